@@ -1,0 +1,11 @@
+//! Losses, penalties and reductions: the parts of an objective that never see the features.
+
+mod error;
+mod loss;
+mod penalty;
+mod risk;
+
+pub use error::CoreError;
+pub use loss::{Curvature, HalfSquared, Loss};
+pub use penalty::{L2, Penalty, SmoothPenalty};
+pub use risk::{ObjectiveValue, Reduction, batch_loss, empirical_risk, score_gradient};

@@ -1,0 +1,22 @@
+//! The affine model Z = XWᵀ + b, its gradients, and the moments that summarise its data.
+
+mod affine;
+mod checker;
+mod double_double;
+mod error;
+mod kernel;
+mod moments;
+mod objective;
+mod residuals;
+mod samples;
+mod simd;
+mod triangle;
+
+pub use affine::{Affine, Vjp};
+pub use checker::{GradientCheck, GradientVerdict};
+pub use error::GradError;
+pub use moments::{Form, Moments, Scatter, SquaredError};
+pub use objective::{BatchGradient, Objective};
+pub use residuals::{ResidualSums, Residuals};
+pub use samples::Samples;
+pub use triangle::Triangle;

@@ -1,0 +1,239 @@
+//! Centred moments of \[X Y\]: all that least squares needs to know of the rows.
+
+mod columns;
+mod errors;
+mod scatter;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+
+use crate::double_double::DoubleDouble;
+use crate::samples::check_weights;
+use crate::{Affine, GradError, Samples};
+use columns::Columns;
+pub use errors::SquaredError;
+use scatter::Store;
+pub use scatter::{Form, Scatter};
+
+/// Rows summarised by one thread before results are merged.
+const TASK_ROWS: usize = 8192;
+
+/// The count, means, ranges and centred cross-products of the p = d + m columns of \[X Y\].
+///
+/// Moments take blocks of rows from any source and merge associatively, so one type serves
+/// threads, folds and files larger than memory.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Moments {
+    features: usize,
+    columns: Columns,
+    store: Store,
+}
+
+impl Moments {
+    /// The moments of no rows.
+    pub fn empty(features: usize, outputs: usize, form: Form) -> Self {
+        let width = features + outputs;
+        Self { features, columns: Columns::empty(width), store: Store::empty(width, form) }
+    }
+
+    /// The moments of all of `samples`, threaded.
+    ///
+    /// # Errors
+    /// [`GradError::ColumnOutOfRange`] if a column's squares cannot be held in an `f64`.
+    pub fn of(samples: &Samples, form: Form) -> Result<Self, GradError> {
+        let summarise = |rows| {
+            let mut moments = Self::empty(samples.features(), samples.outputs(), form);
+            samples.for_each_tile(rows, |tile, weights| moments.add_rows(tile, weights))?;
+            Ok(moments)
+        };
+        let moments = samples.map_reduce(
+            TASK_ROWS,
+            &summarise,
+            &|first: Result<Self, GradError>, second| {
+                let mut first = first?;
+                first.merge(&second?)?;
+                Ok(first)
+            },
+        )?;
+        moments.check_range()?;
+        Ok(moments)
+    }
+
+    /// Adds `rows`: each is d features then m targets, one row after another.
+    ///
+    /// The slice is overwritten, which saves a copy. A few hundred rows at a time is fastest.
+    ///
+    /// # Errors
+    /// If `rows` does not hold whole rows, or the weights are not one positive number for each.
+    pub fn add_rows(&mut self, rows: &mut [f64], weights: Option<&[f64]>) -> Result<(), GradError> {
+        let width = self.width().max(1);
+        GradError::expect_size(
+            "values in whole rows",
+            rows.len().next_multiple_of(width),
+            rows.len(),
+        )?;
+        weights.map(|weights| check_weights(weights, rows.len() / width)).transpose()?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let increase = self.columns.absorb(rows, weights);
+        self.store.add_rows(increase, width)
+    }
+
+    /// Adds the moments of other rows.
+    ///
+    /// # Errors
+    /// If the two have different shapes or forms.
+    pub fn merge(&mut self, other: &Self) -> Result<(), GradError> {
+        GradError::expect_size("features", self.features, other.features)?;
+        GradError::expect_size("outputs", self.outputs(), other.outputs())?;
+        self.store.merge(&other.store, self.width())?;
+        match self.columns.merge(&other.columns) {
+            Some(between_means) => self.store.add_rows(&between_means, self.width()),
+            None => Ok(()),
+        }
+    }
+
+    /// Becomes the moments of the same rows with `factor` times column `source` added to `column`.
+    ///
+    /// This changes the value that stands in for missing cells, when `source` marks them. The new
+    /// `range` (least and greatest value) cannot be derived from moments, so the caller states it.
+    ///
+    /// # Errors
+    /// If a column does not exist.
+    pub fn shear(
+        &mut self,
+        column: usize,
+        source: usize,
+        factor: f64,
+        range: (f64, f64),
+    ) -> Result<(), GradError> {
+        let width = self.width();
+        GradError::expect_size("columns", width.max(column + 1).max(source + 1), width)?;
+        self.columns.shear(column, source, factor, range);
+        self.store.shear(column, source, factor, width);
+        Ok(())
+    }
+
+    /// Checks that there are rows, and that no column's squares overflowed or vanished.
+    ///
+    /// # Errors
+    /// [`GradError::Empty`] or [`GradError::ColumnOutOfRange`].
+    pub fn check_range(&self) -> Result<(), GradError> {
+        if self.rows() == 0 {
+            return Err(GradError::Empty("rows"));
+        }
+        (0..self.width())
+            .find(|&column| !self.columns.is_in_range(column))
+            .map_or(Ok(()), |column| Err(GradError::ColumnOutOfRange { column }))
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.columns.rows
+    }
+
+    /// The sum of the row weights.
+    pub fn total_weight(&self) -> f64 {
+        self.columns.weight
+    }
+
+    /// The number of features, d.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The number of outputs, m.
+    pub fn outputs(&self) -> usize {
+        self.width() - self.features
+    }
+
+    /// How the cross-products are held.
+    pub fn form(&self) -> Form {
+        match self.scatter() {
+            Scatter::LowerGram(_) => Form::Gram,
+            Scatter::Factor(_) => Form::Factor,
+        }
+    }
+
+    /// The mean of each of the p columns.
+    pub fn means(&self) -> Array1<f64> {
+        self.columns.means.iter().map(|mean| mean.rounded()).collect()
+    }
+
+    /// The standard deviation of each column, with divisor n. It is exactly zero for a constant one.
+    pub fn deviations(&self) -> Array1<f64> {
+        let mut squares = match self.scatter() {
+            Scatter::LowerGram(gram) => gram.diag().to_owned(),
+            Scatter::Factor(factor) => {
+                factor.rows().into_iter().fold(Array1::zeros(self.width()), |mut sums, row| {
+                    sums.zip_mut_with(&row, |sum, value| *sum += value * value);
+                    sums
+                })
+            }
+        };
+        for (column, square) in squares.iter_mut().enumerate() {
+            let varies = self.columns.least[column] < self.columns.greatest[column];
+            *square = if varies { (square.max(0.0) / self.total_weight()).sqrt() } else { 0.0 };
+        }
+        squares
+    }
+
+    /// Each column's standard deviation if `centred`, and its root mean square if not.
+    pub fn scales(&self, centred: bool) -> Array1<f64> {
+        let mut scales = self.deviations();
+        if !centred {
+            scales.zip_mut_with(&self.means(), |scale, &mean| *scale = scale.hypot(mean));
+        }
+        scales
+    }
+
+    /// The p×p covariance matrix, with divisor n.
+    pub fn covariance(&self) -> Array2<f64> {
+        let scatter = match self.scatter() {
+            Scatter::LowerGram(gram) => {
+                Array2::from_shape_fn(gram.dim(), |(i, j)| gram[[i.max(j), i.min(j)]])
+            }
+            Scatter::Factor(factor) => factor.t().dot(&factor),
+        };
+        scatter / self.total_weight()
+    }
+
+    /// The centred cross-products Σ sᵢ(vᵢ − v̄)(vᵢ − v̄)ᵀ, as they are held.
+    pub fn scatter(&self) -> Scatter<'_> {
+        self.store.view(self.width())
+    }
+
+    /// The model with these `weights` (m×d) and, if `bias`, the bias that is best for them: ȳ − Wx̄.
+    ///
+    /// # Errors
+    /// If `weights` has another shape.
+    pub fn model_with(&self, weights: ArrayView2<f64>, bias: bool) -> Result<Affine, GradError> {
+        let mut model = Affine::zeros(weights.nrows(), weights.ncols(), bias);
+        self.expect_model(&model)?;
+        model.weights_mut().assign(&weights);
+        for (output, bias) in model.split_mut().1.iter_mut().enumerate() {
+            *bias = self.mean_residual(output, weights.row(output), 0.0);
+        }
+        Ok(model)
+    }
+
+    /// ȳ − w·x̄ − b for one output. The terms can be huge and cancel, hence the extra digits.
+    fn mean_residual(&self, output: usize, weights: ArrayView1<f64>, bias: f64) -> f64 {
+        let start = self.precise_mean(self.features + output) - bias.into();
+        let terms = self.columns.means.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
+        terms.fold(start, |sum, (&mean, &weight)| sum - mean * weight).rounded()
+    }
+
+    pub(crate) fn precise_mean(&self, column: usize) -> DoubleDouble {
+        self.columns.means[column]
+    }
+
+    pub(crate) fn expect_model(&self, model: &Affine) -> Result<(), GradError> {
+        model.expect_shape(self.features, self.outputs())?;
+        if self.rows() == 0 { Err(GradError::Empty("rows")) } else { Ok(()) }
+    }
+
+    fn width(&self) -> usize {
+        self.columns.means.len()
+    }
+}

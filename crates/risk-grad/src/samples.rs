@@ -1,0 +1,180 @@
+//! Checked rows of features and targets, and the fixed order in which they are summed.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, s};
+use risk_core::CoreError;
+
+use crate::GradError;
+
+/// Rows go through the cache this many at a time.
+pub(crate) const TILE_ROWS: usize = 256;
+
+/// Features X (N×d), targets Y (N×m) and optional row weights, all known to be finite.
+#[derive(Debug, Clone, Copy)]
+pub struct Samples<'a> {
+    x: ArrayView2<'a, f64>,
+    y: ArrayView2<'a, f64>,
+    weights: Option<&'a [f64]>,
+    total_weight: f64,
+}
+
+impl<'a> Samples<'a> {
+    /// Borrows `x` (N×d) and `y` (N×m), in any memory layout.
+    ///
+    /// # Errors
+    /// If the row counts differ, a dimension is zero, or a value is not finite.
+    pub fn new<'x: 'a, 'y: 'a>(
+        x: ArrayView2<'x, f64>,
+        y: ArrayView2<'y, f64>,
+    ) -> Result<Self, GradError> {
+        GradError::expect_size("target rows", x.nrows(), y.nrows())?;
+        let sizes = [("rows", x.nrows()), ("features", x.ncols()), ("outputs", y.ncols())];
+        if let Some((what, _)) = sizes.into_iter().find(|&(_, size)| size == 0) {
+            return Err(GradError::Empty(what));
+        }
+        let samples = Self {
+            x: x.reborrow(),
+            y: y.reborrow(),
+            weights: None,
+            total_weight: x.nrows() as f64,
+        };
+        let check =
+            |rows: Range<usize>| check_finite("x", x, rows.clone()).and(check_finite("y", y, rows));
+        samples.map_reduce(samples.task_rows(), &check, &Result::and)?;
+        Ok(samples)
+    }
+
+    /// Weights the rows: means become Σsᵢℓᵢ / Σsᵢ, so a whole weight equals repeating the row.
+    ///
+    /// # Errors
+    /// Unless there is one positive, finite weight for each row.
+    pub fn weighted(self, weights: &'a [f64]) -> Result<Self, GradError> {
+        let total_weight = check_weights(weights, self.rows())?;
+        Ok(Self { weights: Some(weights), total_weight, ..self })
+    }
+
+    /// X, N×d.
+    pub fn x(&self) -> ArrayView2<'a, f64> {
+        self.x
+    }
+
+    /// Y, N×m.
+    pub fn y(&self) -> ArrayView2<'a, f64> {
+        self.y
+    }
+
+    /// The row weights, if any were given.
+    pub fn weights(&self) -> Option<&'a [f64]> {
+        self.weights
+    }
+
+    /// The weight of one row: 1 if none were given.
+    #[inline]
+    pub fn weight_of(&self, row: usize) -> f64 {
+        self.weights.and_then(|weights| weights.get(row)).copied().unwrap_or(1.0)
+    }
+
+    /// The sum of the row weights, which is N if none were given.
+    pub fn total_weight(&self) -> f64 {
+        self.total_weight
+    }
+
+    /// The number of rows, N.
+    pub fn rows(&self) -> usize {
+        self.x.nrows()
+    }
+
+    /// The number of features, d.
+    pub fn features(&self) -> usize {
+        self.x.ncols()
+    }
+
+    /// The number of outputs, m.
+    pub fn outputs(&self) -> usize {
+        self.y.ncols()
+    }
+
+    /// Enough rows to be worth a thread's time: about a megabyte.
+    pub(crate) fn task_rows(&self) -> usize {
+        ((1 << 17) / self.features()).max(32)
+    }
+
+    /// Maps ranges of at most `leaf` rows in parallel and combines the results.
+    ///
+    /// The tree depends only on the row count, so the thread count never changes the rounding.
+    pub(crate) fn map_reduce<T: Send>(
+        &self,
+        leaf: usize,
+        map: &(impl Fn(Range<usize>) -> T + Sync),
+        combine: &(impl Fn(T, T) -> T + Sync),
+    ) -> T {
+        halve(0..self.rows(), leaf, map, combine)
+    }
+
+    /// Copies `rows` of \[X Y\] out in tiles and hands each, with its weights, to `visit`.
+    pub(crate) fn for_each_tile(
+        &self,
+        rows: Range<usize>,
+        mut visit: impl FnMut(&mut [f64], Option<&[f64]>) -> Result<(), GradError>,
+    ) -> Result<(), GradError> {
+        let (features, width) = (self.features(), self.features() + self.outputs());
+        let mut buffer = Array2::zeros((TILE_ROWS.min(rows.len()), width));
+        for start in rows.clone().step_by(TILE_ROWS) {
+            let span = start..rows.end.min(start + TILE_ROWS);
+            let mut tile = buffer.slice_mut(s![..span.len(), ..]);
+            tile.slice_mut(s![.., ..features]).assign(&self.x.slice(s![span.clone(), ..]));
+            tile.slice_mut(s![.., features..]).assign(&self.y.slice(s![span.clone(), ..]));
+            visit(
+                tile.into_slice().expect("whole rows"),
+                self.weights.map(|weights| &weights[span]),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The total of `weights`, which must be `rows` positive numbers.
+pub(crate) fn check_weights(weights: &[f64], rows: usize) -> Result<f64, GradError> {
+    GradError::expect_size("row weights", rows, weights.len())?;
+    let mut total = 0.0;
+    for &weight in weights {
+        total += CoreError::require("a row weight", weight, weight > 0.0, "positive")?;
+    }
+    Ok(CoreError::require("the total row weight", total, true, "finite")?)
+}
+
+fn halve<T: Send>(
+    rows: Range<usize>,
+    leaf: usize,
+    map: &(impl Fn(Range<usize>) -> T + Sync),
+    combine: &(impl Fn(T, T) -> T + Sync),
+) -> T {
+    if rows.len() <= leaf {
+        return map(rows);
+    }
+    let middle = rows.start + rows.len() / 2;
+    let (first, second) = rayon::join(
+        || halve(rows.start..middle, leaf, map, combine),
+        || halve(middle..rows.end, leaf, map, combine),
+    );
+    combine(first, second)
+}
+
+fn check_finite(
+    array: &'static str,
+    values: ArrayView2<f64>,
+    rows: Range<usize>,
+) -> Result<(), GradError> {
+    let block = values.slice(s![rows.clone(), ..]);
+    // A sum is vectorised, and is finite only if every term is.
+    if block.sum().is_finite() {
+        return Ok(());
+    }
+    block.indexed_iter().find(|(_, value)| !value.is_finite()).map_or(
+        Ok(()),
+        |((row, column), &value)| {
+            Err(GradError::NotFinite { array, row: rows.start + row, column, value })
+        },
+    )
+}

@@ -1,0 +1,82 @@
+//! Register-blocked products of R data rows with K weight rows, all of one length.
+//!
+//! Everything is inlined into the caller, which `pulp` compiles once for each instruction set.
+#![allow(clippy::needless_range_loop, reason = "indices name the registers of a block")]
+
+use pulp::{Simd, WithSimd};
+
+/// Runs `work` with the widest instruction set that this processor has.
+#[inline]
+pub(crate) fn dispatch<W: WithSimd>(work: W) -> W::Output {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// Each slice as `length` whole vectors.
+#[inline(always)]
+fn vectors<'a, S: Simd, const N: usize>(
+    slices: [&'a [f64]; N],
+    length: usize,
+) -> [&'a [S::f64s]; N] {
+    let mut vectors: [&'a [S::f64s]; N] = [&[]; N];
+    for n in 0..N {
+        vectors[n] = &S::as_simd_f64s(slices[n]).0[..length];
+    }
+    vectors
+}
+
+/// `result[k][r]` = `weights[k]` · `rows[r]`.
+#[inline(always)]
+pub(crate) fn dots<S: Simd, const R: usize, const K: usize>(
+    simd: S,
+    rows: [&[f64]; R],
+    weights: [&[f64]; K],
+) -> [[f64; R]; K] {
+    let (width, length) = (rows[0].len(), rows[0].len() / S::F64_LANES);
+    let (x, w) = (vectors::<S, R>(rows, length), vectors::<S, K>(weights, length));
+    let mut sums = [[simd.splat_f64s(0.0); R]; K];
+    for i in 0..length {
+        for k in 0..K {
+            for r in 0..R {
+                sums[k][r] = simd.mul_add_e_f64s(x[r][i], w[k][i], sums[k][r]);
+            }
+        }
+    }
+    let mut result = [[0.0; R]; K];
+    for k in 0..K {
+        for r in 0..R {
+            result[k][r] = simd.reduce_sum_f64s(sums[k][r]);
+            for j in length * S::F64_LANES..width {
+                result[k][r] += rows[r][j] * weights[k][j];
+            }
+        }
+    }
+    result
+}
+
+/// `target` += Σᵣ `factors[r]` · `rows[r]`.
+#[inline(always)]
+pub(crate) fn add_rows<S: Simd, const R: usize>(
+    simd: S,
+    rows: [&[f64]; R],
+    factors: [f64; R],
+    target: &mut [f64],
+) {
+    let (head, tail) = S::as_mut_simd_f64s(target);
+    let x = vectors::<S, R>(rows, head.len());
+    let mut splats = [simd.splat_f64s(0.0); R];
+    for r in 0..R {
+        splats[r] = simd.splat_f64s(factors[r]);
+    }
+    for i in 0..head.len() {
+        let mut sum = head[i];
+        for r in 0..R {
+            sum = simd.mul_add_e_f64s(splats[r], x[r][i], sum);
+        }
+        head[i] = sum;
+    }
+    for (j, sum) in (head.len() * S::F64_LANES..).zip(tail) {
+        for r in 0..R {
+            *sum += factors[r] * rows[r][j];
+        }
+    }
+}
