@@ -50,13 +50,15 @@ pub(crate) struct Kernel<'a> {
     y: RowReader<'a>,
     scores: Vec<f64>,
     slopes: Vec<f64>,
+    /// Every row's scores, in order, if the caller wants them.
+    pub(crate) kept_scores: Option<Vec<f64>>,
 }
 
 impl<'a> Kernel<'a> {
     pub(crate) fn new(samples: Samples<'a>) -> Self {
         let buffer = vec![0.0; BLOCK * samples.outputs()];
         let (x, y) = (RowReader::new(samples.x()), RowReader::new(samples.y()));
-        Self { samples, x, y, scores: buffer.clone(), slopes: buffer }
+        Self { samples, x, y, scores: buffer.clone(), slopes: buffer, kept_scores: None }
     }
 
     /// Adds `factor` · Σ sᵢ∇ℓᵢ over `rows` to `gradient` and returns `factor` · Σ sᵢℓᵢ.
@@ -103,6 +105,10 @@ impl<'a> Kernel<'a> {
         }
         if outputs % 2 == 1 {
             store(outputs - 1, dots(simd, x, [weights_of(outputs - 1)])[0]);
+        }
+
+        if let Some(kept) = &mut self.kept_scores {
+            kept.extend_from_slice(&self.scores[..R * outputs]);
         }
 
         let (mut total, mut factors) = (0.0, [0.0; R]);

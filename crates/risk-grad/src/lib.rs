@@ -11,12 +11,13 @@ mod residuals;
 mod samples;
 mod simd;
 mod triangle;
+pub mod vector;
 
 pub use affine::{Affine, Vjp};
 pub use checker::{GradientCheck, GradientVerdict};
 pub use error::GradError;
-pub use moments::{Form, Moments, Scatter, SquaredError};
-pub use objective::{BatchGradient, Objective};
+pub use moments::{ColumnSummary, Form, Moments, Scatter, SquaredError};
+pub use objective::{BatchGradient, Evaluation, Objective};
 pub use residuals::{ResidualSums, Residuals};
 pub use samples::Samples;
 pub use triangle::Triangle;

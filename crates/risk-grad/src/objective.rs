@@ -6,6 +6,7 @@ use risk_core::{CoreError, L2, Loss, ObjectiveValue, Reduction, SmoothPenalty};
 
 use crate::kernel::{Kernel, Pass, Term};
 use crate::simd::dispatch;
+use crate::vector::add_scaled;
 use crate::{Affine, GradError, Samples};
 
 /// A loss and a smooth penalty on fixed samples, as a function of the model.
@@ -19,6 +20,17 @@ pub struct Objective<'a, L, P = L2> {
     pub penalty: P,
     /// Whether row losses are averaged or summed.
     pub reduction: Reduction,
+}
+
+/// What [`Objective::evaluate`] finds at a model.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Evaluation {
+    /// F, in its two terms.
+    pub value: ObjectiveValue,
+    /// ∇F, shaped like the model.
+    pub gradient: Affine,
+    /// Z, N×m, row by row.
+    pub scores: Vec<f64>,
 }
 
 impl<'a, L: Loss, P: SmoothPenalty> Objective<'a, L, P> {
@@ -45,31 +57,44 @@ impl<'a, L: Loss, P: SmoothPenalty> Objective<'a, L, P> {
         &self,
         model: &Affine,
     ) -> Result<(ObjectiveValue, Affine), GradError> {
+        self.pass(model, false).map(|Evaluation { value, gradient, .. }| (value, gradient))
+    }
+
+    /// As [`value_and_gradient`](Self::value_and_gradient), keeping the scores as well.
+    ///
+    /// # Errors
+    /// If the model has another shape than the samples, or the result is not finite.
+    pub fn evaluate(&self, model: &Affine) -> Result<Evaluation, GradError> {
+        self.pass(model, true)
+    }
+
+    fn pass(&self, model: &Affine, keep_scores: bool) -> Result<Evaluation, GradError> {
+        type Partial = (f64, Affine, Vec<Vec<f64>>);
         model.expect_shape(self.samples.features(), self.samples.outputs())?;
         let factor = self.risk_scale() / self.samples.total_weight();
-        let pass = |rows: Range<usize>| {
-            let (kernel, mut gradient) = (&mut Kernel::new(self.samples), model.zeros_like());
+        let pass = |rows: Range<usize>| -> Partial {
+            let (mut kernel, mut gradient) = (Kernel::new(self.samples), model.zeros_like());
+            kernel.kept_scores =
+                keep_scores.then(|| Vec::with_capacity(rows.len() * model.outputs()));
             let term = Term { loss: &self.loss, model, factor };
-            (dispatch(Pass { kernel, term, rows, gradient: &mut gradient }), gradient)
+            let risk = dispatch(Pass { kernel: &mut kernel, term, rows, gradient: &mut gradient });
+            (risk, gradient, kernel.kept_scores.into_iter().collect())
         };
-        let add = |(risk, mut gradient): (f64, Affine), (more_risk, more): (f64, Affine)| {
-            gradient
-                .parameters_mut()
-                .iter_mut()
-                .zip(more.parameters())
-                .for_each(|(sum, term)| *sum += term);
-            (risk + more_risk, gradient)
+        let add = |(risk, mut gradient, mut scores): Partial, more: Partial| {
+            add_scaled(gradient.parameters_mut(), 1.0, more.1.parameters());
+            scores.extend(more.2);
+            (risk + more.0, gradient, scores)
         };
-        let (empirical_risk, mut gradient) =
+        let (empirical_risk, mut gradient, scores) =
             self.samples.map_reduce(self.samples.task_rows(), &pass, &add);
         self.penalty.add_gradient(model.split().0, gradient.split_mut().0);
         let value = ObjectiveValue { empirical_risk, penalty: self.penalty.value(model.split().0) };
-        if value.total().is_finite() && gradient.parameters().iter().all(|slope| slope.is_finite())
+        if !(value.total().is_finite()
+            && gradient.parameters().iter().all(|slope| slope.is_finite()))
         {
-            Ok((value, gradient))
-        } else {
-            Err(GradError::Overflow("objective"))
+            return Err(GradError::Overflow("objective"));
         }
+        Ok(Evaluation { value, gradient, scores: scores.concat() })
     }
 
     /// Buffers for taking many minibatch gradients without allocating.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr, s};
 use risk_core::CoreError;
 
 use crate::GradError;
@@ -10,11 +10,14 @@ use crate::GradError;
 /// Rows go through the cache this many at a time.
 pub(crate) const TILE_ROWS: usize = 256;
 
+/// `ArrayView2`, spelt out so that its lifetime can shorten as a reference's does.
+type Matrix<'a> = ArrayBase<ViewRepr<&'a f64>, Ix2, f64>;
+
 /// Features X (N×d), targets Y (N×m) and optional row weights, all known to be finite.
 #[derive(Debug, Clone, Copy)]
 pub struct Samples<'a> {
-    x: ArrayView2<'a, f64>,
-    y: ArrayView2<'a, f64>,
+    x: Matrix<'a>,
+    y: Matrix<'a>,
     weights: Option<&'a [f64]>,
     total_weight: f64,
 }
@@ -24,21 +27,13 @@ impl<'a> Samples<'a> {
     ///
     /// # Errors
     /// If the row counts differ, a dimension is zero, or a value is not finite.
-    pub fn new<'x: 'a, 'y: 'a>(
-        x: ArrayView2<'x, f64>,
-        y: ArrayView2<'y, f64>,
-    ) -> Result<Self, GradError> {
+    pub fn new(x: ArrayView2<'a, f64>, y: ArrayView2<'a, f64>) -> Result<Self, GradError> {
         GradError::expect_size("target rows", x.nrows(), y.nrows())?;
         let sizes = [("rows", x.nrows()), ("features", x.ncols()), ("outputs", y.ncols())];
         if let Some((what, _)) = sizes.into_iter().find(|&(_, size)| size == 0) {
             return Err(GradError::Empty(what));
         }
-        let samples = Self {
-            x: x.reborrow(),
-            y: y.reborrow(),
-            weights: None,
-            total_weight: x.nrows() as f64,
-        };
+        let samples = Self { x, y, weights: None, total_weight: x.nrows() as f64 };
         let check =
             |rows: Range<usize>| check_finite("x", x, rows.clone()).and(check_finite("y", y, rows));
         samples.map_reduce(samples.task_rows(), &check, &Result::and)?;
@@ -52,6 +47,27 @@ impl<'a> Samples<'a> {
     pub fn weighted(self, weights: &'a [f64]) -> Result<Self, GradError> {
         let total_weight = check_weights(weights, self.rows())?;
         Ok(Self { weights: Some(weights), total_weight, ..self })
+    }
+
+    /// The same rows and weights with other features, N×d′.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn with_features(self, x: ArrayView2<'a, f64>) -> Result<Self, GradError> {
+        Samples::new(x, self.y).map(|_| Self { x, ..self })
+    }
+
+    /// The same rows and weights with other targets, N×m′. The features are not checked again.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn with_targets(self, y: ArrayView2<'a, f64>) -> Result<Self, GradError> {
+        GradError::expect_size("target rows", self.rows(), y.nrows())?;
+        if y.is_empty() {
+            return Err(GradError::Empty("outputs"));
+        }
+        check_finite("y", y, 0..y.nrows())?;
+        Ok(Self { y, ..self })
     }
 
     /// X, N×d.
@@ -95,15 +111,26 @@ impl<'a> Samples<'a> {
         self.y.ncols()
     }
 
+    /// Asks the processor to start loading `row`, for a caller that will visit rows at random.
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        for matrix in [self.x, self.y] {
+            let values = matrix
+                .to_slice()
+                .and_then(|values| values.get(row * matrix.ncols()..(row + 1) * matrix.ncols()));
+            crate::simd::prefetch(values.unwrap_or_default());
+        }
+    }
+
     /// Enough rows to be worth a thread's time: about a megabyte.
-    pub(crate) fn task_rows(&self) -> usize {
+    pub fn task_rows(&self) -> usize {
         ((1 << 17) / self.features()).max(32)
     }
 
     /// Maps ranges of at most `leaf` rows in parallel and combines the results.
     ///
     /// The tree depends only on the row count, so the thread count never changes the rounding.
-    pub(crate) fn map_reduce<T: Send>(
+    pub fn map_reduce<T: Send>(
         &self,
         leaf: usize,
         map: &(impl Fn(Range<usize>) -> T + Sync),
@@ -150,7 +177,7 @@ fn halve<T: Send>(
     map: &(impl Fn(Range<usize>) -> T + Sync),
     combine: &(impl Fn(T, T) -> T + Sync),
 ) -> T {
-    if rows.len() <= leaf {
+    if rows.len() <= leaf.max(1) {
         return map(rows);
     }
     let middle = rows.start + rows.len() / 2;

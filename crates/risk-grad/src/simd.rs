@@ -11,6 +11,21 @@ pub(crate) fn dispatch<W: WithSimd>(work: W) -> W::Output {
     pulp::Arch::new().dispatch(work)
 }
 
+/// Starts loading `values` into the cache, on processors where that is known to pay.
+#[inline(always)]
+pub(crate) fn prefetch(values: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        for value in values.iter().step_by(8).chain(values.last()) {
+            sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                std::ptr::from_ref(value).cast(),
+            );
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
 /// Each slice as `length` whole vectors.
 #[inline(always)]
 fn vectors<'a, S: Simd, const N: usize>(

@@ -1,4 +1,4 @@
-use super::{Curvature, Loss};
+use super::{Curvature, Loss, NewtonLoss, write_diagonal};
 
 /// ℓ(z, y) = ½‖z − y‖², summed over outputs. Its mean over rows is half the MSE.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -17,5 +17,15 @@ impl Loss for HalfSquared {
 
     fn curvature(&self) -> Curvature {
         Curvature::Identity
+    }
+}
+
+impl NewtonLoss for HalfSquared {
+    fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
+        write_diagonal(hessian, scores.iter().map(|_| 1.0));
+    }
+
+    fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
+        dual.iter().zip(targets).map(|(u, y)| u * (y + 0.5 * u)).sum()
     }
 }

@@ -2,6 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
+use crate::GradError;
 use crate::double_double::DoubleDouble;
 use crate::simd::dispatch;
 
@@ -73,7 +74,15 @@ impl Columns {
         self.means[column] = if range.0 == range.1 { range.0.into() } else { sheared.normalised() };
     }
 
-    pub(super) fn is_in_range(&self, column: usize) -> bool {
+    pub(super) fn check_range(&self) -> Result<(), GradError> {
+        if self.rows == 0 {
+            return Err(GradError::Empty("rows"));
+        }
+        let stray = (0..self.means.len()).find(|&column| !self.is_in_range(column));
+        stray.map_or(Ok(()), |column| Err(GradError::ColumnOutOfRange { column }))
+    }
+
+    fn is_in_range(&self, column: usize) -> bool {
         let (least, greatest) = (self.least[column], self.greatest[column]);
         let sizes = [least.abs().max(greatest.abs()), greatest - least];
         self.means[column].rounded().is_finite()

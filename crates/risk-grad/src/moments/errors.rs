@@ -79,14 +79,15 @@ impl Moments {
                 product(product(contrasts.view(), factor.t()).view(), factor) / self.total_weight()
             }
         };
-        let (mean, features) = (self.mean_residuals(model), self.features());
+        let (mean, features, summary) =
+            (self.mean_residuals(model), self.features(), self.summary());
         let mut correlation = covariances.slice_move(s![.., ..features]);
         if !model.has_bias() {
             correlation +=
-                &(&mean.view().insert_axis(Axis(1)) * &self.means().slice(s![..features]));
+                &(&mean.view().insert_axis(Axis(1)) * &summary.means.slice(s![..features]));
         }
         let rounding =
-            8.0 * f64::EPSILON * contrasts.abs().dot(&self.scales(model.has_bias())).sum();
+            8.0 * f64::EPSILON * contrasts.abs().dot(&summary.scales(model.has_bias())).sum();
         Ok(Residuals {
             mean_square: self.squared_errors(models)?[0].mean,
             mean,

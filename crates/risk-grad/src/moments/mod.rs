@@ -3,8 +3,9 @@
 mod columns;
 mod errors;
 mod scatter;
+mod summary;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::double_double::DoubleDouble;
 use crate::samples::check_weights;
@@ -13,6 +14,7 @@ use columns::Columns;
 pub use errors::SquaredError;
 use scatter::Store;
 pub use scatter::{Form, Scatter};
+pub use summary::ColumnSummary;
 
 /// Rows summarised by one thread before results are merged.
 const TASK_ROWS: usize = 8192;
@@ -119,12 +121,7 @@ impl Moments {
     /// # Errors
     /// [`GradError::Empty`] or [`GradError::ColumnOutOfRange`].
     pub fn check_range(&self) -> Result<(), GradError> {
-        if self.rows() == 0 {
-            return Err(GradError::Empty("rows"));
-        }
-        (0..self.width())
-            .find(|&column| !self.columns.is_in_range(column))
-            .map_or(Ok(()), |column| Err(GradError::ColumnOutOfRange { column }))
+        self.columns.check_range()
     }
 
     /// The number of rows.
@@ -155,36 +152,16 @@ impl Moments {
         }
     }
 
-    /// The mean of each of the p columns.
-    pub fn means(&self) -> Array1<f64> {
-        self.columns.means.iter().map(|mean| mean.rounded()).collect()
-    }
-
-    /// The standard deviation of each column, with divisor n. It is exactly zero for a constant one.
-    pub fn deviations(&self) -> Array1<f64> {
-        let mut squares = match self.scatter() {
-            Scatter::LowerGram(gram) => gram.diag().to_owned(),
+    /// The mean and standard deviation of each column.
+    pub fn summary(&self) -> ColumnSummary {
+        let mut squares = vec![0.0; self.width()];
+        match self.scatter() {
+            Scatter::LowerGram(gram) => squares = gram.diag().to_vec(),
             Scatter::Factor(factor) => {
-                factor.rows().into_iter().fold(Array1::zeros(self.width()), |mut sums, row| {
-                    sums.zip_mut_with(&row, |sum, value| *sum += value * value);
-                    sums
-                })
+                summary::add_squares(&mut squares, factor.to_slice().expect("stored row by row"))
             }
-        };
-        for (column, square) in squares.iter_mut().enumerate() {
-            let varies = self.columns.least[column] < self.columns.greatest[column];
-            *square = if varies { (square.max(0.0) / self.total_weight()).sqrt() } else { 0.0 };
         }
-        squares
-    }
-
-    /// Each column's standard deviation if `centred`, and its root mean square if not.
-    pub fn scales(&self, centred: bool) -> Array1<f64> {
-        let mut scales = self.deviations();
-        if !centred {
-            scales.zip_mut_with(&self.means(), |scale, &mean| *scale = scale.hypot(mean));
-        }
-        scales
+        ColumnSummary::new(&self.columns, squares)
     }
 
     /// The p×p covariance matrix, with divisor n.

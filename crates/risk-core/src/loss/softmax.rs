@@ -1,0 +1,82 @@
+use super::{Curvature, Loss, NewtonLoss, entropy_term};
+
+/// How far a sum of probabilities may be from 1 through rounding.
+const SUM_TOLERANCE: f64 = 1e-12;
+
+/// ℓ(z, y) = logsumexp(z) − y·z, with one output for each class and y one-hot.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Softmax;
+
+impl Softmax {
+    /// Writes the class probabilities of `scores` into `probabilities`.
+    ///
+    /// Returns the largest score, and logsumexp of the scores shifted by it.
+    #[inline(always)]
+    pub fn probabilities(scores: &[f64], probabilities: &mut [f64]) -> (f64, f64) {
+        let largest = scores
+            .iter()
+            .fold(f64::NEG_INFINITY, |largest, &z| if z > largest { z } else { largest });
+        probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = (z - largest).exp());
+        let total: f64 = probabilities.iter().sum();
+        probabilities.iter_mut().for_each(|p| *p *= total.recip());
+        (largest, total.ln())
+    }
+}
+
+impl Loss for Softmax {
+    #[inline(always)]
+    fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
+        let (largest, mut total) = Self::probabilities(scores, gradient);
+        for ((z, y), slope) in scores.iter().zip(targets).zip(gradient) {
+            *slope -= y;
+            total += y * (largest - z);
+        }
+        total
+    }
+
+    fn curvature(&self) -> Curvature {
+        Curvature::AtMost(0.5)
+    }
+}
+
+impl NewtonLoss for Softmax {
+    /// diag(p) − ppᵀ.
+    fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
+        let classes = scores.len();
+        if classes == 0 || hessian.len() != classes * classes {
+            return;
+        }
+        // The first row holds p until the others are done.
+        let (p, rest) = hessian.split_at_mut(classes);
+        Self::probabilities(scores, p);
+        for (k, row) in (1..).zip(rest.chunks_exact_mut(classes)) {
+            row.iter_mut().zip(&*p).for_each(|(entry, p_l)| *entry = -p[k] * p_l);
+            row[k] += p[k];
+        }
+        let first = p[0];
+        p.iter_mut().for_each(|entry| *entry *= -first);
+        p[0] += first;
+    }
+
+    fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
+        if dual.iter().sum::<f64>().abs() > SUM_TOLERANCE {
+            return f64::INFINITY;
+        }
+        dual.iter().zip(targets).map(|(u, y)| entropy_term(y + u)).sum()
+    }
+
+    fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
+        let sums_to_one = (targets.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE;
+        let is_distribution = targets.len() > 1 && sums_to_one && targets.iter().all(|&y| y >= 0.0);
+        is_distribution.then_some(()).ok_or("one-hot, with a column for each class")
+    }
+
+    fn link(&self, mean_targets: &mut [f64]) {
+        let centre = mean_targets.iter().map(|p| p.ln()).sum::<f64>() / mean_targets.len() as f64;
+        mean_targets.iter_mut().for_each(|p| *p = p.ln() - centre);
+    }
+
+    fn is_shift_invariant(&self) -> bool {
+        true
+    }
+}

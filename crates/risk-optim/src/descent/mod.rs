@@ -1,0 +1,128 @@
+//! First-order methods on an [`Objective`](risk_grad::Objective), with the step size judged first.
+
+mod check;
+mod landscape;
+mod matrix_free;
+mod reference;
+mod run;
+mod spectral;
+mod trace;
+
+use crate::steppers::Sampling;
+pub use check::{Reason, StepCheck, Verdict};
+pub use landscape::{Figure, FigureKind, Landscape, gradient_variance};
+pub use run::{DescentRun, StopReason};
+pub use trace::{TracePoint, measured_rate};
+
+/// An update rule.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Method {
+    /// Full-batch gradient descent.
+    #[default]
+    GradientDescent,
+    /// The heavy ball, on full batches.
+    Momentum,
+    /// Nesterov's method, on full batches.
+    Nesterov,
+    /// Minibatch SGD.
+    Sgd,
+    /// Adam, on minibatches.
+    Adam,
+    /// Adam with decoupled weight decay, on minibatches.
+    AdamW,
+}
+
+impl Method {
+    /// Whether the method draws minibatches.
+    pub fn is_stochastic(self) -> bool {
+        matches!(self, Self::Sgd | Self::Adam | Self::AdamW)
+    }
+}
+
+/// How long a run lasts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Duration {
+    /// Full-batch methods run to the accuracy of [`Solver`](crate::Solver), for at most
+    /// [`Descent::STEP_CAP`] steps. Stochastic ones run [`Descent::EPOCHS`] epochs, or as many
+    /// more as make [`Descent::LEAST_STEPS`] steps.
+    #[default]
+    Automatic,
+    /// Exactly this many updates.
+    Steps(usize),
+    /// This many times as many updates as it takes to cover the rows.
+    Epochs(usize),
+}
+
+/// Settings for a descent from zero. Those that do not concern the method are not used.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Descent {
+    /// The update rule.
+    pub method: Method,
+    /// Whether the model has a bias.
+    pub bias: bool,
+    /// η. A safe one is chosen if `None`.
+    pub step_size: Option<f64>,
+    /// β, for the momentum methods. One is chosen from the curvature if `None`.
+    pub momentum: Option<f64>,
+    /// How long to run.
+    pub duration: Duration,
+    /// Rows in a minibatch. A size above the number of rows means all of them.
+    pub batch_size: usize,
+    /// How minibatches are drawn.
+    pub sampling: Sampling,
+    /// Whether a stochastic method's step size falls as 1/t.
+    pub decay: bool,
+    /// Whether SGD reports the mean of the second half of its iterates.
+    pub average: bool,
+    /// AdamW's decay, which is apart from λ.
+    pub weight_decay: f64,
+    /// Seeds the minibatches.
+    pub seed: u64,
+    /// Whether to record the objective along the way. For minibatches, each record costs a full pass.
+    pub trace: bool,
+}
+
+impl Descent {
+    /// The most steps that a run to full accuracy may take.
+    pub const STEP_CAP: usize = 200_000;
+    /// The epochs in an automatic stochastic run.
+    pub const EPOCHS: usize = 20;
+    /// The fewest steps in an automatic stochastic run.
+    pub const LEAST_STEPS: usize = 5_000;
+
+    /// `method` with a bias, a safe step and, where they apply, fresh batches of 32 and a decay of 0.01.
+    pub fn new(method: Method) -> Self {
+        Self {
+            method,
+            bias: true,
+            step_size: None,
+            momentum: None,
+            duration: Duration::Automatic,
+            batch_size: 32,
+            sampling: Sampling::Fresh,
+            decay: false,
+            average: false,
+            weight_decay: 0.01,
+            seed: 0,
+            trace: false,
+        }
+    }
+
+    /// The rows behind each update.
+    fn rows_per_step(&self, rows: usize) -> usize {
+        if self.method.is_stochastic() { self.batch_size.min(rows) } else { rows }
+    }
+
+    /// The number of updates, unless the run goes on until it has converged.
+    fn steps(&self, rows: usize) -> Option<usize> {
+        let epoch = rows.div_ceil(self.rows_per_step(rows).max(1));
+        match self.duration {
+            Duration::Steps(steps) => Some(steps),
+            Duration::Epochs(epochs) => Some(epochs.saturating_mul(epoch)),
+            Duration::Automatic => self
+                .method
+                .is_stochastic()
+                .then(|| epoch * Self::EPOCHS.max(Self::LEAST_STEPS.div_ceil(epoch))),
+        }
+    }
+}

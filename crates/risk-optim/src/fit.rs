@@ -1,0 +1,36 @@
+use risk_core::ObjectiveValue;
+use risk_grad::Affine;
+
+use crate::OptimError;
+
+/// The gap that counts as solved, as a share of the null model's excess loss.
+pub(crate) const GAP_TOLERANCE: f64 = 1e-10;
+
+/// A model, its objective value, and a proof of how close that is to the optimum.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fit {
+    /// The weights and bias, in the units of the features as given.
+    pub model: Affine,
+    /// F at the model. The penalty is on the standardised weights, if the solver standardised.
+    pub value: ObjectiveValue,
+    /// An upper bound on F − F*, valid up to rounding. `None` where no bound can be had.
+    pub gap_bound: Option<f64>,
+}
+
+impl Fit {
+    /// Passes the fit through only if its gap is at most `target`.
+    pub(crate) fn certified(self, target: f64) -> Result<Self, OptimError> {
+        match self.gap_bound {
+            Some(gap) if gap <= target => Ok(self),
+            _ => Err(OptimError::NotCertified { best: Box::new(self) }),
+        }
+    }
+
+    /// The same fit, for an objective `factor` times as large.
+    pub(crate) fn scaled(mut self, factor: f64) -> Self {
+        self.value.empirical_risk *= factor;
+        self.value.penalty *= factor;
+        self.gap_bound = self.gap_bound.map(|gap| gap * factor);
+        self
+    }
+}

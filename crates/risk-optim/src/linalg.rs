@@ -1,0 +1,156 @@
+//! Dense linear algebra on `ndarray` types. Nothing here depends on the thread count.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::solvers::{Llt, Solve};
+use faer::{Accum, MatMut, Par, Side};
+use faer_ext::{IntoFaer, IntoNdarray};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use rayon::prelude::*;
+
+use crate::OptimError;
+
+/// Rows or columns in one thread's share of a product.
+pub(crate) const STRIP: usize = 1024;
+
+/// `target` = `left` · `right`, on one thread.
+pub(crate) fn multiply_into(
+    target: ArrayViewMut2<f64>,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) {
+    matmul(target.into_faer(), Accum::Replace, left.into_faer(), right.into_faer(), 1.0, Par::Seq);
+}
+
+/// `left` · `right`, threaded over strips of the longer side.
+pub(crate) fn product(left: ArrayView2<f64>, right: ArrayView2<f64>) -> Array2<f64> {
+    let mut result = Array2::zeros((left.nrows(), right.ncols()));
+    let axis = Axis(usize::from(right.ncols() > left.nrows()));
+    let strips: Vec<_> = result.axis_chunks_iter_mut(axis, STRIP).collect();
+    strips.into_par_iter().enumerate().for_each(|(index, strip)| {
+        let span = index * STRIP..index * STRIP + strip.len_of(axis);
+        match axis {
+            Axis(0) => multiply_into(strip, left.slice(s![span, ..]), right),
+            _ => multiply_into(strip, left, right.slice(s![.., span])),
+        }
+    });
+    result
+}
+
+/// Adds `left` · `right`, known to be symmetric, to the lower triangle of `target`.
+pub(crate) fn add_lower_product(
+    target: ArrayViewMut2<f64>,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let (left, right) = (left.into_faer(), right.into_faer());
+    triangular::matmul(
+        target.into_faer(),
+        lower,
+        Accum::Add,
+        left,
+        full,
+        right,
+        full,
+        1.0,
+        Par::Seq,
+    );
+}
+
+/// The eigenvalues, largest first, and eigenvectors, as rows, from a symmetric matrix's lower triangle.
+pub(crate) fn symmetric_eigen(
+    matrix: ArrayView2<f64>,
+) -> Result<(Array1<f64>, Array2<f64>), OptimError> {
+    let eigen = matrix
+        .into_faer()
+        .self_adjoint_eigen(Side::Lower)
+        .map_err(|_| OptimError::Decomposition)?;
+    let values = eigen.S().column_vector().iter().rev().copied().collect();
+    Ok((
+        values,
+        eigen.U().into_ndarray().t().slice(s![..;-1, ..]).as_standard_layout().into_owned(),
+    ))
+}
+
+/// A thin singular value decomposition A = `left`ᵀ · diag(`values`) · `right`, largest value first.
+pub(crate) struct Svd {
+    pub(crate) left: Array2<f64>,
+    pub(crate) values: Array1<f64>,
+    pub(crate) right: Array2<f64>,
+}
+
+impl Svd {
+    pub(crate) fn of(matrix: ArrayView2<f64>) -> Result<Self, OptimError> {
+        let svd = matrix.into_faer().thin_svd().map_err(|_| OptimError::Decomposition)?;
+        let rows_of = |vectors: faer::MatRef<f64>| {
+            vectors.into_ndarray().t().as_standard_layout().into_owned()
+        };
+        let values = svd.S().column_vector().iter().copied().collect();
+        Ok(Self { left: rows_of(svd.U()), values, right: rows_of(svd.V()) })
+    }
+}
+
+/// The Cholesky factor of a positive semidefinite matrix plus a diagonal.
+pub(crate) struct Cholesky(Llt<f64>);
+
+impl Cholesky {
+    /// Factors `matrix` + diag(`diagonal`), adding the least multiple of the identity that makes
+    /// it positive definite. The matrix is taken to be on the standardised scale.
+    pub(crate) fn damped(matrix: ArrayView2<f64>, diagonal: &[f64]) -> Result<Self, OptimError> {
+        let scale = largest_magnitude(matrix.diag());
+        let scale = if scale > 0.0 { scale } else { 1.0 };
+        let factor = |damping: f64| {
+            let mut damped = matrix.into_faer().to_owned();
+            diagonal
+                .iter()
+                .enumerate()
+                .for_each(|(i, entry)| damped[(i, i)] += entry + damping * scale);
+            damped.llt(Side::Lower).ok()
+        };
+        [1e-16, 1e-13, 1e-10, 1e-7, 1e-4]
+            .into_iter()
+            .find_map(factor)
+            .map(Self)
+            .ok_or(OptimError::Decomposition)
+    }
+
+    pub(crate) fn solve(&self, vector: &mut [f64]) {
+        self.0.solve_in_place(MatMut::from_column_major_slice_mut(vector, self.0.L().nrows(), 1));
+    }
+
+    /// The upper factor U, with UᵀU the matrix.
+    pub(crate) fn upper(&self) -> ArrayView2<'_, f64> {
+        self.0.L().into_ndarray().reversed_axes()
+    }
+}
+
+/// Solves `upper` · X = B in place, or `upper`ᵀ · X = B if `transposed`. Each row of `sides` is one b.
+pub(crate) fn solve_triangular(
+    upper: ArrayView2<f64>,
+    transposed: bool,
+    sides: ArrayViewMut2<f64>,
+) {
+    let (upper, sides) = (upper.into_faer(), sides.reversed_axes().into_faer());
+    if transposed {
+        upper.transpose().solve_lower_triangular_in_place(sides);
+    } else {
+        upper.solve_upper_triangular_in_place(sides);
+    }
+}
+
+/// The largest absolute value, or zero if there is none.
+pub(crate) fn largest_magnitude<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// The singular values, largest first.
+pub(crate) fn singular_values(matrix: ArrayView2<f64>) -> Result<Vec<f64>, OptimError> {
+    if matrix.is_empty() {
+        return Ok(Vec::new());
+    }
+    // A square triangle keeps faer from its own QR, which drops nearly dependent columns.
+    let mut triangle = risk_grad::Triangle::zeros(matrix.ncols());
+    triangle.absorb(matrix)?;
+    triangle.view().into_faer().singular_values().map_err(|_| OptimError::Decomposition)
+}
