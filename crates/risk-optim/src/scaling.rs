@@ -48,7 +48,7 @@ impl Scaling {
     }
 
     /// Standardises the rows of `x` (N×d) in place.
-    pub fn apply(&self, mut x: ArrayViewMut2<f64>) {
+    fn apply(&self, mut x: ArrayViewMut2<f64>) {
         let strips: Vec<_> = x.axis_chunks_iter_mut(Axis(0), STRIP / 8).collect();
         strips.into_par_iter().for_each(|mut strip| {
             for row in strip.rows_mut() {
@@ -112,8 +112,8 @@ impl Scaling {
         self.scales.iter().filter(|&&scale| scale > 0.0).count()
     }
 
-    /// A standardised copy of `x`.
-    pub(crate) fn applied_to(&self, x: ArrayView2<f64>) -> Array2<f64> {
+    /// A standardised copy of `x`, N×d.
+    pub fn applied_to(&self, x: ArrayView2<f64>) -> Array2<f64> {
         let mut copy = x.as_standard_layout().into_owned();
         self.apply(copy.view_mut());
         copy

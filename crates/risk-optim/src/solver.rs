@@ -59,6 +59,8 @@ pub struct LambdaScale {
     pub total_curvature: f64,
     /// The least such curvature among the features that vary.
     pub least_curvature: f64,
+    /// Whether the features outnumber the rows, counted by their weights.
+    pub is_wide: bool,
 }
 
 impl Solver {
@@ -208,7 +210,7 @@ impl Solver {
             &design.scaling,
             null.gradient.view(),
             null.curvature,
-            samples.total_weight(),
+            (samples.rows(), samples.total_weight()),
         ))
     }
 
@@ -223,7 +225,12 @@ impl Solver {
         let null =
             moments.model_with(Array2::zeros((moments.outputs(), features)).view(), self.bias)?;
         let gradient = moments.residuals(&null)?.correlation * &scaling.inverse_scales;
-        Ok(self.scale_from(&scaling, gradient.view(), 1.0, moments.total_weight()))
+        Ok(self.scale_from(
+            &scaling,
+            gradient.view(),
+            1.0,
+            (moments.rows(), moments.total_weight()),
+        ))
     }
 
     fn scale_from(
@@ -231,7 +238,7 @@ impl Solver {
         scaling: &Scaling,
         null_gradient: ArrayView2<f64>,
         curvature: f64,
-        weight: f64,
+        (rows, weight): (usize, f64),
     ) -> LambdaScale {
         let (units, factor) =
             (scaling.penalty_units(self.standardize), self.reduction.scale_of_mean(weight));
@@ -244,6 +251,7 @@ impl Solver {
         LambdaScale {
             // Rounded up, so that the weights there are zero exactly.
             zeroing: factor * largest_magnitude(&(&null_gradient / &units)) * (1.0 + 1e-12),
+            is_wide: units.len() as f64 > weight.max(rows as f64),
             total_curvature: curvatures.iter().sum(),
             least_curvature: curvatures.into_iter().fold(f64::INFINITY, f64::min),
         }

@@ -113,7 +113,8 @@ impl Descent {
         // SGD's mean follows gradient descent, so it too diverges past 2/L, unless the step falls.
         let is_decaying = self.decay && self.method.is_stochastic();
         let is_reshuffled = is_noisy && self.sampling == Sampling::Reshuffled;
-        let diverging_step = (is_exact && !(is_adam || is_decaying || is_reshuffled)).then_some(limit);
+        let diverging_step =
+            (is_exact && !(is_adam || is_decaying || is_reshuffled)).then_some(limit);
 
         let limit_kind = FigureKind::LowerBound.with(smoothness.kind.inverse());
         let max_step = match () {

@@ -33,6 +33,17 @@ pub enum Method {
 }
 
 impl Method {
+    /// The short name: `gd`, `momentum`, `nesterov`, `sgd`, `adam` or `adamw`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GradientDescent => "gd",
+            Self::Momentum => "momentum",
+            Self::Nesterov => "nesterov",
+            Self::Sgd => "sgd",
+            Self::Adam => "adam",
+            Self::AdamW => "adamw",
+        }
+    }
     /// Whether the method draws minibatches.
     pub fn is_stochastic(self) -> bool {
         matches!(self, Self::Sgd | Self::Adam | Self::AdamW)

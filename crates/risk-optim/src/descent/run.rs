@@ -5,7 +5,7 @@ use risk_grad::{Affine, Objective};
 
 use super::reference::{Reference, with_reference};
 use super::trace::{TracePoint, measured_rate, rate_above_floor};
-use super::{Descent, Duration, Method, StepCheck, Verdict};
+use super::{Descent, Duration, Figure, FigureKind, Method, StepCheck, Verdict};
 use crate::steppers::{Adam, AdamW, Batches, Momentum, Nesterov, Schedule, Sgd, Stepper};
 use crate::{Fit, OptimError};
 
@@ -46,6 +46,19 @@ pub struct DescentRun {
 }
 
 impl DescentRun {
+    /// What theory says of ‖∇F‖ after `step` updates, given the trace's first point. For
+    /// minibatches it is a root mean square over runs.
+    pub fn predicted_gradient_norm(&self, step: usize) -> Option<Figure> {
+        let StepCheck { landscape, step_size, batch_size, momentum, .. } = &self.check;
+        let (contraction, start) = (self.check.contraction?, self.trace.first()?.gradient_norm);
+        if *batch_size < landscape.rows {
+            let squared = landscape.sgd_distance_bound(*step_size, *batch_size, step as f64)?;
+            return Some(squared.kind.of(landscape.smoothness.value * squared.value.sqrt()));
+        }
+        // Momentum reaches its rate only after a transient.
+        let kind = if momentum.is_some() { FigureKind::Estimate } else { FigureKind::UpperBound };
+        Some(kind.with(contraction.kind).of(start * contraction.value.powf(step as f64)))
+    }
     /// The factor per step by which the gradient shrank, from the trace. For minibatches it is
     /// measured above the noise floor.
     pub fn measured_rate(&self) -> Option<f64> {

@@ -1,0 +1,253 @@
+use std::fmt;
+
+use crate::limits;
+use crate::text::shortened;
+
+/// A cell of a file, for an error to point at.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cell {
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The column's name.
+    pub column: String,
+    /// What the cell holds, cut short if it is long.
+    pub value: String,
+}
+
+impl Cell {
+    /// The cell at `line` and `column`, with long text cut short.
+    pub fn new(line: usize, column: &str, value: &str) -> Self {
+        Self { line, column: shortened(column), value: shortened(value) }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "line {}, column \"{}\": \"{}\"", self.line, self.column, self.value)
+    }
+}
+
+/// Why data could not be read, generated or split.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DataError {
+    /// The input could not be read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The input changed between two passes over it.
+    #[error("the file changed while it was being read")]
+    Changed,
+    /// The bytes are not text in the expected encoding.
+    #[error("line {line} is not UTF-8 text")]
+    NotUtf8 {
+        /// The line, counted from 1.
+        line: usize,
+    },
+    /// No encoding goes by this label.
+    #[error("there is no text encoding called \"{0}\"")]
+    UnknownEncoding(String),
+    /// A row is longer than [`limits::LINE_BYTES`].
+    #[error("line {line} is longer than the limit of {} MiB, or opens a quote that never closes", limits::LINE_BYTES >> 20)]
+    LineTooLong {
+        /// The line on which the row starts.
+        line: usize,
+    },
+    /// The file ends inside a quoted cell.
+    #[error("line {line} opens a quote that never closes")]
+    UnclosedQuote {
+        /// The line on which the row starts.
+        line: usize,
+    },
+    /// There are more columns than [`limits::COLUMNS`].
+    #[error("the table has {0} columns; the limit is {limit}", limit = limits::COLUMNS)]
+    TooManyColumns(usize),
+    /// There is no row to use.
+    #[error("there are no rows of data")]
+    NoRows,
+    /// No column is left to predict from.
+    #[error("no feature columns are left")]
+    NoFeatures,
+    /// The first row looks like data, not names.
+    #[error("line {line} holds numbers where the column names should be")]
+    NoHeader {
+        /// The line, counted from 1.
+        line: usize,
+    },
+    /// Columns asked for by name do not exist.
+    #[error("no column is named \"{}\"{}", names.join("\" or \""), suggest(suggestion.as_deref(), available))]
+    UnknownColumns {
+        /// The names asked for.
+        names: Vec<String>,
+        /// A column whose name is close to the first.
+        suggestion: Option<String>,
+        /// The first few columns that there are.
+        available: Vec<String>,
+    },
+    /// A name fits more than one column.
+    #[error("more than one column is named \"{0}\"")]
+    AmbiguousColumn(String),
+    /// One column was given two jobs.
+    #[error("column \"{column}\" cannot be both {first} and {second}")]
+    ConflictingRoles {
+        /// The column.
+        column: String,
+        /// One job.
+        first: &'static str,
+        /// The other.
+        second: &'static str,
+    },
+    /// A row has more or fewer cells than the header.
+    #[error("line {line} has {found} {}, but the header has {expected}", if *found == 1 { "cell" } else { "cells" })]
+    WrongLength {
+        /// The line, counted from 1.
+        line: usize,
+        /// Cells in the header.
+        expected: usize,
+        /// Cells in the row.
+        found: usize,
+    },
+    /// A column after the first has values but no name.
+    #[error("line {line}: column {position} has no name but holds \"{value}\"")]
+    UnnamedColumn {
+        /// The line, counted from 1.
+        line: usize,
+        /// The column, counted from 1.
+        position: usize,
+        /// The first value in it.
+        value: String,
+    },
+    /// A column of numbers holds text or an infinity.
+    #[error("{0} is not a finite number, in a column of numbers")]
+    TextAmongNumbers(Cell),
+    /// A column holds numbers with a unit, or with the other decimal mark.
+    #[error(
+        "{0} looks like a number, but has a unit, a symbol or another decimal mark than the rest of the file"
+    )]
+    DecoratedNumber(Cell),
+    /// A number means one thing with a decimal point and another with a decimal comma.
+    #[error(
+        "{0} could have a decimal mark or a thousands separator, and nothing else in the file says which"
+    )]
+    AmbiguousNumber(Cell),
+    /// The first or last row adds up the others.
+    #[error("line {line} looks like a row of totals, not an observation")]
+    TotalsRow {
+        /// The line, counted from 1.
+        line: usize,
+    },
+    /// Two levels of a column differ only in letter case.
+    #[error(
+        "column \"{column}\" has levels that differ only in letter case: \"{first}\" and \"{second}\""
+    )]
+    LevelCase {
+        /// The column.
+        column: String,
+        /// One spelling.
+        first: String,
+        /// The other.
+        second: String,
+    },
+    /// A text column has more levels than [`limits::LEVELS`].
+    #[error("column \"{0}\" has more than the limit of {limit} levels", limit = limits::LEVELS)]
+    TooManyLevels(String),
+    /// A target cannot be classes: nearly every label is distinct, or there are over [`limits::CLASSES`].
+    #[error("target \"{0}\" has too many distinct labels to be classes (over half the rows, or over {limit})", limit = limits::CLASSES)]
+    TooManyClasses(String),
+    /// Classes were asked for with more than one target.
+    #[error("classification takes one target, but \"{0}\" is one of several")]
+    SeveralClassTargets(String),
+    /// A row weight, group or fold is missing, or a weight is negative.
+    #[error("{cell} cannot be {role}")]
+    InvalidCell {
+        /// The cell.
+        cell: Cell,
+        /// What its column stands for.
+        role: &'static str,
+    },
+    /// Two sizes that must agree do not.
+    #[error("expected {expected} {what}, found {found}")]
+    Shape {
+        /// What was counted.
+        what: &'static str,
+        /// The size needed.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// An array holds NaN or an infinity.
+    #[error("{array}[{row}, {column}] is not finite")]
+    NotFinite {
+        /// Which array.
+        array: &'static str,
+        /// The row, counted from 0.
+        row: usize,
+        /// The column, counted from 0.
+        column: usize,
+    },
+    /// A value given for prediction does not suit its column.
+    #[error("column \"{column}\" takes a finite number, not \"{value}\"")]
+    NotANumber {
+        /// The column.
+        column: String,
+        /// The value given.
+        value: String,
+    },
+    /// A setting lies outside its range.
+    #[error("{name} must be {expected}")]
+    InvalidSetting {
+        /// The setting.
+        name: &'static str,
+        /// The values it may take.
+        expected: &'static str,
+    },
+    /// The split would leave a part empty.
+    #[error("too few {unit} to split: there {} {found}, and {part} would be empty", if *found == 1 { "is" } else { "are" })]
+    TooFewToSplit {
+        /// Rows, groups or fold labels.
+        unit: &'static str,
+        /// How many there are.
+        found: usize,
+        /// The part that would be empty.
+        part: String,
+    },
+}
+
+impl DataError {
+    pub(crate) fn expect_size(
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    ) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Shape { what, expected, found }) }
+    }
+
+    pub(crate) fn require(
+        name: &'static str,
+        valid: bool,
+        expected: &'static str,
+    ) -> Result<(), Self> {
+        if valid { Ok(()) } else { Err(Self::InvalidSetting { name, expected }) }
+    }
+
+    /// Turns a line counted within a chunk into one counted within the file.
+    pub(crate) fn after_lines(mut self, lines: usize) -> Self {
+        match &mut self {
+            Self::NotUtf8 { line }
+            | Self::LineTooLong { line }
+            | Self::UnclosedQuote { line }
+            | Self::WrongLength { line, .. }
+            | Self::UnnamedColumn { line, .. }
+            | Self::InvalidCell { cell: Cell { line, .. }, .. } => *line += lines,
+            _ => {}
+        }
+        self
+    }
+}
+
+fn suggest(suggestion: Option<&str>, available: &[String]) -> String {
+    match suggestion {
+        Some(name) => format!("; did you mean \"{name}\"?"),
+        None if available.is_empty() => String::new(),
+        None => format!("; the columns are: {}", available.join(", ")),
+    }
+}

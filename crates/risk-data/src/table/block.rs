@@ -1,0 +1,83 @@
+//! One chunk of a table, parsed, with what it shows about its columns.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+/// A cell worth pointing at. In a [`Block`], its line is counted from the block's start.
+#[derive(Debug, Clone)]
+pub(super) struct Sighting {
+    pub(super) line: usize,
+    pub(super) slot: usize,
+    pub(super) value: String,
+}
+
+/// How often something was seen, and where first.
+#[derive(Debug, Clone)]
+pub(super) struct Tally {
+    pub(super) count: usize,
+    pub(super) first: Sighting,
+}
+
+/// The distinct cells of a text column within one block, in order of appearance.
+#[derive(Debug, Default)]
+pub(super) struct BlockLevels {
+    codes: HashMap<String, usize>,
+    pub(super) levels: Vec<Tally>,
+}
+
+impl BlockLevels {
+    pub(super) fn code(&mut self, value: &str, line: usize, slot: usize) -> usize {
+        let code = self.codes.get(value).copied().unwrap_or_else(|| {
+            self.codes.insert(value.to_owned(), self.levels.len());
+            self.levels
+                .push(Tally { count: 0, first: Sighting { line, slot, value: value.to_owned() } });
+            self.levels.len() - 1
+        });
+        self.levels[code].count += 1;
+        code
+    }
+}
+
+/// What the numbers show of a decimal mark that is not yet known.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Marks {
+    pub(super) points: usize,
+    pub(super) commas: usize,
+    /// The first number that could be read either way.
+    pub(super) ambiguous: Option<Sighting>,
+}
+
+/// The first or last row of a block, kept in case it is a row of totals.
+#[derive(Debug, Clone)]
+pub(super) struct EdgeRow {
+    pub(super) line: usize,
+    pub(super) offset: u64,
+    pub(super) values: Vec<f64>,
+    /// Whether a cell says "Total" or the like.
+    pub(super) is_labelled: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Block {
+    /// One row after another, with a slot for each column read: a number, the code of a level, or
+    /// NaN if the cell is missing or could not be read.
+    pub(super) values: Vec<f64>,
+    pub(super) lines: usize,
+    pub(super) lines_before: usize,
+    /// The levels of each text slot.
+    pub(super) levels: BTreeMap<usize, BlockLevels>,
+    /// The cells of each numeric slot that are not numbers.
+    pub(super) strays: BTreeMap<usize, Tally>,
+    pub(super) marks: Marks,
+    /// Each slot's sum and its count of NaN.
+    pub(super) sums: Vec<f64>,
+    pub(super) holes: Vec<usize>,
+    pub(super) edges: Option<[EdgeRow; 2]>,
+    /// For each blank row, the number of rows before it.
+    pub(super) blanks: Vec<usize>,
+    /// The cells that are carried through as written, row by row.
+    pub(super) kept: Vec<String>,
+    /// Each row's line and place in `text`, if the plan asks for them.
+    pub(super) places: Vec<(usize, Range<usize>)>,
+    pub(super) text: String,
+}

@@ -1,0 +1,118 @@
+//! Cuts text into chunks of whole rows, and parses them in parallel but hands them over in order.
+
+use std::io::Read;
+
+use rayon::prelude::*;
+
+use super::block::Block;
+use super::input::Text;
+use super::parser::{Plan, parse};
+use super::records::{count_lines, last_row_end};
+use crate::{DataError, limits};
+
+/// Small enough that a chunk and its cells stay in a core's own cache.
+pub(super) const CHUNK_BYTES: usize = 256 << 10;
+
+/// Whole rows of text.
+pub(super) struct Chunk {
+    pub(super) text: Vec<u8>,
+    /// Where it starts, in bytes after the header.
+    pub(super) offset: u64,
+}
+
+pub(super) struct Chunks {
+    reader: Text,
+    /// Text that was read but is not yet in a chunk.
+    rest: Vec<u8>,
+    offset: u64,
+    chunk_bytes: usize,
+    is_finished: bool,
+}
+
+impl Chunks {
+    /// The rows of `start`, then those of `reader`.
+    pub(super) fn new(start: Vec<u8>, reader: Text, chunk_bytes: usize) -> Self {
+        Self {
+            reader: Box::new(std::io::Cursor::new(start).chain(reader)),
+            rest: Vec::new(),
+            offset: 0,
+            chunk_bytes,
+            is_finished: false,
+        }
+    }
+
+    /// The next chunk. An error's line is counted from that chunk's start.
+    fn next(&mut self, delimiter: u8) -> Result<Option<Chunk>, DataError> {
+        let mut text = std::mem::take(&mut self.rest);
+        while !self.is_finished {
+            // Doubling keeps the search for the end of a very long row linear.
+            let wanted = self.chunk_bytes.max(text.len());
+            text.reserve_exact(wanted);
+            self.is_finished =
+                self.reader.by_ref().take(wanted as u64).read_to_end(&mut text)? < wanted;
+            let (end, is_in_quote) = last_row_end(&text, delimiter);
+            if self.is_finished && is_in_quote {
+                return Err(DataError::UnclosedQuote { line: 1 + count_lines(&text[..end]) });
+            }
+            if end > 0 && !self.is_finished {
+                self.rest = text.split_off(end);
+                break;
+            }
+            if text.len() > limits::LINE_BYTES && end == 0 {
+                return Err(DataError::LineTooLong { line: 1 });
+            }
+        }
+        let offset = self.offset;
+        self.offset += text.len() as u64;
+        Ok((!text.is_empty()).then_some(Chunk { text, offset }))
+    }
+
+    /// Chunks of about `bytes` in all. An error ends the batch and the text.
+    fn batch(&mut self, delimiter: u8, bytes: usize) -> Vec<Result<Chunk, DataError>> {
+        let (mut batch, end) = (Vec::new(), self.offset + bytes as u64);
+        while self.offset < end
+            && let Some(chunk) = self.next(delimiter).transpose()
+        {
+            self.is_finished |= chunk.is_err();
+            batch.push(chunk);
+        }
+        batch
+    }
+
+    /// Parses every chunk and hands the blocks to `visit` in order, with lines counted from `plan`'s first.
+    pub(super) fn for_each_block<E: From<DataError> + Send>(
+        mut self,
+        plan: &Plan,
+        mut visit: impl FnMut(Block) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let (mut lines, mut parsed): (usize, Vec<Result<Block, DataError>>) =
+            (plan.lines_before, Vec::new());
+        let mut batch = self.batch(plan.delimiter, plan.batch_bytes);
+        // Three stages overlap: one batch is read, the one before is parsed, and the one before that is used.
+        while !(batch.is_empty() && parsed.is_empty()) {
+            let use_parsed = || {
+                parsed.into_iter().try_for_each(|block| {
+                    let mut block = block.map_err(|error| error.after_lines(lines))?;
+                    block.lines_before = lines;
+                    lines += block.lines;
+                    visit(block)
+                })
+            };
+            let parse_batch =
+                || batch.into_par_iter().with_max_len(1).map(|chunk| parse(plan, chunk?)).collect();
+            let (used, (next, blocks)) = rayon::join(use_parsed, || {
+                rayon::join(|| self.batch(plan.delimiter, plan.batch_bytes), parse_batch)
+            });
+            used?;
+            (batch, parsed) = (next, blocks);
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of text to read at once: a few chunks for each thread, within a share of `memory`.
+pub(super) fn batch_bytes(memory: Option<usize>) -> usize {
+    (CHUNK_BYTES * 8 * rayon::current_num_threads())
+        .min(memory.unwrap_or(usize::MAX) / 48)
+        .max(CHUNK_BYTES)
+}

@@ -1,0 +1,215 @@
+//! Finds the separator and the header in the first lines of a file.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use super::ReadOptions;
+use super::input::Text;
+use super::number::{Undecided, parse_undecided};
+use super::records::{Splitter, count_lines, last_row_end};
+use crate::text::{caseless, normalised};
+use crate::{DataError, limits};
+
+/// The text that guesses are first made from.
+const HEAD_BYTES: usize = 64 << 10;
+
+/// The rows that are compared to find the separator and the header.
+const SAMPLE_ROWS: usize = 64;
+
+/// In order of preference when two fit equally: commas often stand inside cells, and tabs seldom.
+const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+
+#[derive(Debug, Clone)]
+pub(super) struct Layout {
+    pub(super) delimiter: u8,
+    /// Each column's name, which is empty if it has none.
+    pub(super) names: Vec<String>,
+    /// The header's line as it was written. Empty without a header.
+    pub(super) header_text: String,
+    /// Lines above the header that are not blank.
+    pub(super) skipped_lines: usize,
+    /// The bytes and lines before the first row of data.
+    pub(super) data_start: usize,
+    pub(super) lines_before: usize,
+}
+
+struct Row {
+    cells: Vec<String>,
+    filled: usize,
+    span: std::ops::Range<usize>,
+}
+
+/// Reads the start of `text`, and returns it with the layout that it shows.
+pub(super) fn detect(
+    text: &mut Text,
+    options: &ReadOptions,
+    wanted: &[&str],
+) -> Result<(Layout, Vec<u8>), DataError> {
+    let expected = "a tab, a space, or punctuation that is not part of numbers";
+    DataError::require("the delimiter", options.delimiter.is_none_or(is_delimiter), expected)?;
+    let (head, is_whole) = read_head(text, options.skip_rows.unwrap_or(0).saturating_add(4))?;
+    let mut start = 0;
+    for _ in 0..options.skip_rows.unwrap_or(0).min(head.len()) {
+        start = line_end(&head, start);
+    }
+    let first_line = &head[start..line_end(&head, start)];
+    let declared = first_line.strip_prefix(b"\"").unwrap_or(first_line);
+    let declared = declared.split_at_checked(4).filter(|(key, value)| {
+        key.eq_ignore_ascii_case(b"sep=") && value.first().is_some_and(|&byte| is_delimiter(byte))
+    });
+    if declared.is_some() {
+        start = line_end(&head, start);
+    }
+
+    let wanted: HashSet<String> = wanted.iter().map(|name| caseless(name)).collect();
+    let given = options.delimiter.or(declared.map(|(_, value)| value[0]));
+    let candidates = given
+        .map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter])
+        .into_iter()
+        .rev()
+        .filter_map(|delimiter| {
+            let rows = sample_rows(&head, start, delimiter, is_whole);
+            let is_placed = options.skip_rows.is_some() || !options.header;
+            let header = if is_placed { 0 } else { find_header(&rows, &wanted) };
+            let names = rows.get(header)?;
+            let agreeing =
+                rows[header..].iter().filter(|row| row.cells.len() == names.cells.len()).count();
+            let score = (
+                mentions(names, &wanted),
+                names.cells.len() > 1,
+                agreeing,
+                names.cells.len() > 1 || delimiter == b',',
+            );
+            Some((score, delimiter, rows, header))
+        });
+    let Some(((is_named, ..), delimiter, rows, header)) =
+        candidates.max_by_key(|candidate| candidate.0)
+    else {
+        let is_cut_short = !is_whole
+            && !head[start..].trim_ascii().is_empty()
+            && last_row_end(&head[start..], b',').1;
+        return Err(if is_cut_short {
+            DataError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }
+        } else {
+            DataError::NoRows
+        });
+    };
+
+    let Row { cells, span, .. } = &rows[header];
+    let data_start = if options.header { span.end } else { span.start };
+    let line_at = |position: usize| 1 + count_lines(&head[..position]);
+    let stray = std::str::from_utf8(&head[..span.end])
+        .err()
+        .map(|error| error.valid_up_to())
+        .or(memchr::memchr(0, &head[..span.end]));
+    if let Some(position) = stray {
+        return Err(DataError::NotUtf8 { line: line_at(position) });
+    }
+    if last_row_end(&head[span.clone()], delimiter).1 {
+        return Err(DataError::UnclosedQuote { line: line_at(span.start) });
+    }
+    if cells.len() > limits::COLUMNS {
+        return Err(DataError::TooManyColumns(cells.len()));
+    }
+    let is_number = |cell: &&String| !matches!(parse_undecided(cell), Undecided::Text);
+    if options.header
+        && !is_named
+        && 2 * cells.iter().filter(is_number).count() > cells.len()
+        && options.skip_rows.is_none()
+    {
+        return Err(DataError::NoHeader { line: line_at(span.start) });
+    }
+
+    let name = |(index, cell): (usize, &String)| {
+        if options.header { normalised(cell).into_owned() } else { format!("column{}", index + 1) }
+    };
+    let mut names: Vec<String> = cells.iter().enumerate().map(name).collect();
+    // Rows that all end in a separator have an empty last column, even if the header does not.
+    let data = &rows[header + 1..];
+    let padded = data.iter().map(|row| {
+        if row.cells.iter().skip(names.len()).all(String::is_empty) { row.cells.len() } else { 0 }
+    });
+    names.resize(padded.min().unwrap_or(0).clamp(names.len(), limits::COLUMNS), String::new());
+    let header_text = String::from_utf8_lossy(&head[span.start..data_start]).into_owned();
+    let layout = Layout {
+        delimiter,
+        names,
+        header_text,
+        skipped_lines: header,
+        data_start,
+        lines_before: line_at(data_start) - 1,
+    };
+    Ok((layout, head))
+}
+
+/// Whether `byte` can stand between cells without being mistaken for part of one.
+fn is_delimiter(byte: u8) -> bool {
+    (byte.is_ascii_punctuation() || byte == b'\t' || byte == b' ') && !b"\".+-".contains(&byte)
+}
+
+/// At least `lines` lines of `text`, and whether that is all of it.
+fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError> {
+    let mut head = Vec::new();
+    loop {
+        let wanted = HEAD_BYTES.max(head.len());
+        let is_whole = text.by_ref().take(wanted as u64).read_to_end(&mut head)? < wanted;
+        let last_line = head.len() - memchr::memrchr2(b'\n', b'\r', &head).map_or(0, |end| end + 1);
+        if is_whole || count_lines(&head) >= lines {
+            return Ok((head, is_whole));
+        }
+        if last_line >= limits::LINE_BYTES {
+            return Err(DataError::LineTooLong { line: 1 + count_lines(&head) });
+        }
+    }
+}
+
+fn line_end(text: &[u8], start: usize) -> usize {
+    let Some(offset) = memchr::memchr2(b'\n', b'\r', &text[start..]) else { return text.len() };
+    start + offset + 1 + usize::from(text[start + offset..].starts_with(b"\r\n"))
+}
+
+/// The first rows from `start` on that are not blank.
+fn sample_rows(head: &[u8], mut start: usize, delimiter: u8, is_whole: bool) -> Vec<Row> {
+    let end = if is_whole { head.len() } else { start + last_row_end(&head[start..], delimiter).0 };
+    let (mut splitter, mut rows) = (Splitter::new(delimiter), Vec::new());
+    while start < end && rows.len() < SAMPLE_ROWS {
+        let span = start..start + splitter.read(&head[start..end]);
+        let (cells, filled) = (
+            splitter.cells().take(limits::COLUMNS + 1),
+            splitter.cells().filter(|cell| !cell.is_empty()).count(),
+        );
+        start = span.end;
+        if filled > 0 {
+            rows.push(Row { cells: cells.map(String::from).collect(), filled, span });
+        }
+    }
+    rows
+}
+
+fn mentions(row: &Row, wanted: &HashSet<String>) -> bool {
+    row.cells.iter().any(|cell| wanted.contains(&caseless(cell)))
+}
+
+/// The first row that is about as full as any, among those that name a wanted column if some do.
+/// A title has fewer cells than the header below it; a header may lack only its first name.
+fn find_header(rows: &[Row], wanted: &HashSet<String>) -> usize {
+    let mut candidates: Vec<usize> =
+        (0..rows.len()).filter(|&index| mentions(&rows[index], wanted)).collect();
+    if candidates.is_empty() {
+        let is_data = |row: &Row| {
+            row.filled > 1
+                && 2 * row
+                    .cells
+                    .iter()
+                    .filter(|cell| !matches!(parse_undecided(cell), Undecided::Text))
+                    .count()
+                    > row.filled
+        };
+        candidates =
+            (0..rows.iter().position(is_data).unwrap_or(rows.len()).max(1).min(rows.len()))
+                .collect();
+    }
+    let size = |index: usize| rows[index].filled + usize::from(rows[index].cells[0].is_empty());
+    let fullest = candidates.iter().map(|&index| size(index)).max();
+    candidates.into_iter().find(|&index| Some(size(index)) == fullest).unwrap_or(0)
+}

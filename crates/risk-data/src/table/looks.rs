@@ -1,0 +1,138 @@
+//! What text looks like to a person: a date, a number in disguise, a total or an ID.
+
+use super::number::{Undecided, parse_undecided};
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const DATE_WORDS: [&str; 21] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+    "t",
+    "z",
+    "am",
+    "pm",
+    "utc",
+    "gmt",
+    "st",
+    "nd",
+    "rd",
+    "th",
+    "of",
+    "年",
+    "月",
+    "日",
+];
+const TOTAL_WORDS: [&str; 14] = [
+    "total",
+    "totals",
+    "grand total",
+    "subtotal",
+    "sum",
+    "overall total",
+    "summe",
+    "gesamt",
+    "totale",
+    "totaal",
+    "összesen",
+    "итого",
+    "合計",
+    "合计",
+];
+const SYMBOLS: &str = "$€£¥₹₩₽%‰<>≤≥~≈()' \u{a0}\u{202f}";
+
+/// Whether `text` is a date, a month of a year, or a time of day, in any common spelling.
+pub(super) fn is_date(text: &str) -> bool {
+    if text.len() > 48 || !text.contains(|character: char| character.is_ascii_digit()) {
+        return false;
+    }
+    let text = text.to_lowercase();
+    let words: Vec<&str> = text
+        .split(|character: char| !character.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_one_of = |word: &str, list: &[&str]| {
+        list.iter().any(|&known| known == word || (word.len() >= 3 && known.starts_with(word)))
+    };
+    if !words.iter().all(|word| is_one_of(word, &MONTHS) || is_one_of(word, &DATE_WORDS)) {
+        return false;
+    }
+    let numbers: Vec<&str> = text
+        .split(|character: char| !character.is_ascii_digit())
+        .filter(|number| !number.is_empty())
+        .collect();
+    let is_within = |number: &str, most: u32| {
+        number.len() <= 2 && number.parse().is_ok_and(|number: u32| (1..=most).contains(&number))
+    };
+    let is_year = |number: &str| number.len() == 4 && number.starts_with(['1', '2']);
+    let is_day_and_month = |a: &str, b: &str| {
+        is_within(a, 31) && is_within(b, 31) && (is_within(a, 12) || is_within(b, 12))
+    };
+    match numbers[..] {
+        _ if words.iter().any(|word| is_one_of(word, &MONTHS)) => true,
+        [hour, minute, ..]
+            if hour.len() <= 2
+                && minute.len() == 2
+                && text.starts_with(&format!("{hour}:{minute}")) =>
+        {
+            true
+        }
+        [year, month] | [month, year] if is_year(year) && is_within(month, 12) => {
+            !text.contains(['.', ',', ' '])
+        }
+        [year, a, b, ..] if is_year(year) => is_day_and_month(a, b),
+        [a, b, year, ..] => is_day_and_month(a, b) && (is_year(year) || year.len() == 2),
+        [compact, time, ..] => compact.len() == 8 && time.len() >= 4 && words.first() == Some(&"t"),
+        _ => false,
+    }
+}
+
+/// Whether `text` is a number under either decimal mark, or an infinity, perhaps with a currency
+/// or percent sign around it.
+pub(super) fn is_number_like(text: &str) -> bool {
+    let bare = text
+        .trim_start_matches(['-', '+', '−'])
+        .trim_matches(|character| SYMBOLS.contains(character));
+    !matches!(parse_undecided(bare), Undecided::Text) || bare == "∞" || bare.parse::<f64>().is_ok()
+}
+
+/// The unit in text such as "12.5 kg".
+pub(super) fn unit_of(text: &str) -> Option<&str> {
+    let (number, unit) =
+        text.split_at(text.find(|character: char| character.is_alphabetic() || character == '°')?);
+    (!matches!(parse_undecided(number.trim_end()), Undecided::Text)).then_some(unit)
+}
+
+pub(super) fn is_total_label(text: &str) -> bool {
+    text.len() < 32
+        && TOTAL_WORDS.contains(&text.trim_end_matches([':', ' ']).to_lowercase().as_str())
+}
+
+/// Whether a column's `name` suggests that it only numbers the rows.
+pub(super) fn is_id_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit([' ', '_', '.', '-']).next().unwrap_or_default();
+    let is_camel_id = name
+        .strip_suffix("Id")
+        .or(name.strip_suffix("ID"))
+        .is_some_and(|stem| stem.ends_with(char::is_lowercase));
+    last_word == "id"
+        || is_camel_id
+        || ["index", "row", "row.names", "rownames", "unnamed: 0"].contains(&lower.as_str())
+}

@@ -1,0 +1,97 @@
+//! What a caller can say about a table, in place of a guess.
+
+/// The mark between a number's whole and fractional parts. The other may group thousands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// What to do with levels that differ only in letter case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LevelCase {
+    /// They are one level, with the most frequent spelling.
+    Merge,
+    /// They are different levels.
+    Keep,
+}
+
+/// What to do with a first or last row that looks like totals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Totals {
+    /// Leave it out.
+    Drop,
+    /// It is an observation.
+    Keep,
+}
+
+/// How to read a table. Whatever is `None` is worked out from the file, or is an error if it cannot be.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReadOptions {
+    /// The byte between cells.
+    pub delimiter: Option<u8>,
+    /// The decimal mark.
+    pub decimal: Option<Decimal>,
+    /// A text encoding's label, such as `windows-1252`. By default UTF-8, or what a byte-order mark says.
+    pub encoding: Option<String>,
+    /// The lines above the header.
+    pub skip_rows: Option<usize>,
+    /// Whether the table has a header. Without one, its columns are `column1`, `column2`, ….
+    pub header: bool,
+    /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
+    pub missing: Vec<String>,
+    /// What to do with levels that differ only in letter case.
+    pub level_case: Option<LevelCase>,
+    /// What to do with a row of totals.
+    pub totals: Option<Totals>,
+    /// The bytes that the whole job may use. A table that needs over half is read again for each pass.
+    pub memory: Option<usize>,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            delimiter: None,
+            decimal: None,
+            encoding: None,
+            skip_rows: None,
+            header: true,
+            missing: usual_missing(),
+            level_case: None,
+            totals: None,
+            memory: None,
+        }
+    }
+}
+
+pub(crate) fn usual_missing() -> Vec<String> {
+    ["NA", "N/A", "#N/A", "NaN", "null", "?"].map(String::from).into()
+}
+
+/// Which columns do what, by name.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ColumnRoles {
+    /// What to predict.
+    pub targets: Vec<String>,
+    /// What to predict from. `None` is every column that has no other job.
+    pub features: Option<Vec<String>>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns to treat as text, whatever they hold.
+    pub categorical: Vec<String>,
+    /// A column of row weights. Rows of weight zero are left out.
+    pub row_weights: Option<String>,
+    /// A column whose equal values mark rows that no split may divide.
+    pub group: Option<String>,
+    /// A column that gives each row's fold.
+    pub fold: Option<String>,
+}
+
+impl ColumnRoles {
+    /// Predict `target` from all other columns.
+    pub fn target(target: &str) -> Self {
+        Self { targets: vec![target.to_owned()], ..Self::default() }
+    }
+}

@@ -1,0 +1,279 @@
+//! Turns a chunk of rows into a [`Block`]. Rows of plain numbers take a short cut; `csv` decides the rest.
+
+use std::ops::Range;
+
+use super::Decimal;
+use super::block::{Block, EdgeRow, Sighting, Tally};
+use super::chunks::Chunk;
+use super::layout::Layout;
+use super::looks::is_total_label;
+use super::number::{Undecided, parse_number, parse_undecided, plain_prefix};
+use super::records::{Splitter, count_lines};
+use crate::encoding::{is_missing, missing_numbers};
+use crate::text::shortened;
+use crate::{Cell, DataError};
+
+/// How a column is read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Number,
+    Text,
+    /// A number that must be there, and not negative.
+    Weight,
+    /// A group or fold, which must be there.
+    Label,
+}
+
+/// What a pass reads, and how.
+#[derive(Debug, Clone)]
+pub(super) struct Plan {
+    pub(super) delimiter: u8,
+    pub(super) decimal: Option<Decimal>,
+    pub(super) names: Vec<String>,
+    /// The column and kind of each slot in a row of values.
+    pub(super) slots: Vec<(usize, Kind)>,
+    /// Columns to carry through as written.
+    pub(super) kept: Vec<usize>,
+    pub(super) missing: Vec<String>,
+    pub(super) lines_before: usize,
+    pub(super) batch_bytes: usize,
+    /// The offset of a row of totals to leave out.
+    pub(super) dropped_row: Option<u64>,
+    /// Whether blocks keep their text, and each row's place in it.
+    pub(super) keeps_places: bool,
+}
+
+impl Plan {
+    pub(super) fn new(
+        layout: &Layout,
+        options: &super::ReadOptions,
+        slots: Vec<(usize, Kind)>,
+    ) -> Self {
+        Self {
+            delimiter: layout.delimiter,
+            decimal: options.decimal,
+            names: layout.names.clone(),
+            slots,
+            kept: Vec::new(),
+            missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
+            lines_before: layout.lines_before,
+            batch_bytes: super::chunks::batch_bytes(options.memory),
+            dropped_row: None,
+            keeps_places: false,
+        }
+    }
+
+    pub(super) fn name_of(&self, slot: usize) -> &str {
+        &self.names[self.slots[slot].0]
+    }
+
+    pub(super) fn cell(&self, sighting: &Sighting) -> Cell {
+        Cell::new(sighting.line, self.name_of(sighting.slot), &sighting.value)
+    }
+
+    /// The slot of each column, if every column is a number, so that rows can take the short cut.
+    fn plain_slots(&self) -> Option<Vec<usize>> {
+        let is_plain =
+            self.kept.is_empty() && self.slots.iter().all(|&(_, kind)| kind == Kind::Number);
+        // Columns that are not read go to a spare slot, which the next row overwrites.
+        let mut slots = vec![self.slots.len(); self.names.len()];
+        self.slots.iter().enumerate().for_each(|(slot, &(column, _))| slots[column] = slot);
+        (is_plain && self.names.iter().skip(1).all(|name| !name.is_empty())).then_some(slots)
+    }
+}
+
+pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
+    let text = String::from_utf8(chunk.text).map_err(|error| DataError::NotUtf8 {
+        line: 1 + count_lines(&error.as_bytes()[..error.utf8_error().valid_up_to()]),
+    })?;
+    let (bytes, width) = (text.as_bytes(), plan.slots.len());
+    let mut parser = Parser::new(plan);
+    // A mark that is also the separator can only stand inside quotes.
+    let (plain_slots, plain_decimal) =
+        (plan.plain_slots(), plan.decimal.filter(|decimal| decimal.mark() != plan.delimiter));
+    let most_rows = memchr::memchr_iter(b'\n', bytes).count() + 1;
+    let mut values = vec![0.0; (most_rows * width).min(bytes.len()) + width + 1];
+    let (mut position, mut rows) = (0, 0);
+    let mut edges: Option<[(usize, Range<usize>); 2]> = None;
+    while position < bytes.len() {
+        if values.len() <= (rows + 1) * width {
+            values.resize(2 * values.len(), 0.0);
+        }
+        let (rest, row, line) = (
+            &bytes[position..],
+            &mut values[rows * width..=(rows + 1) * width],
+            parser.block.lines + 1,
+        );
+        let is_dropped = plan.dropped_row == Some(chunk.offset + position as u64);
+        let plain = plain_slots
+            .as_ref()
+            .and_then(|slots| plain_row(rest, slots, plan.delimiter, plain_decimal, row));
+        let length = plain.unwrap_or_else(|| parser.splitter.read(rest));
+        let span = position..position + length;
+        position = span.end;
+        parser.block.lines += if plain.is_some() { 1 } else { count_lines(&rest[..length]) };
+        if plain.is_none() && parser.splitter.cells().all(str::is_empty) {
+            parser.block.blanks.push(rows);
+        } else if !is_dropped {
+            if plain.is_none() {
+                parser.read_cells(line, row)?;
+            }
+            parser.block.places.extend(plan.keeps_places.then(|| (line, span.clone())));
+            edges.get_or_insert_with(|| [(line, span.clone()), (0, 0..0)])[1] =
+                (line, span.clone());
+            rows += 1;
+        }
+    }
+    values.truncate(rows * width);
+    values.shrink_to_fit();
+    parser.block.values = values;
+    parser.summarise();
+    parser.block.edges = edges.map(|[first, last]| {
+        [(first, 0), (last, rows - 1)].map(|((line, span), row)| {
+            parser.splitter.read(&bytes[span.clone()]);
+            let (values, is_labelled) = (
+                parser.block.values[row * width..][..width].to_vec(),
+                parser.splitter.cells().any(is_total_label),
+            );
+            EdgeRow { line, offset: chunk.offset + span.start as u64, values, is_labelled }
+        })
+    });
+    Ok(Block { text: if plan.keeps_places { text } else { String::new() }, ..parser.block })
+}
+
+/// Reads a row that is only numbers and separators, and returns its length with its line end.
+#[inline(always)]
+fn plain_row(
+    text: &[u8],
+    slots: &[usize],
+    delimiter: u8,
+    decimal: Option<Decimal>,
+    row: &mut [f64],
+) -> Option<usize> {
+    let (&last, slots) = slots.split_last()?;
+    let mut rest = text;
+    for &slot in slots {
+        let (number, length) = plain_prefix(rest, decimal)?;
+        row[slot] = number;
+        rest = rest[length..].strip_prefix(&[delimiter])?;
+    }
+    let (number, length) = plain_prefix(rest, decimal)?;
+    row[last] = number;
+    match &rest[length..] {
+        [b'\r', b'\n', rest @ ..] | [b'\n' | b'\r', rest @ ..] => Some(text.len() - rest.len()),
+        _ => None,
+    }
+}
+
+struct Parser<'a> {
+    plan: &'a Plan,
+    splitter: Splitter,
+    block: Block,
+    /// Columns after the first that have no name, and so must be empty.
+    unnamed: Vec<usize>,
+    /// The cells that a row needs: it may lack only unnamed last columns.
+    least_cells: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let unnamed =
+            (1..plan.names.len()).filter(|&column| plan.names[column].is_empty()).collect();
+        let least_cells =
+            plan.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Self {
+            plan,
+            splitter: Splitter::new(plan.delimiter),
+            block: Block::default(),
+            unnamed,
+            least_cells,
+        }
+    }
+
+    /// Fills `row` from the cells that the splitter holds.
+    fn read_cells(&mut self, line: usize, row: &mut [f64]) -> Result<(), DataError> {
+        let Self { plan, splitter, block, .. } = self;
+        if !(self.least_cells..=plan.names.len()).contains(&splitter.len()) {
+            return Err(DataError::WrongLength {
+                line,
+                expected: self.least_cells,
+                found: splitter.len(),
+            });
+        }
+        if let Some(&column) =
+            self.unnamed.iter().find(|&&column| !splitter.cell(column).is_empty())
+        {
+            return Err(DataError::UnnamedColumn {
+                line,
+                position: column + 1,
+                value: shortened(splitter.cell(column)),
+            });
+        }
+        block.kept.extend(plan.kept.iter().map(|&column| splitter.raw(column).trim().to_owned()));
+        for ((slot, &(column, kind)), value) in plan.slots.iter().enumerate().zip(row) {
+            let text = splitter.cell(column);
+            let sighting = || Sighting { line, slot, value: text.to_owned() };
+            *value = match kind {
+                _ if is_missing(text, &plan.missing) => f64::NAN,
+                Kind::Text | Kind::Label => {
+                    block.levels.entry(slot).or_default().code(text, line, slot) as f64
+                }
+                Kind::Number | Kind::Weight => read_number(plan, text, block, sighting),
+            };
+            let role = match kind {
+                Kind::Weight if *value < 0.0 || is_missing(text, &plan.missing) => {
+                    "a row weight, which is a number of zero or more"
+                }
+                Kind::Label if value.is_nan() => "a group or a fold, which every row needs",
+                _ => continue,
+            };
+            return Err(DataError::InvalidCell { cell: plan.cell(&sighting()), role });
+        }
+        Ok(())
+    }
+
+    /// Blanks numbers that stand for "missing", then totals each slot.
+    fn summarise(&mut self) {
+        let (block, slots) = (&mut self.block, &self.plan.slots);
+        for code in missing_numbers(&self.plan.missing) {
+            let cells = block.values.iter_mut().zip(slots.iter().cycle());
+            cells
+                .filter(|(value, (_, kind))| *kind == Kind::Number && **value == code)
+                .for_each(|(value, _)| *value = f64::NAN);
+        }
+        (block.sums, block.holes) = (vec![0.0; slots.len()], vec![0; slots.len()]);
+        for row in block.values.chunks_exact(slots.len().max(1)) {
+            block.sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+        }
+        for slot in (0..slots.len()).filter(|&slot| block.sums[slot].is_nan()).collect::<Vec<_>>() {
+            let column = block.values[slot..].iter().step_by(slots.len());
+            block.holes[slot] = column.clone().filter(|value| value.is_nan()).count();
+            block.sums[slot] = column.filter(|value| !value.is_nan()).sum();
+        }
+    }
+}
+
+/// The number in `text`, or NaN, with a note in `block` of why not.
+fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -> Sighting) -> f64 {
+    let parsed = match plan.decimal {
+        Some(decimal) => parse_number(text, decimal).map_or(Undecided::Text, Undecided::Neutral),
+        None => parse_undecided(text),
+    };
+    match parsed {
+        Undecided::Neutral(number) => return number,
+        Undecided::Shows(decimal, number) => {
+            *if decimal == Decimal::Point {
+                &mut block.marks.points
+            } else {
+                &mut block.marks.commas
+            } += 1;
+            return number;
+        }
+        Undecided::Ambiguous => drop(block.marks.ambiguous.get_or_insert_with(sighting)),
+        Undecided::Text => {
+            let first = sighting();
+            block.strays.entry(first.slot).or_insert(Tally { count: 0, first }).count += 1;
+        }
+    }
+    f64::NAN
+}

@@ -1,0 +1,292 @@
+//! From an input to a [`Dataset`].
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::block::Block;
+use super::chunks::Chunk;
+use super::layout::{self, Layout};
+use super::levels::stray_error;
+use super::parser::{Kind, Plan, parse};
+use super::records::last_row_end;
+use super::survey::Survey;
+use super::{ColumnRoles, Input, LeftOut, ReadOptions, Reading, RowFormat, Source, Table, Totals};
+use crate::dataset::{Labels, Storage, note_distinct};
+use crate::{DataError, Dataset, Part};
+
+/// What a pass keeps of the rows in use.
+struct Gathered {
+    blocks: Option<Vec<Vec<f64>>>,
+    /// The bytes that may still be held.
+    room: usize,
+    rows: usize,
+    rows_without_target: usize,
+    target_values: Option<Vec<f64>>,
+    label_counts: Vec<usize>,
+}
+
+impl Dataset<'static> {
+    /// Reads a table, and says how it was read.
+    ///
+    /// # Errors
+    /// Whatever cannot be read in exactly one way, with its line, column and value.
+    pub fn read(
+        input: Input,
+        roles: &ColumnRoles,
+        options: &ReadOptions,
+    ) -> Result<(Self, Reading), DataError> {
+        let file = input.into_rereadable(options.encoding.as_deref())?;
+        let (layout, head) = layout::detect(&mut file.text()?, options, &roles.wanted())?;
+        let assignment = roles.assign(&layout.names)?;
+        let mut plan = Plan::new(&layout, options, assignment.slots.clone());
+        let slot_of = |wanted: Kind| plan.slots.iter().position(|&(_, kind)| kind == wanted);
+        let (weight, label) = (slot_of(Kind::Weight), slot_of(Kind::Label));
+
+        let bytes_per_byte = guess_from_head(&mut plan, &layout, &head, true);
+        let room = options.memory.map_or(usize::MAX, |memory| memory / 2);
+        let room = if bytes_per_byte * file.bytes as f64 <= room as f64 { room } else { 0 };
+        let targets = assignment.features..assignment.features + assignment.targets;
+        let mut source = Source { file, layout, plan, targets, weight };
+        let (survey, gathered, totals_line) = source.settle(options.totals, room, label)?;
+
+        let mut reading = Reading {
+            delimiter: source.plan.delimiter,
+            decimal: source.plan.decimal.or(survey.decimal(source.plan.delimiter)),
+            skipped_lines: source.layout.skipped_lines,
+            rows_without_target: gathered.rows_without_target,
+            rows_without_weight: survey.rows - gathered.rows - gathered.rows_without_target,
+            totals_line,
+            left_out: Vec::new(),
+            id_like: Vec::new(),
+            is_streamed: gathered.blocks.is_none(),
+        };
+        if source.plan.names[0].is_empty() && roles.features.is_none() {
+            reading.left_out.push((String::new(), LeftOut::Unnamed));
+        }
+        let (mut row_format, mut schema) =
+            RowFormat::new(&source.plan, &assignment, &survey, options.level_case, &mut reading)?;
+        if gathered.rows == 0 {
+            return Err(DataError::NoRows);
+        }
+        if schema.columns.is_empty()
+            && roles.features.as_ref().is_none_or(|features| !features.is_empty())
+        {
+            return Err(DataError::NoFeatures);
+        }
+        row_format.weight = weight;
+        row_format.drop_unused_classes(&mut schema, gathered.target_values.as_deref());
+        let mut labels = Labels::None;
+        if let Some(slot) = label {
+            let (numbers, sizes) = number_labels(&survey, slot, &gathered.label_counts);
+            row_format.label = Some((slot, numbers));
+            labels =
+                if roles.group.is_some() { Labels::Groups(sizes) } else { Labels::Folds(sizes) };
+        }
+        let target_values = gathered.target_values.filter(|_| schema.classes.is_none());
+        let storage = Storage::Table(Arc::new(Table { source, held: gathered.blocks, row_format }));
+        Ok((
+            Self {
+                schema,
+                storage,
+                rows: gathered.rows,
+                labels,
+                target_values,
+                memory_limit: options.memory,
+            },
+            reading,
+        ))
+    }
+}
+
+impl Dataset<'_> {
+    /// Hands over a table's header, then each row, as they were written, with the row's entry in `parts`.
+    ///
+    /// # Errors
+    /// If the dataset is not from a table, the table cannot be read again, or `visit` fails.
+    pub fn for_each_line<E: From<DataError> + Send>(
+        &self,
+        parts: &[Part],
+        mut visit: impl FnMut(Line) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let Storage::Table(table) = &self.storage else {
+            return Err(DataError::InvalidSetting {
+                name: "the dataset",
+                expected: "read from a table",
+            }
+            .into());
+        };
+        let (source, mut parts) = (&table.source, parts.iter().copied());
+        visit(Line::Header(&source.layout.header_text))?;
+        let pass =
+            source.pass(&Plan { keeps_places: true, ..source.plan.clone() }, |block: Block| {
+                block.values.chunks_exact(table.width()).zip(block.places).try_for_each(
+                    |(row, (_, span))| {
+                        visit(Line::Row(
+                            &block.text[span],
+                            source.is_used(row).then(|| parts.next()).flatten(),
+                        ))
+                    },
+                )
+            });
+        pass.map(drop)
+    }
+
+    /// The line of the table on which `row` starts, for an error to point at. It costs a pass.
+    pub fn line_of(&self, row: usize) -> Option<usize> {
+        let Storage::Table(table) = &self.storage else { return None };
+        let (source, mut rows, mut found) = (&table.source, 0.., None);
+        let pass = source.pass(&Plan { keeps_places: true, ..source.plan.clone() }, |block| {
+            for (values, (line, _)) in block.values.chunks_exact(table.width()).zip(block.places) {
+                if source.is_used(values) && rows.next() == Some(row) {
+                    found = Some(block.lines_before + line);
+                }
+            }
+            Ok::<(), DataError>(())
+        });
+        pass.ok().and(found)
+    }
+}
+
+/// A line of a table as it was written, with its line end if it had one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Line<'a> {
+    /// The header, which is empty if the table has none.
+    Header(&'a str),
+    /// A row and its part, or `None` if it lacks a target or weighs nothing.
+    Row(&'a str, Option<Part>),
+}
+
+impl Source {
+    /// Passes over the file until no guess needs correcting. Also returns the line of any totals dropped.
+    fn settle(
+        &mut self,
+        totals: Option<Totals>,
+        room: usize,
+        label: Option<usize>,
+    ) -> Result<(Survey, Gathered, Option<usize>), DataError> {
+        let mut totals_line = None;
+        loop {
+            let target_values = (self.targets.len() == 1).then(Vec::new);
+            let mut gathered = Gathered {
+                blocks: (room > 0).then(Vec::new),
+                room,
+                rows: 0,
+                rows_without_target: 0,
+                target_values,
+                label_counts: Vec::new(),
+            };
+            let survey = self.pass(&self.plan, |block| {
+                self.gather(block, label, &mut gathered);
+                Ok::<(), DataError>(())
+            })?;
+            if revise(&mut self.plan, &survey, true) {
+                continue;
+            }
+            match (survey.totals_row(&self.plan).filter(|_| totals_line.is_none()), totals) {
+                (Some(row), None) => return Err(DataError::TotalsRow { line: row.line }),
+                (Some(row), Some(Totals::Drop)) => {
+                    (self.plan.dropped_row, totals_line) = (Some(row.offset), Some(row.line))
+                }
+                _ => {
+                    return check_numbers(&self.plan, &survey)
+                        .map(|()| (survey, gathered, totals_line));
+                }
+            }
+        }
+    }
+
+    fn gather(&self, block: Block, label: Option<usize>, gathered: &mut Gathered) {
+        let width = self.plan.slots.len();
+        if block.holes[self.targets.clone()].iter().any(|&holes| holes > 0) {
+            gathered.rows_without_target +=
+                block.values.chunks_exact(width).filter(|row| self.lacks_target(row)).count();
+        }
+        let values = self.used_rows(block);
+        gathered.rows += values.len() / width;
+        if gathered.target_values.is_some() {
+            values.chunks_exact(width).for_each(|row| {
+                note_distinct(&mut gathered.target_values, row[self.targets.start])
+            });
+        }
+        for code in label
+            .into_iter()
+            .flat_map(|slot| values.chunks_exact(width).map(move |row| row[slot] as usize))
+        {
+            gathered.label_counts.resize(gathered.label_counts.len().max(code + 1), 0);
+            gathered.label_counts[code] += 1;
+        }
+        match (gathered.room.checked_sub(size_of_val(&values[..])), &mut gathered.blocks) {
+            (Some(room), Some(blocks)) => {
+                gathered.room = room;
+                blocks.push(values);
+            }
+            _ => gathered.blocks = None,
+        }
+    }
+}
+
+/// Corrects `plan` by the rows in `head`, and returns how many bytes of values a byte of text gives.
+pub(super) fn guess_from_head(
+    plan: &mut Plan,
+    layout: &Layout,
+    head: &[u8],
+    may_retype: bool,
+) -> f64 {
+    let text = &head[layout.data_start..];
+    let text = &text[..last_row_end(text, layout.delimiter).0];
+    // An error here comes up again, with its line, in the pass proper.
+    let Ok(mut block) = parse(plan, Chunk { text: text.to_vec(), offset: 0 }) else { return 1.0 };
+    let mut survey = Survey::new(plan);
+    survey.note(&mut block);
+    revise(plan, &survey, may_retype);
+    // A guess from one ambiguous number must not outvote the rest of the file.
+    if survey.marks.points + survey.marks.commas > 0 {
+        plan.decimal = plan.decimal.or(survey.decimal(plan.delimiter));
+    }
+    size_of_val(&block.values[..]) as f64 / text.len().max(1) as f64
+}
+
+/// Corrects `plan` where `survey` shows it wrong, and says whether it did.
+fn revise(plan: &mut Plan, survey: &Survey, may_retype: bool) -> bool {
+    let decimal =
+        survey.decimal(plan.delimiter).filter(|_| plan.decimal.is_none() && survey.needs_decimal());
+    plan.decimal = plan.decimal.or(decimal);
+    let retyped: Vec<usize> = survey
+        .text_slots()
+        .filter(|&slot| may_retype && plan.slots[slot].1 == Kind::Number)
+        .collect();
+    retyped.iter().for_each(|&slot| plan.slots[slot].1 = Kind::Text);
+    decimal.is_some() || !retyped.is_empty()
+}
+
+/// Refuses the first cell that could not be read as exactly one number.
+pub(super) fn check_numbers(plan: &Plan, survey: &Survey) -> Result<(), DataError> {
+    if let Some(stray) =
+        survey.strays.values().map(|strays| &strays.first).min_by_key(|stray| stray.line)
+    {
+        return Err(stray_error(plan, stray));
+    }
+    survey
+        .marks
+        .ambiguous
+        .as_ref()
+        .map_or(Ok(()), |cell| Err(DataError::AmbiguousNumber(plan.cell(cell))))
+}
+
+/// Numbers the labels of the rows in use from 0, and counts the rows of each. Spellings of one
+/// number, such as 1 and 1.0, are one label.
+fn number_labels(survey: &Survey, slot: usize, counts: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    let (mut numbers, mut sizes) = (HashMap::new(), Vec::new());
+    let levels = survey.levels.get(&slot).into_iter().flat_map(|levels| &levels.seen);
+    let labels = levels.zip(counts).map(|(level, &count)| {
+        if count == 0 {
+            return 0;
+        }
+        let number =
+            *numbers.entry(crate::text::loose_key(&level.first.value)).or_insert(sizes.len());
+        sizes.resize(numbers.len(), 0);
+        sizes[number] += count;
+        number
+    });
+    (labels.collect(), sizes)
+}

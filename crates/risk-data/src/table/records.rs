@@ -1,0 +1,104 @@
+//! Rows and cells, as `csv` defines them.
+
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use memchr::{memchr, memchr2_iter, memrchr2};
+
+/// Splits one row at a time into cells.
+pub(super) struct Splitter {
+    reader: Reader,
+    cells: Vec<u8>,
+    ends: Vec<usize>,
+    count: usize,
+}
+
+impl Splitter {
+    pub(super) fn new(delimiter: u8) -> Self {
+        Self {
+            reader: ReaderBuilder::new().delimiter(delimiter).build(),
+            cells: vec![0; 1024],
+            ends: vec![0; 64],
+            count: 0,
+        }
+    }
+
+    /// Reads the row at the start of `text`, and returns its length with its line end. An empty
+    /// line is a row of no cells.
+    pub(super) fn read(&mut self, text: &[u8]) -> usize {
+        let (mut read, mut written) = (0, 0);
+        self.count = 0;
+        self.reader.reset();
+        if text.starts_with(b"\r") || text.starts_with(b"\n") {
+            read = 1;
+        } else {
+            loop {
+                let (result, consumed, bytes, cells) = self.reader.read_record(
+                    &text[read..],
+                    &mut self.cells[written..],
+                    &mut self.ends[self.count..],
+                );
+                (read, written, self.count) =
+                    (read + consumed, written + bytes, self.count + cells);
+                match result {
+                    ReadRecordResult::InputEmpty => {}
+                    ReadRecordResult::OutputFull => self.cells.resize(2 * self.cells.len(), 0),
+                    ReadRecordResult::OutputEndsFull => self.ends.resize(2 * self.ends.len(), 0),
+                    ReadRecordResult::Record | ReadRecordResult::End => break,
+                }
+            }
+        }
+        read + usize::from(text[..read].ends_with(b"\r") && text[read..].starts_with(b"\n"))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.count
+    }
+
+    /// A cell of the last row as it was written, or nothing past the row's end.
+    pub(super) fn raw(&self, index: usize) -> &str {
+        let start =
+            index.checked_sub(1).and_then(|before| self.ends.get(before)).copied().unwrap_or(0);
+        let bytes = if index < self.count { &self.cells[start..self.ends[index]] } else { &[] };
+        std::str::from_utf8(bytes).unwrap_or("\u{fffd}")
+    }
+
+    /// A cell without its padding, or the quotes that padding hid from `csv`.
+    pub(super) fn cell(&self, index: usize) -> &str {
+        let (raw, trimmed) = (self.raw(index), self.raw(index).trim());
+        let unquoted = trimmed
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+            .filter(|_| !raw.starts_with('"'));
+        unquoted.map_or(trimmed, str::trim)
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.count).map(|index| self.cell(index))
+    }
+}
+
+/// The number of line ends in `text`: LF, CR, or the two together.
+pub(super) fn count_lines(text: &[u8]) -> usize {
+    memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n")).count()
+}
+
+/// Where the last whole row of `text` ends, and whether the text ends inside a quoted cell.
+///
+/// `text` starts at the start of a row. As in `csv`, only a quote that starts a cell opens one.
+pub(super) fn last_row_end(text: &[u8], delimiter: u8) -> (usize, bool) {
+    let (mut row_end, mut position) = (0, 0);
+    // A final CR may be half of a CRLF.
+    let searched = text.len() - usize::from(text.ends_with(b"\r"));
+    loop {
+        let quote = memchr(b'"', &text[position..]).map(|offset| position + offset);
+        let unquoted = &text[position..quote.unwrap_or(searched).max(position)];
+        row_end = memrchr2(b'\n', b'\r', unquoted).map_or(row_end, |offset| position + offset + 1);
+        let Some(quote) = quote else { return (row_end, false) };
+        position = quote + 1;
+        let mut is_open = quote == 0 || [delimiter, b'\n', b'\r'].contains(&text[quote - 1]);
+        while is_open {
+            let Some(offset) = memchr(b'"', &text[position..]) else { return (row_end, true) };
+            is_open = text.get(position + offset + 1) == Some(&b'"');
+            position += offset + 1 + usize::from(is_open);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What a whole pass over a table shows, and how that corrects the guesses it was read with.
+
+use std::collections::BTreeMap;
+
+use super::Decimal;
+use super::block::{Block, EdgeRow, Marks, Tally};
+use super::levels::Levels;
+use super::looks::is_total_label;
+use super::parser::{Kind, Plan};
+use crate::limits;
+
+/// The fewest rows in which one that equals the sum of the others is taken for totals without a label.
+const LEAST_ROWS_FOR_SUMS: usize = 6;
+
+#[derive(Debug)]
+pub(super) struct Survey {
+    pub(super) rows: usize,
+    pub(super) levels: BTreeMap<usize, Levels>,
+    pub(super) strays: BTreeMap<usize, Tally>,
+    pub(super) marks: Marks,
+    pub(super) holes: Vec<usize>,
+    sums: Vec<f64>,
+    edges: Option<[EdgeRow; 2]>,
+}
+
+impl Survey {
+    pub(super) fn new(plan: &Plan) -> Self {
+        let (holes, sums) = (vec![0; plan.slots.len()], vec![0.0; plan.slots.len()]);
+        Self {
+            rows: 0,
+            levels: BTreeMap::new(),
+            strays: BTreeMap::new(),
+            marks: Marks::default(),
+            holes,
+            sums,
+            edges: None,
+        }
+    }
+
+    /// Takes in the next block's evidence, leaving its levels and values alone.
+    pub(super) fn note(&mut self, block: &mut Block) {
+        let before = block.lines_before;
+        self.rows += block.values.len() / self.sums.len().max(1);
+        self.sums.iter_mut().zip(&block.sums).for_each(|(sum, more)| *sum += more);
+        self.holes.iter_mut().zip(&block.holes).for_each(|(holes, more)| *holes += more);
+        for (slot, mut tally) in std::mem::take(&mut block.strays) {
+            tally.first.line += before;
+            self.strays.entry(slot).and_modify(|known| known.count += tally.count).or_insert(tally);
+        }
+        self.marks.points += block.marks.points;
+        self.marks.commas += block.marks.commas;
+        if let Some(mut sighting) = block.marks.ambiguous.take() {
+            sighting.line += before;
+            self.marks.ambiguous.get_or_insert(sighting);
+        }
+        if let Some([first, last]) = block
+            .edges
+            .take()
+            .map(|edges| edges.map(|edge| EdgeRow { line: edge.line + before, ..edge }))
+        {
+            self.edges = Some([self.edges.take().map_or(first, |[known, _]| known), last]);
+        }
+    }
+
+    /// As [`note`](Self::note), and renumbers the block's levels to be the same throughout the file.
+    pub(super) fn absorb(&mut self, plan: &Plan, block: &mut Block) {
+        self.note(block);
+        for (slot, own) in std::mem::take(&mut block.levels) {
+            let capacity =
+                if plan.slots[slot].1 == Kind::Label { usize::MAX } else { limits::LEVELS };
+            let levels = self.levels.entry(slot).or_default();
+            let codes: Vec<f64> = own
+                .levels
+                .into_iter()
+                .map(|level| levels.add(level, block.lines_before, capacity))
+                .collect();
+            let cells = block.values[slot..].iter_mut().step_by(plan.slots.len());
+            cells.filter(|code| !code.is_nan()).for_each(|code| *code = codes[*code as usize]);
+        }
+    }
+
+    /// The decimal mark that the numbers show, if they show one.
+    pub(super) fn decimal(&self, delimiter: u8) -> Option<Decimal> {
+        match &self.marks {
+            Marks { points, commas, .. } if commas > points => Some(Decimal::Comma),
+            Marks { points: 1.., .. } => Some(Decimal::Point),
+            // Between commas, 1.234 has only one likely meaning.
+            Marks { ambiguous: Some(cell), .. }
+                if delimiter == b',' && cell.value.contains('.') =>
+            {
+                Some(Decimal::Point)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the values were read wrongly for want of the decimal mark.
+    pub(super) fn needs_decimal(&self) -> bool {
+        self.marks.ambiguous.is_some() || (self.marks.points > 0 && self.marks.commas > 0)
+    }
+
+    /// The numeric slots that hold more text than numbers.
+    pub(super) fn text_slots(&self) -> impl Iterator<Item = usize> {
+        self.strays
+            .iter()
+            .filter(|&(&slot, strays)| strays.count > self.rows - self.holes[slot])
+            .map(|(&slot, _)| slot)
+    }
+
+    /// The last or first row, if it is labelled as totals or adds up the others.
+    pub(super) fn totals_row(&self, plan: &Plan) -> Option<&EdgeRow> {
+        let is_ordinary_label = self.levels.values().any(|levels| levels.repeats(is_total_label));
+        self.edges.iter().flatten().rev().find(|edge| {
+            let numbers = edge.values.iter().zip(&self.sums).zip(&plan.slots);
+            let numbers = numbers.filter(|((value, _), (_, kind))| {
+                *kind == Kind::Number && !value.is_nan() && **value != 0.0
+            });
+            let (count, matches) = numbers.fold((0, 0), |(count, matches), ((value, sum), _)| {
+                (count + 1, matches + usize::from((sum - 2.0 * value).abs() <= 1e-5 * value.abs()))
+            });
+            let adds_up = self.rows >= LEAST_ROWS_FOR_SUMS
+                && matches > 0
+                && matches == count
+                && (count > 1 || edge.values.iter().any(|value| value.is_nan()));
+            self.rows > 2
+                && (adds_up
+                    || (edge.is_labelled
+                        && (!is_ordinary_label || (matches > 0 && matches == count))))
+        })
+    }
+
+    /// Whether `slot` counts up by one from row to row.
+    pub(super) fn counts_rows(&self, slot: usize) -> bool {
+        let rows = self.rows as f64;
+        self.edges.as_ref().is_some_and(|[first, last]| {
+            let (first, last) = (first.values[slot], last.values[slot]);
+            self.rows > 25
+                && last - first == rows - 1.0
+                && self.sums[slot] == 0.5 * rows * (first + last)
+        })
+    }
+}
