@@ -1,0 +1,255 @@
+//! The command line.
+
+mod data;
+mod objective;
+mod parse;
+mod table;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use risk_fit::{Estimator, Selection, Sweep};
+
+use crate::failure::Failure;
+pub use data::{GenerateArgs, SplitArgs};
+pub use objective::{ObjectiveArgs, RunArgs, SolverArgs};
+pub use table::{ColumnArgs, TableArgs};
+
+/// Regularised linear models from a CSV, with λ chosen honestly and a proof of how close each fit
+/// is to the optimum. With no command, runs a worked example of gradient descent.
+#[derive(Debug, Parser)]
+#[command(name = "risk", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  risk sweep data/diabetes.csv --target progression")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Write the result as JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+    /// Threads to use [default: all cores]. Results do not depend on it
+    #[arg(long, global = true, value_name = "N", help_heading = "Resources")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Choose λ on held-out rows, refit, and score the test rows once
+    #[command(
+        after_help = "Example:\n  risk sweep data/penguins.csv --target species --model penguins.json"
+    )]
+    Sweep(SweepArgs),
+    /// Fit all rows at one λ
+    #[command(
+        after_help = "Example:\n  risk fit data/diabetes.csv --target progression --l1-ratio 1 --lambda 2"
+    )]
+    Fit(FitArgs),
+    /// Judge a step size before any step is taken
+    #[command(
+        after_help = "Example:\n  risk check data/diabetes.csv --target progression --solver sgd --step-size 0.1"
+    )]
+    Check(CheckArgs),
+    /// Write a saved model's predictions as CSV, one row for each input row
+    #[command(
+        after_help = "Example:\n  risk predict penguins.json data/penguins.csv --keep island,year"
+    )]
+    Predict(PredictArgs),
+    /// Score a saved model on labelled rows
+    #[command(after_help = "Example:\n  risk eval penguins.json data/penguins.csv")]
+    Eval(EvalArgs),
+    /// Write seeded data from a known linear model
+    #[command(after_help = "Example:\n  risk generate --rows 1000 --features 20 --output made.csv")]
+    Generate(GenerateArgs),
+    /// Write a file's rows to training, validation and test files
+    #[command(
+        after_help = "Example:\n  risk split data/diabetes.csv --target progression --output parts"
+    )]
+    Split(SplitArgs),
+    /// Write a completion script for a shell
+    #[command(after_help = "Example:\n  risk completions bash > risk.bash")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// What every command that trains takes.
+#[derive(Debug, Args)]
+pub struct TrainingArgs {
+    /// The table, or - for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub columns: ColumnArgs,
+    #[command(flatten)]
+    pub objective: ObjectiveArgs,
+    #[command(flatten)]
+    pub solver: SolverArgs,
+    #[command(flatten)]
+    pub table: TableArgs,
+    /// The most memory to use, such as 256M [default: what is available]
+    #[arg(long, value_name = "SIZE", value_parser = parse::size, help_heading = "Resources")]
+    pub memory: Option<usize>,
+    /// Report the seconds spent reading and solving
+    #[arg(long, help_heading = "Output")]
+    pub timings: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Lambda {
+    /// The strength of the penalty
+    #[arg(long, default_value = "0", value_parser = parse::non_negative)]
+    #[arg(allow_hyphen_values = true, help_heading = "Objective")]
+    pub lambda: f64,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct ResultArgs {
+    /// Save the model, for predict and eval
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// Write a self-contained HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// List every weight, not only the largest
+    #[arg(long)]
+    pub all_weights: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct FitArgs {
+    #[command(flatten)]
+    pub training: TrainingArgs,
+    #[command(flatten)]
+    pub lambda: Lambda,
+    #[command(flatten)]
+    pub run: RunArgs,
+    /// Seed the batches of sgd, adam and adamw [default: 0]
+    #[arg(long, help_heading = "Solver")]
+    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub results: ResultArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub training: TrainingArgs,
+    #[command(flatten)]
+    pub lambda: Lambda,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Select {
+    /// The least validation error
+    Min,
+    /// The largest λ within one standard error of that
+    #[value(name = "1se")]
+    OneStandardError,
+}
+
+#[derive(Debug, Args)]
+pub struct SweepArgs {
+    #[command(flatten)]
+    pub training: TrainingArgs,
+    #[command(flatten)]
+    pub run: RunArgs,
+    #[command(flatten)]
+    pub protocol: ProtocolArgs,
+    #[command(flatten)]
+    pub results: ResultArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Sweep")]
+pub struct ProtocolArgs {
+    /// The λ to try [default: 100 taken from the data]
+    #[arg(long, value_name = "A,B,…", value_delimiter = ',', value_parser = parse::non_negative)]
+    #[arg(allow_hyphen_values = true)]
+    lambdas: Option<Vec<f64>>,
+    /// The number of folds [default: 5]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(2..=10_000))]
+    folds: Option<u16>,
+    /// The share of rows set aside for the one test [default: 20]
+    #[arg(long, value_name = "PERCENT", value_parser = parse::percent)]
+    test: Option<f64>,
+    /// Use one validation set: percentages for training, validation and test
+    #[arg(long, value_name = "60/20/20", value_parser = parse::shares, conflicts_with_all = ["folds", "test"])]
+    split: Option<(f64, f64)>,
+    /// Take each row's fold from this column. There are then no test rows
+    #[arg(long, value_name = "COL", conflicts_with_all = ["folds", "split", "group"])]
+    pub fold_column: Option<String>,
+    /// Keep rows with the same value in this column together
+    #[arg(long, value_name = "COL")]
+    pub group: Option<String>,
+    /// Which λ to take
+    #[arg(long, default_value = "min")]
+    select: Select,
+    /// Seed the split, and any batches
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// After the test, fit again on all rows, and report and save that model
+    #[arg(long)]
+    refit_all: bool,
+}
+
+impl ProtocolArgs {
+    pub fn validate(&self) -> Result<(), Failure> {
+        let has_test_rows = self.test.is_some_and(|share| share > 0.0);
+        Failure::refuse_if(
+            self.fold_column.is_some() && has_test_rows,
+            "--test cannot apply: with --fold-column there are no test rows",
+        )
+    }
+
+    pub fn sweep(&self, estimator: Estimator) -> Sweep {
+        let selection = match self.select {
+            Select::Min => Selection::LeastError,
+            Select::OneStandardError => Selection::OneStandardError,
+        };
+        let mut sweep =
+            Sweep::new(estimator).select(selection).seed(self.seed).refit_on_all(self.refit_all);
+        if let Some(lambdas) = &self.lambdas {
+            sweep = sweep.lambdas(&lambdas[..]);
+        }
+        if let Some(folds) = self.folds {
+            sweep = sweep.folds(folds.into());
+        }
+        if let Some(share) = self.test {
+            sweep = sweep.test_share(share);
+        }
+        if let Some((validation, test)) = self.split {
+            sweep = sweep.validation_share(validation).test_share(test);
+        }
+        sweep
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct PredictArgs {
+    /// A model saved with --model
+    pub model: PathBuf,
+    /// The table, or - for standard input
+    pub file: PathBuf,
+    /// Columns to carry through, such as an ID
+    #[arg(long, value_name = "A,B", value_parser = parse::names)]
+    pub keep: Vec<parse::Names>,
+    /// Write to this file, whole or not at all [default: standard output]
+    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub table: TableArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct EvalArgs {
+    /// A model saved with --model
+    pub model: PathBuf,
+    /// The labelled table, or - for standard input
+    pub file: PathBuf,
+    /// A column of row weights
+    #[arg(long, value_name = "COL")]
+    pub row_weights: Option<String>,
+    #[command(flatten)]
+    pub table: TableArgs,
+}

@@ -1,0 +1,238 @@
+//! Flags that say what to minimise, and how.
+
+use std::num::NonZeroUsize;
+
+use clap::{Args, ValueEnum};
+use risk_data::Dataset;
+use risk_fit::{Estimator, LossKind, Reduction};
+use risk_optim::steppers::Sampling;
+use risk_optim::{Descent, Duration, Method};
+
+use super::parse;
+use crate::failure::Failure;
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Loss {
+    Squared,
+    Logistic,
+    Softmax,
+    Huber,
+    Poisson,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Reduce {
+    Mean,
+    Sum,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Objective")]
+pub struct ObjectiveArgs {
+    /// The loss [default: logistic or softmax for a text, 0/1 or ±1 target, otherwise squared]
+    #[arg(long, ignore_case = true)]
+    loss: Option<Loss>,
+    /// Where the Huber loss turns linear [default: 1.345 robust standard deviations]
+    #[arg(long, value_name = "DELTA", value_parser = parse::positive, allow_hyphen_values = true)]
+    huber_delta: Option<f64>,
+    /// The share of the penalty that is L1: 0 for ridge, 1 for the lasso
+    #[arg(long, value_name = "R", default_value = "0", value_parser = parse::fraction)]
+    #[arg(allow_hyphen_values = true)]
+    l1_ratio: f64,
+    /// How row losses are combined. λ and step sizes do not carry over
+    #[arg(long, default_value = "mean")]
+    reduction: Reduce,
+    /// Fit no bias. Features are then scaled but not centred
+    #[arg(long)]
+    no_bias: bool,
+    /// Penalise the weights of the columns as they are
+    #[arg(long)]
+    no_standardize: bool,
+}
+
+impl ObjectiveArgs {
+    pub fn validate(&self, descent: Option<&Descent>) -> Result<(), Failure> {
+        Failure::refuse_if(
+            self.huber_delta.is_some() && self.loss != Some(Loss::Huber),
+            "--huber-delta applies only to --loss huber",
+        )?;
+        Failure::refuse_if(
+            self.l1_ratio > 0.0 && descent.is_some(),
+            "--l1-ratio applies only to --solver auto: an L1 term has no gradient at zero for descent to follow",
+        )
+    }
+
+    pub fn has_loss(&self) -> bool {
+        self.loss.is_some()
+    }
+
+    pub fn estimator(&self, dataset: &Dataset, descent: Option<Descent>) -> Estimator {
+        let loss = match self.loss {
+            None => LossKind::suiting(dataset),
+            Some(Loss::Squared) => LossKind::Squared,
+            Some(Loss::Logistic) => LossKind::Logistic,
+            Some(Loss::Softmax) => LossKind::Softmax,
+            Some(Loss::Huber) => LossKind::Huber,
+            Some(Loss::Poisson) => LossKind::Poisson,
+        };
+        Estimator {
+            loss,
+            huber_delta: self.huber_delta,
+            l1_ratio: self.l1_ratio,
+            bias: !self.no_bias,
+            standardize: !self.no_standardize,
+            reduction: if self.reduction == Reduce::Sum { Reduction::Sum } else { Reduction::Mean },
+            descent,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Solver {
+    Auto,
+    Gd,
+    Momentum,
+    Nesterov,
+    Sgd,
+    Adam,
+    Adamw,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Draw {
+    Fresh,
+    Reshuffled,
+}
+
+const STOCHASTIC: &[Method] = &[Method::Sgd, Method::Adam, Method::AdamW];
+const DESCENT: &[Method] = &[
+    Method::GradientDescent,
+    Method::Momentum,
+    Method::Nesterov,
+    Method::Sgd,
+    Method::Adam,
+    Method::AdamW,
+];
+
+/// Refuses each flag that is given but does not apply to `method`.
+fn refuse_misplaced(
+    method: Option<Method>,
+    flags: &[(&str, bool, &[Method])],
+) -> Result<(), Failure> {
+    flags.iter().try_for_each(|&(flag, is_given, methods)| {
+        let names: Vec<&str> = methods.iter().map(|method| method.name()).collect();
+        let (names, chosen) = (names.join(", "), method.map_or("auto", Method::name));
+        Failure::refuse_if(
+            is_given && method.is_none_or(|method| !methods.contains(&method)),
+            &format!("{flag} does not apply to --solver {chosen}; it is for {names}"),
+        )
+    })
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Solver")]
+pub struct SolverArgs {
+    /// auto finds the optimum and proves it; the others descend from zero [default: auto; gd for check]
+    #[arg(long, ignore_case = true)]
+    solver: Option<Solver>,
+    /// The learning rate η [default: a safe one]
+    #[arg(long, value_name = "ETA", value_parser = parse::positive, allow_hyphen_values = true)]
+    step_size: Option<f64>,
+    /// β, for momentum and nesterov [default: from the curvature]
+    #[arg(long, value_name = "BETA", value_parser = parse::momentum)]
+    momentum: Option<f64>,
+    /// Rows in a batch [default: 32]
+    #[arg(long, value_name = "M")]
+    batch_size: Option<NonZeroUsize>,
+    /// Draw each batch afresh, or go through reshuffled epochs [default: fresh]
+    #[arg(long)]
+    sampling: Option<Draw>,
+    /// Let the step size fall as 1/t, to get below the noise floor
+    #[arg(long)]
+    decay: bool,
+    /// AdamW's decay, which is apart from λ [default: 0.01]
+    #[arg(long, value_name = "DECAY", value_parser = parse::non_negative, allow_hyphen_values = true)]
+    weight_decay: Option<f64>,
+}
+
+impl SolverArgs {
+    /// The descent asked for, or `None` for the exact solver.
+    pub fn descent(&self, default: Option<Method>) -> Result<Option<Descent>, Failure> {
+        let method = self.solver.map_or(default, |solver| match solver {
+            Solver::Auto => None,
+            Solver::Gd => Some(Method::GradientDescent),
+            Solver::Momentum => Some(Method::Momentum),
+            Solver::Nesterov => Some(Method::Nesterov),
+            Solver::Sgd => Some(Method::Sgd),
+            Solver::Adam => Some(Method::Adam),
+            Solver::Adamw => Some(Method::AdamW),
+        });
+        refuse_misplaced(
+            method,
+            &[
+                ("--step-size", self.step_size.is_some(), DESCENT),
+                ("--momentum", self.momentum.is_some(), &[Method::Momentum, Method::Nesterov]),
+                ("--batch-size", self.batch_size.is_some(), STOCHASTIC),
+                ("--sampling", self.sampling.is_some(), STOCHASTIC),
+                ("--decay", self.decay, STOCHASTIC),
+                ("--weight-decay", self.weight_decay.is_some(), &[Method::AdamW]),
+            ],
+        )?;
+        let is_reshuffled = self.sampling == Some(Draw::Reshuffled);
+        Ok(method.map(Descent::new).map(|usual| Descent {
+            step_size: self.step_size,
+            momentum: self.momentum,
+            batch_size: self.batch_size.map_or(usual.batch_size, NonZeroUsize::get),
+            sampling: if is_reshuffled { Sampling::Reshuffled } else { Sampling::Fresh },
+            decay: self.decay,
+            weight_decay: self.weight_decay.unwrap_or(usual.weight_decay),
+            ..usual
+        }))
+    }
+}
+
+/// Flags for a descent that is really run.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Solver")]
+pub struct RunArgs {
+    /// Take exactly this many updates [default: to full accuracy; 20 epochs or 5,000 updates for batches]
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+    /// Take as many updates as cover the rows this many times
+    #[arg(long, value_name = "N", conflicts_with = "steps")]
+    epochs: Option<usize>,
+    /// Report the mean of the second half of SGD's iterates
+    #[arg(long)]
+    average: bool,
+    /// Show the objective at each step, with the measured and the predicted rate
+    #[arg(long)]
+    pub trace: bool,
+}
+
+impl RunArgs {
+    /// `descent` with these flags. `seed` is one that was given for the batches alone.
+    pub fn applied_to(
+        &self,
+        descent: Option<Descent>,
+        seed: Option<u64>,
+    ) -> Result<Option<Descent>, Failure> {
+        refuse_misplaced(
+            descent.map(|descent| descent.method),
+            &[
+                ("--steps", self.steps.is_some(), DESCENT),
+                ("--epochs", self.epochs.is_some(), STOCHASTIC),
+                ("--average", self.average, &[Method::Sgd]),
+                ("--trace", self.trace, DESCENT),
+                ("--seed", seed.is_some(), STOCHASTIC),
+            ],
+        )?;
+        let duration = self.steps.map(Duration::Steps).or(self.epochs.map(Duration::Epochs));
+        Ok(descent.map(|descent| Descent {
+            duration: duration.unwrap_or_default(),
+            average: self.average,
+            trace: self.trace,
+            seed: seed.unwrap_or(0),
+            ..descent
+        }))
+    }
+}

@@ -1,0 +1,122 @@
+//! Flags that say how to read a table, and what its columns are for.
+
+use clap::{Args, ValueEnum};
+use risk_data::{ColumnRoles, Decimal, LevelCase, ReadOptions, Totals};
+
+use super::parse::{self, Names};
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Columns")]
+pub struct ColumnArgs {
+    /// What to predict
+    #[arg(long, required = true, value_name = "A[,B]", value_parser = parse::names)]
+    target: Vec<Names>,
+    /// What to predict from [default: all other columns]
+    #[arg(long, value_name = "A,B", value_parser = parse::names)]
+    features: Option<Vec<Names>>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B", value_parser = parse::names)]
+    ignore: Vec<Names>,
+    /// Columns to treat as text, whatever they hold
+    #[arg(long, value_name = "A,B", value_parser = parse::names)]
+    categorical: Vec<Names>,
+    /// A column of row weights. A whole weight equals repeating the row
+    #[arg(long, value_name = "COL")]
+    row_weights: Option<String>,
+}
+
+impl ColumnArgs {
+    pub fn roles(&self) -> ColumnRoles {
+        ColumnRoles {
+            targets: self.target.concat(),
+            features: self.features.as_ref().map(|names| names.concat()),
+            ignore: self.ignore.concat(),
+            categorical: self.categorical.concat(),
+            row_weights: self.row_weights.clone(),
+            ..ColumnRoles::default()
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Mark {
+    #[value(aliases = [".", "dot"])]
+    Point,
+    #[value(alias = ",")]
+    Comma,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Case {
+    Merge,
+    Keep,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum TotalsRow {
+    Drop,
+    Keep,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Reading the table")]
+pub struct TableArgs {
+    /// The character between cells, or tab [default: worked out]
+    #[arg(long, value_name = "CHAR", value_parser = parse::delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark [default: worked out]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Mark>,
+    /// The text encoding, such as windows-1252 [default: UTF-8, or by byte-order mark]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The lines above the header [default: worked out]
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
+    /// The table has no header: its columns are column1, column2, …
+    #[arg(long)]
+    no_header: bool,
+    /// More spellings of a missing cell, besides NA, N/A, #N/A, NaN, null and ?
+    #[arg(long, value_name = "A,B", value_parser = parse::names, allow_hyphen_values = true)]
+    missing: Vec<Names>,
+    /// Only empty cells and --missing are missing, so that NA can be a level
+    #[arg(long)]
+    no_default_missing: bool,
+    /// What to do with levels that differ only in letter case
+    #[arg(long, value_name = "RULE")]
+    level_case: Option<Case>,
+    /// What to do with a first or last row that looks like totals
+    #[arg(long, value_name = "RULE")]
+    totals: Option<TotalsRow>,
+}
+
+impl TableArgs {
+    pub fn options(&self) -> ReadOptions {
+        let mut options = self.options_for_a_model();
+        if !self.no_default_missing {
+            options.missing.splice(..0, ReadOptions::default().missing);
+        }
+        options
+    }
+
+    /// Without the usual spellings of a missing cell: a model brings its own.
+    pub fn options_for_a_model(&self) -> ReadOptions {
+        ReadOptions {
+            delimiter: self.delimiter,
+            decimal: self
+                .decimal
+                .map(|mark| if mark == Mark::Point { Decimal::Point } else { Decimal::Comma }),
+            encoding: self.encoding.clone(),
+            skip_rows: self.skip_rows,
+            header: !self.no_header,
+            missing: self.missing.concat(),
+            level_case: self
+                .level_case
+                .map(|case| if case == Case::Merge { LevelCase::Merge } else { LevelCase::Keep }),
+            totals: self
+                .totals
+                .map(|rule| if rule == TotalsRow::Drop { Totals::Drop } else { Totals::Keep }),
+            memory: None,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What each command does.
+
+mod demo;
+mod generate;
+mod saved;
+mod split;
+mod train;
+
+use clap::CommandFactory;
+
+use crate::args::{Cli, Command};
+use crate::failure::Failure;
+use crate::terminal;
+
+pub fn run(Cli { command, json, threads }: Cli) -> Result<(), Failure> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    pool.build_global()
+        .map_err(|error| Failure::Usage(format!("cannot start the threads: {error}")))?;
+    match command {
+        None => demo::run(json),
+        Some(Command::Sweep(args)) => train::sweep(&args, json),
+        Some(Command::Fit(args)) => train::fit(&args, json),
+        Some(Command::Check(args)) => train::check(&args, json),
+        Some(Command::Predict(args)) => saved::predict(&args, json),
+        Some(Command::Eval(args)) => saved::eval(&args, json),
+        Some(Command::Generate(args)) => generate::run(&args, json),
+        Some(Command::Split(args)) => split::run(&args, json),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "risk", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! `risk split`. Rows are copied as they were written.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use risk_data::{ColumnRoles, DataError, Dataset, Line, OutputFile, Part, ReadOptions, Splitting};
+use risk_fit::{LossKind, Notice};
+use serde_json::{Value, json};
+
+use crate::args::SplitArgs;
+use crate::failure::{Failure, StreamError};
+use crate::files;
+use crate::numbers::{counted, grouped};
+use crate::terminal::{self, Progress};
+use crate::text::Page;
+
+const PARTS: [&str; 3] = ["train", "validation", "test"];
+
+pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
+    let ((validation, test), progress) = (args.split, Progress::start());
+    let in_table = |error: DataError| Failure::in_table(&args.file, error);
+    let roles = ColumnRoles {
+        targets: args.target.iter().cloned().collect(),
+        features: Some(Vec::new()),
+        group: args.group.clone(),
+        ..ColumnRoles::default()
+    };
+    let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
+    let (mut dataset, reading) =
+        Dataset::read(files::open(&args.file, &progress)?, &roles, &options).map_err(in_table)?;
+    if LossKind::suiting(&dataset).is_classification() {
+        dataset = dataset.with_classes().map_err(in_table)?;
+    }
+    let (split, _) =
+        dataset.split(Splitting::Holdout { validation, test }, args.seed).map_err(in_table)?;
+
+    let paths = output_paths(args, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
+    let create =
+        |path: &PathBuf| OutputFile::create(path).map_err(|error| Failure::at(path, error));
+    let mut outputs = paths.iter().map(create).collect::<Result<Vec<_>, _>>()?;
+    let mut counts = vec![0; paths.len()];
+    let copy = |line: Line| match line {
+        Line::Header("") => Ok(()),
+        Line::Header(text) => outputs.iter_mut().try_for_each(|output| write_line(output, text)),
+        Line::Row(text, part) => {
+            let index = match part {
+                None | Some(Part::Train) => 0,
+                Some(Part::Fold(_)) => 1,
+                Some(Part::Test) => 2,
+            };
+            counts[index] += 1;
+            write_line(&mut outputs[index], text)
+        }
+    };
+    dataset
+        .for_each_line(&split.parts().map_err(in_table)?, copy)
+        .map_err(|error| error.in_table(&args.file))?;
+    outputs.iter_mut().try_for_each(Write::flush)?;
+    outputs.into_iter().try_for_each(OutputFile::commit)?;
+    progress.clear();
+
+    let parts = PARTS.iter().zip(&paths).zip(counts);
+    if as_json {
+        let parts = parts.map(|((&part, path), rows)| {
+            (part, json!({"file": path.to_string_lossy(), "rows": rows}))
+        });
+        terminal::print_json(&parts.collect::<Value>())?;
+    } else {
+        let mut page = Page::default();
+        for ((part, path), rows) in parts {
+            page.line(&format!("{part:<10} {:>9} rows  {}", grouped(rows), path.display()));
+        }
+        terminal::print(page.text())?;
+    }
+    let mut notices = Vec::new();
+    if reading.rows_without_target > 0 {
+        notices.push(format!(
+            "{} with no target went to the training file",
+            counted(reading.rows_without_target, "row")
+        ));
+    }
+    if let (Some(classes), rare @ [_, ..]) = (&dataset.schema().classes, split.rare_classes()) {
+        notices.push(
+            Notice::RareClasses(rare.iter().map(|&class| classes[class].clone()).collect())
+                .to_string(),
+        );
+    }
+    notices.extend(reading.totals_line.map(|line| format!("left out the totals on line {line}")));
+    terminal::notices(&notices);
+    Ok(())
+}
+
+fn output_paths(args: &SplitArgs, parts: &[&str]) -> Result<Vec<PathBuf>, Failure> {
+    let stem = args.file.file_stem().filter(|&stem| stem != "-").unwrap_or("table".as_ref());
+    let extension = args.file.extension().unwrap_or("csv".as_ref());
+    let path = |part: &&str| {
+        args.output.join(format!("{}.{part}.{}", stem.display(), extension.display()))
+    };
+    let paths: Vec<PathBuf> = parts.iter().map(path).collect();
+    std::fs::create_dir_all(&args.output).map_err(|error| Failure::at(&args.output, error))?;
+    files::check_outputs(
+        &[&args.file],
+        &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
+    )?;
+    match paths.iter().find(|path| path.exists() && !args.force) {
+        Some(path) => Err(Failure::at(
+            path,
+            "it exists already; use --force to replace it, or another --output",
+        )),
+        None => Ok(paths),
+    }
+}
+
+fn write_line(output: &mut OutputFile, text: &str) -> Result<(), StreamError> {
+    let end = if text.ends_with(['\n', '\r']) { "" } else { "\n" };
+    write!(output, "{text}{end}").map_err(StreamError::Writing)
+}

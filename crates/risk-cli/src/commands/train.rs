@@ -1,0 +1,217 @@
+//! `risk sweep`, `risk fit` and `risk check`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use risk_data::{ColumnRoles, Dataset, ReadOptions, Reading};
+use risk_fit::{Estimator, FitError, Fitted, LossKind, Model, Outcome};
+use risk_optim::{Descent, DescentRun, Method};
+use serde_json::{Value, json};
+
+use crate::args::{CheckArgs, FitArgs, ResultArgs, SweepArgs, TrainingArgs};
+use crate::failure::Failure;
+use crate::report::Report;
+use crate::terminal::{self, Progress};
+use crate::text::Page;
+use crate::{files, json, words};
+
+pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
+    let SweepArgs { training, run, protocol, results } = args;
+    protocol.validate()?;
+    let descent = run.applied_to(training.solver.descent(None)?, None)?;
+    let descent = descent.map(|descent| Descent { seed: protocol.seed, ..descent });
+    let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
+    let roles = ColumnRoles { group, fold, ..training.columns.roles() };
+    let mut job = Job::start(training, &roles, descent, Some(results))?;
+
+    let sweep = protocol.sweep(job.estimator).weight_paths(results.report.is_some());
+    let outcome = job.solve(|dataset, progress| {
+        sweep.run_with_progress(dataset, |done, planned| {
+            progress.show("fitting", done as u64, planned as u64)
+        })
+    })?;
+    job.notices.extend(outcome.notices.iter().map(ToString::to_string));
+    job.save(results, outcome.model(), outcome.descent.as_ref(), Some(&outcome))?;
+    if as_json {
+        return job.print_json(json::sweep(&outcome, run.trace));
+    }
+    let mut page = job.page();
+    page.sweep(&outcome).blank();
+    job.describe_fit(&mut page, results, outcome.model(), outcome.descent.as_ref(), run.trace);
+    job.print(&mut page)
+}
+
+pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
+    let FitArgs { training, lambda, run, seed, results } = args;
+    let descent = run.applied_to(training.solver.descent(None)?, *seed)?;
+    let mut job = Job::start(training, &training.columns.roles(), descent, Some(results))?;
+    let estimator = job.estimator;
+    let Fitted { model, descent } =
+        job.solve(|dataset, _| estimator.fit(dataset, lambda.lambda))?;
+    job.save(results, &model, descent.as_ref(), None)?;
+    if as_json {
+        return job.print_json(json::fit(&model, descent.as_ref(), run.trace));
+    }
+    let mut page = job.page();
+    page.paragraph(&format!("{} at λ = {}.", words::description(&model), lambda.lambda)).blank();
+    job.describe_fit(&mut page, results, &model, descent.as_ref(), run.trace);
+    job.print(&mut page)
+}
+
+pub fn check(CheckArgs { training, lambda }: &CheckArgs, as_json: bool) -> Result<(), Failure> {
+    let no_step =
+        || Failure::Usage("--solver auto takes no steps to judge; name a descent solver".into());
+    let descent = training.solver.descent(Some(Method::GradientDescent))?.ok_or_else(no_step)?;
+    let mut job = Job::start(training, &training.columns.roles(), Some(descent), None)?;
+    let estimator = job.estimator;
+    let check = job.solve(|dataset, _| estimator.check(dataset, lambda.lambda))?;
+    if as_json {
+        return job.print_json(json::check(descent.method, &check));
+    }
+    job.print(job.page().blank().check(&descent, &check, estimator.standardize))
+}
+
+/// A table that has been read, and all that there is to say about it.
+struct Job<'a> {
+    args: &'a TrainingArgs,
+    dataset: Dataset<'static>,
+    reading: Reading,
+    estimator: Estimator,
+    notices: Vec<String>,
+    progress: Progress,
+    read_seconds: f64,
+    solve_seconds: f64,
+}
+
+impl<'a> Job<'a> {
+    fn start(
+        args: &'a TrainingArgs,
+        roles: &ColumnRoles,
+        mut descent: Option<Descent>,
+        results: Option<&ResultArgs>,
+    ) -> Result<Self, Failure> {
+        args.objective.validate(descent.as_ref())?;
+        if let Some(ResultArgs { model, report, .. }) = results {
+            let outputs: Vec<&Path> =
+                [model, report].into_iter().filter_map(Option::as_deref).collect();
+            files::check_outputs(&[&args.file], &outputs)?;
+            descent.iter_mut().for_each(|descent| descent.trace |= report.is_some());
+        }
+        let (start, progress) = (Instant::now(), Progress::start());
+        let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
+        let (dataset, reading) =
+            Dataset::read(files::open(&args.file, &progress)?, roles, &options)
+                .map_err(|error| Failure::in_table(&args.file, error))?;
+        let estimator = args.objective.estimator(&dataset, descent);
+        let mut notices = words::reading_notices(&reading);
+        if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
+            notices.extend(words::few_values_notice(&dataset));
+        }
+        let read_seconds = start.elapsed().as_secs_f64();
+        Ok(Self {
+            args,
+            dataset,
+            reading,
+            estimator,
+            notices,
+            progress,
+            read_seconds,
+            solve_seconds: 0.0,
+        })
+    }
+
+    fn solve<T>(
+        &mut self,
+        work: impl FnOnce(&Dataset, &Progress) -> Result<T, FitError>,
+    ) -> Result<T, Failure> {
+        let start = Instant::now();
+        self.progress.show("fitting", 0, 1);
+        let result = work(&self.dataset, &self.progress);
+        self.solve_seconds = start.elapsed().as_secs_f64();
+        result.map_err(|error| {
+            // What was left out may be the cause.
+            self.progress.clear();
+            terminal::notices(&self.notices);
+            Failure::in_table(&self.args.file, error)
+        })
+    }
+
+    fn save(
+        &self,
+        results: &ResultArgs,
+        model: &Model,
+        descent: Option<&DescentRun>,
+        outcome: Option<&Outcome>,
+    ) -> Result<(), Failure> {
+        if let Some(path) = &results.report {
+            let has_test = outcome.is_some_and(|outcome| outcome.test.is_some());
+            let training_scores = (!has_test).then(|| model.score(&self.dataset)).transpose();
+            let report = Report {
+                model,
+                outcome,
+                descent: self.estimator.descent.map(|descent| descent.method).zip(descent),
+                training_scores: training_scores
+                    .map_err(|error| Failure::in_table(&self.args.file, error))?,
+                reading: words::reading(&self.args.file, &self.dataset, &self.reading),
+                notices: &self.notices,
+            };
+            files::write_to(Some(path), |file| Ok(file.write_all(report.html().as_bytes())?))?;
+        }
+        results
+            .model
+            .iter()
+            .try_for_each(|path| model.save(path).map_err(|error| Failure::at(path, error)))
+    }
+
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.paragraph(&words::reading(&self.args.file, &self.dataset, &self.reading));
+        page
+    }
+
+    fn describe_fit(
+        &self,
+        page: &mut Page,
+        results: &ResultArgs,
+        model: &Model,
+        run: Option<&DescentRun>,
+        with_trace: bool,
+    ) {
+        if let Some(run) = run.filter(|_| with_trace) {
+            page.step_limit(run).trace(run).blank();
+        }
+        page.weights(model, results.all_weights).blank();
+        if let Some((descent, run)) = self.estimator.descent.zip(run) {
+            page.paragraph(&words::descent(descent.method, run));
+        }
+        page.paragraph(&words::certificate(model));
+        for (what, path) in [("model", &results.model), ("report", &results.report)] {
+            if let Some(path) = path {
+                page.line(&format!("Saved the {what} to {}.", path.display()));
+            }
+        }
+    }
+
+    fn print(&self, page: &mut Page) -> Result<(), Failure> {
+        if self.args.timings {
+            page.line(&format!(
+                "Read in {:.3} s, solved in {:.3} s.",
+                self.read_seconds, self.solve_seconds
+            ));
+        }
+        self.progress.clear();
+        terminal::print(page.text()).map(|()| terminal::notices(&self.notices))
+    }
+
+    fn print_json(&self, result: Value) -> Result<(), Failure> {
+        let mut result = json::extended(
+            result,
+            json!({"table": json::reading(&self.reading), "notices": self.notices}),
+        );
+        if self.args.timings {
+            result["seconds"] = json!({"read": self.read_seconds, "solve": self.solve_seconds});
+        }
+        self.progress.clear();
+        terminal::print_json(&result).map(|()| terminal::notices(&self.notices))
+    }
+}

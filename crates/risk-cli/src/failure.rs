@@ -1,0 +1,190 @@
+//! How a command fails: what went wrong, where, and what to do.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::process::ExitCode;
+
+use risk_data::DataError;
+use risk_fit::FitError;
+use risk_optim::OptimError;
+
+use crate::{files, terminal};
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The command line makes no sense.
+    Usage(String),
+    /// The data is bad, or the fit failed.
+    Failed { message: String, advice: Option<&'static str> },
+    /// Whoever was reading standard output has had enough.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn refuse_if(is_wrong: bool, message: &str) -> Result<(), Self> {
+        if is_wrong { Err(Self::Usage(message.to_owned())) } else { Ok(()) }
+    }
+
+    /// `problem` with the file at `path`.
+    pub fn at(path: &Path, problem: impl Display) -> Self {
+        Self::Failed { message: format!("{}: {problem}", files::name(path)), advice: None }
+    }
+
+    /// `error` with the table at `path`, and the flag that settles it.
+    pub fn in_table(path: &Path, error: impl Into<FitError>) -> Self {
+        let error = error.into();
+        Self::Failed { message: format!("{}: {error}", files::name(path)), advice: advice(&error) }
+    }
+
+    pub fn exit(self) -> ExitCode {
+        match self {
+            Self::ClosedPipe => ExitCode::SUCCESS,
+            Self::Usage(message) => {
+                terminal::error(&message, Some("Run the command with --help to see its flags."));
+                ExitCode::from(2)
+            }
+            Self::Failed { message, advice } => {
+                terminal::error(&message, advice);
+                ExitCode::FAILURE
+            }
+        }
+    }
+}
+
+/// A failure to write the result.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => {
+                Self::Failed { message: format!("cannot write the output: {error}"), advice: None }
+            }
+        }
+    }
+}
+
+/// A failure of a job that reads one table and writes as it goes.
+pub enum StreamError {
+    Reading(FitError),
+    Writing(io::Error),
+}
+
+impl StreamError {
+    pub fn in_table(self, path: &Path) -> Failure {
+        match self {
+            Self::Reading(error) => Failure::in_table(path, error),
+            Self::Writing(error) => error.into(),
+        }
+    }
+}
+
+impl From<FitError> for StreamError {
+    fn from(error: FitError) -> Self {
+        Self::Reading(error)
+    }
+}
+
+impl From<DataError> for StreamError {
+    fn from(error: DataError) -> Self {
+        Self::Reading(error.into())
+    }
+}
+
+fn advice(error: &FitError) -> Option<&'static str> {
+    Some(match error {
+        FitError::Data(error) => return table_advice(error),
+        FitError::Optim(error) => return solver_advice(error),
+        FitError::TextTarget(_) => {
+            "Use --loss logistic or softmax for classes, or leave --loss out."
+        }
+        FitError::NotBinary { .. } => "Use --loss softmax.",
+        FitError::SingleClass { .. } => {
+            "Add rows of another class, or check --target. If it is a number, use --loss squared."
+        }
+        FitError::NegativeCount { .. } => {
+            "Correct the value, name it with --missing, or use --loss squared."
+        }
+        FitError::AllZeroCounts(_) => "Add rows with counts above zero, or check --target.",
+        FitError::NeedsMemory { .. } => {
+            "Raise --memory, or use fewer rows or columns. Only squared loss with --solver auto streams its rows."
+        }
+        FitError::UnknownClass(_) => {
+            "Correct the label, or name it with --missing to leave its rows out."
+        }
+        FitError::NotFinite { .. } => {
+            "Look for a value in the wrong unit, or a code that --missing should name."
+        }
+        _ => return None,
+    })
+}
+
+fn table_advice(error: &DataError) -> Option<&'static str> {
+    Some(match error {
+        DataError::NotUtf8 { .. } | DataError::UnknownEncoding(_) => {
+            "Name the encoding with --encoding, such as windows-1252 or utf-16le, or save the file as UTF-8 CSV."
+        }
+        DataError::UnclosedQuote { .. } => {
+            "Close the quote. A quote inside a cell is written twice."
+        }
+        DataError::NoHeader { .. } => {
+            "Use --no-header to call the columns column1, column2, …, or --skip-rows to say where the header is."
+        }
+        DataError::NoFeatures => {
+            "Check --delimiter and --ignore, or keep a text column with --categorical."
+        }
+        DataError::AmbiguousColumn(_) => "Rename one in the file, or leave them out with --ignore.",
+        DataError::WrongLength { expected, found, .. } if found > expected => {
+            "A cell that holds the separator, such as a number with a decimal comma, needs quotes. Correct the row, or set --delimiter or --skip-rows."
+        }
+        DataError::WrongLength { .. } => {
+            "Correct or remove the row, or set --delimiter or --skip-rows."
+        }
+        DataError::UnnamedColumn { .. } => {
+            "Decimal commas in a comma-separated file split numbers in two like this. Save it with semicolons (--delimiter ';' --decimal comma) or quoted numbers, or name the column."
+        }
+        DataError::TextAmongNumbers(_) => {
+            "Correct the cell, or name its text with --missing. For training, --categorical or --ignore take the column."
+        }
+        DataError::DecoratedNumber(_) => {
+            "Write it as a plain number, or set the mark with --decimal. For training, --categorical or --ignore take the column."
+        }
+        DataError::AmbiguousNumber(_) => "Say which with --decimal point or --decimal comma.",
+        DataError::TotalsRow { .. } => {
+            "Leave it out with --totals drop, or use it with --totals keep."
+        }
+        DataError::LevelCase { .. } => {
+            "Use --level-case merge if they mean the same, or --level-case keep if they do not."
+        }
+        DataError::TooManyLevels(_) => "Merge its rare levels, or leave it out with --ignore.",
+        DataError::TooManyClasses(_) => {
+            "Check --target. If it is a quantity, write it as plain numbers and use --loss squared."
+        }
+        DataError::SeveralClassTargets(_) => "Fit one --target at a time.",
+        DataError::TooFewToSplit { .. } => {
+            "Add rows, or hold fewer out with --folds, --test 0 or --split. `risk fit` needs no split."
+        }
+        _ => return None,
+    })
+}
+
+fn solver_advice(error: &OptimError) -> Option<&'static str> {
+    Some(match error {
+        OptimError::Separable | OptimError::TooManyParameters { .. } => {
+            "Give a positive --lambda, or let `risk sweep` choose one."
+        }
+        OptimError::ConstantTarget => {
+            "Add rows of the other classes or counts, or use fewer --folds."
+        }
+        OptimError::NotCertified { .. } | OptimError::Decomposition => {
+            "Give a larger --lambda, or leave out nearly identical columns with --ignore."
+        }
+        OptimError::StepTooLarge { .. } | OptimError::Diverged { .. } => {
+            "Use that --step-size, or leave the flag out. `risk check` explains the limit."
+        }
+        OptimError::StepCap { .. } => {
+            "Use --solver auto or nesterov, a larger --lambda, or --steps to stop early and see the gap."
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,200 @@
+//! Results as JSON. A figure that does not exist is `null`.
+
+use ndarray::ArrayView2;
+use risk_data::{LeftOut, Reading};
+use risk_fit::{Metrics, Model, Outcome, PathPoint, Scores};
+use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
+use serde_json::{Map, Value, json};
+
+use crate::words;
+
+/// `object` with the fields of `more` added.
+pub fn extended(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
+}
+
+pub fn matrix(values: ArrayView2<f64>) -> Value {
+    values.outer_iter().map(|row| row.to_vec()).collect()
+}
+
+pub fn fit(model: &Model, descent: Option<&DescentRun>, with_trace: bool) -> Value {
+    let (settings, certificate) = (model.settings(), model.certificate());
+    let mut fit = json!({
+        "features": model.features(),
+        "outputs": model.outputs(),
+        "weights": matrix(model.weights()),
+        "bias": model.bias().to_vec(),
+        "lambda": settings.lambda,
+        "rows": model.rows(),
+        "objective": certificate.objective(),
+        "gap_bound": certificate.gap_bound,
+        "empirical_risk": certificate.empirical_risk,
+        "penalty": certificate.penalty,
+        "loss": settings.loss,
+        "l1_ratio": settings.l1_ratio,
+        "huber_delta": settings.huber_delta,
+        "targets": model.targets(),
+        "classes": model.classes(),
+        "standardized_weights": matrix(model.standardised_weights().view()),
+        "solver": settings.descent.as_ref().map_or("auto", |descent| &descent.method),
+    });
+    let Some(run) = descent else { return fit };
+    fit = extended(
+        fit,
+        json!({
+            "step_size": run.check.step_size,
+            "steps": run.steps,
+            "batch_size": run.check.batch_size,
+            "converged": run.stop == StopReason::Converged,
+            "verdict": verdict(run.check.verdict()),
+        }),
+    );
+    if !with_trace {
+        return fit;
+    }
+    let trace = run.trace.iter().map(|point| {
+        json!({
+            "step": point.step,
+            "objective": point.value.total(),
+            "gradient_norm": point.gradient_norm,
+            "loss": point.value.empirical_risk,
+            "penalty": point.value.penalty,
+        })
+    });
+    extended(
+        fit,
+        json!({
+            "measured_rate": run.measured_rate(),
+            "predicted_rate": run.check.contraction.map(|figure| figure.value),
+            "trace": trace.collect::<Value>(),
+        }),
+    )
+}
+
+fn point(point: &PathPoint) -> Value {
+    json!({
+        "lambda": point.lambda,
+        "train_error": point.train_error,
+        "validation_error": point.validation_error.value,
+        "standard_error": point.validation_error.standard_error,
+        "nonzero_weights": point.nonzero_weights,
+    })
+}
+
+pub fn sweep(outcome: &Outcome, with_trace: bool) -> Value {
+    let (test, rows) = (outcome.test.as_ref(), outcome.rows);
+    json!({
+        "path": outcome.path.iter().map(point).collect::<Value>(),
+        "best_lambda": outcome.best.lambda,
+        "test_error": test.map(|test| test.error.value),
+        "model": fit(outcome.model(), outcome.descent.as_ref(), with_trace),
+        "min_lambda": outcome.least.lambda,
+        "one_se_lambda": outcome.one_standard_error.lambda,
+        "test_standard_error": test.and_then(|test| test.error.standard_error),
+        "baselines": {
+            "unregularized": outcome.unregularised.as_ref().map(point),
+            "bias_only": {
+                "validation_error": outcome.bias_only.value,
+                "standard_error": outcome.bias_only.standard_error,
+            },
+        },
+        "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds},
+        "test": test.map(|test| scores(outcome.model(), test)),
+    })
+}
+
+pub fn scores(model: &Model, scores: &Scores) -> Value {
+    let (own, baseline) = match &scores.metrics {
+        Metrics::Regression(targets) => {
+            let figures = |mse: f64, mae: f64, r2: Option<f64>| json!({"mse": mse, "rmse": mse.sqrt(), "mae": mae, "r2": r2});
+            let each = targets.iter().map(|target| {
+                let baseline =
+                    figures(target.baseline_mse, target.baseline_mae, target.baseline_r_squared());
+                (figures(target.mse, target.mae, target.r_squared()), baseline)
+            });
+            let (mut own, mut baseline): (Vec<Value>, Vec<Value>) = each.unzip();
+            match model.targets() {
+                [_] => (own.remove(0), baseline.remove(0)),
+                names => {
+                    let by_name = |all: Vec<Value>| json!({"targets": names.iter().cloned().zip(all).collect::<Map<_, _>>()});
+                    (by_name(own), by_name(baseline))
+                }
+            }
+        }
+        Metrics::Classification(classes) => (
+            json!({
+                "log_loss": scores.error.value,
+                "accuracy": classes.accuracy,
+                "auc": classes.auc(),
+                "classes": model.classes(),
+                "confusion": matrix(classes.confusion.view()),
+            }),
+            json!({"log_loss": scores.baseline_error.value, "accuracy": classes.baseline_accuracy}),
+        ),
+    };
+    let common = json!({"rows": scores.rows, "error": scores.error.value, "standard_error": scores.error.standard_error});
+    let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
+    extended(extended(common, own), json!({"baseline": baseline}))
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Converges => "converges",
+        Verdict::Diverges => "diverges",
+        Verdict::Unproven => "unproven",
+    }
+}
+
+pub fn check(method: Method, check: &StepCheck) -> Value {
+    let StepCheck { landscape, step_size, batch_size, .. } = check;
+    let is_sgd = method == Method::Sgd && *batch_size < landscape.rows;
+    let figures = [
+        ("smoothness", Some(landscape.smoothness)),
+        ("strong_convexity", landscape.strong_convexity),
+        ("max_step", check.max_step),
+        ("best_step", check.best_step),
+        ("contraction", check.contraction),
+        ("gradient_variance", landscape.gradient_variance),
+        ("noise_floor", check.noise_floor),
+        ("condition_number", landscape.condition_number()),
+        ("steps_needed", check.steps_needed(1e-6)),
+        ("row_smoothness", Some(landscape.row_smoothness)),
+        ("batch_variance", landscape.batch_variance(*batch_size)),
+        (
+            "noise_floor_bound",
+            landscape.sgd_gap_bound(*step_size, *batch_size, f64::INFINITY).filter(|_| is_sgd),
+        ),
+    ];
+    let each = |part: fn(Figure) -> Value| -> Value {
+        figures.iter().map(|&(name, figure)| (name, figure.map(part))).collect()
+    };
+    extended(
+        each(|figure| figure.value.into()),
+        json!({
+            "verdict": verdict(check.verdict()),
+            "solver": method.name(),
+            "step_size": step_size,
+            "safe_step": check.safe_step,
+            "momentum": check.momentum,
+            "batch_size": batch_size,
+            "rank": landscape.rank,
+            "parameters": landscape.parameters,
+            "kinds": each(|figure| words::figure_kind(figure.kind).into()),
+        }),
+    )
+}
+
+pub fn reading(reading: &Reading) -> Value {
+    let left_out = reading.left_out.iter().map(|(column, why)| {
+        let reason = match why {
+            LeftOut::Unnamed => "unnamed",
+            LeftOut::Dates => "dates",
+            LeftOut::MostlyDistinct => "mostly distinct",
+        };
+        json!({"column": column, "reason": reason})
+    });
+    json!({"rows_without_target": reading.rows_without_target, "left_out": left_out.collect::<Value>()})
+}

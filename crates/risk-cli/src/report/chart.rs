@@ -1,0 +1,181 @@
+//! One chart: an SVG that scales to any width, with its title and legend as HTML so that they wrap.
+
+use std::ops::Range;
+
+use maud::{Markup, PreEscaped, html};
+use plotters::prelude::*;
+
+use crate::numbers::significant;
+
+const SIZE: (u32, u32) = (900, 600);
+const FONT: (&str, u32) = ("sans-serif", 36);
+
+/// Told apart under the common kinds of colour blindness.
+pub const COLOURS: [RGBColor; 7] = [
+    RGBColor(0x1f, 0x6f, 0xb2),
+    RGBColor(0xc4, 0x51, 0x1b),
+    RGBColor(0x00, 0x8f, 0x68),
+    RGBColor(0xb5, 0x5d, 0x96),
+    RGBColor(0xd9, 0x9a, 0x04),
+    RGBColor(0x56, 0xb4, 0xe9),
+    RGBColor(0x22, 0x22, 0x22),
+];
+pub const GREY: RGBColor = RGBColor(0xa4, 0xad, 0xb8);
+
+pub type Points = Vec<(f64, f64)>;
+
+pub enum Shape {
+    Line(Points),
+    Dots(Points),
+    /// The area inside an outline.
+    Band(Points),
+    /// A dashed line at one x.
+    Upright(f64),
+}
+
+#[derive(Clone, Copy)]
+pub enum Axis<'a> {
+    Linear(&'a str),
+    Log(&'a str),
+}
+
+impl Axis<'_> {
+    fn place(self, value: f64) -> f64 {
+        if matches!(self, Self::Log(_)) { value.log10() } else { value }
+    }
+
+    fn label(self, place: f64, range: &Range<f64>) -> String {
+        if matches!(self, Self::Log(_)) {
+            return compact(10_f64.powf(place), if range.end - range.start < 0.5 { 4 } else { 2 });
+        }
+        // Enough digits to tell neighbours apart, and none that are only rounding.
+        let span = range.end - range.start;
+        let digits = (place.abs() / span).log10().ceil().max(0.0) as usize + 2;
+        compact(if place.abs() < 1e-9 * span { 0.0 } else { place }, digits.min(15))
+    }
+}
+
+fn compact(value: f64, digits: usize) -> String {
+    let plain = significant(value, digits);
+    let scientific = format!("{:e}", plain.parse().unwrap_or(value));
+    if plain.len() > 5 && scientific.len() < plain.len() { scientific } else { plain }
+}
+
+pub struct Chart<'a> {
+    x: Axis<'a>,
+    y: Axis<'a>,
+    layers: Vec<(Shape, RGBColor)>,
+    legend: Vec<(String, RGBColor)>,
+}
+
+impl<'a> Chart<'a> {
+    pub fn new(x: Axis<'a>, y: Axis<'a>) -> Self {
+        Self { x, y, layers: Vec::new(), legend: Vec::new() }
+    }
+
+    /// Adds `shape`, with a line in the legend unless `label` is empty. Points with no place are dropped.
+    pub fn add(&mut self, mut shape: Shape, colour: RGBColor, label: &str) -> &mut Self {
+        match &mut shape {
+            Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => {
+                points
+                    .iter_mut()
+                    .for_each(|(x, y)| (*x, *y) = (self.x.place(*x), self.y.place(*y)));
+                points.retain(|(x, y)| x.abs() < 1e300 && y.abs() < 1e300);
+            }
+            Shape::Upright(x) if self.x.place(*x).is_finite() => *x = self.x.place(*x),
+            Shape::Upright(_) => return self,
+        }
+        self.layers.push((shape, colour));
+        self.legend.extend((!label.is_empty()).then(|| (label.to_owned(), colour)));
+        self
+    }
+
+    pub fn figure(&self, title: &str, explanation: &str) -> Markup {
+        html! {
+            figure {
+                figcaption { b { (title) } span { (explanation) } }
+                div role="img" aria-label=(title) { (PreEscaped(self.svg().unwrap_or_default())) }
+                ul.legend {
+                    @for (label, RGBColor(red, green, blue)) in &self.legend {
+                        li { i style={"background:rgb(" (red) "," (green) "," (blue) ")"} {} bdi { (label) } }
+                    }
+                }
+            }
+        }
+    }
+
+    fn range(&self, coordinate: fn(&(f64, f64)) -> f64) -> Range<f64> {
+        let points = self.layers.iter().flat_map(|(shape, _)| match shape {
+            Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => &points[..],
+            Shape::Upright(_) => &[],
+        });
+        let extremes =
+            points.map(coordinate).map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (low, high) = extremes.unwrap_or((0.0, 1.0));
+        let margin = if high - low > 1e-6 * high.abs().max(1e-200) {
+            0.04 * (high - low)
+        } else {
+            (1e-3 * high.abs()).max(1e-9)
+        };
+        low - margin..high + margin
+    }
+
+    fn svg(&self) -> Option<String> {
+        let (x_range, y_range, mut svg) = (self.range(|p| p.0), self.range(|p| p.1), String::new());
+        let (Axis::Linear(x_title) | Axis::Log(x_title)) = self.x;
+        let (Axis::Linear(y_title) | Axis::Log(y_title)) = self.y;
+        let longest = |axis: Axis, range: &Range<f64>| {
+            let ticks = plotters::coord::types::RangedCoordf64::from(range.clone()).key_points(6);
+            ticks.into_iter().map(|tick| axis.label(tick, range).len() as u32).max().unwrap_or(1)
+        };
+        let (x_length, y_length) = (longest(self.x, &x_range), longest(self.y, &y_range));
+        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let mut chart = ChartBuilder::on(&area)
+            .margin_top(24)
+            .margin_right(10 * x_length)
+            .x_label_area_size(96)
+            .y_label_area_size(64 + 19 * y_length)
+            .build_cartesian_2d(x_range.clone(), y_range.clone())
+            .ok()?;
+        chart
+            .configure_mesh()
+            .x_labels(if x_length > 5 { 4 } else { 6 })
+            .y_labels(6)
+            .max_light_lines(0)
+            .bold_line_style(RGBColor(0xe6, 0xe9, 0xed))
+            .axis_style(GREY)
+            .label_style(FONT)
+            .x_label_formatter(&|&place| self.x.label(place, &x_range))
+            .y_label_formatter(&|&place| self.y.label(place, &y_range))
+            .x_desc(x_title)
+            .y_desc(y_title)
+            .draw()
+            .ok()?;
+        for (shape, colour) in &self.layers {
+            let drawn = match shape {
+                Shape::Line(points) => {
+                    chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(4)))
+                }
+                Shape::Band(points) => {
+                    chart.draw_series([Polygon::new(points.clone(), colour.mix(0.2))])
+                }
+                Shape::Dots(points) => {
+                    let (radius, opacity) = if points.len() > 30 { (5, 0.45) } else { (8, 1.0) };
+                    chart.draw_series(
+                        points
+                            .iter()
+                            .map(|&point| Circle::new(point, radius, colour.mix(opacity).filled())),
+                    )
+                }
+                &Shape::Upright(x) => {
+                    let ends = [(x, y_range.start), (x, y_range.end)];
+                    chart.draw_series(DashedLineSeries::new(ends, 12, 8, colour.stroke_width(3)))
+                }
+            };
+            drawn.ok()?;
+        }
+        area.present().ok()?;
+        drop((chart, area));
+        Some(svg)
+    }
+}

@@ -1,0 +1,171 @@
+//! One self-contained HTML page about a fit or a sweep.
+
+mod chart;
+mod predictions;
+mod sweep;
+mod weights;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use risk_fit::{Metrics, Model, Outcome, Scores};
+use risk_optim::{DescentRun, Method};
+
+use crate::numbers::{counted, grouped, percent, short, significant};
+use crate::words;
+use chart::{Axis, COLOURS, Chart, Shape};
+
+/// The most points of a trace that are drawn.
+const TRACE_POINTS: usize = 500;
+
+/// The most characters of a name that are shown.
+const NAME_LENGTH: usize = 120;
+
+pub struct Report<'a> {
+    pub model: &'a Model,
+    pub outcome: Option<&'a Outcome>,
+    pub descent: Option<(Method, &'a DescentRun)>,
+    /// The model's results on its own rows, for when there are no test rows.
+    pub training_scores: Option<Scores>,
+    pub reading: String,
+    pub notices: &'a [String],
+}
+
+impl Report<'_> {
+    pub fn html(&self) -> String {
+        let (model, title) = (self.model, words::title(self.model));
+        let test = self.outcome.and_then(|outcome| outcome.test.as_ref());
+        let scored = test
+            .map(|test| (test, "test row"))
+            .or(self.training_scores.as_ref().map(|scores| (scores, "training row")));
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (title) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { (title) }
+                    (self.summary(scored))
+                    @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
+                    (weights::section(model))
+                    @if let Some((scores, rows)) = scored { (predictions::section(model, scores, rows)) }
+                    @if let Some((method, run)) = self.descent { (descent(method, run)) }
+                    h2 { "How the table was read" }
+                    p { (self.reading) }
+                    h2 { "Certificate" }
+                    p { (words::certificate(model)) }
+                    p.aside {
+                        "The bound is a proof, valid up to rounding, that no other weights lower the "
+                        "objective by more. It says that the fit is finished, not that the model is right."
+                    }
+                    h2 { "To reproduce it" }
+                    pre { code { (command()) } }
+                    p.aside { "Made by risk " (env!("CARGO_PKG_VERSION")) "." }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn summary(&self, scored: Option<(&Scores, &str)>) -> Markup {
+        let (model, ranked) = (self.model, words::ranked_features(self.model));
+        let strongest: Vec<String> =
+            ranked.iter().take(3).map(|&feature| name(&model.features()[feature])).collect();
+        html! {
+            @if let Some((scores, rows)) = scored {
+                p {
+                    "On " (counted(scores.rows, rows)) ", the model " (finding(model, scores))
+                    @if self.training_scores.is_some() { " It was fitted on these rows, so new ones will fare worse." }
+                    @else { " These rows played no part in choosing or fitting it." }
+                }
+            }
+            p {
+                (words::description(model)) " at λ = " (short(model.settings().lambda))
+                @if self.outcome.is_some() { ", chosen on held-out rows" }
+                ". It uses " (grouped(ranked.len())) " of " (counted(model.features().len(), "feature"))
+                @if !strongest.is_empty() { "; the strongest: " (strongest.join(", ")) } "."
+            }
+            @for notice in self.notices { p.notice { (notice) "." } }
+        }
+    }
+}
+
+/// How well the model does, in the plainest figure that there is.
+fn finding(model: &Model, scores: &Scores) -> String {
+    match &scores.metrics {
+        Metrics::Classification(metrics) => format!(
+            "names the right class {} of the time, against {} for always naming the most frequent one.",
+            percent(metrics.accuracy),
+            percent(metrics.baseline_accuracy)
+        ),
+        Metrics::Regression(targets) => {
+            let (first, target) = (&targets[0], name(&model.targets()[0]));
+            let share = first.r_squared().filter(|&share| share > 0.0);
+            let share =
+                share.map(|share| format!(" It explains {} of the variance.", percent(share)));
+            let (own, baseline) = (significant(first.mae, 3), significant(first.baseline_mae, 3));
+            format!(
+                "misses {target} by {own} on average, against {baseline} with no features.{}",
+                share.unwrap_or_default()
+            )
+        }
+    }
+}
+
+fn descent(method: Method, run: &DescentRun) -> Markup {
+    let points = || {
+        run.trace
+            .iter()
+            .step_by(run.trace.len().div_ceil(TRACE_POINTS).max(1))
+            .chain(run.trace.last())
+    };
+    let mut norms = Chart::new(Axis::Linear("step"), Axis::Log("gradient norm"));
+    if let Some(first) = run.predicted_gradient_norm(0) {
+        let predicted = points()
+            .filter_map(|p| Some((p.step as f64, run.predicted_gradient_norm(p.step)?.value)));
+        let visible = predicted.filter(|&(_, norm)| norm > 1e-18 * first.value).collect();
+        norms.add(
+            Shape::Line(visible),
+            COLOURS[1],
+            &format!("theory ({})", words::figure_kind(first.kind)),
+        );
+    }
+    norms.add(
+        Shape::Line(points().map(|p| (p.step as f64, p.gradient_norm)).collect()),
+        COLOURS[0],
+        "measured",
+    );
+    let mut values = Chart::new(Axis::Linear("step"), Axis::Linear("objective"));
+    values.add(
+        Shape::Line(points().map(|p| (p.step as f64, p.value.total())).collect()),
+        COLOURS[0],
+        "",
+    );
+    html! {
+        h2 { "The descent" }
+        p { (words::descent(method, run)) " " (words::rates(run)) }
+        div.panels {
+            (norms.figure("Trace against its bound", "The gradient is zero at the optimum."))
+            (values.figure("Objective", "Loss plus penalty, over all training rows."))
+        }
+    }
+}
+
+/// A user's name for something, cut short if it would swamp the page.
+fn name(text: &str) -> String {
+    match text.char_indices().nth(NAME_LENGTH) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// This command, quoted for a POSIX shell.
+fn command() -> String {
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    shlex::try_join(std::iter::once("risk").chain(arguments.iter().map(String::as_str)))
+        .unwrap_or_default()
+}

@@ -1,0 +1,81 @@
+//! Standard output and standard error. Styles are dropped off a terminal, and under NO_COLOR.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use crate::failure::Failure;
+
+/// Quicker work shows no progress bar.
+const PROGRESS_DELAY: Duration = Duration::from_secs(1);
+
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    Ok(stdout.flush()?)
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
+    Ok(std::io::stdout().write_all(format!("{value:#}\n").as_bytes())?)
+}
+
+pub fn notices(notices: &[String]) {
+    notices.iter().for_each(|notice| say(AnsiColor::Yellow, "note", notice));
+}
+
+pub fn error(message: &str, advice: Option<&str>) {
+    say(AnsiColor::Red, "error", message);
+    advice.into_iter().for_each(|advice| say(AnsiColor::Cyan, "help", advice));
+}
+
+fn say(colour: AnsiColor, label: &str, message: &str) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", inert(message));
+}
+
+/// `text` with every character that a terminal would act on spelt out.
+pub fn inert(text: &str) -> String {
+    let spelt = text.chars().map(|character| match character {
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => character.escape_unicode().to_string(),
+        _ if character.is_control() => character.escape_default().to_string(),
+        _ => character.to_string(),
+    });
+    spelt.collect()
+}
+
+/// A bar on standard error, if that is a terminal and the work takes over a second.
+#[derive(Clone)]
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {msg} [{bar:30}] {percent}% {elapsed}");
+        let bar = ProgressBar::hidden()
+            .with_style(style.expect("a valid template").progress_chars("=> "))
+            .with_finish(ProgressFinish::AndClear);
+        let waiting = bar.downgrade();
+        std::thread::spawn(move || {
+            std::thread::sleep(PROGRESS_DELAY);
+            if let Some(bar) = waiting.upgrade().filter(|bar| !bar.is_finished()) {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.enable_steady_tick(Duration::from_millis(120));
+            }
+        });
+        Self(bar)
+    }
+
+    pub fn show(&self, stage: &'static str, done: u64, total: u64) {
+        self.0.set_message(stage);
+        self.0.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
+    }
+
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,105 @@
+use risk_core::CoreError;
+use risk_data::{Cell, DataError, Schema};
+use risk_grad::GradError;
+use risk_optim::OptimError;
+
+/// Why a fit, a sweep or a prediction failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FitError {
+    /// The data could not be read, split or encoded.
+    #[error(transparent)]
+    Data(#[from] DataError),
+    /// A setting was refused, or the solver returned no model.
+    #[error(transparent)]
+    Optim(#[from] OptimError),
+    /// The squares of a column's values would overflow or vanish.
+    #[error("column \"{0}\" has values above 1e120, or varies by less than 1e-120; rescale it")]
+    ColumnOutOfRange(String),
+    /// A regression loss was given class labels.
+    #[error("target \"{0}\" holds class labels, but this loss needs numbers")]
+    TextTarget(String),
+    /// The logistic loss was given more than two classes.
+    #[error("target \"{target}\" has {classes} classes, but the logistic loss takes two")]
+    NotBinary {
+        /// The target column.
+        target: String,
+        /// How many classes it has.
+        classes: usize,
+    },
+    /// There is nothing to tell apart.
+    #[error(
+        "target \"{target}\" holds the single class \"{class}\", so there is no finite optimum"
+    )]
+    SingleClass {
+        /// The target column.
+        target: String,
+        /// Its only label.
+        class: String,
+    },
+    /// The Poisson loss was given a negative target.
+    #[error(
+        "{}, column \"{target}\": {value} is negative, but the Poisson loss takes counts",
+        line.map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+    )]
+    NegativeCount {
+        /// The row, counted from 0.
+        row: usize,
+        /// Its line, if the rows are from a table.
+        line: Option<usize>,
+        /// The target column.
+        target: String,
+        /// The value found.
+        value: f64,
+    },
+    /// The Poisson loss falls for ever as the rate goes to zero.
+    #[error("every count in target \"{0}\" is zero, so there is no finite optimum")]
+    AllZeroCounts(String),
+    /// The descent solvers have no rule for the kink in an L1 term.
+    #[error("the descent solvers take only a ridge penalty, with no L1 term")]
+    DescentWithL1,
+    /// The job would take more memory than it may.
+    #[error("this job needs about {} MB of memory, but may use only {} MB", needed.div_ceil(1_000_000), limit / 1_000_000)]
+    NeedsMemory {
+        /// The bytes needed.
+        needed: usize,
+        /// The bytes allowed.
+        limit: usize,
+    },
+    /// A labelled row has a class that the model has never seen.
+    #[error("{0} is not one of the model's classes")]
+    UnknownClass(Cell),
+    /// A dataset has other columns than the model.
+    #[error("the dataset does not have the columns and classes that the model was trained on")]
+    OtherColumns,
+    /// A prediction is NaN or does not fit in an `f64`.
+    #[error("{}a prediction is not finite: the row's values are far outside those seen in training", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+    NotFinite {
+        /// The row's line, if it is from a table.
+        line: Option<usize>,
+    },
+}
+
+impl FitError {
+    /// Replaces a column's position by its name.
+    pub(crate) fn named(self, schema: &Schema) -> Self {
+        match self {
+            Self::Optim(OptimError::Grad(GradError::ColumnOutOfRange { column })) => {
+                Self::ColumnOutOfRange(schema.name_at(column).unwrap_or_default().to_owned())
+            }
+            other => other,
+        }
+    }
+}
+
+impl From<GradError> for FitError {
+    fn from(error: GradError) -> Self {
+        Self::Optim(error.into())
+    }
+}
+
+impl From<CoreError> for FitError {
+    fn from(error: CoreError) -> Self {
+        Self::Optim(error.into())
+    }
+}

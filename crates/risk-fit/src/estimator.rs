@@ -1,0 +1,113 @@
+//! What to fit, apart from λ.
+
+use risk_core::{ElasticNet, Reduction};
+use risk_data::{Dataset, Schema};
+use risk_optim::{Descent, DescentRun, Method, Solver, StepCheck};
+
+use crate::route::{self, Training};
+use crate::{FitError, LossKind, Model};
+
+/// A loss, a kind of penalty and a solver.
+///
+/// Levels, stand-ins for missing cells and scaling are learnt from the training rows of each fit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimator {
+    /// The loss. The default is squared.
+    pub loss: LossKind,
+    /// Where the Huber loss turns linear. `None` is 1.345 times a robust scale of the training
+    /// rows' least-squares residuals.
+    pub huber_delta: Option<f64>,
+    /// The share of the penalty that is L1: 0 (the default) for ridge, 1 for the lasso.
+    pub l1_ratio: f64,
+    /// Whether the model has a bias. The default is true.
+    pub bias: bool,
+    /// Whether the penalty is on the weights of standardised features. The default is true.
+    pub standardize: bool,
+    /// Whether row losses are averaged (the default) or summed.
+    pub reduction: Reduction,
+    /// A first-order method to use in place of the exact solver. Its `bias` is not used.
+    pub descent: Option<Descent>,
+}
+
+impl Default for Estimator {
+    fn default() -> Self {
+        Self::new(LossKind::Squared)
+    }
+}
+
+/// The result of [`Estimator::fit`].
+#[derive(Debug, Clone)]
+pub struct Fitted {
+    /// The model, with its certificate.
+    pub model: Model,
+    /// How the run went, if a descent solver made it. Its own model is on the standardised scale.
+    pub descent: Option<DescentRun>,
+}
+
+impl Estimator {
+    /// `loss` with a ridge penalty, a bias, standardised features and the exact solver.
+    pub fn new(loss: LossKind) -> Self {
+        Self {
+            loss,
+            huber_delta: None,
+            l1_ratio: 0.0,
+            bias: true,
+            standardize: true,
+            reduction: Reduction::Mean,
+            descent: None,
+        }
+    }
+
+    /// Fits all rows of `dataset` at one `lambda`.
+    ///
+    /// # Errors
+    /// If a setting or the target is unsuitable, no finite optimum exists, the solver cannot
+    /// certify one, a descent diverges, or the job needs more memory than the dataset allows.
+    pub fn fit(&self, dataset: &Dataset, lambda: f64) -> Result<Fitted, FitError> {
+        let dataset = self.prepare(dataset, &[lambda])?;
+        route::choose(self, dataset.all(), None)
+            .and_then(|route| route.fit(lambda))
+            .map_err(|error| error.named(dataset.schema()))
+    }
+
+    /// Judges the descent solver's step size at `lambda`, or that of gradient descent if the
+    /// solver is the exact one. No step is taken.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), bar those of the run itself.
+    pub fn check(&self, dataset: &Dataset, lambda: f64) -> Result<StepCheck, FitError> {
+        let descent = self.descent.unwrap_or(Descent::new(Method::GradientDescent));
+        let estimator = Self { descent: Some(descent), ..*self };
+        let dataset = estimator.prepare(dataset, &[lambda])?;
+        route::memory_for_rows(&estimator, &dataset.all(), 1)?;
+        Training::of(&estimator, &dataset.all())
+            .and_then(|training| training.check(descent, lambda))
+            .map_err(|error| error.named(dataset.schema()))
+    }
+
+    /// Checks the settings, and returns `dataset` with its target as the loss takes it.
+    pub(crate) fn prepare<'a>(
+        &self,
+        dataset: &Dataset<'a>,
+        lambdas: &[f64],
+    ) -> Result<Dataset<'a>, FitError> {
+        for &lambda in lambdas.iter().chain(&[0.0]) {
+            ElasticNet::new(lambda, self.l1_ratio)?;
+        }
+        if self.descent.is_some() && self.l1_ratio > 0.0 {
+            return Err(FitError::DescentWithL1);
+        }
+        self.loss.prepare(dataset)
+    }
+
+    pub(crate) fn solver(&self, schema: &Schema) -> Solver {
+        let Self { l1_ratio, bias, standardize, reduction, .. } = *self;
+        let one_hot = schema.one_hot_blocks();
+        Solver { l1_ratio, bias, standardize, reduction, one_hot, ..Solver::default() }
+    }
+
+    /// The name of each of the model's m scores.
+    pub(crate) fn outputs<'s>(&self, schema: &'s Schema) -> &'s [String] {
+        crate::model::output_names(self.loss, &schema.targets, schema.classes.as_deref())
+    }
+}

@@ -1,0 +1,179 @@
+//! The saved model: readable, versioned JSON.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use ndarray::Array2;
+use risk_data::{Encoder, Encoding, OutputFile, limits};
+use serde::{Deserialize, Serialize};
+
+use super::{Certificate, Model, Settings, output_names};
+use crate::LossKind;
+use crate::loss::ChosenLoss;
+
+const FORMAT: &str = "risk-model";
+
+/// Why a model could not be saved or loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelFileError {
+    /// The file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The model takes more than [`Model::FILE_LIMIT`] bytes.
+    #[error("the model is larger than the limit of {} MiB", Model::FILE_LIMIT >> 20)]
+    TooLarge,
+    /// The file is something else.
+    #[error("this is not a risk model file")]
+    NotAModel,
+    /// A later release wrote the file.
+    #[error(
+        "the model has format version {0}, but this release reads only up to version {latest}; upgrade risk",
+        latest = Model::FORMAT_VERSION
+    )]
+    NewerVersion(u64),
+    /// The file is cut short, or its parts do not agree.
+    #[error("the model file is damaged: {0}")]
+    Damaged(String),
+}
+
+/// What every version of the format starts with.
+#[derive(Deserialize)]
+struct Stamp {
+    format: Option<String>,
+    version: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    format: String,
+    version: u64,
+    targets: Vec<String>,
+    classes: Option<Vec<String>>,
+    settings: Settings,
+    rows: usize,
+    certificate: Certificate,
+    encoding: Encoding,
+    features: Vec<String>,
+    weights: Vec<Vec<f64>>,
+    bias: Vec<f64>,
+    scales: Vec<f64>,
+    baseline: Vec<f64>,
+}
+
+impl Model {
+    /// The version of the file format that this release writes.
+    pub const FORMAT_VERSION: u64 = 1;
+    /// The most bytes in a model file.
+    pub const FILE_LIMIT: usize = 256 << 20;
+
+    /// The model as JSON, from which every number comes back exactly.
+    pub fn to_json(&self) -> String {
+        let document = Document {
+            format: FORMAT.to_owned(),
+            version: Self::FORMAT_VERSION,
+            targets: self.targets.clone(),
+            classes: self.classes.clone(),
+            settings: self.settings.clone(),
+            rows: self.rows,
+            certificate: self.certificate,
+            encoding: self.encoding().clone(),
+            features: self.features.clone(),
+            weights: self.weights.outer_iter().map(|weights| weights.to_vec()).collect(),
+            bias: self.bias.to_vec(),
+            scales: self.scales.to_vec(),
+            baseline: self.baseline.clone(),
+        };
+        serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
+    }
+
+    /// Reads a model from the bytes of its file.
+    ///
+    /// # Errors
+    /// If they are not a whole model in a version that this release knows.
+    pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ModelFileError> {
+        let json = json.as_ref();
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let damaged = |error: serde_json::Error| ModelFileError::Damaged(error.to_string());
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(ModelFileError::NotAModel);
+        }
+        let Stamp { format, version } = serde_json::from_slice(json).map_err(damaged)?;
+        match version {
+            _ if format.as_deref() != Some(FORMAT) => Err(ModelFileError::NotAModel),
+            Some(newer) if newer > Self::FORMAT_VERSION => Err(ModelFileError::NewerVersion(newer)),
+            _ => serde_json::from_slice::<Document>(json).map_err(damaged)?.into_model(),
+        }
+    }
+
+    /// Saves the model. Whatever goes wrong, an earlier file at `path` stays whole.
+    ///
+    /// # Errors
+    /// If the file cannot be written, or would be too large to load.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), ModelFileError> {
+        let json = self.to_json();
+        if json.len() > Self::FILE_LIMIT {
+            return Err(ModelFileError::TooLarge);
+        }
+        let mut file = OutputFile::create(path)?;
+        file.write_all(json.as_bytes())?;
+        Ok(file.commit()?)
+    }
+
+    /// Loads a saved model.
+    ///
+    /// # Errors
+    /// As [`from_json`](Self::from_json), or if the file cannot be read or is too large.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ModelFileError> {
+        let (file, limit, mut json) = (File::open(path)?, Self::FILE_LIMIT as u64, Vec::new());
+        if file.metadata()?.len() > limit
+            || file.take(limit + 1).read_to_end(&mut json)? as u64 > limit
+        {
+            return Err(ModelFileError::TooLarge);
+        }
+        Self::from_json(json)
+    }
+}
+
+impl Document {
+    fn into_model(self) -> Result<Model, ModelFileError> {
+        let damaged = |problem: &str| ModelFileError::Damaged(problem.to_owned());
+        let require =
+            |holds: bool, problem: &str| holds.then_some(()).ok_or_else(|| damaged(problem));
+        let Self { targets, classes, settings, encoding, features, weights, .. } = self;
+        require(self.version > 0, "its version is not valid")?;
+        let suits_loss = match (settings.loss, classes.as_ref().map(Vec::len), targets.len()) {
+            (LossKind::Logistic, Some(2), 1)
+            | (LossKind::Softmax, Some(2..=limits::CLASSES), 1) => true,
+            (loss, None, 1..) => !loss.is_classification(),
+            _ => false,
+        };
+        require(suits_loss, "its targets and classes do not suit its loss")?;
+        let is_consistent =
+            !encoding.columns.is_empty() && encoding.feature_names().eq(features.iter().cloned());
+        require(is_consistent, "its features do not match its encoding")?;
+        let outputs = output_names(settings.loss, &targets, classes.as_deref()).len();
+        let has_shape = [weights.len(), self.bias.len(), self.baseline.len()] == [outputs; 3]
+            && weights.iter().chain([&self.scales]).all(|row| row.len() == features.len());
+        require(has_shape, "its weights do not match its features and outputs")?;
+        let loss = ChosenLoss::new(settings.loss, settings.huber_delta)
+            .map_err(|_| damaged("its Huber delta is not positive"))?;
+        Ok(Model {
+            weights: Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]),
+            encoder: Encoder::new(encoding),
+            features,
+            targets,
+            classes,
+            bias: self.bias.into(),
+            scales: self.scales.into(),
+            baseline: self.baseline,
+            loss,
+            rows: self.rows,
+            certificate: self.certificate,
+            settings,
+            schema_features: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! A fitted model: its encoding, weights, certificate and settings.
+
+mod file;
+mod predict;
+mod score;
+mod settings;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use risk_core::Reduction;
+use risk_data::{Encoder, Encoding, Subset};
+use risk_grad::{Affine, ColumnSummary, GradError};
+use risk_optim::{DescentRun, Fit};
+
+use crate::loss::ChosenLoss;
+use crate::{Estimator, FitError, LossKind};
+pub use file::ModelFileError;
+pub use predict::{Prediction, Unseen};
+pub use score::Evaluation;
+pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
+
+/// A fitted linear model that takes rows as they are in the file.
+#[derive(Debug, Clone)]
+pub struct Model {
+    encoder: Encoder,
+    features: Vec<String>,
+    targets: Vec<String>,
+    classes: Option<Vec<String>>,
+    weights: Array2<f64>,
+    bias: Array1<f64>,
+    scales: Array1<f64>,
+    baseline: Vec<f64>,
+    loss: ChosenLoss,
+    rows: usize,
+    certificate: Certificate,
+    pub(crate) settings: Settings,
+    /// Where each feature stood among those of the training dataset. A loaded model has none.
+    pub(crate) schema_features: Vec<usize>,
+}
+
+/// What a route learnt, on all the schema's features.
+pub(crate) struct Learnt<'a> {
+    pub(crate) fit: &'a Fit,
+    pub(crate) lambda: f64,
+    pub(crate) columns: ColumnSummary,
+    pub(crate) bias_only: Affine,
+    pub(crate) huber_delta: Option<f64>,
+    pub(crate) descent: Option<&'a DescentRun>,
+}
+
+impl Model {
+    pub(crate) fn new(
+        estimator: &Estimator,
+        rows: &Subset,
+        learnt: Learnt,
+    ) -> Result<Self, FitError> {
+        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent } = learnt;
+        let schema = rows.dataset().schema();
+        let means = columns.means.slice(ndarray::s![..schema.features()]);
+        let (encoding, kept) = Encoding::learn(schema, means)?;
+        let Fit { model, value, gap_bound } = fit;
+        if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {
+            return Err(GradError::Overflow("model").into());
+        }
+        // Adding zero turns −0 into 0.
+        let biases = |model: &Affine| -> Vec<f64> {
+            (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
+        };
+        Ok(Self {
+            features: encoding.feature_names().collect(),
+            encoder: Encoder::new(encoding),
+            targets: schema.targets.clone(),
+            classes: schema.classes.clone(),
+            weights: model.weights().select(Axis(1), &kept) + 0.0,
+            bias: biases(model).into(),
+            scales: columns.scales(estimator.bias).select(Axis(0), &kept),
+            baseline: biases(&bias_only),
+            loss: ChosenLoss::new(estimator.loss, huber_delta)?,
+            rows: rows.rows(),
+            certificate: Certificate {
+                empirical_risk: value.empirical_risk,
+                penalty: value.penalty,
+                gap_bound: gap_bound.filter(|gap| gap.is_finite()),
+            },
+            settings: Settings {
+                loss: estimator.loss,
+                huber_delta,
+                lambda: lambda + 0.0,
+                l1_ratio: estimator.l1_ratio,
+                sum_reduction: estimator.reduction == Reduction::Sum,
+                bias: estimator.bias,
+                standardize: estimator.standardize,
+                row_weights: rows.dataset().has_weights(),
+                descent: estimator
+                    .descent
+                    .zip(descent)
+                    .map(|(d, run)| DescentSettings::new(&d, run)),
+                sweep: None,
+            },
+            schema_features: kept,
+        })
+    }
+
+    /// The names of the d features: `NAME`, `NAME=level` or `NAME:missing`.
+    pub fn features(&self) -> &[String] {
+        &self.features
+    }
+
+    /// The names of the target columns.
+    pub fn targets(&self) -> &[String] {
+        &self.targets
+    }
+
+    /// The class labels in order, if this is a classifier.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.classes.as_deref()
+    }
+
+    /// The names of the m scores: the targets, the classes, or the positive class of two.
+    pub fn outputs(&self) -> &[String] {
+        output_names(self.settings.loss, &self.targets, self.classes())
+    }
+
+    /// W, m×d, in the units of the columns as given.
+    pub fn weights(&self) -> ArrayView2<'_, f64> {
+        self.weights.view()
+    }
+
+    /// W, m×d, for a change of one training standard deviation in each feature (or one root mean
+    /// square, without a bias). These can be compared with each other.
+    pub fn standardised_weights(&self) -> Array2<f64> {
+        &self.weights * &self.scales
+    }
+
+    /// b, of length m. It is zero if the model has no bias.
+    pub fn bias(&self) -> ArrayView1<'_, f64> {
+        self.bias.view()
+    }
+
+    /// The columns, with their levels and stand-ins for missing cells.
+    pub fn encoding(&self) -> &Encoding {
+        self.encoder.encoding()
+    }
+
+    /// The number of training rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The objective, and how close to the optimum it is proven to be.
+    pub fn certificate(&self) -> Certificate {
+        self.certificate
+    }
+
+    /// How the model was made.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) fn scales(&self) -> ArrayView1<'_, f64> {
+        self.scales.view()
+    }
+
+    pub(crate) fn loss(&self) -> ChosenLoss {
+        self.loss
+    }
+
+    /// The m scores of the model with no weights.
+    pub(crate) fn baseline_scores(&self) -> &[f64] {
+        &self.baseline
+    }
+}
+
+pub(crate) fn output_names<'a>(
+    loss: LossKind,
+    targets: &'a [String],
+    classes: Option<&'a [String]>,
+) -> &'a [String] {
+    match (loss, classes) {
+        (LossKind::Logistic, Some([_, positive @ ..])) => positive,
+        (_, classes) => classes.unwrap_or(targets),
+    }
+}

@@ -1,0 +1,66 @@
+//! The errors of many models on held-out rows, from one pass over them.
+
+use ndarray::{Array2, Axis};
+use risk_core::Loss;
+use risk_data::{Piece, Subset};
+use risk_grad::Affine;
+
+use super::holes::{Observed, fill};
+use crate::loss::ChosenLoss;
+use crate::scores::Means;
+use crate::{Estimate, FitError};
+
+/// Each model's mean error on `rows`, and the total weight of the rows.
+pub(super) fn errors(
+    rows: &Subset,
+    models: &[Affine],
+    holes: &[Observed],
+    loss: ChosenLoss,
+) -> Result<(Vec<Estimate>, f64), FitError> {
+    let schema = rows.dataset().schema();
+    let (features, outputs) = (schema.features(), models.first().map_or(1, Affine::outputs));
+    let width = features + schema.targets.len();
+    // Sparse models on wide data use few of the features between them.
+    let mut is_used = vec![false; features];
+    for weights in models.iter().flat_map(|model| model.split().0.chunks_exact(features)) {
+        is_used.iter_mut().zip(weights).for_each(|(is_used, &weight)| *is_used |= weight != 0.0);
+    }
+    let used: Vec<usize> = (0..features).filter(|&feature| is_used[feature]).collect();
+    let stacked = Array2::from_shape_fn((models.len() * outputs, used.len()), |(row, column)| {
+        models[row / outputs].split().0[row % outputs * features + used[column]]
+    });
+
+    let score = |piece: &Piece| {
+        let (mut units, mut errors) = (Vec::new(), Vec::new());
+        let [mut scores, mut targets, mut slopes] = [0; 3].map(|_| vec![0.0; outputs]);
+        piece.for_each_tile(|tile| {
+            fill(tile.values, width, holes);
+            let x = Array2::from_shape_fn((tile.labels.len(), used.len()), |(row, column)| {
+                tile.values[row * width + used[column]]
+            });
+            let products = x.dot(&stacked.t());
+            for (row, products) in products.axis_iter(Axis(0)).enumerate() {
+                loss.write_targets(&tile.values[row * width..][features..width], &mut targets);
+                units.push((tile.weights.map_or(1.0, |weights| weights[row]), tile.labels[row]));
+                for (index, model) in models.iter().enumerate() {
+                    for (output, score) in scores.iter_mut().enumerate() {
+                        *score = products[index * outputs + output] + model.bias_of(output);
+                    }
+                    let value = loss.value_and_gradient(&scores, &targets, &mut slopes);
+                    errors.push(loss.error_scale() * value);
+                }
+            }
+            Ok::<(), FitError>(())
+        })?;
+        Ok::<_, FitError>((units, errors))
+    };
+    let mut means = Means::new(models.len(), rows.dataset().groups().is_some());
+    rows.scan(2 * rayon::current_num_threads(), score, |_, (units, errors)| {
+        for ((weight, group), errors) in units.into_iter().zip(errors.chunks_exact(models.len())) {
+            means.add(weight, group, errors);
+        }
+        Ok(())
+    })?;
+    let weight = means.weight();
+    Ok((means.finish(), weight))
+}

@@ -1,0 +1,74 @@
+//! Metrics for one numeric target.
+
+/// The most rows kept for plotting.
+const SAMPLE_ROWS: usize = 2000;
+
+/// How well one numeric target is predicted. All means are weighted by row.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RegressionMetrics {
+    /// The mean squared error.
+    pub mse: f64,
+    /// The mean absolute error.
+    pub mae: f64,
+    /// The MSE of the model with no weights.
+    pub baseline_mse: f64,
+    /// The MAE of the model with no weights.
+    pub baseline_mae: f64,
+    /// The variance of the target on these rows.
+    pub variance: f64,
+    /// (actual, predicted) for up to 2,000 evenly spaced rows.
+    pub sample: Vec<(f64, f64)>,
+}
+
+impl RegressionMetrics {
+    /// R² = 1 − MSE/variance, unless the target is constant on these rows.
+    pub fn r_squared(&self) -> Option<f64> {
+        (self.variance > 0.0).then(|| 1.0 - self.mse / self.variance)
+    }
+
+    /// R² of the model with no weights. It is below zero as far as the training mean is off.
+    pub fn baseline_r_squared(&self) -> Option<f64> {
+        (self.variance > 0.0).then(|| 1.0 - self.baseline_mse / self.variance)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct RegressionTally {
+    weight: f64,
+    mean: f64,
+    scatter: f64,
+    /// Σs·e² and Σs·|e|, for the model and then the baseline.
+    errors: [(f64, f64); 2],
+    rows: usize,
+    /// The sample holds every 2ᵏ-th row.
+    halvings: u32,
+    sample: Vec<(f64, f64)>,
+}
+
+impl RegressionTally {
+    pub(super) fn add(&mut self, actual: f64, predicted: f64, baseline: f64, weight: f64) {
+        self.weight += weight;
+        let surprise = actual - self.mean;
+        self.mean += surprise * (weight / self.weight);
+        self.scatter += weight * surprise * (actual - self.mean);
+        for ((squares, sizes), guess) in self.errors.iter_mut().zip([predicted, baseline]) {
+            *squares += weight * (actual - guess).powi(2);
+            *sizes += weight * (actual - guess).abs();
+        }
+        if self.rows.trailing_zeros() >= self.halvings {
+            if self.sample.len() == SAMPLE_ROWS {
+                self.sample = self.sample.iter().copied().step_by(2).collect();
+                self.halvings += 1;
+            }
+            self.sample.push((actual, predicted));
+        }
+        self.rows += 1;
+    }
+
+    pub(super) fn finish(self) -> RegressionMetrics {
+        let [(mse, mae), (baseline_mse, baseline_mae)] =
+            self.errors.map(|(squares, sizes)| (squares / self.weight, sizes / self.weight));
+        let (variance, sample) = (self.scatter / self.weight, self.sample);
+        RegressionMetrics { mse, mae, baseline_mse, baseline_mae, variance, sample }
+    }
+}

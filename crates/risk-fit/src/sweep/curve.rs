@@ -1,0 +1,77 @@
+//! The validation curve: the folds' results pooled for each λ.
+
+use risk_optim::OptimError;
+
+use crate::route::{FoldResult, Trial};
+use crate::scores::Means;
+use crate::{Estimate, FitError, PathPoint};
+
+pub(super) struct Curve {
+    /// Largest λ first.
+    pub(super) path: Vec<PathPoint>,
+    pub(super) bias_only: Estimate,
+    /// The point at λ = 0 or why there is none, if it was tried.
+    pub(super) unregularised: Option<Result<PathPoint, OptimError>>,
+}
+
+impl Curve {
+    /// Pools `folds`, which tried `lambdas`. A λ of zero is kept apart.
+    pub(super) fn new(lambdas: &[f64], folds: &[FoldResult]) -> Result<Self, FitError> {
+        let bias_only = pooled(folds, folds.iter().map(|fold| fold.bias_only).collect());
+        let mut curve = Self { path: Vec::new(), bias_only, unregularised: None };
+        for (index, &lambda) in lambdas.iter().enumerate() {
+            let trials: Result<Vec<Trial>, _> =
+                folds.iter().map(|fold| fold.trials[index].clone()).collect();
+            let point = trials.map(|trials| {
+                let mean = |value: fn(&Trial) -> f64| {
+                    trials.iter().map(value).sum::<f64>() / trials.len() as f64
+                };
+                let errors = trials.iter().map(|trial| trial.validation_error).collect();
+                PathPoint {
+                    lambda,
+                    train_error: mean(|trial| trial.train_error),
+                    validation_error: pooled(folds, errors),
+                    nonzero_weights: mean(|trial| trial.nonzero_weights as f64),
+                }
+            });
+            if lambda == 0.0 {
+                curve.unregularised = Some(point);
+            } else {
+                curve.path.push(point?);
+            }
+        }
+        Ok(curve)
+    }
+
+    pub(super) fn extend(&mut self, more: Self) {
+        self.path.extend(more.path);
+        self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
+    }
+
+    /// The position of the least error. Of equal errors, the larger λ wins.
+    pub(super) fn least(&self) -> usize {
+        let error = |index: usize| self.path[index].validation_error.value;
+        let is_better =
+            |index: usize, best: usize| error(index) < error(best) || error(best).is_nan();
+        (0..self.path.len())
+            .fold(0, |best, index| if is_better(index, best) { index } else { best })
+    }
+
+    /// The position of the largest λ whose error is within one standard error of the least.
+    pub(super) fn within_one_standard_error(&self) -> usize {
+        let least = self.least();
+        let Estimate { value, standard_error } = self.path[least].validation_error;
+        let limit = value + standard_error.unwrap_or(0.0);
+        self.path.iter().position(|point| point.validation_error.value <= limit).unwrap_or(least)
+    }
+}
+
+/// The mean over all held-out rows, with the folds as the units of its standard error.
+fn pooled(folds: &[FoldResult], errors: Vec<Estimate>) -> Estimate {
+    if let [only] = errors[..] {
+        return only;
+    }
+    let mut means = Means::new(1, false);
+    folds.iter().zip(errors).for_each(|(fold, error)| means.add(fold.weight, 0, &[error.value]));
+    means.finish()[0]
+}

@@ -1,0 +1,144 @@
+//! Choosing λ on held-out rows.
+
+mod curve;
+mod grid;
+mod outcome;
+mod run;
+
+use risk_data::{Dataset, Splitting};
+use serde::{Deserialize, Serialize};
+
+use crate::{Estimator, FitError, LossKind};
+pub use outcome::{Notice, Outcome, PathPoint, RowCounts};
+
+/// Which λ to take from the validation curve.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Selection {
+    /// The one with the least error.
+    #[default]
+    #[serde(rename = "min")]
+    LeastError,
+    /// The largest whose error is within one standard error of the least.
+    #[serde(rename = "1se")]
+    OneStandardError,
+}
+
+/// Chooses λ on held-out rows, refits, and scores the test rows once.
+///
+/// By default 20% of the rows are test rows, and the rest are cut into five folds, stratified by
+/// class or target quantile. A dataset's own folds or groups are respected.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sweep {
+    estimator: Estimator,
+    lambdas: Option<Vec<f64>>,
+    folds: usize,
+    validation_share: Option<f64>,
+    test_share: f64,
+    selection: Selection,
+    seed: u64,
+    refit_on_all: bool,
+    weight_paths: bool,
+}
+
+impl Sweep {
+    /// A sweep of any `estimator`.
+    pub fn new(estimator: Estimator) -> Self {
+        Self {
+            estimator,
+            lambdas: None,
+            folds: 5,
+            validation_share: None,
+            test_share: 0.2,
+            selection: Selection::LeastError,
+            seed: 0,
+            refit_on_all: false,
+            weight_paths: false,
+        }
+    }
+
+    /// Squared loss with a ridge penalty.
+    pub fn ridge() -> Self {
+        Self::new(Estimator::default())
+    }
+
+    /// Squared loss with an L1 penalty.
+    pub fn lasso() -> Self {
+        Self::new(Estimator { l1_ratio: 1.0, ..Estimator::default() })
+    }
+
+    /// Two classes, with a ridge penalty.
+    pub fn logistic() -> Self {
+        Self::new(Estimator::new(LossKind::Logistic))
+    }
+
+    /// Tries these λ. By default 100 are taken from the data, and more are added until the
+    /// curve turns or flattens.
+    pub fn lambdas(self, lambdas: impl Into<Vec<f64>>) -> Self {
+        Self { lambdas: Some(lambdas.into()), ..self }
+    }
+
+    /// Cuts the rows that are not test rows into this many folds.
+    pub fn folds(self, folds: usize) -> Self {
+        Self { folds, validation_share: None, ..self }
+    }
+
+    /// Uses one validation set, of this share of all rows, in place of folds.
+    pub fn validation_share(self, share: f64) -> Self {
+        Self { validation_share: Some(share), ..self }
+    }
+
+    /// Sets this share of all rows aside as test rows. It may be 0.
+    pub fn test_share(self, test_share: f64) -> Self {
+        Self { test_share, ..self }
+    }
+
+    /// Chooses λ by this rule.
+    pub fn select(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
+    /// Seeds the split.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Fits the final model on all rows, once the test rows have scored the one without them.
+    pub fn refit_on_all(self, refit_on_all: bool) -> Self {
+        Self { refit_on_all, ..self }
+    }
+
+    /// Also keeps the weights at every λ, at the cost of one more path.
+    pub fn weight_paths(self, weight_paths: bool) -> Self {
+        Self { weight_paths, ..self }
+    }
+
+    /// Runs the sweep.
+    ///
+    /// # Errors
+    /// If the rows are too few to split, or as [`Estimator::fit`] for any positive λ.
+    pub fn run(&self, dataset: &Dataset) -> Result<Outcome, FitError> {
+        self.run_with_progress(dataset, |_, _| {})
+    }
+
+    /// As [`run`](Self::run), calling `progress` with the fits finished and those planned so far.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run).
+    pub fn run_with_progress(
+        &self,
+        dataset: &Dataset,
+        progress: impl Fn(usize, usize) + Sync,
+    ) -> Result<Outcome, FitError> {
+        let dataset =
+            self.estimator.prepare(dataset, self.lambdas.as_deref().unwrap_or_default())?;
+        self.run_prepared(&dataset, &progress).map_err(|error| error.named(dataset.schema()))
+    }
+
+    fn splitting(&self, dataset: &Dataset) -> Splitting {
+        match self.validation_share {
+            _ if dataset.has_folds() => Splitting::Given,
+            Some(validation) => Splitting::Holdout { validation, test: self.test_share },
+            None => Splitting::Folds { folds: self.folds, test: self.test_share },
+        }
+    }
+}

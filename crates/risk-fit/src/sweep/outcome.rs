@@ -1,0 +1,138 @@
+//! What a sweep found, as a plain value.
+
+use std::fmt;
+
+use ndarray::Array3;
+use risk_optim::{DescentRun, OptimError};
+
+use crate::{Estimate, Model, Scores};
+
+/// The result of [`Sweep::run`](crate::Sweep::run).
+///
+/// Errors are MSE for squared loss, and otherwise the mean loss, summed over targets.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The validation curve, largest λ first.
+    pub path: Vec<PathPoint>,
+    /// The point that was selected.
+    pub best: PathPoint,
+    /// The point with the least validation error.
+    pub least: PathPoint,
+    /// The largest λ whose error is within one standard error of the least.
+    pub one_standard_error: PathPoint,
+    /// The baseline at λ = 0, where it has a finite optimum.
+    pub unregularised: Option<PathPoint>,
+    /// The validation error of the baseline with no weights.
+    pub bias_only: Estimate,
+    /// The one look at the test rows, if there were any.
+    pub test: Option<Scores>,
+    /// How the rows were divided.
+    pub rows: RowCounts,
+    /// What a reader should know before trusting the choice.
+    pub notices: Vec<Notice>,
+    /// The standardised weights at each λ of `path`, λ × outputs × features, if they were asked for.
+    pub weight_paths: Option<Array3<f64>>,
+    /// How the final fit went, if a descent solver made it.
+    pub descent: Option<DescentRun>,
+    pub(super) model: Model,
+}
+
+impl Outcome {
+    /// The model at the selected λ, fitted on all rows but the test rows, unless
+    /// [`refit_on_all`](crate::Sweep::refit_on_all) was set.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+}
+
+/// One λ of a sweep.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct PathPoint {
+    /// The strength of the penalty.
+    pub lambda: f64,
+    /// The error on the training rows, averaged over the folds.
+    pub train_error: f64,
+    /// The mean error over all held-out rows. Its standard error is taken across the folds or,
+    /// for a single validation set, across its rows or groups.
+    pub validation_error: Estimate,
+    /// The number of weights that are not zero, averaged over the folds.
+    pub nonzero_weights: f64,
+}
+
+/// How a sweep divided the rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RowCounts {
+    /// Rows that were never held out.
+    pub train: usize,
+    /// Rows in the folds, or in the single validation set.
+    pub validation: usize,
+    /// Test rows.
+    pub test: usize,
+    /// The number of folds: 1 for a single validation set.
+    pub folds: usize,
+}
+
+/// Something to know about a sweep.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// No positive λ did better than λ = 0.
+    UnregularisedWins,
+    /// No λ did better than the model with no weights.
+    BiasOnlyWins,
+    /// The least error is at the largest λ tried.
+    BestIsLargest,
+    /// The least error is at the smallest λ tried.
+    BestIsSmallest,
+    /// The fit at λ = 0 failed on some fold.
+    NoUnregularisedFit(OptimError),
+    /// There are more features than training rows, so λ = 0 was not tried.
+    TooWideForUnregularised,
+    /// These classes were too rare to split, and stayed in training.
+    RareClasses(Vec<String>),
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::UnregularisedWins => {
+                write!(f, "regularisation did not help: no λ did better than λ = 0")
+            }
+            Self::BiasOnlyWins => write!(
+                f,
+                "the bias-only baseline wins: no λ made the features useful on held-out rows"
+            ),
+            Self::BestIsLargest => write!(
+                f,
+                "the best λ is at the end of the grid, the largest tried; a larger one may do better"
+            ),
+            Self::BestIsSmallest => write!(
+                f,
+                "the best λ is at the end of the grid, the smallest tried; a smaller one may do better"
+            ),
+            Self::NoUnregularisedFit(OptimError::Separable) => write!(
+                f,
+                "λ = 0 is left out: the features separate some training rows perfectly, so it has no finite optimum"
+            ),
+            Self::NoUnregularisedFit(error) => write!(f, "λ = 0 is left out: {error}"),
+            Self::TooWideForUnregularised => write!(
+                f,
+                "λ = 0 is left out: with more features than rows it has no single optimum"
+            ),
+            Self::RareClasses(classes) => {
+                let (shown, rest) = classes.split_at(classes.len().min(8));
+                let more = if rest.is_empty() {
+                    String::new()
+                } else {
+                    format!(" and {} more", rest.len())
+                };
+                write!(
+                    f,
+                    "too rare to split, and so kept in training: class \"{}\"{more}",
+                    shown.join("\", \"")
+                )
+            }
+        }
+    }
+}
