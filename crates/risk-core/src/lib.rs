@@ -1,4 +1,4 @@
-//! Losses, penalties and reductions: the parts of an objective that never see the features.
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod loss;

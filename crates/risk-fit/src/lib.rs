@@ -1,4 +1,4 @@
-//! x
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod estimator;
@@ -21,3 +21,7 @@ pub use scores::{
     CalibrationBin, ClassMetrics, Estimate, Metrics, RegressionMetrics, RocCurve, Scores,
 };
 pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep};
+
+// The crates whose types stand in this one's signatures.
+pub use risk_data;
+pub use risk_optim;

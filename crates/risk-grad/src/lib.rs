@@ -1,4 +1,4 @@
-//! The affine model Z = XWᵀ + b, its gradients, and the moments that summarise its data.
+#![doc = include_str!("../README.md")]
 
 mod affine;
 mod checker;
@@ -21,3 +21,6 @@ pub use objective::{BatchGradient, Evaluation, Objective};
 pub use residuals::{ResidualSums, Residuals};
 pub use samples::Samples;
 pub use triangle::Triangle;
+
+// The crates whose types stand in this one's signatures.
+pub use risk_core;

@@ -1,4 +1,4 @@
-//! x
+#![doc = include_str!("../README.md")]
 
 mod descent;
 mod error;
@@ -24,3 +24,7 @@ pub use fit::Fit;
 pub use rows::{SummarisedRows, preferred_form};
 pub use scaling::Scaling;
 pub use solver::{LambdaScale, Solver};
+
+// The crates whose types stand in this one's signatures.
+pub use risk_core;
+pub use risk_grad;

@@ -68,7 +68,8 @@ impl RowWriter<'_> {
         kept: &mut dyn Iterator<Item = &str>,
     ) -> io::Result<()> {
         self.start_row()?;
-        let texts: Vec<&str> = kept.map(|text| &*text).chain(prediction.label).collect();
+        let mut texts: Vec<&str> = kept.collect();
+        texts.extend(prediction.label);
         if self.as_json {
             let cells = texts
                 .into_iter()

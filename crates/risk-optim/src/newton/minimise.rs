@@ -77,7 +77,14 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
             let (point, theta) = (&self.point, &self.point.theta);
             let (rounding, target) =
                 (self.yardsticks.slope_rounding(theta), self.yardsticks.target(theta));
-            let step = self.metric.step(problem, penalties, point, rounding)?;
+            let step = match self.metric.step(problem, penalties, point, rounding) {
+                // Rounding in the updates can leave a nearly singular Hessian indefinite.
+                Err(OptimError::Decomposition) => {
+                    self.metric.set_hessian(problem.hessian(point, smooth));
+                    self.metric.step(problem, penalties, point, rounding)?
+                }
+                step => step?,
+            };
             let slope = dot(point.gradient.parameters(), step.parameters());
             let decrement = -(slope + penalties.slope(theta.parameters(), step.parameters(), 0.0));
             stalled = if decrement.abs() < best_decrement { 0 } else { stalled + 1 };

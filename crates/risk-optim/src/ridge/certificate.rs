@@ -34,8 +34,15 @@ impl Ridge<'_> {
             if let Some(mut bias) = model.bias_mut() {
                 bias += &(residuals.mean - step.dot(&self.scaling.centres));
             }
-            let size = |weights: Array2<f64>| largest_magnitude(&(weights * &self.scaling.scales));
-            if size(step) <= 1e-9 * size(model.weights().to_owned()) {
+            // Each weight is judged by its own size, unless that is lost beside the largest.
+            let (changes, sizes) =
+                (step * &self.scaling.scales, &model.weights() * &self.scaling.scales);
+            let floor = 1e-9 * largest_magnitude(&sizes);
+            if changes
+                .iter()
+                .zip(&sizes)
+                .all(|(change, size)| change.abs() <= 1e-9 * (size.abs() + floor))
+            {
                 break;
             }
         }

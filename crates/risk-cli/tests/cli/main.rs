@@ -1,0 +1,8 @@
+//! The binary, run as a user runs it.
+
+mod commands;
+mod failures;
+mod manual;
+mod report;
+mod safety;
+mod sandbox;

@@ -1,0 +1,49 @@
+//! The commands in the manual run, and print what it shows.
+
+use crate::sandbox::{Sandbox, in_workspace};
+
+/// Whether `shown` is `printed`, where a line `...` stands for any lines.
+fn matches(shown: &[&str], printed: &[&str]) -> bool {
+    match shown {
+        [] => printed.is_empty(),
+        ["...", rest @ ..] => (0..=printed.len()).any(|skipped| matches(rest, &printed[skipped..])),
+        [line, rest @ ..] => printed.first() == Some(line) && matches(rest, &printed[1..]),
+    }
+}
+
+/// Runs each `$ ` line of each `console` block, in order, and returns how many there were.
+fn check(page: &str) -> usize {
+    let (text, sandbox) = (std::fs::read_to_string(in_workspace(page)).unwrap(), Sandbox::new());
+    let blocks = text.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let sessions: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
+    for session in &sessions {
+        let lines: Vec<&str> = session.lines().collect();
+        let printed =
+            sandbox.output(&lines[0].replace("cargo run --release -p risk-cli --", "risk"));
+        let is_shown =
+            lines.len() == 1 || matches(&lines[1..], &printed.lines().collect::<Vec<_>>());
+        assert!(is_shown, "{page}: {} now prints\n{printed}", lines[0]);
+    }
+    sessions.len()
+}
+
+#[test]
+fn the_manual_is_true() {
+    for page in ["README.md", "docs/commands.md", "docs/step-sizes.md", "crates/risk-cli/README.md"]
+    {
+        assert!(check(page) > 0, "{page}");
+    }
+}
+
+#[test]
+fn the_command_reference_names_every_flag() {
+    let (reference, sandbox) =
+        (std::fs::read_to_string(in_workspace("docs/commands.md")).unwrap(), Sandbox::new());
+    for command in ["sweep", "fit", "check", "predict", "eval", "generate", "split"] {
+        let help = sandbox.output(&format!("risk {command} --help"));
+        let words = help.split(|character: char| character != '-' && !character.is_alphanumeric());
+        words
+            .filter(|word| word.starts_with("--"))
+            .for_each(|flag| assert!(reference.contains(flag), "{flag}"));
+    }
+}

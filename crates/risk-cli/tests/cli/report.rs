@@ -1,0 +1,56 @@
+//! The HTML report.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+const TAG: &str = "<img src=x onerror=alert(1)>体重";
+
+#[test]
+fn a_report_stays_small_and_its_command_reproduces_it() {
+    let sandbox = Sandbox::new();
+    sandbox.output("risk generate --rows 30 --features 20000 --output 'a $wide.csv'");
+    sandbox.output("risk generate --rows 100000 --features 2 --output tall.csv");
+    for table in ["'a $wide.csv'", "tall.csv"] {
+        sandbox.output(&format!("risk sweep {table} --target y --report report.html"));
+        let page = sandbox.read("report.html");
+        assert!(page.len() < 1_000_000, "{} bytes", page.len());
+        let command = page.split_once("<code>").unwrap().1.split_once("</code>").unwrap().0;
+        sandbox.output(&format!("rm report.html; {command}"));
+        assert!(sandbox.read("report.html") == page);
+    }
+}
+
+#[test]
+#[ignore = "needs chromium on the PATH"]
+fn a_browser_finds_the_charts_and_shows_names_as_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inspect.html", include_str!("inspect.html"));
+    sandbox.write("tagged.csv", sandbox.read("data/penguins.csv").replace("bill_length_mm", TAG));
+    sandbox.output("risk generate --rows 60 --features 3000 --output wide.csv");
+    let (sweep, regression) =
+        (["Validation curve", "Weight paths"], ["Predicted against actual", "Residuals"]);
+    for (command, charts, name) in [
+        ("sweep tagged.csv --target body_mass_g", [sweep, regression], TAG),
+        ("sweep tagged.csv --target species", [sweep, ["ROC", "Calibration"]], TAG),
+        ("sweep wide.csv --target y --l1-ratio 1", [sweep, regression], "x1"),
+        (
+            "fit tagged.csv --target year --lambda 0.1 --solver gd",
+            [regression, ["Trace against its bound", "Objective"]],
+            TAG,
+        ),
+    ] {
+        sandbox.output(&format!("risk {command} --report report.html"));
+        let dom = sandbox.output(
+            "chromium $([ $(id -u) = 0 ] && echo --no-sandbox) --headless --disable-gpu --no-first-run \
+             --disable-background-networking --disable-component-update --disable-sync --disable-quic \
+             --user-data-dir=profile --allow-file-access-from-files --dump-dom \"file://$PWD/inspect.html\"",
+        );
+        let findings = dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0;
+        for found in serde_json::from_str::<[Value; 2]>(findings).unwrap() {
+            assert_eq!((&found["faults"], &found["foreign"]), (&json!([]), &json!(0)), "{command}");
+            assert_eq!(found["charts"], json!(charts.concat()), "{command}");
+            assert!(found["text"].as_str().unwrap().contains(name), "{command}");
+        }
+    }
+}

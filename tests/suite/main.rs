@@ -1,0 +1,17 @@
+//! Tests that span the library crates, in one binary so that it links once.
+
+mod accuracy;
+mod bad_input;
+mod exact_values;
+mod gradients;
+mod losses;
+mod metrics;
+mod moments;
+mod optimality;
+mod references;
+mod saved_models;
+mod splits;
+mod step_sizes;
+mod support;
+mod sweeps;
+mod tables;

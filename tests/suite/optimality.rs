@@ -1,0 +1,182 @@
+//! Every loss with every penalty, checked by code that shares nothing with the solvers.
+
+use ndarray::{Array1, Array2, Axis};
+use rand::Rng;
+use rand::seq::SliceRandom;
+use risk_core::{HalfSquared, Huber, Logistic, NewtonLoss, Poisson, Softmax};
+use risk_fit::{Dataset, Estimator, LossKind, Model, Sweep};
+use risk_grad::Samples;
+use risk_optim::{OptimError, Solver};
+
+use crate::support::{HUBER_DELTA, LOSSES, largest, plain_loss, problem, random};
+
+fn estimator(loss: LossKind, l1_ratio: f64) -> Estimator {
+    Estimator { l1_ratio, huber_delta: Some(HUBER_DELTA), ..Estimator::new(loss) }
+}
+
+fn every_objective() -> impl Iterator<Item = (LossKind, f64)> {
+    LOSSES.into_iter().flat_map(|loss| [0.0, 0.5, 1.0].map(|l1_ratio| (loss, l1_ratio)))
+}
+
+/// The objective, and the largest violation of the optimality conditions on the standardised scale.
+fn examine(model: &Model, x: &Array2<f64>, y: &Array1<f64>) -> (f64, f64) {
+    let settings = model.settings();
+    let centred = if settings.bias { x - x.mean_axis(Axis(0)).unwrap() } else { x.clone() };
+    let scales = centred.pow2().mean_axis(Axis(0)).unwrap().sqrt();
+    let units = if settings.standardize { scales.clone() } else { Array1::ones(x.ncols()) };
+    let scores = x.dot(&model.weights().t()) + model.bias();
+    let (mut value, mut slopes) = (0.0, Array2::zeros(scores.dim()));
+    for (row, scores) in scores.outer_iter().enumerate() {
+        let (loss, slope) = plain_loss(settings.loss, scores, y[row]);
+        value += loss / y.len() as f64;
+        slopes.row_mut(row).assign(&(slope / y.len() as f64));
+    }
+    let mut violation = if settings.bias { largest(&slopes.sum_axis(Axis(0))) } else { 0.0 };
+    let (l1, l2) =
+        (settings.lambda * settings.l1_ratio, settings.lambda * (1.0 - settings.l1_ratio));
+    for ((output, feature), slope) in slopes.t().dot(&centred).indexed_iter() {
+        let (weight, slope) =
+            (model.weights()[[output, feature]] * units[feature], slope / units[feature]);
+        value += l1 * weight.abs() + 0.5 * l2 * weight * weight;
+        let residual = if weight == 0.0 {
+            slope.abs() - l1
+        } else {
+            (slope + l2 * weight + l1 * weight.signum()).abs()
+        };
+        violation = violation.max(residual * units[feature] / scales[feature]);
+    }
+    (value, violation)
+}
+
+#[test]
+fn the_optimality_conditions_hold() {
+    for ((loss, l1_ratio), seed) in
+        every_objective().flat_map(|objective| (0..24).map(move |seed| (objective, seed)))
+    {
+        let mut random = random(seed);
+        let shape =
+            [(60, 4), (200, 15), (25, 40), (30, 450), (8, 2), (1500, 25)][seed as usize % 6];
+        let (mut x, y) = problem(seed, shape, loss, if seed % 4 == 3 { 1.5 } else { 3.0 });
+        if seed % 5 == 0 {
+            let copy = x.column(0).to_owned();
+            x.column_mut(1).assign(&copy);
+        }
+        let estimator = Estimator {
+            bias: seed % 7 != 1,
+            standardize: seed % 4 != 3,
+            ..estimator(loss, l1_ratio)
+        };
+        let lambda = 10_f64.powf(random.random_range(-4.0..-0.5));
+        let context = format!("{loss:?}, L1 ratio {l1_ratio}, seed {seed}, λ {lambda}");
+        let model = estimator
+            .fit(&Dataset::new(x.view(), y.view()).unwrap(), lambda)
+            .expect(&context)
+            .model;
+        let ((value, violation), certificate) = (examine(&model, &x, &y), model.certificate());
+        assert!(violation < 1e-5, "{context}: violated by {violation}");
+        assert!((value - certificate.objective()).abs() < 1e-10, "{context}");
+        assert!(certificate.gap_bound.unwrap() < 1e-9, "{context}");
+    }
+}
+
+fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
+    let mut stopped = 0;
+    for seed in 0..36 {
+        let (x, y) = problem(seed, (50, 6), kind, 2.0);
+        let outputs = if kind == LossKind::Softmax { 3 } else { 1 };
+        let y = Array2::from_shape_fn((50, outputs), |(row, class)| {
+            if outputs == 1 { y[row] } else { f64::from(y[row] == class as f64) }
+        });
+        let samples = Samples::new(x.view(), y.view()).unwrap();
+        let solver = Solver {
+            l1_ratio: [0.0, 0.5, 1.0][seed as usize % 3],
+            bias: seed % 4 > 0,
+            ..Solver::default()
+        };
+        let least = solver.fit(loss, &samples, 0.01).unwrap().value.total();
+        for max_steps in 0..5 {
+            let fit = match (Solver { max_steps, ..solver.clone() }).fit(loss, &samples, 0.01) {
+                Err(OptimError::NotCertified { best }) => *best,
+                fit => fit.unwrap(),
+            };
+            let gap = fit.value.total() - least;
+            stopped += usize::from(gap > 1e-6);
+            assert!(
+                fit.gap_bound.unwrap() >= gap - 1e-14,
+                "{kind:?}, seed {seed}, {max_steps} steps"
+            );
+        }
+    }
+    assert!(
+        stopped > 30 || kind == LossKind::Squared,
+        "the runs must really be short of the optimum"
+    );
+}
+
+#[test]
+fn the_gap_bound_holds_on_runs_cut_short() {
+    cut_short(&HalfSquared, LossKind::Squared);
+    cut_short(&Logistic, LossKind::Logistic);
+    cut_short(&Softmax, LossKind::Softmax);
+    cut_short(&Huber::new(HUBER_DELTA).unwrap(), LossKind::Huber);
+    cut_short(&Poisson, LossKind::Poisson);
+}
+
+#[test]
+fn shifting_rescaling_and_reordering_leave_predictions_unchanged() {
+    for (seed, (loss, l1_ratio)) in (0..).zip(every_objective()) {
+        let (x, y) = problem(seed, (80, 5), loss, 0.0);
+        let mut order: Vec<usize> = (0..80).collect();
+        order.shuffle(&mut random(seed));
+        let moved = &x * &ndarray::array![1e6, -1.0, 1e-7, 3.0, 1.0]
+            + ndarray::array![0.0, 1e5, 0.0, -40.0, 0.0];
+        let fit =
+            |x, y| estimator(loss, l1_ratio).fit(&Dataset::new(x, y).unwrap(), 0.01).unwrap().model;
+        let (plain, other) = (
+            fit(x.clone(), y.clone()),
+            fit(moved.select(Axis(0), &order), y.select(Axis(0), &order)),
+        );
+        assert!(
+            largest(&(plain.predict(&x).unwrap() - other.predict(&moved).unwrap())) < 1e-5,
+            "{loss:?}, {l1_ratio}"
+        );
+    }
+}
+
+#[test]
+fn a_whole_weight_equals_repeating_the_row() {
+    for (seed, (loss, l1_ratio)) in (0..).zip(every_objective()) {
+        let (x, y) = problem(seed, (60, 4), loss, 1.0);
+        let repeated: Vec<usize> = (0..60).flat_map(|row| vec![row; 1 + row % 4]).collect();
+        let folds = |rows: &[usize]| rows.iter().map(|row| row % 3).collect::<Vec<_>>();
+        let weighted = Dataset::new(x.view(), y.view())
+            .unwrap()
+            .with_weights((0..60).map(|row| f64::from(1 + row % 4)).collect());
+        let long = Dataset::new(x.select(Axis(0), &repeated), y.select(Axis(0), &repeated));
+        let sweep = Sweep::new(Estimator { huber_delta: None, ..estimator(loss, l1_ratio) });
+        let short = sweep
+            .run(&weighted.unwrap().with_folds(&folds(&Vec::from_iter(0..60))).unwrap())
+            .unwrap();
+        let long = sweep.run(&long.unwrap().with_folds(&folds(&repeated)).unwrap()).unwrap();
+        for (a, b) in short.path.iter().zip(&long.path) {
+            assert!((a.lambda / b.lambda - 1.0).abs() < 1e-6, "{loss:?}, {l1_ratio}");
+            assert!(
+                (a.validation_error.value - b.validation_error.value).abs() < 1e-4,
+                "{loss:?}, {l1_ratio}, {a:?}, {b:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_l1_grid_starts_at_the_least_lambda_that_zeroes_every_weight() {
+    for (loss, l1_ratio) in every_objective().filter(|&(_, l1_ratio)| l1_ratio > 0.0) {
+        let (x, y) = problem(5, (70, 5), loss, 1.0);
+        let (dataset, estimator) = (Dataset::new(x, y).unwrap(), estimator(loss, l1_ratio));
+        let first = Sweep::new(estimator).test_share(0.0).run(&dataset).unwrap().path[0].lambda;
+        let size = |lambda| {
+            largest(&estimator.fit(&dataset, lambda).unwrap().model.standardised_weights())
+        };
+        assert!(size(first) == 0.0 && size(0.999 * first) > 0.0, "{loss:?}, {l1_ratio}");
+    }
+}

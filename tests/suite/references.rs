@@ -1,0 +1,48 @@
+//! Fits against scikit-learn and glmnet, at the λ that docs/coming-from.md converts to.
+//!
+//! `tests/reference/make.py` makes the values again.
+
+use ndarray::{Array1, Array2};
+use risk_data::{ColumnRoles, Dataset, Input, ReadOptions};
+use risk_fit::Estimator;
+use serde_json::{Value, from_value};
+
+use crate::support::{in_workspace, largest};
+
+#[test]
+fn fits_match_the_peers() {
+    let cases: Vec<Value> = serde_json::from_slice(
+        &std::fs::read(in_workspace("tests/reference/values.json")).unwrap(),
+    )
+    .unwrap();
+    assert!(cases.len() >= 10);
+    for case in cases {
+        let (text, number) =
+            (|key: &str| case[key].as_str().unwrap(), |key: &str| case[key].as_f64().unwrap());
+        let roles = ColumnRoles {
+            features: from_value(case["features"].clone()).unwrap(),
+            ..ColumnRoles::target(text("target"))
+        };
+        let (dataset, _) = Dataset::read(
+            Input::open(in_workspace(text("file"))).unwrap(),
+            &roles,
+            &ReadOptions::default(),
+        )
+        .unwrap();
+        let loss = from_value(case["loss"].clone()).unwrap();
+        let estimator = Estimator { l1_ratio: number("l1_ratio"), ..Estimator::new(loss) };
+        let model = estimator.fit(&dataset, number("lambda")).unwrap().model;
+
+        let expected: Array1<f64> =
+            from_value::<Vec<f64>>(case["standardised_weights"].clone()).unwrap().into();
+        let expected: Array2<f64> = expected.into_shape_with_order(model.weights().dim()).unwrap();
+        let found = model.standardised_weights();
+        let error = largest(&(&found - &expected)) / largest(&expected);
+        assert!(error < 1e-5, "{}: off by {error}", text("name"));
+        assert!(
+            found.iter().zip(&expected).all(|(a, b)| (*a == 0.0) == (*b == 0.0)),
+            "{}: zeros are exact",
+            text("name")
+        );
+    }
+}

@@ -1,0 +1,31 @@
+# Times glmnet, at its default accuracy, on the data that `cargo xtask bench` left in a folder.
+# usage: Rscript peers.R TASK FOLDER. Prints {"seconds": ..., "answer": [...]}.
+suppressMessages(library(glmnet))
+arguments <- commandArgs(trailingOnly = TRUE)
+
+load_numbers <- function(name) {
+  path <- file.path(arguments[2], paste0(name, ".f64"))
+  readBin(path, "double", n = file.size(path) / 8, endian = "little")
+}
+y <- load_numbers("y")
+x <- matrix(load_numbers("x"), nrow = length(y), byrow = TRUE)
+lambdas <- load_numbers("lambdas")
+curve <- function(...) cv.glmnet(x, y, foldid = load_numbers("folds") + 1, ...)$cvm
+
+work <- switch(arguments[1],
+  # For a Gaussian ridge, glmnet's lambda is risk's times the standard deviation of y.
+  glmnet_ridge = function() curve(alpha = 0, lambda = lambdas * sqrt(mean((y - mean(y))^2))),
+  glmnet_lasso = function() curve(alpha = 1, lambda = lambdas),
+  # The deviance is twice the log-loss.
+  glmnet_logistic_cv = function() curve(family = "binomial", alpha = 0, lambda = lambdas) / 2,
+  glmnet_logistic = function() {
+    as.vector(glmnet(x, y, family = "binomial", alpha = 0, lambda = lambdas)$beta)
+  }
+)
+
+times <- c()
+while (length(times) < 7 && sum(times) < 10) {
+  times <- c(times, system.time(answer <- work())[["elapsed"]])
+}
+numbers <- paste(sprintf("%.17g", answer), collapse = ",")
+cat(sprintf('{"seconds": %g, "answer": [%s]}\n', min(times), numbers))
