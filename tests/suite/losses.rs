@@ -26,6 +26,19 @@ fn suite(loss: &impl NewtonLoss, all_targets: &[&[f64]]) {
         let (value, slopes) = evaluate(loss, &scores, targets);
         agrees(&|z| evaluate(loss, z, targets).0, &scores, &slopes);
 
+        let (mut gradients, mut values) = (vec![0.0; 3 * outputs], [0.0; 3]);
+        loss.values_and_gradients(
+            &scores.repeat(3),
+            &targets.repeat(3),
+            &mut gradients,
+            &mut values,
+        );
+        assert_relative_eq!(
+            &[&values[..], &gradients].concat()[..],
+            &[vec![value; 3], slopes.repeat(3)].concat()[..],
+            epsilon = 1e-14
+        );
+
         let mut hessian = vec![0.0; outputs * outputs];
         loss.hessian(&scores, targets, &mut hessian);
         for (output, row) in hessian.chunks(outputs).enumerate() {

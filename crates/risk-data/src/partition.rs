@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rand::RngCore;
+use rayon::prelude::*;
 
 use crate::dataset::{Labels, Run};
 use crate::random::{shuffle, stream};
@@ -70,8 +71,7 @@ impl Partition {
                     seed,
                     stratum: (2 * shares.len()).max(10).next_multiple_of(5),
                 };
-                let sizes =
-                    count((0..dataset.rows()).map(|position| (splitting.deal(position), 1)));
+                let sizes = dealt_sizes(splitting, dataset.rows());
                 (Self { rule, sizes, rare_classes: Vec::new() }, "rows", dataset.rows())
             }
         };
@@ -200,6 +200,14 @@ impl Partition {
             }
         }
     }
+}
+
+/// How many of the first `rows` positions go to each part.
+fn dealt_sizes(splitting: Splitting, rows: usize) -> BTreeMap<Part, usize> {
+    let deal =
+        |positions: Vec<usize>| count(positions.into_iter().map(|at| (splitting.deal(at), 1)));
+    let batches: Vec<_> = (0..rows).into_par_iter().chunks(1 << 16).map(deal).collect();
+    count(batches.into_iter().flatten())
 }
 
 /// An integer that sorts as `value` does.

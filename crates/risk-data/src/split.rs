@@ -64,7 +64,7 @@ impl Splitting {
 
     /// The part at `position` in an endless sequence that spreads each part evenly.
     pub(crate) fn deal(self, position: usize) -> Part {
-        let taken = |share: f64, count: usize| (count as f64 * share).round() as usize;
+        let taken = |share: f64, count: usize| (count as f64 * share + 0.5) as usize;
         let is_taken =
             |share: f64, position: usize| taken(share, position + 1) > taken(share, position);
         match self {

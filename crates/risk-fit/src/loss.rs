@@ -164,6 +164,20 @@ impl Loss for ChosenLoss {
         }
     }
 
+    #[inline(always)]
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        match self {
+            Self::Softmax => Softmax.values_and_gradients(scores, targets, gradients, values),
+            _ => self.inner().values_and_gradients(scores, targets, gradients, values),
+        }
+    }
+
     fn curvature(&self) -> Curvature {
         self.inner().curvature()
     }

@@ -4,11 +4,14 @@ use ndarray::ArrayView2;
 use pulp::{Simd, WithSimd};
 use risk_core::Loss;
 
-use crate::simd::{add_rows, dots};
+use crate::simd::{add_rows, dots, prefetch};
 use crate::{Affine, Samples};
 
 /// Rows handled together, so that each load of a weight serves several.
 const BLOCK: usize = 4;
+
+/// How many values ahead of its work a pass asks memory for.
+const LOOKAHEAD: usize = 1024;
 
 /// The rows of a matrix as slices, copied only when the layout is not row by row.
 #[derive(Debug)]
@@ -21,6 +24,21 @@ struct RowReader<'a> {
 impl<'a> RowReader<'a> {
     fn new(matrix: ArrayView2<'a, f64>) -> Self {
         Self { matrix, contiguous: matrix.to_slice(), copies: Vec::new() }
+    }
+
+    /// Starts loading the values some way after `rows`, if those are consecutive. Hardware
+    /// prefetching stops at the end of each page.
+    #[inline(always)]
+    fn prefetch_after(&self, rows: [usize; BLOCK]) {
+        let (length, start) =
+            (BLOCK * self.matrix.ncols(), rows[0] * self.matrix.ncols() + LOOKAHEAD);
+        if length <= LOOKAHEAD && rows[BLOCK - 1] == rows[0] + BLOCK - 1 {
+            prefetch(
+                self.contiguous
+                    .and_then(|values| values.get(start..start + length))
+                    .unwrap_or_default(),
+            );
+        }
     }
 
     #[inline(always)]
@@ -50,15 +68,15 @@ pub(crate) struct Kernel<'a> {
     y: RowReader<'a>,
     scores: Vec<f64>,
     slopes: Vec<f64>,
-    /// Every row's scores, in order, if the caller wants them.
-    pub(crate) kept_scores: Option<Vec<f64>>,
+    /// Room for the scores of the rows to come, or empty if they are not wanted.
+    kept_scores: &'a mut [f64],
 }
 
 impl<'a> Kernel<'a> {
-    pub(crate) fn new(samples: Samples<'a>) -> Self {
+    pub(crate) fn new(samples: Samples<'a>, kept_scores: &'a mut [f64]) -> Self {
         let buffer = vec![0.0; BLOCK * samples.outputs()];
         let (x, y) = (RowReader::new(samples.x()), RowReader::new(samples.y()));
-        Self { samples, x, y, scores: buffer.clone(), slopes: buffer, kept_scores: None }
+        Self { samples, x, y, scores: buffer.clone(), slopes: buffer, kept_scores }
     }
 
     /// Adds `factor` · Σ sᵢ∇ℓᵢ over `rows` to `gradient` and returns `factor` · Σ sᵢℓᵢ.
@@ -74,6 +92,7 @@ impl<'a> Kernel<'a> {
         while rows.len() >= BLOCK {
             let mut block = [0; BLOCK];
             block.iter_mut().zip(&mut rows).for_each(|(slot, row)| *slot = row);
+            self.x.prefetch_after(block);
             total += self.block(simd, &term, block, gradient);
         }
         for row in rows {
@@ -93,22 +112,15 @@ impl<'a> Kernel<'a> {
         let (model, outputs, features) = (term.model, term.model.outputs(), term.model.features());
         let (x, y) = (self.x.read(rows), self.y.read(rows));
         let weights_of = |output: usize| &model.split().0[output * features..][..features];
-        let mut store = |output: usize, products: [f64; R]| {
-            for (r, product) in products.into_iter().enumerate() {
+
+        for output in 0..outputs {
+            for (r, product) in dots(simd, x, weights_of(output)).into_iter().enumerate() {
                 self.scores[r * outputs + output] = product + model.bias_of(output);
             }
-        };
-        for pair in 0..outputs / 2 {
-            let [first, second] = dots(simd, x, [weights_of(2 * pair), weights_of(2 * pair + 1)]);
-            store(2 * pair, first);
-            store(2 * pair + 1, second);
-        }
-        if outputs % 2 == 1 {
-            store(outputs - 1, dots(simd, x, [weights_of(outputs - 1)])[0]);
         }
 
-        if let Some(kept) = &mut self.kept_scores {
-            kept.extend_from_slice(&self.scores[..R * outputs]);
+        if let Some(kept) = self.kept_scores.split_off_mut(..R * outputs) {
+            kept.copy_from_slice(&self.scores[..R * outputs]);
         }
 
         let (mut total, mut factors) = (0.0, [0.0; R]);
@@ -146,18 +158,23 @@ pub(crate) struct Term<'a, L> {
 }
 
 /// [`Kernel::accumulate`], waiting for an instruction set.
-pub(crate) struct Pass<'a, 'k, L, I> {
+pub(crate) struct Pass<'a, 'k, L, I, F> {
+    /// Prepares the gradient, with the same instruction set.
+    pub(crate) start: F,
     pub(crate) kernel: &'a mut Kernel<'k>,
     pub(crate) term: Term<'a, L>,
     pub(crate) rows: I,
     pub(crate) gradient: &'a mut Affine,
 }
 
-impl<L: Loss, I: ExactSizeIterator<Item = usize>> WithSimd for Pass<'_, '_, L, I> {
+impl<L: Loss, I: ExactSizeIterator<Item = usize>, F: FnOnce(&mut Affine)> WithSimd
+    for Pass<'_, '_, L, I, F>
+{
     type Output = f64;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        (self.start)(self.gradient);
         self.kernel.accumulate(simd, self.term, self.rows, self.gradient)
     }
 }

@@ -6,8 +6,9 @@ use risk_core::{CoreError, L2, Loss, ObjectiveValue, Reduction, SmoothPenalty};
 
 use crate::kernel::{Kernel, Pass, Term};
 use crate::simd::dispatch;
+use crate::tiled::{self, TiledPass};
 use crate::vector::add_scaled;
-use crate::{Affine, GradError, Samples};
+use crate::{Affine, Gathered, GradError, Samples};
 
 /// A loss and a smooth penalty on fixed samples, as a function of the model.
 #[derive(Debug, Clone, Copy)]
@@ -69,24 +70,32 @@ impl<'a, L: Loss, P: SmoothPenalty> Objective<'a, L, P> {
     }
 
     fn pass(&self, model: &Affine, keep_scores: bool) -> Result<Evaluation, GradError> {
-        type Partial = (f64, Affine, Vec<Vec<f64>>);
-        model.expect_shape(self.samples.features(), self.samples.outputs())?;
-        let factor = self.risk_scale() / self.samples.total_weight();
-        let pass = |rows: Range<usize>| -> Partial {
-            let (mut kernel, mut gradient) = (Kernel::new(self.samples), model.zeros_like());
-            kernel.kept_scores =
-                keep_scores.then(|| Vec::with_capacity(rows.len() * model.outputs()));
-            let term = Term { loss: &self.loss, model, factor };
-            let risk = dispatch(Pass { kernel: &mut kernel, term, rows, gradient: &mut gradient });
-            (risk, gradient, kernel.kept_scores.into_iter().collect())
+        let samples = &self.samples;
+        model.expect_shape(samples.features(), samples.outputs())?;
+        let factor = self.risk_scale() / samples.total_weight();
+        let pass = |rows: Range<usize>, kept_scores: &mut [f64]| {
+            let (mut sum, term) = (model.zeros_like(), Term { loss: &self.loss, model, factor });
+            let risk = if model.outputs() >= tiled::LEAST_OUTPUTS {
+                dispatch(TiledPass { samples, term, rows, gradient: &mut sum, kept_scores })
+            } else {
+                let kernel = &mut Kernel::new(*samples, kept_scores);
+                dispatch(Pass {
+                    kernel,
+                    term,
+                    rows,
+                    gradient: &mut sum,
+                    start: |_: &mut Affine| {},
+                })
+            };
+            (risk, sum)
         };
-        let add = |(risk, mut gradient, mut scores): Partial, more: Partial| {
+        let add = |(risk, mut gradient): (f64, Affine), more: (f64, Affine)| {
             add_scaled(gradient.parameters_mut(), 1.0, more.1.parameters());
-            scores.extend(more.2);
-            (risk + more.0, gradient, scores)
+            (risk + more.0, gradient)
         };
-        let (empirical_risk, mut gradient, scores) =
-            self.samples.map_reduce(self.samples.task_rows(), &pass, &add);
+        let mut scores = vec![0.0; if keep_scores { samples.y().len() } else { 0 }];
+        let (empirical_risk, mut gradient) =
+            samples.map_reduce_into(samples.task_rows(), &mut scores, &pass, &add);
         self.penalty.add_gradient(model.split().0, gradient.split_mut().0);
         let value = ObjectiveValue { empirical_risk, penalty: self.penalty.value(model.split().0) };
         if !(value.total().is_finite()
@@ -94,28 +103,44 @@ impl<'a, L: Loss, P: SmoothPenalty> Objective<'a, L, P> {
         {
             return Err(GradError::Overflow("objective"));
         }
-        Ok(Evaluation { value, gradient, scores: scores.concat() })
+        Ok(Evaluation { value, gradient, scores })
     }
 
     /// Buffers for taking many minibatch gradients without allocating.
-    pub fn batches(&self) -> BatchGradient<'_, 'a, L, P> {
-        BatchGradient {
-            objective: self,
-            kernel: Kernel::new(self.samples),
-            arch: pulp::Arch::new(),
-        }
+    pub fn batches(&self) -> BatchGradient<'_, L, P> {
+        self.batches_on(self.samples)
+    }
+
+    /// As [`batches`](Self::batches), but a batch names positions in a copy of some of the rows.
+    ///
+    /// # Errors
+    /// If `rows` were gathered from samples of another shape.
+    pub fn batches_from<'g>(
+        &'g self,
+        rows: &'g Gathered,
+    ) -> Result<BatchGradient<'g, L, P>, GradError> {
+        Ok(self.batches_on(rows.samples(&self.samples)?))
+    }
+
+    fn batches_on<'g>(&'g self, rows: Samples<'g>) -> BatchGradient<'g, L, P> {
+        let scale = self.risk_scale() * self.samples.rows() as f64 / self.samples.total_weight();
+        let (kernel, arch) = (Kernel::new(rows, &mut []), pulp::Arch::new());
+        BatchGradient { objective: self, rows: rows.rows(), scale, kernel, arch }
     }
 }
 
 /// Minibatch estimates of an [`Objective`]'s gradient. Made by [`Objective::batches`].
 #[derive(Debug)]
-pub struct BatchGradient<'o, 'a, L, P> {
-    objective: &'o Objective<'a, L, P>,
+pub struct BatchGradient<'a, L, P> {
+    objective: &'a Objective<'a, L, P>,
+    rows: usize,
+    /// Takes a batch's mean weighted loss to an estimate of the empirical risk.
+    scale: f64,
     kernel: Kernel<'a>,
     arch: pulp::Arch,
 }
 
-impl<L: Loss, P: SmoothPenalty> BatchGradient<'_, '_, L, P> {
+impl<L: Loss, P: SmoothPenalty> BatchGradient<'_, L, P> {
     /// Writes the gradient of batch loss + penalty into `gradient`, and returns the batch loss.
     ///
     /// Both are unbiased for the whole objective: under [`Reduction::Sum`], the sum over a batch of
@@ -133,20 +158,21 @@ impl<L: Loss, P: SmoothPenalty> BatchGradient<'_, '_, L, P> {
         let Objective { samples, loss, penalty, .. } = self.objective;
         model.expect_shape(samples.features(), samples.outputs())?;
         gradient.expect_shape(samples.features(), samples.outputs())?;
-        let (row, rows) = (*batch.iter().max().ok_or(CoreError::NoRows)?, samples.rows());
+        let (row, rows) = (*batch.iter().max().ok_or(CoreError::NoRows)?, self.rows);
         if row >= rows {
             return Err(CoreError::RowOutOfRange { row, rows }.into());
         }
-        gradient.parameters_mut().fill(0.0);
-        penalty.add_gradient(model.split().0, gradient.split_mut().0);
-        let factor = self.objective.risk_scale() * rows as f64
-            / (samples.total_weight() * batch.len() as f64);
-        let term = Term { loss, model, factor };
+
+        let term = Term { loss, model, factor: self.scale / batch.len() as f64 };
         Ok(self.arch.dispatch(Pass {
             kernel: &mut self.kernel,
             term,
             rows: batch.iter().copied(),
             gradient,
+            start: |gradient: &mut Affine| {
+                gradient.parameters_mut().fill(0.0);
+                penalty.add_gradient(model.split().0, gradient.split_mut().0);
+            },
         }))
     }
 }

@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr, s};
+use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr, aview_mut1, s};
 use risk_core::CoreError;
 
 use crate::GradError;
+use crate::simd::prefetch;
 
 /// Rows go through the cache this many at a time.
-pub(crate) const TILE_ROWS: usize = 256;
+const TILE_ROWS: usize = 256;
+
+/// Within a longer row, the hardware takes over prefetching.
+const PREFETCHED_VALUES: usize = 256;
 
 /// `ArrayView2`, spelt out so that its lifetime can shorten as a reference's does.
 type Matrix<'a> = ArrayBase<ViewRepr<&'a f64>, Ix2, f64>;
@@ -38,6 +42,14 @@ impl<'a> Samples<'a> {
             |rows: Range<usize>| check_finite("x", x, rows.clone()).and(check_finite("y", y, rows));
         samples.map_reduce(samples.task_rows(), &check, &Result::and)?;
         Ok(samples)
+    }
+
+    pub(crate) fn already_checked(
+        x: ArrayView2<'a, f64>,
+        y: ArrayView2<'a, f64>,
+        weights: &'a [f64],
+    ) -> Self {
+        Self { x, y, weights: Some(weights), total_weight: weights.iter().sum() }
     }
 
     /// Weights the rows: means become Σsᵢℓᵢ / Σsᵢ, so a whole weight equals repeating the row.
@@ -111,17 +123,6 @@ impl<'a> Samples<'a> {
         self.y.ncols()
     }
 
-    /// Asks the processor to start loading `row`, for a caller that will visit rows at random.
-    #[inline]
-    pub fn prefetch(&self, row: usize) {
-        for matrix in [self.x, self.y] {
-            let values = matrix
-                .to_slice()
-                .and_then(|values| values.get(row * matrix.ncols()..(row + 1) * matrix.ncols()));
-            crate::simd::prefetch(values.unwrap_or_default());
-        }
-    }
-
     /// Enough rows to be worth a thread's time: about a megabyte.
     pub fn task_rows(&self) -> usize {
         ((1 << 17) / self.features()).max(32)
@@ -136,7 +137,19 @@ impl<'a> Samples<'a> {
         map: &(impl Fn(Range<usize>) -> T + Sync),
         combine: &(impl Fn(T, T) -> T + Sync),
     ) -> T {
-        halve(0..self.rows(), leaf, map, combine)
+        self.map_reduce_into(leaf, &mut [], &|rows, _| map(rows), combine)
+    }
+
+    /// As [`map_reduce`](Self::map_reduce), and gives each range its share of `output`, which has
+    /// the same number of values for every row.
+    pub fn map_reduce_into<T: Send>(
+        &self,
+        leaf: usize,
+        output: &mut [f64],
+        map: &(impl Fn(Range<usize>, &mut [f64]) -> T + Sync),
+        combine: &(impl Fn(T, T) -> T + Sync),
+    ) -> T {
+        halve(0..self.rows(), leaf, output, map, combine)
     }
 
     /// Copies `rows` of \[X Y\] out in tiles and hands each, with its weights, to `visit`.
@@ -146,19 +159,30 @@ impl<'a> Samples<'a> {
         mut visit: impl FnMut(&mut [f64], Option<&[f64]>) -> Result<(), GradError>,
     ) -> Result<(), GradError> {
         let (features, width) = (self.features(), self.features() + self.outputs());
-        let mut buffer = Array2::zeros((TILE_ROWS.min(rows.len()), width));
+        let mut buffer = vec![0.0; TILE_ROWS.min(rows.len()) * width];
         for start in rows.clone().step_by(TILE_ROWS) {
             let span = start..rows.end.min(start + TILE_ROWS);
-            let mut tile = buffer.slice_mut(s![..span.len(), ..]);
-            tile.slice_mut(s![.., ..features]).assign(&self.x.slice(s![span.clone(), ..]));
-            tile.slice_mut(s![.., features..]).assign(&self.y.slice(s![span.clone(), ..]));
-            visit(
-                tile.into_slice().expect("whole rows"),
-                self.weights.map(|weights| &weights[span]),
-            )?;
+            let tile = &mut buffer[..span.len() * width];
+            for (row, copy) in span.clone().zip(tile.chunks_exact_mut(width)) {
+                copy_row(self.x, row, row + 2, &mut copy[..features]);
+                copy_row(self.y, row, usize::MAX, &mut copy[features..]);
+            }
+            visit(tile, self.weights.map(|weights| &weights[span]))?;
         }
         Ok(())
     }
+}
+
+/// Copies one `row` of `matrix`, and asks memory for the start of the row that is wanted `soon`.
+#[inline]
+pub(crate) fn copy_row(matrix: ArrayView2<f64>, row: usize, soon: usize, copy: &mut [f64]) {
+    let Some(values) = matrix.to_slice() else { return aview_mut1(copy).assign(&matrix.row(row)) };
+    let width = copy.len();
+    let ahead = values
+        .get(soon.saturating_mul(width)..)
+        .and_then(|rest| rest.get(..width.min(PREFETCHED_VALUES)));
+    prefetch(ahead.unwrap_or_default());
+    copy.copy_from_slice(&values[row * width..][..width]);
 }
 
 /// The total of `weights`, which must be `rows` positive numbers.
@@ -174,16 +198,18 @@ pub(crate) fn check_weights(weights: &[f64], rows: usize) -> Result<f64, GradErr
 fn halve<T: Send>(
     rows: Range<usize>,
     leaf: usize,
-    map: &(impl Fn(Range<usize>) -> T + Sync),
+    output: &mut [f64],
+    map: &(impl Fn(Range<usize>, &mut [f64]) -> T + Sync),
     combine: &(impl Fn(T, T) -> T + Sync),
 ) -> T {
     if rows.len() <= leaf.max(1) {
-        return map(rows);
+        return map(rows, output);
     }
     let middle = rows.start + rows.len() / 2;
+    let (head, tail) = output.split_at_mut(output.len() / rows.len() * (rows.len() / 2));
     let (first, second) = rayon::join(
-        || halve(rows.start..middle, leaf, map, combine),
-        || halve(middle..rows.end, leaf, map, combine),
+        || halve(rows.start..middle, leaf, head, map, combine),
+        || halve(middle..rows.end, leaf, tail, map, combine),
     );
     combine(first, second)
 }

@@ -1,4 +1,4 @@
-//! Register-blocked products of R data rows with K weight rows, all of one length.
+//! Register-blocked products of R data rows with one row of weights, all of one length.
 //!
 //! Everything is inlined into the caller, which `pulp` compiles once for each instruction set.
 #![allow(clippy::needless_range_loop, reason = "indices name the registers of a block")]
@@ -39,31 +39,28 @@ fn vectors<'a, S: Simd, const N: usize>(
     vectors
 }
 
-/// `result[k][r]` = `weights[k]` · `rows[r]`.
+/// `result[r]` = `weights` · `rows[r]`.
 #[inline(always)]
-pub(crate) fn dots<S: Simd, const R: usize, const K: usize>(
+pub(crate) fn dots<S: Simd, const R: usize>(
     simd: S,
     rows: [&[f64]; R],
-    weights: [&[f64]; K],
-) -> [[f64; R]; K] {
-    let (width, length) = (rows[0].len(), rows[0].len() / S::F64_LANES);
-    let (x, w) = (vectors::<S, R>(rows, length), vectors::<S, K>(weights, length));
-    let mut sums = [[simd.splat_f64s(0.0); R]; K];
-    for i in 0..length {
-        for k in 0..K {
-            for r in 0..R {
-                sums[k][r] = simd.mul_add_e_f64s(x[r][i], w[k][i], sums[k][r]);
-            }
+    weights: &[f64],
+) -> [f64; R] {
+    let (head, tail) = S::as_simd_f64s(weights);
+    let x = vectors::<S, R>(rows, head.len());
+    let mut sums = [simd.splat_f64s(0.0); R];
+    for i in 0..head.len() {
+        for r in 0..R {
+            sums[r] = simd.mul_add_e_f64s(x[r][i], head[i], sums[r]);
         }
     }
-    let mut result = [[0.0; R]; K];
-    for k in 0..K {
-        for r in 0..R {
-            result[k][r] = simd.reduce_sum_f64s(sums[k][r]);
-            for j in length * S::F64_LANES..width {
-                result[k][r] += rows[r][j] * weights[k][j];
-            }
+    let mut result = [0.0; R];
+    for r in 0..R {
+        if !tail.is_empty() {
+            let rest = simd.partial_load_f64s(&rows[r][head.len() * S::F64_LANES..]);
+            sums[r] = simd.mul_add_e_f64s(rest, simd.partial_load_f64s(tail), sums[r]);
         }
+        result[r] = simd.reduce_sum_f64s(sums[r]);
     }
     result
 }

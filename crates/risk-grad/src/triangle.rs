@@ -61,7 +61,7 @@ impl WithSimd for Reflect<'_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         for (j, row) in self.triangle.rows_mut().into_iter().enumerate() {
             let (row, tail) = (row.into_slice().expect("stored row by row"), self.panel[j]);
-            let [[squares]] = dots(simd, [&tail], [&tail]);
+            let [squares] = dots(simd, [&tail], &tail);
             if squares < NEGLIGIBLE {
                 continue;
             }
@@ -71,7 +71,7 @@ impl WithSimd for Reflect<'_> {
             let scale = 1.0 / (diagonal * head);
             row[j] = diagonal;
             for (top, column) in row[j + 1..].iter_mut().zip(&mut self.panel[j + 1..]) {
-                let multiple = scale * (head * *top + dots(simd, [&tail], [column])[0][0]);
+                let multiple = scale * (head * *top + dots(simd, [&tail], column)[0]);
                 *top += multiple * head;
                 add_rows(simd, [&tail], [multiple], column);
             }

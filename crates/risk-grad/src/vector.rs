@@ -24,7 +24,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
             let sum =
                 simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
             let done = a.len() / 4 * 4 * S::F64_LANES;
-            simd.reduce_sum_f64s(sum) + dots(simd, [&self.0[done..]], [&self.1[done..]])[0][0]
+            simd.reduce_sum_f64s(sum) + dots(simd, [&self.0[done..]], &self.1[done..])[0]
         }
     }
     let length = a.len().min(b.len());

@@ -106,20 +106,28 @@ impl Solver {
         let targets = samples.y().as_standard_layout().into_owned();
         let samples = &checked(loss, samples, targets.view())?;
         let scale = self.reduction.scale_of_mean(samples.total_weight());
-        let solve = |solver: &Self, path: &[ElasticNet], start: Option<&Affine>| {
-            let fits = solver.solve_descending(loss, samples, path, start);
-            fits.map(|fits| fits.into_iter().map(|fit| fit.scaled(scale)).collect::<Vec<_>>())
-        };
         let (order, path) = self.descending(lambdas, scale)?;
-        let (positive, zeros) =
-            path.split_at(path.partition_point(|&penalty| penalty != ElasticNet::default()));
-        let mut fits: Vec<Result<Fit, OptimError>> =
-            solve(self, positive, None)?.into_iter().map(Ok).collect();
-        if !zeros.is_empty() {
-            let start = fits.last().and_then(|fit| fit.as_ref().ok()).map(|fit: &Fit| &fit.model);
-            let unpenalised =
-                solve(&self.unpenalised(), &zeros[..1], start).map(|mut fits| fits.remove(0));
-            fits.resize(path.len(), unpenalised);
+        let positives = path.partition_point(|&penalty| penalty != ElasticNet::default());
+        let (mut fits, unpenalised) = (Vec::new(), self.unpenalised());
+        // λ = 0 is simply the end of the path, unless it needs other settings.
+        let together = if *self == unpenalised { path.len() } else { positives };
+        let mut result = self.solve_descending(loss, samples, &path[..together], None, &mut fits);
+        if fits.len() < positives {
+            result.clone()?;
+        }
+        if together < path.len() {
+            let start = fits.last().map(|fit| fit.model.clone());
+            result = unpenalised.solve_descending(
+                loss,
+                samples,
+                &path[together..],
+                start.as_ref(),
+                &mut fits,
+            );
+        }
+        let mut fits: Vec<_> = fits.into_iter().map(|fit| Ok(fit.scaled(scale))).collect();
+        if let Err(error) = result {
+            fits.resize(path.len(), Err(error));
         }
         Ok(in_given_order(order, fits))
     }
@@ -279,29 +287,30 @@ impl Solver {
         Ok((order, path))
     }
 
+    /// Adds the fits along `path` to `fits`, as far as they succeed.
     fn solve_descending(
         &self,
         loss: &impl NewtonLoss,
         samples: &Samples,
         path: &[ElasticNet],
         start: Option<&Affine>,
-    ) -> Result<Vec<Fit>, OptimError> {
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
         let on_moments = self.works_on_moments(loss, samples.rows(), samples.features());
         match (on_moments, self.l1_ratio > 0.0) {
-            _ if path.is_empty() => Ok(Vec::new()),
-            (true, true) => self.lasso_path(&*samples.moments()?, path),
-            (true, false) => match self.ridge_path(samples, &*samples.moments()?, path) {
+            _ if path.is_empty() => {}
+            (true, true) => fits.extend(self.lasso_path(&*samples.moments()?, path)?),
+            (true, false) => match self.ridge_path(samples, &*samples.moments()?, path, fits) {
                 Err(OptimError::NeedsFactor) => {
-                    self.ridge_path(samples, &samples.factor_moments()?, path)
+                    self.ridge_path(samples, &samples.factor_moments()?, path, fits)?
                 }
-                result => result,
+                result => result?,
             },
-            (false, false) => newton::smooth_path(self, loss, samples, path, start),
+            (false, false) => newton::smooth_path(self, loss, samples, path, start, fits)?,
             (false, true) if samples.features() > WORKING_SET_FEATURES => {
-                working_set::solve_path(self, loss, samples, path)
+                fits.extend(working_set::solve_path(self, loss, samples, path)?);
             }
             (false, true) => {
-                let mut fits = Vec::new();
                 Design::new(*samples, self.bias)?.solve_path(
                     self,
                     loss,
@@ -309,9 +318,9 @@ impl Solver {
                     None,
                     &mut |fit, _| fits.push(fit),
                 )?;
-                Ok(fits)
             }
         }
+        Ok(())
     }
 
     fn ridge_path(
@@ -319,10 +328,12 @@ impl Solver {
         samples: &Samples,
         moments: &Moments,
         path: &[ElasticNet],
-    ) -> Result<Vec<Fit>, OptimError> {
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
         let ridge = Ridge::new(self, moments)?;
         path.iter().try_for_each(|penalty| ridge.check_accuracy(penalty.l2()))?;
-        path.iter().map(|penalty| ridge.fit(samples, penalty.l2())).collect()
+        path.iter()
+            .try_for_each(|penalty| ridge.fit(samples, penalty.l2()).map(|fit| fits.push(fit)))
     }
 
     fn lasso_path(&self, moments: &Moments, path: &[ElasticNet]) -> Result<Vec<Fit>, OptimError> {

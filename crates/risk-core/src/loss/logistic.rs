@@ -18,8 +18,10 @@ impl Loss for Logistic {
         for ((&z, y), slope) in scores.iter().zip(targets).zip(gradient) {
             // Work from the less likely class, so that nothing overflows or cancels.
             let (odds, surprise) = ((-z.abs()).exp(), f64::from(z.is_sign_positive()) - y);
-            *slope = surprise - (odds / (1.0 + odds)).copysign(z);
-            total += surprise * z + odds.ln_1p();
+            let (sum, likelier) = (1.0 + odds, (1.0 + odds).recip());
+            *slope = surprise - (odds * likelier).copysign(z);
+            // ln(1 + odds), with what the sum rounded away put back: as exact as `ln_1p`, and quicker.
+            total += surprise * z + (sum.ln() + (odds - (sum - 1.0)) * likelier);
         }
         total
     }

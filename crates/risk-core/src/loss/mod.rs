@@ -1,5 +1,6 @@
 //! The loss of one row, as a function of its scores.
 
+mod exponential;
 mod half_squared;
 mod huber;
 mod logistic;
@@ -19,6 +20,24 @@ pub trait Loss: Sync {
     /// Returns ℓ(z, y) and writes ∂ℓ/∂z into `gradient`.
     fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64;
 
+    /// The same for as many rows as `values` has room for, stored one after another. A loss needs
+    /// its own version only to be faster.
+    #[inline(always)]
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        let outputs = scores.len().div_ceil(values.len().max(1)).max(1);
+        let rows =
+            scores.chunks(outputs).zip(targets.chunks(outputs)).zip(gradients.chunks_mut(outputs));
+        for (((scores, targets), gradient), value) in rows.zip(values) {
+            *value = self.value_and_gradient(scores, targets, gradient);
+        }
+    }
+
     /// What is known of ∂²ℓ/∂z² everywhere. Step-size proofs rest on it.
     fn curvature(&self) -> Curvature {
         Curvature::Unbounded
@@ -29,6 +48,17 @@ impl<L: Loss + ?Sized> Loss for &L {
     #[inline(always)]
     fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
         (**self).value_and_gradient(scores, targets, gradient)
+    }
+
+    #[inline(always)]
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        (**self).values_and_gradients(scores, targets, gradients, values);
     }
 
     fn curvature(&self) -> Curvature {

@@ -1,3 +1,4 @@
+use super::exponential::exp_of_negative;
 use super::{Curvature, Loss, NewtonLoss, entropy_term};
 
 /// How far a sum of probabilities may be from 1 through rounding.
@@ -13,14 +14,17 @@ impl Softmax {
     /// Returns the largest score, and logsumexp of the scores shifted by it.
     #[inline(always)]
     pub fn probabilities(scores: &[f64], probabilities: &mut [f64]) -> (f64, f64) {
-        let largest = scores
-            .iter()
-            .fold(f64::NEG_INFINITY, |largest, &z| if z > largest { z } else { largest });
+        let largest = largest(scores);
         probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = (z - largest).exp());
         let total: f64 = probabilities.iter().sum();
         probabilities.iter_mut().for_each(|p| *p *= total.recip());
         (largest, total.ln())
     }
+}
+
+#[inline(always)]
+fn largest(scores: &[f64]) -> f64 {
+    scores.iter().fold(f64::NEG_INFINITY, |largest, &z| if z > largest { z } else { largest })
 }
 
 impl Loss for Softmax {
@@ -32,6 +36,38 @@ impl Loss for Softmax {
             total += y * (largest - z);
         }
         total
+    }
+
+    /// All rows' exponentials are taken in one loop, which is long enough to vectorise.
+    #[inline(always)]
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        let classes = scores.len().div_ceil(values.len().max(1)).max(1);
+        let rows =
+            scores.chunks(classes).zip(targets.chunks(classes)).zip(gradients.chunks_mut(classes));
+        for (((scores, targets), shifted), value) in rows.zip(&mut *values) {
+            let (largest, mut total) = (largest(scores), 0.0);
+            for ((z, y), shifted) in scores.iter().zip(targets).zip(shifted) {
+                *shifted = z - largest;
+                total -= y * *shifted;
+            }
+            *value = total;
+        }
+        for shifted in &mut *gradients {
+            *shifted = exp_of_negative(*shifted);
+        }
+        for ((odds, targets), value) in
+            gradients.chunks_mut(classes).zip(targets.chunks(classes)).zip(values)
+        {
+            let total: f64 = odds.iter().sum();
+            odds.iter_mut().zip(targets).for_each(|(odds, y)| *odds = *odds * total.recip() - y);
+            *value += total.ln();
+        }
     }
 
     fn curvature(&self) -> Curvature {

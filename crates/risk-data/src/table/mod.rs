@@ -18,6 +18,7 @@ mod read;
 mod records;
 mod roles;
 mod rows;
+mod store;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ pub use options::{ColumnRoles, Decimal, LevelCase, ReadOptions, Totals};
 use parser::Plan;
 pub use read::Line;
 pub use rows::{RowBlock, RowRequest, read_rows};
+use store::Store;
 use survey::Survey;
 
 /// Why a column was not used.
@@ -77,7 +79,7 @@ pub struct Reading {
 #[derive(Debug)]
 pub(crate) struct Table {
     source: Source,
-    held: Option<Vec<Vec<f64>>>,
+    held: Option<Store>,
     pub(crate) row_format: RowFormat,
 }
 
@@ -144,7 +146,7 @@ impl Table {
     }
 
     pub(crate) fn bytes_held(&self) -> usize {
-        self.held.iter().flatten().map(|block| size_of_val(&block[..])).sum()
+        self.held.iter().flat_map(Store::blocks).map(size_of_val).sum()
     }
 
     /// About the most that a pass holds in text and in parsed blocks.
@@ -158,7 +160,7 @@ impl Table {
         mut visit: impl FnMut(Cow<'t, [f64]>) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         match &self.held {
-            Some(blocks) => blocks.iter().try_for_each(|block| visit(block.into())),
+            Some(store) => store.blocks().try_for_each(|block| visit(block.into())),
             None => self
                 .source
                 .pass(&self.source.plan, |block| visit(self.source.used_rows(block).into()))

@@ -2,8 +2,9 @@
 
 use super::Decimal;
 
-const POWERS_OF_TEN: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+const POWERS_OF_TEN: [f64; 9] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8];
+const WHOLE_POWERS_OF_TEN: [u64; 9] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 impl Decimal {
     pub(super) fn mark(self) -> u8 {
@@ -17,8 +18,13 @@ impl Decimal {
 /// The plain number that `text` starts with, and its length. Without a `decimal`, only a whole one.
 ///
 /// Up to 15 digits are exact in an `f64`, as is their power of ten, so one division rounds correctly.
+/// `usual_decimals` is the count of decimals in the last number, and only a matter of speed.
 #[inline(always)]
-pub(super) fn plain_prefix(text: &[u8], decimal: Option<Decimal>) -> Option<(f64, usize)> {
+pub(super) fn plain_prefix(
+    text: &[u8],
+    decimal: Option<Decimal>,
+    usual_decimals: &mut usize,
+) -> Option<(f64, usize)> {
     if let Some(window) = text.first_chunk::<24>() {
         let sign = usize::from(window[0] == b'-');
         let (mut digits, mut end) = (0_u64, sign);
@@ -29,8 +35,13 @@ pub(super) fn plain_prefix(text: &[u8], decimal: Option<Decimal>) -> Option<(f64
         let (whole_digits, mut decimals) = (end - sign, 0);
         if Some(window[end]) == decimal.map(Decimal::mark) {
             let (fraction, count) = leading_digits(window[end + 1..].first_chunk()?);
-            digits = digits * POWERS_OF_TEN[count] as u64 + fraction;
-            (decimals, end) = (count, end + 1 + count);
+            digits = digits * WHOLE_POWERS_OF_TEN[count] + fraction;
+            // A branch, kept from being folded away, lets the processor guess where the next cell
+            // starts without waiting for this count.
+            if count != *usual_decimals {
+                *usual_decimals = std::hint::black_box(count);
+            }
+            (decimals, end) = (count, end + 1 + (*usual_decimals).min(8));
         }
         // Every byte that could go on with the number is at or above '0', bar a decimal mark.
         let is_complete = window[end] < b'0' || window[end] == b';' || window[end] == b'|';

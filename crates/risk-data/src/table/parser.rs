@@ -83,10 +83,11 @@ impl Plan {
 }
 
 pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
-    let text = String::from_utf8(chunk.text).map_err(|error| DataError::NotUtf8 {
-        line: 1 + count_lines(&error.as_bytes()[..error.utf8_error().valid_up_to()]),
-    })?;
-    let (bytes, width) = (text.as_bytes(), plan.slots.len());
+    let (bytes, width) = (&chunk.text[..], plan.slots.len());
+    let valid = encoding_rs::Encoding::utf8_valid_up_to(bytes);
+    if valid < bytes.len() {
+        return Err(DataError::NotUtf8 { line: 1 + count_lines(&bytes[..valid]) });
+    }
     let mut parser = Parser::new(plan);
     // A mark that is also the separator can only stand inside quotes.
     let (plain_slots, plain_decimal) =
@@ -125,20 +126,21 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
         }
     }
     values.truncate(rows * width);
-    values.shrink_to_fit();
+
     parser.block.values = values;
     parser.summarise();
     parser.block.edges = edges.map(|[first, last]| {
         [(first, 0), (last, rows - 1)].map(|((line, span), row)| {
-            parser.splitter.read(&bytes[span.clone()]);
-            let (values, is_labelled) = (
-                parser.block.values[row * width..][..width].to_vec(),
-                parser.splitter.cells().any(is_total_label),
-            );
+            let is_labelled = bytes[span.clone()].iter().any(|&byte| byte >= b'A') && {
+                parser.splitter.read(&bytes[span.clone()]);
+                parser.splitter.cells().any(is_total_label)
+            };
+            let values = parser.block.values[row * width..][..width].to_vec();
             EdgeRow { line, offset: chunk.offset + span.start as u64, values, is_labelled }
         })
     });
-    Ok(Block { text: if plan.keeps_places { text } else { String::new() }, ..parser.block })
+    let text = String::from_utf8_lossy(if plan.keeps_places { bytes } else { &[] }).into_owned();
+    Ok(Block { text, ..parser.block })
 }
 
 /// Reads a row that is only numbers and separators, and returns its length with its line end.
@@ -151,13 +153,13 @@ fn plain_row(
     row: &mut [f64],
 ) -> Option<usize> {
     let (&last, slots) = slots.split_last()?;
-    let mut rest = text;
+    let (mut rest, mut usual_decimals) = (text, 0);
     for &slot in slots {
-        let (number, length) = plain_prefix(rest, decimal)?;
+        let (number, length) = plain_prefix(rest, decimal, &mut usual_decimals)?;
         row[slot] = number;
         rest = rest[length..].strip_prefix(&[delimiter])?;
     }
-    let (number, length) = plain_prefix(rest, decimal)?;
+    let (number, length) = plain_prefix(rest, decimal, &mut usual_decimals)?;
     row[last] = number;
     match &rest[length..] {
         [b'\r', b'\n', rest @ ..] | [b'\n' | b'\r', rest @ ..] => Some(text.len() - rest.len()),

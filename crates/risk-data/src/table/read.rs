@@ -9,6 +9,7 @@ use super::layout::{self, Layout};
 use super::levels::stray_error;
 use super::parser::{Kind, Plan, parse};
 use super::records::last_row_end;
+use super::store::Store;
 use super::survey::Survey;
 use super::{ColumnRoles, Input, LeftOut, ReadOptions, Reading, RowFormat, Source, Table, Totals};
 use crate::dataset::{Labels, Storage, note_distinct};
@@ -16,7 +17,7 @@ use crate::{DataError, Dataset, Part};
 
 /// What a pass keeps of the rows in use.
 struct Gathered {
-    blocks: Option<Vec<Vec<f64>>>,
+    blocks: Option<Store>,
     /// The bytes that may still be held.
     room: usize,
     rows: usize,
@@ -168,17 +169,14 @@ impl Source {
         loop {
             let target_values = (self.targets.len() == 1).then(Vec::new);
             let mut gathered = Gathered {
-                blocks: (room > 0).then(Vec::new),
+                blocks: (room > 0).then(Store::default),
                 room,
                 rows: 0,
                 rows_without_target: 0,
                 target_values,
                 label_counts: Vec::new(),
             };
-            let survey = self.pass(&self.plan, |block| {
-                self.gather(block, label, &mut gathered);
-                Ok::<(), DataError>(())
-            })?;
+            let survey = self.pass(&self.plan, |block| self.gather(block, label, &mut gathered))?;
             if revise(&mut self.plan, &survey, true) {
                 continue;
             }
@@ -195,7 +193,12 @@ impl Source {
         }
     }
 
-    fn gather(&self, block: Block, label: Option<usize>, gathered: &mut Gathered) {
+    fn gather(
+        &self,
+        block: Block,
+        label: Option<usize>,
+        gathered: &mut Gathered,
+    ) -> Result<(), DataError> {
         let width = self.plan.slots.len();
         if block.holes[self.targets.clone()].iter().any(|&holes| holes > 0) {
             gathered.rows_without_target +=
@@ -218,10 +221,11 @@ impl Source {
         match (gathered.room.checked_sub(size_of_val(&values[..])), &mut gathered.blocks) {
             (Some(room), Some(blocks)) => {
                 gathered.room = room;
-                blocks.push(values);
+                blocks.push(&values)?;
             }
             _ => gathered.blocks = None,
         }
+        Ok(())
     }
 }
 

@@ -5,7 +5,9 @@ use memchr::{memchr, memchr2_iter, memrchr2};
 
 /// Splits one row at a time into cells.
 pub(super) struct Splitter {
-    reader: Reader,
+    delimiter: u8,
+    /// Built at first use: that takes longer than many plain rows do.
+    reader: Option<Reader>,
     cells: Vec<u8>,
     ends: Vec<usize>,
     count: usize,
@@ -13,12 +15,7 @@ pub(super) struct Splitter {
 
 impl Splitter {
     pub(super) fn new(delimiter: u8) -> Self {
-        Self {
-            reader: ReaderBuilder::new().delimiter(delimiter).build(),
-            cells: vec![0; 1024],
-            ends: vec![0; 64],
-            count: 0,
-        }
+        Self { delimiter, reader: None, cells: vec![0; 1024], ends: vec![0; 64], count: 0 }
     }
 
     /// Reads the row at the start of `text`, and returns its length with its line end. An empty
@@ -26,12 +23,15 @@ impl Splitter {
     pub(super) fn read(&mut self, text: &[u8]) -> usize {
         let (mut read, mut written) = (0, 0);
         self.count = 0;
-        self.reader.reset();
+        let reader = self
+            .reader
+            .get_or_insert_with(|| ReaderBuilder::new().delimiter(self.delimiter).build());
+        reader.reset();
         if text.starts_with(b"\r") || text.starts_with(b"\n") {
             read = 1;
         } else {
             loop {
-                let (result, consumed, bytes, cells) = self.reader.read_record(
+                let (result, consumed, bytes, cells) = reader.read_record(
                     &text[read..],
                     &mut self.cells[written..],
                     &mut self.ends[self.count..],

@@ -33,7 +33,7 @@ impl<'a> RowRoute<'a> {
         let training = Training::of(self.estimator, &split.training(fold))?;
         let (samples, schema) = (training.samples()?, self.rows.dataset().schema());
         let risk_scale = self.estimator.reduction.scale_of_mean(samples.total_weight());
-        let mut models = vec![training.solver.null_model(&training.loss, &samples)?];
+        let mut models = vec![training.bias_only(&samples)?];
         let fits = training.path(&samples, lambdas)?.into_iter().map(|fit| {
             let fit = fit?;
             let error = training.loss.error_scale() * fit.value.empirical_risk / risk_scale;
@@ -84,11 +84,12 @@ impl Route for RowRoute<'_> {
                 (fit, Some(run))
             }
         };
+
         let learnt = Learnt {
             fit: &fit,
             lambda,
             columns: ColumnSummary::of(&samples)?,
-            bias_only: training.solver.null_model(&training.loss, &samples)?,
+            bias_only: training.bias_only(&samples)?,
             huber_delta: training.huber_delta,
             descent: descent.as_ref(),
         };

@@ -1,9 +1,9 @@
 //! One fit's rows in memory, ready for a solver.
 
 use ndarray::{Array2, CowArray, Ix2};
-use risk_core::L2;
+use risk_core::{L2, NewtonLoss};
 use risk_data::{Arrays, Subset};
-use risk_grad::{ColumnSummary, Objective, Samples};
+use risk_grad::{Affine, ColumnSummary, Objective, Samples};
 use risk_optim::{Descent, DescentRun, Fit, Landscape, OptimError, Scaling, Solver, StepCheck};
 
 use super::holes::{Observed, fill};
@@ -60,6 +60,25 @@ impl<'a> Training<'a> {
     pub(super) fn samples(&self) -> Result<Samples<'_>, FitError> {
         let samples = Samples::new(self.x.view(), self.y.view())?;
         Ok(self.weights.as_ref().map_or(Ok(samples), |weights| samples.weighted(weights))?)
+    }
+
+    /// The best model with no weights. But for Huber's, every loss has it in closed form.
+    pub(super) fn bias_only(&self, samples: &Samples) -> Result<Affine, FitError> {
+        if self.huber_delta.is_some() {
+            return Ok(self.solver.null_model(&self.loss, samples)?);
+        }
+        let mut model = Affine::zeros(samples.outputs(), samples.features(), self.estimator.bias);
+        let bias = model.split_mut().1;
+        for (row, targets) in self.y.outer_iter().enumerate() {
+            let share = samples.weight_of(row) / samples.total_weight();
+            bias.iter_mut().zip(targets).for_each(|(mean, target)| *mean += share * target);
+        }
+        self.loss.link(bias);
+        if bias.iter().all(|score| score.is_finite()) {
+            Ok(model)
+        } else {
+            Err(OptimError::ConstantTarget.into())
+        }
     }
 
     /// The fit at each λ.

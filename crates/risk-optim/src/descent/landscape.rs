@@ -205,6 +205,6 @@ fn row_factor(objective: &Objective<impl Loss>, row: usize) -> f64 {
 }
 
 fn squared_length<L>(objective: &Objective<L>, row: usize, bias: bool) -> f64 {
-    let x = objective.samples.x();
-    x.row(row).dot(&x.row(row)) + f64::from(bias)
+    let x = objective.samples.x().index_axis_move(ndarray::Axis(0), row);
+    x.to_slice().map_or_else(|| x.dot(&x), |x| dot(x, x)) + f64::from(bias)
 }

@@ -7,6 +7,7 @@ mod reference;
 mod run;
 mod spectral;
 mod trace;
+mod window;
 
 use crate::steppers::Sampling;
 pub use check::{Reason, StepCheck, Verdict};

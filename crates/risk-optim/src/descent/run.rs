@@ -5,6 +5,7 @@ use risk_grad::{Affine, Objective};
 
 use super::reference::{Reference, with_reference};
 use super::trace::{TracePoint, measured_rate, rate_above_floor};
+use super::window::Window;
 use super::{Descent, Duration, Figure, FigureKind, Method, StepCheck, Verdict};
 use crate::steppers::{Adam, AdamW, Batches, Momentum, Nesterov, Schedule, Sgd, Stepper};
 use crate::{Fit, OptimError};
@@ -17,9 +18,6 @@ const HOPELESS_STEPS: usize = 1000;
 
 /// The most points in the trace of a stochastic run whose length is given in epochs.
 const EPOCH_TRACE_POINTS: usize = 200;
-
-/// How many rows ahead a minibatch loop asks memory for.
-const PREFETCHED_ROWS: usize = 8;
 
 /// Why a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -117,7 +115,7 @@ impl Descent {
         check: &StepCheck,
         steps: usize,
         weights: usize,
-    ) -> Result<Box<dyn Stepper>, OptimError> {
+    ) -> Result<Box<dyn Stepper + Send>, OptimError> {
         let (step_size, momentum) = (check.step_size, check.momentum.unwrap_or(0.0));
         let mut schedule = Schedule::constant(step_size)?;
         if self.decay && self.method.is_stochastic() {
@@ -144,7 +142,7 @@ struct Run<'a, L> {
     objective: &'a Objective<'a, L>,
     reference: &'a Reference<'a>,
     check: StepCheck,
-    stepper: Box<dyn Stepper>,
+    stepper: Box<dyn Stepper + Send>,
     model: Affine,
     steps: usize,
     trace: Vec<TracePoint>,
@@ -245,26 +243,42 @@ impl<'a, L: NewtonLoss> Run<'a, L> {
             steps.div_ceil(EPOCH_TRACE_POINTS)
         };
         let mut batches = Batches::new(samples.rows(), self.check.batch_size, sampling, seed)?;
-        let mut upcoming = vec![Vec::new(); PREFETCHED_ROWS.div_ceil(self.check.batch_size)];
-        upcoming.iter_mut().for_each(|batch| batches.draw(batch));
-        let (mut estimator, mut gradient) = (self.objective.batches(), self.model.zeros_like());
-        // One row's loss can be N times the mean without anything being wrong.
-        let allowance = BLOW_UP * samples.rows() as f64;
-        for slot in (0..upcoming.len()).cycle().take(steps) {
-            if trace && self.steps.is_multiple_of(stride) {
-                self.observe()?;
+        let (mut window, mut next, mut remain) = (Window::default(), Window::default(), steps);
+        window.fill(&samples, &mut batches, &mut remain)?;
+        // Inside the pool, handing work to another thread wakes nobody.
+        rayon::scope(|_| {
+            while !window.is_empty() {
+                let (stepped, filled) = rayon::join(
+                    || self.step_through(&window, trace.then_some(stride)),
+                    || next.fill(&samples, &mut batches, &mut remain),
+                );
+                stepped.and(filled.map_err(OptimError::from))?;
+                std::mem::swap(&mut window, &mut next);
             }
-            let batch_loss = estimator.evaluate(&self.model, &upcoming[slot], &mut gradient)?;
-            self.watch(batch_loss, allowance)?;
-            self.stepper.step(self.model.parameters_mut(), gradient.parameters())?;
-            self.steps += 1;
-            batches.draw(&mut upcoming[slot]);
-            upcoming[slot].iter().take(PREFETCHED_ROWS).for_each(|&row| samples.prefetch(row));
-        }
+            Ok::<(), OptimError>(())
+        })?;
         if let Some(average) = self.stepper.average() {
             self.model.parameters_mut().copy_from_slice(average);
         }
         self.observe()
+    }
+
+    /// Takes a step on each batch of `window`, recording the objective at every `stride`-th.
+    fn step_through(&mut self, window: &Window, stride: Option<usize>) -> Result<(), OptimError> {
+        let (mut estimator, mut gradient) =
+            (self.objective.batches_from(&window.rows)?, self.model.zeros_like());
+        // One row's loss can be N times the mean without anything being wrong.
+        let allowance = BLOW_UP * self.objective.samples.rows() as f64;
+        for batch in window.batches() {
+            if stride.is_some_and(|stride| self.steps.is_multiple_of(stride)) {
+                self.observe()?;
+            }
+            let batch_loss = estimator.evaluate(&self.model, batch, &mut gradient)?;
+            self.watch(batch_loss, allowance)?;
+            self.stepper.step(self.model.parameters_mut(), gradient.parameters())?;
+            self.steps += 1;
+        }
+        Ok(())
     }
 
     /// Evaluates the whole objective, records it, and checks it for divergence.

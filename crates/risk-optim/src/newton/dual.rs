@@ -13,7 +13,7 @@ use risk_grad::vector::dot;
 use super::problem::{Point, Problem, SCORE_TASK};
 use crate::OptimError;
 use crate::fit::GAP_TOLERANCE;
-use crate::linalg::Cholesky;
+use crate::linalg::{Cholesky, largest_magnitude};
 use crate::penalties::Penalties;
 
 /// The sizes against which one problem's errors are judged.
@@ -92,7 +92,11 @@ impl<L: NewtonLoss> Problem<'_, L> {
             Some(step) => self.scores(step)?,
             None => self.bias_step(point)?,
         };
-        let dual = self.corrected_slopes(point, &changes);
+        let (dual, correction) = self.corrected_slopes(point, &changes);
+        if let Some(gap) = self.gap_without_a_pass(penalties, point, &dual, correction, yardsticks)
+        {
+            return Ok(Certificate { gap, dual });
+        }
         let theta = point.theta.parameters();
         // u = 0 is always feasible.
         let mut gap = point.risk - yardsticks.least_risk + penalties.value(theta);
@@ -112,6 +116,43 @@ impl<L: NewtonLoss> Problem<'_, L> {
         Ok(Certificate { gap: gap.max(0.0) + yardsticks.value_rounding(&point.theta), dual })
     }
 
+    /// A ridge penalty's gap from the gradient at hand, if that is small enough to pass.
+    ///
+    /// Standardised features have unit root mean square, so by Cauchy–Schwarz the dual point's
+    /// gradient is within the `correction`'s root mean square of it in every entry.
+    fn gap_without_a_pass(
+        &self,
+        penalties: &Penalties,
+        point: &Point,
+        dual: &[f64],
+        correction: f64,
+        yardsticks: &Yardsticks,
+    ) -> Option<f64> {
+        let (theta, rounding) = (&point.theta, yardsticks.slope_rounding(&point.theta));
+        if !penalties.is_smooth() || penalties.l2[..theta.weights().len()].contains(&0.0) {
+            return None;
+        }
+        let share = penalties.gap(
+            theta.parameters(),
+            point.gradient.parameters(),
+            1.0,
+            rounding - correction,
+        );
+        let sums = || {
+            self.mean(self.outputs(), 1, |row, slopes, _| {
+                slopes.copy_from_slice(&dual[self.span(row)])
+            })
+        };
+        if share > 0.5 * yardsticks.target(theta)
+            || (self.bias && largest_magnitude(&sums()) > rounding)
+        {
+            return None;
+        }
+        let gap =
+            (self.loss_gap(point, dual, 1.0) + share).abs() + yardsticks.value_rounding(theta);
+        (gap <= yardsticks.target(theta)).then_some(gap)
+    }
+
     /// The Newton step in the bias alone: the same change to every row's scores.
     fn bias_step(&self, point: &Point) -> Result<Vec<f64>, OptimError> {
         let mut step: Vec<f64> =
@@ -123,32 +164,30 @@ impl<L: NewtonLoss> Problem<'_, L> {
         Ok(step)
     }
 
-    /// ∇ℓᵢ + HᵢΔzᵢ for every row. `changes` holds Δz for each row, or one Δz for all.
-    fn corrected_slopes(&self, point: &Point, changes: &[f64]) -> Vec<f64> {
+    /// ∇ℓᵢ + HᵢΔzᵢ for every row, and the root mean square of HᵢΔzᵢ. `changes` holds Δz for each
+    /// row, or one Δz for all.
+    fn corrected_slopes(&self, point: &Point, changes: &[f64]) -> (Vec<f64>, f64) {
         let outputs = self.outputs();
-        let correct = |rows: Range<usize>| {
-            let (mut dual, mut hessian) =
-                (vec![0.0; rows.len() * outputs], vec![0.0; outputs * outputs]);
+        let correct = |rows: Range<usize>, dual: &mut [f64]| {
+            let mut hessian = vec![0.0; outputs * outputs];
+            let mut squares = 0.0;
             for (row, slopes) in rows.zip(dual.chunks_exact_mut(outputs)) {
                 let (scores, targets) = (&point.scores[self.span(row)], self.targets(row));
-                let change = changes.get(self.span(row)).unwrap_or(changes);
+                let (change, share) =
+                    (changes.get(self.span(row)).unwrap_or(changes), self.share(row));
                 self.loss.value_and_gradient(scores, targets, slopes);
                 self.loss.hessian(scores, targets, &mut hessian);
                 for (slope, curvatures) in slopes.iter_mut().zip(hessian.chunks_exact(outputs)) {
-                    *slope += curvatures
-                        .iter()
-                        .zip(change)
-                        .map(|(curvature, change)| curvature * change)
-                        .sum::<f64>();
+                    let correction: f64 = curvatures.iter().zip(change).map(|(h, z)| h * z).sum();
+                    *slope += correction;
+                    squares += share * correction * correction;
                 }
             }
-            vec![dual]
+            squares
         };
-        let join = |mut first: Vec<Vec<f64>>, second| {
-            first.extend(second);
-            first
-        };
-        self.samples.map_reduce(SCORE_TASK, &correct, &join).concat()
+        let mut dual = vec![0.0; point.scores.len()];
+        let squares = self.samples.map_reduce_into(SCORE_TASK, &mut dual, &correct, &|a, b| a + b);
+        (dual, squares.sqrt())
     }
 
     /// mean ℓ(zᵢ) + ℓ*(tuᵢ) − t·uᵢ·zᵢ, which is never negative and is zero at tu = ∇ℓ.

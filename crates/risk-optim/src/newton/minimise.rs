@@ -6,6 +6,7 @@ use risk_grad::Affine;
 use risk_grad::vector::dot;
 
 use super::dual::{Certificate, Yardsticks};
+use super::line_search::moved;
 use super::metric::Metric;
 use super::problem::{Point, Problem};
 use crate::OptimError;
@@ -27,6 +28,8 @@ pub(super) struct Newton<'a, L> {
     pub(super) problem: &'a Problem<'a, L>,
     pub(super) yardsticks: Yardsticks,
     pub(super) point: Point,
+    /// Where the step that was too small to take would have led.
+    pub(super) next_guess: Affine,
     metric: Metric,
     pub(super) max_steps: usize,
     /// If θ is in a rotated basis: what takes each coordinate to the standardised scale.
@@ -46,11 +49,23 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
         Self {
             problem,
             yardsticks,
+            next_guess: point.theta.clone(),
             point,
             metric,
             max_steps,
             sensitivities: None,
             wasted_passes: 0,
+        }
+    }
+
+    /// Moves to `guess` if the objective is lower there.
+    pub(super) fn try_start(&mut self, guess: Affine, penalties: &Penalties) {
+        let value = |point: &Point| point.risk + penalties.value(point.theta.parameters());
+        if let Some(point) =
+            self.problem.evaluate(guess).ok().filter(|point| value(point) < value(&self.point))
+        {
+            self.metric.learn(&self.point, &point, penalties.is_smooth());
+            self.point = point;
         }
     }
 
@@ -109,6 +124,7 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
                 )?;
                 let passes = has_settled && certificate.gap <= target;
                 if passes || is_last {
+                    self.next_guess = moved(theta, &step, 1.0);
                     return Ok((certificate, passes));
                 }
             }

@@ -2,6 +2,7 @@
 
 mod accelerated;
 mod dual;
+mod forecast;
 mod line_search;
 mod metric;
 mod minimise;
@@ -16,6 +17,7 @@ use crate::linalg::product;
 use crate::penalties::Penalties;
 use crate::ridge::{Hessian, Ridge};
 use crate::{Fit, OptimError, Scaling, Solver, SummarisedRows};
+use forecast::Forecast;
 use metric::Metric;
 use minimise::{DENSE_LIMIT, Newton};
 use problem::Problem;
@@ -99,6 +101,7 @@ impl<'a> Design<'a> {
             );
             newton.sensitivities = self.is_rotated.then(|| self.scaling.inverse_scales.clone());
             let units = self.scaling.penalty_units(solver.standardize);
+            let mut forecast = Forecast::new(yardsticks.curvature);
             for &penalty in path {
                 let penalties = Penalties::new(
                     penalty,
@@ -108,6 +111,9 @@ impl<'a> Design<'a> {
                 );
                 if penalties.is_zero() && parameters > DENSE_LIMIT {
                     return Err(OptimError::TooManyParameters { parameters, limit: DENSE_LIMIT });
+                }
+                if let Some(guess) = forecast.at(penalty.l2()) {
+                    newton.try_start(guess, &penalties);
                 }
                 let (certificate, passes) =
                     if penalties.is_smooth() || suits_hessian(parameters, &self.samples) {
@@ -127,6 +133,9 @@ impl<'a> Design<'a> {
                 };
                 if !passes {
                     return Err(OptimError::NotCertified { best: Box::new(fit) });
+                }
+                if penalties.is_smooth() {
+                    forecast.record(penalty.l2(), newton.next_guess.clone());
                 }
                 visit(fit, certificate.dual);
             }
@@ -168,7 +177,7 @@ pub(crate) fn hessian_at(
     Ok(problem.hessian(&problem.evaluate(model.clone())?, true))
 }
 
-/// Solves a `path` with no L1 term. Collinear or wide features are first rotated onto their
+/// Adds to `fits` along a `path` with no L1 term. Collinear or wide features are first rotated onto their
 /// principal axes, which leaves a ridge penalty unchanged and picks the minimum-norm optimum.
 pub(crate) fn smooth_path(
     solver: &Solver,
@@ -176,7 +185,8 @@ pub(crate) fn smooth_path(
     samples: &Samples,
     path: &[ElasticNet],
     start: Option<&Affine>,
-) -> Result<Vec<Fit>, OptimError> {
+    fits: &mut Vec<Fit>,
+) -> Result<(), OptimError> {
     let (quick, accurate) = (samples.moments()?, std::cell::OnceCell::new());
     let mut ridge = Ridge::new(solver, &quick)?;
     if ridge.check_accuracy(0.0).is_err() {
@@ -185,7 +195,7 @@ pub(crate) fn smooth_path(
             accurate.get_or_init(|| samples.factor_moments()).as_ref().map_err(Clone::clone)?,
         )?;
     }
-    let (scaling, mut fits) = (&ridge.scaling, Vec::new());
+    let scaling = &ridge.scaling;
     let needs_rotation = ridge.spectrum.rank() > 0
         && (ridge.is_singular() || ridge.spectrum.condition(0.0) > ROTATION_CONDITION);
     let Some(Hessian::Spectral { spectrum, units, .. }) =
@@ -194,8 +204,7 @@ pub(crate) fn smooth_path(
         let gram = Some(scaling.second_moments(&quick, solver.bias).0);
         let design =
             Design { samples: *samples, scaling: scaling.clone(), gram, is_rotated: false };
-        design.solve_path(solver, loss, path, start, &mut |fit, _| fits.push(fit))?;
-        return Ok(fits);
+        return design.solve_path(solver, loss, path, start, &mut |fit, _| fits.push(fit));
     };
 
     // Each row is one axis, as standardised weights.
@@ -215,6 +224,6 @@ pub(crate) fn smooth_path(
         Err(OptimError::NotCertified { best }) => {
             Err(OptimError::NotCertified { best: Box::new(rotate_back(*best)) })
         }
-        result => result.map(|()| fits),
+        result => result,
     }
 }

@@ -70,7 +70,7 @@ impl<L: NewtonLoss> Problem<'_, L> {
             ]);
         });
         let (least_risk, slope, value) = (means[0], means[1].sqrt(), means[2]);
-        let stride = self.samples.rows().div_ceil(1 << 14);
+        let stride = self.samples.rows().div_ceil(1 << 12);
         let curvature = largest_magnitude(self.mean_hessian(null, stride).diag());
         let curvature = if curvature > 0.0 { curvature } else { 1.0 / self.samples.rows() as f64 };
         Yardsticks {
