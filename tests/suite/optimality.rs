@@ -180,3 +180,29 @@ fn the_l1_grid_starts_at_the_least_lambda_that_zeroes_every_weight() {
         assert!(size(first) == 0.0 && size(0.999 * first) > 0.0, "{loss:?}, {l1_ratio}");
     }
 }
+
+/// Indicators, copies and an even number of classes give many optima, and directions with no curvature.
+#[test]
+fn whole_paths_are_certified_on_degenerate_data() {
+    for (seed, (loss, l1_ratio)) in
+        (0..45).zip(every_objective().collect::<Vec<_>>().into_iter().cycle())
+    {
+        let (x, mut y) =
+            problem(seed, [(40, 10), (30, 45), (120, 20)][seed as usize / 15], loss, 0.0);
+        let mut x = if seed % 2 == 0 { x.mapv(|value| f64::from(value > 0.5)) } else { x + 30.0 };
+        let copy = x.column(0).to_owned();
+        x.column_mut(1).assign(&copy);
+        if loss == LossKind::Softmax {
+            y.iter_mut().step_by(4).for_each(|class| *class = 3.0);
+        }
+        let estimator = Estimator { bias: seed % 7 != 1, ..estimator(loss, l1_ratio) };
+        let outcome = Sweep::new(estimator)
+            .folds(2)
+            .test_share(0.0)
+            .run(&Dataset::new(x.view(), y.view()).unwrap());
+        let outcome = outcome
+            .unwrap_or_else(|error| panic!("{loss:?}, L1 ratio {l1_ratio}, seed {seed}: {error}"));
+        assert!(examine(outcome.model(), &x, &y).1 < 1e-5);
+        assert!(loss != LossKind::Softmax || outcome.model().bias().sum().abs() < 1e-9);
+    }
+}

@@ -261,3 +261,36 @@ fn input_past_a_limit_is_refused() {
         Err(DataError::TooManyLevels(_))
     ));
 }
+
+#[test]
+fn totals_are_found_however_they_are_written() {
+    let rows: String =
+        (1..=20).map(|n| format!("{},{n}.5,{}\n", ["a", "b"][n % 2], 2 * n)).collect();
+    let (first, second) = rows.split_at(rows.find("b,11.5").unwrap());
+    let table = |rows: &str| format!("kind,area,price\n{rows}");
+    for (text, line) in [
+        (format!("{rows}Total,220,420\nSource: survey of 2024,,\n"), 22),
+        (format!("{rows}Total,220,420\nAverage,11,21\n"), 23),
+        (format!("{rows},220.2,419.9\n"), 22),
+        (format!("{rows}UK total,,420\n"), 22),
+        (format!("{first}Subtotal,60,110\n{second}Subtotal,160,310\nGrand Total,220,420\n"), 12),
+    ] {
+        assert_eq!(
+            refusal(table(&text)),
+            format!("line {line} looks like a row of totals, not an observation")
+        );
+        let dropped = read_with(
+            table(&text),
+            ReadOptions { totals: Some(Totals::Drop), ..Default::default() },
+        );
+        assert_eq!(dropped.2, read_with(table(&rows), ReadOptions::default()).2);
+    }
+    assert_eq!(
+        read(table(&format!("{first}Total,1,2\n{second}")), "price").unwrap().0.rows(),
+        21,
+        "a name"
+    );
+    assert!(
+        refusal(table(&format!("{rows}{}", table(&rows)))).contains("line 22 repeats the header")
+    );
+}

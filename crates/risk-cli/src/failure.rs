@@ -130,24 +130,27 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         DataError::NoHeader { .. } => {
             "Use --no-header to call the columns column1, column2, …, or --skip-rows to say where the header is."
         }
+        DataError::UnknownColumns { available, suggestion: None, .. } if available.len() == 1 => {
+            "If the table has more columns than that, name its separator with --delimiter."
+        }
         DataError::NoFeatures => {
             "Check --delimiter and --ignore, or keep a text column with --categorical."
         }
         DataError::AmbiguousColumn(_) => "Rename one in the file, or leave them out with --ignore.",
         DataError::WrongLength { expected, found, .. } if found > expected => {
-            "A cell that holds the separator, such as a number with a decimal comma, needs quotes. Correct the row, or set --delimiter or --skip-rows."
+            "A cell that holds the separator, such as a number with a decimal comma, needs quotes, and row names need a column name. Correct the file, or set --delimiter or --skip-rows."
         }
         DataError::WrongLength { .. } => {
             "Correct or remove the row, or set --delimiter or --skip-rows."
         }
         DataError::UnnamedColumn { .. } => {
-            "Decimal commas in a comma-separated file split numbers in two like this. Save it with semicolons (--delimiter ';' --decimal comma) or quoted numbers, or name the column."
+            "Name the column. If decimal commas have split numbers in two, save the file with semicolons (--delimiter ';' --decimal comma) or quoted numbers."
         }
         DataError::TextAmongNumbers(_) => {
-            "Correct the cell, or name its text with --missing. For training, --categorical or --ignore take the column."
+            "Correct the cell, remove the row if it is not data, or name the text with --missing. In training, a feature can also be --categorical or --ignore."
         }
         DataError::DecoratedNumber(_) => {
-            "Write it as a plain number, or set the mark with --decimal. For training, --categorical or --ignore take the column."
+            "Write it as a plain number, or set the mark with --decimal. In training, a feature can also be --categorical or --ignore."
         }
         DataError::AmbiguousNumber(_) => "Say which with --decimal point or --decimal comma.",
         DataError::TotalsRow { .. } => {
@@ -161,6 +164,9 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
             "Check --target. If it is a quantity, write it as plain numbers and use --loss squared."
         }
         DataError::SeveralClassTargets(_) => "Fit one --target at a time.",
+        DataError::TooFewToSplit { unit: "groups", .. } => {
+            "Use fewer --folds, --test 0, or a --group column with more values in each class."
+        }
         DataError::TooFewToSplit { .. } => {
             "Add rows, or hold fewer out with --folds, --test 0 or --split. `risk fit` needs no split."
         }

@@ -64,6 +64,15 @@ pub enum DataError {
     /// There is no row to use.
     #[error("there are no rows of data")]
     NoRows,
+    /// There are rows, but none has a target.
+    #[error("every row lacks a target")]
+    NoTargets,
+    /// The header stands again among the rows, as when files are joined.
+    #[error("line {line} repeats the header; remove it")]
+    RepeatedHeader {
+        /// The line, counted from 1.
+        line: usize,
+    },
     /// No column is left to predict from.
     #[error("no feature columns are left")]
     NoFeatures,
@@ -129,7 +138,7 @@ pub enum DataError {
         "{0} could have a decimal mark or a thousands separator, and nothing else in the file says which"
     )]
     AmbiguousNumber(Cell),
-    /// The first or last row adds up the others.
+    /// A row adds up others.
     #[error("line {line} looks like a row of totals, not an observation")]
     TotalsRow {
         /// The line, counted from 1.
@@ -201,7 +210,7 @@ pub enum DataError {
         expected: &'static str,
     },
     /// The split would leave a part empty.
-    #[error("too few {unit} to split: there {} {found}, and {part} would be empty", if *found == 1 { "is" } else { "are" })]
+    #[error("too few {unit} to split: there {} {found}, and {part} would be empty{}", if *found == 1 { "is" } else { "are" }, rare_class.as_ref().map(|class| format!(", since class \"{class}\" has too few {unit} to hold any out")).unwrap_or_default())]
     TooFewToSplit {
         /// Rows, groups or fold labels.
         unit: &'static str,
@@ -209,6 +218,8 @@ pub enum DataError {
         found: usize,
         /// The part that would be empty.
         part: String,
+        /// A class whose rows must all stay in training, if that is part of the cause.
+        rare_class: Option<String>,
     },
 }
 
@@ -233,6 +244,7 @@ impl DataError {
     pub(crate) fn after_lines(mut self, lines: usize) -> Self {
         match &mut self {
             Self::NotUtf8 { line }
+            | Self::RepeatedHeader { line }
             | Self::LineTooLong { line }
             | Self::UnclosedQuote { line }
             | Self::WrongLength { line, .. }

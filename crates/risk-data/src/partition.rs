@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::dataset::{Labels, Run};
 use crate::random::{shuffle, stream};
+use crate::text::shortened;
 use crate::{DataError, Dataset, Part, Splitting, limits};
 
 #[derive(Debug)]
@@ -87,7 +88,9 @@ impl Partition {
             }
             Some(Part::Fold(fold)) => format!("fold {}", fold + 1),
         };
-        Err(DataError::TooFewToSplit { unit, found, part })
+        let names = dataset.schema().classes.as_deref().unwrap_or_default();
+        let rare_class = partition.rare_classes.first().map(|&class| shortened(&names[class]));
+        Err(DataError::TooFewToSplit { unit, found, part, rare_class })
     }
 
     fn by_label(parts: Vec<Part>, sizes: &[usize]) -> Self {

@@ -85,7 +85,7 @@ pub struct TableArgs {
     /// What to do with levels that differ only in letter case
     #[arg(long, value_name = "RULE")]
     level_case: Option<Case>,
-    /// What to do with a first or last row that looks like totals
+    /// What to do with rows that look like totals
     #[arg(long, value_name = "RULE")]
     totals: Option<TotalsRow>,
 }

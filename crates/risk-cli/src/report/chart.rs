@@ -132,6 +132,8 @@ impl<'a> Chart<'a> {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut chart = ChartBuilder::on(&area)
             .margin_top(24)
+            .margin_left(12)
+            .margin_bottom(12)
             .margin_right(10 * x_length)
             .x_label_area_size(96)
             .y_label_area_size(64 + 19 * y_length)

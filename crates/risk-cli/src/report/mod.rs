@@ -88,7 +88,7 @@ impl Report<'_> {
                 ". It uses " (grouped(ranked.len())) " of " (counted(model.features().len(), "feature"))
                 @if !strongest.is_empty() { "; the strongest: " (strongest.join(", ")) } "."
             }
-            @for notice in self.notices { p.notice { (notice) "." } }
+            @for notice in self.notices { p.notice { "Note: " (notice) "." } }
         }
     }
 }

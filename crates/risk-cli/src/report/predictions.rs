@@ -14,7 +14,7 @@ const LISTED_CLASSES: usize = 25;
 pub fn section(model: &Model, scores: &Scores, rows: &str) -> Markup {
     html! {
         h2 { "Predictions on the " (rows) "s" }
-        p { "Mean error: " (words::scores(model, scores)) }
+        p {  (words::scores(model, scores)) }
         @match &scores.metrics {
             Metrics::Regression(targets) => {
                 @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {

@@ -26,21 +26,20 @@ pub fn section(model: &Model) -> Markup {
         html! { div {
             @if model.classes().is_some() || outputs.len() > 1 { h3 { bdi { (name(&outputs[output])) } } }
             div.scroll { table.weights {
-                thead { tr { th { "Feature" } th { "Weight" } th colspan="2" { "Standardised" } } }
+                thead { tr { th { "Feature" } th { "Weight" } th { "Standardised" } } }
                 tbody {
                     @for &feature in features.iter().take(listed) {
                         @let (size, width) = (sizes[feature], 50.0 * sizes[feature].abs() / largest);
                         tr {
                             th { bdi { (name(&model.features()[feature])) } }
                             td { (short(weights[feature])) }
-                            td { (significant(size, 3)) }
-                            td.bar { i.negative[size < 0.0] style=(format!(
+                            td.bar { (significant(size, 3)) i.negative[size < 0.0] style=(format!(
                                 "width:{width:.1}%;margin-left:{:.1}%",
                                 if size < 0.0 { 50.0 - width } else { 50.0 }
                             )) {} }
                         }
                     }
-                    @if model.settings().bias { tr { th { "(bias)" } td { (short(model.bias()[output])) } td colspan="2" {} } }
+                    @if model.settings().bias { tr { th { "(bias)" } td { (short(model.bias()[output])) } td {} } }
                 }
             } }
             @if smaller > 0 { p.aside { "Not shown: " (counted(smaller, "smaller weight")) "." } }

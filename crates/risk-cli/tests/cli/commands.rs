@@ -98,6 +98,14 @@ fn predictions_stay_aligned_with_their_rows() {
     let values: Vec<f64> = ran.stdout.lines().skip(1).map(|line| line.parse().unwrap()).collect();
     assert_abs_diff_eq!(&values[..], &[8.0, 3.5, 2.0][..], epsilon = 1e-13);
     assert!(ran.stderr.contains("1 row had"));
+    let count = |rows: &str| {
+        sandbox
+            .output(&format!("printf 'a,b\\n{rows}' | risk predict model.json -"))
+            .lines()
+            .count()
+            - 1
+    };
+    assert_eq!((count(",\\n1,1\\n,\\n"), count("\\n1,1\\n")), (2, 1));
     sandbox.refuses(
         "printf 'a,c\\n1,2\\n' | risk predict model.json -",
         1,
@@ -116,6 +124,10 @@ fn a_split_holds_every_row_once() {
     let rows = |files: &str| sandbox.output(&format!("tail -q -n +2 {files} | sort"));
     assert_eq!(rows("parts/*"), rows("data/diabetes.csv"));
     sandbox.refuses("risk split data/diabetes.csv --output parts", 1, &["--force"]);
+
+    sandbox.write("titled.csv", "Report,2024\nx,y\n1,2\n2,4\n3,7\n4,8\n5,9");
+    assert_eq!(sandbox.json("risk split titled.csv")["train"]["rows"], 3);
+    assert!(sandbox.read("titled.test.csv").starts_with("Report,2024\nx,y\n"));
 }
 
 #[test]

@@ -47,7 +47,7 @@ pub(super) struct Marks {
     pub(super) ambiguous: Option<Sighting>,
 }
 
-/// The first or last row of a block, kept in case it is a row of totals.
+/// The first or last row of a block that holds a number, kept in case it is a row of totals.
 #[derive(Debug, Clone)]
 pub(super) struct EdgeRow {
     pub(super) line: usize,
@@ -73,8 +73,10 @@ pub(super) struct Block {
     pub(super) sums: Vec<f64>,
     pub(super) holes: Vec<usize>,
     pub(super) edges: Option<[EdgeRow; 2]>,
-    /// For each blank row, the number of rows before it.
-    pub(super) blanks: Vec<usize>,
+    /// The line of the first row of subtotals.
+    pub(super) subtotal_line: Option<usize>,
+    /// For each blank row, the number of rows before it, and whether it is more than an empty line.
+    pub(super) blanks: Vec<(usize, bool)>,
     /// The cells that are carried through as written, row by row.
     pub(super) kept: Vec<String>,
     /// Each row's line and place in `text`, if the plan asks for them.

@@ -7,6 +7,7 @@ use super::ReadOptions;
 use super::input::Text;
 use super::number::{Undecided, parse_undecided};
 use super::records::{Splitter, count_lines, last_row_end};
+use crate::encoding::is_missing;
 use crate::text::{caseless, normalised};
 use crate::{DataError, limits};
 
@@ -24,7 +25,7 @@ pub(super) struct Layout {
     pub(super) delimiter: u8,
     /// Each column's name, which is empty if it has none.
     pub(super) names: Vec<String>,
-    /// The header's line as it was written. Empty without a header.
+    /// The header and any lines above it, as they were written.
     pub(super) header_text: String,
     /// Lines above the header that are not blank.
     pub(super) skipped_lines: usize,
@@ -130,7 +131,7 @@ pub(super) fn detect(
         if row.cells.iter().skip(names.len()).all(String::is_empty) { row.cells.len() } else { 0 }
     });
     names.resize(padded.min().unwrap_or(0).clamp(names.len(), limits::COLUMNS), String::new());
-    let header_text = String::from_utf8_lossy(&head[span.start..data_start]).into_owned();
+    let header_text = String::from_utf8_lossy(&head[..data_start]).into_owned();
     let layout = Layout {
         delimiter,
         names,
@@ -205,9 +206,19 @@ fn find_header(rows: &[Row], wanted: &HashSet<String>) -> usize {
                     .count()
                     > row.filled
         };
-        candidates =
-            (0..rows.iter().position(is_data).unwrap_or(rows.len()).max(1).min(rows.len()))
-                .collect();
+        let first_data = rows.iter().position(is_data);
+        let missing = super::usual_missing();
+        let is_name = |cell: &String| {
+            matches!(parse_undecided(cell), Undecided::Text) && !is_missing(cell, &missing)
+        };
+        // Names alone, right above the numbers, are the header even if a title is as full.
+        if let Some(below @ 1..=5) = first_data
+            && rows[below - 1].cells.len() == rows[below].cells.len()
+            && rows[below - 1].cells.iter().all(is_name)
+        {
+            return below - 1;
+        }
+        candidates = (0..first_data.unwrap_or(rows.len()).max(1).min(rows.len())).collect();
     }
     let size = |index: usize| rows[index].filled + usize::from(rows[index].cells[0].is_empty());
     let fullest = candidates.iter().map(|&index| size(index)).max();

@@ -39,13 +39,12 @@ const DATE_WORDS: [&str; 21] = [
     "月",
     "日",
 ];
-const TOTAL_WORDS: [&str; 14] = [
+const TOTAL_WORDS: [&str; 13] = [
     "total",
     "totals",
-    "grand total",
-    "subtotal",
     "sum",
-    "overall total",
+    "average",
+    "mean",
     "summe",
     "gesamt",
     "totale",
@@ -119,9 +118,17 @@ pub(super) fn unit_of(text: &str) -> Option<&str> {
     (!matches!(parse_undecided(number.trim_end()), Undecided::Text)).then_some(unit)
 }
 
+/// Whether `text` is a word such as "Total", or ends in that one, as "Grand total" does.
 pub(super) fn is_total_label(text: &str) -> bool {
-    text.len() < 32
-        && TOTAL_WORDS.contains(&text.trim_end_matches([':', ' ']).to_lowercase().as_str())
+    text.len() < 32 && {
+        let label = text.trim_end_matches([':', ' ']).to_lowercase();
+        TOTAL_WORDS.contains(&label.as_str()) || label.ends_with(" total")
+    }
+}
+
+/// Unlike "Total", this is never the name of anything, wherever it stands.
+pub(super) fn is_subtotal_label(text: &str) -> bool {
+    ["subtotal", "sub-total", "sub total"].iter().any(|label| label.eq_ignore_ascii_case(text))
 }
 
 /// Whether a column's `name` suggests that it only numbers the rows.

@@ -18,7 +18,7 @@ pub enum LevelCase {
     Keep,
 }
 
-/// What to do with a first or last row that looks like totals.
+/// What to do with rows that look like totals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Totals {
     /// Leave it out.

@@ -6,7 +6,7 @@ use super::Decimal;
 use super::block::{Block, EdgeRow, Sighting, Tally};
 use super::chunks::Chunk;
 use super::layout::Layout;
-use super::looks::is_total_label;
+use super::looks::{is_subtotal_label, is_total_label};
 use super::number::{Undecided, parse_number, parse_undecided, plain_prefix};
 use super::records::{Splitter, count_lines};
 use crate::encoding::{is_missing, missing_numbers};
@@ -37,8 +37,9 @@ pub(super) struct Plan {
     pub(super) missing: Vec<String>,
     pub(super) lines_before: usize,
     pub(super) batch_bytes: usize,
-    /// The offset of a row of totals to leave out.
-    pub(super) dropped_row: Option<u64>,
+    /// The offsets of rows of totals to leave out.
+    pub(super) dropped_rows: Vec<u64>,
+    pub(super) drops_subtotals: bool,
     /// Whether blocks keep their text, and each row's place in it.
     pub(super) keeps_places: bool,
 }
@@ -58,7 +59,8 @@ impl Plan {
             missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
             lines_before: layout.lines_before,
             batch_bytes: super::chunks::batch_bytes(options.memory),
-            dropped_row: None,
+            dropped_rows: Vec::new(),
+            drops_subtotals: options.totals == Some(super::Totals::Drop),
             keeps_places: false,
         }
     }
@@ -95,7 +97,7 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     let most_rows = memchr::memchr_iter(b'\n', bytes).count() + 1;
     let mut values = vec![0.0; (most_rows * width).min(bytes.len()) + width + 1];
     let (mut position, mut rows) = (0, 0);
-    let mut edges: Option<[(usize, Range<usize>); 2]> = None;
+    let mut edges: Option<[(usize, Range<usize>, usize); 2]> = None;
     while position < bytes.len() {
         if values.len() <= (rows + 1) * width {
             values.resize(2 * values.len(), 0.0);
@@ -105,7 +107,7 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
             &mut values[rows * width..=(rows + 1) * width],
             parser.block.lines + 1,
         );
-        let is_dropped = plan.dropped_row == Some(chunk.offset + position as u64);
+        let mut is_dropped = plan.dropped_rows.contains(&(chunk.offset + position as u64));
         let plain = plain_slots
             .as_ref()
             .and_then(|slots| plain_row(rest, slots, plan.delimiter, plain_decimal, row));
@@ -113,15 +115,25 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
         let span = position..position + length;
         position = span.end;
         parser.block.lines += if plain.is_some() { 1 } else { count_lines(&rest[..length]) };
+        if plain.is_none() && parser.splitter.cells().any(is_subtotal_label) {
+            parser.block.subtotal_line.get_or_insert(line);
+            is_dropped |= plan.drops_subtotals;
+        }
         if plain.is_none() && parser.splitter.cells().all(str::is_empty) {
-            parser.block.blanks.push(rows);
+            parser.block.blanks.push((rows, !bytes[span].trim_ascii().is_empty()));
         } else if !is_dropped {
             if plain.is_none() {
                 parser.read_cells(line, row)?;
             }
             parser.block.places.extend(plan.keeps_places.then(|| (line, span.clone())));
-            edges.get_or_insert_with(|| [(line, span.clone()), (0, 0..0)])[1] =
-                (line, span.clone());
+            // A footer, such as a source, must not hide the totals above it.
+            if plain.is_some()
+                || bytes[span.clone()].iter().any(u8::is_ascii_digit)
+                    && parser.splitter.cells().skip(1).any(|cell| !cell.is_empty())
+            {
+                edges.get_or_insert_with(|| [(line, span.clone(), rows), (0, 0..0, 0)])[1] =
+                    (line, span.clone(), rows);
+            }
             rows += 1;
         }
     }
@@ -129,8 +141,8 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
 
     parser.block.values = values;
     parser.summarise();
-    parser.block.edges = edges.map(|[first, last]| {
-        [(first, 0), (last, rows - 1)].map(|((line, span), row)| {
+    parser.block.edges = edges.map(|edges| {
+        edges.map(|(line, span, row)| {
             let is_labelled = bytes[span.clone()].iter().any(|&byte| byte >= b'A') && {
                 parser.splitter.read(&bytes[span.clone()]);
                 parser.splitter.cells().any(is_total_label)
@@ -201,6 +213,9 @@ impl<'a> Parser<'a> {
                 expected: self.least_cells,
                 found: splitter.len(),
             });
+        }
+        if plan.names.len() > 1 && splitter.cells().eq(plan.names.iter().map(String::as_str)) {
+            return Err(DataError::RepeatedHeader { line });
         }
         if let Some(&column) =
             self.unnamed.iter().find(|&&column| !splitter.cell(column).is_empty())

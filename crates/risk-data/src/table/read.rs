@@ -15,6 +15,9 @@ use super::{ColumnRoles, Input, LeftOut, ReadOptions, Reading, RowFormat, Source
 use crate::dataset::{Labels, Storage, note_distinct};
 use crate::{DataError, Dataset, Part};
 
+/// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
+pub(super) const MOST_TOTALS_ROWS: usize = 4;
+
 /// What a pass keeps of the rows in use.
 struct Gathered {
     blocks: Option<Store>,
@@ -67,7 +70,11 @@ impl Dataset<'static> {
         let (mut row_format, mut schema) =
             RowFormat::new(&source.plan, &assignment, &survey, options.level_case, &mut reading)?;
         if gathered.rows == 0 {
-            return Err(DataError::NoRows);
+            return Err(if gathered.rows_without_target > 0 {
+                DataError::NoTargets
+            } else {
+                DataError::NoRows
+            });
         }
         if schema.columns.is_empty()
             && roles.features.as_ref().is_none_or(|features| !features.is_empty())
@@ -151,7 +158,7 @@ impl Dataset<'_> {
 /// A line of a table as it was written, with its line end if it had one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Line<'a> {
-    /// The header, which is empty if the table has none.
+    /// The header and any lines above it. It is empty if the rows start at once.
     Header(&'a str),
     /// A row and its part, or `None` if it lacks a target or weighs nothing.
     Row(&'a str, Option<Part>),
@@ -180,12 +187,18 @@ impl Source {
             if revise(&mut self.plan, &survey, true) {
                 continue;
             }
-            match (survey.totals_row(&self.plan).filter(|_| totals_line.is_none()), totals) {
-                (Some(row), None) => return Err(DataError::TotalsRow { line: row.line }),
-                (Some(row), Some(Totals::Drop)) => {
-                    (self.plan.dropped_row, totals_line) = (Some(row.offset), Some(row.line))
-                }
-                _ => {
+            let found = survey
+                .totals_row(&self.plan)
+                .filter(|_| self.plan.dropped_rows.len() < MOST_TOTALS_ROWS);
+            let line = survey.subtotal_line.or(found.map(|row| row.line));
+            match (totals, line) {
+                (None, Some(line)) => return Err(DataError::TotalsRow { line }),
+                (Some(Totals::Drop), Some(line)) => totals_line = Some(line),
+                _ => {}
+            }
+            match found.filter(|_| totals == Some(Totals::Drop)) {
+                Some(row) => self.plan.dropped_rows.push(row.offset),
+                None => {
                     return check_numbers(&self.plan, &survey)
                         .map(|()| (survey, gathered, totals_line));
                 }

@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::chunks::{CHUNK_BYTES, Chunks};
 use super::parser::{Kind, Plan};
-use super::read::{check_numbers, guess_from_head};
+use super::read::{MOST_TOTALS_ROWS, check_numbers, guess_from_head};
 use super::survey::Survey;
 use super::{Input, ReadOptions, Totals, layout};
 use crate::{DataError, Value, find_names};
@@ -81,15 +81,23 @@ pub fn read_rows<E: From<DataError> + Send>(
     mut visit: impl FnMut(&RowBlock) -> Result<(), E> + Send,
 ) -> Result<(), E> {
     let encoding = options.encoding.as_deref();
-    let mut totals = None;
-    let text = if request.is_labelled && options.totals == Some(Totals::Drop) {
-        let file = input.into_rereadable(encoding)?;
-        totals = one_pass(file.text()?, request, options, None, |_| Ok::<(), DataError>(()))?;
-        file.text()?
-    } else {
-        input.into_text(encoding)?
-    };
-    match one_pass(text, request, options, totals.map(|(_, offset)| offset), &mut visit)? {
+    let mut dropped_rows = Vec::new();
+    let text =
+        if options.totals == Some(Totals::Drop) {
+            let file = input.into_rereadable(encoding)?;
+            while dropped_rows.len() < MOST_TOTALS_ROWS
+                && let Some((_, offset)) =
+                    one_pass(file.text()?, request, options, &dropped_rows, |_| {
+                        Ok::<(), DataError>(())
+                    })?
+            {
+                dropped_rows.push(offset);
+            }
+            file.text()?
+        } else {
+            input.into_text(encoding)?
+        };
+    match one_pass(text, request, options, &dropped_rows, &mut visit)? {
         Some((line, _)) if request.is_labelled && options.totals.is_none() => {
             Err(DataError::TotalsRow { line }.into())
         }
@@ -102,7 +110,7 @@ fn one_pass<E: From<DataError> + Send>(
     mut text: super::input::Text,
     request: &RowRequest,
     options: &ReadOptions,
-    dropped_row: Option<u64>,
+    dropped_rows: &[u64],
     mut visit: impl FnMut(&RowBlock) -> Result<(), E> + Send,
 ) -> Result<Option<(usize, u64)>, E> {
     let names: Vec<&str> = request.columns.iter().map(|&(name, _)| name).collect();
@@ -121,7 +129,7 @@ fn one_pass<E: From<DataError> + Send>(
     let mut plan = Plan {
         kept: find_names(&layout.names, &request.kept)?,
         keeps_places: true,
-        dropped_row,
+        dropped_rows: dropped_rows.to_vec(),
         ..plan
     };
     guess_from_head(&mut plan, &layout, &head, false);
@@ -132,22 +140,24 @@ fn one_pass<E: From<DataError> + Send>(
         |mut block| {
             let is_first = survey.rows == 0;
             survey.note(&mut block);
+            let refuses_totals = request.is_labelled && options.totals.is_none();
+            if let Some(line) = survey.subtotal_line.filter(|_| refuses_totals) {
+                return Err(DataError::TotalsRow { line }.into());
+            }
             // A row of totals may be the reason for a stray, and is the better thing to report.
-            if !(request.is_labelled
-                && options.totals != Some(Totals::Keep)
-                && survey.totals_row(&plan).is_some()
-                && dropped_row.is_none())
-            {
+            let may_drop =
+                options.totals == Some(Totals::Drop) && dropped_rows.len() < MOST_TOTALS_ROWS;
+            if !((refuses_totals || may_drop) && survey.totals_row(&plan).is_some()) {
                 check_numbers(&plan, &survey)?;
             }
-            let (mut rows, mut blanks) = (Vec::new(), block.blanks.iter().peekable());
+            // An empty line under the header is only spacing.
+            let blanks = block.blanks.iter().filter(|&&(row, has_cells)| {
+                !request.is_labelled && (has_cells || !is_first || row > 0)
+            });
+            let (mut rows, mut blanks) = (Vec::new(), blanks.map(|&(row, _)| row).peekable());
             for row in 0..block.places.len() {
-                waiting_blanks += std::iter::from_fn(|| blanks.next_if_eq(&&row)).count();
-                let is_between = !(request.is_labelled || (is_first && row == 0));
-                rows.resize(
-                    rows.len() + std::mem::take(&mut waiting_blanks) * usize::from(is_between),
-                    None,
-                );
+                waiting_blanks += std::iter::from_fn(|| blanks.next_if_eq(&row)).count();
+                rows.resize(rows.len() + std::mem::take(&mut waiting_blanks), None);
                 rows.push(Some(row));
             }
             waiting_blanks += blanks.count();

@@ -21,6 +21,7 @@ pub(super) struct Survey {
     pub(super) holes: Vec<usize>,
     sums: Vec<f64>,
     edges: Option<[EdgeRow; 2]>,
+    pub(super) subtotal_line: Option<usize>,
 }
 
 impl Survey {
@@ -34,6 +35,7 @@ impl Survey {
             holes,
             sums,
             edges: None,
+            subtotal_line: None,
         }
     }
 
@@ -47,6 +49,7 @@ impl Survey {
             tally.first.line += before;
             self.strays.entry(slot).and_modify(|known| known.count += tally.count).or_insert(tally);
         }
+        self.subtotal_line = self.subtotal_line.or(block.subtotal_line.map(|line| before + line));
         self.marks.points += block.marks.points;
         self.marks.commas += block.marks.commas;
         if let Some(mut sighting) = block.marks.ambiguous.take() {
@@ -115,17 +118,20 @@ impl Survey {
             let numbers = numbers.filter(|((value, _), (_, kind))| {
                 *kind == Kind::Number && !value.is_nan() && **value != 0.0
             });
-            let (count, matches) = numbers.fold((0, 0), |(count, matches), ((value, sum), _)| {
-                (count + 1, matches + usize::from((sum - 2.0 * value).abs() <= 1e-5 * value.abs()))
-            });
-            let adds_up = self.rows >= LEAST_ROWS_FOR_SUMS
-                && matches > 0
-                && matches == count
-                && (count > 1 || edge.values.iter().any(|value| value.is_nan()));
-            self.rows > 2
-                && (adds_up
-                    || (edge.is_labelled
-                        && (!is_ordinary_label || (matches > 0 && matches == count))))
+            // How far each number is from the sum of the others in its column.
+            let errors: Vec<(f64, f64)> =
+                numbers.map(|((&value, sum), _)| ((sum / value - 2.0).abs(), value)).collect();
+            let is_exact = !errors.is_empty() && errors.iter().all(|&(error, _)| error <= 1e-5);
+            // Totals of unrounded values, or with a mean among them. Two ones in a column are no total.
+            let close =
+                errors.iter().filter(|&&(error, value)| error <= 2e-3 && value.abs() > 2.0).count();
+            let adds_up = (self.rows >= LEAST_ROWS_FOR_SUMS
+                && is_exact
+                && (errors.len() > 1 || edge.values.iter().any(|value| value.is_nan())))
+                || (self.rows >= 3 * LEAST_ROWS_FOR_SUMS
+                    && close >= 2
+                    && 2 * close >= errors.len());
+            self.rows > 2 && (adds_up || (edge.is_labelled && (!is_ordinary_label || is_exact)))
         })
     }
 

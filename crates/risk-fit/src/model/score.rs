@@ -128,7 +128,12 @@ impl Model {
             }
             Ok::<(), FitError>(())
         })?;
-        Ok(Evaluation { scores: scorer.finish()?, rows_without_target, unseen })
+        match scorer.finish() {
+            Err(FitError::Data(DataError::NoRows)) if rows_without_target > 0 => {
+                Err(DataError::NoTargets.into())
+            }
+            scores => Ok(Evaluation { scores: scores?, rows_without_target, unseen }),
+        }
     }
 
     /// A target's number, or its class's position. `labels` remembers the spellings met so far.

@@ -4,6 +4,7 @@ use risk_core::NewtonLoss;
 use risk_grad::Affine;
 use risk_grad::vector::{add_scaled, dot};
 
+use super::dual::Yardsticks;
 use super::problem::{Point, Problem};
 use crate::OptimError;
 use crate::penalties::Penalties;
@@ -22,18 +23,20 @@ impl<L: NewtonLoss> Problem<'_, L> {
         penalties: &Penalties,
         point: &Point,
         step: &Affine,
-        rounding: f64,
+        yardsticks: &Yardsticks,
     ) -> Result<Point, OptimError> {
         let (theta, direction) = (point.theta.parameters(), step.parameters());
         let slope_at = |point: &Point, t: f64| {
             dot(point.gradient.parameters(), direction) + penalties.slope(theta, direction, t)
         };
-        let descent = -slope_at(point, 0.0);
+        let (descent, rounding) = (-slope_at(point, 0.0), yardsticks.value_rounding(&point.theta));
+        let slope_rounding = yardsticks.slope_rounding(&point.theta) * step.norm();
         if let Ok(end) = self.evaluate(moved(&point.theta, step, 1.0)) {
             let gain = (point.risk - end.risk)
                 + (penalties.value(theta) - penalties.value(end.theta.parameters()));
             // Near the optimum the gain drowns in rounding, but the slope can still be read.
-            let is_level = gain >= -rounding && slope_at(&end, 1.0) <= 0.8 * descent;
+            let is_level =
+                gain >= -rounding && slope_at(&end, 1.0) <= 0.8 * descent + slope_rounding;
             if gain > 1e-4 * descent + rounding || is_level || descent <= 0.0 {
                 return Ok(end);
             }

@@ -7,10 +7,11 @@ use risk_core::NewtonLoss;
 use risk_grad::Affine;
 use risk_grad::vector::{add_scaled, dot};
 
+use super::dual::Yardsticks;
 use super::problem::{Point, Problem};
 use crate::OptimError;
 use crate::lasso::{ActiveSet, Quadratic};
-use crate::linalg::{Cholesky, symmetric_eigen};
+use crate::linalg::{Cholesky, largest_magnitude, symmetric_eigen};
 use crate::penalties::Penalties;
 
 /// How many past steps correct a smooth metric.
@@ -18,6 +19,9 @@ const HISTORY: usize = 30;
 
 /// About how many rows estimate the mean curvature for a Kronecker metric.
 const CURVATURE_SAMPLE: usize = 2048;
+
+/// A step along a flat direction is at most the size of the weights over this.
+const DAMPING: f64 = 0.3;
 
 /// A step s and the change y that it made in the gradient of the data term.
 struct Secant {
@@ -71,12 +75,20 @@ impl Metric {
         problem: &Problem<impl NewtonLoss>,
         penalties: &Penalties,
         point: &Point,
-        rounding: f64,
+        yardsticks: &Yardsticks,
     ) -> Result<Affine, OptimError> {
         let (anchor, gradient) = (point.theta.parameters(), point.gradient.parameters());
         let mut step = point.theta.clone();
-        match &self.hessian {
+        match &mut self.hessian {
             Some(hessian) if !penalties.is_smooth() => {
+                // An L1 term lends no curvature, so flat directions are damped, by an amount that
+                // vanishes at the optimum.
+                let size = largest_magnitude(anchor).max(yardsticks.slope / yardsticks.curvature);
+                let rounding = yardsticks.slope_rounding(&point.theta);
+                let damping =
+                    DAMPING * (penalties.optimality_residual(anchor, gradient) + rounding) / size;
+                let undamped = hessian.diag().to_owned();
+                hessian.diag_mut().assign(&(&undamped + damping.max(0.0)));
                 let gradient_scale = rounding / (32.0 * f64::EPSILON);
                 let quadratic =
                     Quadratic { hessian: hessian.view(), anchor, gradient, gradient_scale };
@@ -85,7 +97,11 @@ impl Metric {
                     penalties,
                     step.parameters_mut(),
                 );
+                hessian.diag_mut().assign(&undamped);
                 add_scaled(step.parameters_mut(), -1.0, anchor);
+                if !step.norm().is_finite() {
+                    return Err(OptimError::Decomposition);
+                }
             }
             _ => {
                 self.factor(problem, penalties, point)?;

@@ -23,6 +23,9 @@ pub(super) const SETTLED_STEP: f64 = 3e-7;
 /// Steps without a new best, after which rounding is taken to be in the way.
 const PATIENCE: usize = 30;
 
+/// Steps without a new best, after which an updated Hessian is no longer trusted.
+const STUCK_STEPS: usize = 5;
+
 /// A solver's state along a path: each λ starts where the last one ended.
 pub(super) struct Newton<'a, L> {
     pub(super) problem: &'a Problem<'a, L>,
@@ -59,7 +62,8 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
     }
 
     /// Moves to `guess` if the objective is lower there.
-    pub(super) fn try_start(&mut self, guess: Affine, penalties: &Penalties) {
+    pub(super) fn try_start(&mut self, mut guess: Affine, penalties: &Penalties) {
+        self.problem.remove_shifts(&mut guess, penalties.is_smooth());
         let value = |point: &Point| point.risk + penalties.value(point.theta.parameters());
         if let Some(point) =
             self.problem.evaluate(guess).ok().filter(|point| value(point) < value(&self.point))
@@ -84,7 +88,11 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
         loop {
             // A Hessian is bought once slow steps have cost as much. Without a penalty, the
             // certificate and the test for separation both need an exact one.
-            if unpenalised || !self.metric.is_ready() || self.wasted_passes >= self.hessian_price()
+            let is_stuck = stalled % PATIENCE == STUCK_STEPS && !smooth;
+            if unpenalised
+                || is_stuck
+                || !self.metric.is_ready()
+                || self.wasted_passes >= self.hessian_price()
             {
                 self.metric.set_hessian(problem.hessian(&self.point, smooth));
                 self.wasted_passes = 0;
@@ -92,14 +100,15 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
             let (point, theta) = (&self.point, &self.point.theta);
             let (rounding, target) =
                 (self.yardsticks.slope_rounding(theta), self.yardsticks.target(theta));
-            let step = match self.metric.step(problem, penalties, point, rounding) {
+            let mut step = match self.metric.step(problem, penalties, point, &self.yardsticks) {
                 // Rounding in the updates can leave a nearly singular Hessian indefinite.
                 Err(OptimError::Decomposition) => {
                     self.metric.set_hessian(problem.hessian(point, smooth));
-                    self.metric.step(problem, penalties, point, rounding)?
+                    self.metric.step(problem, penalties, point, &self.yardsticks)?
                 }
                 step => step?,
             };
+            problem.remove_shifts(&mut step, smooth);
             let slope = dot(point.gradient.parameters(), step.parameters());
             let decrement = -(slope + penalties.slope(theta.parameters(), step.parameters(), 0.0));
             stalled = if decrement.abs() < best_decrement { 0 } else { stalled + 1 };
@@ -129,8 +138,7 @@ impl<'a, L: NewtonLoss> Newton<'a, L> {
                 }
             }
 
-            let next =
-                problem.advance(penalties, point, &step, self.yardsticks.value_rounding(theta))?;
+            let next = problem.advance(penalties, point, &step, &self.yardsticks)?;
             if can_escape && self.is_escaping(&next, decrement) {
                 return Err(OptimError::Separable);
             }

@@ -89,8 +89,11 @@ impl<'a> Design<'a> {
     ) -> Result<(), OptimError> {
         self.with_problem(loss, solver.bias, |problem| {
             let (null, yardsticks) = problem.null_model()?;
-            let point = start
-                .map_or(Ok(null), |start| problem.evaluate(self.scaling.to_standardised(start)))?;
+            let point = start.map_or(Ok(null), |start| {
+                let mut theta = self.scaling.to_standardised(start);
+                problem.remove_shifts(&mut theta, solver.l1_ratio == 0.0);
+                problem.evaluate(theta)
+            })?;
             let (outputs, parameters) = (problem.outputs(), problem.parameters());
             let mut newton = Newton::new(
                 problem,
@@ -126,11 +129,9 @@ impl<'a> Design<'a> {
                     empirical_risk: newton.point.risk,
                     penalty: penalties.value(theta.parameters()),
                 };
-                let fit = Fit {
-                    model: self.scaling.to_raw(theta),
-                    value,
-                    gap_bound: Some(certificate.gap),
-                };
+                let mut model = self.scaling.to_raw(theta);
+                problem.remove_shifts(&mut model, false);
+                let fit = Fit { model, value, gap_bound: Some(certificate.gap) };
                 if !passes {
                     return Err(OptimError::NotCertified { best: Box::new(fit) });
                 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut1, s};
 use risk_core::{L2, Loss, NewtonLoss};
 use risk_grad::vector::add_scaled;
 use risk_grad::{Affine, Evaluation, Objective, Samples};
@@ -78,6 +78,16 @@ impl<L: NewtonLoss> Problem<'_, L> {
             objective.evaluate(&self.scaling.to_raw(&theta))?;
         self.scaling.standardise_gradient(&mut gradient);
         Ok(Point { theta, risk: value.empirical_risk, gradient, scores })
+    }
+
+    /// For a loss that ignores shifts, makes the biases sum to zero over the outputs, and each
+    /// feature's weights too if `smooth`. The loss stays the same, and a ridge penalty only falls.
+    pub(super) fn remove_shifts(&self, theta: &mut Affine, smooth: bool) {
+        let centre = |mut values: ArrayViewMut1<f64>| values -= values.mean().unwrap_or(0.0);
+        if self.loss.is_shift_invariant() {
+            theta.bias_mut().into_iter().for_each(centre);
+            theta.weights_mut().columns_mut().into_iter().filter(|_| smooth).for_each(centre);
+        }
     }
 
     /// Where the m values of `row` lie in an N×m array.
