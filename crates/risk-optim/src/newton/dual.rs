@@ -107,10 +107,14 @@ impl<L: NewtonLoss> Problem<'_, L> {
         let (gradient, rounding) = (gradient.parameters(), yardsticks.slope_rounding(&point.theta));
         let is_free = |j: &usize| penalties.l1[*j] == 0.0 && penalties.l2[*j] == 0.0;
         if (0..theta.len()).filter(is_free).all(|j| gradient[j].abs() <= rounding) {
+            let gap_at = |t: f64| {
+                self.loss_gap(point, &dual, t) + penalties.gap(theta, gradient, t, rounding)
+            };
             for t in penalties.dual_scales(gradient, rounding) {
-                gap = gap.min(
-                    self.loss_gap(point, &dual, t) + penalties.gap(theta, gradient, t, rounding),
-                );
+                // Rounding can push a slope at the edge of the conjugate's domain just past it.
+                let finite =
+                    [t, t * (1.0 - 1e-13)].into_iter().map(gap_at).find(|gap| gap.is_finite());
+                gap = gap.min(finite.unwrap_or(gap));
             }
         }
         Ok(Certificate { gap: gap.max(0.0) + yardsticks.value_rounding(&point.theta), dual })

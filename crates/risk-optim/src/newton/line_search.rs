@@ -36,8 +36,8 @@ impl<L: NewtonLoss> Problem<'_, L> {
                 + (penalties.value(theta) - penalties.value(end.theta.parameters()));
             // Near the optimum the gain drowns in rounding, but the slope can still be read.
             let is_level =
-                gain >= -rounding && slope_at(&end, 1.0) <= 0.8 * descent + slope_rounding;
-            if gain > 1e-4 * descent + rounding || is_level || descent <= 0.0 {
+                gain >= -rounding && slope_at(&end, 1.0) <= 0.8 * descent.abs() + slope_rounding;
+            if gain > 1e-4 * descent.abs() + rounding || is_level {
                 return Ok(end);
             }
         }
