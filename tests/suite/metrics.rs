@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use ndarray::array;
 use risk_data::ReadOptions;
-use risk_fit::{Estimator, LossKind, Metrics, Scores};
+use risk_fit::{Dataset, Estimator, LossKind, Metrics, Scores};
 
 use crate::support::{input, read};
 
@@ -47,4 +47,17 @@ fn classification_metrics() {
     // Of six pairs, two are in order and three are tied.
     assert_abs_diff_eq!(metrics.auc().unwrap(), 3.5 / 6.0, epsilon = 1e-15);
     assert_abs_diff_eq!(metrics.calibration[1].observed, 0.5, epsilon = 1e-15);
+}
+
+#[test]
+fn arrays_can_be_named() {
+    let dataset = Dataset::new(array![[1.0], [2.0]], array![2.0, 4.0]).unwrap();
+    let named = dataset.clone().with_names(&["dose"], &["effect"]).unwrap();
+    let model = Estimator::default().fit(&named, 0.0).unwrap().model;
+    assert_abs_diff_eq!(
+        model.predict_named(&[("dose", 3.0.into())]).unwrap().values[0],
+        6.0,
+        epsilon = 1e-14
+    );
+    assert!(model.score(&named).is_ok() && model.score(&dataset).is_err());
 }

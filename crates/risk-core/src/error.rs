@@ -44,6 +44,7 @@ impl CoreError {
     ///
     /// # Errors
     /// [`CoreError::InvalidSetting`] otherwise, saying that `name` must be `expected`.
+    #[doc(hidden)]
     pub fn require(
         name: &'static str,
         value: f64,

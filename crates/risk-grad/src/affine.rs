@@ -146,11 +146,8 @@ impl Affine {
     }
 
     /// Checks that the model maps `features` inputs to `outputs` scores.
-    ///
-    /// # Errors
-    /// [`GradError::Shape`] if it does not.
     #[inline]
-    pub fn expect_shape(&self, features: usize, outputs: usize) -> Result<(), GradError> {
+    pub(crate) fn expect_shape(&self, features: usize, outputs: usize) -> Result<(), GradError> {
         GradError::expect_size("features", self.features, features)?;
         GradError::expect_size("outputs", self.outputs, outputs)
     }

@@ -52,6 +52,7 @@ impl GradError {
     /// # Errors
     /// [`GradError::Shape`] if it is not.
     #[inline]
+    #[doc(hidden)]
     pub fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
         if expected == found { Ok(()) } else { Err(Self::Shape { what, expected, found }) }
     }

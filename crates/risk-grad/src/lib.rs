@@ -13,6 +13,7 @@ mod samples;
 mod simd;
 mod tiled;
 mod triangle;
+#[doc(hidden)]
 pub mod vector;
 
 pub use affine::{Affine, Vjp};
@@ -23,6 +24,7 @@ pub use moments::{ColumnSummary, Form, Moments, Scatter, SquaredError};
 pub use objective::{BatchGradient, Evaluation, Objective};
 pub use residuals::{ResidualSums, Residuals};
 pub use samples::Samples;
+#[doc(hidden)]
 pub use triangle::Triangle;
 
 // The crates whose types stand in this one's signatures.

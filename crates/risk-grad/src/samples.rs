@@ -124,6 +124,7 @@ impl<'a> Samples<'a> {
     }
 
     /// Enough rows to be worth a thread's time: about a megabyte.
+    #[doc(hidden)]
     pub fn task_rows(&self) -> usize {
         ((1 << 17) / self.features()).max(32)
     }
@@ -131,6 +132,7 @@ impl<'a> Samples<'a> {
     /// Maps ranges of at most `leaf` rows in parallel and combines the results.
     ///
     /// The tree depends only on the row count, so the thread count never changes the rounding.
+    #[doc(hidden)]
     pub fn map_reduce<T: Send>(
         &self,
         leaf: usize,
@@ -142,6 +144,7 @@ impl<'a> Samples<'a> {
 
     /// As [`map_reduce`](Self::map_reduce), and gives each range its share of `output`, which has
     /// the same number of values for every row.
+    #[doc(hidden)]
     pub fn map_reduce_into<T: Send>(
         &self,
         leaf: usize,

@@ -231,6 +231,7 @@ impl RunArgs {
             duration: duration.unwrap_or_default(),
             average: self.average,
             trace: self.trace,
+            thin_trace: !self.trace,
             seed: seed.unwrap_or(0),
             ..descent
         }))

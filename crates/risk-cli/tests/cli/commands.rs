@@ -135,7 +135,9 @@ fn the_same_bytes_at_any_thread_count_and_from_standard_input() {
     let sandbox = Sandbox::new();
     sandbox.output("risk generate --rows 30000 --features 30 --output made.csv");
     let sweep = |rest: &str| sandbox.output(&format!("risk sweep --target y --json {rest}"));
-    for other in ["made.csv --threads 2", "made.csv --threads 5", "- < made.csv"] {
+    for other in
+        ["made.csv --threads 2", "made.csv --threads 5", "- < made.csv", "- --memory 1M < made.csv"]
+    {
         assert_eq!(sweep(other), sweep("made.csv --threads 1"));
     }
 }

@@ -11,6 +11,9 @@ const PARALLEL_BYTES: usize = 384 << 20;
 /// The program itself, its threads and its small buffers.
 const BASE_BYTES: usize = 12 << 20;
 
+/// Streaming cannot do with much less, so it may take this whatever the limit.
+const STREAMING_BYTES: usize = 32_000_000;
+
 /// How much work may be in memory at once. It never changes a result.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct AtOnce {
@@ -28,7 +31,7 @@ pub(super) fn for_moments(rows: &Subset, folds: usize, form: Form) -> Result<AtO
     let path = if folds == 0 { 0 } else { 4 * 100 * 8 * width * schema.targets.len() };
     // A decomposition holds a few matrices of the summary's size, and fewer if it is wide.
     let solve = summary(rows.rows()) * if width > 4 * rows.rows() { 3 } else { 9 } + path;
-    let spare = spare(rows, parts, solve)?;
+    let spare = spare(rows, parts, solve, STREAMING_BYTES)?;
     let in_flight = 8 * rayon::current_num_threads();
     Ok(AtOnce {
         summaries: (spare / summary(rows.rows()).max(1 << 20)).clamp(1, in_flight),
@@ -50,15 +53,20 @@ pub(crate) fn for_rows(
     let copies = if estimator.l1_ratio > 0.0 && features > rows.rows() { 1 } else { 2 };
     let path = if folds == 0 { 0 } else { 100 * outputs * features };
     let fit = 8 * (rows.rows() * (copies * features + 8 * outputs) + matrices + path);
-    Ok((spare(rows, 0, fit)? / fit).max(1))
+    Ok((spare(rows, 0, fit, 0)? / fit).max(1))
 }
 
 /// The bytes for work in parallel beside `fixed` ones, which must be at least one `unit`.
-fn spare(rows: &Subset, fixed: usize, unit: usize) -> Result<usize, FitError> {
+fn spare(
+    rows: &Subset,
+    fixed: usize,
+    unit: usize,
+    always_allowed: usize,
+) -> Result<usize, FitError> {
     let Some((limit, held)) = rows.dataset().memory() else { return Ok(PARALLEL_BYTES) };
     let taken = BASE_BYTES + held + rows.dataset().streaming_bytes() + fixed;
-    if taken + unit > limit {
+    if taken + unit > limit.max(always_allowed) {
         return Err(FitError::NeedsMemory { needed: taken + unit, limit });
     }
-    Ok(PARALLEL_BYTES.min(limit - taken))
+    Ok(PARALLEL_BYTES.min(limit.saturating_sub(taken)))
 }

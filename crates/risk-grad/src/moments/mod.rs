@@ -102,6 +102,7 @@ impl Moments {
     ///
     /// # Errors
     /// If a column does not exist.
+    #[doc(hidden)]
     pub fn shear(
         &mut self,
         column: usize,

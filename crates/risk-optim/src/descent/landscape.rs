@@ -120,14 +120,6 @@ impl Landscape {
         Some(FigureKind::Estimate.of(0.25 * step_size * self.batch_variance(batch_size)?.value))
     }
 
-    /// ηLV/(2μ(2 − ηL)): the floor if the variance were everywhere what it is at the optimum.
-    pub fn fixed_variance_floor(&self, step_size: f64, batch_size: usize) -> Option<Figure> {
-        let (reach, variance) =
-            (step_size * self.smoothness.value, self.batch_variance(batch_size)?.value);
-        let floor = reach * variance / (2.0 * self.strong_convexity?.value * (2.0 - reach));
-        (reach < 2.0).then_some(FigureKind::Estimate.of(floor))
-    }
-
     /// (1 − ημ)ᵗ‖θ*‖² + 2ηV/μ: a bound on E‖θₜ − θ*‖² after t = `steps` from zero, on fresh
     /// batches. `None` past [`safe_sgd_step`](Self::safe_sgd_step), where it does not hold.
     pub fn sgd_distance_bound(

@@ -12,8 +12,9 @@ use crate::linalg::symmetric_eigen;
 
 const LANCZOS_STEPS: usize = 100;
 
-/// From a random start, k Lanczos steps fall short of L by this share with probability below
-/// 1.648·√d·exp(−√0.02·(2k − 1)) (Kuczyński and Woźniakowski, 1992): under 1e-9 for d up to 700,000.
+/// In k steps a Chebyshev polynomial lifts L above every eigenvalue this share below it by about
+/// exp(2k·√0.02) ≈ 1e12. So Lanczos falls short only if the random start has less than about 1e-11
+/// of the top eigenvector, which has a chance of about √d·1e-11.
 const LANCZOS_MARGIN: f64 = 0.02;
 
 const MAX_CONJUGATE_STEPS: usize = 500;

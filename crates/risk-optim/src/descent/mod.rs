@@ -92,6 +92,9 @@ pub struct Descent {
     pub seed: u64,
     /// Whether to record the objective along the way. For minibatches, each record costs a full pass.
     pub trace: bool,
+    /// Whether minibatches are recorded at no more than 200 steps even under [`Duration::Steps`],
+    /// as they are under any other.
+    pub thin_trace: bool,
 }
 
 impl Descent {
@@ -117,6 +120,7 @@ impl Descent {
             weight_decay: 0.01,
             seed: 0,
             trace: false,
+            thin_trace: false,
         }
     }
 

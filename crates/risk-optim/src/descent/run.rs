@@ -16,8 +16,8 @@ const BLOW_UP: f64 = 1e8;
 /// The steps tried when the predicted rate says that the cap cannot be met.
 const HOPELESS_STEPS: usize = 1000;
 
-/// The most points in the trace of a stochastic run whose length is given in epochs.
-const EPOCH_TRACE_POINTS: usize = 200;
+/// The most points in a thinned trace.
+const THIN_TRACE_POINTS: usize = 200;
 
 /// Why a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -235,12 +235,12 @@ impl<'a, L: NewtonLoss> Run<'a, L> {
     }
 
     fn run_minibatches(&mut self, steps: usize) -> Result<(ObjectiveValue, Affine), OptimError> {
-        let (Descent { sampling, seed, duration, trace, .. }, samples) =
+        let (Descent { sampling, seed, duration, trace, thin_trace, .. }, samples) =
             (*self.settings, self.objective.samples);
-        let stride = if matches!(duration, Duration::Steps(_)) {
+        let stride = if matches!(duration, Duration::Steps(_)) && !thin_trace {
             1
         } else {
-            steps.div_ceil(EPOCH_TRACE_POINTS)
+            steps.div_ceil(THIN_TRACE_POINTS)
         };
         let mut batches = Batches::new(samples.rows(), self.check.batch_size, sampling, seed)?;
         let (mut window, mut next, mut remain) = (Window::default(), Window::default(), steps);
