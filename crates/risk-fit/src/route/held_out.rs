@@ -1,6 +1,6 @@
 //! The errors of many models on held-out rows, from one pass over them.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use risk_core::Loss;
 use risk_data::{Piece, Subset};
 use risk_grad::Affine;
@@ -35,10 +35,13 @@ pub(super) fn errors(
         let [mut scores, mut targets, mut slopes] = [0; 3].map(|_| vec![0.0; outputs]);
         piece.for_each_tile(|tile| {
             fill(tile.values, width, holes);
-            let x = Array2::from_shape_fn((tile.labels.len(), used.len()), |(row, column)| {
-                tile.values[row * width + used[column]]
-            });
-            let products = x.dot(&stacked.t());
+            let all = ArrayView2::from_shape((tile.labels.len(), width), &*tile.values)
+                .expect("whole rows");
+            let products = if used.len() == features {
+                all.slice(s![.., ..features]).dot(&stacked.t())
+            } else {
+                all.select(Axis(1), &used).dot(&stacked.t())
+            };
             for (row, products) in products.axis_iter(Axis(0)).enumerate() {
                 loss.write_targets(&tile.values[row * width..][features..width], &mut targets);
                 units.push((tile.weights.map_or(1.0, |weights| weights[row]), tile.labels[row]));

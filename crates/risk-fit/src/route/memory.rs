@@ -31,7 +31,7 @@ pub(super) fn for_moments(rows: &Subset, folds: usize, form: Form) -> Result<AtO
     let path = if folds == 0 { 0 } else { 4 * 100 * 8 * width * schema.targets.len() };
     // A decomposition holds a few matrices of the summary's size, and fewer if it is wide.
     let solve = summary(rows.rows()) * if width > 4 * rows.rows() { 3 } else { 9 } + path;
-    let spare = spare(rows, parts, solve, STREAMING_BYTES)?;
+    let spare = spare(rows, parts, solve, STREAMING_BYTES)?.min(PARALLEL_BYTES);
     let in_flight = 8 * rayon::current_num_threads();
     Ok(AtOnce {
         summaries: (spare / summary(rows.rows()).max(1 << 20)).clamp(1, in_flight),
@@ -53,7 +53,8 @@ pub(crate) fn for_rows(
     let copies = if estimator.l1_ratio > 0.0 && features > rows.rows() { 1 } else { 2 };
     let path = if folds == 0 { 0 } else { 100 * outputs * features };
     let fit = 8 * (rows.rows() * (copies * features + 8 * outputs) + matrices + path);
-    Ok((spare(rows, 0, fit, 0)? / fit).max(1))
+    // With a second fit at hand, no core waits while the first copies its rows.
+    Ok((spare(rows, 0, fit, 0)?.min(PARALLEL_BYTES.max(2 * fit)) / fit).max(1))
 }
 
 /// The bytes for work in parallel beside `fixed` ones, which must be at least one `unit`.
@@ -63,10 +64,10 @@ fn spare(
     unit: usize,
     always_allowed: usize,
 ) -> Result<usize, FitError> {
-    let Some((limit, held)) = rows.dataset().memory() else { return Ok(PARALLEL_BYTES) };
+    let Some((limit, held)) = rows.dataset().memory() else { return Ok(usize::MAX) };
     let taken = BASE_BYTES + held + rows.dataset().streaming_bytes() + fixed;
     if taken + unit > limit.max(always_allowed) {
         return Err(FitError::NeedsMemory { needed: taken + unit, limit });
     }
-    Ok(PARALLEL_BYTES.min(limit.saturating_sub(taken)))
+    Ok(limit.saturating_sub(taken))
 }

@@ -152,12 +152,16 @@ impl Metric {
         penalties: &Penalties,
         point: &Point,
     ) -> Result<(), OptimError> {
+        // A small step leaves the mean curvature as it was.
+        let is_small =
+            |last: &Secant| dot(&last.step, &last.step).sqrt() < 0.01 * point.theta.norm();
+        let is_current = self.factored.is_some() && self.history.front().is_some_and(is_small);
         match (&self.hessian, &self.gram) {
             (Some(hessian), _) if self.factored.is_none() => {
                 self.factored =
                     Some(Factored::Dense(Cholesky::damped(hessian.view(), &penalties.l2)?));
             }
-            (None, Some(gram)) => {
+            (None, Some(gram)) if !is_current => {
                 let mean =
                     problem.mean_hessian(point, problem.samples.rows().div_ceil(CURVATURE_SAMPLE));
                 let is_close =

@@ -122,10 +122,11 @@ impl<L: NewtonLoss> Problem<'_, L> {
             }
             sums
         };
-        let mut sums = self.samples.map_reduce(SCORE_TASK * stride, &sum, &|mut sums, more| {
-            add_scaled(&mut sums, 1.0, &more);
-            sums
-        });
+        let mut sums =
+            self.samples.map_reduce(SCORE_TASK.max(256 * stride), &sum, &|mut sums, more| {
+                add_scaled(&mut sums, 1.0, &more);
+                sums
+            });
         let weight = sums.remove(width);
         sums.into_iter().map(|sum| sum / weight).collect()
     }
