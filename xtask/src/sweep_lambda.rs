@@ -1,4 +1,4 @@
-//! The F5 experiment: five features, five λ, and 100 checked steps of gradient descent for each.
+//! A λ sweep on five synthetic features, with 100 checked steps of gradient descent for each.
 
 use std::path::{Path, PathBuf};
 

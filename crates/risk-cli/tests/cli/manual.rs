@@ -15,16 +15,16 @@ fn matches(shown: &[&str], printed: &[&str]) -> bool {
 fn check(page: &str) -> usize {
     let (text, sandbox) = (std::fs::read_to_string(in_workspace(page)).unwrap(), Sandbox::new());
     let blocks = text.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let sessions: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    for session in &sessions {
-        let lines: Vec<&str> = session.lines().collect();
+    let examples: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
+    for example in &examples {
+        let lines: Vec<&str> = example.lines().collect();
         let printed =
             sandbox.output(&lines[0].replace("cargo run --release -p risk-cli --", "risk"));
         let is_shown =
             lines.len() == 1 || matches(&lines[1..], &printed.lines().collect::<Vec<_>>());
         assert!(is_shown, "{page}: {} now prints\n{printed}", lines[0]);
     }
-    sessions.len()
+    examples.len()
 }
 
 #[test]
