@@ -85,8 +85,12 @@ pub fn reading_notices(reading: &Reading) -> Vec<String> {
     }
     notices.extend(rows_left_out(reading.rows_without_target, "no target"));
     notices.extend(rows_left_out(reading.rows_without_weight, "a weight of zero"));
-    notices.extend(reading.totals_line.map(|line| format!("left out the totals on line {line}")));
+    notices.extend(totals_notice(reading));
     notices
+}
+
+pub fn totals_notice(reading: &Reading) -> Option<String> {
+    reading.totals_line.map(|line| format!("left out the totals on line {line}"))
 }
 
 pub fn rows_left_out(rows: usize, reason: &str) -> Option<String> {

@@ -14,7 +14,7 @@ use crate::{DataError, Dataset, Part, Splitting, limits};
 pub(crate) struct Partition {
     rule: Rule,
     pub(crate) sizes: BTreeMap<Part, usize>,
-    pub(crate) rare_classes: Vec<usize>,
+    pub(crate) rare_classes: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -77,7 +77,7 @@ impl Partition {
             }
         };
         if let Some(classes) = &dataset.schema().classes {
-            partition = partition.by_class(dataset, classes.len(), needed.len())?;
+            partition = partition.by_class(dataset, classes, needed.len())?;
         }
         let part = match needed.into_iter().find(|&part| partition.rows_in(part) == 0) {
             None => return Ok(partition),
@@ -88,8 +88,7 @@ impl Partition {
             }
             Some(Part::Fold(fold)) => format!("fold {}", fold + 1),
         };
-        let names = dataset.schema().classes.as_deref().unwrap_or_default();
-        let rare_class = partition.rare_classes.first().map(|&class| shortened(&names[class]));
+        let rare_class = partition.rare_classes.first().map(|class| shortened(class));
         Err(DataError::TooFewToSplit { unit, found, part, rare_class })
     }
 
@@ -106,13 +105,13 @@ impl Partition {
     fn by_class(
         self,
         dataset: &Dataset,
-        classes: usize,
+        classes: &[String],
         least_rows: usize,
     ) -> Result<Self, DataError> {
         let rows = dataset.map_rows(|run| {
             (0..run.len()).map(|row| (run.first_target(row) as usize, run.label(row))).collect()
         })?;
-        let mut members = vec![Vec::new(); classes];
+        let mut members = vec![Vec::new(); classes.len()];
         rows.iter().enumerate().for_each(|(row, &(class, _))| members[class].push(row));
         let mut parts = vec![Part::Train; rows.len()];
         match &self.rule {
@@ -138,14 +137,14 @@ impl Partition {
         let mut rare_classes = Vec::new();
         let mut kept_groups =
             vec![false; if let Labels::Groups(sizes) = &dataset.labels { sizes.len() } else { 0 }];
-        for (class, members) in members.iter().enumerate() {
+        for (class, members) in classes.iter().zip(&members) {
             let spread = count(members.iter().map(|&row| (parts[row], 1)));
             let is_always_seen = spread.contains_key(&Part::Train)
                 || spread.keys().filter(|&&part| part != Part::Test).count() > 1;
             if is_always_seen && spread.keys().any(|&part| part != Part::Train) {
                 continue;
             }
-            rare_classes.push(class);
+            rare_classes.push(class.clone());
             for &row in members {
                 parts[row] = Part::Train;
                 kept_groups.get_mut(rows[row].1).into_iter().for_each(|kept| *kept = true);

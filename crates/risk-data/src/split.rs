@@ -156,7 +156,7 @@ impl<'a> Split<'a> {
     }
 
     /// The classes that were too rare to split, and stay in training.
-    pub fn rare_classes(&self) -> &[usize] {
+    pub fn rare_classes(&self) -> &[String] {
         &self.partition.rare_classes
     }
 

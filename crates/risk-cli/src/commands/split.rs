@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::args::SplitArgs;
 use crate::failure::{Failure, StreamError};
-use crate::files;
 use crate::numbers::{counted, grouped};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
+use crate::{files, words};
 
 const PARTS: [&str; 3] = ["train", "validation", "test"];
 
@@ -79,13 +79,10 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
             counted(reading.rows_without_target, "row")
         ));
     }
-    if let (Some(classes), rare @ [_, ..]) = (&dataset.schema().classes, split.rare_classes()) {
-        notices.push(
-            Notice::RareClasses(rare.iter().map(|&class| classes[class].clone()).collect())
-                .to_string(),
-        );
+    if let rare @ [_, ..] = split.rare_classes() {
+        notices.push(Notice::RareClasses(rare.to_vec()).to_string());
     }
-    notices.extend(reading.totals_line.map(|line| format!("left out the totals on line {line}")));
+    notices.extend(words::totals_notice(&reading));
     terminal::notices(&notices);
     Ok(())
 }

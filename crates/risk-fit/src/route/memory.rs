@@ -27,7 +27,7 @@ pub(super) fn for_moments(rows: &Subset, folds: usize, form: Form) -> Result<AtO
     let summary =
         |rows: usize| 8 * width * if form == Form::Gram { width } else { width.min(rows) };
     let parts = (folds + 1) * summary(rows.rows().div_ceil(folds.max(1)));
-    let parts = if folds == 0 { summary(rows.rows()) } else { parts };
+
     let path = if folds == 0 { 0 } else { 4 * 100 * 8 * width * schema.targets.len() };
     // A decomposition holds a few matrices of the summary's size, and fewer if it is wide.
     let solve = summary(rows.rows()) * if width > 4 * rows.rows() { 3 } else { 9 } + path;

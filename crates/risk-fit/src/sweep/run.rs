@@ -28,8 +28,8 @@ impl Sweep {
 
         let mut route = route::choose(&self.estimator, split.development(), Some(&split))?;
         let (curve, mut notices) = self.trace_curve(&mut *route, &split, progress)?;
-        if let (Some(classes), rare @ [_, ..]) = (&dataset.schema().classes, split.rare_classes()) {
-            notices.push(Notice::RareClasses(rare.iter().map(|&c| classes[c].clone()).collect()));
+        if let rare @ [_, ..] = split.rare_classes() {
+            notices.push(Notice::RareClasses(rare.to_vec()));
         }
         let least = curve.path[curve.least()];
         let one_standard_error = curve.path[curve.within_one_standard_error()];
