@@ -4,7 +4,7 @@
 use std::io::Cursor;
 
 use risk_data::{
-    ColumnRoles, DataError, Dataset, Input, LevelCase, Line, Part, ReadOptions, RowRequest,
+    CellType, ColumnRoles, DataError, Dataset, Input, LevelCase, Line, Part, ReadOptions, RowRequest,
     Splitting, Totals, read_rows,
 };
 
@@ -40,7 +40,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = dataset.split(Splitting::SIXTY_TWENTY_TWENTY, 0).map(|(split, _)| split.parts());
     }
     let request = RowRequest {
-        columns: vec![("y", has(6))],
+        columns: vec![("y", if has(6) { CellType::Text } else { CellType::Number })],
         kept: if has(5) { vec!["g"] } else { vec![] },
         is_labelled: has(7),
     };

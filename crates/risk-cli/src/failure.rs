@@ -121,12 +121,16 @@ fn advice(error: &FitError) -> Option<&'static str> {
 
 fn table_advice(error: &DataError) -> Option<&'static str> {
     Some(match error {
-        DataError::NotUtf8 { .. } | DataError::UnknownEncoding(_) => {
+        DataError::NotText { .. } | DataError::UnknownEncoding(_) => {
             "Name the encoding with --encoding, such as windows-1252 or utf-16le, or save the file as UTF-8 CSV."
         }
         DataError::UnclosedQuote { .. } => {
-            "Close the quote. A quote inside a cell is written twice."
+            "Close the quote, or use --quotes text if quote marks are only characters. A quote inside a quoted cell is written twice."
         }
+        DataError::StrayQuote { .. } => {
+            "Remove the quote, or use --quotes text if quote marks are only characters. If it really is one cell of several lines, use --quotes cells."
+        }
+        DataError::Changed => "Run the command again once nothing is writing to the file.",
         DataError::NoHeader { .. } => {
             "Use --no-header to call the columns column1, column2, …, or --skip-rows to say where the header is."
         }
@@ -134,7 +138,7 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
             "If the table has more columns than that, name its separator with --delimiter."
         }
         DataError::NoFeatures => {
-            "Check --delimiter and --ignore, or keep a text column with --categorical."
+            "Check --delimiter and --ignore, or keep a text column with --categorical, or an ID with --features."
         }
         DataError::AmbiguousColumn(_) => "Rename one in the file, or leave them out with --ignore.",
         DataError::WrongLength { expected, found, .. } if found > expected => {

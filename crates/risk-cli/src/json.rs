@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use risk_data::{LeftOut, Reading};
-use risk_fit::{Metrics, Model, Outcome, PathPoint, Scores};
+use risk_fit::{LossKind, Metrics, Model, Outcome, PathPoint, Scores};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -135,7 +135,11 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
             json!({"log_loss": scores.baseline_error.value, "accuracy": classes.baseline_accuracy}),
         ),
     };
-    let common = json!({"rows": scores.rows, "error": scores.error.value, "standard_error": scores.error.standard_error});
+    let mut common = json!({"rows": scores.rows, "error": scores.error.value, "standard_error": scores.error.standard_error});
+    if model.settings().loss == LossKind::Poisson {
+        common["deviance"] = scores.error.value.into();
+        common["deviance_explained"] = scores.error_explained().into();
+    }
     let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
     extended(extended(common, own), json!({"baseline": baseline}))
 }
@@ -191,10 +195,11 @@ pub fn reading(reading: &Reading) -> Value {
     let left_out = reading.left_out.iter().map(|(column, why)| {
         let reason = match why {
             LeftOut::Unnamed => "unnamed",
+            LeftOut::RowId => "row ID",
             LeftOut::Dates => "dates",
             LeftOut::MostlyDistinct => "mostly distinct",
         };
         json!({"column": column, "reason": reason})
     });
-    json!({"rows_without_target": reading.rows_without_target, "left_out": left_out.collect::<Value>()})
+    json!({"rows_without_target": reading.rows_without_target, "left_out": left_out.collect::<Value>(), "codes": reading.codes})
 }

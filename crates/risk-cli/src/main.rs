@@ -6,6 +6,7 @@ mod failure;
 mod files;
 mod json;
 mod numbers;
+mod outputs;
 mod report;
 mod terminal;
 mod text;

@@ -17,6 +17,11 @@ pub fn print(text: &str) -> Result<(), Failure> {
     Ok(stdout.flush()?)
 }
 
+/// Writes `text` to standard error, where a failure has nowhere to be reported.
+pub fn print_aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
 pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
     Ok(std::io::stdout().write_all(format!("{value:#}\n").as_bytes())?)
 }
@@ -32,8 +37,7 @@ pub fn error(message: &str, advice: Option<&str>) {
 
 fn say(colour: AnsiColor, label: &str, message: &str) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
-    // There is nowhere left to report a failure to write here.
-    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", inert(message));
+    print_aside(&format!("{style}{label}:{style:#} {}\n", inert(message)));
 }
 
 /// `text` with every character that a terminal would act on spelt out.

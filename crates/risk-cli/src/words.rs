@@ -67,6 +67,7 @@ pub fn reading(file: &Path, dataset: &Dataset, reading: &Reading) -> String {
 pub fn reading_notices(reading: &Reading) -> Vec<String> {
     let mut notices = Vec::new();
     for (reason, explanation) in [
+        (LeftOut::RowId, "a row ID, which could leak the order of the rows; --features keeps it"),
         (LeftOut::Dates, "dates or times; --categorical keeps them as text"),
         (LeftOut::MostlyDistinct, "text that seldom repeats, like names; --categorical keeps it"),
     ] {
@@ -76,6 +77,12 @@ pub fn reading_notices(reading: &Reading) -> Vec<String> {
     }
     if reading.left_out.iter().any(|(_, why)| *why == LeftOut::Unnamed) {
         notices.push("left out the first column: it has no name, like a row index".to_owned());
+    }
+    if !reading.codes.is_empty() {
+        let names = listed(reading.codes.iter().map(String::as_str));
+        notices.push(format!(
+            "taken as levels, not quantities, for an ID's name or leading zeros: {names}"
+        ));
     }
     if !reading.id_like.is_empty() {
         let names = listed(reading.id_like.iter().map(String::as_str));
@@ -165,7 +172,7 @@ pub fn error_name(model: &Model) -> &'static str {
         LossKind::Squared => "MSE",
         LossKind::Logistic | LossKind::Softmax => "log-loss",
         LossKind::Huber => "Huber loss",
-        LossKind::Poisson => "Poisson loss",
+        LossKind::Poisson => "deviance",
     }
 }
 
@@ -217,7 +224,18 @@ pub fn scores(model: &Model, scores: &Scores) -> String {
         }
     };
     let (error, baseline) = (with_error(scores.error), short(scores.baseline_error.value));
-    format!("{} {error} (bias only: {baseline}). {more}", error_name(model))
+    let explained =
+        deviance_explained(model, scores).map(|share| format!(", {} explained", percent(share)));
+    format!(
+        "{} {error} (bias only: {baseline}){}. {more}",
+        error_name(model),
+        explained.unwrap_or_default()
+    )
+}
+
+/// For a loss whose error is a deviance, the share of it that the model explains.
+pub fn deviance_explained(model: &Model, scores: &Scores) -> Option<f64> {
+    scores.error_explained().filter(|_| model.settings().loss == LossKind::Poisson)
 }
 
 pub fn certificate(model: &Model) -> String {

@@ -4,7 +4,7 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{NameIndex, normalised, shortened};
-use crate::{DataError, Schema};
+use crate::{CellType, DataError, Matching, Schema};
 
 /// One cell of a row to predict for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,8 +80,18 @@ impl LearntColumn {
         if let Self::Text { levels, .. } = self { levels } else { &[] }
     }
 
+    /// How its cells are read from a table.
+    pub fn cell_type(&self) -> CellType {
+        match self {
+            Self::Number { .. } => CellType::Number,
+            Self::Text { levels, .. } => {
+                CellType::of_levels(levels.iter().map(|level| &level.name))
+            }
+        }
+    }
+
     /// The training mean of each of its features.
-    fn means(&self) -> impl Iterator<Item = f64> {
+    pub fn means(&self) -> impl Iterator<Item = f64> {
         let own = if let Self::Number { mean, .. } = self { Some(*mean) } else { None };
         own.into_iter()
             .chain(self.levels().iter().map(|level| level.share))
@@ -97,6 +107,8 @@ pub struct Encoding {
     pub columns: Vec<LearntColumn>,
     /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
+    /// Which other spellings of a level or a class are taken for it.
+    pub matching: Matching,
 }
 
 impl Encoding {
@@ -129,7 +141,14 @@ impl Encoding {
                 missing_share,
             }
         });
-        Ok((Self { columns: columns.collect(), missing: schema.missing.clone() }, kept))
+        Ok((
+            Self {
+                columns: columns.collect(),
+                missing: schema.missing.clone(),
+                matching: Matching::AsWritten,
+            },
+            kept,
+        ))
     }
 
     /// The names of the features, in order.
@@ -151,6 +170,7 @@ pub struct Encoder {
     encoding: Encoding,
     /// Each column's first feature, and its levels.
     columns: Vec<(usize, NameIndex)>,
+    has_na_level: Vec<bool>,
     missing_numbers: Vec<f64>,
 }
 
@@ -158,11 +178,19 @@ impl Encoder {
     /// Indexes `encoding`.
     pub fn new(encoding: Encoding) -> Self {
         let columns = encoding.columns.iter().scan(0, |next, column| {
-            let levels = NameIndex::new(column.levels().iter().map(|level| level.name.as_str()));
+            let levels = NameIndex::new(
+                column.levels().iter().map(|level| level.name.as_str()),
+                encoding.matching,
+            );
             Some((std::mem::replace(next, *next + column.means().count()), levels))
         });
         Self {
             columns: columns.collect(),
+            has_na_level: encoding
+                .columns
+                .iter()
+                .map(|column| column.cell_type() == CellType::TextWithNa)
+                .collect(),
             missing_numbers: missing_numbers(&encoding.missing).collect(),
             encoding,
         }
@@ -176,8 +204,8 @@ impl Encoder {
     /// Calls `emit(feature, value)` for the features of one row that may be non-zero, given the
     /// `value_of` each column.
     ///
-    /// A level or a missing cell that training never saw gives the column's features their
-    /// training means, and is reported to `unseen(column)`.
+    /// A level or a missing cell that training never saw goes to `unseen(column)` in place of
+    /// that column's features, which should then take their training [`means`](LearntColumn::means).
     ///
     /// # Errors
     /// [`DataError::NotANumber`] if a column of numbers is given text or an infinity.
@@ -190,7 +218,11 @@ impl Encoder {
         for (index, (column, (first, levels))) in
             self.encoding.columns.iter().zip(&self.columns).enumerate()
         {
-            let hot = match (column, self.resolve(column, value_of(index))?) {
+            let value = match value_of(index) {
+                Value::Text(text) if self.has_na_level[index] && text.trim() == "NA" => text.into(),
+                value => self.resolve(column, value)?,
+            };
+            let hot = match (column, value) {
                 (LearntColumn::Number { .. }, Value::Number(number)) => {
                     emit(*first, number);
                     continue;
@@ -207,10 +239,7 @@ impl Encoder {
             };
             match hot {
                 Some(offset) => emit(first + offset, 1.0),
-                None => {
-                    column.means().zip(*first..).for_each(|(mean, feature)| emit(feature, mean));
-                    unseen(index);
-                }
+                None => unseen(index),
             }
         }
         Ok(())

@@ -33,15 +33,17 @@ impl fmt::Display for Cell {
 pub enum DataError {
     /// The input could not be read.
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(std::io::Error),
     /// The input changed between two passes over it.
     #[error("the file changed while it was being read")]
     Changed,
     /// The bytes are not text in the expected encoding.
-    #[error("line {line} is not UTF-8 text")]
-    NotUtf8 {
+    #[error("line {line} is not {encoding} text")]
+    NotText {
         /// The line, counted from 1.
         line: usize,
+        /// The encoding that the file was read in.
+        encoding: &'static str,
     },
     /// No encoding goes by this label.
     #[error("there is no text encoding called \"{0}\"")]
@@ -57,6 +59,14 @@ pub enum DataError {
     UnclosedQuote {
         /// The line on which the row starts.
         line: usize,
+    },
+    /// A quoted cell holds lines that look like rows of the table.
+    #[error("line {line} opens a quote that takes in the rows below it, as far as line {}", line + swallowed)]
+    StrayQuote {
+        /// The line on which the row starts.
+        line: usize,
+        /// The further lines inside the quote.
+        swallowed: usize,
     },
     /// There are more columns than [`limits::COLUMNS`].
     #[error("the table has {0} columns; the limit is {limit}", limit = limits::COLUMNS)]
@@ -144,9 +154,9 @@ pub enum DataError {
         /// The line, counted from 1.
         line: usize,
     },
-    /// Two levels of a column differ only in letter case.
+    /// Two levels of a column differ only in letter case or a final full stop.
     #[error(
-        "column \"{column}\" has levels that differ only in letter case: \"{first}\" and \"{second}\""
+        "column \"{column}\" has levels that differ only in letter case or a final full stop: \"{first}\" and \"{second}\""
     )]
     LevelCase {
         /// The column.
@@ -223,6 +233,13 @@ pub enum DataError {
     },
 }
 
+impl From<std::io::Error> for DataError {
+    /// A reader can only report [`DataError::Changed`] inside an I/O error.
+    fn from(error: std::io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Io)
+    }
+}
+
 impl DataError {
     pub(crate) fn expect_size(
         what: &'static str,
@@ -243,7 +260,8 @@ impl DataError {
     /// Turns a line counted within a chunk into one counted within the file.
     pub(crate) fn after_lines(mut self, lines: usize) -> Self {
         match &mut self {
-            Self::NotUtf8 { line }
+            Self::NotText { line, .. }
+            | Self::StrayQuote { line, .. }
             | Self::RepeatedHeader { line }
             | Self::LineTooLong { line }
             | Self::UnclosedQuote { line }

@@ -4,6 +4,7 @@ mod dataset;
 mod encoding;
 mod error;
 mod generator;
+mod groups;
 pub mod limits;
 mod output;
 mod partition;
@@ -21,7 +22,7 @@ pub use output::OutputFile;
 pub use schema::{Column, Schema};
 pub use split::{Part, Split, Splitting, TestRows};
 pub use table::{
-    ColumnRoles, Decimal, Input, LeftOut, LevelCase, Line, ReadOptions, Reading, RowBlock,
-    RowRequest, Totals, read_rows,
+    CellType, ColumnRoles, Decimal, Input, LeftOut, LevelCase, Line, Quotes, ReadOptions, Reading,
+    RowBlock, RowRequest, Totals, read_rows,
 };
-pub use text::{find_names, spreadsheet_text};
+pub use text::{Matching, find_level, find_names, spreadsheet_text};

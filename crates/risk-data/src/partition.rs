@@ -1,11 +1,12 @@
 //! The dealing of rows to parts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rand::RngCore;
 use rayon::prelude::*;
 
 use crate::dataset::{Labels, Run};
+use crate::groups::{deal_groups, group_classes};
 use crate::random::{shuffle, stream};
 use crate::text::shortened;
 use crate::{DataError, Dataset, Part, Splitting, limits};
@@ -64,7 +65,8 @@ impl Partition {
                 });
             }
             (Labels::Groups(sizes), _) => {
-                (Self::by_label(deal_groups(sizes, &shares, seed), sizes), "groups", sizes.len())
+                let parts = deal_groups(&group_classes(dataset, sizes)?, sizes, &shares, seed);
+                (Self::by_label(parts, sizes), "groups", sizes.len())
             }
             _ => {
                 let rule = Rule::Quantile {
@@ -213,7 +215,7 @@ fn dealt_sizes(splitting: Splitting, rows: usize) -> BTreeMap<Part, usize> {
 }
 
 /// An integer that sorts as `value` does.
-fn sort_key(value: f64) -> u64 {
+pub(crate) fn sort_key(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
 }
@@ -223,20 +225,4 @@ fn count(parts: impl Iterator<Item = (Part, usize)>) -> BTreeMap<Part, usize> {
         *sizes.entry(part).or_default() += rows;
         sizes
     })
-}
-
-/// Gives each group, in random order, to the part that is furthest below its share of the rows.
-fn deal_groups(sizes: &[usize], shares: &[(Part, f64)], seed: u64) -> Vec<Part> {
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    shuffle(&mut order, &mut stream(seed, 0));
-    let mut emptiest: BTreeSet<(u64, usize, usize)> =
-        (0..shares.len()).map(|index| (sort_key(0.0), index, 0)).collect();
-    let mut parts = vec![Part::Train; sizes.len()];
-    for group in order {
-        let Some((_, index, rows)) = emptiest.pop_first() else { break };
-        let ((part, share), rows) = (shares[index], rows + sizes[group]);
-        parts[group] = part;
-        emptiest.insert((sort_key(rows as f64 / share), index, rows));
-    }
-    parts
 }

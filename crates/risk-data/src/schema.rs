@@ -63,6 +63,14 @@ impl Schema {
         self.spans().filter(|(column, _)| column.levels.is_some()).map(|(_, span)| span).collect()
     }
 
+    /// The features that are 0 or 1: levels, and the marks of missing cells.
+    pub fn indicators(&self) -> Vec<Range<usize>> {
+        let own = |(column, span): (&Column, Range<usize>)| {
+            span.start + usize::from(column.levels.is_none())..span.end
+        };
+        self.spans().map(own).filter(|span| !span.is_empty()).collect()
+    }
+
     /// The name of the column behind a feature, or past those, a target.
     pub fn name_at(&self, position: usize) -> Option<&str> {
         let column =

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::DataError;
@@ -24,6 +25,49 @@ pub(crate) fn caseless(text: &str) -> String {
     normalised(text).to_uppercase().to_lowercase()
 }
 
+/// A level's name: `text` trimmed and in normal form KC, which also evens out width.
+pub(crate) fn level_name(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.nfkc().collect::<String>().trim().to_owned().into()
+    }
+}
+
+/// What levels that differ only in letter case or a final full stop have in common.
+pub(crate) fn level_stem(text: &str) -> String {
+    let name = level_name(text);
+    caseless(name.strip_suffix('.').filter(|stem| !stem.is_empty()).unwrap_or(&name))
+}
+
+/// Which other spellings of a level are taken for it, when only one level fits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Matching {
+    /// Another letter case or width, a final full stop, or 1.0 for 1. A code with leading zeros
+    /// is matched as written.
+    #[default]
+    AsWritten,
+    /// Another letter case, or any spelling of the same number.
+    ByValue,
+}
+
+impl Matching {
+    /// What all the spellings of `name` have in common.
+    pub(crate) fn key(self, name: &str) -> String {
+        let name = if self == Self::AsWritten { level_name(name) } else { name.trim().into() };
+        let is_padded = matches!(name.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        // Other tools rewrite 1 as 1.0.
+        match (self, name.parse::<f64>().ok().filter(|number| number.abs() < 1e15)) {
+            (Self::AsWritten, Some(number)) if !is_padded => number.to_string(),
+            (Self::AsWritten, _) => level_stem(&name),
+            (Self::ByValue, Some(number)) => number.to_string(),
+            (Self::ByValue, None) => caseless(&name),
+        }
+    }
+}
+
 pub(crate) fn shortened(text: &str) -> String {
     match text.char_indices().nth(QUOTED_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -37,15 +81,16 @@ pub(crate) struct NameIndex {
     /// `None` marks a key that fits more than one name.
     exact: HashMap<String, Option<usize>>,
     loose: HashMap<String, Option<usize>>,
+    matching: Matching,
 }
 
 impl NameIndex {
-    pub(crate) fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut index = Self::default();
+    pub(crate) fn new<'a>(names: impl IntoIterator<Item = &'a str>, matching: Matching) -> Self {
+        let mut index = Self { matching, ..Self::default() };
         for (position, name) in names.into_iter().enumerate() {
             for (map, key) in [
                 (&mut index.exact, normalised(name).into_owned()),
-                (&mut index.loose, loose_key(name)),
+                (&mut index.loose, matching.key(name)),
             ] {
                 map.entry(key).and_modify(|found| *found = None).or_insert(Some(position));
             }
@@ -55,17 +100,11 @@ impl NameIndex {
 
     /// `None` if nothing fits, and `Some(None)` if several do.
     pub(crate) fn find(&self, name: &str) -> Option<Option<usize>> {
-        self.exact.get(&*normalised(name)).or_else(|| self.loose.get(&loose_key(name))).copied()
+        self.exact
+            .get(&*normalised(name))
+            .or_else(|| self.loose.get(&self.matching.key(name)))
+            .copied()
     }
-}
-
-/// Ignores letter case, and the spelling of a number: other tools rewrite 1 as 1.0.
-pub(crate) fn loose_key(name: &str) -> String {
-    name.trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.abs() < 1e15)
-        .map_or_else(|| caseless(name), |number| number.to_string())
 }
 
 /// The position in `names` of each of `wanted`. Another letter case is accepted when only one name fits.
@@ -80,7 +119,7 @@ pub fn find_names(
         return Ok(Vec::new());
     }
     let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
-    let index = NameIndex::new(names.iter().copied());
+    let index = NameIndex::new(names.iter().copied(), Matching::ByValue);
     let (mut positions, mut unknown) = (Vec::new(), Vec::new());
     for name in wanted.iter().map(AsRef::as_ref) {
         match index.find(name) {
@@ -108,18 +147,32 @@ pub fn find_names(
     })
 }
 
+/// The position of `label` among `levels`, if exactly one fits.
+pub fn find_level(levels: &[String], label: &str, matching: Matching) -> Option<usize> {
+    NameIndex::new(levels.iter().map(String::as_str), matching).find(label).flatten()
+}
+
 fn listed(names: &[&str]) -> Vec<String> {
     let more = (names.len() > LISTED_COLUMNS)
         .then(|| format!("… ({} more)", names.len() - LISTED_COLUMNS));
     names.iter().take(LISTED_COLUMNS).map(|name| shortened(name)).chain(more).collect()
 }
 
-/// `text` for a CSV cell, with a leading apostrophe if a spreadsheet would run it as a formula.
+/// `text` for a CSV cell, with an apostrophe wherever a spreadsheet would start a formula.
 ///
-/// Plain numbers such as -3.5 are left as they are.
+/// One that splits at semicolons or tabs ignores the quotes around a cell in the middle of a line,
+/// so a formula can also start after those, or after a line end. Plain numbers such as -3.5 are
+/// left as they are.
 pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    let is_number = text.replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite);
-    if is_formula && !is_number { format!("'{text}").into() } else { text.into() }
+    const BREAKS: [char; 4] = [';', '\t', '\n', '\r'];
+    let needs_guard = |piece: &str| {
+        let start = piece.trim_start_matches(|first: char| first == '"' || first.is_whitespace());
+        let number = start.trim_end_matches(BREAKS).replace(',', ".");
+        start.starts_with(['=', '+', '-', '@']) && !number.parse().is_ok_and(f64::is_finite)
+    };
+    if !text.contains(['=', '+', '-', '@']) {
+        return text.into();
+    }
+    let guarded = |piece| [if needs_guard(piece) { "'" } else { "" }, piece];
+    text.split_inclusive(BREAKS).flat_map(guarded).collect()
 }

@@ -70,13 +70,21 @@ pub enum FitError {
     #[error("{0} is not one of the model's classes")]
     UnknownClass(Cell),
     /// A dataset has other columns than the model.
-    #[error("the dataset does not have the columns and classes that the model was trained on")]
+    #[error(
+        "the dataset does not have the columns, targets and classes that the model was trained on"
+    )]
     OtherColumns,
     /// A prediction is NaN or does not fit in an `f64`.
-    #[error("{}a prediction is not finite: the row's values are far outside those seen in training", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+    #[error(
+        "{}{}a value is so far outside those seen in training that the prediction is not finite",
+        line.map(|line| format!("line {line}{}", if column.is_some() { ", " } else { ": " })).unwrap_or_default(),
+        column.as_ref().map(|column| format!("column \"{column}\": ")).unwrap_or_default()
+    )]
     NotFinite {
         /// The row's line, if it is from a table.
         line: Option<usize>,
+        /// The column that moves the score most.
+        column: Option<String>,
     },
 }
 

@@ -15,13 +15,14 @@ pub struct Estimator {
     /// The loss. The default is squared.
     pub loss: LossKind,
     /// Where the Huber loss turns linear. `None` is 1.345 times a robust scale of the training
-    /// rows' least-squares residuals.
+    /// rows' residuals, which wild targets cannot move.
     pub huber_delta: Option<f64>,
     /// The share of the penalty that is L1: 0 (the default) for ridge, 1 for the lasso.
     pub l1_ratio: f64,
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
-    /// Whether the penalty is on the weights of standardised features. The default is true.
+    /// Whether the penalty is on the weights of standardised numbers. The default is true.
+    /// Indicators are never scaled.
     pub standardize: bool,
     /// Whether row losses are averaged (the default) or summed.
     pub reduction: Reduction,
@@ -103,7 +104,15 @@ impl Estimator {
     pub(crate) fn solver(&self, schema: &Schema) -> Solver {
         let Self { l1_ratio, bias, standardize, reduction, .. } = *self;
         let one_hot = schema.one_hot_blocks();
-        Solver { l1_ratio, bias, standardize, reduction, one_hot, ..Solver::default() }
+        Solver {
+            l1_ratio,
+            bias,
+            standardize,
+            reduction,
+            one_hot,
+            indicators: schema.indicators(),
+            ..Solver::default()
+        }
     }
 
     /// The name of each of the model's m scores.

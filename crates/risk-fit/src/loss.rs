@@ -111,9 +111,20 @@ impl ChosenLoss {
         })
     }
 
-    /// What turns a mean loss into the error that people are shown: plain MSE has no ½.
-    pub(crate) fn error_scale(self) -> f64 {
-        if matches!(self, Self::Squared) { 2.0 } else { 1.0 }
+    /// The error that people are shown for a row's `loss`: the plain squared error, the deviance
+    /// of a count, or else the loss itself. A mean loss gives the mean error.
+    pub(crate) fn error(self, loss: f64, least_loss: f64) -> f64 {
+        if matches!(self, Self::Squared | Self::Poisson) {
+            2.0 * (loss - least_loss).clamp(0.0, f64::INFINITY)
+        } else {
+            loss
+        }
+    }
+
+    /// The least that a row with these `targets` can lose.
+    pub(crate) fn least_loss(self, targets: &[f64]) -> f64 {
+        let least = |&target: &f64| -Poisson.conjugate(&[0.0], &[target]);
+        if matches!(self, Self::Poisson) { targets.iter().map(least).sum() } else { 0.0 }
     }
 
     /// Writes the loss's m `targets` for a dataset's row, in which a class is a position.

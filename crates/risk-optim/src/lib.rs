@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod decompose;
 mod descent;
 mod error;
 mod fit;

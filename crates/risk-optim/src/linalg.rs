@@ -5,7 +5,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Accum, MatMut, Par, Side};
 use faer_ext::{IntoFaer, IntoNdarray};
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use crate::OptimError;
@@ -56,39 +56,6 @@ pub(crate) fn add_lower_product(
         1.0,
         Par::Seq,
     );
-}
-
-/// The eigenvalues, largest first, and eigenvectors, as rows, from a symmetric matrix's lower triangle.
-pub(crate) fn symmetric_eigen(
-    matrix: ArrayView2<f64>,
-) -> Result<(Array1<f64>, Array2<f64>), OptimError> {
-    let eigen = matrix
-        .into_faer()
-        .self_adjoint_eigen(Side::Lower)
-        .map_err(|_| OptimError::Decomposition)?;
-    let values = eigen.S().column_vector().iter().rev().copied().collect();
-    Ok((
-        values,
-        eigen.U().into_ndarray().t().slice(s![..;-1, ..]).as_standard_layout().into_owned(),
-    ))
-}
-
-/// A thin singular value decomposition A = `left`ᵀ · diag(`values`) · `right`, largest value first.
-pub(crate) struct Svd {
-    pub(crate) left: Array2<f64>,
-    pub(crate) values: Array1<f64>,
-    pub(crate) right: Array2<f64>,
-}
-
-impl Svd {
-    pub(crate) fn of(matrix: ArrayView2<f64>) -> Result<Self, OptimError> {
-        let svd = matrix.into_faer().thin_svd().map_err(|_| OptimError::Decomposition)?;
-        let rows_of = |vectors: faer::MatRef<f64>| {
-            vectors.into_ndarray().t().as_standard_layout().into_owned()
-        };
-        let values = svd.S().column_vector().iter().copied().collect();
-        Ok(Self { left: rows_of(svd.U()), values, right: rows_of(svd.V()) })
-    }
 }
 
 /// The Cholesky factor of a positive semidefinite matrix plus a diagonal.
@@ -142,15 +109,4 @@ pub(crate) fn solve_triangular(
 /// The largest absolute value, or zero if there is none.
 pub(crate) fn largest_magnitude<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     values.into_iter().fold(0.0, |largest, value| value.abs().max(largest))
-}
-
-/// The singular values, largest first.
-pub(crate) fn singular_values(matrix: ArrayView2<f64>) -> Result<Vec<f64>, OptimError> {
-    if matrix.is_empty() {
-        return Ok(Vec::new());
-    }
-    // A square triangle keeps faer from its own QR, which drops nearly dependent columns.
-    let mut triangle = risk_grad::Triangle::zeros(matrix.ncols());
-    triangle.absorb(matrix)?;
-    triangle.view().into_faer().singular_values().map_err(|_| OptimError::Decomposition)
 }

@@ -1,5 +1,7 @@
 //! The change of coordinates between the features as given and standardised ones.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 use risk_grad::{Affine, ColumnSummary, Moments};
@@ -16,9 +18,17 @@ pub struct Scaling {
 
 impl Scaling {
     /// Standardises the first `features` columns of `summary`: by mean and standard deviation if
-    /// the model has a `bias`, and by root mean square alone if not.
-    pub fn new(summary: &ColumnSummary, features: usize, bias: bool) -> Self {
-        let scales: Array1<f64> = summary.scales(bias).into_iter().take(features).collect();
+    /// the model has a `bias`, and by root mean square alone if not. `indicators` keep their scale.
+    pub fn new(
+        summary: &ColumnSummary,
+        features: usize,
+        bias: bool,
+        indicators: &[Range<usize>],
+    ) -> Self {
+        let mut scales: Array1<f64> = summary.scales(bias).into_iter().take(features).collect();
+        for feature in indicators.iter().cloned().flatten().filter(|&feature| feature < features) {
+            scales[feature] = f64::from(scales[feature] > 0.0);
+        }
         let centres = summary
             .means
             .iter()

@@ -8,7 +8,7 @@ use risk_grad::{Affine, Moments, Samples};
 
 use crate::lasso::Lasso;
 use crate::linalg::largest_magnitude;
-use crate::newton::{self, Design};
+use crate::newton::{self, DENSE_LIMIT, Design};
 use crate::ridge::Ridge;
 use crate::{Fit, OptimError, Scaling, SummarisedRows, working_set};
 
@@ -33,6 +33,8 @@ pub struct Solver {
     pub reduction: Reduction,
     /// Blocks of features that sum to 1 in every row. Naming them spares singular data the slow route.
     pub one_hot: Vec<Range<usize>>,
+    /// Features that are 0 or 1, and are not scaled: a rare one is then shrunk more than a common one.
+    pub indicators: Vec<Range<usize>>,
     /// The most Newton steps at one λ.
     pub max_steps: usize,
 }
@@ -45,6 +47,7 @@ impl Default for Solver {
             standardize: true,
             reduction: Reduction::Mean,
             one_hot: Vec::new(),
+            indicators: Vec::new(),
             max_steps: 5000,
         }
     }
@@ -109,13 +112,17 @@ impl Solver {
         let (order, path) = self.descending(lambdas, scale)?;
         let positives = path.partition_point(|&penalty| penalty != ElasticNet::default());
         let (mut fits, unpenalised) = (Vec::new(), self.unpenalised());
+        let parameters = samples.outputs() * (samples.features() + usize::from(self.bias));
+        let is_too_large = loss.curvature() != Curvature::Identity && parameters > DENSE_LIMIT;
         // λ = 0 is simply the end of the path, unless it needs other settings.
-        let together = if *self == unpenalised { path.len() } else { positives };
+        let together = if *self == unpenalised && !is_too_large { path.len() } else { positives };
         let mut result = self.solve_descending(loss, samples, &path[..together], None, &mut fits);
         if fits.len() < positives {
             result.clone()?;
         }
-        if together < path.len() {
+        if together < path.len() && is_too_large {
+            result = Err(OptimError::TooManyParameters { parameters, limit: DENSE_LIMIT });
+        } else if together < path.len() {
             let start = fits.last().map(|fit| fit.model.clone());
             result = unpenalised.solve_descending(
                 loss,
@@ -197,8 +204,9 @@ impl Solver {
             (samples.y().as_standard_layout().into_owned(), Array2::zeros((samples.rows(), 1)));
         let samples_without_features =
             checked(loss, samples, targets.view())?.with_features(blank.view())?;
-        let null =
-            Design::new(samples_without_features, self.bias)?.null_model(loss, self.bias)?.model;
+        let null = Design::new(samples_without_features, self.bias, &[])?
+            .null_model(loss, self.bias)?
+            .model;
         Ok(Affine::new(Array2::zeros((samples.outputs(), samples.features())).view(), null.bias())?)
     }
 
@@ -212,7 +220,8 @@ impl Solver {
         samples: &Samples,
     ) -> Result<LambdaScale, OptimError> {
         let targets = samples.y().as_standard_layout().into_owned();
-        let design = Design::new(checked(loss, samples, targets.view())?, self.bias)?;
+        let design =
+            Design::new(checked(loss, samples, targets.view())?, self.bias, &self.indicators)?;
         let null = design.null_model(loss, self.bias)?;
         Ok(self.scale_from(
             &design.scaling,
@@ -229,7 +238,7 @@ impl Solver {
     pub fn lambda_scale_from_moments(&self, moments: &Moments) -> Result<LambdaScale, OptimError> {
         moments.check_range()?;
         let features = moments.features();
-        let scaling = Scaling::new(&moments.summary(), features, self.bias);
+        let scaling = Scaling::new(&moments.summary(), features, self.bias, &self.indicators);
         let null =
             moments.model_with(Array2::zeros((moments.outputs(), features)).view(), self.bias)?;
         let gradient = moments.residuals(&null)?.correlation * &scaling.inverse_scales;
@@ -311,7 +320,7 @@ impl Solver {
                 fits.extend(working_set::solve_path(self, loss, samples, path)?);
             }
             (false, true) => {
-                Design::new(*samples, self.bias)?.solve_path(
+                Design::new(*samples, self.bias, &self.indicators)?.solve_path(
                     self,
                     loss,
                     path,

@@ -28,7 +28,7 @@ pub(crate) fn solve_path(
     samples: &Samples,
     path: &[ElasticNet],
 ) -> Result<Vec<Fit>, OptimError> {
-    let design = Design::new(*samples, solver.bias)?;
+    let design = Design::new(*samples, solver.bias, &solver.indicators)?;
     let null = design.null_model(loss, solver.bias)?;
     // Takes a standardised gradient to the L1 factor at which its feature would enter.
     let inverse_units = design.scaling.penalty_units(solver.standardize).recip();
@@ -132,6 +132,11 @@ fn solve_on(
         narrow.iter_mut().zip(columns).for_each(|(value, &column)| *value = wide[column]);
     });
     let narrow = samples.with_features(x.view())?;
+    let is_indicator =
+        |&position: &usize| solver.indicators.iter().any(|span| span.contains(&columns[position]));
+    let indicators = (0..columns.len()).filter(is_indicator).map(|position| position..position + 1);
+    let solver =
+        &Solver { indicators: indicators.collect(), one_hot: Vec::new(), ..solver.clone() };
     let start = Affine::new(start.weights().select(Axis(1), columns).view(), start.bias())?;
 
     let (mut fits, mut slopes) = (Vec::new(), Array2::zeros((0, samples.rows())));
@@ -151,7 +156,7 @@ fn solve_on(
             Ok(())
         })
     } else {
-        Design::new(narrow, solver.bias)?.solve_path(
+        Design::new(narrow, solver.bias, &solver.indicators)?.solve_path(
             solver,
             loss,
             batch,

@@ -105,10 +105,10 @@ pub struct Lambda {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]
 pub struct ResultArgs {
-    /// Save the model, for predict and eval
+    /// Save the model, for predict and eval. - is standard output
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
-    /// Write a self-contained HTML report
+    /// Write a self-contained HTML report. - is standard output
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// List every weight, not only the largest

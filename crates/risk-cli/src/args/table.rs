@@ -1,7 +1,7 @@
 //! Flags that say how to read a table, and what its columns are for.
 
 use clap::{Args, ValueEnum};
-use risk_data::{ColumnRoles, Decimal, LevelCase, ReadOptions, Totals};
+use risk_data::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Totals};
 
 use super::parse::{self, Names};
 
@@ -58,6 +58,14 @@ enum TotalsRow {
     Keep,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum QuoteMark {
+    /// It opens a quoted cell, even one whose lines look like rows
+    Cells,
+    /// It is a character like any other
+    Text,
+}
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reading the table")]
 pub struct TableArgs {
@@ -79,10 +87,13 @@ pub struct TableArgs {
     /// More spellings of a missing cell, besides NA, N/A, #N/A, NaN, null and ?
     #[arg(long, value_name = "A,B", value_parser = parse::names, allow_hyphen_values = true)]
     missing: Vec<Names>,
-    /// Only empty cells and --missing are missing, so that NA can be a level
+    /// Only empty cells and --missing are missing
     #[arg(long)]
     no_default_missing: bool,
-    /// What to do with levels that differ only in letter case
+    /// What a quote mark at the start of a cell means
+    #[arg(long, value_name = "RULE")]
+    quotes: Option<QuoteMark>,
+    /// What to do with levels that differ only in letter case or a final full stop
     #[arg(long, value_name = "RULE")]
     level_case: Option<Case>,
     /// What to do with rows that look like totals
@@ -110,6 +121,14 @@ impl TableArgs {
             skip_rows: self.skip_rows,
             header: !self.no_header,
             missing: self.missing.concat(),
+            na_may_be_level: !self
+                .missing
+                .concat()
+                .iter()
+                .any(|spelling| spelling.eq_ignore_ascii_case("NA")),
+            quotes: self
+                .quotes
+                .map(|rule| if rule == QuoteMark::Cells { Quotes::Cells } else { Quotes::Text }),
             level_case: self
                 .level_case
                 .map(|case| if case == Case::Merge { LevelCase::Merge } else { LevelCase::Keep }),

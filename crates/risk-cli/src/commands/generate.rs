@@ -9,10 +9,11 @@ use serde_json::json;
 
 use crate::args::GenerateArgs;
 use crate::failure::Failure;
+use crate::json;
 use crate::numbers::counted;
+use crate::outputs::Output;
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, json};
 
 /// The cells generated at a time.
 const BLOCK_CELLS: usize = 1 << 20;
@@ -20,7 +21,8 @@ const BLOCK_CELLS: usize = 1 << 20;
 pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
     let generator = args.generator();
     let weights = generator.true_weights().map_err(|error| Failure::Usage(error.to_string()))?;
-    files::check_outputs(&[], args.output.as_deref().as_slice())?;
+    let output = Output::open(&[], args.output.as_deref())?;
+    let file = (!output.is_standard()).then(|| output.name().to_owned());
     let mut columns: Vec<String> =
         (1..=generator.features).map(|number| format!("x{number}")).collect();
     if generator.outputs == 1 || generator.response == Response::Class {
@@ -37,9 +39,9 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
         "seed": generator.seed,
     });
 
-    files::write_to(args.output.as_deref(), |output| {
+    output.write_with(|output| {
         // With no file to put them in, the rows go inside the JSON.
-        if as_json && args.output.is_none() {
+        if as_json && file.is_none() {
             let summary = summary.to_string();
             write!(output, "{},\"data\":[\n[", &summary[..summary.len() - 1])?;
             write_rows(output, &generator, args.decimals, "],\n[")?;
@@ -49,7 +51,7 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
         write_rows(output, &generator, args.decimals, "\n")?;
         Ok(writeln!(output)?)
     })?;
-    match &args.output {
+    match &file {
         None => Ok(()),
         Some(_) if as_json => terminal::print_json(&summary),
         Some(path) => {

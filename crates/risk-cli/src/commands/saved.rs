@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::args::{EvalArgs, PredictArgs};
 use crate::failure::{Failure, StreamError};
 use crate::numbers::counted;
+use crate::outputs::Output;
 use crate::terminal::{self, Progress};
 use crate::text::Page;
 use crate::{files, json, words};
@@ -19,7 +20,7 @@ fn load(path: &Path) -> Result<Model, Failure> {
 }
 
 pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
-    files::check_outputs(&[&args.file, &args.model], args.output.as_deref().as_slice())?;
+    let output = Output::open(&[&args.file, &args.model], args.output.as_deref())?;
     let (model, keep, progress) = (load(&args.model)?, args.keep.concat(), Progress::start());
     let mut header = match (model.classes(), model.targets()) {
         (Some(classes), _) => std::iter::once("prediction".to_owned())
@@ -32,13 +33,13 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         return Err(Failure::Usage(format!("--keep {name} would give two columns of that name")));
     }
     header.splice(..0, keep.iter().cloned());
-    if args.output.is_none() && io::stdout().is_terminal() {
+    if output.is_standard() && io::stdout().is_terminal() {
         progress.clear();
     }
 
     let (input, options) = (files::open(&args.file, &progress)?, args.table.options_for_a_model());
     let keep: Vec<&str> = keep.iter().map(String::as_str).collect();
-    let unseen = files::write_to(args.output.as_deref(), |output| {
+    let unseen = output.write_with(|output| {
         let mut rows = RowWriter { output, header, as_json, rows: 0, line: Vec::new() };
         let unseen = model.predict_table(input, &keep, &options, |prediction, kept| {
             rows.write(prediction, kept).map_err(StreamError::Writing)
@@ -112,7 +113,7 @@ impl RowWriter<'_> {
     }
 }
 
-/// Adds `text` and a separator. Quotes also guard against a spreadsheet that splits at ; or tab.
+/// Adds `text` and a separator.
 fn push_cell(line: &mut Vec<u8>, text: &str) {
     let text = spreadsheet_text(text);
     if text.contains([',', ';', '\t', '"', '\n', '\r']) {

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use risk_data::{ColumnRoles, DataError, Dataset, Line, OutputFile, Part, ReadOptions, Splitting};
+use risk_data::{ColumnRoles, DataError, Dataset, Line, Part, ReadOptions, Splitting};
 use risk_fit::{LossKind, Notice};
 use serde_json::{Value, json};
 
 use crate::args::SplitArgs;
 use crate::failure::{Failure, StreamError};
 use crate::numbers::{counted, grouped};
+use crate::outputs::{self, Output};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
 use crate::{files, words};
@@ -25,6 +26,11 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         group: args.group.clone(),
         ..ColumnRoles::default()
     };
+    let paths = output_paths(args, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
+    let mut outputs = Output::open_all(
+        &[&args.file],
+        &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
+    )?;
     let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
     let (mut dataset, reading) =
         Dataset::read(files::open(&args.file, &progress)?, &roles, &options).map_err(in_table)?;
@@ -34,10 +40,6 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     let (split, _) =
         dataset.split(Splitting::Holdout { validation, test }, args.seed).map_err(in_table)?;
 
-    let paths = output_paths(args, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
-    let create =
-        |path: &PathBuf| OutputFile::create(path).map_err(|error| Failure::at(path, error));
-    let mut outputs = paths.iter().map(create).collect::<Result<Vec<_>, _>>()?;
     let mut counts = vec![0; paths.len()];
     let copy = |line: Line| match line {
         Line::Header("") => Ok(()),
@@ -55,8 +57,7 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     dataset
         .for_each_line(&split.parts().map_err(in_table)?, copy)
         .map_err(|error| error.in_table(&args.file))?;
-    outputs.iter_mut().try_for_each(Write::flush)?;
-    outputs.into_iter().try_for_each(OutputFile::commit)?;
+    outputs::commit_all(outputs)?;
     progress.clear();
 
     let parts = PARTS.iter().zip(&paths).zip(counts);
@@ -88,6 +89,10 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
 }
 
 fn output_paths(args: &SplitArgs, parts: &[&str]) -> Result<Vec<PathBuf>, Failure> {
+    Failure::refuse_if(
+        files::is_standard_stream(&args.output),
+        "split writes several files, so --output must be a folder, not -",
+    )?;
     let stem = args.file.file_stem().filter(|&stem| stem != "-").unwrap_or("table".as_ref());
     let extension = args.file.extension().unwrap_or("csv".as_ref());
     let path = |part: &&str| {
@@ -95,10 +100,6 @@ fn output_paths(args: &SplitArgs, parts: &[&str]) -> Result<Vec<PathBuf>, Failur
     };
     let paths: Vec<PathBuf> = parts.iter().map(path).collect();
     std::fs::create_dir_all(&args.output).map_err(|error| Failure::at(&args.output, error))?;
-    files::check_outputs(
-        &[&args.file],
-        &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
-    )?;
     match paths.iter().find(|path| path.exists() && !args.force) {
         Some(path) => Err(Failure::at(
             path,
@@ -108,7 +109,7 @@ fn output_paths(args: &SplitArgs, parts: &[&str]) -> Result<Vec<PathBuf>, Failur
     }
 }
 
-fn write_line(output: &mut OutputFile, text: &str) -> Result<(), StreamError> {
+fn write_line(output: &mut Output, text: &str) -> Result<(), StreamError> {
     let end = if text.ends_with(['\n', '\r']) { "" } else { "\n" };
     write!(output, "{text}{end}").map_err(StreamError::Writing)
 }

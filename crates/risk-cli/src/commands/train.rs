@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::args::{CheckArgs, FitArgs, ResultArgs, SweepArgs, TrainingArgs};
 use crate::failure::Failure;
+use crate::outputs::{self, Output};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
 use crate::text::Page;
@@ -22,7 +23,7 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     let descent = descent.map(|descent| Descent { seed: protocol.seed, ..descent });
     let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
     let roles = ColumnRoles { group, fold, ..training.columns.roles() };
-    let mut job = Job::start(training, &roles, descent, Some(results))?;
+    let mut job = Job::start(training, &roles, descent, Some(results), as_json)?;
 
     let sweep = protocol.sweep(job.estimator).weight_paths(results.report.is_some());
     let outcome = job.solve(|dataset, progress| {
@@ -44,7 +45,7 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
 pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
     let FitArgs { training, lambda, run, seed, results } = args;
     let descent = run.applied_to(training.solver.descent(None)?, *seed)?;
-    let mut job = Job::start(training, &training.columns.roles(), descent, Some(results))?;
+    let mut job = Job::start(training, &training.columns.roles(), descent, Some(results), as_json)?;
     let estimator = job.estimator;
     let Fitted { model, descent } =
         job.solve(|dataset, _| estimator.fit(dataset, lambda.lambda))?;
@@ -62,7 +63,7 @@ pub fn check(CheckArgs { training, lambda }: &CheckArgs, as_json: bool) -> Resul
     let no_step =
         || Failure::Usage("--solver auto takes no steps to judge; name a descent solver".into());
     let descent = training.solver.descent(Some(Method::GradientDescent))?.ok_or_else(no_step)?;
-    let mut job = Job::start(training, &training.columns.roles(), Some(descent), None)?;
+    let mut job = Job::start(training, &training.columns.roles(), Some(descent), None, as_json)?;
     let estimator = job.estimator;
     let check = job.solve(|dataset, _| estimator.check(dataset, lambda.lambda))?;
     if as_json {
@@ -79,6 +80,10 @@ struct Job<'a> {
     estimator: Estimator,
     notices: Vec<String>,
     progress: Progress,
+    /// The model's file and then the report's, where they were asked for.
+    outputs: Vec<Output>,
+    /// Whether one of them is standard output, so that the summary goes to standard error.
+    is_stdout_taken: bool,
     read_seconds: f64,
     solve_seconds: f64,
 }
@@ -89,14 +94,21 @@ impl<'a> Job<'a> {
         roles: &ColumnRoles,
         mut descent: Option<Descent>,
         results: Option<&ResultArgs>,
+        as_json: bool,
     ) -> Result<Self, Failure> {
         args.objective.validate(descent.as_ref())?;
+        let mut outputs = Vec::new();
         if let Some(ResultArgs { model, report, .. }) = results {
-            let outputs: Vec<&Path> =
+            let paths: Vec<&Path> =
                 [model, report].into_iter().filter_map(Option::as_deref).collect();
-            files::check_outputs(&[&args.file], &outputs)?;
+            outputs = Output::open_all(&[&args.file], &paths)?;
             descent.iter_mut().for_each(|descent| descent.trace |= report.is_some());
         }
+        let is_stdout_taken = outputs.iter().any(Output::is_standard);
+        Failure::refuse_if(
+            is_stdout_taken && as_json,
+            "standard output is named for two outputs: --json writes there too",
+        )?;
         let (start, progress) = (Instant::now(), Progress::start());
         let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
         let (dataset, reading) =
@@ -115,6 +127,8 @@ impl<'a> Job<'a> {
             estimator,
             notices,
             progress,
+            outputs,
+            is_stdout_taken,
             read_seconds,
             solve_seconds: 0.0,
         })
@@ -137,13 +151,17 @@ impl<'a> Job<'a> {
     }
 
     fn save(
-        &self,
+        &mut self,
         results: &ResultArgs,
         model: &Model,
         descent: Option<&DescentRun>,
         outcome: Option<&Outcome>,
     ) -> Result<(), Failure> {
-        if let Some(path) = &results.report {
+        let mut texts = Vec::new();
+        if let Some(path) = &results.model {
+            texts.push(model.file_contents().map_err(|error| Failure::at(path, error))?);
+        }
+        if results.report.is_some() {
             let has_test = outcome.is_some_and(|outcome| outcome.test.is_some());
             let training_scores = (!has_test).then(|| model.score(&self.dataset)).transpose();
             let report = Report {
@@ -155,12 +173,9 @@ impl<'a> Job<'a> {
                 reading: words::reading(&self.args.file, &self.dataset, &self.reading),
                 notices: &self.notices,
             };
-            files::write_to(Some(path), |file| Ok(file.write_all(report.html().as_bytes())?))?;
+            texts.push(report.html());
         }
-        results
-            .model
-            .iter()
-            .try_for_each(|path| model.save(path).map_err(|error| Failure::at(path, error)))
+        outputs::write_all(self.outputs.drain(..).zip(texts).collect())
     }
 
     fn page(&self) -> Page {
@@ -186,7 +201,7 @@ impl<'a> Job<'a> {
         }
         page.paragraph(&words::certificate(model));
         for (what, path) in [("model", &results.model), ("report", &results.report)] {
-            if let Some(path) = path {
+            if let Some(path) = path.as_ref().filter(|path| !files::is_standard_stream(path)) {
                 page.line(&format!("Saved the {what} to {}.", path.display()));
             }
         }
@@ -200,7 +215,13 @@ impl<'a> Job<'a> {
             ));
         }
         self.progress.clear();
-        terminal::print(page.text()).map(|()| terminal::notices(&self.notices))
+        if self.is_stdout_taken {
+            terminal::print_aside(page.text());
+        } else {
+            terminal::print(page.text())?;
+        }
+        terminal::notices(&self.notices);
+        Ok(())
     }
 
     fn print_json(&self, result: Value) -> Result<(), Failure> {

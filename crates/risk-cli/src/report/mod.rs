@@ -103,9 +103,13 @@ fn finding(model: &Model, scores: &Scores) -> String {
         ),
         Metrics::Regression(targets) => {
             let (first, target) = (&targets[0], name(&model.targets()[0]));
-            let share = first.r_squared().filter(|&share| share > 0.0);
+            let (share, whole) = match words::deviance_explained(model, scores) {
+                None => (first.r_squared(), "variance"),
+                share => (share, "deviance"),
+            };
+            let share = share.filter(|&share| share > 0.0);
             let share =
-                share.map(|share| format!(" It explains {} of the variance.", percent(share)));
+                share.map(|share| format!(" It explains {} of the {whole}.", percent(share)));
             let (own, baseline) = (significant(first.mae, 3), significant(first.baseline_mae, 3));
             format!(
                 "misses {target} by {own} on average, against {baseline} with no features.{}",

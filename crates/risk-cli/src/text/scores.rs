@@ -24,6 +24,9 @@ impl Page {
                 Some(scores.baseline_error.value),
             ));
         }
+        if let Some(share) = words::deviance_explained(model, scores) {
+            rows.push(vec!["deviance explained".to_owned(), percent(share), percent(0.0)]);
+        }
         match &scores.metrics {
             Metrics::Regression(targets) => {
                 for (name, target) in model.targets().iter().zip(targets) {

@@ -66,6 +66,8 @@ pub struct Tile<'t> {
     pub weights: Option<&'t [f64]>,
     /// Each row's group or fold label, or zeros.
     pub labels: &'t [usize],
+    /// Each row's position in the dataset.
+    pub positions: &'t [usize],
 }
 
 impl Piece<'_> {
@@ -89,7 +91,13 @@ impl Piece<'_> {
             weights.splice(.., rows.iter().filter_map(|&row| self.run.weight(row)));
             labels.splice(.., rows.iter().map(|&row| self.run.label(row)));
             let weights = (!weights.is_empty()).then_some(&weights[..]);
-            visit(Tile { values: &mut values[..rows.len() * width], weights, labels: &labels })?;
+            let positions: Vec<usize> = rows.iter().map(|row| self.run.first_row + row).collect();
+            visit(Tile {
+                values: &mut values[..rows.len() * width],
+                weights,
+                labels: &labels,
+                positions: &positions,
+            })?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! One chunk of a table, parsed, with what it shows about its columns.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 /// A cell worth pointing at. In a [`Block`], its line is counted from the block's start.
@@ -69,8 +69,17 @@ pub(super) struct Block {
     /// The cells of each numeric slot that are not numbers.
     pub(super) strays: BTreeMap<usize, Tally>,
     pub(super) marks: Marks,
-    /// Each slot's sum and its count of NaN.
+    /// The numeric slots in which a whole number has leading zeros.
+    pub(super) padded_slots: BTreeSet<usize>,
+    /// The text slots in which `NA` was read as missing.
+    pub(super) slots_with_na: BTreeSet<usize>,
+    /// The first row with no group or fold.
+    pub(super) missing_label: Option<Sighting>,
+    /// A hash of the text.
+    pub(super) digest: u64,
+    /// Each slot's sum, its sum of squares and its count of NaN.
     pub(super) sums: Vec<f64>,
+    pub(super) squares: Vec<f64>,
     pub(super) holes: Vec<usize>,
     pub(super) edges: Option<[EdgeRow; 2]>,
     /// The line of the first row of subtotals.

@@ -5,9 +5,9 @@ use std::io::Read;
 use rayon::prelude::*;
 
 use super::block::Block;
-use super::input::Text;
-use super::parser::{Plan, parse};
-use super::records::{count_lines, last_row_end};
+use super::parser::parse;
+use super::plan::Plan;
+use super::records::{Dialect, count_lines, last_row_end};
 use crate::{DataError, limits};
 
 /// Small enough that a chunk and its cells stay in a core's own cache.
@@ -21,7 +21,7 @@ pub(super) struct Chunk {
 }
 
 pub(super) struct Chunks {
-    reader: Text,
+    reader: Box<dyn Read + Send>,
     /// Text that was read but is not yet in a chunk.
     rest: Vec<u8>,
     offset: u64,
@@ -31,7 +31,7 @@ pub(super) struct Chunks {
 
 impl Chunks {
     /// The rows of `start`, then those of `reader`.
-    pub(super) fn new(start: Vec<u8>, reader: Text, chunk_bytes: usize) -> Self {
+    pub(super) fn new(start: Vec<u8>, reader: Box<dyn Read + Send>, chunk_bytes: usize) -> Self {
         Self {
             reader: Box::new(std::io::Cursor::new(start).chain(reader)),
             rest: Vec::new(),
@@ -42,15 +42,17 @@ impl Chunks {
     }
 
     /// The next chunk. An error's line is counted from that chunk's start.
-    fn next(&mut self, delimiter: u8) -> Result<Option<Chunk>, DataError> {
+    fn next(&mut self, dialect: Dialect) -> Result<Option<Chunk>, DataError> {
         let mut text = std::mem::take(&mut self.rest);
         while !self.is_finished {
-            // Doubling keeps the search for the end of a very long row linear.
-            let wanted = self.chunk_bytes.max(text.len());
+            // Doubling keeps the search for the end of a very long row linear. It stops just past
+            // the limit, so that no longer row can end within the text.
+            let room = (limits::LINE_BYTES + 2).saturating_sub(text.len()).max(1);
+            let wanted = self.chunk_bytes.max(text.len()).min(room);
             text.reserve_exact(wanted);
             self.is_finished =
                 self.reader.by_ref().take(wanted as u64).read_to_end(&mut text)? < wanted;
-            let (end, is_in_quote) = last_row_end(&text, delimiter);
+            let (end, is_in_quote) = last_row_end(&text, dialect);
             if self.is_finished && is_in_quote {
                 return Err(DataError::UnclosedQuote { line: 1 + count_lines(&text[..end]) });
             }
@@ -58,7 +60,7 @@ impl Chunks {
                 self.rest = text.split_off(end);
                 break;
             }
-            if text.len() > limits::LINE_BYTES && end == 0 {
+            if end == 0 && text.strip_suffix(b"\r").unwrap_or(&text).len() > limits::LINE_BYTES {
                 return Err(DataError::LineTooLong { line: 1 });
             }
         }
@@ -68,10 +70,10 @@ impl Chunks {
     }
 
     /// Chunks of about `bytes` in all. An error ends the batch and the text.
-    fn batch(&mut self, delimiter: u8, bytes: usize) -> Vec<Result<Chunk, DataError>> {
+    fn batch(&mut self, dialect: Dialect, bytes: usize) -> Vec<Result<Chunk, DataError>> {
         let (mut batch, end) = (Vec::new(), self.offset + bytes as u64);
         while self.offset < end
-            && let Some(chunk) = self.next(delimiter).transpose()
+            && let Some(chunk) = self.next(dialect).transpose()
         {
             self.is_finished |= chunk.is_err();
             batch.push(chunk);
@@ -87,7 +89,7 @@ impl Chunks {
     ) -> Result<(), E> {
         let (mut lines, mut parsed): (usize, Vec<Result<Block, DataError>>) =
             (plan.lines_before, Vec::new());
-        let mut batch = self.batch(plan.delimiter, plan.batch_bytes);
+        let mut batch = self.batch(plan.dialect, plan.batch_bytes);
         // Three stages overlap: one batch is read, the one before is parsed, and the one before that is used.
         while !(batch.is_empty() && parsed.is_empty()) {
             let use_parsed = || {
@@ -101,7 +103,7 @@ impl Chunks {
             let parse_batch =
                 || batch.into_par_iter().with_max_len(1).map(|chunk| parse(plan, chunk?)).collect();
             let (used, (next, blocks)) = rayon::join(use_parsed, || {
-                rayon::join(|| self.batch(plan.delimiter, plan.batch_bytes), parse_batch)
+                rayon::join(|| self.batch(plan.dialect, plan.batch_bytes), parse_batch)
             });
             used?;
             (batch, parsed) = (next, blocks);

@@ -2,10 +2,10 @@
 
 use super::levels::{Levels, Verdict};
 use super::looks::is_id_name;
-use super::parser::Plan;
+use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
-use super::{LeftOut, LevelCase, Reading};
+use super::{LevelCase, Reading};
 use crate::text::shortened;
 use crate::{Column, DataError, Schema, limits};
 
@@ -45,6 +45,8 @@ impl RowFormat {
         let judge = |slot: usize, levels: &Levels| {
             if assignment.is_categorical[slot] {
                 Ok(Verdict::Categories)
+            } else if plan.slots[slot].1 == Kind::Code {
+                Ok(levels.judge_codes(is_id_name(plan.name_of(slot))))
             } else {
                 levels.judge(plan)
             }
@@ -58,20 +60,16 @@ impl RowFormat {
                         return Err(DataError::TooManyLevels(shortened(&name)));
                     }
                     Verdict::Categories => Some(levels.sorted(&name, level_case, false)?).unzip(),
-                    verdict => {
-                        reading.left_out.push((
-                            name,
-                            if matches!(verdict, Verdict::Dates) {
-                                LeftOut::Dates
-                            } else {
-                                LeftOut::MostlyDistinct
-                            },
-                        ));
+                    Verdict::LeftOut(reason) => {
+                        reading.left_out.push((name, reason));
                         continue;
                     }
                 },
             };
-            if levels.is_none() && (is_id_name(&name) || survey.counts_rows(slot)) {
+            if levels.is_some() && plan.slots[slot].1 == Kind::Code {
+                reading.codes.push(name.clone());
+            }
+            if levels.is_none() && !assignment.are_named && survey.counts_rows(slot) {
                 reading.id_like.push(name.clone());
             }
             let column = Column { name, levels, has_missing };
@@ -90,14 +88,12 @@ impl RowFormat {
 
         let mut classes = None;
         for (slot, levels) in survey.levels.range(format.targets.clone()) {
-            let (verdict, name) = (judge(*slot, levels)?, plan.name_of(*slot));
+            judge(*slot, levels)?;
+            let name = plan.name_of(*slot);
             if assignment.targets > 1 {
                 return Err(DataError::SeveralClassTargets(shortened(name)));
             }
-            if levels.seen.len() > limits::CLASSES
-                || matches!(verdict, Verdict::MostlyDistinct)
-                || levels.is_mostly_distinct()
-            {
+            if levels.seen.len() > limits::CLASSES || levels.is_mostly_distinct() {
                 return Err(DataError::TooManyClasses(shortened(name)));
             }
             (classes, format.classes) = Some(levels.sorted(name, level_case, true)?).unzip();

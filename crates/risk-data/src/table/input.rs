@@ -4,13 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
-use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
+use super::decode::{Text, decode};
 use crate::DataError;
-
-pub(super) type Text = Box<dyn Read + Send>;
 
 /// Is told the bytes that a pass has read, and the size of the file.
 type Watcher = Arc<dyn Fn(u64, u64) + Send + Sync>;
@@ -23,7 +20,7 @@ pub struct Input {
 
 enum Source {
     File(File),
-    Stream(Text),
+    Stream(Box<dyn Read + Send>),
 }
 
 impl Input {
@@ -51,6 +48,23 @@ impl Input {
         Self { watcher: Arc::new(progress), ..self }
     }
 
+    /// The first `length` bytes, which stay part of the input.
+    pub(super) fn peek(&mut self, length: usize) -> io::Result<Vec<u8>> {
+        let mut start = Vec::new();
+        match &mut self.source {
+            Source::File(file) => {
+                file.take(length as u64).read_to_end(&mut start)?;
+                file.rewind()?;
+            }
+            Source::Stream(stream) => {
+                stream.take(length as u64).read_to_end(&mut start)?;
+                let rest = std::mem::replace(stream, Box::new(io::empty()));
+                *stream = Box::new(io::Cursor::new(start.clone()).chain(rest));
+            }
+        }
+        Ok(start)
+    }
+
     /// The text, for one pass.
     pub(super) fn into_text(self, encoding: Option<&str>) -> Result<Text, DataError> {
         match self.source {
@@ -70,6 +84,7 @@ impl Input {
         };
         Ok(Rereadable {
             bytes: file.metadata()?.len(),
+            modified: file.metadata()?.modified().ok(),
             file: Arc::new(Mutex::new(file)),
             encoding: encoding.map(String::from),
             watcher: self.watcher,
@@ -84,6 +99,7 @@ pub(super) struct Rereadable {
     encoding: Option<String>,
     watcher: Watcher,
     pub(super) bytes: u64,
+    modified: Option<SystemTime>,
 }
 
 impl std::fmt::Debug for Rereadable {
@@ -108,25 +124,12 @@ impl Read for Pass {
         let mut file = self.source.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(self.position))?;
         let count = file.read(buffer)?;
+        let now = file.metadata()?;
+        if now.len() != self.source.bytes || now.modified().ok() != self.source.modified {
+            return Err(io::Error::other(DataError::Changed));
+        }
         self.position += count as u64;
         (self.source.watcher)(self.position, self.source.bytes);
         Ok(count)
     }
-}
-
-fn decode(bytes: impl Read + Send + 'static, label: Option<&str>) -> Result<Text, DataError> {
-    let named = |label: &str| {
-        Encoding::for_label(label.as_bytes())
-            .ok_or_else(|| DataError::UnknownEncoding(label.to_owned()))
-    };
-    // UTF-8 passes through untouched, so that a stray byte is an error and not a replacement mark.
-    let encoding = label.map(named).transpose()?.filter(|&encoding| encoding != UTF_8);
-    Ok(Box::new(
-        DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
-            .utf8_passthru(true)
-            .bom_override(true)
-            .strip_bom(true)
-            .build(bytes),
-    ))
 }

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use super::ReadOptions;
-use super::input::Text;
+use super::decode::Text;
 use super::number::{Undecided, parse_undecided};
-use super::records::{Splitter, count_lines, last_row_end};
+use super::records::{Dialect, Splitter, count_lines, last_row_end};
+use super::{Quotes, ReadOptions};
 use crate::encoding::is_missing;
 use crate::text::{caseless, normalised};
 use crate::{DataError, limits};
 
 /// The text that guesses are first made from.
-const HEAD_BYTES: usize = 64 << 10;
+pub(super) const HEAD_BYTES: usize = 64 << 10;
 
 /// The rows that are compared to find the separator and the header.
 const SAMPLE_ROWS: usize = 64;
@@ -22,7 +22,8 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 
 #[derive(Debug, Clone)]
 pub(super) struct Layout {
-    pub(super) delimiter: u8,
+    pub(super) dialect: Dialect,
+    pub(super) encoding: &'static str,
     /// Each column's name, which is empty if it has none.
     pub(super) names: Vec<String>,
     /// The header and any lines above it, as they were written.
@@ -63,13 +64,15 @@ pub(super) fn detect(
     }
 
     let wanted: HashSet<String> = wanted.iter().map(|name| caseless(name)).collect();
+    let quoting = options.quotes != Some(Quotes::Text);
     let given = options.delimiter.or(declared.map(|(_, value)| value[0]));
     let candidates = given
         .map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter])
         .into_iter()
         .rev()
         .filter_map(|delimiter| {
-            let rows = sample_rows(&head, start, delimiter, is_whole);
+            let dialect = Dialect { delimiter, quoting };
+            let rows = sample_rows(&head, start, dialect, is_whole);
             let is_placed = options.skip_rows.is_some() || !options.header;
             let header = if is_placed { 0 } else { find_header(&rows, &wanted) };
             let names = rows.get(header)?;
@@ -81,14 +84,14 @@ pub(super) fn detect(
                 agreeing,
                 names.cells.len() > 1 || delimiter == b',',
             );
-            Some((score, delimiter, rows, header))
+            Some((score, dialect, rows, header))
         });
-    let Some(((is_named, ..), delimiter, rows, header)) =
+    let Some(((is_named, ..), dialect, rows, header)) =
         candidates.max_by_key(|candidate| candidate.0)
     else {
         let is_cut_short = !is_whole
             && !head[start..].trim_ascii().is_empty()
-            && last_row_end(&head[start..], b',').1;
+            && last_row_end(&head[start..], Dialect { delimiter: b',', quoting }).1;
         return Err(if is_cut_short {
             DataError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }
         } else {
@@ -104,10 +107,13 @@ pub(super) fn detect(
         .map(|error| error.valid_up_to())
         .or(memchr::memchr(0, &head[..span.end]));
     if let Some(position) = stray {
-        return Err(DataError::NotUtf8 { line: line_at(position) });
+        return Err(DataError::NotText { line: line_at(position), encoding: text.encoding });
     }
-    if last_row_end(&head[span.clone()], delimiter).1 {
+    if last_row_end(&head[span.clone()], dialect).1 {
         return Err(DataError::UnclosedQuote { line: line_at(span.start) });
+    }
+    if span.len() > limits::LINE_BYTES + 2 {
+        return Err(DataError::LineTooLong { line: line_at(span.start) });
     }
     if cells.len() > limits::COLUMNS {
         return Err(DataError::TooManyColumns(cells.len()));
@@ -133,7 +139,8 @@ pub(super) fn detect(
     names.resize(padded.min().unwrap_or(0).clamp(names.len(), limits::COLUMNS), String::new());
     let header_text = String::from_utf8_lossy(&head[..data_start]).into_owned();
     let layout = Layout {
-        delimiter,
+        dialect,
+        encoding: text.encoding,
         names,
         header_text,
         skipped_lines: header,
@@ -153,12 +160,12 @@ fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError
     let mut head = Vec::new();
     loop {
         let wanted = HEAD_BYTES.max(head.len());
-        let is_whole = text.by_ref().take(wanted as u64).read_to_end(&mut head)? < wanted;
+        let is_whole = text.bytes.by_ref().take(wanted as u64).read_to_end(&mut head)? < wanted;
         let last_line = head.len() - memchr::memrchr2(b'\n', b'\r', &head).map_or(0, |end| end + 1);
         if is_whole || count_lines(&head) >= lines {
             return Ok((head, is_whole));
         }
-        if last_line >= limits::LINE_BYTES {
+        if last_line > limits::LINE_BYTES {
             return Err(DataError::LineTooLong { line: 1 + count_lines(&head) });
         }
     }
@@ -170,9 +177,9 @@ fn line_end(text: &[u8], start: usize) -> usize {
 }
 
 /// The first rows from `start` on that are not blank.
-fn sample_rows(head: &[u8], mut start: usize, delimiter: u8, is_whole: bool) -> Vec<Row> {
-    let end = if is_whole { head.len() } else { start + last_row_end(&head[start..], delimiter).0 };
-    let (mut splitter, mut rows) = (Splitter::new(delimiter), Vec::new());
+fn sample_rows(head: &[u8], mut start: usize, dialect: Dialect, is_whole: bool) -> Vec<Row> {
+    let end = if is_whole { head.len() } else { start + last_row_end(&head[start..], dialect).0 };
+    let (mut splitter, mut rows) = (Splitter::new(dialect), Vec::new());
     while start < end && rows.len() < SAMPLE_ROWS {
         let span = start..start + splitter.read(&head[start..end]);
         let (cells, filled) = (

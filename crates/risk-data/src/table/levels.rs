@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::block::{Sighting, Tally};
-use super::looks::{is_date, is_number_like, unit_of};
+use super::looks::{is_date, is_number_like, is_two_capitals, is_whole_number, unit_of};
 use super::number::parse_number;
-use super::parser::Plan;
-use super::{Decimal, LevelCase};
+use super::plan::Plan;
+use super::{Decimal, LeftOut, LevelCase};
 use crate::DataError;
 use crate::dataset::is_mostly_distinct;
-use crate::text::{caseless, normalised, shortened};
+use crate::text::{level_name, level_stem, shortened};
 
 /// How many hashes estimate a count of levels past the limit, to within about 2%.
 const SKETCH_SIZE: usize = 4096;
@@ -23,25 +23,27 @@ pub(super) struct Levels {
     /// The smallest hashes of the levels that did not fit.
     overflow: BTreeSet<u64>,
     rows: usize,
+    /// Whether some level is not a whole number.
+    pub(super) has_other_than_whole: bool,
 }
 
 /// What a column of text turns out to be.
 pub(super) enum Verdict {
     Categories,
-    Dates,
-    /// Names or IDs: too seldom repeated to learn from.
-    MostlyDistinct,
+    /// Not worth learning from, for this reason.
+    LeftOut(LeftOut),
 }
 
 impl Levels {
     /// Adds a block's level, and returns its code, or NaN if there are more than `capacity`.
     pub(super) fn add(&mut self, level: Tally, lines_before: usize, capacity: usize) -> f64 {
-        let (name, count) = (normalised(&level.first.value).into_owned(), level.count);
+        let (name, count) = (level_name(&level.first.value).into_owned(), level.count);
         self.rows += count;
         if let Some(&code) = self.codes.get(&name) {
             self.seen[code].count += count;
             return code as f64;
         }
+        self.has_other_than_whole |= !is_whole_number(&name);
         if self.seen.len() == capacity {
             self.overflow.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
             if self.overflow.len() > SKETCH_SIZE {
@@ -73,6 +75,16 @@ impl Levels {
         is_mostly_distinct(self.seen.len() + extra, self.rows)
     }
 
+    pub(super) fn is_all_distinct(&self) -> bool {
+        self.seen.iter().all(|level| level.count == 1)
+    }
+
+    /// Whether there are levels besides `NA`, and each is two capital letters.
+    pub(super) fn could_include_na(&self) -> bool {
+        let names = || self.seen.iter().map(|level| level.first.value.as_str());
+        names().all(is_two_capitals) && names().any(|name| name != "NA")
+    }
+
     /// Whether some level that is `wanted` stands in more rows than the first and last.
     pub(super) fn repeats(&self, wanted: impl Fn(&str) -> bool) -> bool {
         self.seen.iter().any(|level| level.count > 2 && wanted(&level.first.value))
@@ -94,7 +106,7 @@ impl Levels {
             .find_map(|level| unit_of(&level.first.value))
             .filter(|_| self.seen.len() > 20);
         if is_mostly(&is_date) {
-            return Ok(Verdict::Dates);
+            return Ok(Verdict::LeftOut(LeftOut::Dates));
         }
         if is_mostly(&|text| is_number_like(text) || (unit.is_some() && unit_of(text) == unit)) {
             let is_read = |level: &&Tally| {
@@ -103,7 +115,23 @@ impl Levels {
             let stray = self.seen.iter().find(|level| !is_read(level)).unwrap_or(&self.seen[0]);
             return Err(stray_error(plan, &stray.first));
         }
-        Ok(if self.is_mostly_distinct() { Verdict::MostlyDistinct } else { Verdict::Categories })
+        Ok(self.by_repetition())
+    }
+
+    /// Decides what a column of whole numbers is, if it `has_id_name` or else leading zeros.
+    pub(super) fn judge_codes(&self, has_id_name: bool) -> Verdict {
+        if has_id_name && self.is_all_distinct() {
+            return Verdict::LeftOut(LeftOut::RowId);
+        }
+        self.by_repetition()
+    }
+
+    fn by_repetition(&self) -> Verdict {
+        if self.is_mostly_distinct() {
+            Verdict::LeftOut(LeftOut::MostlyDistinct)
+        } else {
+            Verdict::Categories
+        }
     }
 
     /// The names of the levels in order, and each code's position among them.
@@ -120,7 +148,7 @@ impl Levels {
             if level_case == Some(LevelCase::Keep) {
                 name(code).clone()
             } else {
-                caseless(name(code))
+                level_stem(name(code))
             }
         };
         let mut spellings: HashMap<String, usize> = HashMap::new();

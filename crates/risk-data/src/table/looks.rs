@@ -54,6 +54,21 @@ const TOTAL_WORDS: [&str; 13] = [
     "合計",
     "合计",
 ];
+const ROW_NAMES: [&str; 10] = [
+    "index",
+    "idx",
+    "row",
+    "rowindex",
+    "rowname",
+    "rownames",
+    "rowno",
+    "rownum",
+    "rownumber",
+    "indexlevel0",
+];
+/// What "id" may follow with no break. "Paid" and "acid" show why there is a list.
+const IDENTIFIED: &str = "account case client customer employee item movie object order passenger \
+    patient person product record row sample school session store student subject user";
 const SYMBOLS: &str = "$€£¥₹₩₽%‰<>≤≥~≈()' \u{a0}\u{202f}";
 
 /// Whether `text` is a date, a month of a year, or a time of day, in any common spelling.
@@ -131,15 +146,41 @@ pub(super) fn is_subtotal_label(text: &str) -> bool {
     ["subtotal", "sub-total", "sub total"].iter().any(|label| label.eq_ignore_ascii_case(text))
 }
 
-/// Whether a column's `name` suggests that it only numbers the rows.
+/// Whether `text` is a whole number, such as 17, 017 or 17.0.
+pub(super) fn is_whole_number(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let (whole, fraction) = unsigned.split_once(['.', ',']).unwrap_or((unsigned, ""));
+    !whole.is_empty()
+        && whole.bytes().all(|byte| byte.is_ascii_digit())
+        && fraction.bytes().all(|byte| byte == b'0')
+}
+
+/// Whether `text` is digits that start with a zero, as 007 does.
+pub(super) fn has_leading_zeros(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `text` is a code of two capital letters, as those of countries and states are.
+pub(super) fn is_two_capitals(text: &str) -> bool {
+    text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase())
+}
+
+/// Whether a column's `name` says that its numbers only identify things.
 pub(super) fn is_id_name(name: &str) -> bool {
     let lower = name.to_lowercase();
-    let last_word = lower.rsplit([' ', '_', '.', '-']).next().unwrap_or_default();
+    let words: Vec<&str> = lower
+        .split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let is_camel_id = name
         .strip_suffix("Id")
         .or(name.strip_suffix("ID"))
-        .is_some_and(|stem| stem.ends_with(char::is_lowercase));
-    last_word == "id"
+        .is_some_and(|stem| stem.ends_with(|last: char| last.is_lowercase() || last.is_numeric()));
+    let joined = words.concat();
+    matches!(words[..], ["id", ..] | [.., "id"] | ["unnamed", "0", ..])
         || is_camel_id
-        || ["index", "row", "row.names", "rownames", "unnamed: 0"].contains(&lower.as_str())
+        || ROW_NAMES.contains(&joined.as_str())
+        || joined
+            .strip_suffix("id")
+            .is_some_and(|stem| IDENTIFIED.split(' ').any(|known| known == stem))
 }

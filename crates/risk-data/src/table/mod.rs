@@ -4,8 +4,10 @@
 //! then confirms the guesses, or corrects them for another pass, so that no answer depends on
 //! where in the file the evidence stands.
 
+mod audit;
 mod block;
 mod chunks;
+mod decode;
 mod format;
 mod input;
 mod layout;
@@ -14,6 +16,7 @@ mod looks;
 mod number;
 mod options;
 mod parser;
+mod plan;
 mod read;
 mod records;
 mod roles;
@@ -34,10 +37,10 @@ pub use input::Input;
 use input::Rereadable;
 use layout::Layout;
 pub(crate) use options::usual_missing;
-pub use options::{ColumnRoles, Decimal, LevelCase, ReadOptions, Totals};
-use parser::Plan;
+pub use options::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Totals};
+use plan::Plan;
 pub use read::Line;
-pub use rows::{RowBlock, RowRequest, read_rows};
+pub use rows::{CellType, RowBlock, RowRequest, read_rows};
 use store::Store;
 use survey::Survey;
 
@@ -46,6 +49,8 @@ use survey::Survey;
 pub enum LeftOut {
     /// It is the first column and has no name, as a row index does.
     Unnamed,
+    /// It holds distinct whole numbers, under a name that says that they are IDs.
+    RowId,
     /// It holds dates or times.
     Dates,
     /// It is text with over 20 levels that is distinct in over half the rows.
@@ -69,7 +74,9 @@ pub struct Reading {
     pub totals_line: Option<usize>,
     /// Columns that were not used, though nobody asked for that.
     pub left_out: Vec<(String, LeftOut)>,
-    /// Numeric features that look like IDs.
+    /// Features of whole numbers that are taken as levels, for their name or their leading zeros.
+    pub codes: Vec<String>,
+    /// Numeric features that count up by one from row to row.
     pub id_like: Vec<String>,
     /// Whether the table is too large to hold, and is read again for each pass.
     pub is_streamed: bool,
@@ -91,6 +98,8 @@ struct Source {
     plan: Plan,
     targets: std::ops::Range<usize>,
     weight: Option<usize>,
+    /// The hash of the text as it was surveyed.
+    digest: Option<u64>,
 }
 
 impl Source {
@@ -100,13 +109,16 @@ impl Source {
         plan: &Plan,
         mut visit: impl FnMut(Block) -> Result<(), E> + Send,
     ) -> Result<Survey, E> {
-        let (mut text, mut survey) = (self.file.text()?, Survey::new(plan));
+        let (mut text, mut survey) = (self.file.text()?.bytes, Survey::new(plan));
         std::io::copy(&mut text.by_ref().take(self.layout.data_start as u64), &mut std::io::sink())
             .map_err(DataError::from)?;
         Chunks::new(Vec::new(), text, CHUNK_BYTES).for_each_block(plan, |mut block| {
             survey.absorb(plan, &mut block);
             visit(block)
         })?;
+        if self.digest.is_some_and(|digest| digest != survey.digest) {
+            return Err(DataError::Changed.into());
+        }
         Ok(survey)
     }
 

@@ -25,6 +25,10 @@ pub(super) fn plain_prefix(
     decimal: Option<Decimal>,
     usual_decimals: &mut usize,
 ) -> Option<(f64, usize)> {
+    // A start from "00" to "09" may make the column one of codes.
+    if text.first_chunk().is_some_and(|&pair| u16::from_be_bytes(pair).wrapping_sub(0x3030) < 10) {
+        return None;
+    }
     if let Some(window) = text.first_chunk::<24>() {
         let sign = usize::from(window[0] == b'-');
         let (mut digits, mut end) = (0_u64, sign);

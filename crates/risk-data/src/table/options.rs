@@ -9,7 +9,7 @@ pub enum Decimal {
     Comma,
 }
 
-/// What to do with levels that differ only in letter case.
+/// What to do with levels that differ only in letter case or a final full stop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LevelCase {
     /// They are one level, with the most frequent spelling.
@@ -27,6 +27,15 @@ pub enum Totals {
     Keep,
 }
 
+/// What a quote mark at the start of a cell means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quotes {
+    /// It opens a quoted cell, even one whose lines look like rows.
+    Cells,
+    /// It is a character like any other, so no cell holds a separator or a line end.
+    Text,
+}
+
 /// How to read a table. Whatever is `None` is worked out from the file, or is an error if it cannot be.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReadOptions {
@@ -42,7 +51,11 @@ pub struct ReadOptions {
     pub header: bool,
     /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
-    /// What to do with levels that differ only in letter case.
+    /// Whether `NA`, though in `missing`, is a level where all the others are two capital letters.
+    pub na_may_be_level: bool,
+    /// What a quote mark means.
+    pub quotes: Option<Quotes>,
+    /// What to do with levels that differ only in letter case or a final full stop.
     pub level_case: Option<LevelCase>,
     /// What to do with a row of totals.
     pub totals: Option<Totals>,
@@ -59,6 +72,8 @@ impl Default for ReadOptions {
             skip_rows: None,
             header: true,
             missing: usual_missing(),
+            na_may_be_level: true,
+            quotes: None,
             level_case: None,
             totals: None,
             memory: None,

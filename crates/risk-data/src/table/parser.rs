@@ -5,95 +5,27 @@ use std::ops::Range;
 use super::Decimal;
 use super::block::{Block, EdgeRow, Sighting, Tally};
 use super::chunks::Chunk;
-use super::layout::Layout;
-use super::looks::{is_subtotal_label, is_total_label};
+use super::looks::{has_leading_zeros, is_subtotal_label, is_total_label};
 use super::number::{Undecided, parse_number, parse_undecided, plain_prefix};
+use super::plan::{Kind, Plan};
 use super::records::{Splitter, count_lines};
+use crate::DataError;
 use crate::encoding::{is_missing, missing_numbers};
 use crate::text::shortened;
-use crate::{Cell, DataError};
-
-/// How a column is read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Number,
-    Text,
-    /// A number that must be there, and not negative.
-    Weight,
-    /// A group or fold, which must be there.
-    Label,
-}
-
-/// What a pass reads, and how.
-#[derive(Debug, Clone)]
-pub(super) struct Plan {
-    pub(super) delimiter: u8,
-    pub(super) decimal: Option<Decimal>,
-    pub(super) names: Vec<String>,
-    /// The column and kind of each slot in a row of values.
-    pub(super) slots: Vec<(usize, Kind)>,
-    /// Columns to carry through as written.
-    pub(super) kept: Vec<usize>,
-    pub(super) missing: Vec<String>,
-    pub(super) lines_before: usize,
-    pub(super) batch_bytes: usize,
-    /// The offsets of rows of totals to leave out.
-    pub(super) dropped_rows: Vec<u64>,
-    pub(super) drops_subtotals: bool,
-    /// Whether blocks keep their text, and each row's place in it.
-    pub(super) keeps_places: bool,
-}
-
-impl Plan {
-    pub(super) fn new(
-        layout: &Layout,
-        options: &super::ReadOptions,
-        slots: Vec<(usize, Kind)>,
-    ) -> Self {
-        Self {
-            delimiter: layout.delimiter,
-            decimal: options.decimal,
-            names: layout.names.clone(),
-            slots,
-            kept: Vec::new(),
-            missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
-            lines_before: layout.lines_before,
-            batch_bytes: super::chunks::batch_bytes(options.memory),
-            dropped_rows: Vec::new(),
-            drops_subtotals: options.totals == Some(super::Totals::Drop),
-            keeps_places: false,
-        }
-    }
-
-    pub(super) fn name_of(&self, slot: usize) -> &str {
-        &self.names[self.slots[slot].0]
-    }
-
-    pub(super) fn cell(&self, sighting: &Sighting) -> Cell {
-        Cell::new(sighting.line, self.name_of(sighting.slot), &sighting.value)
-    }
-
-    /// The slot of each column, if every column is a number, so that rows can take the short cut.
-    fn plain_slots(&self) -> Option<Vec<usize>> {
-        let is_plain =
-            self.kept.is_empty() && self.slots.iter().all(|&(_, kind)| kind == Kind::Number);
-        // Columns that are not read go to a spare slot, which the next row overwrites.
-        let mut slots = vec![self.slots.len(); self.names.len()];
-        self.slots.iter().enumerate().for_each(|(slot, &(column, _))| slots[column] = slot);
-        (is_plain && self.names.iter().skip(1).all(|name| !name.is_empty())).then_some(slots)
-    }
-}
 
 pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     let (bytes, width) = (&chunk.text[..], plan.slots.len());
     let valid = encoding_rs::Encoding::utf8_valid_up_to(bytes);
     if valid < bytes.len() {
-        return Err(DataError::NotUtf8 { line: 1 + count_lines(&bytes[..valid]) });
+        let line = 1 + count_lines(&bytes[..valid]);
+        return Err(DataError::NotText { line, encoding: plan.encoding });
     }
     let mut parser = Parser::new(plan);
     // A mark that is also the separator can only stand inside quotes.
-    let (plain_slots, plain_decimal) =
-        (plan.plain_slots(), plan.decimal.filter(|decimal| decimal.mark() != plan.delimiter));
+    let (plain_slots, plain_decimal) = (
+        plan.plain_slots(),
+        plan.decimal.filter(|decimal| decimal.mark() != plan.dialect.delimiter),
+    );
     let most_rows = memchr::memchr_iter(b'\n', bytes).count() + 1;
     let mut values = vec![0.0; (most_rows * width).min(bytes.len()) + width + 1];
     let (mut position, mut rows) = (0, 0);
@@ -110,11 +42,14 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
         let mut is_dropped = plan.dropped_rows.contains(&(chunk.offset + position as u64));
         let plain = plain_slots
             .as_ref()
-            .and_then(|slots| plain_row(rest, slots, plan.delimiter, plain_decimal, row));
+            .and_then(|slots| plain_row(rest, slots, plan.dialect.delimiter, plain_decimal, row));
         let length = plain.unwrap_or_else(|| parser.splitter.read(rest));
         let span = position..position + length;
         position = span.end;
         parser.block.lines += if plain.is_some() { 1 } else { count_lines(&rest[..length]) };
+        if plain.is_none() && plan.refuses_stray_quotes {
+            check_quotes(plan, rest[..length].trim_ascii_end(), line)?;
+        }
         if plain.is_none() && parser.splitter.cells().any(is_subtotal_label) {
             parser.block.subtotal_line.get_or_insert(line);
             is_dropped |= plan.drops_subtotals;
@@ -140,6 +75,7 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     values.truncate(rows * width);
 
     parser.block.values = values;
+    parser.block.digest = twox_hash::XxHash3_64::oneshot(bytes);
     parser.summarise();
     parser.block.edges = edges.map(|edges| {
         edges.map(|(line, span, row)| {
@@ -153,6 +89,35 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     });
     let text = String::from_utf8_lossy(if plan.keeps_places { bytes } else { &[] }).into_owned();
     Ok(Block { text, ..parser.block })
+}
+
+/// Refuses a `row` of several lines if each line after the first looks like a row of its own.
+fn check_quotes(plan: &Plan, row: &[u8], line: usize) -> Result<(), DataError> {
+    let Some(first_end) = memchr::memchr2(b'\n', b'\r', row) else { return Ok(()) };
+    let mut splitter = Splitter::new(plan.dialect);
+    let is_number = |cell: &str| {
+        is_missing(cell, &plan.missing) || !matches!(parse_undecided(cell), Undecided::Text)
+    };
+    let looks_like_row = |text: &[u8]| {
+        splitter.read(text);
+        let mut numbers = plan.slots.iter().filter(|(_, kind)| kind.is_number());
+        (plan.least_cells()..=plan.names.len()).contains(&splitter.len())
+            && numbers.all(|&(column, _)| is_number(splitter.cell(column)))
+    };
+    // A quote that closes at the start of a line must not open another.
+    let mut inner = row[first_end..].to_vec();
+    if let Some(closing) = memchr::memrchr(b'"', &inner)
+        && memchr::memchr_iter(b'"', &inner).count() % 2 == 1
+    {
+        inner[closing] = b' ';
+    }
+    let lines =
+        inner.split(|byte| b"\r\n".contains(byte)).filter(|text| !text.trim_ascii().is_empty());
+    let mut lines = lines.peekable();
+    if lines.peek().is_some() && lines.all(looks_like_row) {
+        return Err(DataError::StrayQuote { line, swallowed: count_lines(row) });
+    }
+    Ok(())
 }
 
 /// Reads a row that is only numbers and separators, and returns its length with its line end.
@@ -185,7 +150,6 @@ struct Parser<'a> {
     block: Block,
     /// Columns after the first that have no name, and so must be empty.
     unnamed: Vec<usize>,
-    /// The cells that a row needs: it may lack only unnamed last columns.
     least_cells: usize,
 }
 
@@ -193,14 +157,12 @@ impl<'a> Parser<'a> {
     fn new(plan: &'a Plan) -> Self {
         let unnamed =
             (1..plan.names.len()).filter(|&column| plan.names[column].is_empty()).collect();
-        let least_cells =
-            plan.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Self {
             plan,
-            splitter: Splitter::new(plan.delimiter),
+            splitter: Splitter::new(plan.dialect),
             block: Block::default(),
             unnamed,
-            least_cells,
+            least_cells: plan.least_cells(),
         }
     }
 
@@ -231,17 +193,30 @@ impl<'a> Parser<'a> {
             let text = splitter.cell(column);
             let sighting = || Sighting { line, slot, value: text.to_owned() };
             *value = match kind {
-                _ if is_missing(text, &plan.missing) => f64::NAN,
-                Kind::Text | Kind::Label => {
+                Kind::Text | Kind::Label if text == "NA" && plan.is_missing(slot, text) => {
+                    block.slots_with_na.insert(slot);
+                    f64::NAN
+                }
+                _ if plan.is_missing(slot, text) => f64::NAN,
+                Kind::Text | Kind::Code | Kind::Label => {
                     block.levels.entry(slot).or_default().code(text, line, slot) as f64
                 }
-                Kind::Number | Kind::Weight => read_number(plan, text, block, sighting),
+                Kind::Number | Kind::NumberOrCode | Kind::Weight => {
+                    if kind == Kind::NumberOrCode && has_leading_zeros(text) {
+                        block.padded_slots.insert(slot);
+                    }
+                    read_number(plan, text, block, sighting)
+                }
             };
             let role = match kind {
                 Kind::Weight if *value < 0.0 || is_missing(text, &plan.missing) => {
                     "a row weight, which is a number of zero or more"
                 }
-                Kind::Label if value.is_nan() => "a group or a fold, which every row needs",
+                Kind::Label if value.is_nan() => {
+                    // Only the whole column can say whether NA is a label.
+                    block.missing_label.get_or_insert_with(sighting);
+                    continue;
+                }
                 _ => continue,
             };
             return Err(DataError::InvalidCell { cell: plan.cell(&sighting()), role });
@@ -255,17 +230,23 @@ impl<'a> Parser<'a> {
         for code in missing_numbers(&self.plan.missing) {
             let cells = block.values.iter_mut().zip(slots.iter().cycle());
             cells
-                .filter(|(value, (_, kind))| *kind == Kind::Number && **value == code)
+                .filter(|(value, (_, kind))| kind.is_number() && **value == code)
                 .for_each(|(value, _)| *value = f64::NAN);
         }
         (block.sums, block.holes) = (vec![0.0; slots.len()], vec![0; slots.len()]);
+        block.squares = block.sums.clone();
         for row in block.values.chunks_exact(slots.len().max(1)) {
-            block.sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            for ((sum, squares), value) in block.sums.iter_mut().zip(&mut block.squares).zip(row) {
+                *sum += value;
+                *squares += value * value;
+            }
         }
         for slot in (0..slots.len()).filter(|&slot| block.sums[slot].is_nan()).collect::<Vec<_>>() {
             let column = block.values[slot..].iter().step_by(slots.len());
             block.holes[slot] = column.clone().filter(|value| value.is_nan()).count();
-            block.sums[slot] = column.filter(|value| !value.is_nan()).sum();
+            let present = column.filter(|value| !value.is_nan());
+            block.squares[slot] = present.clone().map(|value| value * value).sum();
+            block.sums[slot] = present.sum();
         }
     }
 }

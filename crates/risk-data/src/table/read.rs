@@ -3,17 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::audit::{Retyping, check_cells, guess_from_head, revise};
 use super::block::Block;
-use super::chunks::Chunk;
-use super::layout::{self, Layout};
-use super::levels::stray_error;
-use super::parser::{Kind, Plan, parse};
-use super::records::last_row_end;
+use super::layout;
+use super::plan::{Kind, Plan};
 use super::store::Store;
 use super::survey::Survey;
 use super::{ColumnRoles, Input, LeftOut, ReadOptions, Reading, RowFormat, Source, Table, Totals};
 use crate::dataset::{Labels, Storage, note_distinct};
-use crate::{DataError, Dataset, Part};
+use crate::{DataError, Dataset, Matching, Part};
 
 /// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
 pub(super) const MOST_TOTALS_ROWS: usize = 4;
@@ -46,21 +44,25 @@ impl Dataset<'static> {
         let slot_of = |wanted: Kind| plan.slots.iter().position(|&(_, kind)| kind == wanted);
         let (weight, label) = (slot_of(Kind::Weight), slot_of(Kind::Label));
 
-        let bytes_per_byte = guess_from_head(&mut plan, &layout, &head, true);
+        let retyping = if assignment.are_named { Retyping::KeepingIds } else { Retyping::Free };
+        let bytes_per_byte = guess_from_head(&mut plan, &layout, &head, retyping);
         let room = options.memory.map_or(usize::MAX, |memory| memory / 2);
         let room = if bytes_per_byte * file.bytes as f64 <= room as f64 { room } else { 0 };
         let targets = assignment.features..assignment.features + assignment.targets;
-        let mut source = Source { file, layout, plan, targets, weight };
-        let (survey, gathered, totals_line) = source.settle(options.totals, room, label)?;
+        let mut source = Source { file, layout, plan, targets, weight, digest: None };
+        let (survey, gathered, totals_line) =
+            source.settle(options.totals, retyping, room, label)?;
+        source.digest = Some(survey.digest);
 
         let mut reading = Reading {
-            delimiter: source.plan.delimiter,
-            decimal: source.plan.decimal.or(survey.decimal(source.plan.delimiter)),
+            delimiter: source.plan.dialect.delimiter,
+            decimal: source.plan.decimal.or(survey.decimal(source.plan.dialect.delimiter)),
             skipped_lines: source.layout.skipped_lines,
             rows_without_target: gathered.rows_without_target,
             rows_without_weight: survey.rows - gathered.rows - gathered.rows_without_target,
             totals_line,
             left_out: Vec::new(),
+            codes: Vec::new(),
             id_like: Vec::new(),
             is_streamed: gathered.blocks.is_none(),
         };
@@ -169,6 +171,7 @@ impl Source {
     fn settle(
         &mut self,
         totals: Option<Totals>,
+        retyping: Retyping,
         room: usize,
         label: Option<usize>,
     ) -> Result<(Survey, Gathered, Option<usize>), DataError> {
@@ -184,7 +187,7 @@ impl Source {
                 label_counts: Vec::new(),
             };
             let survey = self.pass(&self.plan, |block| self.gather(block, label, &mut gathered))?;
-            if revise(&mut self.plan, &survey, true) {
+            if revise(&mut self.plan, &survey, retyping) {
                 continue;
             }
             let found = survey
@@ -199,7 +202,7 @@ impl Source {
             match found.filter(|_| totals == Some(Totals::Drop)) {
                 Some(row) => self.plan.dropped_rows.push(row.offset),
                 None => {
-                    return check_numbers(&self.plan, &survey)
+                    return check_cells(&self.plan, &survey)
                         .map(|()| (survey, gathered, totals_line));
                 }
             }
@@ -242,54 +245,6 @@ impl Source {
     }
 }
 
-/// Corrects `plan` by the rows in `head`, and returns how many bytes of values a byte of text gives.
-pub(super) fn guess_from_head(
-    plan: &mut Plan,
-    layout: &Layout,
-    head: &[u8],
-    may_retype: bool,
-) -> f64 {
-    let text = &head[layout.data_start..];
-    let text = &text[..last_row_end(text, layout.delimiter).0];
-    // An error here comes up again, with its line, in the pass proper.
-    let Ok(mut block) = parse(plan, Chunk { text: text.to_vec(), offset: 0 }) else { return 1.0 };
-    let mut survey = Survey::new(plan);
-    survey.note(&mut block);
-    revise(plan, &survey, may_retype);
-    // A guess from one ambiguous number must not outvote the rest of the file.
-    if survey.marks.points + survey.marks.commas > 0 {
-        plan.decimal = plan.decimal.or(survey.decimal(plan.delimiter));
-    }
-    size_of_val(&block.values[..]) as f64 / text.len().max(1) as f64
-}
-
-/// Corrects `plan` where `survey` shows it wrong, and says whether it did.
-fn revise(plan: &mut Plan, survey: &Survey, may_retype: bool) -> bool {
-    let decimal =
-        survey.decimal(plan.delimiter).filter(|_| plan.decimal.is_none() && survey.needs_decimal());
-    plan.decimal = plan.decimal.or(decimal);
-    let retyped: Vec<usize> = survey
-        .text_slots()
-        .filter(|&slot| may_retype && plan.slots[slot].1 == Kind::Number)
-        .collect();
-    retyped.iter().for_each(|&slot| plan.slots[slot].1 = Kind::Text);
-    decimal.is_some() || !retyped.is_empty()
-}
-
-/// Refuses the first cell that could not be read as exactly one number.
-pub(super) fn check_numbers(plan: &Plan, survey: &Survey) -> Result<(), DataError> {
-    if let Some(stray) =
-        survey.strays.values().map(|strays| &strays.first).min_by_key(|stray| stray.line)
-    {
-        return Err(stray_error(plan, stray));
-    }
-    survey
-        .marks
-        .ambiguous
-        .as_ref()
-        .map_or(Ok(()), |cell| Err(DataError::AmbiguousNumber(plan.cell(cell))))
-}
-
 /// Numbers the labels of the rows in use from 0, and counts the rows of each. Spellings of one
 /// number, such as 1 and 1.0, are one label.
 fn number_labels(survey: &Survey, slot: usize, counts: &[usize]) -> (Vec<usize>, Vec<usize>) {
@@ -300,7 +255,7 @@ fn number_labels(survey: &Survey, slot: usize, counts: &[usize]) -> (Vec<usize>,
             return 0;
         }
         let number =
-            *numbers.entry(crate::text::loose_key(&level.first.value)).or_insert(sizes.len());
+            *numbers.entry(Matching::AsWritten.key(&level.first.value)).or_insert(sizes.len());
         sizes.resize(numbers.len(), 0);
         sizes[number] += count;
         number

@@ -3,9 +3,17 @@
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 use memchr::{memchr, memchr2_iter, memrchr2};
 
+/// What divides text into rows and cells.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Dialect {
+    pub(super) delimiter: u8,
+    /// Whether a cell may be quoted.
+    pub(super) quoting: bool,
+}
+
 /// Splits one row at a time into cells.
 pub(super) struct Splitter {
-    delimiter: u8,
+    dialect: Dialect,
     /// Built at first use: that takes longer than many plain rows do.
     reader: Option<Reader>,
     cells: Vec<u8>,
@@ -14,8 +22,8 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    pub(super) fn new(delimiter: u8) -> Self {
-        Self { delimiter, reader: None, cells: vec![0; 1024], ends: vec![0; 64], count: 0 }
+    pub(super) fn new(dialect: Dialect) -> Self {
+        Self { dialect, reader: None, cells: vec![0; 1024], ends: vec![0; 64], count: 0 }
     }
 
     /// Reads the row at the start of `text`, and returns its length with its line end. An empty
@@ -23,9 +31,10 @@ impl Splitter {
     pub(super) fn read(&mut self, text: &[u8]) -> usize {
         let (mut read, mut written) = (0, 0);
         self.count = 0;
-        let reader = self
-            .reader
-            .get_or_insert_with(|| ReaderBuilder::new().delimiter(self.delimiter).build());
+        let Dialect { delimiter, quoting } = self.dialect;
+        let reader = self.reader.get_or_insert_with(|| {
+            ReaderBuilder::new().delimiter(delimiter).quoting(quoting).build()
+        });
         reader.reset();
         if text.starts_with(b"\r") || text.starts_with(b"\n") {
             read = 1;
@@ -67,7 +76,7 @@ impl Splitter {
         let unquoted = trimmed
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
-            .filter(|_| !raw.starts_with('"'));
+            .filter(|_| !(self.dialect.quoting && raw.starts_with('"')));
         unquoted.map_or(trimmed, str::trim)
     }
 
@@ -84,17 +93,19 @@ pub(super) fn count_lines(text: &[u8]) -> usize {
 /// Where the last whole row of `text` ends, and whether the text ends inside a quoted cell.
 ///
 /// `text` starts at the start of a row. As in `csv`, only a quote that starts a cell opens one.
-pub(super) fn last_row_end(text: &[u8], delimiter: u8) -> (usize, bool) {
+pub(super) fn last_row_end(text: &[u8], dialect: Dialect) -> (usize, bool) {
     let (mut row_end, mut position) = (0, 0);
     // A final CR may be half of a CRLF.
     let searched = text.len() - usize::from(text.ends_with(b"\r"));
     loop {
-        let quote = memchr(b'"', &text[position..]).map(|offset| position + offset);
+        let quote = dialect.quoting.then(|| memchr(b'"', &text[position..])).flatten();
+        let quote = quote.map(|offset| position + offset);
         let unquoted = &text[position..quote.unwrap_or(searched).max(position)];
         row_end = memrchr2(b'\n', b'\r', unquoted).map_or(row_end, |offset| position + offset + 1);
         let Some(quote) = quote else { return (row_end, false) };
         position = quote + 1;
-        let mut is_open = quote == 0 || [delimiter, b'\n', b'\r'].contains(&text[quote - 1]);
+        let mut is_open =
+            quote == 0 || [dialect.delimiter, b'\n', b'\r'].contains(&text[quote - 1]);
         while is_open {
             let Some(offset) = memchr(b'"', &text[position..]) else { return (row_end, true) };
             is_open = text.get(position + offset + 1) == Some(&b'"');

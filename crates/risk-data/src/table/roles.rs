@@ -1,7 +1,8 @@
 //! From the names that a caller gives to the columns that are read.
 
 use super::ColumnRoles;
-use super::parser::Kind;
+use super::looks::is_id_name;
+use super::plan::Kind;
 use crate::text::shortened;
 use crate::{DataError, find_names};
 
@@ -13,6 +14,8 @@ pub(super) struct Assignment {
     pub(super) targets: usize,
     /// For each slot, whether the caller said that it is text.
     pub(super) is_categorical: Vec<bool>,
+    /// Whether the caller named the features.
+    pub(super) are_named: bool,
 }
 
 impl ColumnRoles {
@@ -70,11 +73,21 @@ impl ColumnRoles {
 
         let mut categorical = find_names(names, &self.categorical)?;
         categorical.sort_unstable();
-        let kind = |column: usize| {
-            if categorical.binary_search(&column).is_ok() { Kind::Text } else { Kind::Number }
+        let slot = |column: usize, unless_categorical: Kind| {
+            (
+                column,
+                if categorical.binary_search(&column).is_ok() {
+                    Kind::Text
+                } else {
+                    unless_categorical
+                },
+            )
         };
-        let mut slots: Vec<(usize, Kind)> =
-            features.iter().chain(&targets).map(|&column| (column, kind(column))).collect();
+        let feature = |&column: &usize| {
+            slot(column, if is_id_name(&names[column]) { Kind::Code } else { Kind::NumberOrCode })
+        };
+        let mut slots: Vec<(usize, Kind)> = features.iter().map(feature).collect();
+        slots.extend(targets.iter().map(|&column| slot(column, Kind::Number)));
         slots.extend(weight.into_iter().map(|column| (column, Kind::Weight)));
         slots.extend(label.into_iter().map(|column| (column, Kind::Label)));
         if slots.is_empty() {
@@ -82,6 +95,12 @@ impl ColumnRoles {
             slots.push((0, Kind::Text));
         }
         let is_categorical = slots.iter().map(|&(_, kind)| kind == Kind::Text).collect();
-        Ok(Assignment { slots, features: features.len(), targets: targets.len(), is_categorical })
+        Ok(Assignment {
+            slots,
+            features: features.len(),
+            targets: targets.len(),
+            is_categorical,
+            are_named: self.features.is_some(),
+        })
     }
 }

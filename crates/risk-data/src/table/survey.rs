@@ -1,42 +1,41 @@
 //! What a whole pass over a table shows, and how that corrects the guesses it was read with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use twox_hash::XxHash3_64;
 
 use super::Decimal;
-use super::block::{Block, EdgeRow, Marks, Tally};
+use super::block::{Block, EdgeRow, Marks, Sighting, Tally};
 use super::levels::Levels;
 use super::looks::is_total_label;
-use super::parser::{Kind, Plan};
+use super::plan::{Kind, Plan};
 use crate::limits;
 
 /// The fewest rows in which one that equals the sum of the others is taken for totals without a label.
 const LEAST_ROWS_FOR_SUMS: usize = 6;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Survey {
     pub(super) rows: usize,
     pub(super) levels: BTreeMap<usize, Levels>,
     pub(super) strays: BTreeMap<usize, Tally>,
     pub(super) marks: Marks,
     pub(super) holes: Vec<usize>,
+    pub(super) padded_slots: BTreeSet<usize>,
+    pub(super) slots_with_na: BTreeSet<usize>,
+    pub(super) missing_label: Option<Sighting>,
+    /// A hash of all the text, by which a later pass knows that it read the same.
+    pub(super) digest: u64,
     sums: Vec<f64>,
+    squares: Vec<f64>,
     edges: Option<[EdgeRow; 2]>,
     pub(super) subtotal_line: Option<usize>,
 }
 
 impl Survey {
     pub(super) fn new(plan: &Plan) -> Self {
-        let (holes, sums) = (vec![0; plan.slots.len()], vec![0.0; plan.slots.len()]);
-        Self {
-            rows: 0,
-            levels: BTreeMap::new(),
-            strays: BTreeMap::new(),
-            marks: Marks::default(),
-            holes,
-            sums,
-            edges: None,
-            subtotal_line: None,
-        }
+        let zeros = vec![0.0; plan.slots.len()];
+        Self { holes: vec![0; zeros.len()], sums: zeros.clone(), squares: zeros, ..Self::default() }
     }
 
     /// Takes in the next block's evidence, leaving its levels and values alone.
@@ -44,6 +43,13 @@ impl Survey {
         let before = block.lines_before;
         self.rows += block.values.len() / self.sums.len().max(1);
         self.sums.iter_mut().zip(&block.sums).for_each(|(sum, more)| *sum += more);
+        self.squares.iter_mut().zip(&block.squares).for_each(|(sum, more)| *sum += more);
+        self.digest = XxHash3_64::oneshot_with_seed(self.digest, &block.digest.to_le_bytes());
+        self.padded_slots.append(&mut block.padded_slots);
+        self.slots_with_na.append(&mut block.slots_with_na);
+        if let Some(cell) = block.missing_label.take() {
+            self.missing_label.get_or_insert(Sighting { line: cell.line + before, ..cell });
+        }
         self.holes.iter_mut().zip(&block.holes).for_each(|(holes, more)| *holes += more);
         for (slot, mut tally) in std::mem::take(&mut block.strays) {
             tally.first.line += before;
@@ -102,35 +108,42 @@ impl Survey {
         self.marks.ambiguous.is_some() || (self.marks.points > 0 && self.marks.commas > 0)
     }
 
-    /// The numeric slots that hold more text than numbers.
-    pub(super) fn text_slots(&self) -> impl Iterator<Item = usize> {
-        self.strays
-            .iter()
-            .filter(|&(&slot, strays)| strays.count > self.rows - self.holes[slot])
-            .map(|(&slot, _)| slot)
+    /// Whether a numeric slot holds more text than numbers.
+    pub(super) fn is_mostly_text(&self, slot: usize) -> bool {
+        self.strays.get(&slot).is_some_and(|strays| strays.count > self.rows - self.holes[slot])
     }
 
     /// The last or first row, if it is labelled as totals or adds up the others.
     pub(super) fn totals_row(&self, plan: &Plan) -> Option<&EdgeRow> {
         let is_ordinary_label = self.levels.values().any(|levels| levels.repeats(is_total_label));
         self.edges.iter().flatten().rev().find(|edge| {
-            let numbers = edge.values.iter().zip(&self.sums).zip(&plan.slots);
-            let numbers = numbers.filter(|((value, _), (_, kind))| {
-                *kind == Kind::Number && !value.is_nan() && **value != 0.0
-            });
-            // How far each number is from the sum of the others in its column.
-            let errors: Vec<(f64, f64)> =
-                numbers.map(|((&value, sum), _)| ((sum / value - 2.0).abs(), value)).collect();
-            let is_exact = !errors.is_empty() && errors.iter().all(|&(error, _)| error <= 1e-5);
-            // Totals of unrounded values, or with a mean among them. Two ones in a column are no total.
-            let close =
-                errors.iter().filter(|&&(error, value)| error <= 2e-3 && value.abs() > 2.0).count();
+            let is_number =
+                |&slot: &usize| plan.slots[slot].1.is_number() && !edge.values[slot].is_nan();
+            let is_informative = |&slot: &usize| edge.values[slot] != 0.0 || self.sums[slot] != 0.0;
+            let numbers: Vec<usize> =
+                (0..plan.slots.len()).filter(is_number).filter(is_informative).collect();
+            // How far a number is from the sum of the others in its column.
+            let error = |slot: usize| (self.sums[slot] / edge.values[slot] - 2.0).abs();
+            // Small whole numbers match a sum by chance, unless they also outweigh all the others.
+            let is_telling = |slot: usize| {
+                let value = edge.values[slot];
+                value.fract() != 0.0
+                    || value.abs() > 100.0
+                    || 2.0 * value * value > self.squares[slot] * (1.0 + 1e-9)
+            };
+            let is_exact = numbers.iter().all(|&slot| error(slot) <= 1e-5)
+                && numbers.iter().any(|&slot| is_telling(slot) && edge.values[slot].abs() != 2.0);
+            // Totals of unrounded values, or with a mean among them.
+            let is_close = |&&slot: &&usize| {
+                error(slot) <= 2e-3 && edge.values[slot].abs() > 2.0 && is_telling(slot)
+            };
+            let close = numbers.iter().filter(is_close).count();
             let adds_up = (self.rows >= LEAST_ROWS_FOR_SUMS
                 && is_exact
-                && (errors.len() > 1 || edge.values.iter().any(|value| value.is_nan())))
+                && (numbers.len() > 1 || edge.values.iter().any(|value| value.is_nan())))
                 || (self.rows >= 3 * LEAST_ROWS_FOR_SUMS
                     && close >= 2
-                    && 2 * close >= errors.len());
+                    && 2 * close >= numbers.len());
             self.rows > 2 && (adds_up || (edge.is_labelled && (!is_ordinary_label || is_exact)))
         })
     }

@@ -5,14 +5,16 @@ use rand::Rng;
 use super::ReadOptions;
 use super::chunks::Chunks;
 use super::layout::Layout;
-use super::parser::{Kind, Plan};
+use super::plan::{Kind, Plan};
+use super::records::Dialect;
 use crate::DataError;
 use crate::random::stream;
 
 fn plan(slots: Vec<(usize, Kind)>, kept: Vec<usize>) -> Plan {
     let names = ["a", "b", "c"].map(String::from).into();
     let layout = Layout {
-        delimiter: b',',
+        dialect: Dialect { delimiter: b',', quoting: true },
+        encoding: "UTF-8",
         names,
         header_text: String::new(),
         skipped_lines: 0,
@@ -20,7 +22,13 @@ fn plan(slots: Vec<(usize, Kind)>, kept: Vec<usize>) -> Plan {
         lines_before: 0,
     };
     let options = ReadOptions { decimal: Some(super::Decimal::Point), ..ReadOptions::default() };
-    Plan { kept, keeps_places: true, batch_bytes: 100, ..Plan::new(&layout, &options, slots) }
+    Plan {
+        kept,
+        refuses_stray_quotes: false,
+        keeps_places: true,
+        batch_bytes: 100,
+        ..Plan::new(&layout, &options, slots)
+    }
 }
 
 /// The values, the kept cells and each row's line.

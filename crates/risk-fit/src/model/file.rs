@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use ndarray::Array2;
-use risk_data::{Encoder, Encoding, OutputFile, limits};
+use risk_data::{Encoder, Encoding, Matching, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Model, Settings, output_names};
@@ -65,7 +65,7 @@ struct Document {
 
 impl Model {
     /// The version of the file format that this release writes.
-    pub const FORMAT_VERSION: u64 = 1;
+    pub const FORMAT_VERSION: u64 = 2;
     /// The most bytes in a model file.
     pub const FILE_LIMIT: usize = 256 << 20;
 
@@ -104,6 +104,7 @@ impl Model {
         match version {
             _ if format.as_deref() != Some(FORMAT) => Err(ModelFileError::NotAModel),
             Some(newer) if newer > Self::FORMAT_VERSION => Err(ModelFileError::NewerVersion(newer)),
+            Some(1) => from_version_1(json).map_err(damaged)?.into_model(),
             _ => serde_json::from_slice::<Document>(json).map_err(damaged)?.into_model(),
         }
     }
@@ -113,13 +114,20 @@ impl Model {
     /// # Errors
     /// If the file cannot be written, or would be too large to load.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), ModelFileError> {
-        let json = self.to_json();
-        if json.len() > Self::FILE_LIMIT {
-            return Err(ModelFileError::TooLarge);
-        }
+        let json = self.file_contents()?;
         let mut file = OutputFile::create(path)?;
         file.write_all(json.as_bytes())?;
         Ok(file.commit()?)
+    }
+
+    /// What [`save`](Self::save) writes.
+    ///
+    /// # Errors
+    /// If it would be too large to load.
+    pub fn file_contents(&self) -> Result<String, ModelFileError> {
+        Some(self.to_json())
+            .filter(|json| json.len() <= Self::FILE_LIMIT)
+            .ok_or(ModelFileError::TooLarge)
     }
 
     /// Loads a saved model.
@@ -135,6 +143,17 @@ impl Model {
         }
         Self::from_json(json)
     }
+}
+
+/// Version 1 had one rule for matching levels, and so did not name it.
+fn from_version_1(json: &[u8]) -> serde_json::Result<Document> {
+    let mut document: serde_json::Value = serde_json::from_slice(json)?;
+    if let Some(encoding) =
+        document.get_mut("encoding").and_then(|encoding| encoding.as_object_mut())
+    {
+        encoding.insert("matching".to_owned(), serde_json::to_value(Matching::ByValue)?);
+    }
+    serde_json::from_value(document)
 }
 
 impl Document {
@@ -160,8 +179,10 @@ impl Document {
         require(has_shape, "its weights do not match its features and outputs")?;
         let loss = ChosenLoss::new(settings.loss, settings.huber_delta)
             .map_err(|_| damaged("its Huber delta is not positive"))?;
+        let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {
-            weights: Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]),
+            mean_effects: super::predict::mean_effects(&encoding, weights.view()),
+            weights,
             encoder: Encoder::new(encoding),
             features,
             targets,

@@ -29,6 +29,8 @@ pub struct Model {
     bias: Array1<f64>,
     scales: Array1<f64>,
     baseline: Vec<f64>,
+    /// What each column adds to the scores when its features take their training means, m×columns.
+    mean_effects: Array2<f64>,
     loss: ChosenLoss,
     rows: usize,
     certificate: Certificate,
@@ -65,12 +67,14 @@ impl Model {
         let biases = |model: &Affine| -> Vec<f64> {
             (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
         };
+        let weights = model.weights().select(Axis(1), &kept) + 0.0;
         Ok(Self {
+            mean_effects: predict::mean_effects(&encoding, weights.view()),
             features: encoding.feature_names().collect(),
             encoder: Encoder::new(encoding),
             targets: schema.targets.clone(),
             classes: schema.classes.clone(),
-            weights: model.weights().select(Axis(1), &kept) + 0.0,
+            weights,
             bias: biases(model).into(),
             scales: columns.scales(estimator.bias).select(Axis(0), &kept),
             baseline: biases(&bias_only),

@@ -3,11 +3,13 @@
 //! Every route sums a row's terms in the order of the features, so a row gets the same prediction
 //! alone as in a batch.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use ndarray::{Array2, ArrayRef2};
+use ndarray::{Array2, ArrayRef2, ArrayView1, ArrayView2};
 use risk_data::{
-    DataError, Input, LearntColumn, ReadOptions, RowBlock, RowRequest, Value, find_names, read_rows,
+    CellType, DataError, Encoding, Input, LearntColumn, ReadOptions, RowBlock, RowRequest, Value,
+    find_names, read_rows,
 };
 
 use super::Model;
@@ -38,7 +40,12 @@ pub struct Unseen {
 impl Unseen {
     pub(super) fn count(&mut self, columns: &[&str]) {
         self.rows += usize::from(!columns.is_empty());
-        columns.iter().for_each(|&name| *self.columns.entry(name.to_owned()).or_default() += 1);
+        for &name in columns {
+            match self.columns.get_mut(name) {
+                Some(rows) => *rows += 1,
+                None => drop(self.columns.insert(name.to_owned(), 1)),
+            }
+        }
     }
 }
 
@@ -62,7 +69,10 @@ impl Model {
                 }
                 self.add_feature(&mut scores, column, value);
             }
-            self.respond(&scores, &mut values, None)?;
+            if !self.respond(&scores, &mut values) {
+                let column = self.wildest_column(features.iter().copied().enumerate());
+                return Err(FitError::NotFinite { line: None, column });
+            }
             predicted.row_mut(row).assign(&ndarray::aview1(&values));
         }
         Ok(predicted)
@@ -114,10 +124,10 @@ impl Model {
         Ok(unseen)
     }
 
-    /// Each column's name, and whether it is text.
-    pub(super) fn columns(&self) -> Vec<(&str, bool)> {
+    /// Each column's name and type.
+    pub(super) fn columns(&self) -> Vec<(&str, CellType)> {
         let columns = self.encoding().columns.iter();
-        columns.map(|column| (column.name(), matches!(column, LearntColumn::Text { .. }))).collect()
+        columns.map(|column| (column.name(), column.cell_type())).collect()
     }
 
     /// `options`, with the spellings of a missing cell that the model was trained with.
@@ -126,23 +136,41 @@ impl Model {
         ReadOptions { missing, ..options.clone() }
     }
 
-    /// Writes one row's m `scores` and its `prediction`.
+    /// Writes one row's m scores and its `prediction`.
     pub(super) fn predict_row<'m, 'v>(
         &'m self,
         value_of: impl Fn(usize) -> Value<'v>,
         line: Option<usize>,
-        scores: &mut Vec<f64>,
+        all_scores: &mut Vec<f64>,
         prediction: &mut Prediction<'m>,
     ) -> Result<(), FitError> {
-        scores.clear();
-        scores.extend(&self.bias);
+        all_scores.clear();
+        all_scores.extend(&self.bias);
         prediction.unseen.clear();
+        let scores = Cell::from_mut(&mut all_scores[..]).as_slice_of_cells();
+        let add = |effects: ArrayView1<f64>, value: f64| {
+            scores
+                .iter()
+                .zip(effects)
+                .for_each(|(score, effect)| score.set(score.get() + effect * value));
+        };
         self.encoder.encode(
-            value_of,
-            |feature, value| self.add_feature(scores, feature, value),
-            |column| prediction.unseen.push(self.encoding().columns[column].name()),
+            &value_of,
+            |feature, value| add(self.weights.column(feature), value),
+            |column| {
+                add(self.mean_effects.column(column), 1.0);
+                prediction.unseen.push(self.encoding().columns[column].name());
+            },
         )?;
-        self.respond(scores, &mut prediction.values, line)?;
+        if !self.respond(all_scores, &mut prediction.values) {
+            let mut features = Vec::new();
+            self.encoder.encode(
+                value_of,
+                |feature, value| features.push((feature, value)),
+                |_| {},
+            )?;
+            return Err(FitError::NotFinite { line, column: self.wildest_column(features) });
+        }
         prediction.label = self.classes().map(|classes| &*classes[likeliest(&prediction.values)]);
         Ok(())
     }
@@ -154,14 +182,34 @@ impl Model {
         }
     }
 
-    fn respond(
-        &self,
-        scores: &[f64],
-        values: &mut Vec<f64>,
-        line: Option<usize>,
-    ) -> Result<(), FitError> {
+    /// Writes the `values` that `scores` predict, and says whether all are finite.
+    fn respond(&self, scores: &[f64], values: &mut Vec<f64>) -> bool {
         self.loss.respond(scores, values);
-        let is_finite = scores.iter().chain(&*values).all(|value| value.is_finite());
-        is_finite.then_some(()).ok_or(FitError::NotFinite { line })
+        scores.iter().chain(&*values).all(|value| value.is_finite())
     }
+
+    /// The column that moves a score furthest, given a row's (feature, value) pairs.
+    fn wildest_column(&self, features: impl IntoIterator<Item = (usize, f64)>) -> Option<String> {
+        let owners: Vec<_> = feature_means(self.encoding()).collect();
+        let pull = |&(feature, value): &(usize, f64)| {
+            let change = value - owners[feature].1;
+            self.weights.column(feature).fold(0.0, |most, weight| (weight * change).abs().max(most))
+        };
+        let (feature, _) = features.into_iter().max_by(|a, b| pull(a).total_cmp(&pull(b)))?;
+        Some(self.encoding().columns[owners[feature].0].name().to_owned())
+    }
+}
+
+/// Each feature's column and training mean.
+fn feature_means(encoding: &Encoding) -> impl Iterator<Item = (usize, f64)> {
+    let columns = encoding.columns.iter().enumerate();
+    columns.flat_map(|(index, column)| column.means().map(move |mean| (index, mean)))
+}
+
+pub(super) fn mean_effects(encoding: &Encoding, weights: ArrayView2<f64>) -> Array2<f64> {
+    let mut effects = Array2::zeros((weights.nrows(), encoding.columns.len()));
+    for ((column, mean), weights) in feature_means(encoding).zip(weights.columns()) {
+        effects.column_mut(column).scaled_add(mean, &weights);
+    }
+    effects
 }

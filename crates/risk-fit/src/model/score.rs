@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use risk_data::{
-    Cell, Column, DataError, Dataset, Input, Piece, ReadOptions, RowBlock, RowRequest, Subset,
-    Value, find_names, read_rows,
+    Cell, CellType, Column, DataError, Dataset, Input, Piece, ReadOptions, RowBlock, RowRequest,
+    Subset, Value, find_level, find_names, read_rows,
 };
 
 use super::{Model, Prediction, Unseen};
@@ -23,10 +23,11 @@ pub struct Evaluation {
 }
 
 impl Model {
-    /// Scores all rows of a `dataset` that has the model's columns, in the same order.
+    /// Scores all rows of a `dataset` that has the model's columns, in the same order, and its
+    /// targets, in any.
     ///
     /// # Errors
-    /// If the columns or classes differ from the model's, or a prediction is not finite.
+    /// If the columns, targets or classes differ from the model's, or a prediction is not finite.
     pub fn score(&self, dataset: &Dataset) -> Result<Scores, FitError> {
         let dataset =
             if self.classes.is_some() { dataset.clone().with_classes()? } else { dataset.clone() };
@@ -36,13 +37,18 @@ impl Model {
     pub(crate) fn score_rows(&self, rows: &Subset) -> Result<Scores, FitError> {
         let schema = rows.dataset().schema();
         let columns = schema.columns.iter().map(|column| (&*column.name, column.levels.is_some()));
-        if !columns.eq(self.columns()) || schema.targets.len() != self.targets.len() {
+        let own = self.columns().into_iter().map(|(name, cells)| (name, cells != CellType::Number));
+        if !columns.eq(own) || schema.targets.len() != self.targets.len() {
             return Err(FitError::OtherColumns);
         }
+        let targets =
+            find_names(&schema.targets, &self.targets).map_err(|_| FitError::OtherColumns)?;
         let classes = match (&self.classes, &schema.classes) {
             (None, None) => None,
             (Some(own), Some(given)) => {
-                Some(find_names(own, given).map_err(|_| FitError::OtherColumns)?)
+                let found =
+                    given.iter().map(|label| find_level(own, label, self.encoding().matching));
+                Some(found.collect::<Option<Vec<usize>>>().ok_or(FitError::OtherColumns)?)
             }
             _ => return Err(FitError::OtherColumns),
         };
@@ -55,13 +61,25 @@ impl Model {
                 for (row, values) in tile.values.chunks_exact(width).enumerate() {
                     let value_of =
                         |index: usize| decoded(spans[index].0, &values[spans[index].1.clone()]);
-                    self.predict_row(value_of, None, &mut scores, &mut prediction)?;
+                    self.predict_row(value_of, None, &mut scores, &mut prediction).map_err(
+                        |error| match error {
+                            FitError::NotFinite { column, .. } => FitError::NotFinite {
+                                line: rows.dataset().line_of(tile.positions[row]),
+                                column,
+                            },
+                            other => other,
+                        },
+                    )?;
                     units
                         .push((tile.weights.map_or(1.0, |weights| weights[row]), tile.labels[row]));
                     numbers.extend(&scores);
-                    numbers.extend(values[features..].iter().map(|&target| {
-                        classes.as_ref().map_or(target, |classes| classes[target as usize] as f64)
-                    }));
+                    numbers.extend(targets.iter().map(|position| values[features + position]).map(
+                        |target| {
+                            classes
+                                .as_ref()
+                                .map_or(target, |classes| classes[target as usize] as f64)
+                        },
+                    ));
                 }
                 Ok::<(), FitError>(())
             })?;
@@ -92,8 +110,9 @@ impl Model {
     ) -> Result<Evaluation, FitError> {
         let mut columns = self.columns();
         let targets = columns.len()..columns.len() + self.targets.len();
-        columns.extend(self.targets.iter().map(|name| (name.as_str(), self.classes.is_some())));
-        columns.extend(row_weights.map(|name| (name, false)));
+        let target_type = self.classes.as_ref().map_or(CellType::Number, CellType::of_levels);
+        columns.extend(self.targets.iter().map(|name| (name.as_str(), target_type)));
+        columns.extend(row_weights.map(|name| (name, CellType::Number)));
         let request = RowRequest { columns, kept: Vec::new(), is_labelled: true };
 
         let (mut scorer, mut labels) = (Scorer::new(self, false), HashMap::new());
@@ -152,9 +171,10 @@ impl Model {
             Value::Number(number) => Ok(number),
             Value::Text(label) if let Some(&class) = labels.get(label) => Ok(class as f64),
             Value::Text(label) => {
-                let found = find_names(self.classes().unwrap_or_default(), &[label]);
+                let found =
+                    find_level(self.classes().unwrap_or_default(), label, self.encoding().matching);
                 let class =
-                    found.map_err(|_| FitError::UnknownClass(Cell::new(line, target, label)))?[0];
+                    found.ok_or_else(|| FitError::UnknownClass(Cell::new(line, target, label)))?;
                 labels.insert(label.to_owned(), class);
                 Ok(class as f64)
             }

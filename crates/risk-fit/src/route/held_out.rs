@@ -1,6 +1,6 @@
 //! The errors of many models on held-out rows, from one pass over them.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 use risk_core::Loss;
 use risk_data::{Piece, Subset};
 use risk_grad::Affine;
@@ -44,13 +44,14 @@ pub(super) fn errors(
             };
             for (row, products) in products.axis_iter(Axis(0)).enumerate() {
                 loss.write_targets(&tile.values[row * width..][features..width], &mut targets);
+                let least_loss = loss.least_loss(&targets);
                 units.push((tile.weights.map_or(1.0, |weights| weights[row]), tile.labels[row]));
                 for (index, model) in models.iter().enumerate() {
                     for (output, score) in scores.iter_mut().enumerate() {
                         *score = products[index * outputs + output] + model.bias_of(output);
                     }
                     let value = loss.value_and_gradient(&scores, &targets, &mut slopes);
-                    errors.push(loss.error_scale() * value);
+                    errors.push(loss.error(value, least_loss));
                 }
             }
             Ok::<(), FitError>(())
@@ -66,4 +67,30 @@ pub(super) fn errors(
     })?;
     let weight = means.weight();
     Ok((means.finish(), weight))
+}
+
+/// Refuses the first of `rows` in which one cell alone, by its distance from the training `means`,
+/// takes a score of `model` past what eᶻ can hold.
+pub(super) fn refuse_wild_cell(
+    rows: &Subset,
+    model: &Affine,
+    means: ArrayView1<f64>,
+) -> Result<(), FitError> {
+    let (dataset, weights) = (rows.dataset(), model.weights());
+    let width = model.features() + dataset.schema().targets.len();
+    let search = |piece: &Piece| {
+        piece.for_each_tile(|tile| {
+            for (cells, &position) in tile.values.chunks_exact(width).zip(tile.positions) {
+                let is_wild = |((_, feature), weight): &((usize, usize), &f64)| {
+                    (cells[*feature] - means[*feature]) * *weight > 0.9 * f64::MAX.ln()
+                };
+                if let Some(((_, feature), _)) = weights.indexed_iter().find(is_wild) {
+                    let column = dataset.schema().name_at(feature).map(String::from);
+                    return Err(FitError::NotFinite { line: dataset.line_of(position), column });
+                }
+            }
+            Ok(())
+        })
+    };
+    rows.scan(1, search, |_, ()| Ok(()))
 }

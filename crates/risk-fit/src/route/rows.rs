@@ -33,10 +33,11 @@ impl<'a> RowRoute<'a> {
         let training = Training::of(self.estimator, &split.training(fold))?;
         let (samples, schema) = (training.samples()?, self.rows.dataset().schema());
         let risk_scale = self.estimator.reduction.scale_of_mean(samples.total_weight());
+        let least_risk = training.least_risk(&samples);
         let mut models = vec![training.bias_only(&samples)?];
         let fits = training.path(&samples, lambdas)?.into_iter().map(|fit| {
             let fit = fit?;
-            let error = training.loss.error_scale() * fit.value.empirical_risk / risk_scale;
+            let error = training.loss.error(fit.value.empirical_risk / risk_scale, least_risk);
             let nonzero_weights = count_nonzero(&fit.model);
             models.push(fit.model);
             Ok((error, nonzero_weights, models.len() - 1))
@@ -47,6 +48,13 @@ impl<'a> RowRoute<'a> {
         }
         let (errors, weight) =
             held_out::errors(&split.validation(fold), &models, &training.holes, training.loss)?;
+        let is_overflowed =
+            |&&(_, _, model): &&(f64, usize, usize)| !errors[model].value.is_finite();
+        let penalised = fits.iter().zip(lambdas).filter(|&(_, &lambda)| lambda > 0.0);
+        if let Some(&(_, _, model)) = penalised.flat_map(|(fit, _)| fit).find(is_overflowed) {
+            let means = ColumnSummary::of(&samples)?.means;
+            held_out::refuse_wild_cell(&split.validation(fold), &models[model], means.view())?;
+        }
         let trial = |(train_error, nonzero_weights, model): (f64, usize, usize)| Trial {
             train_error,
             validation_error: errors[model],

@@ -81,6 +81,14 @@ impl<'a> Training<'a> {
         }
     }
 
+    /// The mean loss with every row fitted perfectly.
+    pub(super) fn least_risk(&self, samples: &Samples) -> f64 {
+        let least = |(row, targets): (usize, ndarray::ArrayView1<f64>)| {
+            samples.weight_of(row) * self.loss.least_loss(targets.as_slice().unwrap_or_default())
+        };
+        self.y.outer_iter().enumerate().map(least).sum::<f64>() / samples.total_weight()
+    }
+
     /// The fit at each λ.
     pub(super) fn path(&self, samples: &Samples, lambdas: &[f64]) -> Result<Path<Fit>, FitError> {
         let Some(descent) = self.estimator.descent else {
@@ -138,7 +146,12 @@ impl<'a> Training<'a> {
             return work(*samples, None);
         }
         let summary = ColumnSummary::of(samples)?;
-        let scaling = Scaling::new(&summary, samples.features(), self.estimator.bias);
+        let scaling = Scaling::new(
+            &summary,
+            samples.features(),
+            self.estimator.bias,
+            &self.solver.indicators,
+        );
         let scaled = scaling.applied_to(samples.x());
         work(samples.with_features(scaled.view())?, Some(&scaling))
     }

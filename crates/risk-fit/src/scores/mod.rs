@@ -20,12 +20,20 @@ use regression::RegressionTally;
 pub struct Scores {
     /// The number of rows scored.
     pub rows: usize,
-    /// The MSE for squared loss, and otherwise the mean loss, summed over targets.
+    /// The MSE for squared loss, the mean deviance for Poisson, and otherwise the mean loss, summed over targets.
     pub error: Estimate,
     /// The same for the model with no weights, as learnt from the training rows.
     pub baseline_error: Estimate,
     /// The figures that suit the kind of target.
     pub metrics: Metrics,
+}
+
+impl Scores {
+    /// The share of the baseline's error that the model removes: for counts, the deviance explained.
+    pub fn error_explained(&self) -> Option<f64> {
+        (self.baseline_error.value > 0.0)
+            .then(|| 1.0 - self.error.value / self.baseline_error.value)
+    }
 }
 
 /// The figures for one kind of target.
@@ -73,8 +81,10 @@ impl<'m> Scorer<'m> {
         let Self { loss, targets, scratch, .. } = self;
         loss.write_targets(actual, targets);
         scratch.resize(targets.len(), 0.0);
-        let errors = [scores, self.baseline_scores]
-            .map(|scores| loss.error_scale() * loss.value_and_gradient(scores, targets, scratch));
+        let least_loss = loss.least_loss(targets);
+        let errors = [scores, self.baseline_scores].map(|scores| {
+            loss.error(loss.value_and_gradient(scores, targets, scratch), least_loss)
+        });
         self.errors.add(weight, group, &errors);
         self.rows += 1;
         loss.respond(scores, scratch);
@@ -95,7 +105,7 @@ impl<'m> Scorer<'m> {
         }
         let errors = self.errors.finish();
         if !errors[0].value.is_finite() {
-            return Err(FitError::NotFinite { line: None });
+            return Err(FitError::NotFinite { line: None, column: None });
         }
         let metrics = match self.tally {
             Tally::Regression(tallies) => {

@@ -41,30 +41,38 @@ impl Grid {
         Self { lambdas, ratio, is_open_above: !is_sparse, extensions: 0 }
     }
 
-    /// Another factor of ten past the end where the `best` point of `path` is, if the curve is
-    /// still falling there. `bias_only` is the error of the model with no weights.
+    /// Another factor of ten past an end of `path` at which the curve is still falling, whether or
+    /// not the least error is there. `bias_only` is the error of the model with no weights.
     pub(super) fn extension(
         &mut self,
         path: &[PathPoint],
-        best: usize,
         bias_only: f64,
         loss: LossKind,
     ) -> Option<Vec<f64>> {
-        let decade = ((-self.ratio.log10().recip()).ceil() as usize).min(path.len() - 1);
-        let (inner, ratio) = match best {
-            0 if self.is_open_above => (decade, self.ratio.recip()),
-            _ if best + 1 == path.len() => (best - decade, self.ratio),
-            _ => return None,
+        let last = path.len() - 1;
+        let decade = ((-self.ratio.log10().recip()).ceil() as usize).min(last);
+        let is_falling = |end: usize, neighbour: usize, inner: usize| {
+            let error = path[end].validation_error.value;
+            let gain_since = |point: usize| path[point].validation_error.value - error;
+            // A log-loss falls for ever on separable classes.
+            let size = if loss.is_classification() {
+                (bias_only - error).abs().max(1e-3 * error)
+            } else {
+                error
+            };
+            let gain = gain_since(inner).max(gain_since(neighbour) * decade as f64);
+            gain_since(neighbour) > 0.0 && gain > FLAT_GAIN * size
         };
-        let error = path[best].validation_error.value;
-        // A log-loss falls for ever on separable classes, and a Poisson loss has no natural zero.
-        let is_distance = matches!(loss, LossKind::Squared | LossKind::Huber);
-        let size =
-            if is_distance { error } else { (bias_only - error).abs().max(1e-3 * error.abs()) };
-        let is_falling = path[inner].validation_error.value - error > FLAT_GAIN * size;
+        let (end, ratio) = if is_falling(last, last - 1, last - decade) {
+            (last, self.ratio)
+        } else if self.is_open_above && is_falling(0, 1, decade) {
+            (0, self.ratio.recip())
+        } else {
+            return None;
+        };
         self.extensions += 1;
-        (is_falling && self.extensions <= MOST_EXTENSIONS)
-            .then(|| (1..=decade).map(|step| path[best].lambda * ratio.powi(step as i32)).collect())
+        (self.extensions <= MOST_EXTENSIONS)
+            .then(|| (1..=decade).map(|step| path[end].lambda * ratio.powi(step as i32)).collect())
     }
 
     /// Whether the grid stopped growing only because it had grown too often.

@@ -9,7 +9,7 @@ use crate::{Estimate, Model, Scores};
 
 /// The result of [`Sweep::run`](crate::Sweep::run).
 ///
-/// Errors are MSE for squared loss, and otherwise the mean loss, summed over targets.
+/// Errors are MSE for squared loss, mean deviance for Poisson, and otherwise the mean loss, summed over targets.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Outcome {

@@ -35,7 +35,7 @@ impl Sweep {
         let one_standard_error = curve.path[curve.within_one_standard_error()];
         let best = if self.selection == Selection::LeastError { least } else { one_standard_error };
         if !best.validation_error.value.is_finite() {
-            return Err(FitError::NotFinite { line: None });
+            return Err(FitError::NotFinite { line: None, column: None });
         }
 
         let mut fitted = route.fit(best.lambda)?;
@@ -117,12 +117,8 @@ impl Sweep {
         let mut curve = validate(&lambdas)?;
         let mut is_cut_short = grid.is_none();
         while let Some(grid) = &mut grid
-            && let Some(more) = grid.extension(
-                &curve.path,
-                curve.least(),
-                curve.bias_only.value,
-                self.estimator.loss,
-            )
+            && let Some(more) =
+                grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss)
         {
             match validate(&more) {
                 Err(FitError::Optim(

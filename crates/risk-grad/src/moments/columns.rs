@@ -7,7 +7,8 @@ use crate::double_double::DoubleDouble;
 use crate::simd::dispatch;
 
 /// Magnitudes whose squares, summed over any real number of rows, stay well inside `f64`.
-const WORKING_RANGE: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
+const LARGEST_VALUE: f64 = 1e120;
+pub(super) const LEAST_RANGE: f64 = 1e-120;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Columns {
@@ -84,9 +85,15 @@ impl Columns {
 
     fn is_in_range(&self, column: usize) -> bool {
         let (least, greatest) = (self.least[column], self.greatest[column]);
-        let sizes = [least.abs().max(greatest.abs()), greatest - least];
         self.means[column].rounded().is_finite()
-            && sizes.iter().all(|size| *size == 0.0 || WORKING_RANGE.contains(size))
+            && least.abs().max(greatest.abs()) <= LARGEST_VALUE
+            && (self.is_constant(column) || greatest - least >= LEAST_RANGE)
+    }
+
+    /// Whether the column varies by no more than its own rounding, as shares that sum to 1 do.
+    pub(super) fn is_constant(&self, column: usize) -> bool {
+        let (least, greatest) = (self.least[column], self.greatest[column]);
+        greatest - least <= 16.0 * f64::EPSILON * least.abs().max(greatest.abs())
     }
 }
 

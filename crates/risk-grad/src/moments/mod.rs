@@ -162,7 +162,7 @@ impl Moments {
                 summary::add_squares(&mut squares, factor.to_slice().expect("stored row by row"))
             }
         }
-        ColumnSummary::new(&self.columns, squares)
+        ColumnSummary::new(&self.columns, squares, self.features)
     }
 
     /// The p×p covariance matrix, with divisor n.

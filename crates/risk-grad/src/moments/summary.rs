@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 
-use super::columns::Columns;
+use super::columns::{Columns, LEAST_RANGE};
 use crate::{GradError, Samples};
 
 /// The mean and standard deviation (divisor n) of each of the p = d + m columns of \[X Y\].
@@ -10,7 +10,7 @@ use crate::{GradError, Samples};
 pub struct ColumnSummary {
     /// The row-weighted means.
     pub means: Array1<f64>,
-    /// The standard deviations. A column whose minimum is its maximum has exactly zero.
+    /// The standard deviations. A feature whose range is at most 16 ε of its size has exactly zero.
     pub deviations: Array1<f64>,
 }
 
@@ -38,7 +38,7 @@ impl ColumnSummary {
         };
         let (columns, squares) = samples.map_reduce(samples.task_rows(), &summarise, &merge)?;
         columns.check_range()?;
-        Ok(Self::new(&columns, squares))
+        Ok(Self::new(&columns, squares, samples.features()))
     }
 
     /// Each column's standard deviation if `centred`, and its root mean square if not.
@@ -46,14 +46,17 @@ impl ColumnSummary {
         let mut scales = self.deviations.clone();
         if !centred {
             scales.zip_mut_with(&self.means, |scale, &mean| *scale = scale.hypot(mean));
+            // The square of a smaller constant would vanish.
+            scales.mapv_inplace(|scale| if scale < 1e-20 * LEAST_RANGE { 0.0 } else { scale });
         }
         scales
     }
 
     /// From the centred sums of `squares`.
-    pub(super) fn new(columns: &Columns, squares: Vec<f64>) -> Self {
+    pub(super) fn new(columns: &Columns, squares: Vec<f64>, features: usize) -> Self {
         let deviations = squares.into_iter().enumerate().map(|(column, squares)| {
-            let varies = columns.least[column] < columns.greatest[column];
+            let varies = columns.least[column] < columns.greatest[column]
+                && (column >= features || !columns.is_constant(column));
             if varies { (squares.max(0.0) / columns.weight).sqrt() } else { 0.0 }
         });
         Self {

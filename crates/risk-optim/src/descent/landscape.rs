@@ -86,7 +86,7 @@ impl Landscape {
     /// Beyond that no matrix is formed, and L and μ are bounds.
     ///
     /// # Errors
-    /// If the data overflows, or the objective has no finite optimum.
+    /// If the data overflows, or the targets do not suit the loss.
     pub fn of(objective: &Objective<impl NewtonLoss>, bias: bool) -> Result<Self, OptimError> {
         with_reference(objective, bias, false, |reference| reference.landscape(objective, true))
     }

@@ -8,7 +8,7 @@ use risk_grad::vector::{add_scaled, dot};
 use risk_grad::{Affine, Objective, Samples};
 
 use crate::OptimError;
-use crate::linalg::symmetric_eigen;
+use crate::decompose::symmetric_eigen;
 
 const LANCZOS_STEPS: usize = 100;
 

@@ -8,8 +8,9 @@ use risk_grad::{Affine, ColumnSummary, Form, Moments, Objective, Samples};
 
 use super::landscape::{FigureKind, Landscape, gradient_variance, largest_row};
 use super::{matrix_free, spectral};
+use crate::decompose::symmetric_eigen;
 use crate::fit::GAP_TOLERANCE;
-use crate::linalg::{largest_magnitude, symmetric_eigen};
+use crate::linalg::largest_magnitude;
 use crate::newton::{self, Design};
 use crate::ridge::{Hessian, Ridge};
 use crate::{Fit, OptimError, Scaling, Solver, SummarisedRows};
@@ -39,6 +40,8 @@ enum Optimum<'a> {
     Solved(Fit),
     /// Squared loss on a large problem: only λ is known to curve every weight.
     Unsolved,
+    /// Another loss at λ = 0, with no optimum that can be had. The loss is never below `least_risk`.
+    Absent { least_risk: f64 },
 }
 
 /// Builds the reference for `objective` and lends it to `work`.
@@ -75,18 +78,21 @@ pub(super) fn with_reference<T>(
         Some(ridge) if is_quadratic => Optimum::Quadratic(ridge.hessian(lambda)?),
         None if is_quadratic => Optimum::Unsolved,
         _ => {
-            let (fit, targets) = (
-                solver.fit(&objective.loss, &samples, lambda)?,
-                samples.y().as_standard_layout().into_owned(),
-            );
-            null_excess = Design::new(samples.with_targets(targets.view())?, bias)?
-                .null_model(&objective.loss, bias)?
-                .excess;
-            Optimum::Solved(fit)
+            let fit = solver.fit(&objective.loss, &samples, lambda);
+            let is_absent =
+                matches!(fit, Err(OptimError::Separable | OptimError::TooManyParameters { .. }));
+            let fit = if is_absent && !needs_certificate { None } else { Some(fit?) };
+            let targets = samples.y().as_standard_layout().into_owned();
+            let null = Design::new(samples.with_targets(targets.view())?, bias, &[])?
+                .null_model(&objective.loss, bias)?;
+            null_excess = null.excess;
+            fit.map_or(Optimum::Absent { least_risk: null.least_risk }, Optimum::Solved)
         }
     };
-    let (scaling, ridge) =
-        (Scaling::new(&summary, samples.features(), bias), ridge.as_ref().zip(moments.as_ref()));
+    let (scaling, ridge) = (
+        Scaling::new(&summary, samples.features(), bias, &[]),
+        ridge.as_ref().zip(moments.as_ref()),
+    );
     work(&Reference { samples, lambda, risk_scale, bias, scaling, null_excess, ridge, optimum })
 }
 
@@ -103,7 +109,11 @@ impl Reference<'_> {
             (Curvature::Unbounded, Optimum::Solved(fit)) => {
                 (self.likely_curvature(&objective.loss, &fit.model)?, FigureKind::Estimate)
             }
-            _ => (1.0, FigureKind::Exact),
+            (Curvature::Unbounded, _) => {
+                let zeros = Affine::zeros(outputs, samples.features(), self.bias);
+                (self.likely_curvature(&objective.loss, &zeros)?, FigureKind::Estimate)
+            }
+            (Curvature::Identity, _) => (1.0, FigureKind::Exact),
         };
         let (largest, mut smallest, rank, kind) = match self.ridge {
             Some((ridge, _)) => {
@@ -132,6 +142,10 @@ impl Reference<'_> {
                 (smallest, convexity_kind) =
                     (self.local_convexity(&objective.loss, &fit.model)?, FigureKind::Estimate);
                 (Some(fit.model.clone()), FigureKind::Exact)
+            }
+            (Optimum::Absent { .. }, _) => {
+                smallest = None;
+                (None, FigureKind::Estimate)
             }
             (_, Some((ridge, _))) => (ridge.models(&[self.lambda])?.pop(), FigureKind::Exact),
             _ => (
@@ -197,6 +211,13 @@ impl Reference<'_> {
                         + 16.0 * f64::EPSILON * (excess.abs() + best.value.total().abs())
                 })
             }
+            (Optimum::Absent { least_risk }, _) => {
+                let value = value.total() / self.risk_scale;
+                Some(
+                    (value - least_risk).max(0.0)
+                        + 16.0 * f64::EPSILON * (value.abs() + least_risk.abs()),
+                )
+            }
             _ => {
                 let (correlation, mean) = self.descent_direction(gradient);
                 (self.lambda > 0.0).then(|| {
@@ -235,7 +256,7 @@ impl Reference<'_> {
                 size(hessian.apply_inverse(&correlation)).max(largest_magnitude(&mean))
             }
             Optimum::Solved(best) => size(&model.weights() - &best.model.weights()),
-            Optimum::Unsolved => {
+            Optimum::Unsolved | Optimum::Absent { .. } => {
                 correlation.pow2().sum().sqrt() / self.lambda
                     * largest_magnitude(&self.scaling.scales)
             }
@@ -264,7 +285,8 @@ impl Reference<'_> {
         (correlation, mean)
     }
 
-    /// For a loss with no bound on its curvature: twice the most that a row has at zero or at the optimum.
+    /// For a loss with no bound on its curvature: twice the most that a row has at zero, at the
+    /// optimum, or with none, where it is fitted exactly.
     fn likely_curvature(
         &self,
         loss: &impl NewtonLoss,
@@ -276,7 +298,12 @@ impl Reference<'_> {
         for (scores, targets) in
             optimum.forward(self.samples.x())?.rows().into_iter().zip(self.samples.y().rows())
         {
-            for scores in [&scores.to_vec(), &zeros] {
+            let mut exact = targets.to_vec();
+            loss.link(&mut exact);
+            for scores in [&scores.to_vec(), &zeros]
+                .into_iter()
+                .chain(optimum.parameters().iter().all(|&entry| entry == 0.0).then_some(&exact))
+            {
                 loss.hessian(scores, &targets.to_vec(), &mut hessian);
                 largest = largest.max(largest_magnitude(&hessian));
             }

@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate, s};
 use risk_grad::Triangle;
 
 use crate::OptimError;
-use crate::linalg::singular_values;
+use crate::decompose::Svd;
 use crate::ridge::Ridge;
 
 pub(super) struct Extremes {
@@ -34,8 +34,12 @@ pub(super) fn extremes(ridge: &Ridge, lambda: f64, bias: bool) -> Result<Extreme
     stacked.slice_mut(s![data_rank - biases..data_rank, width..]).fill(1.0);
     stacked.slice_mut(s![data_rank.., ..width]).diag_mut().fill(lambda.sqrt());
 
-    let mut eigenvalues: Vec<f64> =
-        singular_values(stacked.view())?.into_iter().map(|value| value * value).collect();
+    let mut eigenvalues = Vec::new();
+    if !stacked.is_empty() {
+        let mut triangle = Triangle::zeros(stacked.ncols());
+        triangle.absorb(stacked.view())?;
+        eigenvalues = Svd::of(triangle.view())?.values.pow2().to_vec();
+    }
     eigenvalues.truncate(if lambda > 0.0 { width + biases } else { data_rank });
     eigenvalues.extend((is_wide && lambda > 0.0).then_some(lambda));
     let largest = eigenvalues.iter().copied().fold(0.0, f64::max);

@@ -90,11 +90,19 @@ impl ActiveSet {
                     return;
                 }
                 let room = if idle_rounds > 1 { 1 } else { 4 + self.members.len() / 8 };
-                for &(j, _) in violators.iter().take(room) {
+                // A dependent parameter enters alone: a second would be solved against a pivot
+                // that is only rounding.
+                for (rank, &(j, _)) in violators.iter().take(room).enumerate() {
                     scratch
                         .splice(.., self.members.iter().map(|&(k, _)| quadratic.hessian[[j, k]]));
-                    self.factor.push(&mut scratch, quadratic.hessian[[j, j]] + penalties.l2[j]);
-                    self.members.push((j, -self.gradient[j].signum()));
+                    let diagonal = quadratic.hessian[[j, j]] + penalties.l2[j];
+                    let is_independent = self.factor.push(&mut scratch, diagonal, rank == 0);
+                    if is_independent || rank == 0 {
+                        self.members.push((j, -self.gradient[j].signum()));
+                    }
+                    if !is_independent && rank == 0 {
+                        break;
+                    }
                 }
             }
             self.descend(penalties, theta, &mut scratch);

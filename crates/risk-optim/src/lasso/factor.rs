@@ -10,6 +10,9 @@ use crate::linalg::Cholesky;
 /// one along the dependence, and ends where some other variable reaches zero and leaves.
 const LEAST_PIVOT: f64 = 1e-15;
 
+/// A smaller share of the diagonal may be only the rounding of a zero.
+const DEPENDENT_PIVOT: f64 = 1e-8;
+
 /// U, upper triangular with UᵀU = H. Row i holds columns i and up.
 #[derive(Debug, Default)]
 pub(super) struct Factor {
@@ -28,12 +31,17 @@ impl Factor {
     }
 
     /// Adds a variable, given its `column` of H against the others (overwritten) and its `diagonal`.
-    pub(super) fn push(&mut self, column: &mut [f64], diagonal: f64) {
+    /// One that depends on the others is added only if `may_depend`. Returns whether it was independent.
+    pub(super) fn push(&mut self, column: &mut [f64], diagonal: f64, may_depend: bool) -> bool {
         self.solve_transposed(column);
+        let pivot = diagonal - dot(column, column);
+        let is_independent = pivot > DEPENDENT_PIVOT * diagonal;
+        if !(is_independent || may_depend) {
+            return false;
+        }
         self.rows.iter_mut().zip(&*column).for_each(|(row, &entry)| row.push(entry));
-        let pivot =
-            (diagonal - dot(column, column)).max(LEAST_PIVOT * diagonal).max(f64::MIN_POSITIVE);
-        self.rows.push(vec![pivot.sqrt()]);
+        self.rows.push(vec![pivot.max(LEAST_PIVOT * diagonal).max(f64::MIN_POSITIVE).sqrt()]);
+        is_independent
     }
 
     /// Removes the variable at `position`, by rotating the rest of its row into the rows below.

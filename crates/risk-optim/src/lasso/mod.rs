@@ -37,7 +37,7 @@ impl<'a> Lasso<'a> {
     pub(crate) fn new(solver: &Solver, moments: &'a Moments) -> Result<Self, OptimError> {
         moments.check_range()?;
         let (features, bias, summary) = (moments.features(), solver.bias, moments.summary());
-        let scaling = Scaling::new(&summary, features, bias);
+        let scaling = Scaling::new(&summary, features, bias, &solver.indicators);
         let (gram, linear) = scaling.second_moments(moments, bias);
         let outputs = linear
             .rows()

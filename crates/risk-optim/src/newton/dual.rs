@@ -122,7 +122,7 @@ impl<L: NewtonLoss> Problem<'_, L> {
 
     /// A ridge penalty's gap from the gradient at hand, if that is small enough to pass.
     ///
-    /// Standardised features have unit root mean square, so by Cauchy–Schwarz the dual point's
+    /// Standardised features have a root mean square of at most 1, so by Cauchy–Schwarz the dual point's
     /// gradient is within the `correction`'s root mean square of it in every entry.
     fn gap_without_a_pass(
         &self,

@@ -10,8 +10,9 @@ use risk_grad::vector::{add_scaled, dot};
 use super::dual::Yardsticks;
 use super::problem::{Point, Problem};
 use crate::OptimError;
+use crate::decompose::symmetric_eigen;
 use crate::lasso::{ActiveSet, Quadratic};
-use crate::linalg::{Cholesky, largest_magnitude, symmetric_eigen};
+use crate::linalg::{Cholesky, largest_magnitude};
 use crate::penalties::Penalties;
 
 /// How many past steps correct a smooth metric.

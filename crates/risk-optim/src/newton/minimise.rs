@@ -14,7 +14,7 @@ use crate::linalg::largest_magnitude;
 use crate::penalties::Penalties;
 
 /// The most parameters for which a Hessian is formed: it takes 290 MB.
-pub(super) const DENSE_LIMIT: usize = 6000;
+pub(crate) const DENSE_LIMIT: usize = 6000;
 
 /// The step, as a share of the largest weight, below which the weights have settled. It is well
 /// under the promised 1e-5 because a quasi-Newton step can understate the distance left.

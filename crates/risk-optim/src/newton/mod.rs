@@ -9,6 +9,8 @@ mod minimise;
 mod null_model;
 mod problem;
 
+use std::ops::Range;
+
 use ndarray::Array2;
 use risk_core::{ElasticNet, NewtonLoss, ObjectiveValue};
 use risk_grad::{Affine, ColumnSummary, Samples};
@@ -19,7 +21,8 @@ use crate::ridge::{Hessian, Ridge};
 use crate::{Fit, OptimError, Scaling, Solver, SummarisedRows};
 use forecast::Forecast;
 use metric::Metric;
-use minimise::{DENSE_LIMIT, Newton};
+pub(crate) use minimise::DENSE_LIMIT;
+use minimise::Newton;
 use problem::Problem;
 
 /// Past this condition number the features are rotated to uncorrelated ones first.
@@ -36,6 +39,7 @@ pub(crate) struct NullModel {
     pub(crate) model: Affine,
     /// How far its mean loss is above the least that the loss can take.
     pub(crate) excess: f64,
+    pub(crate) least_risk: f64,
     /// The gradient in the standardised weights, m×d.
     pub(crate) gradient: Array2<f64>,
     pub(crate) curvature: f64,
@@ -56,8 +60,13 @@ pub(crate) struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
-    pub(crate) fn new(samples: Samples<'a>, bias: bool) -> Result<Self, OptimError> {
-        let scaling = Scaling::new(&ColumnSummary::of(&samples)?, samples.features(), bias);
+    pub(crate) fn new(
+        samples: Samples<'a>,
+        bias: bool,
+        indicators: &[Range<usize>],
+    ) -> Result<Self, OptimError> {
+        let scaling =
+            Scaling::new(&ColumnSummary::of(&samples)?, samples.features(), bias, indicators);
         Ok(Self { samples, scaling, gram: None, is_rotated: false })
     }
 
@@ -74,6 +83,7 @@ impl<'a> Design<'a> {
                 gradient,
                 curvature: yardsticks.curvature,
                 excess: yardsticks.null_excess,
+                least_risk: yardsticks.least_risk,
             })
         })
     }
@@ -112,9 +122,6 @@ impl<'a> Design<'a> {
                     outputs,
                     outputs * usize::from(solver.bias),
                 );
-                if penalties.is_zero() && parameters > DENSE_LIMIT {
-                    return Err(OptimError::TooManyParameters { parameters, limit: DENSE_LIMIT });
-                }
                 if let Some(guess) = forecast.at(penalty.l2()) {
                     newton.try_start(guess, &penalties);
                 }
@@ -211,7 +218,7 @@ pub(crate) fn smooth_path(
     // Each row is one axis, as standardised weights.
     let axes = &spectrum.basis * &(units * &scaling.scales);
     let rotated = product(scaling.applied_to(samples.x()).view(), axes.t());
-    let design = Design::new(samples.with_features(rotated.view())?, solver.bias)?;
+    let design = Design::new(samples.with_features(rotated.view())?, solver.bias, &[])?;
     let design = Design { gram: Some(Array2::eye(axes.nrows())), is_rotated: true, ..design };
     let rotate_back = |fit: Fit| {
         let mut model = Affine::zeros(samples.outputs(), samples.features(), solver.bias);

@@ -42,7 +42,7 @@ impl<'a> Ridge<'a> {
     pub(crate) fn new(solver: &Solver, moments: &'a Moments) -> Result<Self, OptimError> {
         moments.check_range()?;
         let (features, bias) = (moments.features(), solver.bias);
-        let scaling = Scaling::new(&moments.summary(), features, bias);
+        let scaling = Scaling::new(&moments.summary(), features, bias, &solver.indicators);
         let spectrum = match moments.scatter() {
             Scatter::LowerGram(_) => {
                 let (gram, linear) = scaling.second_moments(moments, bias);

@@ -1,0 +1,101 @@
+//! What a pass over a table reads, and how.
+
+use super::block::Sighting;
+use super::layout::Layout;
+use super::records::Dialect;
+use super::{Decimal, Quotes, ReadOptions, Totals};
+use crate::Cell;
+use crate::encoding::is_missing;
+
+/// How a column is read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Number,
+    /// A number, unless some cell has leading zeros.
+    NumberOrCode,
+    Text,
+    /// Text, as long as every cell is a whole number.
+    Code,
+    /// A number that must be there, and not negative.
+    Weight,
+    /// A group or fold, which must be there.
+    Label,
+}
+
+impl Kind {
+    pub(super) fn is_number(self) -> bool {
+        matches!(self, Self::Number | Self::NumberOrCode)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Plan {
+    pub(super) dialect: Dialect,
+    pub(super) encoding: &'static str,
+    pub(super) refuses_stray_quotes: bool,
+    pub(super) decimal: Option<Decimal>,
+    pub(super) names: Vec<String>,
+    /// The column and kind of each slot in a row of values.
+    pub(super) slots: Vec<(usize, Kind)>,
+    /// Columns to carry through as written.
+    pub(super) kept: Vec<usize>,
+    pub(super) missing: Vec<String>,
+    pub(super) na_may_be_level: bool,
+    /// For each slot, whether `NA` is one of its levels.
+    pub(super) has_na_level: Vec<bool>,
+    pub(super) lines_before: usize,
+    pub(super) batch_bytes: usize,
+    /// The offsets of rows of totals to leave out.
+    pub(super) dropped_rows: Vec<u64>,
+    pub(super) drops_subtotals: bool,
+    /// Whether blocks keep their text, and each row's place in it.
+    pub(super) keeps_places: bool,
+}
+
+impl Plan {
+    pub(super) fn new(layout: &Layout, options: &ReadOptions, slots: Vec<(usize, Kind)>) -> Self {
+        Self {
+            dialect: layout.dialect,
+            encoding: layout.encoding,
+            refuses_stray_quotes: options.quotes != Some(Quotes::Cells),
+            na_may_be_level: options.na_may_be_level,
+            has_na_level: vec![false; slots.len()],
+            decimal: options.decimal,
+            names: layout.names.clone(),
+            slots,
+            kept: Vec::new(),
+            missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
+            lines_before: layout.lines_before,
+            batch_bytes: super::chunks::batch_bytes(options.memory),
+            dropped_rows: Vec::new(),
+            drops_subtotals: options.totals == Some(Totals::Drop),
+            keeps_places: false,
+        }
+    }
+
+    pub(super) fn name_of(&self, slot: usize) -> &str {
+        &self.names[self.slots[slot].0]
+    }
+
+    pub(super) fn cell(&self, sighting: &Sighting) -> Cell {
+        Cell::new(sighting.line, self.name_of(sighting.slot), &sighting.value)
+    }
+
+    /// The cells that a row needs: it may lack only unnamed last columns.
+    pub(super) fn least_cells(&self) -> usize {
+        self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub(super) fn is_missing(&self, slot: usize, text: &str) -> bool {
+        is_missing(text, &self.missing) && !(self.has_na_level[slot] && text == "NA")
+    }
+
+    /// The slot of each column, if every column is a number, so that rows can take the short cut.
+    pub(super) fn plain_slots(&self) -> Option<Vec<usize>> {
+        let is_plain = self.kept.is_empty() && self.slots.iter().all(|&(_, kind)| kind.is_number());
+        // Columns that are not read go to a spare slot, which the next row overwrites.
+        let mut slots = vec![self.slots.len(); self.names.len()];
+        self.slots.iter().enumerate().for_each(|(slot, &(column, _))| slots[column] = slot);
+        (is_plain && self.names.iter().skip(1).all(|name| !name.is_empty())).then_some(slots)
+    }
+}
