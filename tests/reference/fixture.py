@@ -8,7 +8,7 @@ import json
 import math
 from pathlib import Path
 
-model = json.loads(Path("tests/fixtures/model-v1.json").read_text())
+model = json.loads(Path("tests/fixtures/version-1/swept.json").read_text())
 columns = model["encoding"]["columns"]
 with open("data/penguins.csv") as file:
     rows = list(csv.DictReader(file))
@@ -25,7 +25,7 @@ def features(column, cell):
     return hot if any(hot) else [level["share"] for level in column["levels"]] + marker
 
 
-with open("tests/fixtures/model-v1-predictions.csv", "w") as file:
+with open("tests/fixtures/version-1/swept.csv", "w") as file:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow([column["name"] for column in columns] + model["classes"])
     for row in rows:

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod bad_input;
+mod columns;
+mod defaults;
 mod exact_values;
 mod gradients;
 mod losses;

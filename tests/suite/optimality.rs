@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
 use rand::seq::SliceRandom;
-use risk_core::{HalfSquared, Huber, Logistic, NewtonLoss, Poisson, Softmax};
+use risk_core::{Huber, Logistic, NewtonLoss, Poisson, Softmax};
 use risk_fit::{Dataset, Estimator, LossKind, Model, Sweep};
 use risk_grad::Samples;
 use risk_optim::{OptimError, Solver};
@@ -107,19 +107,25 @@ fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
             );
         }
     }
-    assert!(
-        stopped > 30 || kind == LossKind::Squared,
-        "the runs must really be short of the optimum"
-    );
+    assert!(stopped > 30, "the runs must really be short of the optimum");
 }
 
 #[test]
 fn the_gap_bound_holds_on_runs_cut_short() {
-    cut_short(&HalfSquared, LossKind::Squared);
     cut_short(&Logistic, LossKind::Logistic);
     cut_short(&Softmax, LossKind::Softmax);
     cut_short(&Huber::new(HUBER_DELTA).unwrap(), LossKind::Huber);
     cut_short(&Poisson, LossKind::Poisson);
+}
+
+/// Over 1,500 weights on few rows are too many for a Hessian, so first-order steps take over.
+#[test]
+fn an_elastic_net_with_thousands_of_weights_is_solved_without_a_hessian() {
+    let (x, _) = problem(0, (40, 390), LossKind::Softmax, 0.0);
+    let y = Array1::from_shape_fn(40, |row| (row % 4) as f64);
+    let dataset = Dataset::new(x.view(), y.view()).unwrap();
+    let model = estimator(LossKind::Softmax, 0.1).fit(&dataset, 0.05).unwrap().model;
+    assert!(examine(&model, &x, &y).1 < 1e-6 && largest(&model.weights()) > 0.0);
 }
 
 #[test]

@@ -15,12 +15,13 @@ fn fits_match_the_peers() {
         &std::fs::read(in_workspace("tests/reference/values.json")).unwrap(),
     )
     .unwrap();
-    assert!(cases.len() >= 10);
+    assert!(cases.len() >= 14);
     for case in cases {
         let (text, number) =
             (|key: &str| case[key].as_str().unwrap(), |key: &str| case[key].as_f64().unwrap());
         let roles = ColumnRoles {
             features: from_value(case["features"].clone()).unwrap(),
+            row_weights: from_value(case["row_weights"].clone()).unwrap(),
             ..ColumnRoles::target(text("target"))
         };
         let (dataset, _) = Dataset::read(
@@ -30,14 +31,16 @@ fn fits_match_the_peers() {
         )
         .unwrap();
         let loss = from_value(case["loss"].clone()).unwrap();
-        let estimator = Estimator { l1_ratio: number("l1_ratio"), ..Estimator::new(loss) };
+        let [bias, standardize] = ["bias", "standardize"].map(|key| case[key] != false);
+        let estimator =
+            Estimator { l1_ratio: number("l1_ratio"), bias, standardize, ..Estimator::new(loss) };
         let model = estimator.fit(&dataset, number("lambda")).unwrap().model;
 
-        let expected: Array1<f64> =
-            from_value::<Vec<f64>>(case["standardised_weights"].clone()).unwrap().into();
+        let expected: Array1<f64> = from_value::<Vec<f64>>(case["weights"].clone()).unwrap().into();
         let expected: Array2<f64> = expected.into_shape_with_order(model.weights().dim()).unwrap();
-        let found = model.standardised_weights();
-        let error = largest(&(&found - &expected)) / largest(&expected);
+        let found = model.weights();
+        let scales: Array1<f64> = from_value::<Vec<f64>>(case["scales"].clone()).unwrap().into();
+        let error = largest(&((&found - &expected) * &scales)) / largest(&(&expected * &scales));
         assert!(error < 1e-5, "{}: off by {error}", text("name"));
         assert!(
             found.iter().zip(&expected).all(|(a, b)| (*a == 0.0) == (*b == 0.0)),

@@ -18,16 +18,21 @@ fn predictions(model: &Model, table: Input) -> Vec<Vec<f64>> {
 }
 
 fn fixture() -> Value {
-    serde_json::from_slice(&std::fs::read(in_workspace("tests/fixtures/model-v1.json")).unwrap())
-        .unwrap()
+    serde_json::from_slice(
+        &std::fs::read(in_workspace("tests/fixtures/version-1/swept.json")).unwrap(),
+    )
+    .unwrap()
 }
 
 /// The fixture is never made again. `tests/reference/fixture.py` worked its predictions out from the JSON.
 #[test]
 fn a_version_1_model_opens_whole_and_predicts_as_it_did() {
-    let model = Model::load(in_workspace("tests/fixtures/model-v1.json")).unwrap();
-    assert_eq!(serde_json::from_str::<Value>(&model.to_json()).unwrap(), fixture());
-    let path = in_workspace("tests/fixtures/model-v1-predictions.csv");
+    let model = Model::load(in_workspace("tests/fixtures/version-1/swept.json")).unwrap();
+    let mut migrated = fixture();
+    migrated["version"] = json!(2);
+    migrated["encoding"]["matching"] = json!("by_value");
+    assert_eq!(serde_json::from_str::<Value>(&model.to_json()).unwrap(), migrated);
+    let path = in_workspace("tests/fixtures/version-1/swept.csv");
     let (text, found) =
         (std::fs::read_to_string(&path).unwrap(), predictions(&model, Input::open(&path).unwrap()));
     assert_eq!(found.len(), text.lines().count() - 1);
@@ -35,6 +40,25 @@ fn a_version_1_model_opens_whole_and_predicts_as_it_did() {
         let expected: Vec<f64> =
             line.split(',').skip(7).map(|cell| cell.parse().unwrap()).collect();
         assert_abs_diff_eq!(&found[..], &expected[..], epsilon = 1e-11);
+    }
+}
+
+#[test]
+fn a_released_model_of_each_loss_predicts_what_it_did() {
+    let path = |name: &str| in_workspace(&format!("tests/fixtures/version-1/{name}"));
+    for loss in ["squared", "huber", "poisson", "logistic", "softmax"] {
+        let opened = Model::load(path(&format!("{loss}.json"))).unwrap();
+        let text = std::fs::read_to_string(path(&format!("{loss}.csv"))).unwrap();
+        for model in [&opened, &Model::from_json(opened.to_json()).unwrap()] {
+            let found = predictions(model, Input::open(path("rows.csv")).unwrap());
+            assert_eq!(found.len(), 20);
+            for (row, (line, found)) in text.lines().skip(1).zip(found).enumerate() {
+                let then: Vec<f64> = line.split(',').filter_map(|cell| cell.parse().ok()).collect();
+                // These rows hold something unseen, whose terms are now summed beforehand.
+                let rounding = if [12, 13, 14, 18].contains(&row) { 1e-15 } else { 0.0 };
+                assert_abs_diff_eq!(&found[..], &then[..], epsilon = rounding);
+            }
+        }
     }
 }
 
@@ -87,7 +111,7 @@ fn a_damaged_or_newer_model_gets_a_clear_error() {
         *document.pointer_mut(pointer).unwrap() = value;
         Model::from_json(document.to_string()).unwrap_err()
     };
-    assert!(matches!(changed("/version", json!(2)), ModelFileError::NewerVersion(2)));
+    assert!(matches!(changed("/version", json!(3)), ModelFileError::NewerVersion(3)));
     assert!(matches!(changed("/format", json!("other")), ModelFileError::NotAModel));
     for (pointer, value) in [
         ("/weights/0", json!([1.0])),

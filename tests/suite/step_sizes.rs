@@ -13,7 +13,7 @@ use risk_optim::{
     gradient_variance, measured_rate,
 };
 
-use crate::support::{normals, problem, random};
+use crate::support::{largest, normals, problem, random};
 
 fn ridge<'a>(data: &'a Generated, lambda: f64) -> Objective<'a, HalfSquared> {
     Objective::new(
@@ -272,12 +272,26 @@ fn trust_verdicts(loss: impl NewtonLoss + Copy, kind: LossKind) -> usize {
             Method::Nesterov => Box::new(Nesterov::new(step_size, momentum).unwrap()),
             _ => Box::new(Momentum::new(step_size, momentum).unwrap()),
         };
-        let start = best.model.norm();
-        let end = match method {
-            Method::Sgd => distance(&runs[0].as_ref().unwrap().fit.model, &best.model),
-            _ => distances(&objective, &mut *stepper, 3000)[3000],
-        };
-        assert!(end < 3.0 * start + 3.0, "seed {seed}: {method:?} went from {start} to {end}");
+        if method == Method::Sgd {
+            let run = |steps| Descent { duration: Duration::Steps(steps), ..descent };
+            let squares = (0..20).map(|seed| {
+                distance(
+                    &Descent { seed, ..run(300) }.run(&objective).unwrap().fit.model,
+                    &best.model,
+                )
+                .powi(2)
+            });
+            let bound = check.landscape.sgd_distance_bound(step_size, 2, 300.0).unwrap();
+            assert!(squares.sum::<f64>() / 20.0 <= bound.value, "seed {seed}");
+            continue;
+        }
+        // However slowly, a run that converges keeps closing in, until only rounding is left.
+        let distances = distances(&objective, &mut *stepper, 6000);
+        let [early, late] = [&distances[..3000], &distances[5000..]].map(largest);
+        assert!(late < early, "seed {seed}: {method:?} went from {early} to {late}");
+        if let Some(rate) = check.contraction.filter(|rate| rate.kind == FigureKind::Exact) {
+            assert!(late <= 1e4 * early * rate.value.powi(5000) + 1e-7 * early, "seed {seed}");
+        }
     }
     proven
 }

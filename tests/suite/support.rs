@@ -118,3 +118,8 @@ pub fn plain_ridge(x: ArrayView2<f64>, y: ArrayView1<f64>, lambda: f64) -> (Arra
     let bias = y.mean().unwrap() - weights.dot(&means);
     (weights, bias)
 }
+
+/// A CSV with this `header`, and a line from each row's number.
+pub fn table(header: &str, rows: usize, mut line: impl FnMut(usize) -> String) -> String {
+    format!("{header}\n") + &(0..rows).map(|row| line(row) + "\n").collect::<String>()
+}

@@ -1,12 +1,12 @@
 //! Tables as people save them.
 
-use ndarray::{Array2, array};
+use ndarray::{Array2, Axis, array};
 use risk_data::{
     ColumnRoles, DataError, Dataset, Decimal, LeftOut, LevelCase, ReadOptions, Totals, limits,
 };
 use risk_fit::{Estimator, Model, Value};
 
-use crate::support::{input, read};
+use crate::support::{input, read, solve};
 
 const CLEAN: &str = "area,city,price\n1.5,Győr,10\n2.25,Pécs,14.5\n4,Győr,19\n3.5,Pécs,21\n";
 
@@ -85,9 +85,18 @@ fn a_missing_feature_takes_the_training_mean_and_a_feature_of_its_own() {
     for hole in ["", "NA", "N/A", "NaN", "null", "?"] {
         let holed = model(&format!("area,city,price\n1,a,10\n{hole},b,14\n5,{hole},19\n3,b,21\n"));
         assert_eq!(holed.features(), ["area", "area:missing", "city=a", "city=b", "city:missing"]);
+        // Only the area is scaled. Its variance, with the hole filled, is 2.
+        let x = array![
+            [1.0, 0.0, 1.0, 0.0, 0.0],
+            [3.0, 1.0, 0.0, 1.0, 0.0],
+            [5.0, 0.0, 0.0, 0.0, 1.0],
+            [3.0, 0.0, 0.0, 1.0, 0.0]
+        ];
+        let x = &x - x.mean_axis(Axis(0)).unwrap();
+        let penalty = Array2::from_diag(&array![0.2, 0.1, 0.1, 0.1, 0.1]);
         let by_hand =
-            model("p,q,r,s,t,price\n1,0,1,0,0,10\n3,1,0,1,0,14\n5,0,0,0,1,19\n3,0,0,1,0,21\n");
-        approx::assert_abs_diff_eq!(holed.weights(), by_hand.weights(), epsilon = 1e-12);
+            solve(x.t().dot(&x) / 4.0 + penalty, array![10.0, 14.0, 19.0, 21.0].dot(&x) / 4.0);
+        approx::assert_abs_diff_eq!(holed.weights().row(0), by_hand, epsilon = 1e-12);
     }
 }
 
@@ -127,7 +136,7 @@ fn what_training_never_saw_takes_the_training_means() {
 }
 
 #[test]
-fn indexes_dates_and_names_are_left_out_but_a_named_number_is_not() {
+fn indexes_dates_and_names_are_left_out_but_a_counter_is_not() {
     let row = |n: usize| {
         format!(
             "{n},{n},2024-03-{:02},{} Mar 2024,name{n},{},{}\n",
@@ -138,7 +147,7 @@ fn indexes_dates_and_names_are_left_out_but_a_named_number_is_not() {
         )
     };
     let (dataset, reading) = read(
-        ",id,sold,listed,owner,rooms,price\n".to_owned() + &(0..40).map(row).collect::<String>(),
+        ",x,sold,listed,owner,rooms,price\n".to_owned() + &(0..40).map(row).collect::<String>(),
         "price",
     )
     .unwrap();
@@ -149,7 +158,7 @@ fn indexes_dates_and_names_are_left_out_but_a_named_number_is_not() {
         ("owner", LeftOut::MostlyDistinct),
     ];
     assert_eq!(reading.left_out, expected.map(|(name, why)| (name.to_owned(), why)));
-    assert_eq!((dataset.schema().features(), reading.id_like), (2, vec!["id".to_owned()]));
+    assert_eq!((dataset.schema().features(), reading.id_like), (2, vec!["x".to_owned()]));
 }
 
 #[test]
@@ -249,6 +258,17 @@ fn input_past_a_limit_is_refused() {
     assert!(matches!(
         read("x".repeat(limits::LINE_BYTES + 1), "price"),
         Err(DataError::LineTooLong { line: 1 })
+    ));
+    let with_row_of = |bytes: usize| {
+        let row = format!("1,2,{}\n", "x".repeat(bytes - 4));
+        let roles = ColumnRoles { ignore: vec!["note".into()], ..ColumnRoles::target("price") };
+        let text = format!("area,price,note\n{}{row}3,4,b\n", "1,2,a\n".repeat(50_000));
+        Dataset::read(input(text), &roles, &ReadOptions::default()).map(drop)
+    };
+    assert!(with_row_of(limits::LINE_BYTES).is_ok());
+    assert!(matches!(
+        with_row_of(limits::LINE_BYTES + 9),
+        Err(DataError::LineTooLong { line: 50_002 })
     ));
     assert!(matches!(
         read("c,".repeat(limits::COLUMNS) + "price\n1\n", "price"),

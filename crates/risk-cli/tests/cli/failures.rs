@@ -5,7 +5,8 @@ use crate::sandbox::Sandbox;
 #[test]
 fn bad_data_exits_1_naming_the_place_and_the_flag() {
     let sandbox = Sandbox::new();
-    let cases: [(&[u8], &[&str]); 8] = [
+    let cases: [(&[u8], &[&str]); 9] = [
+        (b"x,y,k\n1,2,\"a\n2,3,b\"\n", &["line 2", "--quotes"]),
         (b"x,y\n1,2\n2,3\nabout 4,5\n", &["t.csv", "line 4", "\"x\"", "about 4", "--missing"]),
         (b"x,y\n1,2\n2,3,4\n", &["line 3", "comma"]),
         (b"x,y\nYes,2\nyes,3\n", &["--level-case"]),

@@ -112,7 +112,7 @@ pub(super) fn detect(
     if last_row_end(&head[span.clone()], dialect).1 {
         return Err(DataError::UnclosedQuote { line: line_at(span.start) });
     }
-    if span.len() > limits::LINE_BYTES + 2 {
+    if head[span.clone()].trim_ascii_end().len() > limits::LINE_BYTES {
         return Err(DataError::LineTooLong { line: line_at(span.start) });
     }
     if cells.len() > limits::COLUMNS {

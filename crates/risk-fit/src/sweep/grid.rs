@@ -80,3 +80,25 @@ impl Grid {
         self.extensions > MOST_EXTENSIONS
     }
 }
+
+#[test]
+fn it_grows_past_a_hill_but_not_past_a_valley() {
+    let scale =
+        LambdaScale { zeroing: 1.0, total_curvature: 1.0, least_curvature: 1.0, is_wide: true };
+    let grows = |error_at: fn(f64) -> f64| {
+        let mut grid = Grid::new(scale, 1.0);
+        let point = |(step, &lambda): (usize, &f64)| PathPoint {
+            lambda,
+            train_error: 0.0,
+            validation_error: crate::Estimate {
+                value: error_at(step as f64),
+                standard_error: None,
+            },
+            nonzero_weights: 0.0,
+        };
+        let path: Vec<PathPoint> = grid.lambdas.iter().enumerate().map(point).collect();
+        grid.extension(&path, 100.0, LossKind::Poisson).is_some()
+    };
+    assert!(grows(|step| 200.0 - (step - 90.0).abs()));
+    assert!(!grows(|step| 200.0 + (step - 90.0).abs()));
+}
