@@ -4,7 +4,7 @@
 use std::io::Cursor;
 
 use risk_data::{
-    CellType, ColumnRoles, DataError, Dataset, Input, LevelCase, Line, Part, ReadOptions, RowRequest,
+    CellType, ColumnRoles, DataError, Dataset, Input, LevelCase, Line, ReadOptions, RowRequest,
     Splitting, Totals, read_rows,
 };
 
@@ -16,7 +16,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         skip_rows: has(0).then_some(1),
         level_case: has(1).then_some(LevelCase::Merge),
         totals: has(2).then_some(Totals::Drop),
-        memory: has(3).then_some(1),
         ..ReadOptions::default()
     };
     let (row_weights, group) = (has(4).then(|| "w".into()), has(5).then(|| "g".into()));
@@ -25,6 +24,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         &ColumnRoles { row_weights, group, ..ColumnRoles::target("y") },
         &options,
     ) {
+        dataset.set_streamed(has(3)).unwrap();
         let arrays = dataset.all().to_arrays().unwrap();
         assert_eq!(arrays.x.dim(), (dataset.rows(), dataset.schema().features()));
         assert!(
@@ -35,13 +35,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             rows += usize::from(matches!(line, Line::Row(_, Some(_))));
             Ok::<(), DataError>(())
         };
-        dataset.for_each_line(&vec![Part::Train; dataset.rows()], count).unwrap();
-        assert_eq!(rows, dataset.rows());
-        let _ = dataset.split(Splitting::SIXTY_TWENTY_TWENTY, 0).map(|(split, _)| split.parts());
+        if let Ok((split, _)) = dataset.split(Splitting::SIXTY_TWENTY_TWENTY, 0) {
+            split.for_each_line(count).unwrap();
+            assert_eq!(rows, dataset.rows());
+        }
     }
     let request = RowRequest {
         columns: vec![("y", if has(6) { CellType::Text } else { CellType::Number })],
         kept: if has(5) { vec!["g"] } else { vec![] },
+        is_sparse: has(4),
         is_labelled: has(7),
     };
     let _ = read_rows(input(), &request, &options, |block| {

@@ -3,14 +3,16 @@
 use std::fmt::Write;
 
 use approx::assert_abs_diff_eq;
-use risk_data::{ColumnRoles, DataError, Dataset, Input, LeftOut, Line, Part, Quotes, ReadOptions};
-use risk_fit::{Estimator, FitError, LossKind, Model, Sweep, Value};
+use risk_data::{
+    ColumnRoles, DataError, Dataset, Input, LeftOut, Line, Quotes, ReadOptions, Splitting,
+};
+use risk_fit::{Estimator, FitError, Model, Sweep, Value};
 
 use crate::support::{input, read, table};
 
 fn model(text: &str) -> Model {
     let dataset = read(text, "y").unwrap().0;
-    Estimator::new(LossKind::suiting(&dataset)).fit(&dataset, 0.1).unwrap().model
+    Estimator::new(risk_fit::suitable_loss(&dataset)).fit(&dataset, 0.1).unwrap().model
 }
 
 fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {
@@ -182,7 +184,7 @@ fn a_file_that_changes_between_passes_is_an_error() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for changed in [text[..40_004].to_owned(), text.replace("6,4", "6,9")] {
         std::fs::write(&file, &text).unwrap();
-        let options = ReadOptions { memory: Some(1), ..ReadOptions::default() };
+        let options = ReadOptions::default();
         let (dataset, _) =
             Dataset::read(Input::open(&file).unwrap(), &ColumnRoles::target("y"), &options)
                 .unwrap();
@@ -190,8 +192,11 @@ fn a_file_that_changes_between_passes_is_an_error() {
         let modified = file.as_file().metadata().unwrap().modified().unwrap();
         std::fs::write(&file, changed).unwrap();
         file.as_file().set_modified(modified).unwrap();
-        let copied = dataset.for_each_line(&[Part::Train; 20_000], |_: Line| Ok(()));
-        assert!(matches!(copied, Err(DataError::Changed)));
-        assert!(matches!(Sweep::ridge().run(&dataset), Err(FitError::Data(DataError::Changed))));
+        let (split, _) = dataset.split(Splitting::SIXTY_TWENTY_TWENTY, 0).unwrap();
+        assert!(matches!(split.for_each_line(|_: Line| Ok(())), Err(DataError::Changed)));
+        // A fit never goes back to the file, even if its rows are streamed.
+        dataset.set_streamed(true).unwrap();
+        let fit = |dataset| Sweep::ridge().run(dataset).unwrap().model().to_json();
+        assert_eq!(fit(&dataset), fit(&read(text.clone(), "y").unwrap().0));
     }
 }

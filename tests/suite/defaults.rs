@@ -94,7 +94,7 @@ fn wild_targets_do_not_move_hubers_delta() {
 
 #[test]
 fn a_column_that_varies_only_by_rounding_is_constant() {
-    for (loss, l1_ratio) in LOSSES.into_iter().flat_map(|loss| [(loss, 0.0), (loss, 1.0)]) {
+    for (loss, l1_ratio) in LOSSES.iter().copied().flat_map(|loss| [(loss, 0.0), (loss, 1.0)]) {
         let (mut x, y) = problem(1, (80, 3), loss, 0.0);
         x.column_mut(1).assign(&y.mapv(|y| 1e9 * (1.0 + f64::EPSILON * y.min(4.0).round())));
         let estimator = Estimator { l1_ratio, ..Estimator::new(loss) };

@@ -16,12 +16,7 @@ fn objective<'a>(
 
 fn descent(step_size: f64, steps: usize) -> Descent {
     let duration = Duration::Steps(steps);
-    Descent {
-        bias: false,
-        step_size: Some(step_size),
-        duration,
-        ..Descent::new(Method::GradientDescent)
-    }
+    Descent { step_size: Some(step_size), duration, ..Descent::new(Method::GradientDescent) }
 }
 
 #[test]
@@ -37,7 +32,7 @@ fn the_worked_example_step_by_step() {
         (2.800027656, 0.9639657101, -1.2397455648),
     ];
     for (steps, (weight, value, slope)) in table.into_iter().enumerate() {
-        let fit = descent(0.05, steps).run(&objective).unwrap().fit;
+        let fit = descent(0.05, steps).run(&objective, false).unwrap().fit;
         assert_abs_diff_eq!(fit.model.parameters()[0], weight, epsilon = 1e-13);
         assert_abs_diff_eq!(fit.value.total(), value, epsilon = 1e-10);
         assert_abs_diff_eq!(
@@ -58,11 +53,12 @@ fn the_worked_example_has_its_optimum_rate_and_limit() {
     assert_abs_diff_eq!(best.model.parameters()[0], 135.0 / 46.0, epsilon = 1e-15);
     assert_abs_diff_eq!(best.value.total(), 81.0 / 92.0, epsilon = 1e-15);
     assert_abs_diff_eq!(
-        descent(0.05, 1).run(&objective).unwrap().check.contraction.unwrap().value,
+        descent(0.05, 1).run(&objective, false).unwrap().check.contraction.unwrap().value,
         0.54,
         epsilon = 1e-14
     );
-    let Err(OptimError::StepTooLarge { limit, .. }) = descent(0.22, 1).run(&objective) else {
+    let Err(OptimError::StepTooLarge { limit, .. }) = descent(0.22, 1).run(&objective, false)
+    else {
         panic!("not refused")
     };
     assert_abs_diff_eq!(limit, 2.0 / 9.2, epsilon = 1e-15);

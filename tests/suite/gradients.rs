@@ -81,7 +81,7 @@ fn the_vjp_is_the_adjoint_of_the_derivative() {
 
 #[test]
 fn every_memory_layout_gives_the_same_answer() {
-    for loss in LOSSES {
+    for &loss in LOSSES {
         let (x, y) = problem(1, (90, 7), loss, 1.0);
         let mut by_column = Array2::zeros(x.raw_dim().f());
         by_column.assign(&x);

@@ -11,11 +11,15 @@ use risk_optim::{OptimError, Solver};
 use crate::support::{HUBER_DELTA, LOSSES, largest, plain_loss, problem, random};
 
 fn estimator(loss: LossKind, l1_ratio: f64) -> Estimator {
-    Estimator { l1_ratio, huber_delta: Some(HUBER_DELTA), ..Estimator::new(loss) }
+    Estimator {
+        l1_ratio,
+        huber_delta: (loss == LossKind::Huber).then_some(HUBER_DELTA),
+        ..Estimator::new(loss)
+    }
 }
 
 fn every_objective() -> impl Iterator<Item = (LossKind, f64)> {
-    LOSSES.into_iter().flat_map(|loss| [0.0, 0.5, 1.0].map(|l1_ratio| (loss, l1_ratio)))
+    LOSSES.iter().copied().flat_map(|loss| [0.0, 0.5, 1.0].map(|l1_ratio| (loss, l1_ratio)))
 }
 
 /// The objective, and the largest violation of the optimality conditions on the standardised scale.
@@ -89,7 +93,9 @@ fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
         });
         let samples = Samples::new(x.view(), y.view()).unwrap();
         let solver = Solver {
-            l1_ratio: [0.0, 0.5, 1.0][seed as usize % 3],
+            penalty: std::sync::Arc::new(
+                risk_core::ElasticNet::new(1.0, [0.0, 0.5, 1.0][seed as usize % 3]).unwrap(),
+            ),
             bias: seed % 4 > 0,
             ..Solver::default()
         };
@@ -125,7 +131,7 @@ fn an_elastic_net_with_thousands_of_weights_is_solved_without_a_hessian() {
     let y = Array1::from_shape_fn(40, |row| (row % 4) as f64);
     let dataset = Dataset::new(x.view(), y.view()).unwrap();
     let model = estimator(LossKind::Softmax, 0.1).fit(&dataset, 0.05).unwrap().model;
-    assert!(examine(&model, &x, &y).1 < 1e-6 && largest(&model.weights()) > 0.0);
+    assert!(examine(&model, &x, &y).1 < 1e-6 && largest(model.weights()) > 0.0);
 }
 
 #[test]

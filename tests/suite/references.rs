@@ -30,7 +30,7 @@ fn fits_match_the_peers() {
             &ReadOptions::default(),
         )
         .unwrap();
-        let loss = from_value(case["loss"].clone()).unwrap();
+        let loss = risk_fit::LossKind::named(text("loss")).unwrap();
         let [bias, standardize] = ["bias", "standardize"].map(|key| case[key] != false);
         let estimator =
             Estimator { l1_ratio: number("l1_ratio"), bias, standardize, ..Estimator::new(loss) };

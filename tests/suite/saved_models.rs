@@ -65,7 +65,7 @@ fn a_released_model_of_each_loss_predicts_what_it_did() {
 #[test]
 fn saving_and_loading_changes_no_bit() {
     let folder = tempfile::tempdir().unwrap();
-    for loss in LOSSES {
+    for &loss in LOSSES {
         let (x, y) = problem(1, (60, 4), loss, 6.0);
         let outcome = Sweep::new(Estimator::new(loss))
             .lambdas([0.1])

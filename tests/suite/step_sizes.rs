@@ -65,9 +65,12 @@ fn the_measured_rate_is_the_predicted_one() {
     let landscape = Landscape::of(&objective, true).unwrap();
     for reach in [0.3, 1.0, 1.97] {
         let step_size = reach / landscape.smoothness.value;
-        let run = Descent { trace: true, ..run_of(Method::GradientDescent, step_size, 2000) }
-            .run(&objective)
-            .unwrap();
+        let run = Descent {
+            trace: risk_optim::Trace::Full,
+            ..run_of(Method::GradientDescent, step_size, 2000)
+        }
+        .run(&objective, true)
+        .unwrap();
         let measured = measured_rate(&distances(
             &objective,
             &mut GradientDescent::new(step_size).unwrap(),
@@ -150,7 +153,7 @@ fn the_sgd_formulas_hold_over_every_batch() {
 /// The mean squared distance and the mean gap, over seeds.
 fn averages(objective: &Objective<HalfSquared>, descent: Descent, seeds: u64) -> (f64, f64) {
     let best = optimum(objective);
-    (0..seeds).map(|seed| Descent { seed, ..descent }.run(objective).unwrap().fit).fold(
+    (0..seeds).map(|seed| Descent { seed, ..descent }.run(objective, true).unwrap().fit).fold(
         (0.0, 0.0),
         |sums, fit| {
             let (squared, gap) =
@@ -199,13 +202,13 @@ fn the_textbook_step_blows_up_on_single_rows_and_gives_no_model() {
     let objective = ridge(&data, 0.01);
     let step_size = Landscape::of(&objective, true).unwrap().smoothness.value.recip();
     let descent = Descent { batch_size: 1, ..run_of(Method::Sgd, step_size, 500) };
-    let Err(OptimError::Diverged { step, safe_step, .. }) = descent.run(&objective) else {
+    let Err(OptimError::Diverged { step, safe_step, .. }) = descent.run(&objective, true) else {
         panic!("no divergence")
     };
     assert!((1..200).contains(&step));
     assert!(
         Descent { step_size: Some(safe_step), ..descent }
-            .run(&objective)
+            .run(&objective, true)
             .unwrap()
             .fit
             .value
@@ -217,14 +220,13 @@ fn the_textbook_step_blows_up_on_single_rows_and_gives_no_model() {
 #[test]
 fn weight_decay_is_not_an_l2_term() {
     let data = five_features();
-    let long = |method| Descent {
-        batch_size: 300,
-        weight_decay: 0.5,
-        decay: true,
-        ..run_of(method, 0.02, 4000)
-    };
-    let adam = long(Method::Adam).run(&ridge(&data, 0.5)).unwrap().fit.model;
-    let adamw = long(Method::AdamW).run(&ridge(&data, 0.0)).unwrap().fit.model;
+    let long = |method| Descent { batch_size: 300, decay: true, ..run_of(method, 0.02, 4000) };
+    let adam = long(Method::Adam).run(&ridge(&data, 0.5), true).unwrap().fit.model;
+    let adamw = Descent { weight_decay: 0.5, ..long(Method::AdamW) }
+        .run(&ridge(&data, 0.0), true)
+        .unwrap()
+        .fit
+        .model;
     assert!(distance(&adam, &optimum(&ridge(&data, 0.5)).model) < 1e-3);
     assert!(distance(&adam, &adamw) > 0.3);
 }
@@ -250,14 +252,17 @@ fn trust_verdicts(loss: impl NewtonLoss + Copy, kind: LossKind) -> usize {
             Method::Sgd,
             Method::Adam,
         ][seed as usize % 5];
-        let usual =
-            Descent { batch_size: 2, duration: Duration::Steps(300), ..Descent::new(method) };
+        let usual = Descent {
+            batch_size: if method.is_stochastic() { 2 } else { 32 },
+            duration: Duration::Steps(300),
+            ..Descent::new(method)
+        };
         let step_size =
             usual.check(landscape.clone()).unwrap().safe_step * random.random_range(0.2..3.0);
         let descent = Descent { step_size: Some(step_size), ..usual };
         let check = descent.check(landscape).unwrap();
 
-        let runs = [descent.run(&objective), usual.run(&objective)];
+        let runs = [descent.run(&objective, true), usual.run(&objective, true)];
         assert!(runs[1].is_ok(), "seed {seed}: the step that is chosen must work");
         for run in runs.iter().flatten() {
             let gap = run.fit.value.total() - best.value.total();
@@ -276,7 +281,7 @@ fn trust_verdicts(loss: impl NewtonLoss + Copy, kind: LossKind) -> usize {
             let run = |steps| Descent { duration: Duration::Steps(steps), ..descent };
             let squares = (0..20).map(|seed| {
                 distance(
-                    &Descent { seed, ..run(300) }.run(&objective).unwrap().fit.model,
+                    &Descent { seed, ..run(300) }.run(&objective, true).unwrap().fit.model,
                     &best.model,
                 )
                 .powi(2)

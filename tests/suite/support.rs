@@ -9,8 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions, Reading};
 use risk_fit::LossKind;
 
-pub const LOSSES: [LossKind; 5] =
-    [LossKind::Squared, LossKind::Logistic, LossKind::Softmax, LossKind::Huber, LossKind::Poisson];
+pub const LOSSES: &[LossKind] = LossKind::ALL;
 pub const HUBER_DELTA: f64 = 0.7;
 
 pub fn random(seed: u64) -> ChaCha8Rng {

@@ -6,7 +6,7 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Axis};
 use rand::Rng;
 use risk_data::{ColumnRoles, Generator, Part, ReadOptions, Splitting};
-use risk_fit::{Dataset, Estimator, FitError, LossKind, Notice, Selection, Sweep};
+use risk_fit::{Dataset, Estimator, LossKind, Notice, Selection, Sweep};
 
 use crate::support::{LOSSES, input, normals, plain_ridge, problem, random, read};
 
@@ -84,7 +84,7 @@ fn a_fold_scores_as_a_model_that_never_saw_it() {
             .0
     };
     for (loss, l1_ratio) in
-        LOSSES.into_iter().map(|loss| (loss, 0.0)).chain([(LossKind::Squared, 0.5)])
+        LOSSES.iter().copied().map(|loss| (loss, 0.0)).chain([(LossKind::Squared, 0.5)])
     {
         let (rows, estimator) =
             (messy_rows(loss, 90), Estimator { l1_ratio, ..Estimator::new(loss) });
@@ -195,25 +195,22 @@ fn a_class_too_rare_to_split_stays_in_training() {
 
 #[test]
 fn a_streamed_table_gives_the_in_memory_answer() {
-    let text = "size,city,age,y,weight,fold\n".to_owned()
-        + &messy_rows(LossKind::Squared, 1000).concat().repeat(700);
-    let read_within = |memory| {
-        Dataset::read(
-            input(text.clone()),
-            &ColumnRoles::target("y"),
-            &ReadOptions { memory, ..Default::default() },
-        )
-        .unwrap()
-    };
-    let ((held, _), (streamed, reading)) = (read_within(None), read_within(Some(48_000_000)));
-    assert!(reading.is_streamed);
-    let [held, answer] = [&held, &streamed].map(|dataset| Sweep::lasso().run(dataset).unwrap());
-    assert_eq!(
-        (held.model().to_json(), &held.path, &held.test),
-        (answer.model().to_json(), &answer.path, &answer.test)
-    );
-    let refusal = Estimator::new(LossKind::Huber).fit(&streamed, 0.1);
-    assert!(
-        matches!(refusal, Err(FitError::NeedsMemory { needed, limit: 48_000_000 }) if needed > 48_000_000)
-    );
+    for &loss in LOSSES {
+        let text = "size,city,age,y,weight,fold\n".to_owned()
+            + &messy_rows(loss, 1000).concat().repeat(if loss == LossKind::Logistic {
+                300
+            } else {
+                20
+            });
+        let (dataset, _) = read(text, "y").unwrap();
+        let sweep = Sweep::new(Estimator { l1_ratio: 0.5, ..Estimator::new(loss) })
+            .lambdas([0.1, 0.01, 0.001]);
+        let [held, streamed] = [false, true].map(|is_streamed| {
+            dataset.set_streamed(is_streamed).unwrap();
+            let outcome = sweep.run(&dataset).unwrap();
+            assert_eq!(dataset.is_streamed(), is_streamed);
+            (outcome.model().to_json(), outcome.path, outcome.test)
+        });
+        assert!(held == streamed, "{loss:?}");
+    }
 }

@@ -1,6 +1,8 @@
 # Times glmnet, at its default accuracy, on the data that `cargo xtask bench` left in a folder.
 # usage: Rscript peers.R TASK FOLDER. Prints {"seconds": ..., "answer": [...]}.
 suppressMessages(library(glmnet))
+suppressMessages(library(doMC))
+registerDoMC(parallel::detectCores())
 arguments <- commandArgs(trailingOnly = TRUE)
 
 load_numbers <- function(name) {
@@ -10,7 +12,7 @@ load_numbers <- function(name) {
 y <- load_numbers("y")
 x <- matrix(load_numbers("x"), nrow = length(y), byrow = TRUE)
 lambdas <- load_numbers("lambdas")
-curve <- function(...) cv.glmnet(x, y, foldid = load_numbers("folds") + 1, ...)$cvm
+curve <- function(...) cv.glmnet(x, y, foldid = load_numbers("folds") + 1, parallel = TRUE, ...)$cvm
 
 work <- switch(arguments[1],
   # For a Gaussian ridge, glmnet's lambda is risk's times the standard deviation of y.
@@ -18,14 +20,15 @@ work <- switch(arguments[1],
   glmnet_lasso = function() curve(alpha = 1, lambda = lambdas),
   # The deviance is twice the log-loss.
   glmnet_logistic_cv = function() curve(family = "binomial", alpha = 0, lambda = lambdas) / 2,
+  glmnet_softmax_cv = function() curve(family = "multinomial", alpha = 1, lambda = lambdas) / 2,
   glmnet_logistic = function() {
     as.vector(glmnet(x, y, family = "binomial", alpha = 0, lambda = lambdas)$beta)
   }
 )
 
 times <- c()
-while (length(times) < 7 && sum(times) < 10) {
+while (length(times) < 3 || length(times) %% 2 == 0 || (length(times) < 7 && sum(times) < 10)) {
   times <- c(times, system.time(answer <- work())[["elapsed"]])
 }
 numbers <- paste(sprintf("%.17g", answer), collapse = ",")
-cat(sprintf('{"seconds": %g, "answer": [%s]}\n', min(times), numbers))
+cat(sprintf('{"seconds": %g, "answer": [%s]}\n', median(times), numbers))

@@ -1,10 +1,12 @@
 """Times one Python peer on the data that `cargo xtask bench` left in a folder.
 
-usage: peers.py TASK FOLDER. Prints {"seconds": ..., "answer": [...]}.
+usage: peers.py TASK FOLDER FILE. Prints {"seconds": ..., "answer": [...], "kernel": ...}.
 Each task prepares its data, and returns the work to be timed.
 """
 
+import importlib
 import json
+import statistics
 import sys
 import time
 import warnings
@@ -17,7 +19,7 @@ import numpy as np
 Array = Any
 Work = Callable[[], Array]
 
-TASK, FOLDER = sys.argv[1], Path(sys.argv[2])
+TASK, FOLDER, FILE = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 NO_ANSWER: list[float] = []
 
 
@@ -38,7 +40,7 @@ def splits() -> list[tuple[Array, Array]]:
 def polars() -> Work:
     import polars as pl
 
-    return lambda: NO_ANSWER * len(pl.read_csv(FOLDER / "table.csv"))
+    return lambda: NO_ANSWER * len(pl.read_csv(FILE))
 
 
 def polars_ridge() -> Work:
@@ -47,16 +49,23 @@ def polars_ridge() -> Work:
     lambdas, folds = load("lambdas"), splits()
 
     def work() -> Array:
-        table = pl.read_csv(FOLDER / "table.csv").to_numpy(order="c")
-        x, y = table[:, :-1], table[:, -1]
+        frame = pl.read_csv(FILE)
+        y, frame = frame["y"].to_numpy(), frame.drop("y")
+        numbers = frame.select(pl.col(pl.Float64)).to_numpy(order="c")
+        texts = [name for name, kind in frame.schema.items() if kind == pl.String]
+        holes = np.isnan(numbers)
+        levels = [frame[name].to_dummies().to_numpy() for name in texts]
+        indicators = np.hstack([holes[:, holes.any(0)], *levels])
         squares = np.zeros(len(lambdas))
         for train, held in folds:
-            mean, scale, level = x[train].mean(0), x[train].std(0), y[train].mean()
-            scaled = (x[train] - mean) / scale
+            filled = np.where(holes, np.nanmean(numbers[train], axis=0), numbers)
+            x = np.hstack([filled / filled[train].std(0), indicators])
+            x -= x[train].mean(0)
+            scaled, level = x[train], y[train].mean()
             values, vectors = np.linalg.eigh(scaled.T @ scaled / len(train))
             projected = vectors.T @ (scaled.T @ (y[train] - level)) / len(train)
             weights = vectors @ (projected[:, None] / (values[:, None] + lambdas))
-            predicted = (x[held] - mean) / scale @ weights + level
+            predicted = x[held] @ weights + level
             squares += ((predicted - y[held, None]) ** 2).sum(0)
         return squares / len(y)
 
@@ -68,17 +77,9 @@ def gram() -> Work:
     return lambda: NO_ANSWER * len(x.T @ x)
 
 
-def ridge_cv() -> Work:
-    """Leave-one-out is RidgeCV's fast route. Its errors are not those of five folds."""
-    from sklearn.linear_model import RidgeCV
-
-    (x, y), lambdas = samples(), load("lambdas")
-    return lambda: NO_ANSWER * len(RidgeCV(alphas=lambdas * len(y)).fit(x, y).coef_)
-
-
 def gradient() -> Work:
-    (x, y), (strength,), parameters = samples(), load("lambdas"), load("parameters")
-    weights, bias = parameters[:-1], parameters[-1]
+    (x, y), (strength,) = samples(), load("lambdas")
+    weights, bias = np.full(x.shape[1], 0.1), 0.1
 
     def work() -> Array:
         residuals = x @ weights + bias - y
@@ -91,9 +92,9 @@ def gradient() -> Work:
 def sgd() -> Work:
     from sklearn.linear_model import SGDRegressor
 
-    (x, y), (strength,), (step_size,) = samples(), load("lambdas"), load("parameters")
+    (x, y), (strength,) = samples(), load("lambdas")
     model = SGDRegressor(
-        alpha=strength, max_iter=5, tol=None, learning_rate="constant", eta0=step_size
+        alpha=strength, max_iter=5, tol=None, learning_rate="constant", eta0=1e-4
     )
 
     def objective() -> Array:
@@ -130,6 +131,7 @@ def adelie() -> Work:
             ad.glm.gaussian(targets),
             lmda_path=strengths,
             early_exit=False,
+            tol=1e-11,
             progress_bar=False,
             n_threads=os.cpu_count(),
         )
@@ -146,11 +148,10 @@ def adelie() -> Work:
     return work
 
 
-def logistic_regression(solver: str) -> Work:
-    from sklearn.linear_model import LogisticRegression
-
+def logistic_regression(solver: str, library: str = "sklearn") -> Work:
+    estimator = importlib.import_module(f"{library}.linear_model").LogisticRegression
     (x, y), (strength,) = samples(), load("lambdas")
-    model = LogisticRegression(C=1 / (strength * len(y)), solver=solver, tol=1e-6, max_iter=1000)
+    model = estimator(C=1 / (strength * len(y)), solver=solver, tol=1e-6, max_iter=1000)
     return lambda: model.fit(x, y).coef_.ravel()
 
 
@@ -160,7 +161,7 @@ def logistic_cv() -> Work:
     (x, y), folds = samples(), splits()
     inverses = 1 / (load("lambdas") * len(folds[0][0]))
     model = LogisticRegressionCV(
-        Cs=inverses, cv=folds, scoring="neg_log_loss", tol=1e-6, max_iter=1000
+        Cs=inverses, cv=folds, scoring="neg_log_loss", tol=1e-6, max_iter=1000, n_jobs=-1
     )
 
     def work() -> Array:
@@ -171,24 +172,95 @@ def logistic_cv() -> Work:
     return work
 
 
+def coded() -> tuple[Array, Array, Array, Array]:
+    """The numbers, the codes of the text columns, both as one sparse matrix, and the counts."""
+    from scipy import sparse
+
+    numbers, y = samples()
+    codes = load("codes").astype(np.int32).reshape(len(y), -1)
+    starts = np.arange(0, codes.size + 1, codes.shape[1], dtype=np.int32)
+    indicators = sparse.csr_matrix((np.ones(codes.size), codes.ravel(), starts))
+    return numbers, codes, sparse.hstack([numbers, indicators], format="csr"), y
+
+
+def counts_fit(model: Any, features: Array, x: Array, y: Array) -> Work:
+    def objective() -> Array:
+        scores = x @ model.coef_ + model.intercept_
+        penalty = 0.5 * model.alpha * model.coef_ @ model.coef_
+        return [np.mean(np.exp(scores) - y * scores) + penalty]
+
+    return lambda: model.fit(features, y) and objective
+
+
+def poisson() -> Work:
+    from sklearn.linear_model import PoissonRegressor
+
+    (_, _, x, y), (strength,) = coded(), load("lambdas")
+    return counts_fit(PoissonRegressor(alpha=strength, tol=1e-6, max_iter=5000), x, x, y)
+
+
+def glum() -> Work:
+    """Categorical columns are glum's fast layout."""
+    import pandas as pd
+    from glum import GeneralizedLinearRegressor
+
+    (numbers, codes, x, y), (strength,) = coded(), load("lambdas")
+    columns = {f"x{index}": column for index, column in enumerate(numbers.T)}
+    columns |= {f"kind{index}": pd.Categorical(column) for index, column in enumerate(codes.T)}
+    model = GeneralizedLinearRegressor(family="poisson", alpha=strength, gradient_tol=1e-6)
+    return counts_fit(model, pd.DataFrame(columns), x, y)
+
+
+def words(l1_ratio: float, **settings: Any) -> Work:
+    from scipy import sparse
+    from sklearn.linear_model import LogisticRegression
+
+    y, indices, (strength,) = load("y"), load("indices").astype(np.int32), load("lambdas")
+    starts = np.arange(0, len(indices) + 1, len(indices) // len(y), dtype=np.int32)
+    x = sparse.csr_matrix((load("values"), indices, starts))
+    model = LogisticRegression(
+        C=1 / (strength * len(y)), l1_ratio=l1_ratio, max_iter=5000, **settings
+    )
+
+    def objective() -> Array:
+        weights = model.coef_.ravel()
+        penalty = np.abs(weights).sum() if l1_ratio else 0.5 * weights @ weights
+        return [np.logaddexp(0, -y * model.decision_function(x)).mean() + strength * penalty]
+
+    return lambda: model.fit(x, y) and objective
+
+
 TASKS: dict[str, Callable[[], Work]] = {
     "lbfgs": lambda: logistic_regression("lbfgs"),
     "newton_cg": lambda: logistic_regression("newton-cg"),
+    "intelex_lbfgs": lambda: logistic_regression("lbfgs", "sklearnex"),
+    "intelex_newton_cg": lambda: logistic_regression("newton-cg", "sklearnex"),
+    "words_dual": lambda: words(0, solver="liblinear", dual=True, tol=1e-4),
+    "words_newton": lambda: words(0, solver="newton-cg", tol=1e-8),
+    "words_lasso": lambda: words(1, solver="liblinear", tol=1e-5),
 }
-for task in (polars, polars_ridge, gram, ridge_cv, gradient, sgd, lasso_cv, adelie, logistic_cv):
+for task in (polars, polars_ridge, gram, gradient, sgd, lasso_cv, adelie, logistic_cv):
     TASKS[task.__name__] = task
+TASKS |= {"poisson": poisson, "glum": glum}
+
+
+def blas_kernel() -> str:
+    from threadpoolctl import threadpool_info
+
+    return ", ".join(sorted({pool.get("architecture") or "" for pool in threadpool_info()} - {""}))
 
 
 def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     work = TASKS[TASK]()
     times: list[float] = []
-    while len(times) < 7 and sum(times) < 10:
+    while len(times) < 3 or len(times) % 2 == 0 or (len(times) < 7 and sum(times) < 10):
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
     numbers = answer() if callable(answer) else answer
-    print(json.dumps({"seconds": min(times), "answer": [float(number) for number in numbers]}))
+    result = {"seconds": statistics.median(times), "kernel": blas_kernel()}
+    print(json.dumps(result | {"answer": [float(number) for number in numbers]}))
 
 
 if __name__ == "__main__":

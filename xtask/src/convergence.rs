@@ -104,7 +104,9 @@ fn logarithms(values: impl Iterator<Item = f64>) -> Vec<(f64, f64)> {
 
 impl Problem<'_> {
     fn check(&self, method: Method, step_size: f64, batch_size: usize) -> Result<StepCheck> {
-        let descent = Descent { step_size: Some(step_size), batch_size, ..Descent::new(method) };
+        let usual = Descent::new(method);
+        let batch_size = if method.is_stochastic() { batch_size } else { usual.batch_size };
+        let descent = Descent { step_size: Some(step_size), batch_size, ..usual };
         Ok(descent.check(self.landscape.clone())?)
     }
 

@@ -28,7 +28,7 @@ enum Task {
     SweepLambda(sweep_lambda::Args),
     /// Put predicted beside measured convergence, for gradient descent and SGD
     Convergence(convergence::Args),
-    /// Time risk beside NumPy, polars, scikit-learn, glmnet and adelie
+    /// Time risk beside NumPy, polars, scikit-learn, glum, glmnet and adelie
     Bench(bench::Args),
 }
 

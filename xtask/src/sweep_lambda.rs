@@ -88,7 +88,7 @@ fn experiment(args: &Args, seed: u64) -> Result<Experiment> {
     lambdas.sort_by(f64::total_cmp);
     lambdas.dedup();
     let try_lambda = |lambda: f64| -> Result<Trial> {
-        let run = descent.run(&Objective::new(samples, HalfSquared, L2::new(lambda)?));
+        let run = descent.run(&Objective::new(samples, HalfSquared, L2::new(lambda)?), true);
         let run = run.map_err(|error| format!("at λ = {lambda}, {error}"))?;
         let validation = squared_errors(&run.fit.model, &held_out)?;
         Ok(Trial { lambda, train_mse: 2.0 * run.fit.value.empirical_risk, run, validation })

@@ -3,13 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::process::ExitCode;
 
 use risk_data::DataError;
 use risk_fit::FitError;
 use risk_optim::OptimError;
 
-use crate::{files, terminal};
+use crate::files;
 
 #[derive(Debug)]
 pub enum Failure {
@@ -34,21 +33,12 @@ impl Failure {
     /// `error` with the table at `path`, and the flag that settles it.
     pub fn in_table(path: &Path, error: impl Into<FitError>) -> Self {
         let error = error.into();
-        Self::Failed { message: format!("{}: {error}", files::name(path)), advice: advice(&error) }
-    }
-
-    pub fn exit(self) -> ExitCode {
-        match self {
-            Self::ClosedPipe => ExitCode::SUCCESS,
-            Self::Usage(message) => {
-                terminal::error(&message, Some("Run the command with --help to see its flags."));
-                ExitCode::from(2)
-            }
-            Self::Failed { message, advice } => {
-                terminal::error(&message, advice);
-                ExitCode::FAILURE
-            }
+        if let FitError::Data(DataError::TargetNeeded) = error {
+            return Self::Usage(
+                "say what to predict with --target; only a libsvm file may leave it out".to_owned(),
+            );
         }
+        Self::Failed { message: format!("{}: {error}", files::name(path)), advice: advice(&error) }
     }
 }
 
@@ -102,12 +92,12 @@ fn advice(error: &FitError) -> Option<&'static str> {
         FitError::SingleClass { .. } => {
             "Add rows of another class, or check --target. If it is a number, use --loss squared."
         }
-        FitError::NegativeCount { .. } => {
+        FitError::UnsuitableTarget { .. } => {
             "Correct the value, name it with --missing, or use --loss squared."
         }
         FitError::AllZeroCounts(_) => "Add rows with counts above zero, or check --target.",
         FitError::NeedsMemory { .. } => {
-            "Raise --memory, or use fewer rows or columns. Only squared loss with --solver auto streams its rows."
+            "Raise --memory, or use fewer rows or columns. Minibatch solvers hold the rows, and the others can stream them."
         }
         FitError::UnknownClass(_) => {
             "Correct the label, or name it with --missing to leave its rows out."
@@ -162,6 +152,13 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         }
         DataError::LevelCase { .. } => {
             "Use --level-case merge if they mean the same, or --level-case keep if they do not."
+        }
+        DataError::Spill(_) => {
+            "Free some space there, point TMPDIR at a larger disk, or raise --memory."
+        }
+        DataError::LevelsNeedMemory(_) => "Raise --memory, or leave the column out with --ignore.",
+        DataError::MalformedPair { .. } => {
+            "Correct the line. If the file is not in libsvm format, say so with --format csv."
         }
         DataError::TooManyLevels(_) => "Merge its rare levels, or leave it out with --ignore.",
         DataError::TooManyClasses(_) => {

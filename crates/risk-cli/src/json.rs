@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use risk_data::{LeftOut, Reading};
-use risk_fit::{LossKind, Metrics, Model, Outcome, PathPoint, Scores};
+use risk_fit::{Metrics, Model, Outcome, PathPoint, Scores};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -25,7 +25,7 @@ pub fn fit(model: &Model, descent: Option<&DescentRun>, with_trace: bool) -> Val
     let mut fit = json!({
         "features": model.features(),
         "outputs": model.outputs(),
-        "weights": matrix(model.weights()),
+        "weights": null,
         "bias": model.bias().to_vec(),
         "lambda": settings.lambda,
         "rows": model.rows(),
@@ -33,14 +33,17 @@ pub fn fit(model: &Model, descent: Option<&DescentRun>, with_trace: bool) -> Val
         "gap_bound": certificate.gap_bound,
         "empirical_risk": certificate.empirical_risk,
         "penalty": certificate.penalty,
-        "loss": settings.loss,
+        "loss": settings.loss.description().name,
         "l1_ratio": settings.l1_ratio,
         "huber_delta": settings.huber_delta,
         "targets": model.targets(),
         "classes": model.classes(),
-        "standardized_weights": matrix(model.standardised_weights().view()),
+        "standardized_weights": null,
         "solver": settings.descent.as_ref().map_or("auto", |descent| &descent.method),
     });
+    // The macro would copy what it is given, and there can be millions of weights.
+    fit["weights"] = matrix(model.weights());
+    fit["standardized_weights"] = matrix(model.standardised_weights().view());
     let Some(run) = descent else { return fit };
     fit = extended(
         fit,
@@ -86,11 +89,11 @@ fn point(point: &PathPoint) -> Value {
 
 pub fn sweep(outcome: &Outcome, with_trace: bool) -> Value {
     let (test, rows) = (outcome.test.as_ref(), outcome.rows);
-    json!({
+    let mut sweep = json!({
         "path": outcome.path.iter().map(point).collect::<Value>(),
         "best_lambda": outcome.best.lambda,
         "test_error": test.map(|test| test.error.value),
-        "model": fit(outcome.model(), outcome.descent.as_ref(), with_trace),
+        "model": null,
         "min_lambda": outcome.least.lambda,
         "one_se_lambda": outcome.one_standard_error.lambda,
         "test_standard_error": test.and_then(|test| test.error.standard_error),
@@ -103,7 +106,9 @@ pub fn sweep(outcome: &Outcome, with_trace: bool) -> Value {
         },
         "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds},
         "test": test.map(|test| scores(outcome.model(), test)),
-    })
+    });
+    sweep["model"] = fit(outcome.model(), outcome.descent.as_ref(), with_trace);
+    sweep
 }
 
 pub fn scores(model: &Model, scores: &Scores) -> Value {
@@ -136,7 +141,7 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
         ),
     };
     let mut common = json!({"rows": scores.rows, "error": scores.error.value, "standard_error": scores.error.standard_error});
-    if model.settings().loss == LossKind::Poisson {
+    if words::has_deviance(model) {
         common["deviance"] = scores.error.value.into();
         common["deviance_explained"] = scores.error_explained().into();
     }

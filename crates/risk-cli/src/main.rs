@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod files;
 mod json;
+mod memory;
 mod numbers;
 mod outputs;
 mod report;
@@ -16,6 +17,18 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use failure::Failure;
+
 fn main() -> ExitCode {
-    commands::run(args::Cli::parse()).map_or_else(failure::Failure::exit, |()| ExitCode::SUCCESS)
+    match commands::run(args::Cli::parse()) {
+        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Usage(message)) => {
+            terminal::error(&message, Some("Run the command with --help to see its flags."));
+            ExitCode::from(2)
+        }
+        Err(Failure::Failed { message, advice }) => {
+            terminal::error(&message, advice);
+            ExitCode::FAILURE
+        }
+    }
 }

@@ -1,20 +1,18 @@
 //! Standard output and standard error. Styles are dropped off a terminal, and under NO_COLOR.
 
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::failure::Failure;
-
 /// Quicker work shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 
-pub fn print(text: &str) -> Result<(), Failure> {
+pub fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     stdout.write_all(text.as_bytes())?;
-    Ok(stdout.flush()?)
+    stdout.flush()
 }
 
 /// Writes `text` to standard error, where a failure has nowhere to be reported.
@@ -22,8 +20,11 @@ pub fn print_aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
-    Ok(std::io::stdout().write_all(format!("{value:#}\n").as_bytes())?)
+pub fn print_json(value: &serde_json::Value) -> io::Result<()> {
+    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer_pretty(&mut stdout, value)?;
+    writeln!(stdout)?;
+    stdout.flush()
 }
 
 pub fn notices(notices: &[String]) {
@@ -56,7 +57,9 @@ pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn start() -> Self {
-        let style = ProgressStyle::with_template("{spinner} {msg} [{bar:30}] {percent}% {elapsed}");
+        let style = ProgressStyle::with_template(
+            "{spinner} {msg} [{bar:30}] {percent}% {elapsed}, about {eta} left",
+        );
         let bar = ProgressBar::hidden()
             .with_style(style.expect("a valid template").progress_chars("=> "))
             .with_finish(ProgressFinish::AndClear);
@@ -72,7 +75,10 @@ impl Progress {
     }
 
     pub fn show(&self, stage: &'static str, done: u64, total: u64) {
-        self.0.set_message(stage);
+        if self.0.message() != stage {
+            self.0.set_message(stage);
+            self.0.reset_eta();
+        }
         self.0.update(|state| {
             state.set_len(total);
             state.set_pos(done);

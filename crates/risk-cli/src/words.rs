@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use risk_data::{Dataset, Decimal, LeftOut, Reading};
-use risk_fit::{LossKind, Metrics, Model, Outcome, Scores, Unseen};
+use risk_data::{Dataset, Decimal, Format, LeftOut, Reading};
+use risk_fit::{Metrics, Model, Outcome, Scores, Unseen};
 use risk_optim::{DescentRun, Method, StopReason};
 
 use crate::files;
@@ -25,6 +25,7 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 pub fn reading(file: &Path, dataset: &Dataset, reading: &Reading) -> String {
     let (schema, mut habits) = (dataset.schema(), Vec::new());
     match reading.delimiter {
+        _ if reading.format == Format::Libsvm => habits.push("libsvm".to_owned()),
         b',' => {}
         b'\t' => habits.push("tabs".to_owned()),
         b';' => habits.push("semicolons".to_owned()),
@@ -33,7 +34,7 @@ pub fn reading(file: &Path, dataset: &Dataset, reading: &Reading) -> String {
     habits.extend((reading.decimal == Some(Decimal::Comma)).then(|| "decimal commas".to_owned()));
     let skipped = reading.skipped_lines;
     habits.extend((skipped > 0).then(|| format!("{} above the header", counted(skipped, "line"))));
-    habits.extend(reading.is_streamed.then(|| "streamed".to_owned()));
+    habits.extend(dataset.is_streamed().then(|| "streamed".to_owned()));
     let habits =
         if habits.is_empty() { String::new() } else { format!(" ({})", habits.join(", ")) };
 
@@ -41,7 +42,11 @@ pub fn reading(file: &Path, dataset: &Dataset, reading: &Reading) -> String {
         "Read {} from {}{habits} and used {}.",
         counted(dataset.rows(), "row"),
         files::name(file),
-        counted(schema.columns.len(), "feature column"),
+        if schema.sparse.is_empty() {
+            counted(schema.columns.len(), "feature column")
+        } else {
+            counted(schema.sparse.len(), "sparse feature")
+        },
     );
     let mut describe = |label: &str, names: Vec<&str>| {
         if !names.is_empty() {
@@ -137,13 +142,8 @@ pub fn title(model: &Model) -> String {
         1.0 => "Lasso",
         _ => "Elastic-net",
     };
-    let loss = match settings.loss {
-        LossKind::Squared => "",
-        LossKind::Logistic => " logistic",
-        LossKind::Softmax => " softmax",
-        LossKind::Huber => " Huber",
-        LossKind::Poisson => " Poisson",
-    };
+    let loss =
+        settings.loss.description().title.map(|title| format!(" {title}")).unwrap_or_default();
     format!("{penalty}{loss} regression of {targets}")
 }
 
@@ -151,7 +151,7 @@ pub fn title(model: &Model) -> String {
 pub fn description(model: &Model) -> String {
     let (settings, mut details) = (model.settings(), Vec::new());
     match model.classes() {
-        Some([negative, positive]) if settings.loss == LossKind::Logistic => {
+        Some([negative, positive]) if model.outputs().len() == 1 => {
             details.push(format!("{positive} against {negative}"));
         }
         classes => details.extend(classes.map(|classes| counted(classes.len(), "class"))),
@@ -168,12 +168,11 @@ pub fn description(model: &Model) -> String {
 
 /// What validation and test errors are measured in.
 pub fn error_name(model: &Model) -> &'static str {
-    match model.settings().loss {
-        LossKind::Squared => "MSE",
-        LossKind::Logistic | LossKind::Softmax => "log-loss",
-        LossKind::Huber => "Huber loss",
-        LossKind::Poisson => "deviance",
-    }
+    model.settings().loss.description().error_name
+}
+
+pub fn has_deviance(model: &Model) -> bool {
+    error_name(model) == "deviance"
 }
 
 /// How a sweep divided the rows.
@@ -235,7 +234,7 @@ pub fn scores(model: &Model, scores: &Scores) -> String {
 
 /// For a loss whose error is a deviance, the share of it that the model explains.
 pub fn deviance_explained(model: &Model, scores: &Scores) -> Option<f64> {
-    scores.error_explained().filter(|_| model.settings().loss == LossKind::Poisson)
+    scores.error_explained().filter(|_| has_deviance(model))
 }
 
 pub fn certificate(model: &Model) -> String {

@@ -44,7 +44,6 @@ impl CoreError {
     ///
     /// # Errors
     /// [`CoreError::InvalidSetting`] otherwise, saying that `name` must be `expected`.
-    #[doc(hidden)]
     pub fn require(
         name: &'static str,
         value: f64,

@@ -34,6 +34,9 @@ pub enum DataError {
     /// The input could not be read.
     #[error(transparent)]
     Io(std::io::Error),
+    /// Rows that do not fit in memory could not be kept on disk.
+    #[error("cannot keep the rows in a temporary file in {}: {}", std::env::temp_dir().display(), .0)]
+    Spill(std::io::Error),
     /// The input changed between two passes over it.
     #[error("the file changed while it was being read")]
     Changed,
@@ -169,6 +172,33 @@ pub enum DataError {
     /// A text column has more levels than [`limits::LEVELS`].
     #[error("column \"{0}\" has more than the limit of {limit} levels", limit = limits::LEVELS)]
     TooManyLevels(String),
+    /// The names of a text column's levels do not fit in the memory allowed.
+    #[error("the levels of column \"{0}\" need more memory than is allowed")]
+    LevelsNeedMemory(String),
+    /// A line of a libsvm file holds something else than a label and index:value pairs.
+    #[error("line {line}: \"{text}\" {fault}")]
+    MalformedPair {
+        /// The line, counted from 1.
+        line: usize,
+        /// What stands there.
+        text: String,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
+    /// Sparse rows are not laid out as they must be.
+    #[error("row {row} of the sparse matrix {fault}")]
+    SparseRow {
+        /// The row, counted from 0.
+        row: usize,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
+    /// No target was named, and the format has none of its own.
+    #[error("no column is named as the target")]
+    TargetNeeded,
+    /// A setting was given that the file's format has no use for.
+    #[error("{0} does not apply to a libsvm file")]
+    NotForLibsvm(&'static str),
     /// A target cannot be classes: nearly every label is distinct, or there are over [`limits::CLASSES`].
     #[error("target \"{0}\" has too many distinct labels to be classes (over half the rows, or over {limit})", limit = limits::CLASSES)]
     TooManyClasses(String),
@@ -263,6 +293,7 @@ impl DataError {
             Self::NotText { line, .. }
             | Self::StrayQuote { line, .. }
             | Self::RepeatedHeader { line }
+            | Self::MalformedPair { line, .. }
             | Self::LineTooLong { line }
             | Self::UnclosedQuote { line }
             | Self::WrongLength { line, .. }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::limits;
+
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
@@ -29,52 +31,111 @@ impl Column {
 pub struct Schema {
     /// The feature columns, in order.
     pub columns: Vec<Column>,
+    /// The index of each sparse feature, as its file has it, in rising order. They follow the columns.
+    pub sparse: Vec<u32>,
     /// The names of the targets.
     pub targets: Vec<String>,
-    /// If the one target is a class: the labels, in order. The target then holds positions in this list.
+    /// If the one target is a class: the labels, in order.
     pub classes: Option<Vec<String>>,
     /// The spellings of a missing cell that the table was read with, besides an empty one.
     pub missing: Vec<String>,
 }
 
+/// Where a column's features stand in the order that a fit takes them: all numbers, then their
+/// flags, then all text columns' levels, then the sparse features.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    /// The number's feature, or one for each level.
+    pub own: Range<usize>,
+    /// The feature that marks a missing cell, if there is one.
+    pub missing: Option<usize>,
+}
+
+impl Place {
+    /// All of them, in the order that a model lists them.
+    pub fn features(&self) -> impl Iterator<Item = usize> + use<> {
+        self.own.clone().chain(self.missing)
+    }
+}
+
 impl Schema {
     /// The number of features, d.
     pub fn features(&self) -> usize {
-        self.columns.iter().map(Column::width).sum()
+        self.columns.iter().map(Column::width).sum::<usize>() + self.sparse.len()
     }
 
-    /// Each column, with the features that it becomes.
-    pub fn spans(&self) -> impl Iterator<Item = (&Column, Range<usize>)> {
-        self.columns.iter().scan(0, |next, column| {
-            let start = std::mem::replace(next, *next + column.width());
-            Some((column, start..*next))
+    /// The columns of numbers.
+    pub fn numbers(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.levels.is_none())
+    }
+
+    /// The text columns.
+    pub fn texts(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.levels.is_some())
+    }
+
+    /// The number of features that are numbers or their flags.
+    pub(crate) fn dense(&self) -> usize {
+        self.numbers().map(Column::width).sum()
+    }
+
+    /// Each column, with the place of its features.
+    pub fn places(&self) -> impl Iterator<Item = (&Column, Place)> {
+        let take = |next: &mut usize, count: usize| std::mem::replace(next, *next + count)..*next;
+        let [mut number, mut flag, mut level] = [0, self.numbers().count(), self.dense()];
+        self.columns.iter().map(move |column| {
+            let (own, next_flag) = match &column.levels {
+                None => (take(&mut number, 1), &mut flag),
+                Some(levels) => (take(&mut level, levels.len()), &mut level),
+            };
+            let missing = take(next_flag, usize::from(column.has_missing)).next();
+            (column, Place { own, missing })
         })
     }
 
-    /// The features that hold NaN for missing numbers. The feature after each marks those rows.
-    pub fn holed_features(&self) -> Vec<usize> {
-        let holed =
-            self.spans().filter(|(column, _)| column.levels.is_none() && column.has_missing);
-        holed.map(|(_, span)| span.start).collect()
+    /// The name of the column or sparse feature at a `position` in a fit, or past those, of a target.
+    pub fn name_at(&self, position: usize) -> Option<String> {
+        if let Some(target) = position.checked_sub(self.features()) {
+            return self.targets.get(target).cloned();
+        }
+        if let Some(sparse) = position.checked_sub(self.features() - self.sparse.len()) {
+            return Some(self.sparse[sparse].to_string());
+        }
+        let mut places = self.places();
+        let (column, _) = places
+            .find(|(_, place)| place.own.contains(&position) || place.missing == Some(position))?;
+        Some(column.name.clone())
     }
 
-    /// The features of each text column. Within one, they sum to 1 in every row.
-    pub fn one_hot_blocks(&self) -> Vec<Range<usize>> {
-        self.spans().filter(|(column, _)| column.levels.is_some()).map(|(_, span)| span).collect()
+    /// About the bytes that its names take.
+    pub(crate) fn bytes(&self) -> usize {
+        let names = self
+            .columns
+            .iter()
+            .flat_map(|column| column.levels.iter().flatten().chain([&column.name]));
+        names.map(|name| 56 + name.len()).sum::<usize>() + size_of_val(&self.sparse[..])
     }
+}
 
-    /// The features that are 0 or 1: levels, and the marks of missing cells.
-    pub fn indicators(&self) -> Vec<Range<usize>> {
-        let own = |(column, span): (&Column, Range<usize>)| {
-            span.start + usize::from(column.levels.is_none())..span.end
-        };
-        self.spans().map(own).filter(|span| !span.is_empty()).collect()
-    }
+/// What the rows' labels mean, with the number of rows that has each.
+#[derive(Debug, Clone)]
+pub(crate) enum Labels {
+    None,
+    Groups(Vec<usize>),
+    Folds(Vec<usize>),
+}
 
-    /// The name of the column behind a feature, or past those, a target.
-    pub fn name_at(&self, position: usize) -> Option<&str> {
-        let column =
-            self.spans().find(|(_, span)| span.contains(&position)).map(|(column, _)| &column.name);
-        column.or_else(|| self.targets.get(position - self.features())).map(String::as_str)
+/// Whether labels are more like names than categories: over 20 of them, and over half the rows.
+pub(crate) fn is_mostly_distinct(distinct: usize, rows: usize) -> bool {
+    distinct > 20 && 2 * distinct > rows
+}
+
+/// Adds `value` to the sorted `values`, which become `None` past the limit on classes.
+pub(crate) fn note_distinct(values: &mut Option<Vec<f64>>, value: f64) {
+    if let Some(known) = values
+        && let Err(position) = known.binary_search_by(|known| known.total_cmp(&(value + 0.0)))
+    {
+        known.insert(position, value + 0.0);
+        values.take_if(|known| known.len() > limits::CLASSES);
     }
 }

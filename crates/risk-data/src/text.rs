@@ -176,3 +176,16 @@ pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
     let guarded = |piece| [if needs_guard(piece) { "'" } else { "" }, piece];
     text.split_inclusive(BREAKS).flat_map(guarded).collect()
 }
+
+/// Whether trimmed `text` is empty or one of the `missing` spellings.
+pub(crate) fn is_missing(text: &str, missing: &[String]) -> bool {
+    text.is_empty() || missing.iter().any(|spelling| spelling.eq_ignore_ascii_case(text))
+}
+
+/// The `missing` spellings that are numbers, such as -999.
+pub(crate) fn missing_numbers(missing: &[String]) -> impl Iterator<Item = f64> {
+    missing
+        .iter()
+        .filter_map(|spelling| spelling.parse::<f64>().ok())
+        .filter(|number| number.is_finite())
+}

@@ -37,16 +37,13 @@ pub enum FitError {
         /// Its only label.
         class: String,
     },
-    /// The Poisson loss was given a negative target.
-    #[error(
-        "{}, column \"{target}\": {value} is negative, but the Poisson loss takes counts",
-        line.map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
-    )]
-    NegativeCount {
-        /// The row, counted from 0.
-        row: usize,
-        /// Its line, if the rows are from a table.
-        line: Option<usize>,
+    /// The loss is not defined for a target's value.
+    #[error("{place}, column \"{target}\": {value} does not suit the loss, which takes {expected}")]
+    UnsuitableTarget {
+        /// Its line or, if the rows are not from a table, its row counted from 0.
+        place: String,
+        /// What the loss takes.
+        expected: &'static str,
         /// The target column.
         target: String,
         /// The value found.
@@ -93,7 +90,7 @@ impl FitError {
     pub(crate) fn named(self, schema: &Schema) -> Self {
         match self {
             Self::Optim(OptimError::Grad(GradError::ColumnOutOfRange { column })) => {
-                Self::ColumnOutOfRange(schema.name_at(column).unwrap_or_default().to_owned())
+                Self::ColumnOutOfRange(schema.name_at(column).unwrap_or_default())
             }
             other => other,
         }

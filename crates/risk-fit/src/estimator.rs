@@ -1,11 +1,13 @@
 //! What to fit, apart from λ.
 
-use risk_core::{ElasticNet, Reduction};
-use risk_data::{Dataset, Schema};
-use risk_optim::{Descent, DescentRun, Method, Solver, StepCheck};
+use std::sync::Arc;
 
-use crate::route::{self, Training};
-use crate::{FitError, LossKind, Model};
+use risk_core::{ElasticNet, Reduction};
+use risk_data::Dataset;
+use risk_optim::{Demand, Descent, DescentRun, Method, OptimError, Solver, StepCheck};
+
+use crate::training::Job;
+use crate::{FitError, LossKind, Model, target};
 
 /// A loss, a kind of penalty and a solver.
 ///
@@ -22,11 +24,11 @@ pub struct Estimator {
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
     /// Whether the penalty is on the weights of standardised numbers. The default is true.
-    /// Indicators are never scaled.
+    /// Indicators and sparse features are never scaled.
     pub standardize: bool,
     /// Whether row losses are averaged (the default) or summed.
     pub reduction: Reduction,
-    /// A first-order method to use in place of the exact solver. Its `bias` is not used.
+    /// A first-order method to use in place of the exact solver.
     pub descent: Option<Descent>,
 }
 
@@ -41,7 +43,7 @@ impl Default for Estimator {
 pub struct Fitted {
     /// The model, with its certificate.
     pub model: Model,
-    /// How the run went, if a descent solver made it. Its own model is on the standardised scale.
+    /// How the run went, if a descent solver made it.
     pub descent: Option<DescentRun>,
 }
 
@@ -65,10 +67,26 @@ impl Estimator {
     /// If a setting or the target is unsuitable, no finite optimum exists, the solver cannot
     /// certify one, a descent diverges, or the job needs more memory than the dataset allows.
     pub fn fit(&self, dataset: &Dataset, lambda: f64) -> Result<Fitted, FitError> {
+        self.fit_with_progress(dataset, lambda, |_| {})
+    }
+
+    /// As [`fit`](Self::fit), calling `progress` with about the share of the work that is done.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_with_progress(
+        &self,
+        dataset: &Dataset,
+        lambda: f64,
+        progress: impl Fn(f64) + Send + Sync,
+    ) -> Result<Fitted, FitError> {
         let dataset = self.prepare(dataset, &[lambda])?;
-        route::choose(self, dataset.all(), None)
-            .and_then(|route| route.fit(lambda))
-            .map_err(|error| error.named(dataset.schema()))
+        let fit = || {
+            let training =
+                Job::plan(self, &dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0);
+            training.finish(&mut training.start_whole()?.observed(progress), lambda)
+        };
+        fit().map_err(|error| error.named(dataset.schema()))
     }
 
     /// Judges the descent solver's step size at `lambda`, or that of gradient descent if the
@@ -80,10 +98,12 @@ impl Estimator {
         let descent = self.descent.unwrap_or(Descent::new(Method::GradientDescent));
         let estimator = Self { descent: Some(descent), ..*self };
         let dataset = estimator.prepare(dataset, &[lambda])?;
-        route::memory_for_rows(&estimator, &dataset.all(), 1)?;
-        Training::of(&estimator, &dataset.all())
-            .and_then(|training| training.check(descent, lambda))
-            .map_err(|error| error.named(dataset.schema()))
+        let check = || {
+            let training =
+                Job::plan(&estimator, &dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0);
+            Ok(descent.check(training.landscape(lambda)?)?)
+        };
+        check().map_err(|error: FitError| error.named(dataset.schema()))
     }
 
     /// Checks the settings, and returns `dataset` with its target as the loss takes it.
@@ -98,25 +118,24 @@ impl Estimator {
         if self.descent.is_some() && self.l1_ratio > 0.0 {
             return Err(FitError::DescentWithL1);
         }
-        self.loss.prepare(dataset)
+        if self.huber_delta.is_some() && self.loss != LossKind::Huber {
+            return Err(OptimError::Inapplicable {
+                setting: "a Huber delta",
+                method: "any other loss",
+            }
+            .into());
+        }
+        target::prepared(self.loss, dataset)
     }
 
-    pub(crate) fn solver(&self, schema: &Schema) -> Solver {
-        let Self { l1_ratio, bias, standardize, reduction, .. } = *self;
-        let one_hot = schema.one_hot_blocks();
-        Solver {
-            l1_ratio,
+    pub(crate) fn solver(&self) -> Result<Solver, FitError> {
+        let Self { bias, standardize, reduction, .. } = *self;
+        Ok(Solver {
+            penalty: Arc::new(ElasticNet::new(1.0, self.l1_ratio)?),
             bias,
             standardize,
             reduction,
-            one_hot,
-            indicators: schema.indicators(),
             ..Solver::default()
-        }
-    }
-
-    /// The name of each of the model's m scores.
-    pub(crate) fn outputs<'s>(&self, schema: &'s Schema) -> &'s [String] {
-        crate::model::output_names(self.loss, &schema.targets, schema.classes.as_deref())
+        })
     }
 }

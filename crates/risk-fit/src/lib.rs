@@ -2,25 +2,25 @@
 
 mod error;
 mod estimator;
-mod loss;
 mod model;
-mod route;
 mod scores;
 mod sweep;
+mod target;
+mod training;
 
 pub use error::FitError;
 pub use estimator::{Estimator, Fitted};
-pub use loss::LossKind;
 pub use model::{
     Certificate, DescentSettings, Evaluation, Model, ModelFileError, Prediction, Settings,
     SweepSettings, Unseen,
 };
-pub use risk_core::Reduction;
-pub use risk_data::{Dataset, Value};
+pub use risk_core::{LossKind, Reduction};
+pub use risk_data::{Dataset, SparseRows, Value};
 pub use scores::{
     CalibrationBin, ClassMetrics, Estimate, Metrics, RegressionMetrics, RocCurve, Scores,
 };
-pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep};
+pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, WeightPaths};
+pub use target::suitable_loss;
 
 // The crates whose types stand in this one's signatures.
 pub use risk_data;

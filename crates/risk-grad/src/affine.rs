@@ -107,6 +107,25 @@ impl Affine {
         self.parameters.split_at_mut(self.outputs * self.features)
     }
 
+    /// Lends `change` each output's weights and bias. Without a bias it gets a zero, which is not kept.
+    #[inline]
+    pub fn for_each_output(&mut self, mut change: impl FnMut(&mut [f64], &mut f64)) {
+        let (outputs, features) = (self.outputs, self.features);
+        let (weights, biases) = self.split_mut();
+        for output in 0..outputs {
+            change(
+                &mut weights[output * features..][..features],
+                biases.get_mut(output).unwrap_or(&mut 0.0),
+            );
+        }
+    }
+
+    /// The weights of one output.
+    #[inline]
+    pub fn weights_of(&self, output: usize) -> &[f64] {
+        &self.parameters[output * self.features..][..self.features]
+    }
+
     /// A model of the same shape, all zero.
     pub fn zeros_like(&self) -> Self {
         Self::zeros(self.outputs, self.features, self.has_bias())
@@ -114,8 +133,7 @@ impl Affine {
 
     /// The Euclidean norm of all parameters.
     pub fn norm(&self) -> f64 {
-        let parameters = ArrayView1::from(self.parameters());
-        parameters.dot(&parameters).sqrt()
+        crate::vector::dot(&self.parameters, &self.parameters).sqrt()
     }
 
     /// The scores Z = XWᵀ + b, M×m, of the rows of `x`, M×d.

@@ -35,12 +35,26 @@ pub enum GradError {
     /// The squares of a column's values would overflow or vanish.
     #[error("column {column} has values above 1e120, or varies by less than 1e-120; rescale it")]
     ColumnOutOfRange {
-        /// The column of \[X Y\], counted from 0.
+        /// The feature, or past those the target, counted from 0.
         column: usize,
     },
     /// Moments of different [`Form`](crate::Form)s cannot be merged.
     #[error("moments in Gram form and in factor form cannot be merged")]
     MixedForms,
+    /// Sparse rows are not laid out as they must be.
+    #[error("row {row} of the sparse matrix {fault}")]
+    Sparse {
+        /// The row, counted from 0.
+        row: usize,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
+    /// Rows that are not in memory could not be read.
+    #[error("{0}")]
+    Unreadable(String),
+    /// Rows were to be drawn at random, but are not in memory.
+    #[error("minibatches need the rows in memory")]
+    NotHeld,
     /// A setting or a batch was refused.
     #[error(transparent)]
     Core(#[from] CoreError),
@@ -52,7 +66,6 @@ impl GradError {
     /// # Errors
     /// [`GradError::Shape`] if it is not.
     #[inline]
-    #[doc(hidden)]
     pub fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
         if expected == found { Ok(()) } else { Err(Self::Shape { what, expected, found }) }
     }

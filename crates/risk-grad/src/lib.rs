@@ -4,27 +4,29 @@ mod affine;
 mod checker;
 mod double_double;
 mod error;
-mod gathered;
-mod kernel;
+mod kernels;
+mod minibatch;
 mod moments;
 mod objective;
-mod residuals;
+mod passes;
+mod rows;
 mod samples;
-mod simd;
-mod tiled;
+mod scaling;
+pub mod statistics;
 mod triangle;
-#[doc(hidden)]
 pub mod vector;
 
 pub use affine::{Affine, Vjp};
 pub use checker::{GradientCheck, GradientVerdict};
 pub use error::GradError;
-pub use gathered::Gathered;
-pub use moments::{ColumnSummary, Form, Moments, Scatter, SquaredError};
-pub use objective::{BatchGradient, Evaluation, Objective};
-pub use residuals::{ResidualSums, Residuals};
+pub use kernels::Models;
+pub use minibatch::{Minibatches, PickedRows, RowPicker};
+pub use moments::{ColumnSummary, Form, Moments, Residuals, Scatter, SquaredError};
+pub use objective::{BatchGradient, Objective};
+pub use passes::View;
+pub use rows::{Block, HeldRows, Portion, Projection, Rows, Selection, Shape, Sparse, Tile};
 pub use samples::Samples;
-#[doc(hidden)]
+pub use scaling::Scaling;
 pub use triangle::Triangle;
 
 // The crates whose types stand in this one's signatures.

@@ -3,8 +3,7 @@
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use pulp::{Simd, WithSimd};
 
-use crate::GradError;
-use crate::simd::{add_rows, dispatch, dots};
+use crate::kernels::simd::{add_rows, dispatch, dots};
 
 /// Rows reflected into the triangle at once. One column of them fits in the vector registers.
 const PANEL: usize = 32;
@@ -30,13 +29,9 @@ impl Triangle {
         self.0.view()
     }
 
-    /// Takes in more rows by Householder reflections.
-    ///
-    /// # Errors
-    /// [`GradError::Shape`] if `rows` has another width.
-    pub fn absorb(&mut self, rows: ArrayView2<f64>) -> Result<(), GradError> {
-        GradError::expect_size("columns", self.0.ncols(), rows.ncols())?;
-        let mut panel = vec![[0.0; PANEL]; rows.ncols()];
+    /// Takes in more rows by Householder reflections. Columns that `rows` lacks are zero.
+    pub fn absorb(&mut self, rows: ArrayView2<f64>) {
+        let mut panel = vec![[0.0; PANEL]; self.0.ncols()];
         for block in rows.axis_chunks_iter(ndarray::Axis(0), PANEL) {
             panel.fill([0.0; PANEL]);
             for (position, row) in block.rows().into_iter().enumerate() {
@@ -44,7 +39,6 @@ impl Triangle {
             }
             dispatch(Reflect { triangle: self.0.view_mut(), panel: &mut panel });
         }
-        Ok(())
     }
 }
 

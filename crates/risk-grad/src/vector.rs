@@ -1,8 +1,8 @@
-//! SIMD operations on slices, for solvers built on this crate. The shorter slice sets the length.
+//! SIMD operations on slices. The shorter slice sets the length.
 
 use pulp::{Simd, WithSimd};
 
-use crate::simd::{add_rows, dispatch, dots};
+use crate::kernels::simd::{add_rows, dispatch, dots, vectorised};
 
 /// a · b.
 #[inline]
@@ -45,4 +45,32 @@ pub fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     }
     let length = target.len().min(source.len());
     dispatch(AddScaled(&mut target[..length], factor, &source[..length]));
+}
+
+/// Multiplies `values` by `weights` and returns their sum. A weight of zero gives zero, whatever its value.
+#[inline]
+pub fn weigh(values: &mut [f64], weights: &[f64]) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (value, &weight) in values.iter_mut().zip(weights) {
+                // A mask, since a branch on a row's fold could not be predicted.
+                *value = f64::from_bits(
+                    (weight * *value).to_bits() & u64::from(weight > 0.0).wrapping_neg(),
+                );
+            }
+            sum(values)
+        },
+    )
+}
+
+/// The sum of `values`, in eight strands that do not wait for each other.
+#[inline(always)]
+pub fn sum(values: &[f64]) -> f64 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let mut strands = [0.0; 8];
+    for eight in eights {
+        strands.iter_mut().zip(eight).for_each(|(strand, value)| *strand += value);
+    }
+    strands.iter().chain(rest).sum()
 }

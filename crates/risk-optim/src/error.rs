@@ -42,11 +42,14 @@ pub enum OptimError {
         /// The most that can be certified without a penalty.
         limit: usize,
     },
-    /// Gram-form moments would lose too many digits. Summarise again in factor form.
-    #[error(
-        "the features are too close to collinear for moments in Gram form; use the factor form"
-    )]
-    NeedsFactor,
+    /// A setting was given to a method that has no use for it.
+    #[error("{setting} does not apply to {method}")]
+    Inapplicable {
+        /// The setting.
+        setting: &'static str,
+        /// The method.
+        method: &'static str,
+    },
     /// A matrix decomposition did not converge.
     #[error("a matrix decomposition did not converge")]
     Decomposition,

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod certificate;
 mod decompose;
 mod descent;
 mod error;
@@ -7,24 +8,28 @@ mod fit;
 mod lasso;
 mod linalg;
 mod newton;
+mod null_model;
+mod path;
 mod penalties;
+mod plan;
+mod problem;
+mod quadratic;
 mod ridge;
-mod rows;
-mod scaling;
 mod solver;
+mod tolerances;
 mod working_set;
 
 pub mod steppers;
 
 pub use descent::{
     Descent, DescentRun, Duration, Figure, FigureKind, Landscape, Method, Reason, StepCheck,
-    StopReason, TracePoint, Verdict, gradient_variance, measured_rate,
+    StopReason, Trace, TracePoint, Verdict, gradient_variance, measured_rate,
 };
 pub use error::OptimError;
 pub use fit::Fit;
-pub use rows::{SummarisedRows, preferred_form};
-pub use scaling::Scaling;
-pub use solver::{LambdaScale, Solver};
+pub use path::{LambdaScale, Path};
+pub use plan::{Algorithm, Cost, Demand, Plan, Start};
+pub use solver::Solver;
 
 // The crates whose types stand in this one's signatures.
 pub use risk_core;

@@ -7,6 +7,7 @@ use faer::{Accum, MatMut, Par, Side};
 use faer_ext::{IntoFaer, IntoNdarray};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
+use risk_grad::{Moments, Scaling};
 
 use crate::OptimError;
 
@@ -58,24 +59,46 @@ pub(crate) fn add_lower_product(
     );
 }
 
+/// mean x̃x̃ᵀ (d×d, row by row) and mean yx̃ᵀ (m×d), for the features x̃ on the scale of `scaling`.
+pub(crate) fn second_moments(
+    moments: &Moments,
+    scaling: &Scaling,
+    bias: bool,
+) -> (Array2<f64>, Array2<f64>) {
+    let features = moments.features();
+    let mut products = moments.covariance();
+    if !bias {
+        let means = moments.summary().means;
+        products
+            .rows_mut()
+            .into_iter()
+            .zip(&means)
+            .for_each(|(mut row, &mean)| row.scaled_add(mean, &means));
+    }
+    let inverse = &scaling.inverse_scales;
+    let gram = Array2::from_shape_fn((features, features), |(i, j)| {
+        products[[i, j]] * inverse[j] * inverse[i]
+    });
+    (gram, &products.slice(s![features.., ..features]) * inverse)
+}
+
 /// The Cholesky factor of a positive semidefinite matrix plus a diagonal.
 pub(crate) struct Cholesky(Llt<f64>);
 
 impl Cholesky {
-    /// Factors `matrix` + diag(`diagonal`), adding the least multiple of the identity that makes
-    /// it positive definite. The matrix is taken to be on the standardised scale.
+    /// Factors `matrix` + diag(`diagonal`), with the least damping that makes it positive
+    /// definite. Each variable is damped in proportion to its own curvature, if it has any to speak of.
     pub(crate) fn damped(matrix: ArrayView2<f64>, diagonal: &[f64]) -> Result<Self, OptimError> {
         let scale = largest_magnitude(matrix.diag());
         let scale = if scale > 0.0 { scale } else { 1.0 };
         let factor = |damping: f64| {
             let mut damped = matrix.into_faer().to_owned();
-            diagonal
-                .iter()
-                .enumerate()
-                .for_each(|(i, entry)| damped[(i, i)] += entry + damping * scale);
+            diagonal.iter().enumerate().for_each(|(i, entry)| {
+                damped[(i, i)] += entry + damping * damped[(i, i)].max(1e-4 * scale)
+            });
             damped.llt(Side::Lower).ok()
         };
-        [1e-16, 1e-13, 1e-10, 1e-7, 1e-4]
+        [1e-16, 1e-13, 1e-10, 1e-7, 1e-4, 1e-1]
             .into_iter()
             .find_map(factor)
             .map(Self)

@@ -1,103 +1,227 @@
-//! An elastic-net penalty, spelt out for each standardised parameter.
+//! A penalty at one λ, as a function of the standardised parameters.
 
-use ndarray::ArrayView1;
-use risk_core::ElasticNet;
+use std::sync::Arc;
 
-/// P(θ) = Σ l1ⱼ|θⱼ| + ½ l2ⱼθⱼ². Both factors are zero for a bias.
+use risk_core::{Piece, SeparablePenalty};
+
+/// What solvers need to know of each feature, on the standardised scale.
+#[derive(Debug)]
+pub(crate) struct Features {
+    /// What its weight is multiplied by before it is penalised.
+    pub(crate) units: Vec<f64>,
+    /// Its root mean square, which sets the rounding in its slope. Zero if it is constant.
+    pub(crate) sizes: Vec<f64>,
+    /// Which of the penalty's features it is, in a working set.
+    pub(crate) originals: Option<Vec<usize>>,
+}
+
+/// P(θ) = λ Σ term(unit·θ) over the weights, which come before any biases.
 #[derive(Debug, Clone)]
 pub(crate) struct Penalties {
-    pub(crate) l1: Vec<f64>,
-    pub(crate) l2: Vec<f64>,
+    penalty: Arc<dyn SeparablePenalty>,
+    pub(crate) lambda: f64,
+    features: Arc<Features>,
+    weights: usize,
+    /// λc, if each term is ½cw².
+    pub(crate) ridge: Option<f64>,
+}
+
+/// Where each parameter may move from a point without meeting a kink.
+pub(crate) struct Face {
+    /// The piece that it would descend along: a single point if it is pinned at a kink.
+    pub(crate) pieces: Vec<Piece>,
+    /// The objective's slope on that piece, or zero. These are the smallest subgradient.
+    pub(crate) slopes: Vec<f64>,
+}
+
+impl Face {
+    pub(crate) fn is_free(&self, index: usize) -> bool {
+        self.pieces[index].lower < self.pieces[index].upper
+    }
 }
 
 impl Penalties {
-    /// For `outputs` rows of weights, each penalised after scaling by `units`, then `biases` biases.
     pub(crate) fn new(
-        penalty: ElasticNet,
-        units: ArrayView1<f64>,
+        penalty: &Arc<dyn SeparablePenalty>,
+        lambda: f64,
+        features: &Arc<Features>,
         outputs: usize,
-        biases: usize,
     ) -> Self {
-        let spell = |factor: &dyn Fn(f64) -> f64| {
-            let weights = (0..outputs).flat_map(|_| units.iter().map(|&unit| factor(unit)));
-            weights.chain(std::iter::repeat_n(0.0, biases)).collect()
+        let ridge = if lambda == 0.0 {
+            Some(0.0)
+        } else {
+            penalty.ridge_strength().map(|strength| lambda * strength)
         };
+        let weights = outputs * features.units.len();
         Self {
-            l1: spell(&|unit| penalty.l1() * unit),
-            l2: spell(&|unit| penalty.l2() * unit * unit),
+            penalty: Arc::clone(penalty),
+            lambda,
+            features: Arc::clone(features),
+            weights,
+            ridge,
         }
     }
 
-    pub(crate) fn is_smooth(&self) -> bool {
-        self.l1.iter().all(|&l1| l1 == 0.0)
+    /// The feature behind a parameter, unless it is a bias.
+    #[inline(always)]
+    fn feature_of(&self, index: usize) -> Option<usize> {
+        let features = self.features.units.len();
+        (index < self.weights).then(|| if index < features { index } else { index % features })
     }
 
-    pub(crate) fn is_zero(&self) -> bool {
-        self.is_smooth() && self.l2.iter().all(|&l2| l2 == 0.0)
+    fn original(&self, feature: usize) -> usize {
+        self.features.originals.as_ref().map_or(feature, |originals| originals[feature])
     }
 
-    fn terms<'a>(&'a self, theta: &'a [f64]) -> impl Iterator<Item = (f64, f64, f64)> + 'a {
-        self.l1.iter().zip(&self.l2).zip(theta).map(|((&l1, &l2), &w)| (l1, l2, w))
+    /// The size of a parameter's feature.
+    #[inline(always)]
+    pub(crate) fn size(&self, index: usize) -> f64 {
+        self.feature_of(index).map_or(1.0, |feature| self.features.sizes[feature])
     }
 
     pub(crate) fn value(&self, theta: &[f64]) -> f64 {
-        self.terms(theta).map(|(l1, l2, w)| l1 * w.abs() + 0.5 * l2 * w * w).sum()
-    }
-
-    /// The slope of P(θ + t·`step`) in t, approached from below.
-    pub(crate) fn slope(&self, theta: &[f64], step: &[f64], t: f64) -> f64 {
-        let slopes = self.terms(theta).zip(step).map(|((l1, l2, start), &change)| {
-            let w = start + t * change;
-            let side = if w != 0.0 {
-                w
-            } else if t > 0.0 {
-                -change
-            } else {
-                change
-            };
-            (l1.copysign(side) + l2 * w) * change
-        });
-        slopes.sum()
-    }
-
-    /// The scales t worth trying for a dual point whose gradient is known to within `rounding`:
-    /// the largest that brings it within the L1 factors, and 1 if an L2 term allows it.
-    pub(crate) fn dual_scales(&self, gradient: &[f64], rounding: f64) -> Vec<f64> {
-        let excesses = self
-            .l1
-            .iter()
-            .zip(gradient)
-            .filter(|&(&l1, slope)| l1 > 0.0 && slope.abs() > l1 + rounding);
-        let feasible =
-            excesses.fold(1.0, |scale, (l1, slope)| (l1 / (slope.abs() - rounding)).min(scale));
-        if feasible < 1.0 && self.l2.iter().any(|&l2| l2 > 0.0) {
-            vec![1.0, feasible]
-        } else {
-            vec![feasible]
+        let terms =
+            theta[..self.weights].iter().zip(self.features.units.iter().enumerate().cycle());
+        match self.ridge {
+            Some(strength) => {
+                0.5 * strength
+                    * terms.map(|(weight, (_, unit))| (weight * unit).powi(2)).sum::<f64>()
+            }
+            None => {
+                let used = terms.filter(|&(&weight, _)| weight != 0.0);
+                self.lambda
+                    * used
+                        .map(|(weight, (feature, unit))| {
+                            self.penalty.term(self.original(feature), weight * unit)
+                        })
+                        .sum::<f64>()
+            }
         }
     }
 
-    /// The largest entry of the smallest subgradient of the objective: zero at the optimum.
-    pub(crate) fn optimality_residual(&self, theta: &[f64], gradient: &[f64]) -> f64 {
-        let residuals = self.terms(theta).zip(gradient).map(|((l1, l2, w), slope)| {
-            if w == 0.0 { slope.abs() - l1 } else { (slope + l1.copysign(w) + l2 * w).abs() }
-        });
-        residuals.fold(0.0, f64::max)
+    /// The piece on which a parameter at `value` lies. At a kink, it is the one above if `upward`.
+    #[inline(always)]
+    pub(crate) fn piece(&self, index: usize, value: f64, upward: bool) -> Piece {
+        let Some(feature) = self.feature_of(index) else { return Piece::parabola(0.0) };
+        let unit = self.features.units[feature];
+        if let Some(strength) = self.ridge {
+            return Piece::parabola(strength * unit * unit);
+        }
+        let piece = self.penalty.piece(self.original(feature), value * unit, upward);
+        let inverse = if unit == 1.0 { unit } else { unit.recip() };
+        Piece {
+            slope: self.lambda * unit * piece.slope,
+            curvature: self.lambda * unit * unit * piece.curvature,
+            lower: piece.lower * inverse,
+            upper: piece.upper * inverse,
+        }
     }
 
-    /// The penalty's share of a duality gap: P(θ) + P*(−tg) + t⟨θ, g⟩ over the penalised parameters.
-    ///
-    /// Without an L2 term P* is 0 or infinite, so t must come from [`dual_scales`](Self::dual_scales).
-    pub(crate) fn gap(&self, theta: &[f64], gradient: &[f64], t: f64, rounding: f64) -> f64 {
-        let gaps = self.terms(theta).zip(gradient).map(|((l1, l2, w), slope)| {
-            // −tg splits into a subgradient of the L1 term and a rest. Each part's gap is a
-            // product of small numbers, not a difference of large ones.
-            let subgradient = (-t * slope).clamp(-l1, l1);
-            let rest = -t * slope - subgradient;
-            let excess = ((rest - l2 * w).abs() - rounding).max(0.0);
-            let quadratic = if l2 > 0.0 { excess * excess / (2.0 * l2) } else { 0.0 };
-            (l1 - subgradient * w.signum()) * w.abs() + quadratic
+    /// The piece along which the objective falls from `value`, where the loss has this `slope`.
+    /// At a kink there is none unless it falls faster than the `rounding`.
+    #[inline(always)]
+    pub(crate) fn way_down(
+        &self,
+        index: usize,
+        value: f64,
+        slope: f64,
+        rounding: f64,
+    ) -> Option<Piece> {
+        let above = self.piece(index, value, true);
+        if above.lower < value {
+            return Some(above);
+        }
+        let margin = 2.0 * rounding * self.size(index);
+        if slope + above.slope_at(value) < -margin {
+            return Some(above);
+        }
+        Some(self.piece(index, value, false)).filter(|below| slope + below.slope_at(value) > margin)
+    }
+
+    pub(crate) fn face(&self, theta: &[f64], gradient: &[f64], rounding: f64) -> Face {
+        let each =
+            theta.iter().zip(gradient).enumerate().map(|(index, (&value, &slope))| {
+                match self.way_down(index, value, slope, rounding) {
+                    Some(piece) => (piece, slope + piece.slope_at(value)),
+                    None => (Piece { lower: value, upper: value, ..Piece::parabola(0.0) }, 0.0),
+                }
+            });
+        let (pieces, slopes) = each.unzip();
+        Face { pieces, slopes }
+    }
+
+    /// The penalty's slope along `step` at `theta`: on leaving it if `ahead`, and else on arriving.
+    pub(crate) fn slope_along(&self, theta: &[f64], step: &[f64], ahead: bool) -> f64 {
+        let moves = theta.iter().zip(step).enumerate().filter(|&(_, (_, &change))| change != 0.0);
+        moves
+            .map(|(index, (&value, &change))| {
+                self.piece(index, value, (change > 0.0) == ahead).slope_at(value) * change
+            })
+            .sum()
+    }
+
+    /// The multiple of this λ below which a zero weight moves, where the loss has this `slope`.
+    #[inline]
+    pub(crate) fn entry(&self, index: usize, slope: f64) -> f64 {
+        if slope == 0.0 { 0.0 } else { (slope / self.piece(index, 0.0, slope < 0.0).slope).abs() }
+    }
+
+    /// The scales t worth trying for a dual point with this `gradient`, known to within `rounding`:
+    /// the largest that brings it within the kinks, and 1.
+    pub(crate) fn dual_scales(&self, gradient: &[f64], rounding: f64) -> Vec<f64> {
+        let slopes =
+            gradient[..if self.ridge.is_some() { 0 } else { self.weights }].iter().enumerate();
+        let entries = slopes.map(|(index, slope)| {
+            self.entry(index, (slope.abs() - rounding * self.size(index)).max(0.0).copysign(*slope))
         });
-        gaps.sum()
+        let furthest = entries.filter(|entry| entry.is_finite()).fold(1.0, f64::max);
+        if furthest > 1.0 {
+            vec![1.0, furthest.recip() * (1.0 - 2.0 * f64::EPSILON)]
+        } else {
+            vec![1.0]
+        }
+    }
+
+    /// The penalty's share of a duality gap, P(θ) + P*(−tg) + t⟨θ, g⟩, over as many parameters as
+    /// `theta` has. It is infinite if a parameter could gain without end.
+    pub(crate) fn gap(&self, theta: &[f64], gradient: &[f64], t: f64, rounding: f64) -> f64 {
+        let pairs = theta.iter().zip(gradient).enumerate();
+        pairs
+            .map(|(index, (&value, slope))| {
+                self.best_gain(index, value, -t * slope, rounding * self.size(index))
+            })
+            .sum()
+    }
+
+    /// The most that `pull`·w − P(w) rises as w leaves `value`. Walking the pieces makes it a
+    /// product of small numbers, and not a difference of large ones.
+    #[inline(always)]
+    fn best_gain(&self, index: usize, mut value: f64, pull: f64, rounding: f64) -> f64 {
+        let mut piece = self.piece(index, value, true);
+        let upward = pull > piece.slope_at(value);
+        if !upward && piece.lower >= value {
+            piece = self.piece(index, value, false);
+        }
+        let mut gain = 0.0;
+        loop {
+            let (excess, end) = if upward {
+                (pull - piece.slope_at(value), piece.upper)
+            } else {
+                (piece.slope_at(value) - pull, piece.lower)
+            };
+            let length = (end - value).abs();
+            if excess <= rounding || length == 0.0 {
+                return gain;
+            }
+            if excess < piece.curvature * length {
+                return gain + (excess - rounding).powi(2) / (2.0 * piece.curvature);
+            }
+            if !(length.is_finite() && excess.is_finite()) {
+                return f64::INFINITY;
+            }
+            gain += length * (excess - 0.5 * piece.curvature * length);
+            value = end;
+            piece = self.piece(index, value, upward);
+        }
     }
 }

@@ -1,17 +1,21 @@
-//! L1 paths on many features: solve on the few that may matter, then prove that the rest stay zero.
+//! Paths on many features: solve on the few that may matter, then prove that the rest stay zero.
 //!
-//! A subproblem's certificate holds for the whole problem if no feature outside it has a gradient
-//! past its L1 factor. One matrix product checks that for several λ at once.
+//! A subproblem's certificate holds for the whole problem if no feature outside it has a slope past
+//! its kink. One pass checks that for several λ at once.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use rayon::prelude::*;
-use risk_core::{Curvature, ElasticNet, NewtonLoss};
-use risk_grad::{Affine, Form, Moments, Samples};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
+use ndarray::Axis;
+use risk_grad::{Affine, Form};
+
+use crate::certificate::DualSlopes;
 use crate::lasso::Lasso;
-use crate::linalg::product;
-use crate::newton::{Design, suits_hessian};
-use crate::{Fit, OptimError, Solver};
+use crate::newton::Newton;
+use crate::null_model::NullModel;
+use crate::problem::{Curved, Problem};
+use crate::tolerances::NullSizes;
+use crate::{Fit, OptimError, Start};
 
 /// How many λ share one working set and one check.
 const BATCH: usize = 6;
@@ -22,196 +26,206 @@ const SPARE_FEATURES: usize = 100;
 /// The most that λ falls between two solves. Longer jumps bring in features that do not stay.
 const LEAST_RATIO: f64 = 0.8;
 
-pub(crate) fn solve_path(
-    solver: &Solver,
-    loss: &impl NewtonLoss,
-    samples: &Samples,
-    path: &[ElasticNet],
-) -> Result<Vec<Fit>, OptimError> {
-    let design = Design::new(*samples, solver.bias, &solver.indicators)?;
-    let null = design.null_model(loss, solver.bias)?;
-    // Takes a standardised gradient to the L1 factor at which its feature would enter.
-    let inverse_units = design.scaling.penalty_units(solver.standardize).recip();
-    let mut urgency = largest_in_columns(null.gradient.view()) * &inverse_units;
-    let stops = with_stepping_stones(
-        path,
-        urgency.fold(0.0, |largest, &value| value.max(largest)),
-        solver.l1_ratio,
-    )?;
+pub(crate) struct WorkingSet<'a> {
+    problem: Problem<'a>,
+    sizes: NullSizes,
+    /// The last optimum, and its λ.
+    theta: Affine,
+    lambda: f64,
+    /// The λ at which the first feature enters.
+    first_lambda: f64,
+    /// The features in the set, in rising order.
+    features: Vec<usize>,
+    /// For every feature, the λ at which it would enter if the slopes stayed as they last were.
+    entries: Vec<f64>,
+}
 
-    let (mut current, mut fits, mut done) = (null.model, Vec::new(), 0);
-    let mut columns: Vec<usize> = Vec::new();
-    while done < stops.len() {
-        columns = choose_columns(columns, &urgency);
-        let batch: Vec<ElasticNet> =
-            stops[done..].iter().take(BATCH).map(|&(penalty, _)| penalty).collect();
-        let (attempts, slopes) = solve_on(solver, loss, samples, &columns, &batch, &current)?;
-        let mut entry_levels = entry_levels(&design, slopes) * &inverse_units;
-        let last_levels = entry_levels.slice(s![entry_levels.nrows() - samples.outputs().., ..]);
-        urgency = largest_in_columns(last_levels);
-        columns.iter().for_each(|&column| entry_levels.column_mut(column).fill(0.0));
+/// A subproblem's optimum, with the bias step behind its certificate.
+type Attempt = (Fit, Vec<f64>);
 
-        let last_attempt = attempts.last().map(|fit| fit.model.clone());
-        let levels = entry_levels.axis_chunks_iter(Axis(0), samples.outputs());
-        let before = done;
-        for ((fit, levels), penalty) in attempts.into_iter().zip(levels).zip(&batch) {
-            if levels.iter().any(|&level| level > penalty.l1()) {
-                // Features that spoilt this λ come first.
-                urgency.zip_mut_with(&largest_in_columns(levels), |urgency, &level| {
-                    *urgency = if level > penalty.l1() { urgency.max(level) } else { *urgency };
-                });
-                break;
-            }
-            current = widen(&fit.model, &columns, samples.features());
-            if stops[done].1 {
-                fits.push(Fit { model: current.clone(), ..fit });
-            }
-            done += 1;
-        }
-        // The set shrinks only after progress, so the search must end.
-        if let Some(last) = last_attempt.filter(|_| done > before) {
-            let is_used = |model: &Affine, column: usize| {
-                model.weights().column(column).iter().any(|&weight| weight != 0.0)
+impl<'a> WorkingSet<'a> {
+    /// Starts from the null model, or from the `last` optimum.
+    pub(crate) fn new(problem: Problem<'a>, null: &NullModel, last: Option<Affine>) -> Self {
+        let entries = entries(&problem, &null.point.gradient, 0.0);
+        let first_lambda =
+            entries.iter().copied().filter(|entry| entry.is_finite()).fold(0.0, f64::max);
+        let lambda = if last.is_some() { 0.0 } else { first_lambda };
+        let theta = last.unwrap_or_else(|| null.point.theta.clone());
+        let features = (0..theta.features()).filter(|&feature| uses(&theta, feature)).collect();
+        Self { problem, sizes: null.sizes, theta, lambda, first_lambda, features, entries }
+    }
+
+    /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed.
+    pub(crate) async fn solve(
+        &mut self,
+        lambdas: &[f64],
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        let mut stops = self.with_stepping_stones(lambdas);
+        while !stops.is_empty() {
+            self.add_spare_features();
+            let batch: Vec<f64> = stops.iter().take(BATCH).map(|&(lambda, _)| lambda).collect();
+            let attempts = self.attempt(&batch).await?;
+            let dual = |(fit, bias_step): &Attempt| {
+                let rule = DualSlopes {
+                    loss: Arc::clone(&self.problem.loss),
+                    bias_step: bias_step.clone(),
+                    scale: None,
+                };
+                (self.problem.scaling.to_view(&fit.model), rule)
             };
-            let kept = columns.iter().enumerate().filter(|&(position, &column)| {
-                is_used(&last, position) || is_used(&current, column)
+            let checks =
+                self.problem.view.pull_back_each(attempts.iter().map(dual).collect()).await?;
+
+            let furthest = attempts.last().map(|(fit, _)| fit.model.clone());
+            let mut has_advanced = false;
+            let mut is_spoilt = false;
+            let mut spoilers = Vec::new();
+            for (((fit, _), mut check), lambda) in attempts.into_iter().zip(checks).zip(batch) {
+                self.problem.standardise_gradient(&mut check.gradient);
+                let rounding = self.sizes.tolerances(&fit.model, &self.problem.features).slope;
+                self.entries = entries(&self.problem, &check.gradient, rounding);
+                if is_spoilt {
+                    continue;
+                }
+                let is_spoiler = |&(feature, &entry): &(usize, &f64)| {
+                    entry > lambda && self.features.binary_search(&feature).is_err()
+                };
+                spoilers = self
+                    .entries
+                    .iter()
+                    .enumerate()
+                    .filter(is_spoiler)
+                    .map(|(feature, &entry)| (feature, entry))
+                    .collect();
+                is_spoilt = !spoilers.is_empty();
+                if !is_spoilt {
+                    has_advanced = true;
+                    self.theta.clone_from(&fit.model);
+                    self.lambda = lambda;
+                    if stops.pop_front().is_some_and(|(_, is_wanted)| is_wanted) {
+                        fits.push(self.finished(fit));
+                    }
+                    self.problem.report(1.0 - stops.len() as f64 / (stops.len() + BATCH) as f64);
+                }
+            }
+            // Features that spoilt a λ come first.
+            spoilers.into_iter().for_each(|(feature, entry)| {
+                self.entries[feature] = self.entries[feature].max(entry)
             });
-            columns = kept.map(|(_, &column)| column).collect();
+            // The set shrinks only after progress, so the search must end.
+            if let Some(furthest) = furthest.filter(|_| has_advanced) {
+                self.features
+                    .retain(|&feature| uses(&furthest, feature) || uses(&self.theta, feature));
+            }
         }
+        Ok(())
     }
-    Ok(fits)
-}
 
-/// The path, marked `true`, with more λ between any two that are far apart, from `first_l1` down.
-fn with_stepping_stones(
-    path: &[ElasticNet],
-    first_l1: f64,
-    l1_ratio: f64,
-) -> Result<Vec<(ElasticNet, bool)>, OptimError> {
-    let (mut stops, mut l1) = (Vec::new(), first_l1);
-    for &penalty in path {
-        // Far down the path the set of features hardly changes any more.
-        while l1 * LEAST_RATIO > penalty.l1() && l1 > 1e-4 * first_l1 {
-            l1 *= LEAST_RATIO;
-            stops.push((ElasticNet::new(l1 / l1_ratio, l1_ratio)?, false));
+    fn finished(&self, fit: Fit) -> Fit {
+        let mut model = self.problem.scaling.to_raw(&fit.model);
+        self.problem.remove_shifts(&mut model, false);
+        Fit { model, ..fit }
+    }
+
+    /// `lambdas`, marked as wanted, with more between any two that are far apart.
+    fn with_stepping_stones(&self, lambdas: &[f64]) -> VecDeque<(f64, bool)> {
+        let mut stops = VecDeque::new();
+        let mut reached = self.lambda;
+        for &lambda in lambdas {
+            // Far down the path the set of features hardly changes any more.
+            while reached * LEAST_RATIO > lambda && reached > 1e-4 * self.first_lambda {
+                reached *= LEAST_RATIO;
+                stops.push_back((reached, false));
+            }
+            reached = reached.min(lambda);
+            stops.push_back((lambda, true));
         }
-        l1 = l1.min(penalty.l1());
-        stops.push((penalty, true));
+        stops
     }
-    Ok(stops)
-}
 
-/// `kept`, plus the most urgent other features, in order.
-fn choose_columns(mut kept: Vec<usize>, urgency: &Array1<f64>) -> Vec<usize> {
-    let mut others: Vec<usize> =
-        (0..urgency.len()).filter(|column| kept.binary_search(column).is_err()).collect();
-    let spare = SPARE_FEATURES + kept.len() / 2;
-    if spare < others.len() {
-        others.select_nth_unstable_by(spare, |&a, &b| {
-            urgency[b].total_cmp(&urgency[a]).then(a.cmp(&b))
+    /// Adds the features that are nearest to entering.
+    fn add_spare_features(&mut self) {
+        let is_outside = |feature: &usize| self.features.binary_search(feature).is_err();
+        let mut others: Vec<usize> = (0..self.entries.len()).filter(is_outside).collect();
+        let spare = SPARE_FEATURES + self.features.len() / 2;
+        if spare < others.len() {
+            others.select_nth_unstable_by(spare, |&a, &b| {
+                self.entries[b].total_cmp(&self.entries[a]).then(a.cmp(&b))
+            });
+            others.truncate(spare);
+        }
+        self.features.append(&mut others);
+        self.features.sort_unstable();
+    }
+
+    /// The optimum on the set alone at each of `lambdas`, as standardised weights of all features.
+    async fn attempt(&self, lambdas: &[f64]) -> Result<Vec<Attempt>, OptimError> {
+        let narrow = self.problem.restricted(&self.features).await?;
+        let start = Affine::new(
+            self.theta.weights().select(Axis(1), &self.features).view(),
+            self.theta.bias(),
+        )?;
+        let suits_hessian = narrow.size().suits_hessian();
+        let mut results = Vec::new();
+        if narrow.is_quadratic() && suits_hessian {
+            let moments = Arc::new(narrow.view.moments(Form::Gram)?);
+            let mut lasso = Lasso::new(narrow, moments, &start);
+            results.extend(lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Vec::new()))));
+        } else {
+            let point = narrow.evaluate(start, Curved::NoRows).await?;
+            let start = if suits_hessian { Start::Hessian } else { Start::Diagonal };
+            let mut newton = Newton::new(narrow, point, self.sizes, start, suits_hessian)?;
+            for &lambda in lambdas {
+                if results.last().is_none_or(Result::is_ok) {
+                    results.push(
+                        newton
+                            .solve(lambda)
+                            .await
+                            .map(|(fit, certificate)| (fit, certificate.bias_step)),
+                    );
+                }
+            }
+        }
+        let widened = results.into_iter().map(|result| match result {
+            // A bound for a few features says nothing of the whole problem.
+            Err(OptimError::NotCertified { best }) => {
+                let best = self.finished(Fit { gap_bound: None, ..self.widened(*best) });
+                Err(OptimError::NotCertified { best: Box::new(best) })
+            }
+            result => result.map(|(fit, bias_step)| (self.widened(fit), bias_step)),
         });
-        others.truncate(spare);
+        widened.collect()
     }
-    kept.append(&mut others);
-    kept.sort_unstable();
-    kept
-}
 
-/// The fits on `columns` alone, and their row slopes: one row of N for each λ and output.
-fn solve_on(
-    solver: &Solver,
-    loss: &impl NewtonLoss,
-    samples: &Samples,
-    columns: &[usize],
-    batch: &[ElasticNet],
-    start: &Affine,
-) -> Result<(Vec<Fit>, Array2<f64>), OptimError> {
-    let mut x = Array2::zeros((samples.rows(), columns.len()));
-    let rows: Vec<_> = x.rows_mut().into_iter().zip(samples.x().into_outer_iter()).collect();
-    rows.into_par_iter().with_min_len(256).for_each(|(mut narrow, wide)| {
-        narrow.iter_mut().zip(columns).for_each(|(value, &column)| *value = wide[column]);
-    });
-    let narrow = samples.with_features(x.view())?;
-    let is_indicator =
-        |&position: &usize| solver.indicators.iter().any(|span| span.contains(&columns[position]));
-    let indicators = (0..columns.len()).filter(is_indicator).map(|position| position..position + 1);
-    let solver =
-        &Solver { indicators: indicators.collect(), one_hot: Vec::new(), ..solver.clone() };
-    let start = Affine::new(start.weights().select(Axis(1), columns).view(), start.bias())?;
-
-    let (mut fits, mut slopes) = (Vec::new(), Array2::zeros((0, samples.rows())));
-    let mut keep = |fit: Fit, dual: ArrayView2<f64>| {
-        slopes.append(Axis(0), dual.t()).expect("one slope for each row");
-        fits.push(fit);
-    };
-    let result = if loss.curvature() == Curvature::Identity && suits_hessian(columns.len(), samples)
-    {
-        let moments = Moments::of(&narrow, Form::Gram)?;
-        let mut lasso = Lasso::new(solver, &moments)?;
-        lasso.start_from(start.weights());
-        batch.iter().try_for_each(|&penalty| {
-            let fit = lasso.solve(penalty)?;
-            let residuals = fit.model.forward(x.view())? - samples.y();
-            keep(fit, residuals.view());
-            Ok(())
-        })
-    } else {
-        Design::new(narrow, solver.bias, &solver.indicators)?.solve_path(
-            solver,
-            loss,
-            batch,
-            Some(&start),
-            &mut |fit, dual| {
-                keep(
-                    fit,
-                    ArrayView2::from_shape(samples.y().dim(), &dual)
-                        .expect("one slope for each target"),
-                );
-            },
-        )
-    };
-    match result {
-        // A bound for a few columns says nothing of the whole problem.
-        Err(OptimError::NotCertified { best }) => {
-            let best = Fit {
-                model: widen(&best.model, columns, samples.features()),
-                gap_bound: None,
-                ..*best
-            };
-            Err(OptimError::NotCertified { best: Box::new(best) })
+    fn widened(&self, narrow: Fit) -> Fit {
+        let mut model = self.problem.zeros();
+        model.split_mut().1.copy_from_slice(narrow.model.split().1);
+        let mut weights = model.weights_mut();
+        for ((output, position), &weight) in narrow.model.weights().indexed_iter() {
+            weights[[output, self.features[position]]] = weight;
         }
-        result => result.map(|()| (fits, slopes)),
+        Fit { model, ..narrow }
     }
 }
 
-/// The size of every standardised feature's gradient under each row of `slopes`, rounded up.
-fn entry_levels(design: &Design, mut slopes: Array2<f64>) -> Array2<f64> {
-    let Design { samples, scaling, .. } = design;
-    for (row, mut slopes) in slopes.columns_mut().into_iter().enumerate() {
-        slopes *= samples.weight_of(row) / samples.total_weight();
-    }
-    let mut levels = product(slopes.view(), samples.x());
-    for (mut levels, slopes) in levels.rows_mut().into_iter().zip(slopes.rows()) {
-        let (total, rounding) = (slopes.sum(), 16.0 * f64::EPSILON * slopes.abs().sum());
-        ndarray::azip!((level in &mut levels, centre in &scaling.centres, inverse in &scaling.inverse_scales) {
-            *level = ((*level - centre * total).abs() + rounding * centre.abs()) * inverse;
-        });
-    }
-    levels
+fn uses(model: &Affine, feature: usize) -> bool {
+    model.weights().column(feature).iter().any(|&weight| weight != 0.0)
 }
 
-fn largest_in_columns(values: ArrayView2<f64>) -> Array1<f64> {
-    values.fold_axis(Axis(0), 0.0, |largest, value| value.abs().max(*largest))
-}
-
-/// The model on all `features` that has `narrow`'s weights in `columns` and zeros elsewhere.
-fn widen(narrow: &Affine, columns: &[usize], features: usize) -> Affine {
-    let mut wide = Affine::zeros(narrow.outputs(), features, narrow.has_bias());
-    wide.split_mut().1.copy_from_slice(narrow.split().1);
-    let mut weights = wide.weights_mut();
-    narrow
-        .weights()
-        .indexed_iter()
-        .for_each(|((output, position), &weight)| weights[[output, columns[position]]] = weight);
-    wide
+/// For each feature, the λ below which one of its weights would leave zero under `gradient`,
+/// which is allowed its `rounding`.
+pub(crate) fn entries(problem: &Problem, gradient: &Affine, rounding: f64) -> Vec<f64> {
+    let penalties = problem.penalties(1.0);
+    let mut entries = vec![0.0; gradient.features()];
+    for output in 0..gradient.outputs() {
+        for ((feature, entry), slope) in
+            entries.iter_mut().enumerate().zip(gradient.weights_of(output))
+        {
+            let slope =
+                (slope.abs() - rounding * penalties.size(feature)).max(0.0).copysign(*slope);
+            *entry = penalties.entry(feature, slope).max(*entry);
+        }
+    }
+    entries
 }

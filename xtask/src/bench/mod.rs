@@ -1,33 +1,25 @@
 //! Times risk beside its peers on the same data, folds and λ, and checks that the answers agree.
 
-mod file;
+mod memory;
+mod ours;
 mod peers;
+mod sharing;
+mod tables;
 mod workloads;
 
+use std::path::Path;
 use std::time::Instant;
 
-use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 
 use crate::{Result, output_folder};
-use peers::{Peer, Peers};
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Workload {
-    File,
-    Ridge,
-    Gradient,
-    Sgd,
-    Lasso,
-    Wide,
-    Logistic,
-    LogisticSweep,
-    Softmax,
-}
+use workloads::{WORKLOADS, Workload};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    workloads: Vec<Workload>,
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory"])))]
+    workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
     alone: bool,
@@ -39,56 +31,48 @@ struct Timed {
     seconds: f64,
     /// Numbers for the other side to match. A yardstick, such as a bare read, has none.
     answer: Vec<f64>,
+    /// The BLAS kernel that a peer used.
+    kernel: Option<String>,
 }
 
-/// risk's result on a workload, and what to hold it against.
-struct Contest {
-    description: &'static str,
-    ours: Timed,
-    /// The speed to reach, as a multiple of the fastest of `rivals`.
-    target: f64,
-    rivals: &'static [Peer],
-    /// Peers that are run for their answers, or for scale.
-    others: &'static [Peer],
-    /// How far answers may differ, as a share of the largest number in ours.
-    tolerance: f64,
-}
-
-/// The least time of up to seven runs, stopping after ten seconds. The peers follow the same rule.
-fn timed(mut work: impl FnMut() -> Result<Vec<f64>>) -> Result<Timed> {
-    let (mut best, begun) = (Timed { seconds: f64::INFINITY, answer: Vec::new() }, Instant::now());
-    for _ in (0..7).take_while(|_| begun.elapsed().as_secs() < 10) {
-        let start = Instant::now();
-        best.answer = work()?;
-        best.seconds = best.seconds.min(start.elapsed().as_secs_f64());
+/// The median of three runs, or of up to seven within ten seconds. The peers follow the same rule.
+fn median_of(mut work: impl FnMut() -> Result<Timed>) -> Result<Timed> {
+    let (mut runs, begun) = (Vec::new(), Instant::now());
+    while runs.len() < 3
+        || runs.len() % 2 == 0
+        || (runs.len() < 7 && begun.elapsed().as_secs() < 10)
+    {
+        runs.push(work()?);
     }
-    Ok(best)
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    Ok(runs.swap_remove(runs.len() / 2))
 }
 
 pub fn run(args: &Args) -> Result {
-    let peers = Peers { folder: output_folder(None, "bench")?, is_enabled: !args.alone };
-    let chosen =
-        if args.workloads.is_empty() { Workload::value_variants() } else { &args.workloads };
+    let folder = output_folder(None, "bench")?;
+    let is_chosen = |name: &str| {
+        args.workloads.is_empty() || args.workloads.iter().any(|chosen| chosen == name)
+    };
+    ours::build()?;
     let mut faults = 0;
-    for &workload in chosen {
-        let contest = match workload {
-            Workload::File => file::contest(&peers)?,
-            Workload::Ridge => workloads::ridge(&peers)?,
-            Workload::Gradient => workloads::gradient(&peers)?,
-            Workload::Sgd => workloads::sgd(&peers)?,
-            Workload::Lasso => workloads::lasso(&peers)?,
-            Workload::Wide => workloads::wide(&peers)?,
-            Workload::Logistic => workloads::logistic(&peers)?,
-            Workload::LogisticSweep => workloads::logistic_sweep(&peers)?,
-            Workload::Softmax => workloads::softmax(&peers)?,
-        };
-        say!("\n{}\n  {:<28} {:>8.3} s", contest.description, "risk", contest.ours.seconds);
-        if peers.is_enabled {
-            faults += compare(&contest, &peers)?;
+    for workload in WORKLOADS.iter().filter(|workload| is_chosen(workload.name)) {
+        let file = workload.table.file(&folder)?;
+        let lambdas = ours::lambdas(workload, &file)?;
+        let ours = ours::time(workload, &file, &lambdas)?;
+        say!(
+            "\n{}: {}\n  {:<28} {:>8.3} s",
+            workload.name,
+            workload.description,
+            "risk",
+            ours.seconds
+        );
+        if !args.alone {
+            sharing::share(workload, &file, &lambdas, &folder)?;
+            faults += compare(workload, &ours, &folder, &file)?;
         }
-        if workload == Workload::File {
-            faults += file::memory(&contest.ours, &peers)?;
-        }
+    }
+    if is_chosen("memory") {
+        faults += memory::run(&folder)?;
     }
     if faults > 0 {
         Err(format!("{faults} targets were missed or answers differed").into())
@@ -98,31 +82,35 @@ pub fn run(args: &Args) -> Result {
 }
 
 /// Runs the peers, and returns how many things are wrong.
-fn compare(contest: &Contest, peers: &Peers) -> Result<usize> {
+fn compare(workload: &Workload, ours: &Timed, folder: &Path, file: &Path) -> Result<usize> {
     let (mut fastest, mut faults) = (f64::INFINITY, 0);
-    for (index, peer) in contest.rivals.iter().chain(contest.others).enumerate() {
-        let theirs = peers.run(peer)?;
-        if index < contest.rivals.len() {
+    for (index, peer) in workload.rivals.iter().chain(workload.others).enumerate() {
+        let theirs = peer.run(folder, file)?;
+        if index < workload.rivals.len() {
             fastest = fastest.min(theirs.seconds);
         }
-        let mut agreement = String::new();
+        let mut remarks: Vec<String> =
+            theirs.kernel.into_iter().filter(|kernel| !kernel.is_empty()).collect();
         if !theirs.answer.is_empty() {
-            let difference = difference(&contest.ours.answer, &theirs.answer);
-            let agrees = difference <= contest.tolerance;
-            agreement = format!(
-                "answers {} by {difference:.0e}",
-                if agrees { "differ only" } else { "DIFFER" }
+            let difference = difference(&ours.answer, &theirs.answer);
+            let agrees = difference <= workload.tolerance;
+            remarks.insert(
+                0,
+                format!(
+                    "answers {} by {difference:.0e}",
+                    if agrees { "differ only" } else { "DIFFER" }
+                ),
             );
             faults += usize::from(!agrees);
         }
-        let ratio = theirs.seconds / contest.ours.seconds;
-        say!("  {:<28} {:>8.3} s {ratio:>7.2}×  {agreement}", peer.name, theirs.seconds);
+        let ratio = theirs.seconds / ours.seconds;
+        say!("  {:<28} {:>8.3} s {ratio:>7.2}×  {}", peer.name, theirs.seconds, remarks.join("; "));
     }
-    let ratio = fastest / contest.ours.seconds;
+    let ratio = fastest / ours.seconds;
     Ok(faults
         + judge(
-            &format!("speed {ratio:.2}×, to reach {:.2}×", contest.target),
-            ratio >= contest.target,
+            &format!("speed {ratio:.2}×, to reach {:.2}×", workload.target),
+            ratio >= workload.target,
         )?)
 }
 
@@ -131,10 +119,17 @@ fn judge(claim: &str, is_met: bool) -> Result<usize> {
     Ok(usize::from(!is_met))
 }
 
+/// The largest difference, as a share of the largest of `ours`. A NaN is infinitely far from anything.
 fn difference(ours: &[f64], theirs: &[f64]) -> f64 {
-    if ours.len() != theirs.len() {
+    if ours.len() != theirs.len() || ours.iter().chain(theirs).any(|value| !value.is_finite()) {
         return f64::INFINITY;
     }
     let largest = |values: &mut dyn Iterator<Item = f64>| values.map(f64::abs).fold(0.0, f64::max);
     largest(&mut ours.iter().zip(theirs).map(|(a, b)| a - b)) / largest(&mut ours.iter().copied())
+}
+
+#[test]
+fn a_nan_is_a_disagreement() {
+    assert_eq!(difference(&[1.0, 4.0], &[2.0, 4.0]), 0.25);
+    assert_eq!(difference(&[1.0, f64::NAN], &[1.0, 4.0]), f64::INFINITY);
 }

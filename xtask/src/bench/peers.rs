@@ -1,15 +1,20 @@
-//! Installs and runs the peers. They get their data as files of raw little-endian `f64`.
+//! Runs the peers, each at its best. Python's are installed under the benchmark's own folder.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Timed;
 use crate::{Result, workspace};
 
-const PYTHON_PACKAGES: &[&str] = &["numpy", "polars", "scikit-learn"];
+const PYTHON_PACKAGES: &[&str] =
+    &["numpy==2.4.6", "polars==2.2.0", "scikit-learn==1.9.1", "glum==3.4.1"];
+const INTELEX_PACKAGES: &[&str] = &["scikit-learn-intelex==2026.2.0"];
 
 /// adelie needs NumPy 1, and so an environment of its own.
-const ADELIE_PACKAGES: &[&str] = &["numpy<2", "adelie"];
+const ADELIE_PACKAGES: &[&str] = &["numpy==1.26.4", "adelie==1.1.52", "threadpoolctl"];
+
+/// Where these are set, they hold OpenBLAS to an older kernel than the processor could run.
+const HANDICAPS: [&str; 2] = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
 
 pub struct Peer {
     pub name: &'static str,
@@ -17,54 +22,49 @@ pub struct Peer {
     pub task: &'static str,
 }
 
-pub struct Peers {
-    pub folder: PathBuf,
-    pub is_enabled: bool,
+impl Peer {
+    /// Times it on what is shared in `folder`, or on `file`.
+    pub fn run(&self, folder: &Path, file: &Path) -> Result<Timed> {
+        let (mut command, script) = match self.task {
+            task if task.starts_with("glmnet") => (r_with_glmnet()?, "peers.R"),
+            task if task.starts_with("intelex") => {
+                (python(&folder.join("intelex"), INTELEX_PACKAGES)?, "peers.py")
+            }
+            "adelie" => (python(&folder.join("adelie"), ADELIE_PACKAGES)?, "peers.py"),
+            _ => (python(&folder.join("python"), PYTHON_PACKAGES)?, "peers.py"),
+        };
+        for name in HANDICAPS {
+            command.env_remove(name);
+        }
+        command
+            .arg(workspace().join("xtask/peers").join(script))
+            .arg(self.task)
+            .arg(folder)
+            .arg(file);
+        let output = output_of(&mut command)?;
+        // JSON has no NaN, so an answer that holds one cannot be read.
+        Ok(serde_json::from_slice(&output)
+            .map_err(|_| format!("{} gave an answer that is not finite", self.name))?)
+    }
 }
 
-impl Peers {
-    /// Leaves `values` where the next peer finds them under `name`.
-    pub fn share<'a>(&self, name: &str, values: impl IntoIterator<Item = &'a f64>) -> Result {
-        if self.is_enabled {
-            let bytes: Vec<u8> = values.into_iter().flat_map(|value| value.to_le_bytes()).collect();
-            let path = self.folder.join(format!("{name}.f64"));
-            std::fs::write(&path, bytes)?;
-            // Writing it back later would disturb a timing.
-            std::fs::File::open(path)?.sync_all()?;
-        }
-        Ok(())
+fn python(home: &Path, packages: &[&str]) -> Result<Command> {
+    let (python, installed) = (home.join("bin/python"), home.join("installed"));
+    if std::fs::read_to_string(&installed).ok() != Some(packages.join(" ")) {
+        output_of(Command::new("python3").args(["-m", "venv"]).arg(home))?;
+        output_of(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages))?;
+        std::fs::write(installed, packages.join(" "))?;
     }
-
-    pub fn run(&self, peer: &Peer) -> Result<Timed> {
-        let (mut command, script) = match peer.task {
-            task if task.starts_with("glmnet") => (r_with_glmnet()?, "peers.R"),
-            "adelie" => (self.python("adelie", ADELIE_PACKAGES)?, "peers.py"),
-            _ => (self.python("python", PYTHON_PACKAGES)?, "peers.py"),
-        };
-        command.arg(workspace().join("xtask/peers").join(script)).arg(peer.task).arg(&self.folder);
-        Ok(serde_json::from_slice(&output_of(&mut command)?)?)
-    }
-
-    fn python(&self, name: &str, packages: &[&str]) -> Result<Command> {
-        let home = self.folder.join(name);
-        let (python, ready) = (home.join("bin/python"), home.join("ready"));
-        if !ready.exists() {
-            output_of(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
-            output_of(
-                Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages),
-            )?;
-            std::fs::write(ready, "")?;
-        }
-        Ok(Command::new(python))
-    }
+    Ok(Command::new(python))
 }
 
 fn r_with_glmnet() -> Result<Command> {
-    output_of(Command::new("Rscript").args(["-e", "library(glmnet)"]).stderr(Stdio::null()))
-        .or_else(|_| output_of(Command::new("apt-get").args(["install", "--yes", "r-cran-glmnet"])))
-        .map_err(
-            |_| "glmnet is missing: install R and its glmnet package (r-cran-glmnet on Debian)",
-        )?;
+    output_of(
+        Command::new("Rscript")
+            .args(["-e", "library(glmnet); library(doMC)"])
+            .stderr(Stdio::null()),
+    )
+    .map_err(|_| "install R with glmnet and doMC (r-cran-glmnet and r-cran-domc on Debian)")?;
     Ok(Command::new("Rscript"))
 }
 

@@ -2,22 +2,20 @@
 
 use std::num::NonZeroUsize;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use risk_data::Dataset;
-use risk_fit::{Estimator, LossKind, Reduction};
+use risk_fit::{Estimator, LossKind, Reduction, suitable_loss};
 use risk_optim::steppers::Sampling;
-use risk_optim::{Descent, Duration, Method};
+use risk_optim::{Descent, Duration, Method, Trace};
 
 use super::parse;
 use crate::failure::Failure;
 
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-enum Loss {
-    Squared,
-    Logistic,
-    Softmax,
-    Huber,
-    Poisson,
+fn loss_names() -> impl TypedValueParser<Value = LossKind> {
+    let names = LossKind::ALL.iter().map(|loss| loss.description().name);
+    PossibleValuesParser::new(names)
+        .try_map(|name| LossKind::named(&name).ok_or("no loss has that name"))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -30,8 +28,8 @@ enum Reduce {
 #[command(next_help_heading = "Objective")]
 pub struct ObjectiveArgs {
     /// The loss [default: logistic or softmax for a text, 0/1 or ±1 target, otherwise squared]
-    #[arg(long, ignore_case = true)]
-    loss: Option<Loss>,
+    #[arg(long, ignore_case = true, value_parser = loss_names())]
+    loss: Option<LossKind>,
     /// Where the Huber loss turns linear [default: 1.345 robust standard deviations]
     #[arg(long, value_name = "DELTA", value_parser = parse::positive, allow_hyphen_values = true)]
     huber_delta: Option<f64>,
@@ -53,7 +51,7 @@ pub struct ObjectiveArgs {
 impl ObjectiveArgs {
     pub fn validate(&self, descent: Option<&Descent>) -> Result<(), Failure> {
         Failure::refuse_if(
-            self.huber_delta.is_some() && self.loss != Some(Loss::Huber),
+            self.huber_delta.is_some() && self.loss != Some(LossKind::Huber),
             "--huber-delta applies only to --loss huber",
         )?;
         Failure::refuse_if(
@@ -67,16 +65,8 @@ impl ObjectiveArgs {
     }
 
     pub fn estimator(&self, dataset: &Dataset, descent: Option<Descent>) -> Estimator {
-        let loss = match self.loss {
-            None => LossKind::suiting(dataset),
-            Some(Loss::Squared) => LossKind::Squared,
-            Some(Loss::Logistic) => LossKind::Logistic,
-            Some(Loss::Softmax) => LossKind::Softmax,
-            Some(Loss::Huber) => LossKind::Huber,
-            Some(Loss::Poisson) => LossKind::Poisson,
-        };
         Estimator {
-            loss,
+            loss: self.loss.unwrap_or_else(|| suitable_loss(dataset)),
             huber_delta: self.huber_delta,
             l1_ratio: self.l1_ratio,
             bias: !self.no_bias,
@@ -230,8 +220,7 @@ impl RunArgs {
         Ok(descent.map(|descent| Descent {
             duration: duration.unwrap_or_default(),
             average: self.average,
-            trace: self.trace,
-            thin_trace: !self.trace,
+            trace: if self.trace { Trace::Full } else { Trace::Off },
             seed: seed.unwrap_or(0),
             ..descent
         }))

@@ -1,15 +1,15 @@
 //! Flags that say how to read a table, and what its columns are for.
 
 use clap::{Args, ValueEnum};
-use risk_data::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Totals};
+use risk_data::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
 
 use super::parse::{self, Names};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnArgs {
-    /// What to predict
-    #[arg(long, required = true, value_name = "A[,B]", value_parser = parse::names)]
+    /// What to predict. A libsvm file has its label, and needs none
+    #[arg(long, value_name = "A[,B]", value_parser = parse::names)]
     target: Vec<Names>,
     /// What to predict from [default: all other columns]
     #[arg(long, value_name = "A,B", value_parser = parse::names)]
@@ -36,6 +36,16 @@ impl ColumnArgs {
             ..ColumnRoles::default()
         }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum FileFormat {
+    /// Cells between commas or any other separator
+    #[value(aliases = ["tsv", "text"])]
+    Csv,
+    /// A label, then index:value pairs
+    #[value(alias = "svm")]
+    Libsvm,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -69,6 +79,9 @@ enum QuoteMark {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reading the table")]
 pub struct TableArgs {
+    /// The kind of file [default: by its first line, or its extension]
+    #[arg(long, ignore_case = true)]
+    format: Option<FileFormat>,
     /// The character between cells, or tab [default: worked out]
     #[arg(long, value_name = "CHAR", value_parser = parse::delimiter)]
     delimiter: Option<u8>,
@@ -113,6 +126,9 @@ impl TableArgs {
     /// Without the usual spellings of a missing cell: a model brings its own.
     pub fn options_for_a_model(&self) -> ReadOptions {
         ReadOptions {
+            format: self.format.map(|format| {
+                if format == FileFormat::Csv { Format::Delimited } else { Format::Libsvm }
+            }),
             delimiter: self.delimiter,
             decimal: self
                 .decimal

@@ -53,12 +53,12 @@ pub fn run(as_json: bool) -> Result<(), Failure> {
         let trace = trace.iter().enumerate().map(|(step, [weight, objective, gradient])| {
             json!({"step": step, "weight": weight, "objective": objective, "gradient": gradient})
         });
-        return terminal::print_json(&json!({
+        return Ok(terminal::print_json(&json!({
             "trace": trace.collect::<Vec<_>>(),
             "optimum": {"weight": optimum.0, "objective": optimum.1},
             "measured_rate": rate,
             "check": crate::json::check(Method::GradientDescent, &check),
-        }));
+        }))?);
     }
     let shown = |value: Option<f64>| value.map(precise).unwrap_or_default();
     let rows = trace.iter().enumerate().map(|(step, numbers)| {
@@ -92,5 +92,5 @@ pub fn run(as_json: bool) -> Result<(), Failure> {
         .line("    risk sweep made.csv --target y                choose λ and test the model")
         .line("    risk check made.csv --target y --step-size 2  judge a step size")
         .line("    risk --help                                   list every command");
-    terminal::print(page.text())
+    Ok(terminal::print(page.text())?)
 }

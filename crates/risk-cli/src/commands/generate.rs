@@ -53,7 +53,7 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
     })?;
     match &file {
         None => Ok(()),
-        Some(_) if as_json => terminal::print_json(&summary),
+        Some(_) if as_json => Ok(terminal::print_json(&summary)?),
         Some(path) => {
             let (rows, features) =
                 (counted(generator.rows, "row"), counted(generator.features, "feature"));
@@ -62,7 +62,7 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
                 path.display(),
                 recipe(&generator, weights.row(0))
             );
-            terminal::print(Page::default().paragraph(&sentence).text())
+            Ok(terminal::print(Page::default().paragraph(&sentence).text())?)
         }
     }
 }

@@ -28,7 +28,7 @@ pub fn run(Cli { command, json, threads }: Cli) -> Result<(), Failure> {
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "risk", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script))
+            Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
     }
 }

@@ -37,7 +37,10 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         progress.clear();
     }
 
-    let (input, options) = (files::open(&args.file, &progress)?, args.table.options_for_a_model());
+    let (input, options) = (
+        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
+        args.table.options_for_a_model(),
+    );
     let keep: Vec<&str> = keep.iter().map(String::as_str).collect();
     let unseen = output.write_with(|output| {
         let mut rows = RowWriter { output, header, as_json, rows: 0, line: Vec::new() };
@@ -126,7 +129,10 @@ fn push_cell(line: &mut Vec<u8>, text: &str) {
 
 pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
     let (model, progress) = (load(&args.model)?, Progress::start());
-    let (input, options) = (files::open(&args.file, &progress)?, args.table.options_for_a_model());
+    let (input, options) = (
+        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
+        args.table.options_for_a_model(),
+    );
     let Evaluation { scores, rows_without_target, unseen } = model
         .score_table(input, args.row_weights.as_deref(), &options)
         .map_err(|error| Failure::in_table(&args.file, error))?;

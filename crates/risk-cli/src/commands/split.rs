@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use risk_data::{ColumnRoles, DataError, Dataset, Line, Part, ReadOptions, Splitting};
-use risk_fit::{LossKind, Notice};
+use risk_fit::{Notice, suitable_loss};
 use serde_json::{Value, json};
 
 use crate::args::SplitArgs;
@@ -13,7 +13,7 @@ use crate::numbers::{counted, grouped};
 use crate::outputs::{self, Output};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, words};
+use crate::{files, memory, words};
 
 const PARTS: [&str; 3] = ["train", "validation", "test"];
 
@@ -31,10 +31,11 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         &[&args.file],
         &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
     )?;
-    let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
+    let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
     let (mut dataset, reading) =
-        Dataset::read(files::open(&args.file, &progress)?, &roles, &options).map_err(in_table)?;
-    if LossKind::suiting(&dataset).is_classification() {
+        Dataset::read(files::open(&args.file, &progress).map_err(in_table)?, &roles, &options)
+            .map_err(in_table)?;
+    if suitable_loss(&dataset).is_classification() {
         dataset = dataset.with_classes().map_err(in_table)?;
     }
     let (split, _) =
@@ -54,9 +55,7 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
             write_line(&mut outputs[index], text)
         }
     };
-    dataset
-        .for_each_line(&split.parts().map_err(in_table)?, copy)
-        .map_err(|error| error.in_table(&args.file))?;
+    split.for_each_line(copy).map_err(|error| error.in_table(&args.file))?;
     outputs::commit_all(outputs)?;
     progress.clear();
 

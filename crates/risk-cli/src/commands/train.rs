@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use risk_data::{ColumnRoles, Dataset, ReadOptions, Reading};
 use risk_fit::{Estimator, FitError, Fitted, LossKind, Model, Outcome};
-use risk_optim::{Descent, DescentRun, Method};
+use risk_optim::{Descent, DescentRun, Method, Trace};
 use serde_json::{Value, json};
 
 use crate::args::{CheckArgs, FitArgs, ResultArgs, SweepArgs, TrainingArgs};
@@ -14,13 +14,16 @@ use crate::outputs::{self, Output};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, json, words};
+use crate::{files, json, memory, words};
 
 pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     let SweepArgs { training, run, protocol, results } = args;
     protocol.validate()?;
     let descent = run.applied_to(training.solver.descent(None)?, None)?;
-    let descent = descent.map(|descent| Descent { seed: protocol.seed, ..descent });
+    let seed = |descent: &Descent| {
+        if descent.method.is_stochastic() { protocol.seed } else { descent.seed }
+    };
+    let descent = descent.map(|descent| Descent { seed: seed(&descent), ..descent });
     let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
     let roles = ColumnRoles { group, fold, ..training.columns.roles() };
     let mut job = Job::start(training, &roles, descent, Some(results), as_json)?;
@@ -47,8 +50,11 @@ pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
     let descent = run.applied_to(training.solver.descent(None)?, *seed)?;
     let mut job = Job::start(training, &training.columns.roles(), descent, Some(results), as_json)?;
     let estimator = job.estimator;
-    let Fitted { model, descent } =
-        job.solve(|dataset, _| estimator.fit(dataset, lambda.lambda))?;
+    let Fitted { model, descent } = job.solve(|dataset, progress| {
+        estimator.fit_with_progress(dataset, lambda.lambda, |share| {
+            progress.show("fitting", (1000.0 * share) as u64, 1000)
+        })
+    })?;
     job.save(results, &model, descent.as_ref(), None)?;
     if as_json {
         return job.print_json(json::fit(&model, descent.as_ref(), run.trace));
@@ -102,7 +108,10 @@ impl<'a> Job<'a> {
             let paths: Vec<&Path> =
                 [model, report].into_iter().filter_map(Option::as_deref).collect();
             outputs = Output::open_all(&[&args.file], &paths)?;
-            descent.iter_mut().for_each(|descent| descent.trace |= report.is_some());
+            let untraced = descent
+                .iter_mut()
+                .filter(|descent| report.is_some() && descent.trace == Trace::Off);
+            untraced.for_each(|descent| descent.trace = Trace::Thinned);
         }
         let is_stdout_taken = outputs.iter().any(Output::is_standard);
         Failure::refuse_if(
@@ -110,10 +119,13 @@ impl<'a> Job<'a> {
             "standard output is named for two outputs: --json writes there too",
         )?;
         let (start, progress) = (Instant::now(), Progress::start());
-        let options = ReadOptions { memory: files::memory(args.memory), ..args.table.options() };
-        let (dataset, reading) =
-            Dataset::read(files::open(&args.file, &progress)?, roles, &options)
-                .map_err(|error| Failure::in_table(&args.file, error))?;
+        let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
+        let (dataset, reading) = Dataset::read(
+            files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
+            roles,
+            &options,
+        )
+        .map_err(|error| Failure::in_table(&args.file, error))?;
         let estimator = args.objective.estimator(&dataset, descent);
         let mut notices = words::reading_notices(&reading);
         if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
@@ -233,6 +245,8 @@ impl<'a> Job<'a> {
             result["seconds"] = json!({"read": self.read_seconds, "solve": self.solve_seconds});
         }
         self.progress.clear();
-        terminal::print_json(&result).map(|()| terminal::notices(&self.notices))
+        terminal::print_json(&result)?;
+        terminal::notices(&self.notices);
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! The validation curve and the weight paths.
 
 use maud::{Markup, html};
-use ndarray::{Array3, s};
-use risk_fit::{Outcome, PathPoint};
+use ndarray::s;
+use risk_fit::{Outcome, PathPoint, WeightPaths};
 
 use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
 use super::name;
@@ -74,11 +74,16 @@ fn curve(outcome: &Outcome, error: &str) -> Markup {
     chart.figure("Validation curve", "The band is one standard error either way.")
 }
 
-fn weight_paths(outcome: &Outcome, paths: &Array3<f64>) -> Markup {
+fn weight_paths(
+    outcome: &Outcome,
+    WeightPaths { features, weights: paths }: &WeightPaths,
+) -> Markup {
     let model = outcome.model();
     // Weights that matter in the chosen model come first, then those that matter anywhere.
-    let (chosen, peaks) =
-        (model.standardised_weights().abs(), paths.abs().sum_axis(ndarray::Axis(0)));
+    let (chosen, peaks) = (
+        model.standardised_weights().select(ndarray::Axis(1), features).abs(),
+        paths.abs().sum_axis(ndarray::Axis(0)),
+    );
     let mut ranked: Vec<(usize, usize)> =
         peaks.indexed_iter().filter(|(_, peak)| **peak > 0.0).map(|(at, _)| at).collect();
     ranked.sort_by(|&a, &b| chosen[b].total_cmp(&chosen[a]).then(peaks[b].total_cmp(&peaks[a])));
@@ -103,7 +108,7 @@ fn weight_paths(outcome: &Outcome, paths: &Array3<f64>) -> Markup {
         chart.add(
             line(weight),
             colour,
-            &(name(&model.features()[feature]) + &of_output.unwrap_or_default()),
+            &(name(&model.features()[features[feature]]) + &of_output.unwrap_or_default()),
         );
     }
     chart.add(Shape::Upright(outcome.best.lambda), GREY, "");

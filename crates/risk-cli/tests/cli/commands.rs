@@ -170,3 +170,28 @@ fn styles_follow_no_color_and_help_has_examples() {
     }
     assert!(sandbox.read("risk.bash").contains("--l1-ratio"));
 }
+
+#[test]
+fn every_command_reads_libsvm() {
+    let sandbox = Sandbox::new();
+    // y = 1 + 2·x₁ − x₃, exactly.
+    let line = |row: usize| {
+        format!("{} 1:{} 3:{}\n", 1 + 2 * (row % 7) as i32 - (row % 5) as i32, row % 7, row % 5)
+    };
+    sandbox.write("t.svm", (0..70).map(line).collect::<String>());
+    assert_eq!(
+        sandbox.json("risk fit - --model m.json < t.svm")["features"],
+        serde_json::json!(["1", "2", "3"])
+    );
+    assert!(
+        sandbox.json("risk sweep t.svm --report r.html")["test_error"].as_f64().unwrap() < 1e-6
+    );
+    assert_eq!(sandbox.json("risk check t.svm --lambda 1")["verdict"], "converges");
+    assert!(sandbox.json("risk eval m.json t.svm")["mse"].as_f64().unwrap() < 1e-20);
+    let predicted = sandbox.json("echo '0 1:2 9:4' | risk predict m.json - --keep label");
+    approx::assert_abs_diff_eq!(predicted[0]["prediction"].as_f64().unwrap(), 5.0, epsilon = 1e-12);
+    sandbox.output("risk split t.svm");
+    assert_eq!(sandbox.output("cat t.*.svm | sort"), sandbox.output("sort t.svm"));
+    sandbox.refuses("risk predict m.json data/diabetes.csv", 1, &["line 1", "libsvm"]);
+    sandbox.refuses("risk fit data/diabetes.csv", 2, &["--target"]);
+}

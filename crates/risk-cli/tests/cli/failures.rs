@@ -82,3 +82,30 @@ fn a_closed_pipe_ends_quietly() {
     let ran = Sandbox::new().run("{ risk generate --rows 200000; echo $? >&2; } | head -n 1");
     assert_eq!((&*ran.stdout, &*ran.stderr), ("x1,x2,x3,x4,x5,y\n", "0\n"));
 }
+
+#[test]
+fn a_temporary_file_that_cannot_be_written_is_a_clear_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "a,b,c,y\n".to_owned() + &"1,2,3,4\n2,2,1,3\n3,1,1,7\n".repeat(200_000));
+    let fit = "risk fit t.csv --target y --lambda 1 --memory 32M";
+    assert!(sandbox.output(fit).contains("streamed"));
+    // A limit on the size of files stands in for a full disk.
+    sandbox.refuses(
+        &format!("trap '' XFSZ; ulimit -f 1000; {fit}"),
+        1,
+        &["temporary file", "TMPDIR"],
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_fits_itself_to_a_limit_on_address_space() {
+    let sandbox = Sandbox::new();
+    let row = |first: usize| format!("{first}{}\n", ",1".repeat(99));
+    let header: Vec<String> = (0..100).map(|column| format!("c{column}")).collect();
+    sandbox.write("t.csv", header.join(",") + "\n" + &(row(2) + &row(3)).repeat(200_000));
+    // The rows alone take 320 MB.
+    let said =
+        sandbox.output("ulimit -v 350000; risk fit t.csv --target c0 --lambda 1 --threads 2");
+    assert!(said.contains("streamed"), "{said}");
+}

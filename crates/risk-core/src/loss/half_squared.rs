@@ -1,4 +1,5 @@
-use super::{Curvature, Loss, NewtonLoss, write_diagonal};
+use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use crate::CoreError;
 
 /// ℓ(z, y) = ½‖z − y‖², summed over outputs. Its mean over rows is half the MSE.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,11 +22,27 @@ impl Loss for HalfSquared {
 }
 
 impl NewtonLoss for HalfSquared {
+    #[inline(always)]
     fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
         write_diagonal(hessian, scores.iter().map(|_| 1.0));
     }
 
+    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
         dual.iter().zip(targets).map(|(u, y)| u * (y + 0.5 * u)).sum()
+    }
+}
+
+impl ListedLoss for HalfSquared {
+    const DESCRIPTION: Description = Description {
+        name: "squared",
+        title: None,
+        target: TargetKind::Numbers,
+        error_name: "MSE",
+        error_scale: 2.0,
+    };
+
+    fn build(_: Option<f64>) -> Result<Self, CoreError> {
+        Ok(Self)
     }
 }

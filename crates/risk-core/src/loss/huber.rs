@@ -1,4 +1,6 @@
-use super::{Curvature, HalfSquared, Loss, NewtonLoss, write_diagonal};
+use super::{
+    Curvature, Description, HalfSquared, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal,
+};
 use crate::CoreError;
 
 /// ℓ = ½e² for |e| ≤ δ and δ(|e| − δ/2) beyond, with e = z − y, summed over outputs.
@@ -34,6 +36,7 @@ impl Loss for Huber {
 }
 
 impl NewtonLoss for Huber {
+    #[inline(always)]
     fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
         write_diagonal(
             hessian,
@@ -41,11 +44,26 @@ impl NewtonLoss for Huber {
         );
     }
 
+    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
         if dual.iter().all(|u| u.abs() <= self.delta) {
             HalfSquared.conjugate(dual, targets)
         } else {
             f64::INFINITY
         }
+    }
+}
+
+impl ListedLoss for Huber {
+    const DESCRIPTION: Description = Description {
+        name: "huber",
+        title: Some("Huber"),
+        target: TargetKind::Numbers,
+        error_name: "Huber loss",
+        error_scale: 1.0,
+    };
+
+    fn build(delta: Option<f64>) -> Result<Self, CoreError> {
+        Self::new(delta.unwrap_or(f64::NAN))
     }
 }

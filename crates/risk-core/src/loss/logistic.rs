@@ -1,4 +1,6 @@
-use super::{Curvature, Loss, NewtonLoss, entropy_term, write_diagonal};
+use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use crate::CoreError;
+use crate::elementary::{entropy_term, exp, ln};
 
 /// ℓ(z, y) = ln(1 + eᶻ) − yz, from the logit z, for a target y between 0 and 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -17,11 +19,13 @@ impl Loss for Logistic {
         let mut total = 0.0;
         for ((&z, y), slope) in scores.iter().zip(targets).zip(gradient) {
             // Work from the less likely class, so that nothing overflows or cancels.
-            let (odds, surprise) = ((-z.abs()).exp(), f64::from(z.is_sign_positive()) - y);
-            let (sum, likelier) = (1.0 + odds, (1.0 + odds).recip());
+            let odds = exp(-z.abs());
+            let surprise = (0.5 + 0.5_f64.copysign(z)) - y;
+            let sum = 1.0 + odds;
+            let likelier = sum.recip();
             *slope = surprise - (odds * likelier).copysign(z);
             // ln(1 + odds), with what the sum rounded away put back: as exact as `ln_1p`, and quicker.
-            total += surprise * z + (sum.ln() + (odds - (sum - 1.0)) * likelier);
+            total += surprise * z + (ln(sum) + (odds - (sum - 1.0)) * likelier);
         }
         total
     }
@@ -32,16 +36,19 @@ impl Loss for Logistic {
 }
 
 impl NewtonLoss for Logistic {
+    #[inline(always)]
     fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
-        let odds = scores.iter().map(|z| (-z.abs()).exp());
+        let odds = scores.iter().map(|z| exp(-z.abs()));
         write_diagonal(hessian, odds.map(|odds| odds / (1.0 + odds).powi(2)));
     }
 
+    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
-        dual.iter()
-            .zip(targets)
-            .map(|(u, y)| entropy_term(y + u) + entropy_term((1.0 - y) - u))
-            .sum()
+        let mut total = 0.0;
+        for (u, y) in dual.iter().zip(targets) {
+            total += entropy_term(y + u) + entropy_term((1.0 - y) - u);
+        }
+        total
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
@@ -50,5 +57,24 @@ impl NewtonLoss for Logistic {
 
     fn link(&self, mean_targets: &mut [f64]) {
         mean_targets.iter_mut().for_each(|p| *p = (*p / (1.0 - *p)).ln());
+    }
+
+    fn inverse_link(&self, scores: &mut Vec<f64>) {
+        let logit = scores.first().copied().unwrap_or(0.0);
+        scores.splice(.., [-logit, logit].map(Self::probability));
+    }
+}
+
+impl ListedLoss for Logistic {
+    const DESCRIPTION: Description = Description {
+        name: "logistic",
+        title: Some("logistic"),
+        target: TargetKind::TwoClasses,
+        error_name: "log-loss",
+        error_scale: 1.0,
+    };
+
+    fn build(_: Option<f64>) -> Result<Self, CoreError> {
+        Ok(Self)
     }
 }

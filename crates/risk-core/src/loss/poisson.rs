@@ -1,4 +1,6 @@
-use super::{Loss, NewtonLoss, entropy_term, write_diagonal};
+use super::{Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use crate::CoreError;
+use crate::elementary::{entropy_term, exp};
 
 /// ℓ(z, y) = eᶻ − yz, from the log rate z, for a count y ≥ 0.
 ///
@@ -11,7 +13,7 @@ impl Loss for Poisson {
     fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
         let mut total = 0.0;
         for ((z, y), slope) in scores.iter().zip(targets).zip(gradient) {
-            let rate = z.exp();
+            let rate = exp(*z);
             *slope = rate - y;
             total += rate - y * z;
         }
@@ -20,19 +22,43 @@ impl Loss for Poisson {
 }
 
 impl NewtonLoss for Poisson {
+    #[inline(always)]
     fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
-        write_diagonal(hessian, scores.iter().map(|z| z.exp()));
+        write_diagonal(hessian, scores.iter().map(|&z| exp(z)));
     }
 
+    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
-        dual.iter().zip(targets).map(|(u, y)| entropy_term(y + u) - (y + u)).sum()
+        let mut total = 0.0;
+        for (u, y) in dual.iter().zip(targets) {
+            total += entropy_term(y + u) - (y + u);
+        }
+        total
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
-        targets.iter().all(|&y| y >= 0.0).then_some(()).ok_or("zero or more")
+        targets.iter().all(|&y| y >= 0.0).then_some(()).ok_or("counts, which are never negative")
     }
 
     fn link(&self, mean_targets: &mut [f64]) {
         mean_targets.iter_mut().for_each(|rate| *rate = rate.ln());
+    }
+
+    fn inverse_link(&self, scores: &mut Vec<f64>) {
+        scores.iter_mut().for_each(|score| *score = score.exp());
+    }
+}
+
+impl ListedLoss for Poisson {
+    const DESCRIPTION: Description = Description {
+        name: "poisson",
+        title: Some("Poisson"),
+        target: TargetKind::Numbers,
+        error_name: "deviance",
+        error_scale: 2.0,
+    };
+
+    fn build(_: Option<f64>) -> Result<Self, CoreError> {
+        Ok(Self)
     }
 }

@@ -1,5 +1,6 @@
-use super::exponential::exp_of_negative;
-use super::{Curvature, Loss, NewtonLoss, entropy_term};
+use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised};
+use crate::CoreError;
+use crate::elementary::{entropy_term, exp, ln};
 
 /// How far a sum of probabilities may be from 1 through rounding.
 const SUM_TOLERANCE: f64 = 1e-12;
@@ -39,7 +40,6 @@ impl Loss for Softmax {
     }
 
     /// All rows' exponentials are taken in one loop, which is long enough to vectorise.
-    #[inline(always)]
     fn values_and_gradients(
         &self,
         scores: &[f64],
@@ -48,26 +48,34 @@ impl Loss for Softmax {
         values: &mut [f64],
     ) {
         let classes = scores.len().div_ceil(values.len().max(1)).max(1);
-        let rows =
-            scores.chunks(classes).zip(targets.chunks(classes)).zip(gradients.chunks_mut(classes));
-        for (((scores, targets), shifted), value) in rows.zip(&mut *values) {
-            let (largest, mut total) = (largest(scores), 0.0);
-            for ((z, y), shifted) in scores.iter().zip(targets).zip(shifted) {
-                *shifted = z - largest;
-                total -= y * *shifted;
-            }
-            *value = total;
-        }
-        for shifted in &mut *gradients {
-            *shifted = exp_of_negative(*shifted);
-        }
-        for ((odds, targets), value) in
-            gradients.chunks_mut(classes).zip(targets.chunks(classes)).zip(values)
-        {
-            let total: f64 = odds.iter().sum();
-            odds.iter_mut().zip(targets).for_each(|(odds, y)| *odds = *odds * total.recip() - y);
-            *value += total.ln();
-        }
+        vectorised(
+            #[inline(always)]
+            move || {
+                let rows = scores.chunks(classes).zip(targets.chunks(classes));
+                for (((scores, targets), shifted), value) in
+                    rows.zip(gradients.chunks_mut(classes)).zip(&mut *values)
+                {
+                    let largest = largest(scores);
+                    *value = 0.0;
+                    for ((z, y), shifted) in scores.iter().zip(targets).zip(shifted) {
+                        *shifted = z - largest;
+                        *value -= y * *shifted;
+                    }
+                }
+                for shifted in &mut *gradients {
+                    *shifted = exp(*shifted);
+                }
+                for ((odds, targets), value) in
+                    gradients.chunks_mut(classes).zip(targets.chunks(classes)).zip(values)
+                {
+                    let total: f64 = odds.iter().sum();
+                    odds.iter_mut()
+                        .zip(targets)
+                        .for_each(|(odds, y)| *odds = *odds * total.recip() - y);
+                    *value += ln(total);
+                }
+            },
+        );
     }
 
     fn curvature(&self) -> Curvature {
@@ -77,6 +85,7 @@ impl Loss for Softmax {
 
 impl NewtonLoss for Softmax {
     /// diag(p) − ppᵀ.
+    #[inline(always)]
     fn hessian(&self, scores: &[f64], _: &[f64], hessian: &mut [f64]) {
         let classes = scores.len();
         if classes == 0 || hessian.len() != classes * classes {
@@ -94,11 +103,31 @@ impl NewtonLoss for Softmax {
         p[0] += first;
     }
 
+    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
         if dual.iter().sum::<f64>().abs() > SUM_TOLERANCE {
             return f64::INFINITY;
         }
         dual.iter().zip(targets).map(|(u, y)| entropy_term(y + u)).sum()
+    }
+
+    /// As for the values, one long loop takes all the logarithms.
+    fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+        let classes = duals.len().div_ceil(values.len().max(1)).max(1);
+        let mut terms = duals.to_vec();
+        let unsummed = &mut terms;
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (term, y) in unsummed.iter_mut().zip(targets) {
+                    *term = entropy_term(y + *term);
+                }
+            },
+        );
+        for ((dual, terms), value) in duals.chunks(classes).zip(terms.chunks(classes)).zip(values) {
+            let is_feasible = dual.iter().sum::<f64>().abs() <= SUM_TOLERANCE;
+            *value = if is_feasible { terms.iter().sum() } else { f64::INFINITY };
+        }
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
@@ -112,7 +141,25 @@ impl NewtonLoss for Softmax {
         mean_targets.iter_mut().for_each(|p| *p = p.ln() - centre);
     }
 
+    fn inverse_link(&self, scores: &mut Vec<f64>) {
+        Self::probabilities(&scores.clone(), scores);
+    }
+
     fn is_shift_invariant(&self) -> bool {
         true
+    }
+}
+
+impl ListedLoss for Softmax {
+    const DESCRIPTION: Description = Description {
+        name: "softmax",
+        title: Some("softmax"),
+        target: TargetKind::Classes,
+        error_name: "log-loss",
+        error_scale: 1.0,
+    };
+
+    fn build(_: Option<f64>) -> Result<Self, CoreError> {
+        Ok(Self)
     }
 }

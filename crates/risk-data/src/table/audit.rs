@@ -1,7 +1,6 @@
 //! Guesses about what people typed, corrected by what a pass has shown.
 
-use super::chunks::Chunk;
-use super::layout::Layout;
+use super::block::Chunk;
 use super::levels::stray_error;
 use super::looks::is_number_like;
 use super::parser::parse;
@@ -21,21 +20,16 @@ pub(super) enum Retyping {
     KeepingIds,
 }
 
-/// Corrects `plan` by the rows in `head`, and returns how many bytes of values a byte of text gives.
-pub(super) fn guess_from_head(
-    plan: &mut Plan,
-    layout: &Layout,
-    head: &[u8],
-    retyping: Retyping,
-) -> f64 {
-    let text = &head[layout.data_start..];
-    let text = &text[..last_row_end(text, layout.dialect).0];
+/// Corrects `plan` by the rows in `head`, and returns about how many bytes a row takes as text
+/// and as values.
+pub(super) fn guess_from_head(plan: &mut Plan, head: &[u8], retyping: Retyping) -> (usize, usize) {
+    let text = &head[..last_row_end(head, plan.dialect).0];
     // That codes are all distinct is for the whole file to say.
     let retyping = if retyping == Retyping::None { retyping } else { Retyping::Free };
     loop {
         // An error here comes up again, with its line, in the pass proper.
         let Ok(mut block) = parse(plan, Chunk { text: text.to_vec(), offset: 0 }) else {
-            return 1.0;
+            return (8 * plan.slots.len(), 8 * plan.slots.len());
         };
         let mut survey = Survey::new(plan);
         survey.absorb(plan, &mut block);
@@ -44,7 +38,10 @@ pub(super) fn guess_from_head(
             plan.decimal = plan.decimal.or(survey.decimal(plan.dialect.delimiter));
         }
         if !retype(plan, &survey, retyping) {
-            return size_of_val(&block.values[..]) as f64 / text.len().max(1) as f64;
+            let slots: usize =
+                plan.slots.iter().map(|&(_, kind)| if kind.is_coded() { 4 } else { 8 }).sum();
+            let rows = block.rows.max(1);
+            return (text.len() / rows, slots + 12 * block.indices.len() / rows);
         }
     }
 }
@@ -67,7 +64,7 @@ fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bool {
             (Kind::NumberOrCode, _) if survey.padded_slots.contains(&slot) => Kind::Code,
             (Kind::Code, Some(levels)) if levels.has_other_than_whole => {
                 let has_numbers =
-                    levels.seen.iter().any(|level| is_number_like(&level.first.value));
+                    levels.seen().iter().any(|level| is_number_like(&level.first.value));
                 if has_numbers { Kind::Number } else { Kind::Text }
             }
             (Kind::Code, Some(levels))

@@ -1,41 +1,15 @@
 //! One chunk of a table, parsed, with what it shows about its columns.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-/// A cell worth pointing at. In a [`Block`], its line is counted from the block's start.
-#[derive(Debug, Clone)]
-pub(super) struct Sighting {
-    pub(super) line: usize,
-    pub(super) slot: usize,
-    pub(super) value: String,
-}
+use super::dictionary::{Dictionary, Sighting, Tally};
 
-/// How often something was seen, and where first.
-#[derive(Debug, Clone)]
-pub(super) struct Tally {
-    pub(super) count: usize,
-    pub(super) first: Sighting,
-}
-
-/// The distinct cells of a text column within one block, in order of appearance.
-#[derive(Debug, Default)]
-pub(super) struct BlockLevels {
-    codes: HashMap<String, usize>,
-    pub(super) levels: Vec<Tally>,
-}
-
-impl BlockLevels {
-    pub(super) fn code(&mut self, value: &str, line: usize, slot: usize) -> usize {
-        let code = self.codes.get(value).copied().unwrap_or_else(|| {
-            self.codes.insert(value.to_owned(), self.levels.len());
-            self.levels
-                .push(Tally { count: 0, first: Sighting { line, slot, value: value.to_owned() } });
-            self.levels.len() - 1
-        });
-        self.levels[code].count += 1;
-        code
-    }
+/// Whole rows of text.
+pub(super) struct Chunk {
+    pub(super) text: Vec<u8>,
+    /// Where it starts, in bytes after the header.
+    pub(super) offset: u64,
 }
 
 /// What the numbers show of a decimal mark that is not yet known.
@@ -62,10 +36,15 @@ pub(super) struct Block {
     /// One row after another, with a slot for each column read: a number, the code of a level, or
     /// NaN if the cell is missing or could not be read.
     pub(super) values: Vec<f64>,
+    /// For a sparse file: where each row's entries end, their indices as written, and their values.
+    pub(super) entry_ends: Vec<usize>,
+    pub(super) indices: Vec<u32>,
+    pub(super) entries: Vec<f64>,
+    pub(super) rows: usize,
     pub(super) lines: usize,
     pub(super) lines_before: usize,
     /// The levels of each text slot.
-    pub(super) levels: BTreeMap<usize, BlockLevels>,
+    pub(super) levels: BTreeMap<usize, Dictionary>,
     /// The cells of each numeric slot that are not numbers.
     pub(super) strays: BTreeMap<usize, Tally>,
     pub(super) marks: Marks,
@@ -91,4 +70,18 @@ pub(super) struct Block {
     /// Each row's line and place in `text`, if the plan asks for them.
     pub(super) places: Vec<(usize, Range<usize>)>,
     pub(super) text: String,
+}
+
+impl Block {
+    /// The sparse indices and values of `row`.
+    pub(super) fn entries_of(&self, row: usize) -> (&[u32], &[f64]) {
+        let Some(&end) = self.entry_ends.get(row) else { return (&[], &[]) };
+        let start = row.checked_sub(1).map_or(0, |before| self.entry_ends[before]);
+        (&self.indices[start..end], &self.entries[start..end])
+    }
+
+    /// The slots of `row`, of which there are `width`.
+    pub(super) fn slots_of(&self, row: usize, width: usize) -> &[f64] {
+        &self.values[row * width..][..width]
+    }
 }

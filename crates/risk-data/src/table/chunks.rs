@@ -4,21 +4,11 @@ use std::io::Read;
 
 use rayon::prelude::*;
 
-use super::block::Block;
+use super::block::{Block, Chunk};
 use super::parser::parse;
 use super::plan::Plan;
 use super::records::{Dialect, count_lines, last_row_end};
 use crate::{DataError, limits};
-
-/// Small enough that a chunk and its cells stay in a core's own cache.
-pub(super) const CHUNK_BYTES: usize = 256 << 10;
-
-/// Whole rows of text.
-pub(super) struct Chunk {
-    pub(super) text: Vec<u8>,
-    /// Where it starts, in bytes after the header.
-    pub(super) offset: u64,
-}
 
 pub(super) struct Chunks {
     reader: Box<dyn Read + Send>,
@@ -30,15 +20,8 @@ pub(super) struct Chunks {
 }
 
 impl Chunks {
-    /// The rows of `start`, then those of `reader`.
-    pub(super) fn new(start: Vec<u8>, reader: Box<dyn Read + Send>, chunk_bytes: usize) -> Self {
-        Self {
-            reader: Box::new(std::io::Cursor::new(start).chain(reader)),
-            rest: Vec::new(),
-            offset: 0,
-            chunk_bytes,
-            is_finished: false,
-        }
+    pub(super) fn new(reader: Box<dyn Read + Send>, chunk_bytes: usize) -> Self {
+        Self { reader, rest: Vec::new(), offset: 0, chunk_bytes, is_finished: false }
     }
 
     /// The next chunk. An error's line is counted from that chunk's start.
@@ -110,11 +93,4 @@ impl Chunks {
         }
         Ok(())
     }
-}
-
-/// The bytes of text to read at once: a few chunks for each thread, within a share of `memory`.
-pub(super) fn batch_bytes(memory: Option<usize>) -> usize {
-    (CHUNK_BYTES * 8 * rayon::current_num_threads())
-        .min(memory.unwrap_or(usize::MAX) / 48)
-        .max(CHUNK_BYTES)
 }

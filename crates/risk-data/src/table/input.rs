@@ -1,10 +1,12 @@
 //! Where a table's bytes come from.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use positioned_io::ReadAt;
 
 use super::decode::{Text, decode};
 use crate::DataError;
@@ -16,6 +18,8 @@ type Watcher = Arc<dyn Fn(u64, u64) + Send + Sync>;
 pub struct Input {
     source: Source,
     watcher: Watcher,
+    /// Whether its name ends as that of a libsvm file does.
+    pub(super) has_libsvm_name: bool,
 }
 
 enum Source {
@@ -29,18 +33,26 @@ impl Input {
     /// # Errors
     /// If it cannot be opened.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DataError> {
-        let file = File::open(path)?;
-        Ok(if file.metadata()?.is_file() {
-            Self { source: Source::File(file), watcher: Arc::new(|_, _| {}) }
+        let file = File::open(&path)?;
+        let source = if file.metadata()?.is_file() {
+            Source::File(file)
         } else {
-            Self::from_reader(file)
-        })
+            Source::Stream(Box::new(file))
+        };
+        let extension = path.as_ref().extension().unwrap_or_default();
+        let has_libsvm_name =
+            ["svm", "libsvm"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        Ok(Self { source, watcher: Arc::new(|_, _| {}), has_libsvm_name })
     }
 
     /// Any stream, such as standard input. For a job of several passes it is first copied to an
     /// unnamed temporary file.
     pub fn from_reader(reader: impl Read + Send + 'static) -> Self {
-        Self { source: Source::Stream(Box::new(reader)), watcher: Arc::new(|_, _| {}) }
+        Self {
+            source: Source::Stream(Box::new(reader)),
+            watcher: Arc::new(|_, _| {}),
+            has_libsvm_name: false,
+        }
     }
 
     /// Calls `progress` during every pass over a file, with the bytes read and the file's size.
@@ -48,67 +60,56 @@ impl Input {
         Self { watcher: Arc::new(progress), ..self }
     }
 
-    /// The first `length` bytes, which stay part of the input.
-    pub(super) fn peek(&mut self, length: usize) -> io::Result<Vec<u8>> {
-        let mut start = Vec::new();
-        match &mut self.source {
-            Source::File(file) => {
-                file.take(length as u64).read_to_end(&mut start)?;
-                file.rewind()?;
-            }
-            Source::Stream(stream) => {
-                stream.take(length as u64).read_to_end(&mut start)?;
-                let rest = std::mem::replace(stream, Box::new(io::empty()));
-                *stream = Box::new(io::Cursor::new(start.clone()).chain(rest));
-            }
-        }
-        Ok(start)
-    }
-
-    /// The text, for one pass.
-    pub(super) fn into_text(self, encoding: Option<&str>) -> Result<Text, DataError> {
+    /// Starts on the text, and keeps the file for further passes if it is one.
+    pub(super) fn into_text(
+        self,
+        encoding: Option<&str>,
+    ) -> Result<(Text, Option<Rereadable>), DataError> {
         match self.source {
-            Source::File(_) => self.into_rereadable(encoding)?.text(),
-            Source::Stream(stream) => decode(stream, encoding),
-        }
-    }
-
-    pub(super) fn into_rereadable(self, encoding: Option<&str>) -> Result<Rereadable, DataError> {
-        let file = match self.source {
-            Source::File(file) => file,
-            Source::Stream(mut stream) => {
-                let mut spool = tempfile::tempfile()?;
-                io::copy(&mut stream, &mut spool)?;
-                spool
+            Source::Stream(stream) => Ok((decode(stream, encoding)?, None)),
+            Source::File(file) => {
+                let file = Rereadable::new(file, encoding, self.watcher)?;
+                Ok((file.text()?, Some(file)))
             }
-        };
-        Ok(Rereadable {
-            bytes: file.metadata()?.len(),
-            modified: file.metadata()?.modified().ok(),
-            file: Arc::new(Mutex::new(file)),
-            encoding: encoding.map(String::from),
-            watcher: self.watcher,
-        })
+        }
     }
 }
 
 /// A file that any number of passes can read, each from its start.
 #[derive(Clone)]
 pub(super) struct Rereadable {
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     encoding: Option<String>,
     watcher: Watcher,
     pub(super) bytes: u64,
     modified: Option<SystemTime>,
 }
 
-impl std::fmt::Debug for Rereadable {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.file.fmt(f)
-    }
-}
-
 impl Rereadable {
+    fn new(file: File, encoding: Option<&str>, watcher: Watcher) -> io::Result<Self> {
+        let found = file.metadata()?;
+        Ok(Self {
+            file: Arc::new(file),
+            encoding: encoding.map(String::from),
+            watcher,
+            bytes: found.len(),
+            modified: found.modified().ok(),
+        })
+    }
+
+    /// Copies decoded `text` to an unnamed temporary file.
+    pub(super) fn copy_of(mut text: impl Read) -> Result<Self, DataError> {
+        let mut file = tempfile::tempfile().map_err(DataError::Spill)?;
+        // The mark says that the rest is UTF-8, whatever it starts with.
+        let mut piece = "\u{feff}".as_bytes().to_vec();
+        while !piece.is_empty() {
+            file.write_all(&piece).map_err(DataError::Spill)?;
+            piece.clear();
+            text.by_ref().take(1 << 20).read_to_end(&mut piece)?;
+        }
+        Ok(Self::new(file, None, Arc::new(|_, _| {}))?)
+    }
+
     pub(super) fn text(&self) -> Result<Text, DataError> {
         decode(Pass { source: self.clone(), position: 0 }, self.encoding.as_deref())
     }
@@ -121,10 +122,8 @@ struct Pass {
 
 impl Read for Pass {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.source.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.position))?;
-        let count = file.read(buffer)?;
-        let now = file.metadata()?;
+        let count = self.source.file.read_at(self.position, buffer)?;
+        let now = self.source.file.metadata()?;
         if now.len() != self.source.bytes || now.modified().ok() != self.source.modified {
             return Err(io::Error::other(DataError::Changed));
         }

@@ -5,14 +5,14 @@ use std::io::Read;
 
 use super::decode::Text;
 use super::number::{Undecided, parse_undecided};
-use super::records::{Dialect, Splitter, count_lines, last_row_end};
-use super::{Quotes, ReadOptions};
-use crate::encoding::is_missing;
+use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
+use super::{Format, Quotes, ReadOptions, libsvm};
+use crate::text::is_missing;
 use crate::text::{caseless, normalised};
 use crate::{DataError, limits};
 
 /// The text that guesses are first made from.
-pub(super) const HEAD_BYTES: usize = 64 << 10;
+const HEAD_BYTES: usize = 64 << 10;
 
 /// The rows that are compared to find the separator and the header.
 const SAMPLE_ROWS: usize = 64;
@@ -22,6 +22,7 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 
 #[derive(Debug, Clone)]
 pub(super) struct Layout {
+    pub(super) format: Format,
     pub(super) dialect: Dialect,
     pub(super) encoding: &'static str,
     /// Each column's name, which is empty if it has none.
@@ -46,6 +47,7 @@ pub(super) fn detect(
     text: &mut Text,
     options: &ReadOptions,
     wanted: &[&str],
+    has_libsvm_name: bool,
 ) -> Result<(Layout, Vec<u8>), DataError> {
     let expected = "a tab, a space, or punctuation that is not part of numbers";
     DataError::require("the delimiter", options.delimiter.is_none_or(is_delimiter), expected)?;
@@ -53,6 +55,21 @@ pub(super) fn detect(
     let mut start = 0;
     for _ in 0..options.skip_rows.unwrap_or(0).min(head.len()) {
         start = line_end(&head, start);
+    }
+    let is_libsvm =
+        has_libsvm_name || (options.delimiter.is_none() && libsvm::looks_like(&head[start..]));
+    if options.format.map_or(is_libsvm, |format| format == Format::Libsvm) {
+        let layout = Layout {
+            format: Format::Libsvm,
+            dialect: Dialect { delimiter: b' ', quoting: false },
+            encoding: text.encoding,
+            names: libsvm::columns(options)?,
+            header_text: String::from_utf8_lossy(&head[..start]).into_owned(),
+            skipped_lines: count_lines(&head[..start]),
+            data_start: start,
+            lines_before: count_lines(&head[..start]),
+        };
+        return Ok((layout, head));
     }
     let first_line = &head[start..line_end(&head, start)];
     let declared = first_line.strip_prefix(b"\"").unwrap_or(first_line);
@@ -139,6 +156,7 @@ pub(super) fn detect(
     names.resize(padded.min().unwrap_or(0).clamp(names.len(), limits::COLUMNS), String::new());
     let header_text = String::from_utf8_lossy(&head[..data_start]).into_owned();
     let layout = Layout {
+        format: Format::Delimited,
         dialect,
         encoding: text.encoding,
         names,
@@ -169,11 +187,6 @@ fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError
             return Err(DataError::LineTooLong { line: 1 + count_lines(&head) });
         }
     }
-}
-
-fn line_end(text: &[u8], start: usize) -> usize {
-    let Some(offset) = memchr::memchr2(b'\n', b'\r', &text[start..]) else { return text.len() };
-    start + offset + 1 + usize::from(text[start + offset..].starts_with(b"\r\n"))
 }
 
 /// The first rows from `start` on that are not blank.

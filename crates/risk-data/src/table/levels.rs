@@ -1,27 +1,36 @@
 //! The levels of one text column over a whole file, and what they say the column is.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::block::{Sighting, Tally};
+use super::dictionary::{Dictionary, Sighting, Tally};
 use super::looks::{is_date, is_number_like, is_two_capitals, is_whole_number, unit_of};
 use super::number::parse_number;
 use super::plan::Plan;
 use super::{Decimal, LeftOut, LevelCase};
 use crate::DataError;
-use crate::dataset::is_mostly_distinct;
+use crate::schema::is_mostly_distinct;
 use crate::text::{level_name, level_stem, shortened};
 
 /// How many hashes estimate a count of levels past the limit, to within about 2%.
 const SKETCH_SIZE: usize = 4096;
 
+/// What a level takes besides its name, until the levels are sorted and counted.
+const LEVEL_BYTES: usize = 250;
+
+/// The levels that a column keeps once it has overflowed, to be judged by.
+const SAMPLE_LEVELS: usize = 1000;
+
 #[derive(Debug, Default)]
 pub(super) struct Levels {
-    codes: HashMap<String, usize>,
-    /// In order of appearance, up to `capacity`.
-    pub(super) seen: Vec<Tally>,
+    /// All of them, or the first few once there is no room for all.
+    dictionary: Dictionary,
+    /// About the bytes that they take.
+    pub(super) bytes: usize,
     /// The smallest hashes of the levels that did not fit.
     overflow: BTreeSet<u64>,
+    has_overflowed: bool,
+    /// Whether it was for the limit on levels, and not for want of memory.
+    pub(super) is_past_limit: bool,
     rows: usize,
     /// Whether some level is not a whole number.
     pub(super) has_other_than_whole: bool,
@@ -35,32 +44,54 @@ pub(super) enum Verdict {
 }
 
 impl Levels {
-    /// Adds a block's level, and returns its code, or NaN if there are more than `capacity`.
-    pub(super) fn add(&mut self, level: Tally, lines_before: usize, capacity: usize) -> f64 {
-        let (name, count) = (level_name(&level.first.value).into_owned(), level.count);
-        self.rows += count;
-        if let Some(&code) = self.codes.get(&name) {
-            self.seen[code].count += count;
-            return code as f64;
+    /// In order of appearance.
+    pub(super) fn seen(&self) -> &[Tally] {
+        &self.dictionary.levels
+    }
+
+    /// Adds a block's level, and returns its code. Codes mean nothing once the column has overflowed.
+    pub(super) fn add(&mut self, level: Tally, lines_before: usize) -> usize {
+        let name = level_name(&level.first.value);
+        self.rows += level.count;
+        if let Some(code) = self.dictionary.count(&name, level.count) {
+            return code;
         }
         self.has_other_than_whole |= !is_whole_number(&name);
-        if self.seen.len() == capacity {
-            self.overflow.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
-            if self.overflow.len() > SKETCH_SIZE {
-                self.overflow.pop_last();
-            }
-            return f64::NAN;
+        if self.has_overflowed() {
+            self.sketch(&name);
+            return 0;
         }
-        self.codes.insert(name.clone(), self.seen.len());
-        self.seen.push(Tally {
-            count,
-            first: Sighting { line: lines_before + level.first.line, value: name, ..level.first },
-        });
-        (self.seen.len() - 1) as f64
+        self.bytes += LEVEL_BYTES + 3 * name.len();
+        let first = Sighting {
+            line: lines_before + level.first.line,
+            slot: level.first.slot,
+            value: name.into_owned(),
+        };
+        self.dictionary.insert(Tally { count: level.count, first })
+    }
+
+    /// Gives up the levels, but for a sample and an estimate of their number.
+    pub(super) fn overflow(&mut self) {
+        let mut levels = std::mem::take(&mut self.dictionary).levels.into_iter();
+        for level in levels.by_ref().take(SAMPLE_LEVELS) {
+            self.dictionary.insert(level);
+        }
+        levels.for_each(|level| self.sketch(&level.first.value));
+        self.has_overflowed = true;
+        self.bytes = 0;
+    }
+
+    fn sketch(&mut self, name: &str) {
+        let hash = twox_hash::XxHash3_64::oneshot(name.as_bytes());
+        if self.overflow.len() < SKETCH_SIZE {
+            self.overflow.insert(hash);
+        } else if self.overflow.last() > Some(&hash) && self.overflow.insert(hash) {
+            self.overflow.pop_last();
+        }
     }
 
     pub(super) fn has_overflowed(&self) -> bool {
-        !self.overflow.is_empty()
+        self.has_overflowed
     }
 
     /// Whether the column has too many levels for its rows to learn from.
@@ -72,22 +103,22 @@ impl Levels {
             }
             _ => self.overflow.len(),
         };
-        is_mostly_distinct(self.seen.len() + extra, self.rows)
+        is_mostly_distinct(self.seen().len() + extra, self.rows)
     }
 
     pub(super) fn is_all_distinct(&self) -> bool {
-        self.seen.iter().all(|level| level.count == 1)
+        self.seen().iter().all(|level| level.count == 1)
     }
 
     /// Whether there are levels besides `NA`, and each is two capital letters.
     pub(super) fn could_include_na(&self) -> bool {
-        let names = || self.seen.iter().map(|level| level.first.value.as_str());
+        let names = || self.seen().iter().map(|level| level.first.value.as_str());
         names().all(is_two_capitals) && names().any(|name| name != "NA")
     }
 
     /// Whether some level that is `wanted` stands in more rows than the first and last.
     pub(super) fn repeats(&self, wanted: impl Fn(&str) -> bool) -> bool {
-        self.seen.iter().any(|level| level.count > 2 && wanted(&level.first.value))
+        self.seen().iter().any(|level| level.count > 2 && wanted(&level.first.value))
     }
 
     /// Decides what the column is. It is an error if it is really numbers.
@@ -95,16 +126,16 @@ impl Levels {
         // Whether levels of a sort are at least half of the rows, or of the distinct levels.
         let is_mostly = |is_of_sort: &dyn Fn(&str) -> bool| {
             let (matching, other): (Vec<&Tally>, Vec<&Tally>) =
-                self.seen.iter().partition(|level| is_of_sort(&level.first.value));
+                self.seen().iter().partition(|level| is_of_sort(&level.first.value));
             let rows = |levels: &[&Tally]| levels.iter().map(|level| level.count).sum::<usize>();
             !matching.is_empty()
                 && (matching.len() >= other.len() || rows(&matching) >= rows(&other))
         };
         let unit = self
-            .seen
+            .seen()
             .iter()
             .find_map(|level| unit_of(&level.first.value))
-            .filter(|_| self.seen.len() > 20);
+            .filter(|_| self.seen().len() > 20);
         if is_mostly(&is_date) {
             return Ok(Verdict::LeftOut(LeftOut::Dates));
         }
@@ -112,7 +143,7 @@ impl Levels {
             let is_read = |level: &&Tally| {
                 parse_number(&level.first.value, plan.decimal.unwrap_or(Decimal::Point)).is_some()
             };
-            let stray = self.seen.iter().find(|level| !is_read(level)).unwrap_or(&self.seen[0]);
+            let stray = self.seen().iter().find(|level| !is_read(level)).unwrap_or(&self.seen()[0]);
             return Err(stray_error(plan, &stray.first));
         }
         Ok(self.by_repetition())
@@ -143,7 +174,7 @@ impl Levels {
         level_case: Option<LevelCase>,
         by_value: bool,
     ) -> Result<(Vec<String>, Vec<usize>), DataError> {
-        let name = |code: usize| &self.seen[code].first.value;
+        let name = |code: usize| &self.seen()[code].first.value;
         let key = |code: usize| {
             if level_case == Some(LevelCase::Keep) {
                 name(code).clone()
@@ -151,8 +182,8 @@ impl Levels {
                 level_stem(name(code))
             }
         };
-        let mut spellings: HashMap<String, usize> = HashMap::new();
-        for code in 0..self.seen.len() {
+        let mut spellings: HashMap<String, usize, foldhash::fast::RandomState> = HashMap::default();
+        for code in 0..self.seen().len() {
             let best = spellings.entry(key(code)).or_insert(code);
             if *best != code && level_case.is_none() {
                 return Err(DataError::LevelCase {
@@ -161,22 +192,21 @@ impl Levels {
                     second: shortened(name(code)),
                 });
             }
-            if (self.seen[code].count, name(*best)) > (self.seen[*best].count, name(code)) {
+            if (self.seen()[code].count, name(*best)) > (self.seen()[*best].count, name(code)) {
                 *best = code;
             }
         }
         let mut chosen: Vec<usize> = spellings.values().copied().collect();
-        chosen.sort_by_key(|&code| name(code));
+        chosen.sort_unstable_by_key(|&code| name(code));
         let value = |code: usize| name(code).parse::<f64>().ok();
         if by_value && chosen.iter().all(|&code| value(code).is_some()) {
             chosen.sort_by(|&a, &b| {
                 value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default())
             });
         }
-        let positions: HashMap<usize, usize> =
-            chosen.iter().enumerate().map(|(position, &code)| (code, position)).collect();
-        let positions =
-            (0..self.seen.len()).map(|code| positions[&spellings[&key(code)]]).collect();
+        let mut ranks = vec![0; self.seen().len()];
+        chosen.iter().enumerate().for_each(|(position, &code)| ranks[code] = position);
+        let positions = (0..ranks.len()).map(|code| ranks[spellings[&key(code)]]).collect();
         Ok((chosen.into_iter().map(|code| name(code).clone()).collect(), positions))
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn plain_prefix(
     if text.first_chunk().is_some_and(|&pair| u16::from_be_bytes(pair).wrapping_sub(0x3030) < 10) {
         return None;
     }
-    if let Some(window) = text.first_chunk::<24>() {
+    if let Some(window) = text.first_chunk::<40>() {
         let sign = usize::from(window[0] == b'-');
         let (mut digits, mut end) = (0_u64, sign);
         while end < 9 && window[end].is_ascii_digit() {
@@ -40,6 +40,16 @@ pub(super) fn plain_prefix(
         if Some(window[end]) == decimal.map(Decimal::mark) {
             let (fraction, count) = leading_digits(window[end + 1..].first_chunk()?);
             digits = digits * WHOLE_POWERS_OF_TEN[count] + fraction;
+            if count == 8
+                && whole_digits > 0
+                && let Some((magnitude, more)) =
+                    long_number(digits, window[end + 9..].first_chunk()?)
+            {
+                return Some((
+                    f64::from_bits(magnitude.to_bits() | (sign as u64) << 63),
+                    end + 9 + more,
+                ));
+            }
             // A branch, kept from being folded away, lets the processor guess where the next cell
             // starts without waiting for this count.
             if count != *usual_decimals {
@@ -47,9 +57,7 @@ pub(super) fn plain_prefix(
             }
             (decimals, end) = (count, end + 1 + (*usual_decimals).min(8));
         }
-        // Every byte that could go on with the number is at or above '0', bar a decimal mark.
-        let is_complete = window[end] < b'0' || window[end] == b';' || window[end] == b'|';
-        if is_complete && whole_digits > 0 && whole_digits + decimals <= 15 {
+        if ends_number(window[end]) && whole_digits > 0 && whole_digits + decimals <= 15 {
             let magnitude = digits as i64 as f64 / POWERS_OF_TEN[decimals];
             return Some((f64::from_bits(magnitude.to_bits() | (sign as u64) << 63), end));
         }
@@ -57,6 +65,46 @@ pub(super) fn plain_prefix(
     fast_float2::parse_partial::<f64, _>(text).ok().filter(|&(number, length)| {
         number.is_finite() && (decimal == Some(Decimal::Point) || !text[..length].contains(&b'.'))
     })
+}
+
+/// Every byte that could go on with a number is at or above '0', bar a decimal mark.
+#[inline(always)]
+fn ends_number(byte: u8) -> bool {
+    byte < b'0' || byte == b';' || byte == b'|'
+}
+
+/// For each count of decimals k, ⌊2⁶³⁺ᵇ/5ᵏ⌋ for the b that gives it 64 bits, and b + k.
+const RECIPROCALS: [(u64, u32); 25] = {
+    let mut table = [(0, 0); 25];
+    let mut decimals = 0;
+    while decimals < 25 {
+        let power = 5_u128.pow(decimals);
+        let bits = power.next_power_of_two().ilog2();
+        table[decimals as usize] = (((1 << (63 + bits)) / power) as u64, bits + decimals);
+        decimals += 1;
+    }
+    table
+};
+
+/// The number whose `digits` so far have eight decimals and go on in `rest`, and how many more it has.
+/// `None` if they pass 64 bits, or the product with a reciprocal leaves the rounding in doubt.
+#[inline(always)]
+fn long_number(digits: u64, rest: &[u8; 17]) -> Option<(f64, usize)> {
+    let (second, second_count) = leading_digits(rest.first_chunk()?);
+    let (third, third_count) = leading_digits(rest[8..].first_chunk()?);
+    let (third, third_count) =
+        std::hint::select_unpredictable(second_count == 8, (third, third_count), (0, 0));
+    let more = second_count + third_count;
+    let digits = digits.checked_mul(WHOLE_POWERS_OF_TEN[second_count])?.checked_add(second)?;
+    let digits = digits.checked_mul(WHOLE_POWERS_OF_TEN[third_count])?.checked_add(third)?;
+    let (reciprocal, shift) = RECIPROCALS[8 + more];
+    let zeros = std::num::NonZeroU64::new(digits)?.leading_zeros();
+    // The true quotient, in these units, is less than 1.5 above this.
+    let quotient = ((u128::from(digits << zeros) * u128::from(reciprocal)) >> 65) as i64;
+    let rounded = (quotient - 1) as f64;
+    let unit = f64::from_bits(u64::from(1023 + 2 - shift - zeros) << 52);
+    (rounded == quotient.saturating_add(2) as f64 && ends_number(rest[more]))
+        .then_some((rounded * unit, more))
 }
 
 /// The value and count of the digits that `bytes` starts with, all eight bytes at once.

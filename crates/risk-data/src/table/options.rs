@@ -1,5 +1,17 @@
 //! What a caller can say about a table, in place of a guess.
 
+/// A limit on memory is never taken to be less than this, which any job needs.
+const LEAST_MEMORY: usize = 32_000_000;
+
+/// How a file holds its rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// Cells between separators, as in CSV.
+    Delimited,
+    /// A label and then `index:value` pairs.
+    Libsvm,
+}
+
 /// The mark between a number's whole and fractional parts. The other may group thousands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decimal {
@@ -39,6 +51,8 @@ pub enum Quotes {
 /// How to read a table. Whatever is `None` is worked out from the file, or is an error if it cannot be.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReadOptions {
+    /// The kind of file.
+    pub format: Option<Format>,
     /// The byte between cells.
     pub delimiter: Option<u8>,
     /// The decimal mark.
@@ -59,13 +73,14 @@ pub struct ReadOptions {
     pub level_case: Option<LevelCase>,
     /// What to do with a row of totals.
     pub totals: Option<Totals>,
-    /// The bytes that the whole job may use. A table that needs over half is read again for each pass.
+    /// The bytes that the whole job may use. Rows that need over half go to a temporary file.
     pub memory: Option<usize>,
 }
 
 impl Default for ReadOptions {
     fn default() -> Self {
         Self {
+            format: None,
             delimiter: None,
             decimal: None,
             encoding: None,
@@ -81,6 +96,12 @@ impl Default for ReadOptions {
     }
 }
 
+impl ReadOptions {
+    pub(crate) fn budget(&self) -> Option<usize> {
+        self.memory.map(|bytes| bytes.max(LEAST_MEMORY))
+    }
+}
+
 pub(crate) fn usual_missing() -> Vec<String> {
     ["NA", "N/A", "#N/A", "NaN", "null", "?"].map(String::from).into()
 }
@@ -88,7 +109,7 @@ pub(crate) fn usual_missing() -> Vec<String> {
 /// Which columns do what, by name.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ColumnRoles {
-    /// What to predict.
+    /// What to predict. If there is none, a libsvm file predicts its `label`.
     pub targets: Vec<String>,
     /// What to predict from. `None` is every column that has no other job.
     pub features: Option<Vec<String>>,

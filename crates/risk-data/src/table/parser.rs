@@ -1,31 +1,72 @@
-//! Turns a chunk of rows into a [`Block`]. Rows of plain numbers take a short cut; `csv` decides the rest.
+//! Turns a chunk of rows into a [`Block`]. Ordinary rows take a short cut; `csv` decides the rest.
 
 use std::ops::Range;
 
-use super::Decimal;
-use super::block::{Block, EdgeRow, Sighting, Tally};
-use super::chunks::Chunk;
-use super::looks::{has_leading_zeros, is_subtotal_label, is_total_label};
-use super::number::{Undecided, parse_number, parse_undecided, plain_prefix};
-use super::plan::{Kind, Plan};
-use super::records::{Splitter, count_lines};
+use super::block::{Block, Chunk, EdgeRow};
+use super::cells::{read_cell, summarise};
+use super::looks::{is_subtotal_label, is_total_label};
+use super::number::{Undecided, parse_undecided};
+use super::plan::Plan;
+use super::records::{Splitter, count_lines, line_end};
+use super::short_cut::ShortCut;
+use super::{Format, libsvm};
 use crate::DataError;
-use crate::encoding::{is_missing, missing_numbers};
+use crate::text::is_missing;
 use crate::text::shortened;
 
 pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
-    let (bytes, width) = (&chunk.text[..], plan.slots.len());
-    let valid = encoding_rs::Encoding::utf8_valid_up_to(bytes);
-    if valid < bytes.len() {
-        let line = 1 + count_lines(&bytes[..valid]);
-        return Err(DataError::NotText { line, encoding: plan.encoding });
+    let not_text = |error: simdutf8::compat::Utf8Error| DataError::NotText {
+        line: 1 + count_lines(&chunk.text[..error.valid_up_to()]),
+        encoding: plan.encoding,
+    };
+    let text = simdutf8::compat::from_utf8(&chunk.text).map_err(not_text)?;
+    let mut block = with_best_instructions(
+        #[inline(always)]
+        || match plan.format {
+            Format::Delimited => parse_delimited(plan, text, chunk.offset),
+            Format::Libsvm => parse_libsvm(plan, text),
+        },
+    )?;
+    block.digest = twox_hash::XxHash3_64::oneshot(text.as_bytes());
+    block.text.extend(plan.keeps_places.then_some(text));
+    Ok(block)
+}
+
+/// Newer processors count bits and shift in one step, which a number needs several times.
+#[inline(always)]
+fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
+#[inline(always)]
+fn parse_libsvm(plan: &Plan, text: &str) -> Result<Block, DataError> {
+    let mut block = Block::default();
+    let mut start = 0;
+    while start < text.len() {
+        let span = start..line_end(text.as_bytes(), start);
+        start = span.end;
+        block.lines += 1;
+        let line = block.lines;
+        let Some(cells) = libsvm::read_row(&text[span.clone()], line, &mut block)? else {
+            continue;
+        };
+        for (slot, &(column, _)) in plan.slots.iter().enumerate() {
+            let value = read_cell(plan, slot, cells[column], line, &mut block)?;
+            block.values.push(value);
+        }
+        block.kept.extend(plan.kept.iter().map(|&column| cells[column].to_owned()));
+        block.places.extend(plan.keeps_places.then_some((line, span)));
+        block.rows += 1;
     }
+    summarise(plan, &mut block);
+    Ok(block)
+}
+
+#[inline(always)]
+fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataError> {
+    let (bytes, width) = (text.as_bytes(), plan.slots.len());
     let mut parser = Parser::new(plan);
-    // A mark that is also the separator can only stand inside quotes.
-    let (plain_slots, plain_decimal) = (
-        plan.plain_slots(),
-        plan.decimal.filter(|decimal| decimal.mark() != plan.dialect.delimiter),
-    );
+    let mut short_cut = ShortCut::new(plan);
     let most_rows = memchr::memchr_iter(b'\n', bytes).count() + 1;
     let mut values = vec![0.0; (most_rows * width).min(bytes.len()) + width + 1];
     let (mut position, mut rows) = (0, 0);
@@ -39,10 +80,8 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
             &mut values[rows * width..=(rows + 1) * width],
             parser.block.lines + 1,
         );
-        let mut is_dropped = plan.dropped_rows.contains(&(chunk.offset + position as u64));
-        let plain = plain_slots
-            .as_ref()
-            .and_then(|slots| plain_row(rest, slots, plan.dialect.delimiter, plain_decimal, row));
+        let mut is_dropped = plan.dropped_rows.contains(&(offset + position as u64));
+        let plain = short_cut.as_mut().and_then(|short_cut| short_cut.read(&text[position..], row));
         let length = plain.unwrap_or_else(|| parser.splitter.read(rest));
         let span = position..position + length;
         position = span.end;
@@ -57,8 +96,19 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
         if plain.is_none() && parser.splitter.cells().all(str::is_empty) {
             parser.block.blanks.push((rows, !bytes[span].trim_ascii().is_empty()));
         } else if !is_dropped {
-            if plain.is_none() {
-                parser.read_cells(line, row)?;
+            match short_cut.as_ref().filter(|_| plain.is_some()) {
+                None => parser.read_cells(line, row)?,
+                Some(ShortCut { others, .. }) => {
+                    for (slot, cell) in others {
+                        row[*slot] = read_cell(
+                            plan,
+                            *slot,
+                            &text[span.start + cell.start..span.start + cell.end],
+                            line,
+                            &mut parser.block,
+                        )?;
+                    }
+                }
             }
             parser.block.places.extend(plan.keeps_places.then(|| (line, span.clone())));
             // A footer, such as a source, must not hide the totals above it.
@@ -75,20 +125,19 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     values.truncate(rows * width);
 
     parser.block.values = values;
-    parser.block.digest = twox_hash::XxHash3_64::oneshot(bytes);
-    parser.summarise();
+    parser.block.rows = rows;
+    summarise(plan, &mut parser.block);
     parser.block.edges = edges.map(|edges| {
         edges.map(|(line, span, row)| {
-            let is_labelled = bytes[span.clone()].iter().any(|&byte| byte >= b'A') && {
-                parser.splitter.read(&bytes[span.clone()]);
-                parser.splitter.cells().any(is_total_label)
-            };
+            let mut cells = text[span.clone()].split(char::from(plan.dialect.delimiter));
+            let has_letters = bytes[span.clone()].iter().any(|&byte| byte >= b'A');
+            let is_labelled = has_letters
+                && cells.any(|cell| is_total_label(cell.trim().trim_matches('"').trim()));
             let values = parser.block.values[row * width..][..width].to_vec();
-            EdgeRow { line, offset: chunk.offset + span.start as u64, values, is_labelled }
+            EdgeRow { line, offset: offset + span.start as u64, values, is_labelled }
         })
     });
-    let text = String::from_utf8_lossy(if plan.keeps_places { bytes } else { &[] }).into_owned();
-    Ok(Block { text, ..parser.block })
+    Ok(parser.block)
 }
 
 /// Refuses a `row` of several lines if each line after the first looks like a row of its own.
@@ -118,30 +167,6 @@ fn check_quotes(plan: &Plan, row: &[u8], line: usize) -> Result<(), DataError> {
         return Err(DataError::StrayQuote { line, swallowed: count_lines(row) });
     }
     Ok(())
-}
-
-/// Reads a row that is only numbers and separators, and returns its length with its line end.
-#[inline(always)]
-fn plain_row(
-    text: &[u8],
-    slots: &[usize],
-    delimiter: u8,
-    decimal: Option<Decimal>,
-    row: &mut [f64],
-) -> Option<usize> {
-    let (&last, slots) = slots.split_last()?;
-    let (mut rest, mut usual_decimals) = (text, 0);
-    for &slot in slots {
-        let (number, length) = plain_prefix(rest, decimal, &mut usual_decimals)?;
-        row[slot] = number;
-        rest = rest[length..].strip_prefix(&[delimiter])?;
-    }
-    let (number, length) = plain_prefix(rest, decimal, &mut usual_decimals)?;
-    row[last] = number;
-    match &rest[length..] {
-        [b'\r', b'\n', rest @ ..] | [b'\n' | b'\r', rest @ ..] => Some(text.len() - rest.len()),
-        _ => None,
-    }
 }
 
 struct Parser<'a> {
@@ -189,89 +214,9 @@ impl<'a> Parser<'a> {
             });
         }
         block.kept.extend(plan.kept.iter().map(|&column| splitter.raw(column).trim().to_owned()));
-        for ((slot, &(column, kind)), value) in plan.slots.iter().enumerate().zip(row) {
-            let text = splitter.cell(column);
-            let sighting = || Sighting { line, slot, value: text.to_owned() };
-            *value = match kind {
-                Kind::Text | Kind::Label if text == "NA" && plan.is_missing(slot, text) => {
-                    block.slots_with_na.insert(slot);
-                    f64::NAN
-                }
-                _ if plan.is_missing(slot, text) => f64::NAN,
-                Kind::Text | Kind::Code | Kind::Label => {
-                    block.levels.entry(slot).or_default().code(text, line, slot) as f64
-                }
-                Kind::Number | Kind::NumberOrCode | Kind::Weight => {
-                    if kind == Kind::NumberOrCode && has_leading_zeros(text) {
-                        block.padded_slots.insert(slot);
-                    }
-                    read_number(plan, text, block, sighting)
-                }
-            };
-            let role = match kind {
-                Kind::Weight if *value < 0.0 || is_missing(text, &plan.missing) => {
-                    "a row weight, which is a number of zero or more"
-                }
-                Kind::Label if value.is_nan() => {
-                    // Only the whole column can say whether NA is a label.
-                    block.missing_label.get_or_insert_with(sighting);
-                    continue;
-                }
-                _ => continue,
-            };
-            return Err(DataError::InvalidCell { cell: plan.cell(&sighting()), role });
+        for ((slot, &(column, _)), value) in plan.slots.iter().enumerate().zip(row) {
+            *value = read_cell(plan, slot, splitter.cell(column), line, block)?;
         }
         Ok(())
     }
-
-    /// Blanks numbers that stand for "missing", then totals each slot.
-    fn summarise(&mut self) {
-        let (block, slots) = (&mut self.block, &self.plan.slots);
-        for code in missing_numbers(&self.plan.missing) {
-            let cells = block.values.iter_mut().zip(slots.iter().cycle());
-            cells
-                .filter(|(value, (_, kind))| kind.is_number() && **value == code)
-                .for_each(|(value, _)| *value = f64::NAN);
-        }
-        (block.sums, block.holes) = (vec![0.0; slots.len()], vec![0; slots.len()]);
-        block.squares = block.sums.clone();
-        for row in block.values.chunks_exact(slots.len().max(1)) {
-            for ((sum, squares), value) in block.sums.iter_mut().zip(&mut block.squares).zip(row) {
-                *sum += value;
-                *squares += value * value;
-            }
-        }
-        for slot in (0..slots.len()).filter(|&slot| block.sums[slot].is_nan()).collect::<Vec<_>>() {
-            let column = block.values[slot..].iter().step_by(slots.len());
-            block.holes[slot] = column.clone().filter(|value| value.is_nan()).count();
-            let present = column.filter(|value| !value.is_nan());
-            block.squares[slot] = present.clone().map(|value| value * value).sum();
-            block.sums[slot] = present.sum();
-        }
-    }
-}
-
-/// The number in `text`, or NaN, with a note in `block` of why not.
-fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -> Sighting) -> f64 {
-    let parsed = match plan.decimal {
-        Some(decimal) => parse_number(text, decimal).map_or(Undecided::Text, Undecided::Neutral),
-        None => parse_undecided(text),
-    };
-    match parsed {
-        Undecided::Neutral(number) => return number,
-        Undecided::Shows(decimal, number) => {
-            *if decimal == Decimal::Point {
-                &mut block.marks.points
-            } else {
-                &mut block.marks.commas
-            } += 1;
-            return number;
-        }
-        Undecided::Ambiguous => drop(block.marks.ambiguous.get_or_insert_with(sighting)),
-        Undecided::Text => {
-            let first = sighting();
-            block.strays.entry(first.slot).or_insert(Tally { count: 0, first }).count += 1;
-        }
-    }
-    f64::NAN
 }

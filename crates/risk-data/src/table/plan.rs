@@ -1,11 +1,14 @@
 //! What a pass over a table reads, and how.
 
-use super::block::Sighting;
+use super::dictionary::Sighting;
 use super::layout::Layout;
 use super::records::Dialect;
-use super::{Decimal, Quotes, ReadOptions, Totals};
+use super::{Decimal, Format, Quotes, ReadOptions, Totals};
 use crate::Cell;
-use crate::encoding::is_missing;
+use crate::text::is_missing;
+
+/// Small enough that a chunk and its cells stay in a core's own cache.
+pub(super) const CHUNK_BYTES: usize = 256 << 10;
 
 /// How a column is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,11 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    /// Whether a feature of this kind has levels.
+    pub(super) fn is_coded(self) -> bool {
+        matches!(self, Self::Text | Self::Code)
+    }
+
     pub(super) fn is_number(self) -> bool {
         matches!(self, Self::Number | Self::NumberOrCode)
     }
@@ -30,6 +38,7 @@ impl Kind {
 
 #[derive(Debug, Clone)]
 pub(super) struct Plan {
+    pub(super) format: Format,
     pub(super) dialect: Dialect,
     pub(super) encoding: &'static str,
     pub(super) refuses_stray_quotes: bool,
@@ -44,7 +53,10 @@ pub(super) struct Plan {
     /// For each slot, whether `NA` is one of its levels.
     pub(super) has_na_level: Vec<bool>,
     pub(super) lines_before: usize,
+    /// The bytes of text to read at once: a few chunks for each thread, within a share of the memory.
     pub(super) batch_bytes: usize,
+    /// The bytes that the names of levels may take.
+    pub(super) level_bytes: usize,
     /// The offsets of rows of totals to leave out.
     pub(super) dropped_rows: Vec<u64>,
     pub(super) drops_subtotals: bool,
@@ -54,23 +66,36 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn new(layout: &Layout, options: &ReadOptions, slots: Vec<(usize, Kind)>) -> Self {
+        let memory = options.budget().unwrap_or(usize::MAX);
         Self {
+            format: layout.format,
             dialect: layout.dialect,
             encoding: layout.encoding,
             refuses_stray_quotes: options.quotes != Some(Quotes::Cells),
             na_may_be_level: options.na_may_be_level,
             has_na_level: vec![false; slots.len()],
-            decimal: options.decimal,
+            decimal: if layout.format == Format::Libsvm {
+                Some(Decimal::Point)
+            } else {
+                options.decimal
+            },
             names: layout.names.clone(),
             slots,
             kept: Vec::new(),
             missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
             lines_before: layout.lines_before,
-            batch_bytes: super::chunks::batch_bytes(options.memory),
+            batch_bytes: (CHUNK_BYTES * 8 * rayon::current_num_threads())
+                .min(memory / 256)
+                .max(CHUNK_BYTES),
+            level_bytes: memory / 3,
             dropped_rows: Vec::new(),
             drops_subtotals: options.totals == Some(Totals::Drop),
             keeps_places: false,
         }
+    }
+
+    pub(super) fn slot_of(&self, wanted: Kind) -> Option<usize> {
+        self.slots.iter().position(|&(_, kind)| kind == wanted)
     }
 
     pub(super) fn name_of(&self, slot: usize) -> &str {
@@ -88,14 +113,5 @@ impl Plan {
 
     pub(super) fn is_missing(&self, slot: usize, text: &str) -> bool {
         is_missing(text, &self.missing) && !(self.has_na_level[slot] && text == "NA")
-    }
-
-    /// The slot of each column, if every column is a number, so that rows can take the short cut.
-    pub(super) fn plain_slots(&self) -> Option<Vec<usize>> {
-        let is_plain = self.kept.is_empty() && self.slots.iter().all(|&(_, kind)| kind.is_number());
-        // Columns that are not read go to a spare slot, which the next row overwrites.
-        let mut slots = vec![self.slots.len(); self.names.len()];
-        self.slots.iter().enumerate().for_each(|(slot, &(column, _))| slots[column] = slot);
-        (is_plain && self.names.iter().skip(1).all(|name| !name.is_empty())).then_some(slots)
     }
 }

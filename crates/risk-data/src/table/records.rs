@@ -113,3 +113,9 @@ pub(super) fn last_row_end(text: &[u8], dialect: Dialect) -> (usize, bool) {
         }
     }
 }
+
+/// Where the line that holds `start` ends, after its line end.
+pub(super) fn line_end(text: &[u8], start: usize) -> usize {
+    let Some(offset) = memchr::memchr2(b'\n', b'\r', &text[start..]) else { return text.len() };
+    start + offset + 1 + usize::from(text[start + offset..].starts_with(b"\r\n"))
+}

@@ -1,8 +1,9 @@
 //! From the names that a caller gives to the columns that are read.
 
-use super::ColumnRoles;
+use super::layout::Layout;
 use super::looks::is_id_name;
 use super::plan::Kind;
+use super::{ColumnRoles, Format, libsvm};
 use crate::text::shortened;
 use crate::{DataError, find_names};
 
@@ -30,7 +31,29 @@ impl ColumnRoles {
         names.map(String::as_str).collect()
     }
 
-    pub(super) fn assign(&self, names: &[String]) -> Result<Assignment, DataError> {
+    pub(super) fn assign(&self, layout: &Layout) -> Result<Assignment, DataError> {
+        let chooses_features = self.features.as_ref().is_some_and(|features| !features.is_empty());
+        if layout.format == Format::Delimited {
+            let needs_target =
+                self.targets.is_empty() && (chooses_features || self.features.is_none());
+            return if needs_target {
+                Err(DataError::TargetNeeded)
+            } else {
+                self.assign_to(&layout.names)
+            };
+        }
+        if chooses_features || !self.ignore.is_empty() {
+            return Err(DataError::NotForLibsvm("a choice of features"));
+        }
+        let targets = if self.targets.is_empty() {
+            vec![libsvm::LABEL.to_owned()]
+        } else {
+            self.targets.clone()
+        };
+        Self { targets, features: Some(Vec::new()), ..self.clone() }.assign_to(&layout.names)
+    }
+
+    fn assign_to(&self, names: &[String]) -> Result<Assignment, DataError> {
         DataError::require(
             "groups and given folds",
             self.group.is_none() || self.fold.is_none(),

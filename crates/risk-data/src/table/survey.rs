@@ -1,11 +1,12 @@
-//! What a whole pass over a table shows, and how that corrects the guesses it was read with.
+//! What a whole pass over a table shows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash3_64;
 
 use super::Decimal;
-use super::block::{Block, EdgeRow, Marks, Sighting, Tally};
+use super::block::{Block, EdgeRow, Marks};
+use super::dictionary::{Sighting, Tally};
 use super::levels::Levels;
 use super::looks::is_total_label;
 use super::plan::{Kind, Plan};
@@ -41,7 +42,7 @@ impl Survey {
     /// Takes in the next block's evidence, leaving its levels and values alone.
     pub(super) fn note(&mut self, block: &mut Block) {
         let before = block.lines_before;
-        self.rows += block.values.len() / self.sums.len().max(1);
+        self.rows += block.rows;
         self.sums.iter_mut().zip(&block.sums).for_each(|(sum, more)| *sum += more);
         self.squares.iter_mut().zip(&block.squares).for_each(|(sum, more)| *sum += more);
         self.digest = XxHash3_64::oneshot_with_seed(self.digest, &block.digest.to_le_bytes());
@@ -75,16 +76,26 @@ impl Survey {
     pub(super) fn absorb(&mut self, plan: &Plan, block: &mut Block) {
         self.note(block);
         for (slot, own) in std::mem::take(&mut block.levels) {
-            let capacity =
-                if plan.slots[slot].1 == Kind::Label { usize::MAX } else { limits::LEVELS };
             let levels = self.levels.entry(slot).or_default();
             let codes: Vec<f64> = own
                 .levels
                 .into_iter()
-                .map(|level| levels.add(level, block.lines_before, capacity))
+                .map(|level| levels.add(level, block.lines_before) as f64)
                 .collect();
+            if levels.seen().len() > limits::LEVELS && plan.slots[slot].1 != Kind::Label {
+                levels.is_past_limit = true;
+                levels.overflow();
+            }
             let cells = block.values[slot..].iter_mut().step_by(plan.slots.len());
             cells.filter(|code| !code.is_nan()).for_each(|code| *code = codes[*code as usize]);
+        }
+        // The largest column is the likeliest to be names, which are left out anyway.
+        while self.levels.values().map(|levels| levels.bytes).sum::<usize>() > plan.level_bytes {
+            self.levels
+                .values_mut()
+                .max_by_key(|levels| levels.bytes)
+                .into_iter()
+                .for_each(Levels::overflow);
         }
     }
 

@@ -13,6 +13,7 @@ use crate::random::stream;
 fn plan(slots: Vec<(usize, Kind)>, kept: Vec<usize>) -> Plan {
     let names = ["a", "b", "c"].map(String::from).into();
     let layout = Layout {
+        format: super::Format::Delimited,
         dialect: Dialect { delimiter: b',', quoting: true },
         encoding: "UTF-8",
         names,
@@ -38,7 +39,7 @@ fn read_in_chunks(
     chunk_bytes: usize,
 ) -> (Vec<f64>, Vec<String>, Vec<usize>) {
     let (mut values, mut kept, mut lines) = (Vec::new(), Vec::new(), Vec::new());
-    let chunks = Chunks::new(text.into(), Box::new(std::io::empty()), chunk_bytes);
+    let chunks = Chunks::new(Box::new(std::io::Cursor::new(text.to_owned())), chunk_bytes);
     let visited = chunks.for_each_block(plan, |block| {
         lines.extend(block.places.iter().map(|(line, _)| block.lines_before + line));
         values.extend(block.values);
@@ -96,11 +97,47 @@ fn quotes_and_line_breaks_may_fall_on_any_chunk_boundary() {
 }
 
 #[test]
+fn the_short_cut_reads_mixed_rows_as_csv_does() {
+    let cells = [
+        "x",
+        " é ",
+        "",
+        "\"a,b\"",
+        "\" q \"",
+        "a\"b",
+        " \"p\" ",
+        "\"\"",
+        "\"a\"\"b\"",
+        "\"a\"b",
+        "\"a\nb\"",
+        "NA",
+        "7",
+        "\u{a0}w",
+    ];
+    let numbers = ["1.5", "", "NA", " 2 ", "\"3\"", "007", "4x", "-0.12345678901234567", "1e3"];
+    let slots = || vec![(0, Kind::Text), (1, Kind::Number), (2, Kind::Text)];
+    let mut random = stream(0, 0);
+    let mut pick = |from: &[&'static str]| from[random.random_range(0..from.len())];
+    let text: String = (0..5000)
+        .map(|_| {
+            format!("{},{},{}{}", pick(&cells), pick(&numbers), pick(&cells), pick(&["\n", "\r\n"]))
+        })
+        .collect();
+    // Keeping a column rules the short cut out.
+    let [quick, slow] = [Vec::new(), vec![0]].map(|kept| {
+        let (values, _, lines) = read_in_chunks(&text, &plan(slots(), kept), 4096);
+        (values.into_iter().map(f64::to_bits).collect::<Vec<_>>(), lines)
+    });
+    assert!(quick == slow);
+}
+
+#[test]
 fn the_short_cut_for_numbers_rounds_as_the_standard_library_does() {
     let mut random = stream(0, 0);
     let mut cell = || {
         let value = random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(-6..19));
-        match random.random_range(0..24) {
+        match random.random_range(0..30) {
+            24 => format!("{value}"),
             20 => format!("{value:e}"),
             21 => format!("{value:+}"),
             22 => format!("\"{value}\""),
@@ -108,7 +145,8 @@ fn the_short_cut_for_numbers_rounds_as_the_standard_library_does() {
             decimals => format!("{value:.decimals$}"),
         }
     };
-    let text: String = (0..30_000).map(|_| format!("{},{},{}\n", cell(), cell(), cell())).collect();
+    let text: String =
+        (0..200_000).map(|_| format!("{},{},{}\n", cell(), cell(), cell())).collect();
     let expected: Vec<f64> =
         read_in_sequence(&text).iter().map(|cell| cell.parse().unwrap()).collect();
     let plan = plan((0..3).map(|column| (column, Kind::Number)).collect(), Vec::new());

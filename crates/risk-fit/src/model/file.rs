@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use ndarray::Array2;
+use risk_core::TargetKind;
 use risk_data::{Encoder, Encoding, Matching, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
-use super::{Certificate, Model, Settings, output_names};
-use crate::LossKind;
-use crate::loss::ChosenLoss;
+use super::{Certificate, Model, Settings, SharedLoss};
+use crate::target::output_names;
 
 const FORMAT: &str = "risk-model";
 
@@ -22,7 +22,7 @@ pub enum ModelFileError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// The model takes more than [`Model::FILE_LIMIT`] bytes.
-    #[error("the model is larger than the limit of {} MiB", Model::FILE_LIMIT >> 20)]
+    #[error("the model is larger than the limit of {} GiB", Model::FILE_LIMIT >> 30)]
     TooLarge,
     /// The file is something else.
     #[error("this is not a risk model file")]
@@ -67,7 +67,7 @@ impl Model {
     /// The version of the file format that this release writes.
     pub const FORMAT_VERSION: u64 = 2;
     /// The most bytes in a model file.
-    pub const FILE_LIMIT: usize = 256 << 20;
+    pub const FILE_LIMIT: usize = 2 << 30;
 
     /// The model as JSON, from which every number comes back exactly.
     pub fn to_json(&self) -> String {
@@ -163,21 +163,25 @@ impl Document {
             |holds: bool, problem: &str| holds.then_some(()).ok_or_else(|| damaged(problem));
         let Self { targets, classes, settings, encoding, features, weights, .. } = self;
         require(self.version > 0, "its version is not valid")?;
-        let suits_loss = match (settings.loss, classes.as_ref().map(Vec::len), targets.len()) {
-            (LossKind::Logistic, Some(2), 1)
-            | (LossKind::Softmax, Some(2..=limits::CLASSES), 1) => true,
-            (loss, None, 1..) => !loss.is_classification(),
-            _ => false,
-        };
+        let suits_loss = matches!(
+            (settings.loss.description().target, classes.as_ref().map(Vec::len), targets.len()),
+            (TargetKind::TwoClasses, Some(2), 1)
+                | (TargetKind::Classes, Some(2..=limits::CLASSES), 1)
+                | (TargetKind::Numbers, None, 1..)
+        );
         require(suits_loss, "its targets and classes do not suit its loss")?;
-        let is_consistent =
-            !encoding.columns.is_empty() && encoding.feature_names().eq(features.iter().cloned());
+        let is_consistent = !features.is_empty()
+            && encoding.sparse.is_sorted_by(|a, b| a < b)
+            && encoding.feature_names().eq(features.iter().cloned());
         require(is_consistent, "its features do not match its encoding")?;
         let outputs = output_names(settings.loss, &targets, classes.as_deref()).len();
         let has_shape = [weights.len(), self.bias.len(), self.baseline.len()] == [outputs; 3]
             && weights.iter().chain([&self.scales]).all(|row| row.len() == features.len());
         require(has_shape, "its weights do not match its features and outputs")?;
-        let loss = ChosenLoss::new(settings.loss, settings.huber_delta)
+        let loss = settings
+            .loss
+            .build(settings.huber_delta)
+            .map(SharedLoss)
             .map_err(|_| damaged("its Huber delta is not positive"))?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {

@@ -5,14 +5,16 @@ mod predict;
 mod score;
 mod settings;
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
-use risk_core::Reduction;
+use risk_core::{NewtonLoss, Reduction};
 use risk_data::{Encoder, Encoding, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
-use crate::loss::ChosenLoss;
-use crate::{Estimator, FitError, LossKind};
+use crate::target::output_names;
+use crate::{Estimator, FitError};
 pub use file::ModelFileError;
 pub use predict::{Prediction, Unseen};
 pub use score::Evaluation;
@@ -31,7 +33,7 @@ pub struct Model {
     baseline: Vec<f64>,
     /// What each column adds to the scores when its features take their training means, m×columns.
     mean_effects: Array2<f64>,
-    loss: ChosenLoss,
+    loss: SharedLoss,
     rows: usize,
     certificate: Certificate,
     pub(crate) settings: Settings,
@@ -39,12 +41,25 @@ pub struct Model {
     pub(crate) schema_features: Vec<usize>,
 }
 
-/// What a route learnt, on all the schema's features.
+#[derive(Clone)]
+struct SharedLoss(Arc<dyn NewtonLoss>);
+
+impl std::fmt::Debug for SharedLoss {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+// A loss holds no state that a panic could leave half changed.
+impl std::panic::UnwindSafe for SharedLoss {}
+impl std::panic::RefUnwindSafe for SharedLoss {}
+
+/// What a fit learnt, on all the schema's features.
 pub(crate) struct Learnt<'a> {
     pub(crate) fit: &'a Fit,
     pub(crate) lambda: f64,
-    pub(crate) columns: ColumnSummary,
-    pub(crate) bias_only: Affine,
+    pub(crate) columns: &'a ColumnSummary,
+    pub(crate) bias_only: &'a Affine,
     pub(crate) huber_delta: Option<f64>,
     pub(crate) descent: Option<&'a DescentRun>,
 }
@@ -77,8 +92,8 @@ impl Model {
             weights,
             bias: biases(model).into(),
             scales: columns.scales(estimator.bias).select(Axis(0), &kept),
-            baseline: biases(&bias_only),
-            loss: ChosenLoss::new(estimator.loss, huber_delta)?,
+            baseline: biases(bias_only),
+            loss: SharedLoss(estimator.loss.build(huber_delta)?),
             rows: rows.rows(),
             certificate: Certificate {
                 empirical_risk: value.empirical_risk,
@@ -104,7 +119,7 @@ impl Model {
         })
     }
 
-    /// The names of the d features: `NAME`, `NAME=level` or `NAME:missing`.
+    /// The names of the d features: `NAME`, `NAME=level`, `NAME:missing`, or a sparse index.
     pub fn features(&self) -> &[String] {
         &self.features
     }
@@ -162,25 +177,5 @@ impl Model {
 
     pub(crate) fn scales(&self) -> ArrayView1<'_, f64> {
         self.scales.view()
-    }
-
-    pub(crate) fn loss(&self) -> ChosenLoss {
-        self.loss
-    }
-
-    /// The m scores of the model with no weights.
-    pub(crate) fn baseline_scores(&self) -> &[f64] {
-        &self.baseline
-    }
-}
-
-pub(crate) fn output_names<'a>(
-    loss: LossKind,
-    targets: &'a [String],
-    classes: Option<&'a [String]>,
-) -> &'a [String] {
-    match (loss, classes) {
-        (LossKind::Logistic, Some([_, positive @ ..])) => positive,
-        (_, classes) => classes.unwrap_or(targets),
     }
 }

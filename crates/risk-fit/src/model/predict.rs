@@ -1,15 +1,14 @@
 //! Predictions from arrays, from named values and from tables.
 //!
-//! Every route sums a row's terms in the order of the features, so a row gets the same prediction
+//! Each sums a row's terms in the order of the features, so a row gets the same prediction
 //! alone as in a batch.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use ndarray::{Array2, ArrayRef2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayRef2, ArrayView2};
 use risk_data::{
-    CellType, DataError, Encoding, Input, LearntColumn, ReadOptions, RowBlock, RowRequest, Value,
-    find_names, read_rows,
+    Coded, DataError, Encoding, Input, LearntColumn, ReadOptions, RowBlock, RowRequest, SparseRows,
+    Value, find_names, read_rows,
 };
 
 use super::Model;
@@ -26,6 +25,16 @@ pub struct Prediction<'m> {
     /// The columns that held a level, or a missing cell, that training never saw. Their features
     /// took their training means.
     pub unseen: Vec<&'m str>,
+}
+
+/// One row on its way to a prediction.
+#[derive(Debug, Default)]
+pub(super) struct Workspace<'m> {
+    pub(super) cells: Vec<Coded>,
+    /// Each feature and its value. Past the features, a column whose training means stand in.
+    terms: Vec<(usize, f64)>,
+    pub(super) scores: Vec<f64>,
+    pub(super) prediction: Prediction<'m>,
 }
 
 /// What the rows of a table held that training never saw.
@@ -58,27 +67,43 @@ impl Model {
     /// If `x` has another number of columns, or a value or a prediction is not finite.
     pub fn predict(&self, x: &ArrayRef2<f64>) -> Result<Array2<f64>, FitError> {
         risk_grad::GradError::expect_size("features", self.features.len(), x.ncols())?;
-        let width = self.classes.as_ref().unwrap_or(&self.targets).len();
-        let (mut predicted, mut values) = (Array2::zeros((x.nrows(), width)), Vec::new());
-        let mut scores = vec![0.0; self.bias.len()];
-        for (row, features) in x.outer_iter().enumerate() {
-            scores.iter_mut().zip(&self.bias).for_each(|(score, &bias)| *score = bias);
-            for (column, &value) in features.indexed_iter() {
-                if !value.is_finite() {
-                    return Err(DataError::NotFinite { array: "x", row, column }.into());
-                }
-                self.add_feature(&mut scores, column, value);
-            }
-            if !self.respond(&scores, &mut values) {
-                let column = self.wildest_column(features.iter().copied().enumerate());
-                return Err(FitError::NotFinite { line: None, column });
-            }
-            predicted.row_mut(row).assign(&ndarray::aview1(&values));
+        if let Some(((row, column), _)) = x.indexed_iter().find(|(_, value)| !value.is_finite()) {
+            return Err(DataError::NotFinite { array: "x", row, column }.into());
+        }
+        self.predict_features(x.nrows(), |row| x.row(row).into_iter().copied().enumerate())
+    }
+
+    /// The same for compressed sparse rows, whose indices are positions among the model's features.
+    ///
+    /// # Errors
+    /// If `x` is malformed or has more features than the model, or a prediction is not finite.
+    pub fn predict_sparse(&self, x: SparseRows) -> Result<Array2<f64>, FitError> {
+        let rows = x.starts.len().saturating_sub(1);
+        x.check(rows, self.features.len())?;
+        self.predict_features(rows, |row| {
+            x.row(row).map(|(feature, value)| (feature as usize, value))
+        })
+    }
+
+    fn predict_features<I: Iterator<Item = (usize, f64)>>(
+        &self,
+        rows: usize,
+        features_of: impl Fn(usize) -> I,
+    ) -> Result<Array2<f64>, FitError> {
+        let mut predicted =
+            Array2::zeros((rows, self.classes.as_ref().unwrap_or(&self.targets).len()));
+        let mut workspace = Workspace::default();
+        for (row, mut values) in predicted.outer_iter_mut().enumerate() {
+            workspace.terms.clear();
+            workspace.terms.extend(features_of(row));
+            self.predict_terms(&mut workspace, || None)?;
+            values.assign(&ndarray::aview1(&workspace.prediction.values));
         }
         Ok(predicted)
     }
 
     /// Predicts for one row of (column name, value) pairs, in any order. Others are ignored.
+    /// A sparse feature is named by its index, and is zero if it is not given.
     ///
     /// # Errors
     /// If one of the model's columns is absent, or a column of numbers is given text.
@@ -86,14 +111,27 @@ impl Model {
         let given: Vec<&str> = row.iter().map(|&(name, _)| name).collect();
         let wanted: Vec<&str> = self.encoding().columns.iter().map(LearntColumn::name).collect();
         let positions = find_names(&given, &wanted)?;
-        let mut prediction = Prediction::default();
-        self.predict_row(
-            |column| row[positions[column]].1,
-            None,
-            &mut Vec::new(),
-            &mut prediction,
-        )?;
-        Ok(prediction)
+        let mut workspace = Workspace::default();
+        self.code_cells(&mut workspace, |column| row[positions[column]].1)?;
+        let mut entries = Vec::new();
+        for (name, value) in row.iter().filter(|_| !self.encoding().sparse.is_empty()) {
+            match (name.parse::<u32>(), *value) {
+                (Ok(index), Value::Number(number)) if number.is_finite() => {
+                    entries.push((index, number))
+                }
+                (Err(_), _) => {}
+                _ => {
+                    return Err(DataError::NotANumber {
+                        column: (*name).to_owned(),
+                        value: format!("{value:?}"),
+                    }
+                    .into());
+                }
+            }
+        }
+        entries.sort_by_key(|&(index, _)| index);
+        self.predict_cells(&mut workspace, entries, || None)?;
+        Ok(workspace.prediction)
     }
 
     /// Predicts for every row of a table, in order and in constant memory. `visit` gets each
@@ -110,24 +148,28 @@ impl Model {
         options: &ReadOptions,
         mut visit: impl FnMut(&Prediction, &mut dyn Iterator<Item = &str>) -> Result<(), E> + Send,
     ) -> Result<Unseen, E> {
-        let request =
-            RowRequest { columns: self.columns(), kept: keep.to_vec(), is_labelled: false };
-        let (mut unseen, mut scores, mut prediction) = Default::default();
+        let request = RowRequest { kept: keep.to_vec(), ..self.request() };
+        let mut unseen = Unseen::default();
+        let mut workspace = Workspace::default();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             (0..block.rows()).try_for_each(|row| {
-                let value_of = |column| block.value(row, column);
-                self.predict_row(value_of, block.line(row), &mut scores, &mut prediction)?;
-                Unseen::count(&mut unseen, &prediction.unseen);
-                visit(&prediction, &mut block.kept(row))
+                self.predict_row(&mut workspace, block, row)?;
+                unseen.count(&workspace.prediction.unseen);
+                visit(&workspace.prediction, &mut block.kept(row))
             })
         })?;
         Ok(unseen)
     }
 
-    /// Each column's name and type.
-    pub(super) fn columns(&self) -> Vec<(&str, CellType)> {
-        let columns = self.encoding().columns.iter();
-        columns.map(|column| (column.name(), column.cell_type())).collect()
+    /// What must be read of a table.
+    pub(super) fn request(&self) -> RowRequest<'_> {
+        let columns =
+            self.encoding().columns.iter().map(|column| (column.name(), column.cell_type()));
+        RowRequest {
+            columns: columns.collect(),
+            is_sparse: !self.encoding().sparse.is_empty(),
+            ..RowRequest::default()
+        }
     }
 
     /// `options`, with the spellings of a missing cell that the model was trained with.
@@ -136,67 +178,89 @@ impl Model {
         ReadOptions { missing, ..options.clone() }
     }
 
-    /// Writes one row's m scores and its `prediction`.
-    pub(super) fn predict_row<'m, 'v>(
+    pub(super) fn predict_row<'m>(
         &'m self,
-        value_of: impl Fn(usize) -> Value<'v>,
-        line: Option<usize>,
-        all_scores: &mut Vec<f64>,
-        prediction: &mut Prediction<'m>,
+        workspace: &mut Workspace<'m>,
+        block: &RowBlock,
+        row: usize,
     ) -> Result<(), FitError> {
-        all_scores.clear();
-        all_scores.extend(&self.bias);
+        self.code_cells(workspace, |column| block.value(row, column))?;
+        self.predict_cells(workspace, block.entries(row), || block.line(row))
+    }
+
+    fn code_cells<'v>(
+        &self,
+        workspace: &mut Workspace,
+        value_of: impl Fn(usize) -> Value<'v>,
+    ) -> Result<(), DataError> {
+        workspace.cells.clear();
+        for column in 0..self.encoding().columns.len() {
+            workspace.cells.push(self.encoder.code(column, value_of(column))?);
+        }
+        Ok(())
+    }
+
+    /// Predicts from the cells in `workspace`, and sparse `entries`.
+    pub(super) fn predict_cells<'m>(
+        &'m self,
+        workspace: &mut Workspace<'m>,
+        entries: impl IntoIterator<Item = (u32, f64)>,
+        line: impl Fn() -> Option<usize>,
+    ) -> Result<(), FitError> {
+        let Workspace { cells, terms, prediction, .. } = workspace;
+        terms.clear();
         prediction.unseen.clear();
-        let scores = Cell::from_mut(&mut all_scores[..]).as_slice_of_cells();
-        let add = |effects: ArrayView1<f64>, value: f64| {
-            scores
-                .iter()
-                .zip(effects)
-                .for_each(|(score, effect)| score.set(score.get() + effect * value));
-        };
-        self.encoder.encode(
-            &value_of,
-            |feature, value| add(self.weights.column(feature), value),
-            |column| {
-                add(self.mean_effects.column(column), 1.0);
+        for (column, &cell) in cells.iter().enumerate() {
+            if !self.encoder.encode(column, cell, |feature, value| terms.push((feature, value))) {
+                terms.push((self.features.len() + column, 1.0));
                 prediction.unseen.push(self.encoding().columns[column].name());
-            },
-        )?;
-        if !self.respond(all_scores, &mut prediction.values) {
-            let mut features = Vec::new();
-            self.encoder.encode(
-                value_of,
-                |feature, value| features.push((feature, value)),
-                |_| {},
-            )?;
-            return Err(FitError::NotFinite { line, column: self.wildest_column(features) });
+            }
+        }
+        terms.extend(
+            entries
+                .into_iter()
+                .filter_map(|(index, value)| Some((self.encoder.sparse_feature(index)?, value))),
+        );
+        self.predict_terms(workspace, line)
+    }
+
+    fn predict_terms<'m>(
+        &'m self,
+        workspace: &mut Workspace<'m>,
+        line: impl Fn() -> Option<usize>,
+    ) -> Result<(), FitError> {
+        let Workspace { terms, scores, prediction, .. } = workspace;
+        scores.clear();
+        for ((weights, effects), &bias) in
+            self.weights.outer_iter().zip(self.mean_effects.outer_iter()).zip(&self.bias)
+        {
+            let weight = |term: usize| {
+                weights.get(term).copied().unwrap_or_else(|| effects[term - weights.len()])
+            };
+            scores.push(
+                terms.iter().fold(bias, |score, &(term, value)| score + weight(term) * value),
+            );
+        }
+        prediction.values.clone_from(scores);
+        self.loss.0.inverse_link(&mut prediction.values);
+        if !scores.iter().chain(&prediction.values).all(|value| value.is_finite()) {
+            return Err(FitError::NotFinite { line: line(), column: self.wildest_column(terms) });
         }
         prediction.label = self.classes().map(|classes| &*classes[likeliest(&prediction.values)]);
         Ok(())
     }
 
-    #[inline]
-    fn add_feature(&self, scores: &mut [f64], feature: usize, value: f64) {
-        for (output, score) in scores.iter_mut().enumerate() {
-            *score += self.weights[[output, feature]] * value;
-        }
-    }
-
-    /// Writes the `values` that `scores` predict, and says whether all are finite.
-    fn respond(&self, scores: &[f64], values: &mut Vec<f64>) -> bool {
-        self.loss.respond(scores, values);
-        scores.iter().chain(&*values).all(|value| value.is_finite())
-    }
-
-    /// The column that moves a score furthest, given a row's (feature, value) pairs.
-    fn wildest_column(&self, features: impl IntoIterator<Item = (usize, f64)>) -> Option<String> {
+    /// The column or sparse feature that moves a score furthest.
+    fn wildest_column(&self, terms: &[(usize, f64)]) -> Option<String> {
         let owners: Vec<_> = feature_means(self.encoding()).collect();
         let pull = |&(feature, value): &(usize, f64)| {
-            let change = value - owners[feature].1;
+            let change = value - owners.get(feature).map_or(0.0, |&(_, mean)| mean);
             self.weights.column(feature).fold(0.0, |most, weight| (weight * change).abs().max(most))
         };
-        let (feature, _) = features.into_iter().max_by(|a, b| pull(a).total_cmp(&pull(b)))?;
-        Some(self.encoding().columns[owners[feature].0].name().to_owned())
+        let features = terms.iter().filter(|&&(term, _)| term < self.features.len());
+        let &(feature, _) = features.max_by(|a, b| pull(a).total_cmp(&pull(b)))?;
+        let column = owners.get(feature).map(|&(column, _)| self.encoding().columns[column].name());
+        Some(column.unwrap_or(&self.features[feature]).to_owned())
     }
 }
 

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use risk_data::{
-    Cell, CellType, Column, DataError, Dataset, Input, Piece, ReadOptions, RowBlock, RowRequest,
-    Subset, Value, find_level, find_names, read_rows,
+    Cell, CellType, DataError, Dataset, Input, ReadOptions, RowBlock, RowRequest, Subset, Value,
+    find_level, find_names, read_rows,
 };
 
-use super::{Model, Prediction, Unseen};
+use super::predict::Workspace;
+use super::{Model, Unseen};
 use crate::scores::Scorer;
-use crate::{FitError, LossKind, Scores};
+use crate::target::check_number;
+use crate::{FitError, Scores};
 
 /// The result of [`Model::score_table`].
 #[derive(Debug, Clone, PartialEq)]
@@ -36,11 +38,11 @@ impl Model {
 
     pub(crate) fn score_rows(&self, rows: &Subset) -> Result<Scores, FitError> {
         let schema = rows.dataset().schema();
-        let columns = schema.columns.iter().map(|column| (&*column.name, column.levels.is_some()));
-        let own = self.columns().into_iter().map(|(name, cells)| (name, cells != CellType::Number));
-        if !columns.eq(own) || schema.targets.len() != self.targets.len() {
-            return Err(FitError::OtherColumns);
-        }
+        let recoder = self
+            .encoder
+            .recoder(schema)
+            .filter(|_| schema.targets.len() == self.targets.len())
+            .ok_or(FitError::OtherColumns)?;
         let targets =
             find_names(&schema.targets, &self.targets).map_err(|_| FitError::OtherColumns)?;
         let classes = match (&self.classes, &schema.classes) {
@@ -52,48 +54,29 @@ impl Model {
             }
             _ => return Err(FitError::OtherColumns),
         };
-        let (spans, features) = (schema.spans().collect::<Vec<_>>(), schema.features());
-        let (outputs, width) = (self.bias.len(), features + self.targets.len());
-        let predict = |piece: &Piece| {
-            let (mut units, mut numbers) = (Vec::new(), Vec::new());
-            let (mut scores, mut prediction) = (Vec::new(), Prediction::default());
-            piece.for_each_tile(|tile| {
-                for (row, values) in tile.values.chunks_exact(width).enumerate() {
-                    let value_of =
-                        |index: usize| decoded(spans[index].0, &values[spans[index].1.clone()]);
-                    self.predict_row(value_of, None, &mut scores, &mut prediction).map_err(
-                        |error| match error {
-                            FitError::NotFinite { column, .. } => FitError::NotFinite {
-                                line: rows.dataset().line_of(tile.positions[row]),
-                                column,
-                            },
-                            other => other,
-                        },
-                    )?;
-                    units
-                        .push((tile.weights.map_or(1.0, |weights| weights[row]), tile.labels[row]));
-                    numbers.extend(&scores);
-                    numbers.extend(targets.iter().map(|position| values[features + position]).map(
-                        |target| {
-                            classes
-                                .as_ref()
-                                .map_or(target, |classes| classes[target as usize] as f64)
-                        },
-                    ));
-                }
-                Ok::<(), FitError>(())
+        let classes = classes.zip(rows.dataset().class_values());
+        let mut scorer = self.scorer(rows.dataset().groups().is_some());
+        let mut workspace = Workspace::default();
+        let mut actual = Vec::new();
+        rows.for_each_row(|batch, row| {
+            workspace.cells.clear();
+            workspace.cells.extend(recoder.cells(batch, row));
+            self.predict_cells(&mut workspace, recoder.entries(batch, row), || {
+                rows.dataset().line_of(batch.first_row + row)
             })?;
-            Ok::<_, FitError>((units, numbers))
-        };
-        let mut scorer = Scorer::new(self, rows.dataset().groups().is_some());
-        rows.scan(4 * rayon::current_num_threads(), predict, |_, (units, numbers)| {
-            let rows = numbers.chunks_exact(outputs + self.targets.len());
-            for ((weight, group), numbers) in units.into_iter().zip(rows) {
-                scorer.add(&numbers[..outputs], &numbers[outputs..], weight, group);
+            actual.clear();
+            actual.extend(targets.iter().map(|&target| batch.targets[[row, target]]));
+            if let Some((classes, values)) = &classes {
+                actual[0] = classes[values.partition_point(|&value| value < actual[0])] as f64;
             }
-            Ok(())
+            scorer.add(&workspace.scores, &actual, batch.weight(row), batch.label(row));
+            Ok::<(), FitError>(())
         })?;
         scorer.finish()
+    }
+
+    fn scorer(&self, is_grouped: bool) -> Scorer<'_> {
+        Scorer::new(&*self.loss.0, self.settings.loss.description(), &self.baseline, is_grouped)
     }
 
     /// Scores the labelled rows of a table, in one pass. Its columns are matched by name.
@@ -108,17 +91,17 @@ impl Model {
         row_weights: Option<&str>,
         options: &ReadOptions,
     ) -> Result<Evaluation, FitError> {
-        let mut columns = self.columns();
+        let RowRequest { mut columns, is_sparse, .. } = self.request();
         let targets = columns.len()..columns.len() + self.targets.len();
         let target_type = self.classes.as_ref().map_or(CellType::Number, CellType::of_levels);
         columns.extend(self.targets.iter().map(|name| (name.as_str(), target_type)));
         columns.extend(row_weights.map(|name| (name, CellType::Number)));
-        let request = RowRequest { columns, kept: Vec::new(), is_labelled: true };
+        let request = RowRequest { columns, kept: Vec::new(), is_sparse, is_labelled: true };
 
-        let (mut scorer, mut labels) = (Scorer::new(self, false), HashMap::new());
+        let (mut scorer, mut labels) = (self.scorer(false), HashMap::new());
         let (mut unseen, mut rows_without_target) = (Unseen::default(), 0);
-        let (mut scores, mut prediction, mut actual) =
-            (Vec::new(), Prediction::default(), Vec::new());
+        let mut workspace = Workspace::default();
+        let mut actual = Vec::new();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             for row in 0..block.rows() {
                 let line = block.line(row).unwrap_or_default();
@@ -139,10 +122,9 @@ impl Model {
                     row_weights.map(|name| weight(block.value(row, targets.end), name, line));
                 let weight = weight.transpose()?.unwrap_or(1.0);
                 if weight > 0.0 {
-                    let value_of = |column| block.value(row, column);
-                    self.predict_row(value_of, Some(line), &mut scores, &mut prediction)?;
-                    unseen.count(&prediction.unseen);
-                    scorer.add(&scores, &actual, weight, 0);
+                    self.predict_row(&mut workspace, block, row)?;
+                    unseen.count(&workspace.prediction.unseen);
+                    scorer.add(&workspace.scores, &actual, weight, 0);
                 }
             }
             Ok::<(), FitError>(())
@@ -164,11 +146,10 @@ impl Model {
         labels: &mut HashMap<String, usize>,
     ) -> Result<f64, FitError> {
         match value {
-            Value::Number(value) if value < 0.0 && self.settings.loss == LossKind::Poisson => {
-                let (line, target) = (Some(line), target.to_owned());
-                Err(FitError::NegativeCount { row: 0, line, target, value })
+            Value::Number(number) => {
+                check_number(&*self.loss.0, target, number, || format!("line {line}"))
+                    .map(|()| number)
             }
-            Value::Number(number) => Ok(number),
             Value::Text(label) if let Some(&class) = labels.get(label) => Ok(class as f64),
             Value::Text(label) => {
                 let found =
@@ -191,11 +172,4 @@ fn weight(value: Value, column: &str, line: usize) -> Result<f64, DataError> {
     };
     let role = "a row weight, which is a number of zero or more";
     Err(DataError::InvalidCell { cell: Cell::new(line, column, &text), role })
-}
-
-/// The cell behind one column's `features` in a dataset's row.
-fn decoded<'c>(column: &'c Column, features: &[f64]) -> Value<'c> {
-    let Some(levels) = &column.levels else { return Value::Number(features[0]) };
-    let level = levels.iter().zip(features).find(|&(_, &feature)| feature == 1.0);
-    level.map_or(Value::Missing, |(level, _)| Value::Text(level))
 }

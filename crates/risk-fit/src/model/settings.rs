@@ -11,6 +11,7 @@ use crate::{LossKind, Selection};
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// The loss.
+    #[serde(with = "by_name")]
     pub loss: LossKind,
     /// Where the Huber loss turns linear, if that is the loss.
     pub huber_delta: Option<f64>,
@@ -30,6 +31,24 @@ pub struct Settings {
     pub descent: Option<DescentSettings>,
     /// The sweep that chose λ, if one did.
     pub sweep: Option<SweepSettings>,
+}
+
+/// A loss is saved as its name.
+mod by_name {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::LossKind;
+
+    pub fn serialize<S: Serializer>(loss: &LossKind, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(loss.description().name)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<LossKind, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        LossKind::named(&name)
+            .ok_or_else(|| D::Error::custom("its loss is not one that this release has"))
+    }
 }
 
 /// The descent that produced a model.

@@ -3,14 +3,33 @@
 use ndarray::Array2;
 
 use super::likeliest;
+use super::roc::{Ranking, RocCurve};
 
 /// Ranking needs every row's probabilities, so it is done only up to this many classes.
 const RANKED_CLASSES: usize = 50;
 
 const CALIBRATION_BINS: usize = 10;
 
-/// A ROC curve keeps a point whenever its two rates have grown by this much between them.
-const ROC_RESOLUTION: f64 = 0.005;
+/// About the most ranks that are kept apart, for all classes together.
+const MOST_RANKS: usize = 1 << 18;
+
+/// About the most bytes that scoring this many `rows` of this many `classes` holds.
+pub(crate) fn bytes(classes: usize, rows: usize) -> usize {
+    let ranked = ranked_classes(classes).len();
+    32 * ranked * rows.min(ranks_each(ranked)) + 100 * classes * classes
+}
+
+fn ranked_classes(classes: usize) -> std::ops::Range<usize> {
+    match classes {
+        2 => 1..2,
+        ..=RANKED_CLASSES => 0..classes,
+        _ => 0..0,
+    }
+}
+
+fn ranks_each(ranked: usize) -> usize {
+    (MOST_RANKS / ranked.max(1)).max(1 << 14).next_power_of_two()
+}
 
 /// How well classes are predicted. The log-loss is [`Scores::error`](super::Scores::error).
 #[derive(Debug, Clone, PartialEq)]
@@ -36,17 +55,6 @@ impl ClassMetrics {
     }
 }
 
-/// How well one class is ranked above the others.
-#[derive(Debug, Clone, PartialEq)]
-pub struct RocCurve {
-    /// The class's position.
-    pub class: usize,
-    /// The chance that a row of the class outranks another row. Ties count half.
-    pub area: f64,
-    /// (false-positive rate, true-positive rate), thinned for plotting.
-    pub points: Vec<(f64, f64)>,
-}
-
 /// Rows that were given about the same probability.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CalibrationBin {
@@ -61,24 +69,17 @@ pub struct CalibrationBin {
 pub(super) struct ClassTally {
     confusion: Array2<f64>,
     bins: Vec<CalibrationBin>,
-    /// The classes that get a curve, and every row's probability of each.
-    ranked: Vec<(usize, Vec<f64>)>,
-    /// Every row's class and weight.
-    rows: Vec<(usize, f64)>,
+    rankings: Vec<Ranking>,
 }
 
 impl ClassTally {
     pub(super) fn new(classes: usize) -> Self {
-        let ranked = match classes {
-            2 => 1..2,
-            ..=RANKED_CLASSES => 0..classes,
-            _ => 0..0,
-        };
+        let ranked = ranked_classes(classes);
+        let capacity = ranks_each(ranked.len());
         Self {
             confusion: Array2::zeros((classes, classes)),
             bins: vec![CalibrationBin::default(); CALIBRATION_BINS],
-            ranked: ranked.map(|class| (class, Vec::new())).collect(),
-            rows: Vec::new(),
+            rankings: ranked.map(|class| Ranking::new(class, capacity)).collect(),
         }
     }
 
@@ -91,8 +92,7 @@ impl ClassTally {
         bin.predicted += weight * probabilities[claimed];
         bin.observed += weight * f64::from(claimed == actual);
         bin.weight += weight;
-        self.ranked.iter_mut().for_each(|(class, seen)| seen.push(probabilities[*class]));
-        self.rows.push((actual, weight));
+        self.rankings.iter_mut().for_each(|ranking| ranking.add(probabilities, actual, weight));
     }
 
     pub(super) fn finish(self, most_frequent: usize) -> ClassMetrics {
@@ -101,7 +101,7 @@ impl ClassTally {
         let calibration = filled.map(|CalibrationBin { predicted, observed, weight }| {
             CalibrationBin { predicted: predicted / weight, observed: observed / weight, weight }
         });
-        let roc = self.ranked.iter().filter_map(|(class, seen)| roc(*class, seen, &self.rows));
+        let roc = self.rankings.into_iter().filter_map(Ranking::finish);
         ClassMetrics {
             accuracy: self.confusion.diag().sum() / total,
             baseline_accuracy: self.confusion.row(most_frequent).sum() / total,
@@ -110,33 +110,4 @@ impl ClassTally {
             confusion: self.confusion,
         }
     }
-}
-
-fn roc(class: usize, probabilities: &[f64], rows: &[(usize, f64)]) -> Option<RocCurve> {
-    // Each row's weight counts as a false or as a true positive.
-    let split = |(&probability, &(actual, weight)): (&f64, &(usize, f64))| {
-        if actual == class { (probability, 0.0, weight) } else { (probability, weight, 0.0) }
-    };
-    let mut ranked: Vec<(f64, f64, f64)> = probabilities.iter().zip(rows).map(split).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let totals = |rows: &[(f64, f64, f64)]| {
-        rows.iter().fold((0.0, 0.0), |sums, row| (sums.0 + row.1, sums.1 + row.2))
-    };
-    let (negatives, positives) = totals(&ranked);
-    if negatives == 0.0 || positives == 0.0 {
-        return None;
-    }
-    let (mut area, mut reached, mut points) = (0.0, (0.0, 0.0), vec![(0.0, 0.0)]);
-    for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
-        let (wrong, right) = totals(tied);
-        area += wrong * (reached.1 + 0.5 * right);
-        reached = (reached.0 + wrong, reached.1 + right);
-        let (point, last) =
-            ((reached.0 / negatives, reached.1 / positives), points[points.len() - 1]);
-        if point.0 + point.1 >= last.0 + last.1 + ROC_RESOLUTION {
-            points.push(point);
-        }
-    }
-    points.push((1.0, 1.0));
-    Some(RocCurve { class, area: area / (negatives * positives), points })
 }

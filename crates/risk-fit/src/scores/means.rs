@@ -21,7 +21,7 @@ struct Sums {
 }
 
 /// Several means over the same rows.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Means {
     units: usize,
     weight: f64,
@@ -56,6 +56,26 @@ impl Means {
         self.units += 1;
         self.weight += weight;
         self.squared_weights += weight * weight;
+    }
+
+    /// Takes in the means over other rows.
+    pub(crate) fn merge(&mut self, other: Self) {
+        for (group, (weight, totals)) in other.groups.into_iter().flatten() {
+            self.add(weight, group, &totals.iter().map(|total| total / weight).collect::<Vec<_>>());
+        }
+        for (sums, more) in self.sums.iter_mut().zip(other.sums) {
+            if self.units == 0 {
+                sums.origin = more.origin;
+            }
+            let shift = more.origin - sums.origin;
+            sums.total += more.total + shift * other.weight;
+            sums.cross += more.cross + shift * other.squared_weights;
+            sums.squares +=
+                more.squares + shift * (2.0 * more.cross + shift * other.squared_weights);
+        }
+        self.units += other.units;
+        self.weight += other.weight;
+        self.squared_weights += other.squared_weights;
     }
 
     /// The total weight of the rows.

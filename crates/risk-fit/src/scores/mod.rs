@@ -3,17 +3,19 @@
 mod classes;
 mod means;
 mod regression;
+mod roc;
 
-use risk_core::Loss;
+use risk_core::{Description, NewtonLoss, TargetKind};
 
-use crate::loss::ChosenLoss;
-use crate::{FitError, Model};
+use crate::FitError;
 use classes::ClassTally;
-pub use classes::{CalibrationBin, ClassMetrics, RocCurve};
+pub(crate) use classes::bytes;
+pub use classes::{CalibrationBin, ClassMetrics};
 pub use means::Estimate;
 pub(crate) use means::Means;
 pub use regression::RegressionMetrics;
 use regression::RegressionTally;
+pub use roc::RocCurve;
 
 /// A model's results on labelled rows, beside those of its bias-only baseline.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,7 +54,8 @@ enum Tally {
 
 /// Builds [`Scores`] a row at a time.
 pub(crate) struct Scorer<'m> {
-    loss: ChosenLoss,
+    loss: &'m dyn NewtonLoss,
+    description: Description,
     baseline_scores: &'m [f64],
     baseline_response: Vec<f64>,
     rows: usize,
@@ -63,31 +66,59 @@ pub(crate) struct Scorer<'m> {
 }
 
 impl<'m> Scorer<'m> {
-    pub(crate) fn new(model: &'m Model, is_grouped: bool) -> Self {
-        let (loss, baseline_scores) = (model.loss(), model.baseline_scores());
-        let mut baseline_response = Vec::new();
-        loss.respond(baseline_scores, &mut baseline_response);
-        let tally = match model.classes() {
-            Some(classes) => Tally::Classification(ClassTally::new(classes.len())),
-            None => Tally::Regression(vec![RegressionTally::default(); model.targets().len()]),
+    /// For a model whose bias alone gives `baseline_scores`.
+    pub(crate) fn new(
+        loss: &'m dyn NewtonLoss,
+        description: Description,
+        baseline_scores: &'m [f64],
+        is_grouped: bool,
+    ) -> Self {
+        let mut baseline_response = baseline_scores.to_vec();
+        loss.inverse_link(&mut baseline_response);
+        let tally = match description.target {
+            TargetKind::Numbers => {
+                Tally::Regression(vec![RegressionTally::default(); baseline_scores.len()])
+            }
+            TargetKind::TwoClasses | TargetKind::Classes => {
+                Tally::Classification(ClassTally::new(baseline_response.len()))
+            }
         };
-        let (errors, targets) = (Means::new(2, is_grouped), vec![0.0; baseline_scores.len()]);
-        let scratch = Vec::new();
-        Self { loss, baseline_scores, baseline_response, rows: 0, errors, tally, targets, scratch }
+        let errors = Means::new(2, is_grouped);
+        Self {
+            loss,
+            description,
+            baseline_scores,
+            baseline_response,
+            rows: 0,
+            errors,
+            tally,
+            targets: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     /// Adds a row with the model's `scores` and the `actual` targets, in which a class is a position.
     pub(crate) fn add(&mut self, scores: &[f64], actual: &[f64], weight: f64, group: usize) {
-        let Self { loss, targets, scratch, .. } = self;
-        loss.write_targets(actual, targets);
+        let Self { loss, description, targets, scratch, .. } = self;
+        targets.clear();
+        match description.target {
+            TargetKind::Classes => {
+                targets.extend((0..scores.len()).map(|class| f64::from(actual[0] == class as f64)))
+            }
+            TargetKind::Numbers | TargetKind::TwoClasses => targets.extend(actual),
+        }
+        scratch.clear();
         scratch.resize(targets.len(), 0.0);
-        let least_loss = loss.least_loss(targets);
+        let least_loss = -loss.conjugate(scratch, targets);
         let errors = [scores, self.baseline_scores].map(|scores| {
-            loss.error(loss.value_and_gradient(scores, targets, scratch), least_loss)
+            description.error_scale
+                * (loss.value_and_gradient(scores, targets, scratch) - least_loss)
+                    .clamp(0.0, f64::INFINITY)
         });
         self.errors.add(weight, group, &errors);
         self.rows += 1;
-        loss.respond(scores, scratch);
+        scratch.copy_from_slice(scores);
+        loss.inverse_link(scratch);
         match &mut self.tally {
             Tally::Classification(tally) => tally.add(scratch, actual[0] as usize, weight),
             Tally::Regression(tallies) => {

@@ -2,9 +2,9 @@
 
 use risk_optim::OptimError;
 
-use crate::route::{FoldResult, Trial};
 use crate::scores::Means;
-use crate::{Estimate, FitError, PathPoint};
+use crate::training::{FoldResult, Trial};
+use crate::{Estimate, PathPoint};
 
 pub(super) struct Curve {
     /// Largest λ first.
@@ -12,13 +12,15 @@ pub(super) struct Curve {
     pub(super) bias_only: Estimate,
     /// The point at λ = 0 or why there is none, if it was tried.
     pub(super) unregularised: Option<Result<PathPoint, OptimError>>,
+    /// The largest positive λ that failed, and why. The path stops short of it.
+    pub(super) failure: Option<(f64, OptimError)>,
 }
 
 impl Curve {
     /// Pools `folds`, which tried `lambdas`. A λ of zero is kept apart.
-    pub(super) fn new(lambdas: &[f64], folds: &[FoldResult]) -> Result<Self, FitError> {
+    pub(super) fn new(lambdas: &[f64], folds: &[FoldResult]) -> Self {
         let bias_only = pooled(folds, folds.iter().map(|fold| fold.bias_only).collect());
-        let mut curve = Self { path: Vec::new(), bias_only, unregularised: None };
+        let mut curve = Self { path: Vec::new(), bias_only, unregularised: None, failure: None };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let trials: Result<Vec<Trial>, _> =
                 folds.iter().map(|fold| fold.trials[index].clone()).collect();
@@ -34,16 +36,17 @@ impl Curve {
                     nonzero_weights: mean(|trial| trial.nonzero_weights as f64),
                 }
             });
-            if lambda == 0.0 {
-                curve.unregularised = Some(point);
-            } else {
-                curve.path.push(point?);
+            match point {
+                _ if lambda == 0.0 => curve.unregularised = Some(point),
+                Ok(point) => curve.path.push(point),
+                Err(error) => drop(curve.failure.get_or_insert((lambda, error))),
             }
         }
-        Ok(curve)
+        curve
     }
 
     pub(super) fn extend(&mut self, more: Self) {
+        self.failure = more.failure;
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
     }

@@ -4,7 +4,7 @@ use risk_optim::LambdaScale;
 
 use crate::{LossKind, PathPoint};
 
-const POINTS: usize = 100;
+pub(super) const POINTS: usize = 100;
 
 /// The most factors of ten added to an end of the grid.
 const MOST_EXTENSIONS: usize = 10;
@@ -22,15 +22,13 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub(super) fn new(scale: LambdaScale, l1_ratio: f64) -> Self {
-        let zeroing = scale.zeroing / l1_ratio;
-        let is_sparse = zeroing > 0.0 && zeroing.is_finite();
-        let (largest, least) = if is_sparse {
+    pub(super) fn new(scale: LambdaScale) -> Self {
+        let (largest, least) = if let Some(zeroing) = scale.zeroing {
             if scale.is_wide {
                 (zeroing, 1e-2 * zeroing)
             } else {
                 // With little L1, the L2 term would still be strong at the usual end of the grid.
-                let weak_l2 = 1e-3 * scale.least_curvature / (1.0 - l1_ratio);
+                let weak_l2 = 1e-3 * scale.least_curvature / scale.penalty_curvature;
                 (zeroing, weak_l2.min(1e-4 * zeroing))
             }
         } else {
@@ -38,7 +36,7 @@ impl Grid {
         };
         let ratio = ((least.ln() - largest.ln()) / (POINTS - 1) as f64).exp();
         let lambdas = (0..POINTS).map(|step| largest * ratio.powi(step as i32)).collect();
-        Self { lambdas, ratio, is_open_above: !is_sparse, extensions: 0 }
+        Self { lambdas, ratio, is_open_above: scale.zeroing.is_none(), extensions: 0 }
     }
 
     /// Another factor of ten past an end of `path` at which the curve is still falling, whether or
@@ -83,10 +81,15 @@ impl Grid {
 
 #[test]
 fn it_grows_past_a_hill_but_not_past_a_valley() {
-    let scale =
-        LambdaScale { zeroing: 1.0, total_curvature: 1.0, least_curvature: 1.0, is_wide: true };
+    let scale = LambdaScale {
+        zeroing: Some(1.0),
+        penalty_curvature: 0.0,
+        total_curvature: 1.0,
+        least_curvature: 1.0,
+        is_wide: true,
+    };
     let grows = |error_at: fn(f64) -> f64| {
-        let mut grid = Grid::new(scale, 1.0);
+        let mut grid = Grid::new(scale);
         let point = |(step, &lambda): (usize, &f64)| PathPoint {
             lambda,
             train_error: 0.0,

@@ -9,7 +9,7 @@ use risk_data::{Dataset, Splitting};
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimator, FitError, LossKind};
-pub use outcome::{Notice, Outcome, PathPoint, RowCounts};
+pub use outcome::{Notice, Outcome, PathPoint, RowCounts, WeightPaths};
 
 /// Which λ to take from the validation curve.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,7 +120,8 @@ impl Sweep {
         self.run_with_progress(dataset, |_, _| {})
     }
 
-    /// As [`run`](Self::run), calling `progress` with the fits finished and those planned so far.
+    /// As [`run`](Self::run), calling `progress` with the fits finished and those planned so far: one
+    /// for each fold at each λ.
     ///
     /// # Errors
     /// As [`run`](Self::run).
@@ -136,7 +137,7 @@ impl Sweep {
 
     fn splitting(&self, dataset: &Dataset) -> Splitting {
         match self.validation_share {
-            _ if dataset.has_folds() => Splitting::Given,
+            _ if dataset.folds().is_some() => Splitting::Given,
             Some(validation) => Splitting::Holdout { validation, test: self.test_share },
             None => Splitting::Folds { folds: self.folds, test: self.test_share },
         }

@@ -31,8 +31,8 @@ pub struct Outcome {
     pub rows: RowCounts,
     /// What a reader should know before trusting the choice.
     pub notices: Vec<Notice>,
-    /// The standardised weights at each λ of `path`, λ × outputs × features, if they were asked for.
-    pub weight_paths: Option<Array3<f64>>,
+    /// The weights along the path, if they were asked for.
+    pub weight_paths: Option<WeightPaths>,
     /// How the final fit went, if a descent solver made it.
     pub descent: Option<DescentRun>,
     pub(super) model: Model,
@@ -44,6 +44,16 @@ impl Outcome {
     pub fn model(&self) -> &Model {
         &self.model
     }
+}
+
+/// How the weights change along a sweep's path.
+#[derive(Debug, Clone, PartialEq)]
+pub struct WeightPaths {
+    /// The positions of the model's features that are followed: all, or those with the largest
+    /// weights if there are over 50,000 weights.
+    pub features: Vec<usize>,
+    /// Their standardised weights, λ × outputs × features.
+    pub weights: Array3<f64>,
 }
 
 /// One λ of a sweep.
@@ -87,6 +97,10 @@ pub enum Notice {
     BestIsSmallest,
     /// The fit at λ = 0 failed on some fold.
     NoUnregularisedFit(OptimError),
+    /// No fit could be certified at this λ, so the grid ends before it.
+    GridCutShort(f64),
+    /// λ = 0 would have cost far more than the rest, so it was not tried.
+    UnregularisedTooDear,
     /// There are more features than training rows, so λ = 0 was not tried.
     TooWideForUnregularised,
     /// These classes were too rare to split, and stayed in training.
@@ -116,6 +130,14 @@ impl fmt::Display for Notice {
                 "λ = 0 is left out: the features separate some training rows perfectly, so it has no finite optimum"
             ),
             Self::NoUnregularisedFit(error) => write!(f, "λ = 0 is left out: {error}"),
+            Self::GridCutShort(lambda) => write!(
+                f,
+                "the grid ends before λ = {lambda:.3e}, where the solver could not reach full accuracy"
+            ),
+            Self::UnregularisedTooDear => write!(
+                f,
+                "λ = 0 is left out: with so many features it would take far more time or memory than the rest"
+            ),
             Self::TooWideForUnregularised => write!(
                 f,
                 "λ = 0 is left out: with more features than rows it has no single optimum"

@@ -2,17 +2,20 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ndarray::Array3;
-use risk_data::{DataError, Dataset, Part, Split};
-use risk_optim::OptimError;
+use ndarray::{Array3, Axis};
+use risk_data::{DataError, Dataset, Part, Split, Splitting};
+use risk_optim::{Demand, OptimError};
 
 use super::curve::Curve;
-use super::grid::Grid;
-use super::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep};
-use crate::route::{self, Route};
+use super::grid::{Grid, POINTS};
+use super::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, WeightPaths};
+use crate::training::{Folds, Job, Learner, Training};
 use crate::{FitError, Fitted, Model, SweepSettings};
 
 type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// The most weights whose paths are kept.
+const FOLLOWED_WEIGHTS: usize = 50_000;
 
 impl Sweep {
     pub(super) fn run_prepared(
@@ -20,14 +23,16 @@ impl Sweep {
         dataset: &Dataset,
         progress: Progress,
     ) -> Result<Outcome, FitError> {
+        let job = self.plan(dataset)?;
         let (split, test_rows) = dataset.split(self.splitting(dataset), self.seed)?;
         let (train, test) = (split.rows_in(Part::Train), split.rows_in(Part::Test));
         let validation = dataset.rows() - train - test;
         let rows = RowCounts { train, validation, test, folds: split.folds() };
-        progress(0, rows.folds + 1);
 
-        let mut route = route::choose(&self.estimator, split.development(), Some(&split))?;
-        let (curve, mut notices) = self.trace_curve(&mut *route, &split, progress)?;
+        let mut training = job.on(split.development(), rows.folds);
+        let mut whole = training.start_whole()?;
+        whole.path.release();
+        let (curve, mut notices) = self.trace_curve(&training, &whole, &split, progress)?;
         if let rare @ [_, ..] = split.rare_classes() {
             notices.push(Notice::RareClasses(rare.to_vec()));
         }
@@ -38,14 +43,17 @@ impl Sweep {
             return Err(FitError::NotFinite { line: None, column: None });
         }
 
-        let mut fitted = route.fit(best.lambda)?;
+        let mut fitted = training.finish(&mut whole, best.lambda)?;
         let test =
             test_rows.map(|rows| rows.score(|rows| fitted.model.score_rows(rows))).transpose()?;
         let refit_on_all = self.refit_on_all && test.is_some();
         if refit_on_all {
-            drop(route);
-            route = route::choose(&self.estimator, dataset.all(), None)?;
-            fitted = route.fit(best.lambda)?;
+            drop((whole, fitted));
+            let job = training.job.clone();
+            drop(training);
+            training = job.on(dataset.all(), 0);
+            whole = training.start_whole()?;
+            fitted = training.finish(&mut whole, best.lambda)?;
         }
         let Fitted { mut model, descent } = fitted;
         model.settings.sweep = Some(SweepSettings {
@@ -60,7 +68,7 @@ impl Sweep {
         });
         let weight_paths = self
             .weight_paths
-            .then(|| weight_paths(&mut *route, &curve.path, &model))
+            .then(|| weight_paths(&training, &mut whole, &curve.path, &model))
             .transpose()?;
         Ok(Outcome {
             path: curve.path,
@@ -78,70 +86,90 @@ impl Sweep {
         })
     }
 
+    fn plan(&self, dataset: &Dataset) -> Result<Job<'_>, FitError> {
+        let (folds, test_share) = match self.splitting(dataset) {
+            Splitting::Folds { folds, test } => (folds, test),
+            Splitting::Holdout { test, .. } => (1, test),
+            Splitting::Given => (dataset.folds().unwrap_or(1), 0.0),
+        };
+        let given = self.lambdas.as_deref();
+        if given.is_some_and(<[f64]>::is_empty) {
+            return Err(DataError::InvalidSetting {
+                name: "the lambdas",
+                expected: "at least one",
+            }
+            .into());
+        }
+        let demand = Demand {
+            fits: folds.clamp(2, risk_data::limits::FOLDS),
+            lambdas: given
+                .map_or(POINTS, |given| given.iter().filter(|&&lambda| lambda > 0.0).count()),
+            with_zero: given.is_some_and(|given| given.contains(&0.0)),
+        };
+        Job::plan(&self.estimator, dataset, demand, (test_share * dataset.rows() as f64) as usize)
+    }
+
     /// Validates the given λ, or a grid that grows until the curve turns or flattens.
     fn trace_curve(
         &self,
-        route: &mut dyn Route,
+        training: &Training,
+        whole: &Learner,
         split: &Split,
         progress: Progress,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
-        let (development, training_rows) = (split.development(), split.training(0).rows());
-        let is_wide = development.dataset().schema().features() >= training_rows;
         let mut grid = None;
         let mut lambdas = match &self.lambdas {
             Some(given) => given.iter().map(|lambda| lambda + 0.0).collect(),
-            None => grid
-                .insert(Grid::new(route.lambda_scale()?, self.estimator.l1_ratio))
-                .lambdas
-                .clone(),
+            None => grid.insert(Grid::new(whole.path.lambda_scale())).lambdas.clone(),
         };
-        let expected = "at least one";
-        lambdas.first().ok_or(DataError::InvalidSetting { name: "the lambdas", expected })?;
         let wants_zero = lambdas.contains(&0.0);
-        if !is_wide
-            || (route::works_on_moments(&self.estimator, &development)
-                && self.estimator.l1_ratio == 0.0)
-        {
-            lambdas.push(0.0);
-        }
+        lambdas.extend(training.job.tries_zero.then_some(0.0));
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
-        let (done, mut planned) = (AtomicUsize::new(0), 1);
+        let mut folds = Folds::of(training);
+        let done = AtomicUsize::new(0);
+        let mut planned = 1;
         let mut validate = |lambdas: &[f64]| {
-            planned += split.folds();
-            let on_fold =
-                || progress((done.fetch_add(1, Ordering::Relaxed) + 1).min(planned), planned);
-            Curve::new(lambdas, &route.validate(split, lambdas, &on_fold)?)
+            planned += split.folds() * lambdas.len();
+            let on_fits =
+                |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
+            on_fits(0);
+            Ok::<_, FitError>(Curve::new(lambdas, &folds.validate(lambdas, &on_fits)?))
         };
         let mut curve = validate(&lambdas)?;
-        let mut is_cut_short = grid.is_none();
-        while let Some(grid) = &mut grid
-            && let Some(more) =
+        while curve.failure.is_none()
+            && let Some(more) = grid.as_mut().and_then(|grid| {
                 grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss)
+            })
         {
-            match validate(&more) {
-                Err(FitError::Optim(
-                    OptimError::NotCertified { .. } | OptimError::StepCap { .. },
-                )) => {
-                    is_cut_short = true;
-                    break;
-                }
-                more => curve.extend(more?),
+            curve.extend(validate(&more)?);
+        }
+        let mut notices = Vec::new();
+        // A grid of our own choosing may end where accuracy does. A caller's may not.
+        match curve.failure.take() {
+            Some((lambda, OptimError::NotCertified { .. } | OptimError::StepCap { .. }))
+                if grid.is_some() && curve.path.len() >= POINTS / 2 =>
+            {
+                notices.push(Notice::GridCutShort(lambda));
             }
+            Some((_, error)) => return Err(error.into()),
+            None => {}
         }
         match &curve.unregularised {
             Some(Ok(point)) if wants_zero => curve.path.push(*point),
             Some(Err(error)) if curve.path.is_empty() => return Err(error.clone().into()),
             _ => {}
         }
-        let notices = notices(&curve, is_cut_short || grid.is_some_and(|grid| grid.is_exhausted()));
+        let is_cut_short = !notices.is_empty() || grid.is_none_or(|grid| grid.is_exhausted());
+        let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
+        notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
         Ok((curve, notices))
     }
 }
 
 /// What the curve says beyond its best λ. It `is_cut_short` if it may still be falling at an end.
-fn notices(curve: &Curve, is_cut_short: bool) -> Vec<Notice> {
+fn read_curve(curve: &Curve, is_cut_short: bool, is_wide: bool) -> Vec<Notice> {
     let (position, mut notices) = (curve.least(), Vec::new());
     let (lambda, error) =
         (curve.path[position].lambda, curve.path[position].validation_error.value);
@@ -154,7 +182,8 @@ fn notices(curve: &Curve, is_cut_short: bool) -> Vec<Notice> {
         }
         Some(Ok(_)) => {}
         Some(Err(error)) => notices.push(Notice::NoUnregularisedFit(error.clone())),
-        None => notices.push(Notice::TooWideForUnregularised),
+        None if is_wide => notices.push(Notice::TooWideForUnregularised),
+        None => notices.push(Notice::UnregularisedTooDear),
     }
     if is_cut_short && curve.path.len() > 1 {
         let is_smallest = position + 1 == curve.path.len() && !is_beaten;
@@ -165,15 +194,31 @@ fn notices(curve: &Curve, is_cut_short: bool) -> Vec<Notice> {
 }
 
 /// The standardised weights of `model`'s features at every λ of `path`.
-fn weight_paths(
-    route: &mut dyn Route,
+fn weight_paths<'a>(
+    training: &Training<'a>,
+    whole: &mut Learner<'a>,
     path: &[PathPoint],
     model: &Model,
-) -> Result<Array3<f64>, FitError> {
-    let models = route.path(&path.iter().map(|point| point.lambda).collect::<Vec<_>>())?;
-    let kept = &model.schema_features;
-    let shape = (path.len(), model.outputs().len(), kept.len());
-    Ok(Array3::from_shape_fn(shape, |(point, output, feature)| {
-        models[point].weights()[[output, kept[feature]]] * model.scales()[feature]
-    }))
+) -> Result<WeightPaths, FitError> {
+    let sizes = model.standardised_weights().abs().sum_axis(Axis(0));
+    let mut features: Vec<usize> = (0..sizes.len()).collect();
+    features.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    features.truncate(FOLLOWED_WEIGHTS / model.outputs().len());
+    features.sort_unstable();
+
+    let lambdas: Vec<f64> = path.iter().map(|point| point.lambda).collect();
+    let mut weights = Array3::zeros((path.len(), model.outputs().len(), features.len()));
+    let mut points = weights.outer_iter_mut();
+    for lambdas in lambdas.chunks(whole.batch) {
+        let mut fits = Vec::new();
+        training.run(whole.solve(lambdas, &mut fits))?;
+        for (fit, mut point) in fits.into_iter().zip(&mut points) {
+            for ((output, followed), weight) in point.indexed_iter_mut() {
+                let feature = features[followed];
+                *weight = fit.model.weights_of(output)[model.schema_features[feature]]
+                    * model.scales()[feature];
+            }
+        }
+    }
+    Ok(WeightPaths { features, weights })
 }

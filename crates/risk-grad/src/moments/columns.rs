@@ -4,7 +4,7 @@ use pulp::{Simd, WithSimd};
 
 use crate::GradError;
 use crate::double_double::DoubleDouble;
-use crate::simd::dispatch;
+use crate::kernels::simd::dispatch;
 
 /// Magnitudes whose squares, summed over any real number of rows, stay well inside `f64`.
 const LARGEST_VALUE: f64 = 1e120;
@@ -69,10 +69,46 @@ impl Columns {
         Some(differences.collect())
     }
 
-    pub(super) fn shear(&mut self, column: usize, source: usize, factor: f64, range: (f64, f64)) {
-        (self.least[column], self.greatest[column]) = range;
-        let sheared = self.means[column] + self.means[source] * factor;
-        self.means[column] = if range.0 == range.1 { range.0.into() } else { sheared.normalised() };
+    /// Moves the cells of `column` that `flag` marks from `stand_in` to the mean of the others, and
+    /// returns how far. `squares` is the column's centred sum of squares.
+    pub(super) fn fill_holes(
+        &mut self,
+        column: usize,
+        flag: usize,
+        stand_in: f64,
+        squares: &mut f64,
+    ) -> f64 {
+        if self.least[flag] == self.greatest[flag] {
+            return 0.0;
+        }
+        let share = self.means[flag].rounded();
+        let change = (self.means[column] - stand_in.into()).rounded() / (1.0 - share);
+        self.means[column] = DoubleDouble::sum(stand_in, change);
+        let left = *squares - self.weight * share * (1.0 - share) * change * change;
+        if left <= 1e-13 * *squares {
+            self.least[column] = self.means[column].rounded();
+            self.greatest[column] = self.least[column];
+        }
+        *squares = left;
+        change
+    }
+
+    /// Puts more columns before the last `outputs`. Each is a mean, a least and a greatest value.
+    pub(super) fn insert(&mut self, outputs: usize, columns: impl Iterator<Item = [f64; 3]>) {
+        let first_target = self.means.len() - outputs;
+        let targets = (
+            self.means.split_off(first_target),
+            self.least.split_off(first_target),
+            self.greatest.split_off(first_target),
+        );
+        for [mean, least, greatest] in columns {
+            self.means.push(mean.into());
+            self.least.push(least);
+            self.greatest.push(greatest);
+        }
+        self.means.extend(targets.0);
+        self.least.extend(targets.1);
+        self.greatest.extend(targets.2);
     }
 
     pub(super) fn check_range(&self) -> Result<(), GradError> {

@@ -5,8 +5,8 @@ use faer::{Accum, Par};
 use faer_ext::IntoFaer;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::{Moments, Scatter};
-use crate::{Affine, GradError, Residuals};
+use super::{Moments, Residuals, Scatter};
+use crate::{Affine, GradError};
 
 /// A Gram matrix gives an error as a difference of terms. Below this share of them, fewer than
 /// about nine digits of it are left.

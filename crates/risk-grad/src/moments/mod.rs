@@ -2,6 +2,9 @@
 
 mod columns;
 mod errors;
+mod levels;
+mod parts;
+mod residuals;
 mod scatter;
 mod summary;
 
@@ -9,15 +12,15 @@ use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::double_double::DoubleDouble;
 use crate::samples::check_weights;
-use crate::{Affine, GradError, Samples};
+use crate::{Affine, GradError, Samples, Shape, Tile};
 use columns::Columns;
 pub use errors::SquaredError;
+pub(crate) use parts::PartMoments;
+pub use residuals::Residuals;
 use scatter::Store;
 pub use scatter::{Form, Scatter};
 pub use summary::ColumnSummary;
-
-/// Rows summarised by one thread before results are merged.
-const TASK_ROWS: usize = 8192;
+pub(crate) use summary::Summarise;
 
 /// The count, means, ranges and centred cross-products of the p = d + m columns of \[X Y\].
 ///
@@ -42,22 +45,7 @@ impl Moments {
     /// # Errors
     /// [`GradError::ColumnOutOfRange`] if a column's squares cannot be held in an `f64`.
     pub fn of(samples: &Samples, form: Form) -> Result<Self, GradError> {
-        let summarise = |rows| {
-            let mut moments = Self::empty(samples.features(), samples.outputs(), form);
-            samples.for_each_tile(rows, |tile, weights| moments.add_rows(tile, weights))?;
-            Ok(moments)
-        };
-        let moments = samples.map_reduce(
-            TASK_ROWS,
-            &summarise,
-            &|first: Result<Self, GradError>, second| {
-                let mut first = first?;
-                first.merge(&second?)?;
-                Ok(first)
-            },
-        )?;
-        moments.check_range()?;
-        Ok(moments)
+        samples.view().moments(form)
     }
 
     /// Adds `rows`: each is d features then m targets, one row after another.
@@ -78,7 +66,15 @@ impl Moments {
             return Ok(());
         }
         let increase = self.columns.absorb(rows, weights);
-        self.store.add_rows(increase, width)
+        self.store.add_rows(increase, width);
+        Ok(())
+    }
+
+    /// Adds as many of the features of `tile` as these moments have, and its targets.
+    fn add_tile(&mut self, tile: &Tile, buffer: &mut Vec<f64>) {
+        tile.write_rows(self.features, buffer);
+        let increase = self.columns.absorb(buffer, Some(tile.weights));
+        self.store.add_rows(increase, self.width());
     }
 
     /// Adds the moments of other rows.
@@ -89,32 +85,23 @@ impl Moments {
         GradError::expect_size("features", self.features, other.features)?;
         GradError::expect_size("outputs", self.outputs(), other.outputs())?;
         self.store.merge(&other.store, self.width())?;
-        match self.columns.merge(&other.columns) {
-            Some(between_means) => self.store.add_rows(&between_means, self.width()),
-            None => Ok(()),
+        if let Some(between_means) = self.columns.merge(&other.columns) {
+            self.store.add_rows(&between_means, self.width());
         }
+        Ok(())
     }
 
-    /// Becomes the moments of the same rows with `factor` times column `source` added to `column`.
-    ///
-    /// This changes the value that stands in for missing cells, when `source` marks them. The new
-    /// `range` (least and greatest value) cannot be derived from moments, so the caller states it.
-    ///
-    /// # Errors
-    /// If a column does not exist.
-    #[doc(hidden)]
-    pub fn shear(
-        &mut self,
-        column: usize,
-        source: usize,
-        factor: f64,
-        range: (f64, f64),
-    ) -> Result<(), GradError> {
-        let width = self.width();
-        GradError::expect_size("columns", width.max(column + 1).max(source + 1), width)?;
-        self.columns.shear(column, source, factor, range);
-        self.store.shear(column, source, factor, width);
-        Ok(())
+    /// Becomes the moments of the same rows with each hole filled by its column's mean.
+    pub(crate) fn fill_holes(&mut self, shape: &Shape) {
+        if shape.holed.is_empty() {
+            return;
+        }
+        let mut squares = self.squares();
+        for (flag, &column) in (shape.numbers..).zip(&shape.holed) {
+            let change =
+                self.columns.fill_holes(column, flag, shape.typical[column], &mut squares[column]);
+            self.store.shear(column, flag, change, self.width());
+        }
     }
 
     /// Checks that there are rows, and that no column's squares overflowed or vanished.
@@ -155,14 +142,19 @@ impl Moments {
 
     /// The mean and standard deviation of each column.
     pub fn summary(&self) -> ColumnSummary {
-        let mut squares = vec![0.0; self.width()];
+        ColumnSummary::new(&self.columns, self.squares(), self.features)
+    }
+
+    /// Each column's centred sum of squares.
+    fn squares(&self) -> Vec<f64> {
         match self.scatter() {
-            Scatter::LowerGram(gram) => squares = gram.diag().to_vec(),
+            Scatter::LowerGram(gram) => gram.diag().to_vec(),
             Scatter::Factor(factor) => {
-                summary::add_squares(&mut squares, factor.to_slice().expect("stored row by row"))
+                let mut squares = vec![0.0; self.width()];
+                summary::add_squares(&mut squares, factor.to_slice().expect("stored row by row"));
+                squares
             }
         }
-        ColumnSummary::new(&self.columns, squares, self.features)
     }
 
     /// The p×p covariance matrix, with divisor n.

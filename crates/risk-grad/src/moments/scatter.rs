@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// S += AᵀA, for the rows A.
-    pub(super) fn add_rows(&mut self, rows: &[f64], width: usize) -> Result<(), GradError> {
+    pub(super) fn add_rows(&mut self, rows: &[f64], width: usize) {
         match self {
             Self::Gram(gram) => {
                 let (gram, rows) =
@@ -68,13 +68,12 @@ impl Store {
             }
             Self::Rows(held) => {
                 let mut triangle = Triangle::zeros(width);
-                triangle.absorb(as_matrix(held, width))?;
-                triangle.absorb(as_matrix(rows, width))?;
+                triangle.absorb(as_matrix(held, width));
+                triangle.absorb(as_matrix(rows, width));
                 *self = Self::Triangle(triangle);
             }
-            Self::Triangle(triangle) => triangle.absorb(as_matrix(rows, width))?,
+            Self::Triangle(triangle) => triangle.absorb(as_matrix(rows, width)),
         }
-        Ok(())
     }
 
     pub(super) fn merge(&mut self, other: &Self, width: usize) -> Result<(), GradError> {
@@ -82,7 +81,7 @@ impl Store {
             (Self::Gram(gram), Scatter::LowerGram(more)) => *gram += &more,
             (Self::Gram(_), _) | (_, Scatter::LowerGram(_)) => return Err(GradError::MixedForms),
             (_, Scatter::Factor(more)) => {
-                self.add_rows(more.to_slice().expect("stored row by row"), width)?
+                self.add_rows(more.to_slice().expect("stored row by row"), width)
             }
         }
         Ok(())

@@ -1,13 +1,21 @@
 //! Means and scales alone, for solvers that need no cross-products.
 
+use std::sync::Arc;
+
 use ndarray::Array1;
 
 use super::columns::{Columns, LEAST_RANGE};
-use crate::{GradError, Samples};
+use crate::statistics::Statistic;
+use crate::vector::add_scaled;
+use crate::{GradError, Portion, Shape};
 
 /// The mean and standard deviation (divisor n) of each of the p = d + m columns of \[X Y\].
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnSummary {
+    /// The number of rows.
+    pub rows: usize,
+    /// The sum of their weights.
+    pub weight: f64,
     /// The row-weighted means.
     pub means: Array1<f64>,
     /// The standard deviations. A feature whose range is at most 16 ε of its size has exactly zero.
@@ -15,32 +23,6 @@ pub struct ColumnSummary {
 }
 
 impl ColumnSummary {
-    /// Summarises `samples` in one threaded pass.
-    ///
-    /// # Errors
-    /// [`GradError::ColumnOutOfRange`] if a column's squares cannot be held in an `f64`.
-    pub fn of(samples: &Samples) -> Result<Self, GradError> {
-        type Partial = Result<(Columns, Vec<f64>), GradError>;
-        let width = samples.features() + samples.outputs();
-        let summarise = |rows| -> Partial {
-            let (mut columns, mut squares) = (Columns::empty(width), vec![0.0; width]);
-            samples.for_each_tile(rows, |tile, weights| {
-                add_squares(&mut squares, columns.absorb(tile, weights));
-                Ok(())
-            })?;
-            Ok((columns, squares))
-        };
-        let merge = |first: Partial, second: Partial| {
-            let ((mut columns, mut squares), (more, more_squares)) = (first?, second?);
-            squares.iter_mut().zip(more_squares).for_each(|(sum, term)| *sum += term);
-            add_squares(&mut squares, &columns.merge(&more).unwrap_or_default());
-            Ok((columns, squares))
-        };
-        let (columns, squares) = samples.map_reduce(samples.task_rows(), &summarise, &merge)?;
-        columns.check_range()?;
-        Ok(Self::new(&columns, squares, samples.features()))
-    }
-
     /// Each column's standard deviation if `centred`, and its root mean square if not.
     pub fn scales(&self, centred: bool) -> Array1<f64> {
         let mut scales = self.deviations.clone();
@@ -60,6 +42,8 @@ impl ColumnSummary {
             if varies { (squares.max(0.0) / columns.weight).sqrt() } else { 0.0 }
         });
         Self {
+            rows: columns.rows,
+            weight: columns.weight,
             means: columns.means.iter().map(|mean| mean.rounded()).collect(),
             deviations: deviations.collect(),
         }
@@ -70,5 +54,75 @@ impl ColumnSummary {
 pub(super) fn add_squares(squares: &mut [f64], rows: &[f64]) {
     for row in rows.chunks_exact(squares.len().max(1)) {
         squares.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
+    }
+}
+
+pub(crate) struct Summarise(pub(crate) Arc<Shape>);
+
+pub(crate) struct Sums {
+    /// The dense features and the targets, with their centred sums of squares.
+    columns: Columns,
+    squares: Vec<f64>,
+    /// Σ s·x and Σ s·x² for each other feature.
+    entries: Vec<[f64; 2]>,
+}
+
+impl Statistic for Summarise {
+    type Partial = Sums;
+
+    fn empty(&self) -> Sums {
+        let width = self.0.dense() + self.0.outputs;
+        Sums {
+            columns: Columns::empty(width),
+            squares: vec![0.0; width],
+            entries: vec![[0.0; 2]; self.0.features() - self.0.dense()],
+        }
+    }
+
+    fn add(&self, sums: &mut Sums, rows: &Portion) {
+        let dense = self.0.dense();
+        let mut buffer = Vec::new();
+        rows.for_each_tile(|tile| {
+            tile.write_rows(dense, &mut buffer);
+            add_squares(&mut sums.squares, sums.columns.absorb(&mut buffer, Some(tile.weights)));
+            for (row, weight) in tile.weights.iter().enumerate() {
+                tile.for_each_entry(row, |feature, value| {
+                    let [sum, squares] = &mut sums.entries[feature - dense];
+                    *sum += weight * value;
+                    *squares += weight * value * value;
+                });
+            }
+        });
+    }
+
+    fn merge(&self, sums: &mut Sums, later: Sums) {
+        add_scaled(&mut sums.squares, 1.0, &later.squares);
+        add_squares(&mut sums.squares, &sums.columns.merge(&later.columns).unwrap_or_default());
+        add_scaled(sums.entries.as_flattened_mut(), 1.0, later.entries.as_flattened());
+    }
+}
+
+impl Sums {
+    pub(crate) fn finish(self, shape: &Shape) -> Result<ColumnSummary, GradError> {
+        let Self { mut columns, mut squares, entries } = self;
+        let weight = columns.weight;
+        // What is left of Σ s·x² for a constant is the rounding of the two sums.
+        let rounding = 16.0 * f64::EPSILON * (columns.rows as f64).sqrt();
+        let scatter = |[sum, squares]: [f64; 2]| {
+            Some(squares - sum * (sum / weight))
+                .filter(|&left| left > rounding * squares || !squares.is_finite())
+                .unwrap_or(0.0)
+        };
+        squares.splice(shape.dense()..shape.dense(), entries.iter().copied().map(scatter));
+        let described = entries.into_iter().map(|sums| {
+            let (mean, spread) = (sums[0] / weight, (scatter(sums) / weight).sqrt());
+            [mean, mean - spread, mean + spread]
+        });
+        columns.insert(shape.outputs, described);
+        columns.check_range()?;
+        for (flag, &column) in (shape.numbers..).zip(&shape.holed) {
+            columns.fill_holes(column, flag, shape.typical[column], &mut squares[column]);
+        }
+        Ok(ColumnSummary::new(&columns, squares, shape.features()))
     }
 }

@@ -96,8 +96,9 @@ impl Descent {
     /// Judges the step size on `landscape`.
     ///
     /// # Errors
-    /// If the step size, momentum or batch size is out of range.
+    /// If a setting is out of range, or does not concern the method.
     pub fn check(&self, landscape: Landscape) -> Result<StepCheck, OptimError> {
+        self.validate()?;
         let (smoothness, batch_size) = (landscape.smoothness, self.rows_per_step(landscape.rows));
         check_batch_size(batch_size, landscape.rows)?;
         self.momentum.map(|momentum| memory_factor("the momentum", momentum)).transpose()?;
@@ -196,7 +197,9 @@ impl Descent {
                 let spread = landscape
                     .condition_number()
                     .map_or(1.0, |condition| (condition.value / 100.0).max(1.0).sqrt());
-                let distance = landscape.distance.filter(|&distance| distance > 0.0).unwrap_or(1.0);
+                let distance = Some(landscape.distance.unwrap_or(landscape.likely_distance))
+                    .filter(|&distance| distance > 0.0)
+                    .unwrap_or(1.0);
                 let step = 2e-3 * distance / spread;
                 if self.method == Method::AdamW { step.min(0.1 / self.weight_decay) } else { step }
             }

@@ -1,14 +1,5 @@
 //! What is known of an objective before any step: its curvature and its gradient noise.
 
-use std::ops::Range;
-
-use risk_core::{Loss, NewtonLoss};
-use risk_grad::vector::{add_scaled, dot};
-use risk_grad::{Affine, Objective};
-
-use super::reference::with_reference;
-use crate::OptimError;
-
 /// A number, and how far it can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Figure {
@@ -77,20 +68,11 @@ pub struct Landscape {
     pub gradient_variance: Option<Figure>,
     /// The distance from zero to the optimum, if known.
     pub(super) distance: Option<f64>,
+    /// A guess at it, from the loss at zero.
+    pub(super) likely_distance: f64,
 }
 
 impl Landscape {
-    /// Analyses `objective`, for a model with or without a `bias`.
-    ///
-    /// Squared loss is analysed exactly if it has at most 1,200 rows or at most 1,200 features.
-    /// Beyond that no matrix is formed, and L and μ are bounds.
-    ///
-    /// # Errors
-    /// If the data overflows, or the targets do not suit the loss.
-    pub fn of(objective: &Objective<impl NewtonLoss>, bias: bool) -> Result<Self, OptimError> {
-        with_reference(objective, bias, false, |reference| reference.landscape(objective, true))
-    }
-
     /// L/μ. Gradient descent needs about this many steps for each digit it gains.
     pub fn condition_number(&self) -> Option<Figure> {
         let Figure { value, kind } = self.strong_convexity?;
@@ -146,57 +128,4 @@ impl Landscape {
         let (rows, batch) = (self.rows as f64, batch_size.max(1) as f64);
         if batch >= rows { 0.0 } else { (rows - batch) / (batch * (rows - 1.0)) }
     }
-}
-
-/// Var(θ) = meanᵢ‖∇fᵢ − ∇F‖² at `model`, where fᵢ is row i's loss plus the penalty.
-///
-/// # Errors
-/// If the model has another shape than the samples, or its loss is not finite.
-pub fn gradient_variance(
-    objective: &Objective<impl Loss>,
-    model: &Affine,
-) -> Result<f64, OptimError> {
-    let (samples, outputs) = (objective.samples, model.outputs());
-    let mut at_model = objective.evaluate(model)?;
-    // The penalty is the same in every fᵢ, so it drops out.
-    add_scaled(at_model.gradient.split_mut().0, -objective.penalty.lambda(), model.split().0);
-    let squares = |rows: Range<usize>| {
-        let (mut slopes, mut targets) = (vec![0.0; outputs], Vec::new());
-        let terms = rows.map(|row| {
-            targets.splice(.., samples.y().row(row).iter().copied());
-            objective.loss.value_and_gradient(
-                &at_model.scores[row * outputs..][..outputs],
-                &targets,
-                &mut slopes,
-            );
-            row_factor(objective, row).powi(2)
-                * dot(&slopes, &slopes)
-                * squared_length(objective, row, model.has_bias())
-        });
-        terms.sum::<f64>()
-    };
-    let mean_square =
-        samples.map_reduce(samples.task_rows(), &squares, &|a, b| a + b) / samples.rows() as f64;
-    Ok((mean_square - at_model.gradient.norm().powi(2)).max(0.0))
-}
-
-/// The largest ‖xᵢ‖² + 1 over the rows, each with its factor in fᵢ.
-pub(super) fn largest_row(objective: &Objective<impl Loss>, bias: bool) -> f64 {
-    let size = |row: usize| row_factor(objective, row) * squared_length(objective, row, bias);
-    objective.samples.map_reduce(
-        objective.samples.task_rows(),
-        &|rows| rows.map(size).fold(0.0, f64::max),
-        &f64::max,
-    )
-}
-
-/// What row i's loss is multiplied by in fᵢ, so that F is the plain mean of the fᵢ.
-fn row_factor(objective: &Objective<impl Loss>, row: usize) -> f64 {
-    let samples = &objective.samples;
-    objective.risk_scale() * samples.weight_of(row) * samples.rows() as f64 / samples.total_weight()
-}
-
-fn squared_length<L>(objective: &Objective<L>, row: usize, bias: bool) -> f64 {
-    let x = objective.samples.x().index_axis_move(ndarray::Axis(0), row);
-    x.to_slice().map_or_else(|| x.dot(&x), |x| dot(x, x)) + f64::from(bias)
 }

@@ -3,42 +3,47 @@
 use ndarray::Array2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use risk_core::{HalfSquared, L2};
+use risk_grad::statistics::{ScoredRows, SlopeRule};
 use risk_grad::vector::{add_scaled, dot};
-use risk_grad::{Affine, Objective, Samples};
 
 use crate::OptimError;
 use crate::decompose::symmetric_eigen;
+use crate::problem::Problem;
 
-const LANCZOS_STEPS: usize = 100;
+/// r = z, which pulls back to the product of \[X 1\]ᵀ\[X 1\]/N with the model.
+struct OwnScores;
 
-/// In k steps a Chebyshev polynomial lifts L above every eigenvalue this share below it by about
-/// exp(2k·√0.02) ≈ 1e12. So Lanczos falls short only if the random start has less than about 1e-11
-/// of the top eigenvector, which has a chance of about √d·1e-11.
-const LANCZOS_MARGIN: f64 = 0.02;
+impl SlopeRule for OwnScores {
+    fn sums(&self) -> usize {
+        0
+    }
 
-const MAX_CONJUGATE_STEPS: usize = 500;
+    fn apply(&self, rows: &ScoredRows, slopes: &mut [f64], _: &mut [f64], _: &mut Vec<f64>) {
+        slopes.copy_from_slice(rows.scores);
+    }
+}
 
-/// An upper bound on the largest eigenvalue of \[X 1\]ᵀ\[X 1\]/N + λ·diag(1, …, 1, 0).
-pub(super) fn smoothness_bound(
-    samples: &Samples,
+/// An upper bound on the largest eigenvalue of \[X 1\]ᵀ\[X 1\]/N + λ·diag(1, …, 1, 0), from `steps` of
+/// Lanczos's method and a margin: 2% at 100 steps.
+///
+/// In that many steps a Chebyshev polynomial lifts it above every eigenvalue that is the margin
+/// below it by 1e12. So the bound fails only if the random start has less than about 1e-11 of the
+/// top eigenvector, which has a chance of about √d·1e-11.
+pub(super) async fn smoothness_bound(
+    problem: &Problem<'_>,
     lambda: f64,
-    bias: bool,
+    steps: usize,
 ) -> Result<f64, OptimError> {
-    // With zero targets, the gradient at v is Hv.
-    let zeros = Array2::zeros((samples.rows(), 1));
-    let hessian =
-        Objective::new(samples.with_targets(zeros.view())?, HalfSquared, L2::new(lambda)?);
-    let (mut vector, mut random) =
-        (Affine::zeros(1, samples.features(), bias), ChaCha8Rng::seed_from_u64(0));
+    let mut vector = problem.zeros();
+    let mut random = ChaCha8Rng::seed_from_u64(0);
     for entry in vector.parameters_mut() {
         // Box–Muller: normal entries make the direction uniform, as the bound assumes.
         let (radius, turn): (f64, f64) = (1.0 - random.random::<f64>(), random.random());
         *entry = (-2.0 * radius.ln()).sqrt() * (std::f64::consts::TAU * turn).cos();
     }
-    let (mut previous, mut tridiagonal) =
-        (vector.zeros_like(), Array2::zeros((LANCZOS_STEPS, LANCZOS_STEPS)));
-    for k in 0..LANCZOS_STEPS {
+    let mut previous = vector.zeros_like();
+    let mut tridiagonal = Array2::zeros((steps, steps));
+    for k in 0..steps {
         let length = vector.norm();
         if k > 0 {
             if length <= 1e-12 * tridiagonal[[0, 0]] {
@@ -47,13 +52,15 @@ pub(super) fn smoothness_bound(
             tridiagonal[[k, k - 1]] = length;
         }
         vector.parameters_mut().iter_mut().for_each(|entry| *entry /= length);
-        let mut next = hessian.value_and_gradient(&vector)?.1;
+        let mut next = problem.pull_back(&vector, None, OwnScores).await?.gradient;
+        add_scaled(next.split_mut().0, lambda, vector.split().0);
         tridiagonal[[k, k]] = dot(next.parameters(), vector.parameters());
         add_scaled(next.parameters_mut(), -tridiagonal[[k, k]], vector.parameters());
         add_scaled(next.parameters_mut(), -length, previous.parameters());
         previous = std::mem::replace(&mut vector, next);
     }
-    Ok(symmetric_eigen(tridiagonal.view())?.0[0] / (1.0 - LANCZOS_MARGIN))
+    let margin = (14.2 / steps as f64).tanh().powi(2);
+    Ok(symmetric_eigen(tridiagonal.view())?.0[0] / (1.0 - margin))
 }
 
 /// A lower bound on μ. The Hessian is at least λ‖w‖² + (x̄·w + b)², which is a 2×2 problem.
@@ -64,34 +71,4 @@ pub(super) fn convexity_bound(lambda: f64, squared_mean_length: f64, bias: bool)
     } else {
         lambda
     }
-}
-
-/// The ridge optimum, approximately, by conjugate gradients.
-pub(super) fn approximate_optimum(
-    samples: &Samples,
-    lambda: f64,
-    bias: bool,
-) -> Result<Affine, OptimError> {
-    let (penalty, zeros) = (L2::new(lambda)?, Array2::zeros(samples.y().dim()));
-    let hessian = Objective::new(samples.with_targets(zeros.view())?, HalfSquared, penalty);
-    let mut model = Affine::zeros(samples.outputs(), samples.features(), bias);
-    let mut gradient = Objective::new(*samples, HalfSquared, penalty).value_and_gradient(&model)?.1;
-    let (mut direction, enough) = (gradient.clone(), 1e-6 * gradient.norm());
-    for _ in 0..MAX_CONJUGATE_STEPS {
-        let before = gradient.norm();
-        if before <= enough {
-            break;
-        }
-        let curved = hessian.value_and_gradient(&direction)?.1;
-        let length = before * before / dot(direction.parameters(), curved.parameters());
-        add_scaled(model.parameters_mut(), -length, direction.parameters());
-        add_scaled(gradient.parameters_mut(), -length, curved.parameters());
-        let kept = (gradient.norm() / before).powi(2);
-        direction
-            .parameters_mut()
-            .iter_mut()
-            .zip(gradient.parameters())
-            .for_each(|(entry, slope)| *entry = slope + kept * *entry);
-    }
-    Ok(model)
 }

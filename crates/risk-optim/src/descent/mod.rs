@@ -6,13 +6,15 @@ mod matrix_free;
 mod reference;
 mod run;
 mod spectral;
+mod surveying;
 mod trace;
-mod window;
 
+use crate::OptimError;
 use crate::steppers::Sampling;
 pub use check::{Reason, StepCheck, Verdict};
-pub use landscape::{Figure, FigureKind, Landscape, gradient_variance};
+pub use landscape::{Figure, FigureKind, Landscape};
 pub use run::{DescentRun, StopReason};
+pub use surveying::gradient_variance;
 pub use trace::{TracePoint, measured_rate};
 
 /// An update rule.
@@ -65,13 +67,23 @@ pub enum Duration {
     Epochs(usize),
 }
 
-/// Settings for a descent from zero. Those that do not concern the method are not used.
+/// At which steps a run records the objective. For minibatches, each record costs a full pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Trace {
+    /// At none.
+    #[default]
+    Off,
+    /// At every step of full batches, and at no more than 200 of minibatches.
+    Thinned,
+    /// The same, but at every step of minibatches too under [`Duration::Steps`].
+    Full,
+}
+
+/// Settings for a descent from zero. Changing one that does not concern the method is an error.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Descent {
     /// The update rule.
     pub method: Method,
-    /// Whether the model has a bias.
-    pub bias: bool,
     /// η. A safe one is chosen if `None`.
     pub step_size: Option<f64>,
     /// β, for the momentum methods. One is chosen from the curvature if `None`.
@@ -90,11 +102,8 @@ pub struct Descent {
     pub weight_decay: f64,
     /// Seeds the minibatches.
     pub seed: u64,
-    /// Whether to record the objective along the way. For minibatches, each record costs a full pass.
-    pub trace: bool,
-    /// Whether minibatches are recorded at no more than 200 steps even under [`Duration::Steps`],
-    /// as they are under any other.
-    pub thin_trace: bool,
+    /// Where to record the objective along the way.
+    pub trace: Trace,
 }
 
 impl Descent {
@@ -105,11 +114,10 @@ impl Descent {
     /// The fewest steps in an automatic stochastic run.
     pub const LEAST_STEPS: usize = 5_000;
 
-    /// `method` with a bias, a safe step and, where they apply, fresh batches of 32 and a decay of 0.01.
+    /// `method` with a safe step and, where they apply, fresh batches of 32 and a decay of 0.01.
     pub fn new(method: Method) -> Self {
         Self {
             method,
-            bias: true,
             step_size: None,
             momentum: None,
             duration: Duration::Automatic,
@@ -119,8 +127,32 @@ impl Descent {
             average: false,
             weight_decay: 0.01,
             seed: 0,
-            trace: false,
-            thin_trace: false,
+            trace: Trace::Off,
+        }
+    }
+
+    /// Refuses a setting that the method would ignore.
+    fn validate(&self) -> Result<(), OptimError> {
+        let usual = Self::new(self.method);
+        let is_stochastic = self.method.is_stochastic();
+        let settings = [
+            (
+                "momentum",
+                self.momentum.is_some(),
+                matches!(self.method, Method::Momentum | Method::Nesterov),
+            ),
+            ("a batch size", self.batch_size != usual.batch_size, is_stochastic),
+            ("reshuffling", self.sampling != usual.sampling, is_stochastic),
+            ("a decaying step", self.decay, is_stochastic),
+            ("a seed", self.seed != usual.seed, is_stochastic),
+            ("averaging", self.average, self.method == Method::Sgd),
+            ("weight decay", self.weight_decay != usual.weight_decay, self.method == Method::AdamW),
+        ];
+        match settings.into_iter().find(|&(_, is_set, applies)| is_set && !applies) {
+            Some((setting, ..)) => {
+                Err(OptimError::Inapplicable { setting, method: self.method.name() })
+            }
+            None => Ok(()),
         }
     }
 

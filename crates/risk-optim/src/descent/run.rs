@@ -1,14 +1,17 @@
 //! The loops around a stepper: on full batches, and on minibatches.
 
 use risk_core::{NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, Objective};
+use risk_grad::{Affine, GradError, Minibatches, Objective, RowPicker, Scaling};
 
-use super::reference::{Reference, with_reference};
+use super::reference::{Reference, path_of};
+use super::surveying::{SLIGHT_WORK, Wanted};
 use super::trace::{TracePoint, measured_rate, rate_above_floor};
-use super::window::Window;
-use super::{Descent, Duration, Figure, FigureKind, Method, StepCheck, Verdict};
+use super::{Descent, Duration, Figure, FigureKind, Method, StepCheck, Trace, Verdict};
 use crate::steppers::{Adam, AdamW, Batches, Momentum, Nesterov, Schedule, Sgd, Stepper};
-use crate::{Fit, OptimError};
+use crate::{Fit, OptimError, Path};
+
+/// About how many values of rows are picked ahead of their steps: they should stay in the cache.
+const WINDOW_VALUES: usize = 1 << 19;
 
 /// An unproven run has diverged once a loss is this many times its size at the start.
 const BLOW_UP: f64 = 1e8;
@@ -31,7 +34,7 @@ pub enum StopReason {
 /// A finished descent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DescentRun {
-    /// Where it ended, with the gap that is left.
+    /// Where it ended, in the features as given, with the gap that is left.
     pub fit: Fit,
     /// The verdict given beforehand, with the step size used.
     pub check: StepCheck,
@@ -70,44 +73,76 @@ impl DescentRun {
 }
 
 impl Descent {
-    /// Checks the step size, then descends from zero.
+    /// Checks the step size, then descends from zero, with or without a `bias`.
     ///
     /// # Errors
     /// [`OptimError::StepTooLarge`] before any step, if the step is proven to diverge;
     /// [`OptimError::Diverged`] if an unproven one does; [`OptimError::StepCap`] if full accuracy
     /// is out of reach; or if a setting is out of range or there is no finite optimum.
-    pub fn run(&self, objective: &Objective<impl NewtonLoss>) -> Result<DescentRun, OptimError> {
-        let needs_certificate = self.steps(objective.samples.rows()).is_none();
-        with_reference(objective, self.bias, needs_certificate, |reference| {
-            let landscape = reference.landscape(objective, self.trace)?;
-            let check = self.check(landscape.clone())?;
-            let (step_size, safe_step) = (check.step_size, check.safe_step);
-            if let (Verdict::Diverges, Some(limit)) = (check.verdict(), check.diverging_step) {
-                return Err(OptimError::StepTooLarge { step_size, limit, safe_step });
+    pub fn run(
+        &self,
+        objective: &Objective<impl NewtonLoss>,
+        bias: bool,
+    ) -> Result<DescentRun, OptimError> {
+        let task = async {
+            self.run_along(&mut path_of(objective, bias).await?, objective.penalty.lambda()).await
+        };
+        objective.samples.view().run(task)
+    }
+
+    /// The same for a `path`'s rows at `lambda`, on the scale that its penalty sees.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run), or if the penalty is not ridge, or minibatches' rows are not in memory.
+    pub async fn run_along(
+        &self,
+        path: &mut Path<'_>,
+        lambda: f64,
+    ) -> Result<DescentRun, OptimError> {
+        self.validate()?;
+        let rows = path.summary.rows;
+        let mut reference = Reference::new(path, lambda)?;
+        if self.steps(rows).is_none() && lambda == 0.0 && reference.path.null.sizes.can_escape {
+            // A run to the optimum must not set out for one that does not exist.
+            reference.optimum().await?;
+        }
+        let tuned = match self.method {
+            Method::Nesterov => self.momentum.is_none() && !reference.problem.is_quadratic(),
+            Method::Adam | Method::AdamW => self.step_size.is_none(),
+            _ => self.decay,
+        };
+        let wanted = match self.trace {
+            Trace::Off => Wanted::Step { batch_size: self.rows_per_step(rows), tuned },
+            Trace::Thinned | Trace::Full => Wanted::Everything,
+        };
+        let landscape = reference.survey(wanted).await?;
+        let check = self.check(landscape.clone())?;
+        let StepCheck { step_size, safe_step, .. } = check;
+        if let (Verdict::Diverges, Some(limit)) = (check.verdict(), check.diverging_step) {
+            return Err(OptimError::StepTooLarge { step_size, limit, safe_step });
+        }
+        let step = match Run::new(self, &mut reference, check)?.finish().await {
+            Err(OptimError::Diverged { step, .. }) => step,
+            outcome => return outcome,
+        };
+        // Find a step that works, by trial where there is no proof. If the choice was ours, use it.
+        let mut trial = Self {
+            step_size: Some(if step_size > safe_step { safe_step } else { step_size / 4.0 }),
+            ..*self
+        };
+        loop {
+            let check = trial.check(landscape.clone())?;
+            let safe_step = check.step_size;
+            let diverged = OptimError::Diverged { step, step_size, safe_step };
+            if self.step_size.is_some() && check.verdict() == Verdict::Converges {
+                return Err(diverged);
             }
-            let step = match Run::start(self, objective, reference, check)?.finish() {
-                Err(OptimError::Diverged { step, .. }) => step,
-                outcome => return outcome,
-            };
-            // Find a step that works, by trial where there is no proof. If the choice was ours, use it.
-            let mut trial = Self {
-                step_size: Some(if step_size > safe_step { safe_step } else { step_size / 4.0 }),
-                ..*self
-            };
-            loop {
-                let check = trial.check(landscape.clone())?;
-                let safe_step = check.step_size;
-                let diverged = OptimError::Diverged { step, step_size, safe_step };
-                if self.step_size.is_some() && check.verdict() == Verdict::Converges {
-                    return Err(diverged);
-                }
-                match Run::start(&trial, objective, reference, check)?.finish() {
-                    Err(OptimError::Diverged { .. }) => trial.step_size = Some(safe_step / 4.0),
-                    outcome if self.step_size.is_none() => return outcome,
-                    _ => return Err(diverged),
-                }
+            match Run::new(&trial, &mut reference, check)?.finish().await {
+                Err(OptimError::Diverged { .. }) => trial.step_size = Some(safe_step / 4.0),
+                outcome if self.step_size.is_none() => return outcome,
+                _ => return Err(diverged),
             }
-        })
+        }
     }
 
     fn stepper(
@@ -115,7 +150,7 @@ impl Descent {
         check: &StepCheck,
         steps: usize,
         weights: usize,
-    ) -> Result<Box<dyn Stepper + Send>, OptimError> {
+    ) -> Result<Box<dyn Stepper + Send + Sync>, OptimError> {
         let (step_size, momentum) = (check.step_size, check.momentum.unwrap_or(0.0));
         let mut schedule = Schedule::constant(step_size)?;
         if self.decay && self.method.is_stochastic() {
@@ -137,170 +172,213 @@ impl Descent {
 }
 
 /// One attempt at one step size.
-struct Run<'a, L> {
-    settings: &'a Descent,
-    objective: &'a Objective<'a, L>,
-    reference: &'a Reference<'a>,
+struct Run<'r, 'p, 'a> {
+    settings: &'r Descent,
+    reference: &'r mut Reference<'p, 'a>,
     check: StepCheck,
-    stepper: Box<dyn Stepper + Send>,
-    model: Affine,
+    stepper: Box<dyn Stepper + Send + Sync>,
+    theta: Affine,
     steps: usize,
     trace: Vec<TracePoint>,
-    /// F(0), and the size against which a rise above it is judged.
-    start: (f64, f64),
-    /// The last step at which the loss was no worse than at the start.
+    start_value: f64,
+    /// The rise above F(0) that is no cause for alarm. A proven step needs no watching.
+    harmless_rise: f64,
+    /// The last step at which the rise was harmless.
     last_good_step: usize,
 }
 
-impl<'a, L: NewtonLoss> Run<'a, L> {
-    fn start(
-        settings: &'a Descent,
-        objective: &'a Objective<'a, L>,
-        reference: &'a Reference<'a>,
+/// The batches of many steps, picked ahead of their use.
+struct Window {
+    rows: Minibatches,
+    sizes: Vec<usize>,
+}
+
+impl<'r, 'p, 'a> Run<'r, 'p, 'a> {
+    fn new(
+        settings: &'r Descent,
+        reference: &'r mut Reference<'p, 'a>,
         check: StepCheck,
     ) -> Result<Self, OptimError> {
-        let samples = &objective.samples;
-        let model = Affine::zeros(samples.outputs(), samples.features(), settings.bias);
-        let stepper = settings.stepper(
-            &check,
-            settings.steps(samples.rows()).unwrap_or(0),
-            model.weights().len(),
-        )?;
-        // A proven step needs no watching.
-        let mut start = (0.0, f64::INFINITY);
-        if check.verdict() != Verdict::Converges {
-            let value = objective.value_and_gradient(&model)?.0.total();
-            start = (value, value.abs().max(reference.null_excess()));
-        }
+        let theta = reference.problem.zeros();
+        let steps = settings.steps(check.landscape.rows).unwrap_or(0);
         Ok(Self {
+            stepper: settings.stepper(&check, steps, theta.weights().len())?,
             settings,
-            objective,
             reference,
             check,
-            stepper,
-            model,
+            theta,
             steps: 0,
             trace: Vec::new(),
-            start,
+            start_value: 0.0,
+            harmless_rise: f64::INFINITY,
             last_good_step: 0,
         })
     }
 
-    fn finish(mut self) -> Result<DescentRun, OptimError> {
-        let planned = self.settings.steps(self.objective.samples.rows());
-        let (value, gradient) = match planned {
-            Some(steps) if self.settings.method.is_stochastic() => self.run_minibatches(steps)?,
-            _ => self.run_full_batches(planned)?,
+    async fn finish(mut self) -> Result<DescentRun, OptimError> {
+        if self.check.verdict() != Verdict::Converges {
+            self.start_value = self.observe().await?.0.total();
+            self.harmless_rise = self.start_value.abs().max(self.reference.null_excess());
+            self.trace.clear();
+        }
+        let planned = self.settings.steps(self.check.landscape.rows);
+        let value = match planned {
+            Some(steps) if self.settings.method.is_stochastic() => {
+                self.run_minibatches(steps).await?
+            }
+            _ => self.run_full_batches(planned).await?,
         };
-        if value.total() - self.start.0 > self.start.1 {
+        if value.total() - self.start_value > self.harmless_rise {
             return Err(self.diverged(self.last_good_step + 1));
         }
-        let gap_bound = self.reference.gap_bound(&self.model, value, &gradient)?;
+        // The exact gap is worth a solve that costs less than the run did.
+        let size = self.reference.problem.size();
+        let step_work = size.pass_work() * self.check.batch_size as f64 / size.rows as f64
+            + 4.0 * size.parameters as f64;
+        let may_solve =
+            self.reference.solve_work() <= SLIGHT_WORK.max(self.steps as f64 * step_work);
+        let gap_bound = self.reference.gap_bound(&self.theta, value, may_solve).await?;
         let stop = if planned.is_some() { StopReason::StepsTaken } else { StopReason::Converged };
-        let fit = Fit { model: self.model, value, gap_bound };
+        let fit =
+            Fit { model: self.reference.problem.scaling.to_raw(&self.theta), value, gap_bound };
         Ok(DescentRun { fit, check: self.check, steps: self.steps, stop, trace: self.trace })
     }
 
-    fn run_full_batches(
+    async fn run_full_batches(
         &mut self,
         planned: Option<usize>,
-    ) -> Result<(ObjectiveValue, Affine), OptimError> {
+    ) -> Result<ObjectiveValue, OptimError> {
+        let landscape = &self.check.landscape;
+        let smoothness = landscape.smoothness.value;
         let needed = self
             .check
             .steps_needed(1e-6)
-            .filter(|_| self.check.landscape.is_quadratic && self.check.landscape.rank.is_some());
+            .filter(|_| landscape.is_quadratic && landscape.rank.is_some());
         let is_hopeless =
             needed.is_some_and(|needed| needed.value > 20.0 * Descent::STEP_CAP as f64);
         let cap = if is_hopeless { HOPELESS_STEPS } else { Descent::STEP_CAP };
+        let mut first_norm = None;
         loop {
-            let (value, gradient) = self.observe()?;
+            let (value, gradient) = self.observe().await?;
             let is_done = match planned {
                 Some(steps) => self.steps == steps,
-                None => self.reference.is_solved(
-                    &self.model,
-                    value,
-                    &gradient,
-                    self.check.landscape.smoothness.value,
-                )?,
+                None => self.reference.is_solved(&self.theta, value, &gradient, smoothness).await?,
             };
             if is_done {
-                return Ok((value, gradient));
+                return Ok(value);
             }
             if planned.is_none() && self.steps == cap {
                 return Err(OptimError::StepCap { steps: cap, cap: Descent::STEP_CAP });
             }
-            self.stepper.step(self.model.parameters_mut(), gradient.parameters())?;
+            let digits = (*first_norm.get_or_insert(gradient.norm()) / gradient.norm()).log10();
+            self.reference
+                .problem
+                .report(planned.map_or(digits / 7.0, |steps| self.steps as f64 / steps as f64));
+            self.stepper.step(self.theta.parameters_mut(), gradient.parameters())?;
             self.steps += 1;
         }
     }
 
-    fn run_minibatches(&mut self, steps: usize) -> Result<(ObjectiveValue, Affine), OptimError> {
-        let (Descent { sampling, seed, duration, trace, thin_trace, .. }, samples) =
-            (*self.settings, self.objective.samples);
-        let stride = if matches!(duration, Duration::Steps(_)) && !thin_trace {
-            1
-        } else {
-            steps.div_ceil(THIN_TRACE_POINTS)
+    async fn run_minibatches(&mut self, steps: usize) -> Result<ObjectiveValue, OptimError> {
+        let Descent { sampling, seed, duration, trace, .. } = *self.settings;
+        let stride = match (trace, duration) {
+            (Trace::Off, _) => steps,
+            (Trace::Full, Duration::Steps(_)) => 1,
+            _ => steps.div_ceil(THIN_TRACE_POINTS),
         };
-        let mut batches = Batches::new(samples.rows(), self.check.batch_size, sampling, seed)?;
-        let (mut window, mut next, mut remain) = (Window::default(), Window::default(), steps);
-        window.fill(&samples, &mut batches, &mut remain)?;
-        // Inside the pool, handing work to another thread wakes nobody.
-        rayon::scope(|_| {
-            while !window.is_empty() {
-                let (stepped, filled) = rayon::join(
-                    || self.step_through(&window, trace.then_some(stride)),
-                    || next.fill(&samples, &mut batches, &mut remain),
-                );
-                stepped.and(filled.map_err(OptimError::from))?;
-                std::mem::swap(&mut window, &mut next);
+        let problem = &self.reference.problem;
+        let picker = RowPicker::new(&problem.stored, Scaling::clone(&problem.scaling));
+        let shape = problem.stored.shape();
+        let window_rows = WINDOW_VALUES / (shape.values() / shape.rows + 8);
+        let mut batches =
+            Batches::new(self.check.landscape.rows, self.check.batch_size, sampling, seed)?;
+        let [mut window, mut next] =
+            [(); 2].map(|()| Window { rows: picker.minibatches(), sizes: Vec::new() });
+        while self.steps < steps {
+            if trace != Trace::Off {
+                self.observe().await?;
             }
-            Ok::<(), OptimError>(())
-        })?;
-        if let Some(average) = self.stepper.average() {
-            self.model.parameters_mut().copy_from_slice(average);
+            let mut remaining = stride.min(steps - self.steps);
+            let mut fill = |window: &mut Window| {
+                let (mut picks, mut batch) = (Vec::new(), Vec::new());
+                window.sizes.clear();
+                while remaining > 0 && picks.len() <= window_rows {
+                    batches.draw(&mut batch);
+                    picks.extend(&batch);
+                    window.sizes.push(batch.len());
+                    remaining -= 1;
+                }
+                picker.pick(&picks, &mut window.rows)
+            };
+            fill(&mut window)?;
+            // Inside the pool, handing work to another thread wakes nobody.
+            rayon::scope(|_| {
+                while !window.sizes.is_empty() {
+                    let (stepped, filled) =
+                        rayon::join(|| self.step_through(&window), || fill(&mut next));
+                    stepped.and(filled.map_err(OptimError::from))?;
+                    std::mem::swap(&mut window, &mut next);
+                    self.reference.problem.report(self.steps as f64 / steps as f64);
+                }
+                Ok::<(), OptimError>(())
+            })?;
         }
-        self.observe()
+        if let Some(average) = self.stepper.average() {
+            self.theta.parameters_mut().copy_from_slice(average);
+        }
+        Ok(self.observe().await?.0)
     }
 
-    /// Takes a step on each batch of `window`, recording the objective at every `stride`-th.
-    fn step_through(&mut self, window: &Window, stride: Option<usize>) -> Result<(), OptimError> {
-        let (mut estimator, mut gradient) =
-            (self.objective.batches_from(&window.rows)?, self.model.zeros_like());
-        // One row's loss can be N times the mean without anything being wrong.
-        let allowance = BLOW_UP * self.objective.samples.rows() as f64;
-        for batch in window.batches() {
-            if stride.is_some_and(|stride| self.steps.is_multiple_of(stride)) {
-                self.observe()?;
+    /// Takes a step on each batch of `window`.
+    fn step_through(&mut self, window: &Window) -> Result<(), OptimError> {
+        let (loss, lambda) =
+            (std::sync::Arc::clone(&self.reference.problem.loss), self.reference.lambda);
+        let rows = self.check.landscape.rows as f64;
+        let row_factor = self.reference.path.risk_scale * rows / self.reference.path.summary.weight;
+        let mut gradient = self.theta.zeros_like();
+        let mut first = 0;
+        window.rows.lend(|picked| {
+            for &size in &window.sizes {
+                let batch_loss = picked.estimate(
+                    &*loss,
+                    lambda,
+                    &self.theta,
+                    first..first + size,
+                    row_factor / size as f64,
+                    &mut gradient,
+                );
+                // One row's loss can be N times the mean without anything being wrong.
+                self.watch(batch_loss, BLOW_UP * rows)?;
+                self.stepper.step(self.theta.parameters_mut(), gradient.parameters())?;
+                self.steps += 1;
+                first += size;
             }
-            let batch_loss = estimator.evaluate(&self.model, batch, &mut gradient)?;
-            self.watch(batch_loss, allowance)?;
-            self.stepper.step(self.model.parameters_mut(), gradient.parameters())?;
-            self.steps += 1;
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Evaluates the whole objective, records it, and checks it for divergence.
-    fn observe(&mut self) -> Result<(ObjectiveValue, Affine), OptimError> {
-        let (value, gradient) = match self.objective.value_and_gradient(&self.model) {
-            Err(_) if self.steps > 0 && self.start.1.is_finite() => {
-                return Err(self.diverged(self.steps));
-            }
-            evaluated => evaluated?,
+    async fn observe(&mut self) -> Result<(ObjectiveValue, Affine), OptimError> {
+        let Some((value, gradient)) = self.reference.evaluate(&self.theta).await? else {
+            let is_watched = self.steps > 0 && self.harmless_rise.is_finite();
+            return Err(if is_watched {
+                self.diverged(self.steps)
+            } else {
+                GradError::Overflow("objective").into()
+            });
         };
         self.watch(value.total(), BLOW_UP)?;
-        if self.settings.trace {
+        if self.settings.trace != Trace::Off {
             self.trace.push(TracePoint { step: self.steps, value, gradient_norm: gradient.norm() });
         }
         Ok((value, gradient))
     }
 
     fn watch(&mut self, loss: f64, allowance: f64) -> Result<(), OptimError> {
-        let rise = loss - self.start.0;
-        if rise <= self.start.1 {
+        let rise = loss - self.start_value;
+        if rise <= self.harmless_rise {
             self.last_good_step = self.steps;
-        } else if self.steps > 0 && (rise.is_nan() || rise > allowance * self.start.1) {
+        } else if self.steps > 0 && (rise.is_nan() || rise > allowance * self.harmless_rise) {
             return Err(self.diverged(self.steps));
         }
         Ok(())

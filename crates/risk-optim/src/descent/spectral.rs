@@ -16,16 +16,22 @@ pub(super) struct Extremes {
 
 /// Works on a square root of the Hessian, so that μ keeps its digits even at L/μ = 1e20.
 pub(super) fn extremes(ridge: &Ridge, lambda: f64, bias: bool) -> Result<Extremes, OptimError> {
-    let (mut root, biases) = (ridge.root(), usize::from(bias));
+    let biases = usize::from(bias);
+    let mut root = ridge.root();
+    let mut centres = ridge.scaling.centres.clone();
+    if ridge.standardize {
+        root *= &ridge.scaling.inverse_scales;
+        centres.fill(0.0);
+    }
     let (data_rank, features) = (root.nrows() + biases, root.ncols());
     if bias {
-        root = concatenate![Axis(0), root, ridge.scaling.centres.view().insert_axis(Axis(0))];
+        root = concatenate![Axis(0), root, centres.view().insert_axis(Axis(0))];
     }
     // Outside the rows' span the Hessian is λI, so wide data is rotated into that span.
     let is_wide = features > data_rank;
     if is_wide {
         let mut triangle = Triangle::zeros(data_rank);
-        triangle.absorb(root.t())?;
+        triangle.absorb(root.t());
         root = triangle.view().t().to_owned();
     }
     let width = root.ncols();
@@ -37,7 +43,7 @@ pub(super) fn extremes(ridge: &Ridge, lambda: f64, bias: bool) -> Result<Extreme
     let mut eigenvalues = Vec::new();
     if !stacked.is_empty() {
         let mut triangle = Triangle::zeros(stacked.ncols());
-        triangle.absorb(stacked.view())?;
+        triangle.absorb(stacked.view());
         eigenvalues = Svd::of(triangle.view())?.values.pow2().to_vec();
     }
     eigenvalues.truncate(if lambda > 0.0 { width + biases } else { data_rank });

@@ -1,13 +1,14 @@
-//! How far to go along a step.
+//! How far to go along a step. Every trial is a pass, so the first that is good enough is taken.
 
-use risk_core::NewtonLoss;
 use risk_grad::Affine;
 use risk_grad::vector::{add_scaled, dot};
 
-use super::dual::Yardsticks;
-use super::problem::{Point, Problem};
 use crate::OptimError;
-use crate::penalties::Penalties;
+use crate::penalties::{Face, Penalties};
+use crate::problem::{Curved, Point, Problem};
+use crate::tolerances::Tolerances;
+
+const MOST_TRIALS: usize = 60;
 
 /// θ + t·`step`.
 pub(super) fn moved(theta: &Affine, step: &Affine, t: f64) -> Affine {
@@ -16,64 +17,109 @@ pub(super) fn moved(theta: &Affine, step: &Affine, t: f64) -> Affine {
     moved
 }
 
-impl<L: NewtonLoss> Problem<'_, L> {
-    /// The next point along `step`: its end if that improves the objective, or else the minimum on it.
-    pub(super) fn advance(
+pub(super) struct Line {
+    pub(super) step: Affine,
+    /// How fast the objective falls at its start.
+    pub(super) descent: f64,
+    /// Whether a parameter that meets a kink is to stop there.
+    pub(super) stays_on_face: bool,
+}
+
+/// The objective's rise and slope at some t.
+#[derive(Clone, Copy)]
+struct Trial {
+    t: f64,
+    rise: f64,
+    slope: f64,
+}
+
+impl Line {
+    /// The next point after `start`: the step's end if that improves the objective, or else a
+    /// point near the minimum on the way.
+    pub(super) async fn search(
         &self,
+        problem: &Problem<'_>,
         penalties: &Penalties,
-        point: &Point,
-        step: &Affine,
-        yardsticks: &Yardsticks,
+        start: &Point,
+        face: &Face,
+        tolerances: Tolerances,
+        curved: Curved,
     ) -> Result<Point, OptimError> {
-        let (theta, direction) = (point.theta.parameters(), step.parameters());
-        let slope_at = |point: &Point, t: f64| {
-            dot(point.gradient.parameters(), direction) + penalties.slope(theta, direction, t)
-        };
-        let (descent, rounding) = (-slope_at(point, 0.0), yardsticks.value_rounding(&point.theta));
-        let slope_rounding = yardsticks.slope_rounding(&point.theta) * step.norm();
-        if let Ok(end) = self.evaluate(moved(&point.theta, step, 1.0)) {
-            let gain = (point.risk - end.risk)
-                + (penalties.value(theta) - penalties.value(end.theta.parameters()));
+        let start_penalty = penalties.value(start.theta.parameters());
+        let descent = self.descent.abs();
+        let sized_step: f64 = self
+            .step
+            .parameters()
+            .iter()
+            .enumerate()
+            .map(|(index, change)| (change * penalties.size(index)).powi(2))
+            .sum();
+        let slope_rounding = tolerances.slope * sized_step.sqrt();
+        let mut low = Trial { t: 0.0, rise: 0.0, slope: -descent };
+        let mut high = low;
+        let mut best = None;
+        let mut t = 1.0;
+        for trial in 0..MOST_TRIALS {
+            let mut theta = moved(&start.theta, &self.step, t);
+            if self.stays_on_face {
+                theta
+                    .parameters_mut()
+                    .iter_mut()
+                    .zip(&face.pieces)
+                    .for_each(|(value, piece)| *value = value.clamp(piece.lower, piece.upper));
+            }
+            let chord = self.stays_on_face.then(|| moved(&theta, &start.theta, -1.0));
+            let (direction, length) = chord
+                .as_ref()
+                .map_or((self.step.parameters(), 1.0), |chord| (chord.parameters(), t));
+            let end = problem.evaluate(theta, curved).await?;
+            let theta = end.theta.parameters();
+            let rise = (end.risk - start.risk) + (penalties.value(theta) - start_penalty);
+            let slope = (dot(end.gradient.parameters(), direction)
+                + penalties.slope_along(theta, direction, false))
+                / length;
             // Near the optimum the gain drowns in rounding, but the slope can still be read.
-            let is_level =
-                gain >= -rounding && slope_at(&end, 1.0) <= 0.8 * descent.abs() + slope_rounding;
-            if gain > 1e-4 * descent.abs() + rounding || is_level {
+            let descent_here =
+                chord.as_ref().map_or(descent, |_| -dot(&face.slopes, direction) / length);
+            let is_level = rise <= tolerances.value
+                && slope <= 0.8 * descent_here + slope_rounding
+                && descent_here + slope_rounding >= 0.0;
+            let has_gained = -rise > 1e-4 * t * descent + tolerances.value;
+            let is_good = has_gained || is_level;
+            // After a step that was too long, one that is far too short is no better.
+            if is_good && (trial == 0 || slope >= -0.7 * descent || self.stays_on_face) {
                 return Ok(end);
             }
+            if is_good {
+                low = Trial { t, rise, slope };
+                best = Some(end);
+            } else {
+                high = Trial { t, rise, slope };
+            }
+            if high.t - low.t <= 1e-9 * high.t {
+                break;
+            }
+            t = between(low, high);
         }
-        let changes = self.scores(step)?;
-        let slope =
-            |t: f64| self.slope_along(point, &changes, t) + penalties.slope(theta, direction, t);
-        self.evaluate(moved(&point.theta, step, find_level(slope, 0.01 * descent)))
-    }
-
-    /// The slope of the mean loss at scores z + t·`changes`. It needs no pass over the features.
-    fn slope_along(&self, point: &Point, changes: &[f64], t: f64) -> f64 {
-        let terms = self.mean(self.outputs(), 1, |row, slopes, scores| {
-            let changes = &changes[self.span(row)];
-            scores.copy_from_slice(&point.scores[self.span(row)]);
-            add_scaled(scores, t, changes);
-            self.loss.value_and_gradient(scores, self.targets(row), slopes);
-            slopes.iter_mut().zip(changes).for_each(|(slope, change)| *slope *= change);
-        });
-        terms.iter().sum()
+        Ok(best.unwrap_or_else(|| start.clone()))
     }
 }
 
-/// A t in \[0, 1) where the rising function `slope` is within `tolerance` of zero, or just below it.
-fn find_level(slope: impl Fn(f64) -> f64, tolerance: f64) -> f64 {
-    let (mut low, mut high) = (0.0, 1.0);
-    for _ in 0..80 {
-        // With no curvature a step can be too long by many orders of magnitude, so shrink fast.
-        let t = if low == 0.0 { high / 4.0 } else { 0.5 * (low + high) };
-        match slope(t) {
-            level if level.abs() <= tolerance => return t,
-            falling if falling < 0.0 => low = t,
-            _ => high = t,
-        }
-        if high - low <= 1e-9 * high {
-            break;
-        }
+/// Where to look for the minimum of a convex function that falls at `low` and has risen by `high`.
+fn between(low: Trial, high: Trial) -> f64 {
+    let width = high.t - low.t;
+    if !(high.rise.is_finite() && high.slope.is_finite()) {
+        return low.t + width / 16.0;
     }
-    low
+    // The secant of the slopes is exact for a parabola, and the meeting of the tangents for a V.
+    let secant = low.slope / (low.slope - high.slope);
+    let meeting = (high.slope - (high.rise - low.rise) / width) / (high.slope - low.slope);
+    let share = if high.slope <= 0.0 {
+        0.3
+    } else if meeting < 0.25 {
+        meeting.max(if low.t == 0.0 { 1e-6 } else { 0.05 })
+    } else {
+        secant.clamp(if low.t == 0.0 { 0.1 } else { 0.25 }, 0.9)
+    };
+    low.t + share * width
 }

@@ -1,239 +1,286 @@
-//! Models of the curvature, which turn a gradient into a step.
+//! The model of the curvature that turns a gradient into a step, and when to pay for a better one.
 
-use std::collections::VecDeque;
-
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use risk_core::NewtonLoss;
+use ndarray::Array2;
 use risk_grad::Affine;
-use risk_grad::vector::{add_scaled, dot};
+use risk_grad::vector::add_scaled;
 
-use super::dual::Yardsticks;
-use super::problem::{Point, Problem};
-use crate::OptimError;
-use crate::decompose::symmetric_eigen;
-use crate::lasso::{ActiveSet, Quadratic};
-use crate::linalg::{Cholesky, largest_magnitude};
-use crate::penalties::Penalties;
-
-/// How many past steps correct a smooth metric.
-const HISTORY: usize = 30;
-
-/// About how many rows estimate the mean curvature for a Kronecker metric.
-const CURVATURE_SAMPLE: usize = 2048;
+use super::diagonal::Diagonal;
+use super::history::History;
+use super::kronecker::Kronecker;
+use super::line_search::moved;
+use crate::linalg::{largest_magnitude, second_moments};
+use crate::penalties::{Face, Penalties};
+use crate::problem::{Curved, Point, Problem};
+use crate::quadratic::{ActiveSet, Quadratic};
+use crate::tolerances::{NullSizes, Tolerances};
+use crate::{OptimError, Start};
 
 /// A step along a flat direction is at most the size of the weights over this.
 const DAMPING: f64 = 0.3;
 
-/// A step s and the change y that it made in the gradient of the data term.
-struct Secant {
-    step: Vec<f64>,
-    change: Vec<f64>,
+/// Without a penalty, so many slow steps suggest an optimum at infinity, which only exact ones show.
+const SLOW_UNPENALISED_STEPS: usize = 3;
+
+enum Model {
+    Diagonal(Option<Diagonal>),
+    Gram(Array2<f64>, Option<Kronecker>),
+    /// The Hessian at some earlier point.
+    Hessian(Array2<f64>, Option<ActiveSet>),
+    /// A Hessian is due.
+    Wanted,
 }
 
-/// A Hessian, ready to solve with.
-enum Factored {
-    Dense(Cholesky),
-    /// H̄ ⊗ G + diag(l2), for the loss's mean curvature H̄ and the features' Gram matrix G.
-    /// In H̄'s eigenbasis it falls apart into one d×d system for each output.
-    Kronecker {
-        curvatures: Array1<f64>,
-        basis: Array2<f64>,
-        blocks: Vec<Cholesky>,
-    },
-}
-
-/// The last exact Hessian, or a Kronecker product in its place, corrected by BFGS since.
 pub(super) struct Metric {
-    /// The standardised Gram matrix. Only smooth penalties use it.
-    gram: Option<Array2<f64>>,
-    hessian: Option<Array2<f64>>,
-    factored: Option<Factored>,
-    history: VecDeque<Secant>,
+    model: Model,
+    history: History,
+    /// What a Hessian costs, in passes.
+    hessian_price: usize,
+    /// Passes spent on slow steps since the last Hessian.
+    wasted_passes: usize,
+    /// Whether every step is to have its own Hessian, and whether this one has.
+    stays_exact: bool,
+    is_fresh: bool,
+    /// The λ that the model was factored for, and whether factoring costs more than a few passes.
+    factored_lambda: f64,
+    is_dear_to_factor: bool,
+    /// Added to each output's Hessian: curvature along the directions in which no feature varies.
+    flat_directions: Option<Array2<f64>>,
 }
 
 impl Metric {
-    pub(super) fn new(gram: Option<Array2<f64>>) -> Self {
-        Self { gram, hessian: None, factored: None, history: VecDeque::new() }
-    }
-
-    /// Whether there is anything to take a step with.
-    pub(super) fn is_ready(&self) -> bool {
-        self.gram.is_some() || self.hessian.is_some()
-    }
-
-    pub(super) fn set_hessian(&mut self, hessian: Array2<f64>) {
-        (self.hessian, self.factored) = (Some(hessian), None);
-        self.history.clear();
-    }
-
-    pub(super) fn forget_penalty(&mut self) {
-        self.factored = None;
-    }
-
-    /// The step to the minimum of the quadratic model plus the penalty.
-    pub(super) fn step(
-        &mut self,
-        problem: &Problem<impl NewtonLoss>,
-        penalties: &Penalties,
-        point: &Point,
-        yardsticks: &Yardsticks,
-    ) -> Result<Affine, OptimError> {
-        let (anchor, gradient) = (point.theta.parameters(), point.gradient.parameters());
-        let mut step = point.theta.clone();
-        match &mut self.hessian {
-            Some(hessian) if !penalties.is_smooth() => {
-                // An L1 term lends no curvature, so flat directions are damped, by an amount that
-                // vanishes at the optimum.
-                let size = largest_magnitude(anchor).max(yardsticks.slope / yardsticks.curvature);
-                let rounding = yardsticks.slope_rounding(&point.theta);
-                let damping =
-                    DAMPING * (penalties.optimality_residual(anchor, gradient) + rounding) / size;
-                let undamped = hessian.diag().to_owned();
-                hessian.diag_mut().assign(&(&undamped + damping.max(0.0)));
-                let gradient_scale = rounding / (32.0 * f64::EPSILON);
-                let quadratic =
-                    Quadratic { hessian: hessian.view(), anchor, gradient, gradient_scale };
-                ActiveSet::new(hessian.view(), penalties, anchor)?.minimise(
-                    &quadratic,
-                    penalties,
-                    step.parameters_mut(),
-                );
-                hessian.diag_mut().assign(&undamped);
-                add_scaled(step.parameters_mut(), -1.0, anchor);
-                if !step.norm().is_finite() {
-                    return Err(OptimError::Decomposition);
-                }
+    pub(super) fn new(
+        problem: &Problem,
+        start: Start,
+        may_form_hessian: bool,
+    ) -> Result<Self, OptimError> {
+        let size = problem.size();
+        let model = match start {
+            Start::Diagonal => Model::Diagonal(None),
+            Start::Hessian => Model::Wanted,
+            Start::Gram => {
+                let moments = problem.stored.moments(problem.form)?;
+                Model::Gram(second_moments(&moments, &problem.scaling, problem.bias).0, None)
             }
-            _ => {
-                self.factor(problem, penalties, point)?;
-                let slopes = step.parameters_mut().iter_mut().zip(gradient).zip(&penalties.l2);
-                slopes.for_each(|((theta, slope), l2)| *theta = -(slope + l2 * *theta));
-                self.solve_with_history(&mut step, &penalties.l2);
-            }
-        }
-        Ok(step)
-    }
-
-    /// Learns from the move `from` one point `to` the next.
-    pub(super) fn learn(&mut self, from: &Point, to: &Point, smooth: bool) {
-        let difference = |new: &Affine, old: &Affine| -> Vec<f64> {
-            new.parameters().iter().zip(old.parameters()).map(|(new, old)| new - old).collect()
         };
-        let (step, change) =
-            (difference(&to.theta, &from.theta), difference(&to.gradient, &from.gradient));
-        let curvature = dot(&step, &change);
-        // A change lost in rounding, or one with no curvature, teaches nothing.
-        let is_measurable = dot(&step, &step).sqrt() > 1e-12 * to.theta.norm();
-        if !is_measurable || curvature <= 1e-8 * (dot(&step, &step) * dot(&change, &change)).sqrt()
-        {
-            return;
+        let hessian_price = match size.hessian_work() {
+            _ if !may_form_hessian => usize::MAX,
+            work if work < 2e5 => 0,
+            work => 2 + (work / size.pass_work()) as usize,
+        };
+        Ok(Self {
+            model,
+            history: History::new(size.history()),
+            hessian_price,
+            wasted_passes: 0,
+            stays_exact: false,
+            is_fresh: false,
+            factored_lambda: 0.0,
+            is_dear_to_factor: (size.features as f64).powi(3) / 8.0 > size.pass_work(),
+            flat_directions: None,
+        })
+    }
+
+    /// Keeps steps out of the directions that `projector` picks out.
+    pub(super) fn avoid(&mut self, projector: Array2<f64>) {
+        if let Model::Gram(gram, _) = &mut self.model {
+            *gram += &projector;
         }
-        match &mut self.hessian {
-            Some(hessian) if !smooth => {
-                let predicted = hessian.dot(&ndarray::aview1(&step)).to_vec();
-                let predicted_curvature = dot(&step, &predicted);
-                for (i, mut row) in
-                    hessian.rows_mut().into_iter().enumerate().filter(|_| predicted_curvature > 0.0)
-                {
-                    let row = row.as_slice_mut().expect("stored row by row");
-                    add_scaled(row, change[i] / curvature, &change);
-                    add_scaled(row, -predicted[i] / predicted_curvature, &predicted);
-                }
+        self.flat_directions = Some(projector);
+    }
+
+    /// Whether the last step was the exact Newton step.
+    pub(super) fn is_exact(&self) -> bool {
+        self.is_fresh
+    }
+
+    pub(super) fn insist_on_exact(&mut self) {
+        self.stays_exact = true;
+    }
+
+    pub(super) fn wanted_curvature(&self) -> Curved {
+        if matches!(self.model, Model::Gram(..)) { Curved::Sample } else { Curved::NoRows }
+    }
+
+    pub(super) fn learn(&mut self, from: &Point, to: &Point) {
+        self.history.learn(from, to);
+        self.is_fresh = false;
+    }
+
+    pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
+        self.wasted_passes += usize::from(is_slow);
+        self.stays_exact |= is_unpenalised && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
+    }
+
+    /// Takes up the penalty at another λ. A ridge factor that is dear serves while λ is within a
+    /// factor of two, since the history corrects it.
+    pub(super) fn retune(&mut self, penalties: &Penalties, theta: &Affine) {
+        self.history.retune(penalties, theta);
+        let ratio = penalties.lambda / self.factored_lambda;
+        let may_stay = self.is_dear_to_factor && (0.5..2.0).contains(&ratio);
+        match &mut self.model {
+            Model::Gram(_, factored) => drop(factored.take_if(|_| !may_stay)),
+            Model::Hessian(_, active_set) if penalties.ridge.is_some() => {
+                drop(active_set.take_if(|_| !may_stay))
             }
-            _ => {
-                self.history.truncate(HISTORY - 1);
-                self.history.push_front(Secant { step, change });
+            Model::Hessian(_, active_set) => {
+                drop(active_set.take_if(|kept| !kept.reprice(penalties)))
             }
+            Model::Diagonal(_) | Model::Wanted => {}
         }
     }
 
-    fn factor(
+    /// Brings the model up to `point`. A Hessian is formed once slow steps have cost as much, or
+    /// if the steps are `stuck`.
+    pub(super) async fn update(
         &mut self,
-        problem: &Problem<impl NewtonLoss>,
+        problem: &Problem<'_>,
         penalties: &Penalties,
         point: &Point,
+        face: &Face,
+        sizes: &NullSizes,
+        stuck: bool,
     ) -> Result<(), OptimError> {
-        // A small step leaves the mean curvature as it was.
-        let is_small =
-            |last: &Secant| dot(&last.step, &last.step).sqrt() < 0.01 * point.theta.norm();
-        let is_current = self.factored.is_some() && self.history.front().is_some_and(is_small);
-        match (&self.hessian, &self.gram) {
-            (Some(hessian), _) if self.factored.is_none() => {
-                self.factored =
-                    Some(Factored::Dense(Cholesky::damped(hessian.view(), &penalties.l2)?));
-            }
-            (None, Some(gram)) if !is_current => {
-                let mean =
-                    problem.mean_hessian(point, problem.samples.rows().div_ceil(CURVATURE_SAMPLE));
-                let is_close =
-                    |old: &Array1<f64>| (old.sum() / mean.diag().sum() - 1.0).abs() < 0.05;
-                if !matches!(&self.factored, Some(Factored::Kronecker { curvatures, .. }) if is_close(curvatures))
-                {
-                    self.factored = Some(Factored::kronecker(
-                        mean.view(),
-                        gram,
-                        &penalties.l2[..gram.nrows()],
-                    )?);
+        let has_hessian = matches!(self.model, Model::Hessian(..));
+        let is_due =
+            self.stays_exact || self.wasted_passes >= self.hessian_price || (stuck && has_hessian);
+        if matches!(self.model, Model::Wanted) || (is_due && !self.is_fresh) {
+            self.model = Model::Wanted;
+            self.model =
+                Model::Hessian(self.hessian(problem, penalties, point, face, sizes).await?, None);
+            self.history.clear();
+            self.wasted_passes = 0;
+            self.is_fresh = true;
+        }
+        match &mut self.model {
+            Model::Diagonal(diagonal) => {
+                let has_moved = |old: &Diagonal| {
+                    !problem.is_quadratic()
+                        && moved(&point.theta, &old.theta, -1.0).norm() > 0.2 * point.theta.norm()
+                };
+                if diagonal.as_ref().is_none_or(has_moved) {
+                    *diagonal = None;
+                    *diagonal = Some(Diagonal::at(problem, &point.theta, sizes.curvature).await?);
                 }
             }
-            _ => {}
+            Model::Gram(gram, factored) => {
+                let is_known = point.curved > Curved::NoRows;
+                if factored
+                    .as_ref()
+                    .is_none_or(|old| is_known && !old.is_close_to(&point.mean_hessian))
+                {
+                    let usual = || Array2::eye(problem.outputs()) * sizes.curvature;
+                    let mean_hessian = if is_known { point.mean_hessian.clone() } else { usual() };
+                    *factored = Some(Kronecker::new(&mean_hessian, gram, face)?);
+                    self.factored_lambda = penalties.lambda;
+                }
+            }
+            Model::Hessian(hessian, active_set @ None) => {
+                *active_set = Some(ActiveSet::new(
+                    hessian.view(),
+                    penalties,
+                    point.theta.parameters().to_vec(),
+                )?);
+                self.factored_lambda = penalties.lambda;
+            }
+            Model::Hessian(..) | Model::Wanted => {}
         }
         Ok(())
     }
 
-    /// The two-loop recursion of L-BFGS around the factored Hessian.
-    fn solve_with_history(&self, vector: &mut Affine, l2: &[f64]) {
-        let secants = self.history.iter().map(|Secant { step, change }| {
-            let change: Vec<f64> = change
-                .iter()
-                .zip(step)
-                .zip(l2)
-                .map(|((change, step), l2)| change + l2 * step)
-                .collect();
-            let curvature = dot(step, &change);
-            let multiple = dot(step, vector.parameters()) / curvature;
-            add_scaled(vector.parameters_mut(), -multiple, &change);
-            (step, change, curvature, multiple)
-        });
-        let secants: Vec<_> = secants.collect();
-        if let Some(factored) = &self.factored {
-            factored.solve(vector);
+    async fn hessian(
+        &self,
+        problem: &Problem<'_>,
+        penalties: &Penalties,
+        point: &Point,
+        face: &Face,
+        sizes: &NullSizes,
+    ) -> Result<Array2<f64>, OptimError> {
+        let mut hessian = problem.hessian(&point.theta, penalties.ridge.is_some()).await?;
+        let features = point.theta.features();
+        if let Some(projector) = &self.flat_directions {
+            let scale = largest_magnitude(hessian.diag());
+            for first in (0..problem.outputs()).map(|output| output * features) {
+                hessian
+                    .slice_mut(ndarray::s![first..first + features, first..first + features])
+                    .scaled_add(scale, projector);
+            }
         }
-        for (step, change, curvature, multiple) in secants.into_iter().rev() {
-            let correction = multiple - dot(&change, vector.parameters()) / curvature;
-            add_scaled(vector.parameters_mut(), correction, step);
+        if penalties.ridge.is_none() {
+            // A kink lends no curvature, so flat directions are damped, by an amount that vanishes
+            // at the optimum.
+            let size =
+                largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
+            let relative = |(index, slope): (usize, &f64)| {
+                slope.abs() / penalties.size(index).max(f64::MIN_POSITIVE)
+            };
+            let residual = face.slopes.iter().enumerate().map(relative).fold(0.0, f64::max);
+            let damping = DAMPING
+                * (residual + sizes.tolerances(&point.theta, &problem.features).slope)
+                / size;
+            hessian.diag_mut().indexed_iter_mut().for_each(|(index, entry)| {
+                *entry += damping.max(0.0) * penalties.size(index).powi(2)
+            });
         }
-    }
-}
-
-impl Factored {
-    fn kronecker(
-        mean_hessian: ArrayView2<f64>,
-        gram: &Array2<f64>,
-        l2: &[f64],
-    ) -> Result<Self, OptimError> {
-        let (curvatures, basis) = symmetric_eigen(mean_hessian)?;
-        let floor = if curvatures[0] > 0.0 { 1e-8 * curvatures[0] } else { 1e-4 };
-        let curvatures = curvatures.mapv(|curvature| curvature.max(floor));
-        let blocks =
-            curvatures.iter().map(|&curvature| Cholesky::damped((gram * curvature).view(), l2));
-        Ok(Self::Kronecker { blocks: blocks.collect::<Result<_, _>>()?, curvatures, basis })
+        Ok(hessian)
     }
 
-    fn solve(&self, vector: &mut Affine) {
-        match self {
-            Self::Dense(cholesky) => cholesky.solve(vector.parameters_mut()),
-            Self::Kronecker { curvatures, basis, blocks } => {
-                let mut rotated = basis.dot(&vector.weights()).as_standard_layout().into_owned();
-                for (mut row, block) in rotated.axis_iter_mut(Axis(0)).zip(blocks) {
-                    block.solve(row.as_slice_mut().expect("stored row by row"));
+    /// The step to the minimum of the quadratic model plus the penalty, and whether it moves only
+    /// along `face`. If so it may overrun a kink, where it is to be cut short.
+    pub(super) fn step(
+        &mut self,
+        penalties: &Penalties,
+        point: &Point,
+        face: &Face,
+        tolerances: Tolerances,
+    ) -> Result<(Affine, bool), OptimError> {
+        let theta = point.theta.parameters();
+        let mut step = point.theta.zeros_like();
+        add_scaled(step.parameters_mut(), -1.0, &face.slopes);
+        let free: Option<Vec<f64>> = penalties
+            .ridge
+            .is_none()
+            .then(|| (0..theta.len()).map(|index| f64::from(face.is_free(index))).collect());
+        let free = free.as_deref();
+        let mut is_on_face = true;
+        match &mut self.model {
+            Model::Diagonal(Some(diagonal)) => {
+                let inverses = diagonal.inverses(face);
+                self.history
+                    .solve(&mut step, free, true, |vector| diagonal.solve(vector, &inverses));
+            }
+            Model::Gram(_, Some(kronecker)) => {
+                self.history.solve(&mut step, free, false, |vector| kronecker.solve(vector))
+            }
+            Model::Hessian(hessian, Some(active_set)) => {
+                is_on_face = active_set.spans(face);
+                if is_on_face {
+                    self.history.solve(&mut step, free, false, |vector| {
+                        active_set.solve(vector.parameters_mut())
+                    });
+                    let ends = theta.iter().zip(step.parameters()).zip(&face.pieces);
+                    is_on_face = ends.into_iter().all(|((value, change), piece)| {
+                        (piece.lower..=piece.upper).contains(&(value + change))
+                    });
                 }
-                vector.weights_mut().assign(&basis.t().dot(&rotated));
-                if let Some(mut bias) = vector.bias_mut() {
-                    let rotated = basis.dot(&bias) / curvatures;
-                    bias.assign(&basis.t().dot(&rotated));
+                if !is_on_face && penalties.ridge.is_none() {
+                    let gradient_scale = tolerances.slope / (32.0 * f64::EPSILON);
+                    let quadratic = Quadratic {
+                        hessian: hessian.view(),
+                        anchor: theta,
+                        gradient: point.gradient.parameters(),
+                        gradient_scale,
+                    };
+                    active_set.minimise(&quadratic, penalties);
+                    step.parameters_mut().copy_from_slice(&active_set.point);
+                    add_scaled(step.parameters_mut(), -1.0, theta);
                 }
             }
+            _ => {}
+        }
+        if step.norm().is_finite() {
+            Ok((step, is_on_face))
+        } else {
+            Err(OptimError::Decomposition)
         }
     }
 }

@@ -1,237 +1,240 @@
-//! Any loss with any elastic-net penalty, by quasi-Newton steps on standardised parameters.
+//! Any loss with any penalty, by quasi-Newton steps on the standardised parameters. Each step is
+//! one pass over the rows.
 
-mod accelerated;
-mod dual;
+mod diagonal;
 mod forecast;
+mod history;
+mod kronecker;
 mod line_search;
 mod metric;
-mod minimise;
-mod null_model;
-mod problem;
+mod rotation;
+mod unpenalised;
 
-use std::ops::Range;
+use risk_core::ObjectiveValue;
+use risk_grad::Affine;
+use risk_grad::vector::dot;
 
-use ndarray::Array2;
-use risk_core::{ElasticNet, NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, ColumnSummary, Samples};
-
-use crate::linalg::product;
-use crate::penalties::Penalties;
-use crate::ridge::{Hessian, Ridge};
-use crate::{Fit, OptimError, Scaling, Solver, SummarisedRows};
+use crate::certificate::{Certificate, estimate_gap};
+use crate::linalg::largest_magnitude;
+use crate::penalties::{Face, Penalties};
+use crate::problem::{Curved, Point, Problem};
+use crate::tolerances::{NullSizes, Tolerances};
+use crate::{Fit, OptimError, Start};
 use forecast::Forecast;
+use line_search::{Line, moved};
 use metric::Metric;
-pub(crate) use minimise::DENSE_LIMIT;
-use minimise::Newton;
-use problem::Problem;
+pub(crate) use rotation::Rotated;
+pub(crate) use unpenalised::solve_unpenalised;
 
-/// Past this condition number the features are rotated to uncorrelated ones first.
-const ROTATION_CONDITION: f64 = 1e6;
+/// The step, as a share of the largest weight, below which the weights have settled. It is well
+/// under the promised 1e-5 because a quasi-Newton step can understate the distance left.
+const SETTLED_STEP: f64 = 3e-7;
 
-/// Past this many scales from zero, centring inside the weights loses too many digits.
-const IMPLICIT_OFFSET_LIMIT: f64 = 4.0;
+/// Steps without a new best, after which rounding is taken to be in the way.
+const PATIENCE: usize = 30;
 
-/// Receives each λ's fit, with the row slopes (N×m) that certify it.
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(Fit, Vec<f64>);
-
-/// The null model and what it says about λ.
-pub(crate) struct NullModel {
-    pub(crate) model: Affine,
-    /// How far its mean loss is above the least that the loss can take.
-    pub(crate) excess: f64,
-    pub(crate) least_risk: f64,
-    /// The gradient in the standardised weights, m×d.
-    pub(crate) gradient: Array2<f64>,
-    pub(crate) curvature: f64,
+/// A solver's state along a path: each λ starts where the last one ended.
+pub(crate) struct Newton<'a> {
+    pub(crate) problem: Problem<'a>,
+    sizes: NullSizes,
+    pub(crate) point: Point,
+    metric: Metric,
+    forecast: Forecast,
 }
 
-/// Whether an L1 problem of this size is solved with a Hessian.
-pub(crate) fn suits_hessian(parameters: usize, samples: &Samples) -> bool {
-    parameters <= (2 * samples.y().len()).clamp(1500, DENSE_LIMIT)
+/// How the gain that each step promises has gone.
+struct Gains {
+    first: Option<f64>,
+    last: f64,
+    least: f64,
+    /// Steps since the least.
+    stalled: usize,
 }
 
-/// Features to solve on, and what is known of them.
-pub(crate) struct Design<'a> {
-    /// The targets must be stored row by row.
-    pub(crate) samples: Samples<'a>,
-    pub(crate) scaling: Scaling,
-    gram: Option<Array2<f64>>,
-    is_rotated: bool,
+impl Gains {
+    /// Takes in the next, and says whether it is short of the hundredfold fall that a good metric gives.
+    fn record(&mut self, gain: f64) -> bool {
+        self.first.get_or_insert(gain);
+        self.stalled = if gain < self.least { 0 } else { self.stalled + 1 };
+        self.least = self.least.min(gain);
+        gain > 0.01 * std::mem::replace(&mut self.last, gain)
+    }
+
+    /// The share of the digits gained, on the way to `target`.
+    fn progress(&self, target: f64) -> f64 {
+        self.first.map_or(0.0, |first| (first / self.least).ln() / (first / (1e-3 * target)).ln())
+    }
 }
 
-impl<'a> Design<'a> {
+impl<'a> Newton<'a> {
     pub(crate) fn new(
-        samples: Samples<'a>,
-        bias: bool,
-        indicators: &[Range<usize>],
+        problem: Problem<'a>,
+        point: Point,
+        sizes: NullSizes,
+        start: Start,
+        may_form_hessian: bool,
     ) -> Result<Self, OptimError> {
-        let scaling =
-            Scaling::new(&ColumnSummary::of(&samples)?, samples.features(), bias, indicators);
-        Ok(Self { samples, scaling, gram: None, is_rotated: false })
+        let metric = Metric::new(&problem, start, may_form_hessian)?;
+        Ok(Self { problem, sizes, point, metric, forecast: Forecast::new(sizes.curvature) })
     }
 
-    pub(crate) fn null_model(
-        &self,
-        loss: &impl NewtonLoss,
-        bias: bool,
-    ) -> Result<NullModel, OptimError> {
-        self.with_problem(loss, bias, |problem| {
-            let (point, yardsticks) = problem.null_model()?;
-            let gradient = point.gradient.weights().to_owned();
-            Ok(NullModel {
-                model: point.theta,
-                gradient,
-                curvature: yardsticks.curvature,
-                excess: yardsticks.null_excess,
-                least_risk: yardsticks.least_risk,
-            })
-        })
+    /// The certified optimum at `lambda`, in the features of the problem's own rows.
+    pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
+        let penalties = self.problem.penalties(lambda);
+        self.metric.retune(&penalties, &self.point.theta);
+        if let Some(guess) = penalties.ridge.and_then(|strength| self.forecast.at(strength)) {
+            self.try_start(guess, &penalties).await?;
+        }
+        let (certificate, passes) = self.minimise(&penalties).await?;
+        let value = ObjectiveValue {
+            empirical_risk: self.point.risk,
+            penalty: penalties.value(self.point.theta.parameters()),
+        };
+        let mut model = self.problem.scaling.to_raw(&self.point.theta);
+        self.problem.remove_shifts(&mut model, false);
+        let fit = Fit { model, value, gap_bound: Some(certificate.gap) };
+        if passes {
+            Ok((fit, certificate))
+        } else {
+            Err(OptimError::NotCertified { best: Box::new(fit) })
+        }
     }
 
-    /// Solves for each of `path` in turn, starting from `start` or the null model.
-    pub(crate) fn solve_path(
-        &self,
-        solver: &Solver,
-        loss: &impl NewtonLoss,
-        path: &[ElasticNet],
-        start: Option<&Affine>,
-        visit: Visit,
+    /// Moves to `guess` if the objective is lower there.
+    async fn try_start(
+        &mut self,
+        mut guess: Affine,
+        penalties: &Penalties,
     ) -> Result<(), OptimError> {
-        self.with_problem(loss, solver.bias, |problem| {
-            let (null, yardsticks) = problem.null_model()?;
-            let point = start.map_or(Ok(null), |start| {
-                let mut theta = self.scaling.to_standardised(start);
-                problem.remove_shifts(&mut theta, solver.l1_ratio == 0.0);
-                problem.evaluate(theta)
-            })?;
-            let (outputs, parameters) = (problem.outputs(), problem.parameters());
-            let mut newton = Newton::new(
-                problem,
-                point,
-                yardsticks,
-                Metric::new(self.gram.clone()),
-                solver.max_steps,
-            );
-            newton.sensitivities = self.is_rotated.then(|| self.scaling.inverse_scales.clone());
-            let units = self.scaling.penalty_units(solver.standardize);
-            let mut forecast = Forecast::new(yardsticks.curvature);
-            for &penalty in path {
-                let penalties = Penalties::new(
-                    penalty,
-                    units.view(),
-                    outputs,
-                    outputs * usize::from(solver.bias),
-                );
-                if let Some(guess) = forecast.at(penalty.l2()) {
-                    newton.try_start(guess, &penalties);
-                }
-                let (certificate, passes) =
-                    if penalties.is_smooth() || suits_hessian(parameters, &self.samples) {
-                        newton.minimise(&penalties)?
-                    } else {
-                        newton.minimise_accelerated(&penalties)?
-                    };
-                let theta = &newton.point.theta;
-                let value = ObjectiveValue {
-                    empirical_risk: newton.point.risk,
-                    penalty: penalties.value(theta.parameters()),
-                };
-                let mut model = self.scaling.to_raw(theta);
-                problem.remove_shifts(&mut model, false);
-                let fit = Fit { model, value, gap_bound: Some(certificate.gap) };
-                if !passes {
-                    return Err(OptimError::NotCertified { best: Box::new(fit) });
-                }
-                if penalties.is_smooth() {
-                    forecast.record(penalty.l2(), newton.next_guess.clone());
-                }
-                visit(fit, certificate.dual);
+        self.problem.remove_shifts(&mut guess, true);
+        let curved = if self.problem.outputs() == 1 { Curved::AllRows } else { Curved::Sample };
+        let point = self.problem.evaluate(guess, curved).await?;
+        let value = |point: &Point| point.risk + penalties.value(point.theta.parameters());
+        if value(&point) < value(&self.point) {
+            self.move_to(point);
+        }
+        Ok(())
+    }
+
+    fn move_to(&mut self, point: Point) {
+        self.metric.learn(&self.point, &point);
+        self.point = point;
+    }
+
+    /// Moves to the optimum, or as near as the steps allow. Returns the certificate, and whether it passes.
+    pub(crate) async fn minimise(
+        &mut self,
+        penalties: &Penalties,
+    ) -> Result<(Certificate, bool), OptimError> {
+        let is_unpenalised = penalties.lambda == 0.0;
+        let can_escape = is_unpenalised && self.sizes.can_escape;
+        let mut gains =
+            Gains { first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0 };
+        let mut steps = 0;
+        loop {
+            let tolerances = self.sizes.tolerances(&self.point.theta, &self.problem.features);
+            let theta = self.point.theta.parameters();
+            let face = penalties.face(theta, self.point.gradient.parameters(), tolerances.slope);
+            let line = self.next_line(penalties, &face, tolerances, gains.stalled).await?;
+            let is_slow = gains.record(line.descent.abs());
+            self.problem.report(gains.progress(tolerances.gap));
+
+            let is_last = steps >= self.problem.max_steps
+                || (gains.stalled > 2 * PATIENCE && gains.least <= 1e-6 * tolerances.gap);
+            let is_stationary = || {
+                face.slopes
+                    .iter()
+                    .enumerate()
+                    .all(|(index, slope)| slope.abs() <= tolerances.slope * penalties.size(index))
+            };
+            let has_settled = self.is_settled(&line.step, tolerances)
+                || (!can_escape
+                    && (is_stationary()
+                        || (gains.stalled > PATIENCE && gains.least <= 1e-4 * tolerances.gap)));
+            let may_pass = || {
+                is_unpenalised
+                    || estimate_gap(penalties, &self.point, &self.sizes, tolerances.slope).0
+                        <= 0.5 * tolerances.gap
+            };
+            if is_unpenalised && !self.metric.is_exact() && (has_settled || is_last) {
+                // Without a penalty, the certificate needs the exact Newton step.
+                self.metric.insist_on_exact();
+                continue;
             }
-            Ok(())
-        })
-    }
+            if is_last || (has_settled && may_pass()) {
+                let newton_step = is_unpenalised.then_some(&line.step);
+                let certificate =
+                    self.problem.certify(penalties, &self.point, newton_step, &self.sizes).await?;
+                let passes = has_settled && certificate.gap <= tolerances.gap;
+                if passes || is_last {
+                    if let Some(strength) = penalties.ridge {
+                        self.forecast.record(strength, moved(&self.point.theta, &line.step, 1.0));
+                    }
+                    return Ok((certificate, passes));
+                }
+            }
+            if can_escape
+                && self.metric.is_exact()
+                && unpenalised::is_escaping(&self.problem, &self.point, &line, &self.sizes).await?
+            {
+                return Err(OptimError::Separable);
+            }
 
-    /// Runs `work` on the standardised problem, copying the features only if that gains speed or digits.
-    fn with_problem<L: NewtonLoss, T>(
-        &self,
-        loss: &L,
-        bias: bool,
-        work: impl FnOnce(&Problem<L>) -> Result<T, OptimError>,
-    ) -> Result<T, OptimError> {
-        let Self { samples, scaling, .. } = self;
-        if samples.x().is_standard_layout() && scaling.largest_offset() <= IMPLICIT_OFFSET_LIMIT {
-            return work(&Problem { loss, samples: *samples, scaling: scaling.clone(), bias });
+            // The point after a small step may be the last, whose certificate needs the mean curvature.
+            let is_near = line.descent <= 1e3 * tolerances.gap;
+            let curved = if is_near && self.problem.outputs() == 1 {
+                Curved::AllRows
+            } else {
+                self.metric.wanted_curvature()
+            };
+            let next = line
+                .search(&self.problem, penalties, &self.point, &face, tolerances, curved)
+                .await?;
+            self.move_to(next);
+            self.metric.note_step(is_slow, is_unpenalised);
+            steps += 1;
         }
-        let copy = scaling.applied_to(samples.x());
-        work(&Problem {
-            loss,
-            samples: samples.with_features(copy.view())?,
-            scaling: Scaling::identity(copy.ncols()),
-            bias,
-        })
     }
-}
 
-/// The Hessian of the mean loss at `model`, in the parameters as given.
-pub(crate) fn hessian_at(
-    loss: &impl NewtonLoss,
-    samples: &Samples,
-    model: &Affine,
-) -> Result<Array2<f64>, OptimError> {
-    let targets = samples.y().as_standard_layout().into_owned();
-    let (samples, scaling) =
-        (samples.with_targets(targets.view())?, Scaling::identity(samples.features()));
-    let problem = Problem { loss, samples, scaling, bias: model.has_bias() };
-    Ok(problem.hessian(&problem.evaluate(model.clone())?, true))
-}
-
-/// Adds to `fits` along a `path` with no L1 term. Collinear or wide features are first rotated onto their
-/// principal axes, which leaves a ridge penalty unchanged and picks the minimum-norm optimum.
-pub(crate) fn smooth_path(
-    solver: &Solver,
-    loss: &impl NewtonLoss,
-    samples: &Samples,
-    path: &[ElasticNet],
-    start: Option<&Affine>,
-    fits: &mut Vec<Fit>,
-) -> Result<(), OptimError> {
-    let (quick, accurate) = (samples.moments()?, std::cell::OnceCell::new());
-    let mut ridge = Ridge::new(solver, &quick)?;
-    if ridge.check_accuracy(0.0).is_err() {
-        ridge = Ridge::new(
-            solver,
-            accurate.get_or_init(|| samples.factor_moments()).as_ref().map_err(Clone::clone)?,
-        )?;
+    /// The step to the minimum of the metric's model of the objective.
+    async fn next_line(
+        &mut self,
+        penalties: &Penalties,
+        face: &Face,
+        tolerances: Tolerances,
+        stalled: usize,
+    ) -> Result<Line, OptimError> {
+        let Self { problem, point, metric, sizes, .. } = self;
+        metric.update(problem, penalties, point, face, sizes, stalled % PATIENCE == 5).await?;
+        let (mut step, is_on_face) = metric.step(penalties, point, face, tolerances)?;
+        problem.remove_shifts(&mut step, penalties.ridge.is_some());
+        let slope = if is_on_face {
+            dot(&face.slopes, step.parameters())
+        } else {
+            dot(point.gradient.parameters(), step.parameters())
+                + penalties.slope_along(point.theta.parameters(), step.parameters(), true)
+        };
+        Ok(Line { step, descent: -slope, stays_on_face: is_on_face && penalties.ridge.is_none() })
     }
-    let scaling = &ridge.scaling;
-    let needs_rotation = ridge.spectrum.rank() > 0
-        && (ridge.is_singular() || ridge.spectrum.condition(0.0) > ROTATION_CONDITION);
-    let Some(Hessian::Spectral { spectrum, units, .. }) =
-        needs_rotation.then(|| ridge.hessian(1.0)).transpose()?
-    else {
-        let gram = Some(scaling.second_moments(&quick, solver.bias).0);
-        let design =
-            Design { samples: *samples, scaling: scaling.clone(), gram, is_rotated: false };
-        return design.solve_path(solver, loss, path, start, &mut |fit, _| fits.push(fit));
-    };
 
-    // Each row is one axis, as standardised weights.
-    let axes = &spectrum.basis * &(units * &scaling.scales);
-    let rotated = product(scaling.applied_to(samples.x()).view(), axes.t());
-    let design = Design::new(samples.with_features(rotated.view())?, solver.bias, &[])?;
-    let design = Design { gram: Some(Array2::eye(axes.nrows())), is_rotated: true, ..design };
-    let rotate_back = |fit: Fit| {
-        let mut model = Affine::zeros(samples.outputs(), samples.features(), solver.bias);
-        model.weights_mut().assign(&fit.model.weights().dot(&axes));
-        model.split_mut().1.copy_from_slice(fit.model.split().1);
-        Fit { model: scaling.to_raw(&model), ..fit }
-    };
-    let unscaled = Solver { standardize: false, ..solver.clone() };
-    match design.solve_path(&unscaled, loss, path, None, &mut |fit, _| fits.push(rotate_back(fit)))
-    {
-        Err(OptimError::NotCertified { best }) => {
-            Err(OptimError::NotCertified { best: Box::new(rotate_back(*best)) })
-        }
-        result => result,
+    /// Whether `step` is negligible beside the weights, on the standardised scale and on the
+    /// penalty's, and takes none to zero.
+    fn is_settled(&self, step: &Affine, tolerances: Tolerances) -> bool {
+        let (weights, changes) = (self.point.theta.split().0, step.split().0);
+        let units = &self.problem.features.units;
+        let floor = 16.0 * tolerances.slope / self.sizes.curvature;
+        let in_units = |values: &[f64]| {
+            values
+                .iter()
+                .zip(units.iter().cycle())
+                .fold(0.0, |most, (value, unit)| (value * unit).abs().max(most))
+        };
+        largest_magnitude(step.parameters()) <= SETTLED_STEP * largest_magnitude(weights) + floor
+            && in_units(changes)
+                <= SETTLED_STEP * in_units(weights) + floor * largest_magnitude(units)
+            && weights
+                .iter()
+                .zip(changes)
+                .all(|(weight, change)| *weight == 0.0 || weight + change != 0.0)
     }
 }

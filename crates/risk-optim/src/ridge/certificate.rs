@@ -2,12 +2,12 @@
 
 use ndarray::{Array1, Array2};
 use risk_core::ObjectiveValue;
-use risk_grad::{Affine, Form, Residuals};
+use risk_grad::{Affine, Form, Residuals, View};
 
 use super::{Hessian, Ridge};
 use crate::fit::GAP_TOLERANCE;
 use crate::linalg::largest_magnitude;
-use crate::{Fit, OptimError, SummarisedRows};
+use crate::{Fit, OptimError};
 
 /// Past this condition number, a Gram solve is short of "solved to rounding" and is refined.
 const REFINEMENT_CONDITION: f64 = 1e3;
@@ -15,20 +15,37 @@ const REFINEMENT_CONDITION: f64 = 1e3;
 /// Each round multiplies the error by the decomposition's relative error, so one is usually enough.
 const MAX_REFINEMENTS: usize = 4;
 
-impl Ridge<'_> {
+impl Ridge {
+    /// The optimum at each of `lambdas`, with no certificate. `None` if the moments cannot give
+    /// one accurately, or its error.
+    pub(crate) fn quick_fits(&self, lambdas: &[f64]) -> Result<Option<Vec<Fit>>, OptimError> {
+        if !lambdas.iter().all(|&lambda| self.is_accurate_at(lambda)) {
+            return Ok(None);
+        }
+        let models = self.models(lambdas)?;
+        let errors = self.moments.squared_errors(&models)?;
+        let fits = models.into_iter().zip(errors).zip(lambdas).map(|((model, error), &lambda)| {
+            let value = ObjectiveValue {
+                empirical_risk: 0.5 * error.mean,
+                penalty: self.penalty(&model, lambda),
+            };
+            (!error.is_cancelled).then_some(Fit { model, value, gap_bound: None })
+        });
+        Ok(fits.collect())
+    }
+
     /// The certified optimum at `lambda`, refined against `rows` when that can gain digits.
-    pub(crate) fn fit<R: SummarisedRows>(&self, rows: &R, lambda: f64) -> Result<Fit, R::Error> {
+    pub(crate) async fn fit(&self, rows: &View<'_>, lambda: f64) -> Result<Fit, OptimError> {
         let mut model = self.models(&[lambda])?.remove(0);
         let hessian = self.hessian(lambda)?;
-        let error =
-            self.moments.squared_errors(std::slice::from_ref(&model)).map_err(OptimError::from)?[0];
+        let error = self.moments.squared_errors(std::slice::from_ref(&model))?[0];
         let is_accurate =
             self.moments.form() == Form::Gram && self.condition(lambda) <= REFINEMENT_CONDITION;
         if is_accurate && !error.is_cancelled {
-            return Ok(self.certify_from_moments(model, lambda)?);
+            return self.certify_from_moments(model, lambda);
         }
         for _ in 0..MAX_REFINEMENTS {
-            let residuals = rows.residuals(&model, self.moments)?;
+            let residuals = rows.residuals(&model, &self.moments).await?;
             let step = hessian.apply_inverse(&self.descent(&model, lambda, &residuals));
             model.weights_mut().scaled_add(1.0, &step);
             if let Some(mut bias) = model.bias_mut() {
@@ -46,29 +63,19 @@ impl Ridge<'_> {
                 break;
             }
         }
-        let residuals = rows.residuals(&model, self.moments)?;
+        let residuals = rows.residuals(&model, &self.moments).await?;
         let target = self.gap_target(&model);
-        Ok(self.assess(model, lambda, &hessian, &residuals).certified(target)?)
+        self.assess(model, lambda, &hessian, &residuals).certified(target)
     }
 
     /// Certifies `model` with no pass over the rows.
-    pub(crate) fn certify_from_moments(
-        &self,
-        model: Affine,
-        lambda: f64,
-    ) -> Result<Fit, OptimError> {
+    fn certify_from_moments(&self, model: Affine, lambda: f64) -> Result<Fit, OptimError> {
         let (residuals, target) = (self.moments.residuals(&model)?, self.gap_target(&model));
         self.assess(model, lambda, &self.hessian(lambda)?, &residuals).certified(target)
     }
 
     /// The objective and gap bound of any `model`, given its residuals.
-    pub(crate) fn assess(
-        &self,
-        model: Affine,
-        lambda: f64,
-        hessian: &Hessian,
-        residuals: &Residuals,
-    ) -> Fit {
+    fn assess(&self, model: Affine, lambda: f64, hessian: &Hessian, residuals: &Residuals) -> Fit {
         let descent = self.descent(&model, lambda, residuals);
         let bias_gap = if self.bias { 0.5 * residuals.mean.pow2().sum() } else { 0.0 };
         let gap = 0.5 * (hessian.apply_inverse(&descent) * descent).sum().abs() + bias_gap;
@@ -82,13 +89,13 @@ impl Ridge<'_> {
         }
         let gap_bound = (error < 0.5).then(|| (gap.sqrt() + rounding).powi(2) / (1.0 - error));
 
-        let penalty = 0.5 * (model.weights().pow2() * self.penalty_factors(lambda)).sum();
+        let penalty = self.penalty(&model, lambda);
         let value = ObjectiveValue { empirical_risk: 0.5 * residuals.mean_square, penalty };
         Fit { model, value, gap_bound }
     }
 
     /// The gap that counts as solved, with room for the rounding of `model` to `f64`.
-    pub(crate) fn gap_target(&self, model: &Affine) -> f64 {
+    fn gap_target(&self, model: &Affine) -> f64 {
         let summary = self.moments.summary();
         let null_risk: f64 = summary
             .scales(self.bias)
@@ -106,6 +113,12 @@ impl Ridge<'_> {
     /// −∇F in the weights, with the bias at its best.
     fn descent(&self, model: &Affine, lambda: f64, residuals: &Residuals) -> Array2<f64> {
         &residuals.correlation - &model.weights() * &self.penalty_factors(lambda)
+    }
+
+    fn penalty(&self, model: &Affine, lambda: f64) -> f64 {
+        let factors = self.penalty_factors(lambda);
+        let terms = model.split().0.iter().zip(factors.iter().cycle());
+        0.5 * terms.map(|(weight, factor)| factor * weight * weight).sum::<f64>()
     }
 
     /// The penalty is Σ ½·factor·w² over the weights as given.

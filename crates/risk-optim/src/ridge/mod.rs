@@ -3,13 +3,14 @@
 mod certificate;
 mod spectrum;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
-use risk_grad::{Affine, Moments, Scatter, Triangle};
+use risk_grad::{Affine, Form, Moments, Scaling, Scatter, Shape, Triangle};
 
-use crate::linalg::solve_triangular;
-use crate::{OptimError, Scaling, Solver};
+use crate::OptimError;
+use crate::linalg::{second_moments, solve_triangular};
+use crate::problem::Problem;
 pub(crate) use spectrum::Spectrum;
 
 /// The largest condition number that a Gram matrix is trusted with: half the digits are left.
@@ -19,11 +20,11 @@ pub(crate) const GRAM_CONDITION_LIMIT: f64 = 1e8;
 const INPUT_ROUNDING_LIMIT: f64 = 1e-9;
 
 /// A ridge problem, decomposed.
-pub(crate) struct Ridge<'a> {
-    moments: &'a Moments,
+pub(crate) struct Ridge {
+    pub(crate) moments: Arc<Moments>,
     bias: bool,
-    standardize: bool,
-    pub(crate) scaling: Scaling,
+    pub(crate) standardize: bool,
+    pub(crate) scaling: Arc<Scaling>,
     /// Of the standardised features, whatever the penalty is on: rank is decided on this scale.
     pub(crate) spectrum: Spectrum,
     /// Of the features as given, for a penalty on that scale. `None` where it would be inaccurate.
@@ -38,26 +39,45 @@ pub(crate) enum Hessian<'a> {
     Triangular { triangle: Triangle, features: usize },
 }
 
-impl<'a> Ridge<'a> {
-    pub(crate) fn new(solver: &Solver, moments: &'a Moments) -> Result<Self, OptimError> {
-        moments.check_range()?;
-        let (features, bias) = (moments.features(), solver.bias);
-        let scaling = Scaling::new(&moments.summary(), features, bias, &solver.indicators);
+impl Ridge {
+    /// Decomposes `moments`, or the factor of the same rows if they are too coarse at `lambda`.
+    /// The penalty is on the standardised scale if `standardize`.
+    pub(crate) fn accurate_at(
+        problem: &Problem,
+        moments: Arc<Moments>,
+        standardize: bool,
+        lambda: f64,
+    ) -> Result<Self, OptimError> {
+        let ridge = Self::new(problem, moments, standardize)?;
+        if ridge.is_accurate_at(lambda) {
+            return Ok(ridge);
+        }
+        drop(ridge);
+        Self::of_factor(problem, standardize)
+    }
+
+    pub(crate) fn of_factor(problem: &Problem, standardize: bool) -> Result<Self, OptimError> {
+        Self::new(problem, Arc::new(problem.stored.moments(Form::Factor)?), standardize)
+    }
+
+    fn new(
+        problem: &Problem,
+        moments: Arc<Moments>,
+        standardize: bool,
+    ) -> Result<Self, OptimError> {
+        let (scaling, bias) = (Arc::clone(&problem.scaling), problem.bias);
         let spectrum = match moments.scatter() {
             Scatter::LowerGram(_) => {
-                let (gram, linear) = scaling.second_moments(moments, bias);
-                Spectrum::of_gram(gram.view(), linear.view(), known_nulls(solver, &scaling))?
+                let (gram, linear) = second_moments(&moments, &scaling, bias);
+                Spectrum::of_gram(
+                    gram.view(),
+                    linear.view(),
+                    known_nulls(problem.stored.shape(), &scaling, bias),
+                )?
             }
-            Scatter::Factor(factor) => factor_spectrum(moments, factor, &scaling, bias)?,
+            Scatter::Factor(factor) => factor_spectrum(&moments, factor, &scaling, bias)?,
         };
-        Ok(Self {
-            moments,
-            bias,
-            standardize: solver.standardize,
-            scaling,
-            spectrum,
-            unscaled: OnceLock::new(),
-        })
+        Ok(Self { moments, bias, standardize, scaling, spectrum, unscaled: OnceLock::new() })
     }
 
     /// The condition number that the standardised decomposition is exposed to at `lambda`.
@@ -65,21 +85,18 @@ impl<'a> Ridge<'a> {
         self.spectrum.condition(if self.standardize { lambda } else { 0.0 })
     }
 
-    /// Checks that the moments' form is accurate enough at `lambda`.
-    pub(crate) fn check_accuracy(&self, lambda: f64) -> Result<(), OptimError> {
-        let is_accurate =
-            !self.spectrum.is_squared || self.condition(lambda) <= GRAM_CONDITION_LIMIT;
-        if is_accurate { Ok(()) } else { Err(OptimError::NeedsFactor) }
+    /// Whether the moments' form is accurate enough at `lambda`.
+    pub(crate) fn is_accurate_at(&self, lambda: f64) -> bool {
+        !self.spectrum.is_squared || self.condition(lambda) <= GRAM_CONDITION_LIMIT
     }
 
     /// Whether the varying features are linearly dependent.
     pub(crate) fn is_singular(&self) -> bool {
-        self.spectrum.rank() < self.scaling.active()
+        self.spectrum.rank() < self.scaling.varying()
     }
 
     /// The optimum at each of `lambdas`.
     pub(crate) fn models(&self, lambdas: &[f64]) -> Result<Vec<Affine>, OptimError> {
-        lambdas.iter().try_for_each(|&lambda| self.check_accuracy(lambda))?;
         let model_with =
             |weights: ArrayView2<f64>| Ok(self.moments.model_with(weights, self.bias)?);
         if self.standardize {
@@ -120,8 +137,8 @@ impl<'a> Ridge<'a> {
         let mut penalty = Array2::zeros((features, features + outputs));
         penalty.diag_mut().fill(lambda.sqrt());
         let mut triangle = Triangle::zeros(features + outputs);
-        triangle.absorb(concatenate![Axis(1), self.root(), self.root_targets()].view())?;
-        triangle.absorb(penalty.view())?;
+        triangle.absorb(concatenate![Axis(1), self.root(), self.root_targets()].view());
+        triangle.absorb(penalty.view());
         Ok(Hessian::Triangular { triangle, features })
     }
 
@@ -174,10 +191,10 @@ impl Hessian<'_> {
 }
 
 /// Zero eigenvalues that are certain: constant features, and one-hot blocks, which sum to 1.
-fn known_nulls(solver: &Solver, scaling: &Scaling) -> usize {
+fn known_nulls(shape: &Shape, scaling: &Scaling, bias: bool) -> usize {
     let varies = |feature: usize| scaling.scales.get(feature).is_some_and(|&scale| scale > 0.0);
-    let blocks = solver.one_hot.iter().filter(|&block| block.clone().any(varies)).count();
-    scaling.scales.len() - scaling.active() + blocks.saturating_sub(usize::from(!solver.bias))
+    let blocks = shape.one_hot_blocks().filter(|block| block.clone().any(varies)).count();
+    scaling.scales.len() - scaling.varying() + blocks.saturating_sub(usize::from(!bias))
 }
 
 fn factor_spectrum(

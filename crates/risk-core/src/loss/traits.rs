@@ -1,0 +1,213 @@
+//! What a loss must provide.
+//!
+//! The methods for many rows have defaults that vectorise, if those for one row are inlined.
+
+use std::slice::{from_mut, from_ref};
+
+/// A convex, differentiable loss ℓ(z, y) of one row's scores z and targets y.
+///
+/// Every slice has one entry for each output, and for each row if there are several.
+pub trait Loss: Send + Sync {
+    /// Returns ℓ(z, y) and writes ∂ℓ/∂z into `gradient`.
+    fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// The same for as many rows as `values` has room for.
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        let outputs = outputs_of(scores, values.len());
+        if outputs == 1 {
+            return vectorised(
+                #[inline(always)]
+                move || {
+                    for (((z, y), slope), value) in
+                        scores.iter().zip(targets).zip(gradients).zip(values)
+                    {
+                        *value = self.value_and_gradient(from_ref(z), from_ref(y), from_mut(slope));
+                    }
+                },
+            );
+        }
+        let rows = scores.chunks(outputs).zip(targets.chunks(outputs));
+        for (((z, y), slopes), value) in rows.zip(gradients.chunks_mut(outputs)).zip(values) {
+            *value = self.value_and_gradient(z, y, slopes);
+        }
+    }
+
+    /// What is known of ∂²ℓ/∂z² everywhere. Step-size proofs rest on it.
+    fn curvature(&self) -> Curvature {
+        Curvature::Unbounded
+    }
+}
+
+impl<L: Loss + ?Sized> Loss for &L {
+    fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
+        (**self).value_and_gradient(scores, targets, gradient)
+    }
+
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
+        (**self).values_and_gradients(scores, targets, gradients, values);
+    }
+
+    fn curvature(&self) -> Curvature {
+        (**self).curvature()
+    }
+}
+
+/// A [`Loss`] with what the exact solvers need: a second derivative, and a conjugate to certify by.
+pub trait NewtonLoss: Loss {
+    /// Writes ∂²ℓ/∂z², m×m and row by row, into `hessian`.
+    fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]);
+
+    /// The convex conjugate ℓ*(u) = sup over z of u·z − ℓ(z, y): infinite outside its domain.
+    ///
+    /// −ℓ*(0) is the least that the row can lose, from which its deviance is measured.
+    fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64;
+
+    /// [`hessian`](Self::hessian) for several rows.
+    fn hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
+        let outputs = outputs_of(hessians, scores.len());
+        if outputs == 1 {
+            return vectorised(
+                #[inline(always)]
+                move || {
+                    for ((z, y), hessian) in scores.iter().zip(targets).zip(hessians) {
+                        self.hessian(from_ref(z), from_ref(y), from_mut(hessian));
+                    }
+                },
+            );
+        }
+        vectorised(
+            #[inline(always)]
+            move || {
+                let rows = scores.chunks(outputs).zip(targets.chunks(outputs));
+                for ((z, y), hessian) in rows.zip(hessians.chunks_mut(outputs * outputs)) {
+                    self.hessian(z, y, hessian);
+                }
+            },
+        );
+    }
+
+    /// [`conjugate`](Self::conjugate) for as many rows as `values` has room for.
+    fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+        let outputs = outputs_of(duals, values.len());
+        if outputs == 1 {
+            return vectorised(
+                #[inline(always)]
+                move || {
+                    for ((u, y), value) in duals.iter().zip(targets).zip(values) {
+                        *value = self.conjugate(from_ref(u), from_ref(y));
+                    }
+                },
+            );
+        }
+        vectorised(
+            #[inline(always)]
+            move || {
+                for ((u, y), value) in
+                    duals.chunks(outputs).zip(targets.chunks(outputs)).zip(values)
+                {
+                    *value = self.conjugate(u, y);
+                }
+            },
+        );
+    }
+
+    /// Checks that the loss is defined for these targets.
+    ///
+    /// # Errors
+    /// A description of the targets that it does take.
+    fn check_targets(&self, _targets: &[f64]) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// Turns the mean target into constant scores that fit well, where solvers start.
+    ///
+    /// An infinite score says that no constant is best, as for a single class.
+    fn link(&self, _mean_targets: &mut [f64]) {}
+
+    /// Turns a row's scores into what they predict: values, rates, or a probability for each class.
+    fn inverse_link(&self, _scores: &mut Vec<f64>) {}
+
+    /// Whether adding one constant to all of a row's scores leaves the loss unchanged.
+    fn is_shift_invariant(&self) -> bool {
+        false
+    }
+}
+
+impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
+    fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
+        (**self).hessian(scores, targets, hessian);
+    }
+
+    fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
+        (**self).conjugate(dual, targets)
+    }
+
+    fn hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
+        (**self).hessians(scores, targets, hessians);
+    }
+
+    fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+        (**self).conjugates(duals, targets, values);
+    }
+
+    fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
+        (**self).check_targets(targets)
+    }
+
+    fn link(&self, mean_targets: &mut [f64]) {
+        (**self).link(mean_targets);
+    }
+
+    fn inverse_link(&self, scores: &mut Vec<f64>) {
+        (**self).inverse_link(scores);
+    }
+
+    fn is_shift_invariant(&self) -> bool {
+        (**self).is_shift_invariant()
+    }
+}
+
+fn outputs_of(values: &[f64], rows: usize) -> usize {
+    values.len().div_ceil(rows.max(1)).max(1)
+}
+
+/// Runs `work`, compiled for the widest instruction set that this processor has.
+#[inline(always)]
+pub(super) fn vectorised(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
+}
+
+/// Writes the diagonal Hessian of a loss that treats its outputs one by one.
+#[inline(always)]
+pub(super) fn write_diagonal(hessian: &mut [f64], diagonal: impl ExactSizeIterator<Item = f64>) {
+    hessian.fill(0.0);
+    let stride = diagonal.len() + 1;
+    for (output, value) in diagonal.enumerate() {
+        if let Some(entry) = hessian.get_mut(output * stride) {
+            *entry = value;
+        }
+    }
+}
+
+/// What holds for the second derivative of a [`Loss`] at every score.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Curvature {
+    /// The loss is ½‖z − y‖², so the second derivative is the identity.
+    Identity,
+    /// No eigenvalue of the second derivative exceeds this.
+    AtMost(f64),
+    /// There is no bound, or none is known.
+    Unbounded,
+}

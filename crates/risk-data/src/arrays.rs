@@ -1,0 +1,85 @@
+//! Rows that a caller holds.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, Axis, CowArray, Dimension, Ix2, aview1, s};
+use rayon::prelude::*;
+
+use crate::batch::batch_rows;
+use crate::{Batch, DataError, SparseRows};
+
+/// `CowArray`, spelt out so that its lifetime can shorten as a reference's does.
+type Matrix<'a> = ndarray::ArrayBase<ndarray::CowRepr<'a, f64>, Ix2, f64>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct GivenRows<'a> {
+    numbers: Arc<Matrix<'a>>,
+    sparse: SparseRows<'a>,
+    pub(crate) targets: Arc<Matrix<'a>>,
+    pub(crate) weights: Option<Arc<[f64]>>,
+    pub(crate) labels: Option<Arc<[f64]>>,
+}
+
+impl<'a> GivenRows<'a> {
+    pub(crate) fn new<D: Dimension>(
+        numbers: Matrix<'a>,
+        sparse: SparseRows<'a>,
+        targets: CowArray<'a, f64, D>,
+    ) -> Result<Self, DataError> {
+        let mut targets = targets.into_dyn();
+        if targets.ndim() == 1 {
+            targets = targets.insert_axis(Axis(1));
+        }
+        let found = targets.ndim();
+        let wrong_shape = |_| DataError::Shape { what: "target dimensions", expected: 2, found };
+        let targets = targets.into_dimensionality::<Ix2>().map_err(wrong_shape)?;
+        DataError::expect_size("target rows", numbers.nrows(), targets.nrows())?;
+        DataError::expect_size("or more targets", targets.ncols().max(1), targets.ncols())?;
+        check_finite("x", numbers.view())?;
+        check_finite("y", targets.view())?;
+        Ok(Self {
+            numbers: Arc::new(numbers),
+            sparse,
+            targets: Arc::new(targets),
+            weights: None,
+            labels: None,
+        })
+    }
+
+    pub(crate) fn sparse_values(&self) -> usize {
+        self.sparse.values.len()
+    }
+
+    pub(crate) fn batch_rows(&self) -> usize {
+        let sparse_bytes = 12 * self.sparse_values() / self.targets.nrows().max(1);
+        batch_rows(8 * (self.numbers.ncols() + self.targets.ncols()) + sparse_bytes)
+    }
+
+    pub(crate) fn batch(&self, index: usize) -> Batch<'_> {
+        let end = self.targets.nrows().min((index + 1) * self.batch_rows());
+        let rows = end.min(index * self.batch_rows())..end;
+        let starts = self.sparse.starts.get(rows.start..=rows.end).unwrap_or_default();
+        Batch {
+            first_row: rows.start,
+            numbers: self.numbers.slice(s![rows.clone(), ..]),
+            codes: &[],
+            sparse: SparseRows { starts, ..self.sparse },
+            targets: self.targets.slice(s![rows.clone(), ..]),
+            weights: self.weights.as_ref().map(|weights| aview1(&weights[rows.clone()])),
+            labels: self.labels.as_ref().map(|labels| aview1(&labels[rows])),
+            parts: &[],
+        }
+    }
+}
+
+fn check_finite(array: &'static str, values: ArrayView2<f64>) -> Result<(), DataError> {
+    let rows = ((1 << 16) / values.ncols().max(1)).max(1);
+    let blocks: Vec<_> = values.axis_chunks_iter(Axis(0), rows).collect();
+    // A sum is vectorised, and is finite only if every term is.
+    let suspects = blocks.par_iter().enumerate().filter(|(_, block)| !block.sum().is_finite());
+    let stray = suspects.find_map_first(|(index, block)| {
+        let ((row, column), _) = block.indexed_iter().find(|(_, value)| !value.is_finite())?;
+        Some((index * rows + row, column))
+    });
+    stray.map_or(Ok(()), |(row, column)| Err(DataError::NotFinite { array, row, column }))
+}

@@ -1,0 +1,139 @@
+//! Which rows are for training, which for each fold, and which for the one test.
+
+mod dealing;
+mod groups;
+mod partition;
+mod runs;
+mod splitting;
+mod subset;
+
+use std::sync::Arc;
+
+use crate::{DataError, Dataset};
+use partition::Partition;
+pub use splitting::{Part, Splitting};
+use subset::Selection;
+pub use subset::{Arrays, Subset};
+
+/// A line of a table as it was written, with its line end if it had one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Line<'a> {
+    /// The header and any lines above it. It is empty if the rows start at once.
+    Header(&'a str),
+    /// A row and its part, or `None` if it lacks a target or weighs nothing.
+    Row(&'a str, Option<Part>),
+}
+
+/// The rows that may be learnt from: everything but the test rows.
+#[derive(Debug, Clone)]
+pub struct Split<'a> {
+    dataset: &'a Dataset<'a>,
+    partition: Arc<Partition<'a>>,
+}
+
+/// The rows set aside for the final score. Looking at them uses them up:
+///
+/// ```compile_fail,E0382
+/// fn peek(test: risk_data::TestRows) {
+///     test.score(|rows| rows.rows());
+///     test.score(|rows| rows.rows()); // A second look does not compile.
+/// }
+/// ```
+#[derive(Debug)]
+pub struct TestRows<'a>(Subset<'a>);
+
+impl TestRows<'_> {
+    /// Lends the rows to `score`, once.
+    pub fn score<T>(self, score: impl FnOnce(&Subset) -> T) -> T {
+        score(&self.0)
+    }
+}
+
+impl<'a> Dataset<'a> {
+    /// All the rows.
+    pub fn all(&'a self) -> Subset<'a> {
+        Subset::new(
+            self,
+            Arc::new(Partition::whole(self)),
+            Selection::Development { without: None },
+        )
+    }
+
+    /// Splits the rows, stratified by class or by quantile of the first target, or keeping each
+    /// group whole if the dataset has groups. The test rows come back apart, if there are any.
+    ///
+    /// # Errors
+    /// If a share or the number of folds is out of range, or a part would be empty.
+    pub fn split(
+        &'a self,
+        splitting: Splitting,
+        seed: u64,
+    ) -> Result<(Split<'a>, Option<TestRows<'a>>), DataError> {
+        let split =
+            Split { dataset: self, partition: Arc::new(Partition::new(self, splitting, seed)?) };
+        let test = split.select(Selection::Only(Part::Test));
+        Ok((split, (test.rows() > 0).then_some(TestRows(test))))
+    }
+}
+
+impl<'a> Split<'a> {
+    /// The number of folds: 1 for a single validation set.
+    pub fn folds(&self) -> usize {
+        self.partition.folds()
+    }
+
+    /// The number of rows in `part`.
+    pub fn rows_in(&self, part: Part) -> usize {
+        self.partition.rows_in(part)
+    }
+
+    /// The classes that were too rare to split, and stay in training.
+    pub fn rare_classes(&self) -> &[String] {
+        &self.partition.rare_classes
+    }
+
+    /// All rows but the test rows.
+    pub fn development(&self) -> Subset<'a> {
+        self.select(Selection::Development { without: None })
+    }
+
+    /// The rows to train on when `fold` is held out.
+    pub fn training(&self, fold: usize) -> Subset<'a> {
+        self.select(Selection::Development { without: Some(Part::fold(fold)) })
+    }
+
+    /// The rows of `fold`.
+    pub fn validation(&self, fold: usize) -> Subset<'a> {
+        self.select(Selection::Only(Part::fold(fold)))
+    }
+
+    /// Every row's part, in order.
+    ///
+    /// # Errors
+    /// If they are in a temporary file that cannot be read.
+    pub fn parts(&self) -> Result<Vec<Part>, DataError> {
+        self.partition.each_row().collect()
+    }
+
+    /// Hands over a table's header, then each row with its part, as they were written.
+    ///
+    /// # Errors
+    /// If the dataset is not from a table, the table cannot be read again, or `visit` fails.
+    pub fn for_each_line<E: From<DataError> + Send>(
+        &self,
+        mut visit: impl FnMut(Line) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let not_a_table =
+            DataError::InvalidSetting { name: "the dataset", expected: "read from a table" };
+        let lines = self.dataset.lines().ok_or(not_a_table)?;
+        let mut parts = self.partition.each_row();
+        visit(Line::Header(lines.header()))?;
+        lines.for_each(|_, text, is_used| {
+            visit(Line::Row(text, is_used.then(|| parts.next()).flatten().transpose()?))
+        })
+    }
+
+    fn select(&self, selection: Selection) -> Subset<'a> {
+        Subset::new(self.dataset, Arc::clone(&self.partition), selection)
+    }
+}

@@ -1,0 +1,181 @@
+//! Every row's part, kept beside the rows.
+
+use std::collections::BTreeMap;
+
+use super::dealing::Rule;
+use super::groups::{deal_groups, group_classes};
+use super::runs::{Run, for_each_run};
+use super::{Part, Splitting};
+use crate::dataset::Batches;
+use crate::schema::Labels;
+use crate::store::Shelf;
+use crate::text::shortened;
+use crate::{DataError, Dataset, limits};
+
+#[derive(Debug)]
+pub(super) struct Partition<'a> {
+    pub(super) batches: Batches<'a>,
+    /// For each batch, the code of each row's part. It has no records if all rows are for training.
+    pub(super) codes: Shelf<u16>,
+    pub(super) sizes: BTreeMap<Part, usize>,
+    pub(super) rare_classes: Vec<String>,
+}
+
+/// Where the rows of a class went.
+#[derive(Clone, Copy, Default)]
+struct Spread {
+    /// The first part outside the test that has some.
+    first: Option<u16>,
+    is_always_seen: bool,
+    is_held_out: bool,
+}
+
+impl Spread {
+    fn note(&mut self, code: u16) {
+        let is_training = code == Part::Train.code();
+        self.is_held_out |= !is_training;
+        if code != Part::Test.code() {
+            self.is_always_seen |= is_training || *self.first.get_or_insert(code) != code;
+        }
+    }
+}
+
+impl<'a> Partition<'a> {
+    /// Every row in the training part.
+    pub(super) fn whole(dataset: &'a Dataset<'a>) -> Self {
+        let sizes = BTreeMap::from([(Part::Train, dataset.rows())]);
+        Self {
+            batches: dataset.batches(),
+            codes: Shelf::new(dataset.is_streamed()),
+            sizes,
+            rare_classes: Vec::new(),
+        }
+    }
+
+    pub(super) fn new(
+        dataset: &'a Dataset<'a>,
+        splitting: Splitting,
+        seed: u64,
+    ) -> Result<Self, DataError> {
+        let shares = splitting.shares()?;
+        let mut needed: Vec<Part> = shares.iter().map(|&(part, _)| part).collect();
+        let (rule, unit, found) = match (&dataset.labels, splitting) {
+            (Labels::Folds(sizes), Splitting::Given) => {
+                DataError::require(
+                    "the number of distinct fold labels",
+                    sizes.len() <= limits::FOLDS,
+                    "at most 10,000",
+                )?;
+                needed = (0..sizes.len().max(2)).map(Part::fold).collect();
+                (Rule::Label(needed.clone()), "fold labels", sizes.len())
+            }
+            (_, Splitting::Given) => {
+                return Err(DataError::InvalidSetting {
+                    name: "fold labels",
+                    expected: "given, to split by them",
+                });
+            }
+            (Labels::Groups(sizes), _) => {
+                let parts = deal_groups(&group_classes(dataset, sizes)?, sizes, &shares, seed);
+                (Rule::Label(parts), "groups", sizes.len())
+            }
+            _ => {
+                (Rule::stratified(dataset, splitting, seed, shares.len())?, "rows", dataset.rows())
+            }
+        };
+        let partition = Self::keeping_rare_classes(dataset, &rule)?;
+        let part = match needed.into_iter().find(|&part| partition.rows_in(part) == 0) {
+            None => return Ok(partition),
+            Some(Part::Train) => "the training set".to_owned(),
+            Some(Part::Test) => "the test set".to_owned(),
+            Some(_) if matches!(splitting, Splitting::Holdout { .. }) => {
+                "the validation set".to_owned()
+            }
+            Some(Part::Fold(fold)) => format!("fold {}", fold + 1),
+        };
+        let rare_class = partition.rare_classes.first().map(|class| shortened(class));
+        Err(DataError::TooFewToSplit { unit, found, part, rare_class })
+    }
+
+    /// Follows `rule`, but keeps in training any class that some fit would otherwise never see,
+    /// with the groups that hold it.
+    fn keeping_rare_classes(dataset: &'a Dataset<'a>, rule: &Rule) -> Result<Self, DataError> {
+        let (partition, spreads) = Self::dealt(dataset, |run| rule.deal(run))?;
+        let is_rare: Vec<bool> =
+            spreads.iter().map(|spread| !(spread.is_always_seen && spread.is_held_out)).collect();
+        if !is_rare.contains(&true) {
+            return Ok(partition);
+        }
+        let mut is_kept = vec![false; dataset.groups().unwrap_or(0)];
+        for_each_run(
+            dataset,
+            |_| (),
+            |run, ()| {
+                for (&class, &group) in run.targets.iter().zip(&run.labels) {
+                    is_kept
+                        .get_mut(group)
+                        .into_iter()
+                        .for_each(|is_kept| *is_kept |= is_rare[class as usize]);
+                }
+                Ok(())
+            },
+        )?;
+        let (partition, _) = Self::dealt(dataset, |run| {
+            let rows = rule.deal(run).into_iter().zip(&run.targets).zip(&run.labels);
+            let stays = |class: f64, group: usize| {
+                is_rare[class as usize] || is_kept.get(group) == Some(&true)
+            };
+            rows.map(
+                |((code, &class), &group)| {
+                    if stays(class, group) { Part::Train.code() } else { code }
+                },
+            )
+            .collect()
+        })?;
+        let classes = dataset.schema().classes.iter().flatten().zip(is_rare);
+        let rare_classes = classes.filter(|&(_, is_rare)| is_rare).map(|(class, _)| class.clone());
+        Ok(Self { rare_classes: rare_classes.collect(), ..partition })
+    }
+
+    fn dealt(
+        dataset: &'a Dataset<'a>,
+        deal: impl Fn(&Run) -> Vec<u16> + Sync,
+    ) -> Result<(Self, Vec<Spread>), DataError> {
+        let mut partition = Self::whole(dataset);
+        let mut spreads =
+            vec![Spread::default(); dataset.schema().classes.as_ref().map_or(0, Vec::len)];
+        let mut sizes = vec![0; 1 << u16::BITS];
+        for_each_run(dataset, deal, |run, codes| {
+            for (&code, &class) in codes.iter().zip(&run.targets) {
+                sizes[usize::from(code)] += 1;
+                spreads.get_mut(class as usize).into_iter().for_each(|spread| spread.note(code));
+            }
+            codes
+                .chunks(partition.batches.batch_rows())
+                .try_for_each(|codes| partition.codes.push(codes))
+        })?;
+        let filled = (0..=u16::MAX).zip(sizes).filter(|&(_, rows)| rows > 0);
+        partition.sizes = filled.map(|(code, rows)| (Part::from_code(code), rows)).collect();
+        Ok((partition, spreads))
+    }
+
+    pub(super) fn rows_in(&self, part: Part) -> usize {
+        self.sizes.get(&part).copied().unwrap_or(0)
+    }
+
+    pub(super) fn folds(&self) -> usize {
+        self.sizes.keys().filter(|part| matches!(part, Part::Fold(_))).count()
+    }
+
+    pub(super) fn batch_count(&self) -> usize {
+        self.sizes.values().sum::<usize>().div_ceil(self.batches.batch_rows())
+    }
+
+    /// Every row's part, in order.
+    pub(super) fn each_row(&self) -> impl Iterator<Item = Result<Part, DataError>> {
+        (0..self.batch_count()).flat_map(|index| match self.codes.read(index, &mut Vec::new()) {
+            Ok(codes) => codes.iter().map(|&code| Ok(Part::from_code(code))).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Some of a dataset's rows: a choice among its parts, and never a copy.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::Part;
+use super::partition::Partition;
+use crate::store::Record;
+use crate::{Batch, DataError, Dataset};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Selection {
+    Development { without: Option<Part> },
+    Only(Part),
+}
+
+impl Selection {
+    fn contains(self, part: Part) -> bool {
+        match self {
+            Self::Development { without } => part != Part::Test && Some(part) != without,
+            Self::Only(only) => part == only,
+        }
+    }
+}
+
+/// Some of a [`Dataset`]'s rows. A missing number is NaN until a fit fills it in.
+#[derive(Debug, Clone)]
+pub struct Subset<'a> {
+    dataset: &'a Dataset<'a>,
+    partition: Arc<Partition<'a>>,
+    selection: Selection,
+}
+
+/// A [`Subset`] spelt out in memory.
+#[derive(Debug, Clone)]
+pub struct Arrays {
+    /// The features, N×d, column by column.
+    pub x: Array2<f64>,
+    /// The targets, N×m. A class is its position among the classes.
+    pub y: Array2<f64>,
+    /// The row weights, if there are any.
+    pub weights: Option<Vec<f64>>,
+}
+
+impl<'a> Subset<'a> {
+    pub(super) fn new(
+        dataset: &'a Dataset<'a>,
+        partition: Arc<Partition<'a>>,
+        selection: Selection,
+    ) -> Self {
+        Self { dataset, partition, selection }
+    }
+
+    /// The dataset that these rows are from.
+    pub fn dataset(&self) -> &'a Dataset<'a> {
+        self.dataset
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        let sizes = self.partition.sizes.iter();
+        sizes.filter(|&(&part, _)| self.selection.contains(part)).map(|(_, rows)| rows).sum()
+    }
+
+    /// The number of the dataset's batches. Each holds rows of every part, marked by their codes.
+    pub fn batches(&self) -> usize {
+        self.partition.batch_count()
+    }
+
+    /// The batch at `index`, if the rows are in memory.
+    pub fn held_batch(&self, index: usize) -> Option<Batch<'_>> {
+        Some(Batch {
+            parts: self.partition.codes.held(index)?,
+            ..self.partition.batches.held(index)?
+        })
+    }
+
+    /// Hands these `batches` to `visit`, in order.
+    ///
+    /// # Errors
+    /// The first from `visit`, or if the rows are in a temporary file that cannot be read.
+    pub fn for_each_batch<E: From<DataError>>(
+        &self,
+        batches: Range<usize>,
+        mut visit: impl FnMut(&Batch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut record, mut codes) = (Record::default(), Vec::new());
+        batches.into_iter().try_for_each(|index| {
+            visit(&Batch {
+                parts: self.partition.codes.read(index, &mut codes)?,
+                ..self.partition.batches.read(index, &mut record)?
+            })
+        })
+    }
+
+    /// Hands `visit` each of these rows in order, as its batch and its place there.
+    ///
+    /// # Errors
+    /// As [`for_each_batch`](Self::for_each_batch).
+    pub fn for_each_row<E: From<DataError>>(
+        &self,
+        mut visit: impl FnMut(&Batch, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.for_each_batch(0..self.batches(), |batch| {
+            let part = |row: usize| {
+                batch.parts.get(row).map_or(Part::Train, |&code| Part::from_code(code))
+            };
+            (0..batch.rows())
+                .filter(|&row| self.selection.contains(part(row)))
+                .try_for_each(|row| visit(batch, row))
+        })
+    }
+
+    /// The rows as dense arrays, in their original order.
+    ///
+    /// # Errors
+    /// If they are in a temporary file that cannot be read.
+    pub fn to_arrays(&self) -> Result<Arrays, DataError> {
+        let (schema, classes) = (self.dataset.schema(), self.dataset.class_values());
+        let places: Vec<_> = schema.places().collect();
+        let listed = places.iter().flat_map(|(_, place)| place.features());
+        let mut columns: Vec<usize> = (0..schema.features()).collect();
+        listed.enumerate().for_each(|(column, feature)| columns[feature] = column);
+        let (first_level, first_sparse) = (schema.dense(), columns.len() - schema.sparse.len());
+
+        let mut x = Array2::zeros((self.rows(), columns.len()));
+        let mut y = Array2::zeros((self.rows(), schema.targets.len()));
+        let mut weights = Vec::new();
+        self.for_each_row(|batch, row| {
+            let mut features = x.row_mut(weights.len());
+            for (_, place) in places.iter().filter(|(column, _)| column.levels.is_none()) {
+                let number = batch.numbers[[row, place.own.start]];
+                features[columns[place.own.start]] = number;
+                place
+                    .missing
+                    .into_iter()
+                    .for_each(|flag| features[columns[flag]] = f64::from(number.is_nan()));
+            }
+            batch
+                .codes_of(row)
+                .iter()
+                .for_each(|&code| features[columns[first_level + code as usize]] = 1.0);
+            batch
+                .sparse
+                .row(row)
+                .for_each(|(index, value)| features[first_sparse + index as usize] = value);
+            y.row_mut(weights.len()).assign(&batch.targets.row(row));
+            weights.push(batch.weight(row));
+            Ok::<(), DataError>(())
+        })?;
+        if let Some(classes) = classes {
+            y.mapv_inplace(|target| classes.partition_point(|&class| class < target) as f64);
+        }
+        Ok(Arrays { x, y, weights: self.dataset.has_weights().then_some(weights) })
+    }
+}

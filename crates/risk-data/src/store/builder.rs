@@ -1,0 +1,66 @@
+//! Fills a store a row at a time.
+
+use super::{Cells, Record, Shelf, Store};
+use crate::DataError;
+
+#[derive(Debug)]
+pub(crate) struct StoreBuilder {
+    store: Store,
+    /// The batch that is not yet full. A row's cells and codes go here before it is ended.
+    pub(crate) pending: Record,
+    /// The most bytes to hold. Past that, all rows are spilled.
+    room: usize,
+}
+
+impl StoreBuilder {
+    pub(crate) fn new(layout: Cells, batch_rows: usize, room: usize) -> Self {
+        let store = Store {
+            layout,
+            rows: 0,
+            batch_rows,
+            is_spilled: false,
+            cells: Shelf::new(false),
+            codes: Shelf::new(false),
+            starts: Shelf::new(false),
+            indices: Shelf::new(false),
+            values: Shelf::new(false),
+        };
+        Self { store, pending: Record::default(), room }
+    }
+
+    /// Gives the next row these sparse entries.
+    pub(crate) fn add_sparse(&mut self, indices: &[u32], values: &[f64]) {
+        let Record { starts, indices: all_indices, values: all_values, .. } = &mut self.pending;
+        starts.extend(starts.is_empty().then_some(0));
+        all_indices.extend_from_slice(indices);
+        all_values.extend_from_slice(values);
+        starts.push(all_values.len());
+    }
+
+    #[inline]
+    pub(crate) fn end_row(&mut self) -> Result<(), DataError> {
+        self.store.rows += 1;
+        // The size of a batch is a power of two.
+        if self.store.rows & (self.store.batch_rows - 1) == 0 { self.shelve() } else { Ok(()) }
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Store, DataError> {
+        self.shelve().map(|()| self.store)
+    }
+
+    fn shelve(&mut self) -> Result<(), DataError> {
+        let Record { cells, codes, starts, indices, values } = &mut self.pending;
+        let bytes =
+            8 * (cells.len() + starts.len() + values.len()) + 4 * (codes.len() + indices.len());
+        match self.room.checked_sub(bytes) {
+            Some(room) => self.room = room,
+            None if !self.store.is_spilled => self.store = self.store.moved(true)?,
+            None => {}
+        }
+        self.store.cells.push(cells).map(|()| cells.clear())?;
+        self.store.codes.push(codes).map(|()| codes.clear())?;
+        self.store.starts.push(starts).map(|()| starts.clear())?;
+        self.store.indices.push(indices).map(|()| indices.clear())?;
+        self.store.values.push(values).map(|()| values.clear())
+    }
+}

@@ -1,0 +1,170 @@
+//! A table's parsed rows, in batches of one size. They are parsed once, whether or not they fit in memory.
+
+mod builder;
+mod shelf;
+
+use ndarray::{ArrayView2, Axis};
+
+use crate::{Batch, DataError, SparseRows};
+pub(crate) use builder::StoreBuilder;
+pub(crate) use shelf::Shelf;
+
+/// What a row's cells are: its numbers, its targets, then any weight, then any label.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Cells {
+    pub(crate) numbers: usize,
+    pub(crate) targets: usize,
+    pub(crate) has_weight: bool,
+    pub(crate) has_label: bool,
+}
+
+impl Cells {
+    pub(crate) fn width(self) -> usize {
+        self.numbers + self.targets + usize::from(self.has_weight) + usize::from(self.has_label)
+    }
+}
+
+/// One batch's values, owned.
+#[derive(Debug, Default)]
+pub(crate) struct Record {
+    pub(crate) cells: Vec<f64>,
+    pub(crate) codes: Vec<u32>,
+    starts: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Store {
+    pub(crate) layout: Cells,
+    pub(crate) rows: usize,
+    pub(crate) batch_rows: usize,
+    pub(crate) is_spilled: bool,
+    cells: Shelf<f64>,
+    codes: Shelf<u32>,
+    starts: Shelf<usize>,
+    indices: Shelf<u32>,
+    values: Shelf<f64>,
+}
+
+impl Store {
+    /// The bytes in all batches, and the most in one.
+    pub(crate) fn bytes(&self) -> (usize, usize) {
+        let shelves = [
+            self.cells.bytes(),
+            self.codes.bytes(),
+            self.starts.bytes(),
+            self.indices.bytes(),
+            self.values.bytes(),
+        ];
+        shelves.into_iter().fold((0, 0), |sums, bytes| (sums.0 + bytes.0, sums.1 + bytes.1))
+    }
+
+    pub(crate) fn sparse_values(&self) -> usize {
+        self.values.total_bytes() / size_of::<f64>()
+    }
+
+    /// A copy, in temporary files if `is_spilled` and else in memory.
+    pub(crate) fn moved(&self, is_spilled: bool) -> Result<Self, DataError> {
+        Ok(Self {
+            is_spilled,
+            cells: self.cells.moved(is_spilled)?,
+            codes: self.codes.moved(is_spilled)?,
+            starts: self.starts.moved(is_spilled)?,
+            indices: self.indices.moved(is_spilled)?,
+            values: self.values.moved(is_spilled)?,
+            ..*self
+        })
+    }
+
+    /// The batch at `index`, if the rows are in memory.
+    pub(crate) fn held(&self, index: usize) -> Option<Batch<'_>> {
+        let sparse = SparseRows {
+            starts: self.starts.held(index)?,
+            indices: self.indices.held(index)?,
+            values: self.values.held(index)?,
+        };
+        Some(self.batch(index, self.cells.held(index)?, self.codes.held(index)?, sparse))
+    }
+
+    /// The batch at `index`, through `buffer` if the rows are not in memory.
+    pub(crate) fn read<'r>(
+        &'r self,
+        index: usize,
+        buffer: &'r mut Record,
+    ) -> Result<Batch<'r>, DataError> {
+        let sparse = SparseRows {
+            starts: self.starts.read(index, &mut buffer.starts)?,
+            indices: self.indices.read(index, &mut buffer.indices)?,
+            values: self.values.read(index, &mut buffer.values)?,
+        };
+        Ok(self.batch(
+            index,
+            self.cells.read(index, &mut buffer.cells)?,
+            self.codes.read(index, &mut buffer.codes)?,
+            sparse,
+        ))
+    }
+
+    /// Replaces the codes in one `column` of the cells by their `positions`.
+    pub(crate) fn renumber_cells(
+        &mut self,
+        column: usize,
+        positions: &[usize],
+    ) -> Result<(), DataError> {
+        let width = self.layout.width();
+        self.cells.rewrite(|cells| {
+            cells[column..]
+                .iter_mut()
+                .step_by(width)
+                .for_each(|code| *code = positions[*code as usize] as f64);
+            cells.len()
+        })
+    }
+
+    /// Replaces each text column's codes by its `positions`, of which the last is for a missing
+    /// cell. A column that has none is dropped.
+    pub(crate) fn renumber_codes(
+        &mut self,
+        positions: &[Option<Vec<u32>>],
+    ) -> Result<(), DataError> {
+        self.codes.rewrite(|codes| {
+            let mut kept = 0;
+            for (cell, positions) in (0..codes.len()).zip(positions.iter().cycle()) {
+                if let Some(positions) = positions {
+                    codes[kept] = positions[(codes[cell] as usize).min(positions.len() - 1)];
+                    kept += 1;
+                }
+            }
+            kept
+        })
+    }
+
+    /// Replaces each sparse index by its `position`.
+    pub(crate) fn renumber_indices(
+        &mut self,
+        position: impl Fn(u32) -> u32,
+    ) -> Result<(), DataError> {
+        self.indices.rewrite(|indices| {
+            indices.iter_mut().for_each(|index| *index = position(*index));
+            indices.len()
+        })
+    }
+
+    fn batch<'r>(
+        &self,
+        index: usize,
+        cells: &'r [f64],
+        codes: &'r [u32],
+        sparse: SparseRows<'r>,
+    ) -> Batch<'r> {
+        let first_row = self.rows.min(index * self.batch_rows);
+        let shape = (self.batch_rows.min(self.rows - first_row), self.layout.width());
+        let cells = ArrayView2::from_shape(shape, cells).expect("whole rows");
+        let (numbers, rest) = cells.split_at(Axis(1), self.layout.numbers);
+        let (targets, rest) = rest.split_at(Axis(1), self.layout.targets);
+        let weights = self.layout.has_weight.then(|| rest.index_axis_move(Axis(1), 0));
+        let labels = self.layout.has_label.then(|| rest.index_axis_move(Axis(1), rest.ncols() - 1));
+        Batch { first_row, numbers, codes, sparse, targets, weights, labels, parts: &[] }
+    }
+}

@@ -1,0 +1,114 @@
+//! From a cell's text to its slot's value, with a note in the block of anything odd.
+
+use super::Decimal;
+use super::block::Block;
+use super::dictionary::{Sighting, Tally};
+use super::looks::has_leading_zeros;
+use super::number::{Undecided, parse_number, parse_undecided};
+use super::plan::{Kind, Plan};
+use crate::DataError;
+use crate::text::{is_missing, missing_numbers};
+
+/// A number, the code of a level within `block`, or NaN.
+#[inline(always)]
+pub(super) fn read_cell(
+    plan: &Plan,
+    slot: usize,
+    text: &str,
+    line: usize,
+    block: &mut Block,
+) -> Result<f64, DataError> {
+    match block.levels.get_mut(&slot).and_then(|levels| levels.count(text, 1)) {
+        Some(code) => Ok(code as f64),
+        None => read_new_cell(plan, slot, text, line, block),
+    }
+}
+
+fn read_new_cell(
+    plan: &Plan,
+    slot: usize,
+    text: &str,
+    line: usize,
+    block: &mut Block,
+) -> Result<f64, DataError> {
+    let kind = plan.slots[slot].1;
+    let sighting = || Sighting { line, slot, value: text.to_owned() };
+    let value = match kind {
+        Kind::Text | Kind::Label if text == "NA" && plan.is_missing(slot, text) => {
+            block.slots_with_na.insert(slot);
+            f64::NAN
+        }
+        _ if plan.is_missing(slot, text) => f64::NAN,
+        Kind::Text | Kind::Code | Kind::Label => {
+            block.levels.entry(slot).or_default().insert(Tally { count: 1, first: sighting() })
+                as f64
+        }
+        Kind::Number | Kind::NumberOrCode | Kind::Weight => {
+            if kind == Kind::NumberOrCode && has_leading_zeros(text) {
+                block.padded_slots.insert(slot);
+            }
+            read_number(plan, text, block, sighting)
+        }
+    };
+    if kind == Kind::Weight && (value < 0.0 || is_missing(text, &plan.missing)) {
+        return Err(DataError::InvalidCell {
+            cell: plan.cell(&sighting()),
+            role: "a row weight, which is a number of zero or more",
+        });
+    }
+    if kind == Kind::Label && value.is_nan() {
+        // Only the whole column can say whether NA is a label.
+        block.missing_label.get_or_insert_with(sighting);
+    }
+    Ok(value)
+}
+
+/// The number in `text`, or NaN, with a note in `block` of why not.
+fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -> Sighting) -> f64 {
+    let parsed = match plan.decimal {
+        Some(decimal) => parse_number(text, decimal).map_or(Undecided::Text, Undecided::Neutral),
+        None => parse_undecided(text),
+    };
+    match parsed {
+        Undecided::Neutral(number) => return number,
+        Undecided::Shows(decimal, number) => {
+            *if decimal == Decimal::Point {
+                &mut block.marks.points
+            } else {
+                &mut block.marks.commas
+            } += 1;
+            return number;
+        }
+        Undecided::Ambiguous => drop(block.marks.ambiguous.get_or_insert_with(sighting)),
+        Undecided::Text => {
+            let first = sighting();
+            block.strays.entry(first.slot).or_insert(Tally { count: 0, first }).count += 1;
+        }
+    }
+    f64::NAN
+}
+
+/// Blanks numbers that stand for "missing", then totals each slot.
+#[inline(always)]
+pub(super) fn summarise(plan: &Plan, block: &mut Block) {
+    let width = plan.slots.len();
+    for code in missing_numbers(&plan.missing) {
+        let cells = block.values.iter_mut().zip(plan.slots.iter().cycle());
+        cells
+            .filter(|(value, (_, kind))| kind.is_number() && **value == code)
+            .for_each(|(value, _)| *value = f64::NAN);
+    }
+    block.sums = vec![0.0; width];
+    block.squares = vec![0.0; width];
+    block.holes = vec![0; width];
+    let (sums, squares, holes) =
+        (&mut block.sums[..width], &mut block.squares[..width], &mut block.holes[..width]);
+    for row in block.values.chunks_exact(width.max(1)) {
+        for (slot, &value) in row[..width].iter().enumerate() {
+            let present = if value.is_nan() { 0.0 } else { value };
+            sums[slot] += present;
+            squares[slot] += present * present;
+            holes[slot] += usize::from(value.is_nan());
+        }
+    }
+}

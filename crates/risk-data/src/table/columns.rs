@@ -1,0 +1,133 @@
+//! Decides what each surveyed column is, and how its codes are to be numbered.
+
+use std::collections::HashMap;
+
+use super::levels::{Levels, Verdict};
+use super::looks::is_id_name;
+use super::plan::{Kind, Plan};
+use super::roles::Assignment;
+use super::survey::Survey;
+use super::{LevelCase, Reading};
+use crate::text::shortened;
+use crate::{Column, DataError, Matching, limits};
+
+/// What is known of the columns once the whole file has been read.
+pub(super) struct Surveyed<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) assignment: &'a Assignment,
+    pub(super) survey: &'a Survey,
+    pub(super) level_case: Option<LevelCase>,
+}
+
+/// For each text column that is kept, each code's position among all levels, and last that of a missing cell.
+type Positions = Vec<Option<Vec<u32>>>;
+
+/// Names in order, and each code's position among them.
+type Numbering = (Vec<String>, Vec<usize>);
+
+impl Surveyed<'_> {
+    /// The feature columns. Those that are left out are recorded in `reading`.
+    pub(super) fn features(
+        &self,
+        reading: &mut Reading,
+    ) -> Result<(Vec<Column>, Positions), DataError> {
+        let (mut columns, mut all_positions) = (Vec::new(), Vec::new());
+        let mut first_level = 0;
+        let no_levels = Levels::default();
+        for slot in 0..self.assignment.features {
+            let name = self.plan.name_of(slot).to_owned();
+            let has_missing = self.survey.holes[slot] > 0;
+            if !self.plan.slots[slot].1.is_coded() {
+                reading.id_like.extend(
+                    (!self.assignment.are_named && self.survey.counts_rows(slot))
+                        .then(|| name.clone()),
+                );
+                columns.push(Column { name, levels: None, has_missing });
+                continue;
+            }
+            let levels = self.survey.levels.get(&slot).unwrap_or(&no_levels);
+            if let Verdict::LeftOut(reason) = self.judge(slot, levels)? {
+                reading.left_out.push((name, reason));
+                all_positions.push(None);
+                continue;
+            }
+            self.require_all(slot, levels)?;
+            let (levels, positions) = levels.sorted(&name, self.level_case, false)?;
+            let positions = positions.into_iter().chain([levels.len()]);
+            all_positions
+                .push(Some(positions.map(|position| (first_level + position) as u32).collect()));
+            first_level += levels.len() + usize::from(has_missing);
+            reading.codes.extend((self.plan.slots[slot].1 == Kind::Code).then(|| name.clone()));
+            columns.push(Column { name, levels: Some(levels), has_missing });
+        }
+        Ok((columns, all_positions))
+    }
+
+    /// The classes of a text target. Only those whose codes are `used` are kept: the others' rows weigh nothing.
+    pub(super) fn classes(&self, used: Option<&[f64]>) -> Result<Option<Numbering>, DataError> {
+        let targets = self.assignment.features..self.assignment.features + self.assignment.targets;
+        let Some((&slot, levels)) = self.survey.levels.range(targets).next() else {
+            return Ok(None);
+        };
+        self.judge(slot, levels)?;
+        let name = self.plan.name_of(slot);
+        if self.assignment.targets > 1 {
+            return Err(DataError::SeveralClassTargets(shortened(name)));
+        }
+        if levels.has_overflowed()
+            || levels.seen().len() > limits::CLASSES
+            || levels.is_mostly_distinct()
+        {
+            return Err(DataError::TooManyClasses(shortened(name)));
+        }
+        let (classes, mut positions) = levels.sorted(name, self.level_case, true)?;
+        let mut kept: Vec<usize> =
+            used.unwrap_or_default().iter().map(|&code| positions[code as usize]).collect();
+        kept.sort_unstable();
+        kept.dedup();
+        positions.iter_mut().for_each(|class| *class = kept.binary_search(class).unwrap_or(0));
+        Ok(Some((kept.iter().map(|&class| classes[class].clone()).collect(), positions)))
+    }
+
+    /// Numbers the groups or folds in `slot` from 0, given the `counts` of their codes among the rows
+    /// in use, and counts the rows of each. Spellings of one number, such as 1 and 1.0, are one label.
+    pub(super) fn labels(
+        &self,
+        slot: usize,
+        counts: &[usize],
+    ) -> Result<(Vec<usize>, Vec<usize>), DataError> {
+        let (mut numbers, mut sizes) = (HashMap::new(), Vec::new());
+        let levels = self.survey.levels.get(&slot).ok_or(DataError::NoRows)?;
+        self.require_all(slot, levels)?;
+        let labels = levels.seen().iter().zip(counts).map(|(level, &count)| {
+            if count == 0 {
+                return 0;
+            }
+            let number =
+                *numbers.entry(Matching::AsWritten.key(&level.first.value)).or_insert(sizes.len());
+            sizes.resize(numbers.len(), 0);
+            sizes[number] += count;
+            number
+        });
+        Ok((labels.collect(), sizes))
+    }
+
+    fn judge(&self, slot: usize, levels: &Levels) -> Result<Verdict, DataError> {
+        if self.assignment.is_categorical[slot] {
+            Ok(Verdict::Categories)
+        } else if self.plan.slots[slot].1 == Kind::Code {
+            Ok(levels.judge_codes(is_id_name(self.plan.name_of(slot))))
+        } else {
+            levels.judge(self.plan)
+        }
+    }
+
+    fn require_all(&self, slot: usize, levels: &Levels) -> Result<(), DataError> {
+        let name = shortened(self.plan.name_of(slot));
+        match (levels.has_overflowed(), levels.is_past_limit) {
+            (false, _) => Ok(()),
+            (true, true) => Err(DataError::TooManyLevels(name)),
+            (true, false) => Err(DataError::LevelsNeedMemory(name)),
+        }
+    }
+}

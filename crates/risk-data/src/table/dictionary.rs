@@ -1,0 +1,48 @@
+//! The distinct cells of a text column, numbered in order of appearance.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+
+/// A cell worth pointing at. In a block, its line is counted from the block's start.
+#[derive(Debug, Clone)]
+pub(super) struct Sighting {
+    pub(super) line: usize,
+    pub(super) slot: usize,
+    pub(super) value: String,
+}
+
+/// How often something was seen, and where first.
+#[derive(Debug, Clone)]
+pub(super) struct Tally {
+    pub(super) count: usize,
+    pub(super) first: Sighting,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Dictionary {
+    codes: HashTable<u32>,
+    hasher: foldhash::fast::RandomState,
+    pub(super) levels: Vec<Tally>,
+}
+
+impl Dictionary {
+    /// Counts `rows` more of `name` and returns its code, if it is known.
+    #[inline]
+    pub(super) fn count(&mut self, name: &str, rows: usize) -> Option<usize> {
+        let is_same = |&code: &u32| self.levels[code as usize].first.value == name;
+        let code = *self.codes.find(self.hasher.hash_one(name), is_same)? as usize;
+        self.levels[code].count += rows;
+        Some(code)
+    }
+
+    /// Adds a `level` that is not known, and returns its code.
+    pub(super) fn insert(&mut self, level: Tally) -> usize {
+        let code = self.levels.len();
+        self.levels.push(level);
+        let hash =
+            |&code: &u32| self.hasher.hash_one(self.levels[code as usize].first.value.as_str());
+        self.codes.insert_unique(hash(&(code as u32)), code as u32, hash);
+        code
+    }
+}

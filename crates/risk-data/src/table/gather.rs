@@ -1,0 +1,110 @@
+//! What a pass keeps of the rows that are in use.
+
+use std::ops::Range;
+
+use super::Format;
+use super::block::Block;
+use super::indices::Indices;
+use super::plan::{Kind, Plan};
+use crate::DataError;
+use crate::schema::note_distinct;
+use crate::store::{Cells, StoreBuilder};
+
+/// The slots that decide whether a row is used.
+#[derive(Debug, Clone)]
+pub(super) struct Usage {
+    pub(super) targets: Range<usize>,
+    pub(super) weight: Option<usize>,
+}
+
+impl Usage {
+    fn lacks_target(&self, slots: &[f64]) -> bool {
+        slots[self.targets.clone()].iter().any(|target| target.is_nan())
+    }
+
+    pub(super) fn is_used(&self, slots: &[f64]) -> bool {
+        !self.lacks_target(slots) && self.weight.is_none_or(|slot| slots[slot] > 0.0)
+    }
+}
+
+pub(super) struct Gathered {
+    pub(super) store: StoreBuilder,
+    pub(super) rows_without_target: usize,
+    pub(super) target_values: Option<Vec<f64>>,
+    pub(super) label_counts: Vec<usize>,
+    pub(super) indices: Indices,
+    usage: Usage,
+    label: Option<usize>,
+    /// The runs of slots that are stored as they are, and the slots that are stored as codes.
+    cells: Vec<Range<usize>>,
+    codes: Vec<usize>,
+    keeps_entries: bool,
+}
+
+impl Gathered {
+    /// Room for rows in batches of `batch_rows`, of which `room` bytes may be held.
+    pub(super) fn new(
+        plan: &Plan,
+        usage: &Usage,
+        has_features: bool,
+        batch_rows: usize,
+        room: usize,
+    ) -> Self {
+        let label = plan.slot_of(Kind::Label);
+        let (codes, mut cells): (Vec<usize>, Vec<usize>) =
+            (0..usage.targets.start).partition(|&slot| plan.slots[slot].1.is_coded());
+        let layout = Cells {
+            numbers: cells.len(),
+            targets: usage.targets.len(),
+            has_weight: usage.weight.is_some(),
+            has_label: label.is_some(),
+        };
+        cells.extend(usage.targets.clone().chain(usage.weight).chain(label));
+        Self {
+            store: StoreBuilder::new(layout, batch_rows, room),
+            rows_without_target: 0,
+            target_values: (usage.targets.len() == 1).then(Vec::new),
+            label_counts: Vec::new(),
+            indices: Indices::default(),
+            usage: usage.clone(),
+            label,
+            cells: cells
+                .chunk_by(|a, b| a + 1 == *b)
+                .map(|run| run[0]..run[0] + run.len())
+                .collect(),
+            codes,
+            keeps_entries: has_features && plan.format == Format::Libsvm,
+        }
+    }
+
+    pub(super) fn add(&mut self, plan: &Plan, block: &Block) -> Result<(), DataError> {
+        for row in 0..block.rows {
+            let slots = block.slots_of(row, plan.slots.len());
+            if !self.usage.is_used(slots) {
+                self.rows_without_target += usize::from(self.usage.lacks_target(slots));
+                continue;
+            }
+            if self.target_values.is_some() {
+                note_distinct(&mut self.target_values, slots[self.usage.targets.start]);
+            }
+            if let Some(code) = self.label.map(|slot| slots[slot] as usize) {
+                self.label_counts.resize(self.label_counts.len().max(code + 1), 0);
+                self.label_counts[code] += 1;
+            }
+            let pending = &mut self.store.pending;
+            self.cells.iter().for_each(|run| pending.cells.extend_from_slice(&slots[run.clone()]));
+            pending.codes.extend(
+                self.codes
+                    .iter()
+                    .map(|&slot| if slots[slot].is_nan() { u32::MAX } else { slots[slot] as u32 }),
+            );
+            if self.keeps_entries {
+                let (indices, values) = block.entries_of(row);
+                self.indices.add(indices);
+                self.store.add_sparse(indices, values);
+            }
+            self.store.end_row()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Matching a loss to a dataset's target.
+
+use risk_core::{Curvature, LossKind, NewtonLoss, TargetKind};
+use risk_data::Dataset;
+
+use crate::FitError;
+
+/// Classification for a target of labels, 0/1 or ±1, and squared loss for any other number.
+pub fn suitable_loss(dataset: &Dataset) -> LossKind {
+    let is_within = |pair: [f64; 2]| {
+        dataset
+            .target_values()
+            .is_some_and(|values| values.iter().all(|value| pair.contains(value)))
+    };
+    match &dataset.schema().classes {
+        Some(classes) if classes.len() > 2 => LossKind::Softmax,
+        Some(_) => LossKind::Logistic,
+        None if is_within([0.0, 1.0]) || is_within([-1.0, 1.0]) => LossKind::Logistic,
+        None => LossKind::Squared,
+    }
+}
+
+/// `dataset` with its target as the loss takes it.
+pub(crate) fn prepared<'a>(kind: LossKind, dataset: &Dataset<'a>) -> Result<Dataset<'a>, FitError> {
+    let mut dataset = dataset.clone();
+    if kind.is_classification() {
+        dataset = dataset.with_classes()?;
+    }
+    let target = dataset.schema().targets.first().cloned().unwrap_or_default();
+    match (kind.description().target, dataset.schema().classes.as_deref()) {
+        (TargetKind::Numbers, Some(_)) => Err(FitError::TextTarget(target)),
+        (_, Some([class])) => Err(FitError::SingleClass { target, class: class.clone() }),
+        (TargetKind::TwoClasses, Some(classes)) if classes.len() > 2 => {
+            Err(FitError::NotBinary { target, classes: classes.len() })
+        }
+        // No setting of a loss changes which targets it takes.
+        (TargetKind::Numbers, None) => {
+            check_numbers(&*kind.build(Some(1.0))?, &dataset).map(|()| dataset)
+        }
+        _ => Ok(dataset),
+    }
+}
+
+/// The name of each of a model's m scores.
+pub(crate) fn output_names<'a>(
+    kind: LossKind,
+    targets: &'a [String],
+    classes: Option<&'a [String]>,
+) -> &'a [String] {
+    match (kind.description().target, classes) {
+        (TargetKind::TwoClasses, Some([_, positive @ ..])) => positive,
+        (_, classes) => classes.unwrap_or(targets),
+    }
+}
+
+/// Checks one `value` of `target`, in the row at `place`.
+pub(crate) fn check_number(
+    loss: &dyn NewtonLoss,
+    target: &str,
+    value: f64,
+    place: impl Fn() -> String,
+) -> Result<(), FitError> {
+    loss.check_targets(&[value]).map_err(|expected| FitError::UnsuitableTarget {
+        place: place(),
+        target: target.to_owned(),
+        value,
+        expected,
+    })
+}
+
+/// Checks every row, the test rows too.
+fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitError> {
+    if loss.curvature() == Curvature::Identity {
+        return Ok(());
+    }
+    let targets = &dataset.schema().targets;
+    let mut largest = vec![f64::MIN; targets.len()];
+    let rows = dataset.all();
+    rows.for_each_batch(0..rows.batches(), |batch| {
+        for (row, values) in (batch.first_row..).zip(batch.targets.rows()) {
+            let place = || {
+                dataset
+                    .line_of(row)
+                    .map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+            };
+            for ((&value, target), largest) in values.iter().zip(targets).zip(&mut largest) {
+                check_number(loss, target, value, place)?;
+                *largest = largest.max(value);
+            }
+        }
+        Ok::<(), FitError>(())
+    })?;
+    loss.link(&mut largest);
+    let empty = targets.iter().zip(largest).find(|&(_, score)| score == f64::NEG_INFINITY);
+    empty.map_or(Ok(()), |(target, _)| Err(FitError::AllZeroCounts(target.clone())))
+}

@@ -1,0 +1,166 @@
+//! The errors of many models on held-out rows.
+
+use std::sync::Arc;
+
+use ndarray::Array1;
+use risk_core::{Curvature, NewtonLoss};
+use risk_data::Dataset;
+use risk_grad::statistics::Statistic;
+use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, View};
+
+use super::Learner;
+use crate::scores::Means;
+use crate::{Estimate, FitError};
+
+pub(super) struct HeldOut<'h, 'a> {
+    pub(super) rows: &'h View<'a>,
+    pub(super) learner: &'h Learner<'a>,
+    pub(super) error_scale: f64,
+    /// The form in which the rows' moments are at hand, if they will do.
+    pub(super) moments: Option<Form>,
+    pub(super) is_grouped: bool,
+}
+
+impl HeldOut<'_, '_> {
+    /// Each model's mean error, and the total weight of the rows.
+    pub(super) async fn errors(
+        &self,
+        models: Vec<Affine>,
+    ) -> Result<(Vec<Estimate>, f64), FitError> {
+        let models: Vec<Affine> =
+            models.into_iter().map(|model| self.for_stored_rows(model)).collect();
+        let loss = Arc::clone(&self.learner.loss);
+        if models.is_empty() {
+            return Ok((Vec::new(), 0.0));
+        }
+        if let Some(form) = self.moments.filter(|_| loss.curvature() == Curvature::Identity) {
+            let moments = self.rows.stored_moments(form)?;
+            let errors = moments.squared_errors(&models)?;
+            if !errors.iter().any(|error| error.is_cancelled) {
+                let errors = errors
+                    .into_iter()
+                    .map(|error| Estimate { value: error.mean, standard_error: None });
+                return Ok((errors.collect(), moments.total_weight()));
+            }
+        }
+        let errors = RowErrors {
+            start: Means::new(models.len(), self.is_grouped),
+            models: Models::new(&models, self.rows.shape().dense()).into_owned(),
+            loss,
+            error_scale: self.error_scale,
+        };
+        drop(models);
+        let means = self.rows.reduce(errors).await?;
+        let weight = means.weight();
+        Ok((means.finish(), weight))
+    }
+
+    /// `model`, with the training means standing in for missing cells and for unseen levels.
+    fn for_stored_rows(&self, mut model: Affine) -> Affine {
+        let shares = &self.learner.path.summary().means;
+        for levels in self.rows.shape().one_hot_blocks() {
+            for mut weights in model.weights_mut().rows_mut() {
+                let average = levels.clone().map(|level| shares[level] * weights[level]).sum();
+                levels
+                    .clone()
+                    .filter(|&level| shares[level] == 0.0)
+                    .for_each(|level| weights[level] = average);
+            }
+        }
+        self.learner.path.scaling().to_stored(model)
+    }
+}
+
+struct RowErrors {
+    start: Means,
+    models: Models<'static>,
+    loss: Arc<dyn NewtonLoss>,
+    error_scale: f64,
+}
+
+impl Statistic for RowErrors {
+    type Partial = Means;
+
+    fn empty(&self) -> Means {
+        self.start.clone()
+    }
+
+    fn add(&self, means: &mut Means, rows: &Portion) {
+        let [mut scores, mut losses, mut errors] = [const { Vec::new() }; 3];
+        rows.for_each_tile(|tile| {
+            let mut slopes = vec![0.0; tile.targets.len()];
+            let mut conjugates = vec![0.0; tile.rows()];
+            self.loss.conjugates(&slopes, tile.targets, &mut conjugates);
+            tile.scores(&self.models, &mut scores);
+            losses.resize(scores.len() / tile.outputs(), 0.0);
+            for (scores, losses) in scores.chunks(slopes.len()).zip(losses.chunks_mut(tile.rows()))
+            {
+                self.loss.values_and_gradients(scores, tile.targets, &mut slopes, losses);
+            }
+            for (row, conjugate) in conjugates.into_iter().enumerate() {
+                let own = losses[row..].iter().step_by(tile.rows());
+                errors.clear();
+                errors.extend(
+                    own.map(|loss| self.error_scale * (loss + conjugate).clamp(0.0, f64::INFINITY)),
+                );
+                means.add(tile.weights[row], tile.group(row), &errors);
+            }
+        });
+    }
+
+    fn merge(&self, means: &mut Means, later: Means) {
+        means.merge(later);
+    }
+}
+
+/// Refuses the first of `rows` in which one cell alone, by its distance from its training mean,
+/// takes a score of `model` past what eᶻ can hold.
+pub(super) async fn refuse_wild_cell(
+    dataset: &Dataset<'_>,
+    rows: &View<'_>,
+    model: &Affine,
+    training: &ColumnSummary,
+) -> Result<(), FitError> {
+    match rows.reduce(WildCell { model: model.clone(), means: training.means.clone() }).await? {
+        Some((row, feature)) => Err(FitError::NotFinite {
+            line: dataset.line_of(row),
+            column: dataset.schema().name_at(feature),
+        }),
+        None => Ok(()),
+    }
+}
+
+struct WildCell {
+    model: Affine,
+    means: Array1<f64>,
+}
+
+impl Statistic for WildCell {
+    /// Its row and its feature.
+    type Partial = Option<(usize, usize)>;
+
+    fn empty(&self) -> Self::Partial {
+        None
+    }
+
+    fn add(&self, found: &mut Self::Partial, rows: &Portion) {
+        let weights = self.model.weights();
+        rows.for_each_tile(|tile| {
+            for row in 0..tile.rows() {
+                tile.for_each_value(row, |feature, value| {
+                    if weights
+                        .column(feature)
+                        .iter()
+                        .any(|weight| (value - self.means[feature]) * weight > 0.9 * f64::MAX.ln())
+                    {
+                        found.get_or_insert((tile.position(row), feature));
+                    }
+                });
+            }
+        });
+    }
+
+    fn merge(&self, found: &mut Self::Partial, later: Self::Partial) {
+        *found = found.or(later);
+    }
+}

@@ -1,0 +1,75 @@
+//! One training set's path, by the exact solver or by descent.
+
+use std::sync::Arc;
+
+use risk_core::{LossKind, NewtonLoss};
+use risk_grad::View;
+use risk_optim::{Algorithm, Descent, DescentRun, Fit, OptimError, Path, Trace};
+
+use super::{Job, huber};
+use crate::FitError;
+
+pub(crate) struct Learner<'a> {
+    pub(crate) path: Path<'a>,
+    pub(super) loss: Arc<dyn NewtonLoss>,
+    pub(super) huber_delta: Option<f64>,
+    descent: Option<Descent>,
+    /// How many λ are worth solving at once.
+    pub(crate) batch: usize,
+}
+
+impl<'a> Learner<'a> {
+    /// Settles the loss on `rows`, and summarises them.
+    pub(super) async fn start(job: &Job<'a>, rows: &View<'a>) -> Result<Self, FitError> {
+        let Job { estimator, solver, plan, .. } = job;
+        let huber_delta = match estimator.huber_delta {
+            None if estimator.loss == LossKind::Huber => {
+                Some(huber::default_delta(solver, rows).await?)
+            }
+            given => given,
+        };
+        let loss = estimator.loss.build(huber_delta)?;
+        let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
+        let solves_each = estimator.descent.is_some()
+            || matches!(plan.algorithm, Algorithm::Newton { .. } | Algorithm::Rotated);
+        Ok(Self {
+            path,
+            loss,
+            huber_delta,
+            descent: estimator.descent,
+            batch: if solves_each { 1 } else { plan.batch },
+        })
+    }
+
+    pub(crate) fn observed(self, observer: impl Fn(f64) + Send + Sync + 'a) -> Self {
+        Self { path: self.path.observed(observer), ..self }
+    }
+
+    /// Adds the fit at each of `lambdas` to `fits`, as far as they succeed.
+    pub(crate) async fn solve(
+        &mut self,
+        lambdas: &[f64],
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        let Some(descent) = self.descent else { return self.path.solve(lambdas, fits).await };
+        for &lambda in lambdas {
+            fits.push(
+                Descent { trace: Trace::Off, ..descent }
+                    .run_along(&mut self.path, lambda)
+                    .await?
+                    .fit,
+            );
+        }
+        Ok(())
+    }
+
+    /// The fit that is to be handed over, and the descent that found it.
+    pub(super) async fn fit(
+        &mut self,
+        lambda: f64,
+    ) -> Result<(Fit, Option<DescentRun>), OptimError> {
+        let Some(descent) = self.descent else { return Ok((self.path.fit(lambda).await?, None)) };
+        let run = descent.run_along(&mut self.path, lambda).await?;
+        Ok((run.fit.clone(), Some(run)))
+    }
+}

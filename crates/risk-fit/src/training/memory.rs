@@ -1,0 +1,134 @@
+//! What a job will hold at once, worked out before it holds it.
+
+use risk_data::{Dataset, Memory};
+use risk_grad::Shape;
+use risk_optim::Cost;
+
+use super::huber;
+use crate::{Estimator, FitError, LossKind, scores};
+
+/// The program itself, and what its allocator keeps from reading the table.
+const BASE_BYTES: usize = 14 << 20;
+
+/// A thread's stack and tiles.
+const THREAD_BYTES: usize = 1 << 20;
+
+/// More than two fits are under way only as far as they fit in this.
+const PARALLEL_BYTES: usize = 1 << 30;
+
+/// The most fits that are under way at once.
+const MOST_FITS: usize = 16;
+
+/// For each feature, and again for each weight, while the model is built, scored and written out.
+const MODEL_BYTES: usize = 200;
+
+/// How a job is to use memory.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Allotment {
+    pub(super) is_streamed: bool,
+    /// The folds that are under way at once.
+    pub(super) fits: usize,
+    /// The threads that take part in a pass.
+    pub(super) workers: usize,
+    /// Whether every fold can keep its solver's state until the end.
+    pub(super) keeps_all: bool,
+}
+
+/// All that a job holds besides its solver.
+pub(super) struct Budget {
+    limit: usize,
+    /// Held from start to end.
+    fixed: usize,
+    /// Held once the solver is done.
+    results: usize,
+    /// For each fit that is under way, and for each that is not.
+    per_fit: usize,
+    per_idle_fit: usize,
+    rows: usize,
+    batch: usize,
+    /// Minibatches are drawn from anywhere, so their rows cannot be streamed.
+    needs_rows: bool,
+    was_streamed: bool,
+}
+
+impl Budget {
+    /// For a job that will score `test_rows`.
+    pub(super) fn new(
+        estimator: &Estimator,
+        dataset: &Dataset,
+        shape: &Shape,
+        test_rows: usize,
+    ) -> Self {
+        let Memory { limit, names, rows, batch } =
+            dataset.memory().unwrap_or(Memory { limit: usize::MAX, names: 0, rows: 0, batch: 0 });
+        let needs_rows = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
+        let has_pilot = estimator.loss == LossKind::Huber && estimator.huber_delta.is_none();
+        let classes = shape.classes.as_ref().map_or(0, Vec::len);
+        let weights = shape.features() * shape.outputs;
+        let picks = if needs_rows { 24 * shape.rows + (8 << 20) } else { 0 };
+        Self {
+            limit,
+            fixed: BASE_BYTES + 2 * names + 200 * dataset.groups().unwrap_or(0),
+            results: 3 * names
+                + MODEL_BYTES * (shape.features() + weights)
+                + scores::bytes(classes, test_rows),
+            per_fit: picks + if has_pilot { huber::bytes(shape) } else { 0 },
+            per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
+            rows: rows + 2 * dataset.rows(),
+            batch,
+            needs_rows,
+            was_streamed: dataset.is_streamed(),
+        }
+    }
+
+    /// The most that a solver could have, with the rows streamed if they can be.
+    pub(super) fn for_solver(&self, fits: usize) -> usize {
+        self.limit.saturating_sub(
+            self.besides_solver(!self.needs_rows, fits)
+                + self.per_fit
+                + self.per_worker(!self.needs_rows),
+        )
+    }
+
+    /// Shares the memory out, for this many `fits` in all at this `cost`.
+    pub(super) fn allot(&self, cost: Cost, fits: usize) -> Result<Allotment, FitError> {
+        let bytes = |is_streamed: bool, at_once: usize, workers: usize| {
+            let solving = cost
+                .bytes(at_once, workers)
+                .saturating_add(at_once * self.per_fit + workers * self.per_worker(is_streamed));
+            solving
+                .max(self.results + self.per_worker(is_streamed))
+                .saturating_add(self.besides_solver(is_streamed, fits))
+        };
+        // The number of threads has no say in anything that could change a digit.
+        let is_streamed = !self.needs_rows
+            && (self.was_streamed || bytes(false, 1, 2) > self.limit.max(bytes(true, 1, 2)));
+        let needed = bytes(is_streamed, 1, 1);
+        if needed > self.limit {
+            return Err(FitError::NeedsMemory { needed, limit: self.limit });
+        }
+        let fit_together = |at_once: &usize| {
+            bytes(is_streamed, *at_once, 2) <= self.limit
+                && (*at_once <= 2 || cost.bytes(*at_once, 2) <= PARALLEL_BYTES)
+        };
+        let at_once = (2..=fits.min(MOST_FITS)).take_while(fit_together).last().unwrap_or(1);
+        let workers = (2..=rayon::current_num_threads())
+            .take_while(|&workers| bytes(is_streamed, at_once, workers) <= self.limit);
+        Ok(Allotment {
+            is_streamed,
+            fits: at_once,
+            workers: workers.last().unwrap_or(1),
+            keeps_all: at_once >= fits,
+        })
+    }
+
+    fn besides_solver(&self, is_streamed: bool, fits: usize) -> usize {
+        self.fixed
+            + fits.min(MOST_FITS + 1) * self.per_idle_fit
+            + if is_streamed { 0 } else { self.rows }
+    }
+
+    fn per_worker(&self, is_streamed: bool) -> usize {
+        THREAD_BYTES + if is_streamed { self.batch } else { 0 }
+    }
+}

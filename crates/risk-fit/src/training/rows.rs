@@ -1,0 +1,91 @@
+//! A dataset's batches, as the blocks that solvers sum over.
+
+use std::ops::Range;
+
+use risk_core::LossKind;
+use risk_data::{Batch, Column, DataError, Dataset, SparseRows, Subset};
+use risk_grad::{Block, GradError, Rows, Shape, Sparse};
+
+use crate::target::output_names;
+
+pub(super) struct DatasetRows<'a> {
+    pub(super) rows: Subset<'a>,
+    pub(super) shape: Shape,
+    pub(super) workers: usize,
+}
+
+/// The shape of `rows` of the rows of `dataset`, but for their typical values.
+pub(super) fn shape_of(dataset: &Dataset, loss: LossKind, rows: usize) -> Shape {
+    let schema = dataset.schema();
+    let holed = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
+    Shape {
+        rows,
+        parts: 1,
+        numbers: schema.numbers().count(),
+        holed: holed.map(|(number, _)| number).collect(),
+        levels: schema.texts().map(Column::width).collect(),
+        sparse: schema.sparse.len(),
+        sparse_values: (dataset.sparse_values() as f64 * rows as f64 / dataset.rows() as f64)
+            as usize,
+        outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
+        classes: dataset.class_values(),
+        typical: Vec::new(),
+    }
+}
+
+impl<'a> DatasetRows<'a> {
+    /// `rows`, which are those for training and this many `folds`.
+    pub(super) fn new(rows: Subset<'a>, loss: LossKind, folds: usize, workers: usize) -> Self {
+        let mut shape =
+            Shape { parts: folds as u16 + 1, ..shape_of(rows.dataset(), loss, rows.rows()) };
+        let mut own = Self { rows, shape: Shape::default(), workers };
+        let mut unseen = 0..own.blocks();
+        // Rows that cannot be read now fail the first pass too.
+        shape.find_typical(|look| {
+            unseen.next().is_some_and(|index| own.visit(index..index + 1, look).is_ok())
+        });
+        own.shape = shape;
+        own
+    }
+}
+
+fn block(batch: Batch) -> Block {
+    let Batch { first_row, numbers, codes, targets, weights, labels, parts, .. } = batch;
+    let SparseRows { starts, indices, values } = batch.sparse;
+    Block {
+        first_row,
+        numbers,
+        codes,
+        sparse: Sparse { starts, indices, values },
+        targets,
+        weights,
+        groups: labels,
+        parts,
+    }
+}
+
+impl Rows for DatasetRows<'_> {
+    fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    fn blocks(&self) -> usize {
+        self.rows.batches()
+    }
+
+    fn held_block(&self, index: usize) -> Option<Block<'_>> {
+        self.rows.held_batch(index).map(block)
+    }
+
+    fn visit(&self, blocks: Range<usize>, visit: &mut dyn FnMut(&Block)) -> Result<(), GradError> {
+        let visited = self.rows.for_each_batch(blocks, |&batch| {
+            visit(&block(batch));
+            Ok(())
+        });
+        visited.map_err(|error: DataError| GradError::Unreadable(error.to_string()))
+    }
+
+    fn workers(&self) -> usize {
+        self.workers
+    }
+}

@@ -1,0 +1,8 @@
+//! Xw, Xᵀr and XᵀDX on a tile. Only these know dense from sparse.
+
+mod backward;
+mod forward;
+mod sandwich;
+pub(crate) mod simd;
+
+pub use forward::Models;

@@ -1,0 +1,51 @@
+//! XᵀDX for a diagonal D.
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, MatMut, MatRef, Par};
+
+use crate::Tile;
+
+impl Tile<'_> {
+    /// Adds \[X 1\]ᵀ·diag(`factors`)·\[X 1\] to the lower triangle of `sums`, which is stored row by row.
+    /// `dense` is the tile's dense part as one matrix.
+    pub(crate) fn add_sandwich(&self, dense: &[f64], factors: &[f64], sums: &mut [f64]) {
+        let size = sums.len().isqrt();
+        let width = self.dense_width();
+        let mut weighted = Vec::with_capacity(dense.len());
+        for (row, factor) in self.dense.iter().zip(factors) {
+            weighted.extend(row.iter().map(|value| factor * value));
+        }
+        let [plain, scaled] = [dense, &weighted]
+            .map(|values| MatRef::from_row_major_slice(values, self.rows(), width));
+        let corner =
+            MatMut::from_row_major_slice_mut(sums, size, size).submatrix_mut(0, 0, width, width);
+        let full = BlockStructure::Rectangular;
+        matmul(
+            corner,
+            BlockStructure::TriangularLower,
+            Accum::Add,
+            plain.transpose(),
+            full,
+            scaled,
+            full,
+            1.0,
+            Par::Seq,
+        );
+
+        for (row, &factor) in factors.iter().enumerate().filter(|_| size > width + 1) {
+            let weighted = &weighted[row * width..][..width];
+            self.for_each_entry(row, |feature, value| {
+                let sums = &mut sums[feature * size..][..=feature];
+                sums.iter_mut().zip(weighted).for_each(|(sum, other)| *sum += value * other);
+                self.for_each_entry(row, |other, other_value| {
+                    if let Some(sum) = sums.get_mut(other) {
+                        *sum += factor * value * other_value;
+                    }
+                });
+            });
+        }
+        let (last_row, corner) = sums[(size - 1) * size..].split_at_mut(size - 1);
+        self.add_pulled_back(factors, 1, &mut [last_row]);
+        corner[0] += factors.iter().sum::<f64>();
+    }
+}

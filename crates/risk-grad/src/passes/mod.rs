@@ -1,0 +1,265 @@
+//! A fit's view of the rows, and the sharing of passes between fits.
+//!
+//! A solver is plain sequential code that awaits statistics. [`View::run_together`] runs several
+//! until each is waiting, answers them all from one pass, and goes on. No runtime is involved.
+
+mod serve;
+
+use std::pin::{Pin, pin};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use rayon::prelude::*;
+
+use crate::moments::{PartMoments, Summarise};
+use crate::rows::Frame;
+use crate::statistics::{CopyRows, Pull, PullSums, PulledBack, SlopeRule, Statistic};
+use crate::{
+    Affine, ColumnSummary, Form, GradError, HeldRows, Moments, Projection, Rows, Scaling,
+    Selection, Shape,
+};
+use serve::{Answer, Job, Request, serve};
+
+/// Projected rows are copied out if that takes no more than this.
+const GATHERED_BYTES: usize = 16 << 20;
+
+/// Requests that wait for the next pass, each with a place for their answers.
+type Queue<'a> = Mutex<Vec<(Vec<Request<'a>>, Arc<Mutex<Option<Vec<Answer>>>>)>>;
+
+/// Some of the rows, in some coordinates. Clones are cheap.
+#[derive(Clone)]
+pub struct View<'a> {
+    pub(crate) rows: Arc<dyn Rows + 'a>,
+    pub(crate) selection: Arc<Selection>,
+    frame: Frame,
+    /// The shape in this frame.
+    shape: Arc<Shape>,
+    moments: Arc<PartMoments>,
+    queue: Option<Arc<Queue<'a>>>,
+}
+
+impl std::fmt::Debug for View<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("View").field("selection", &self.selection).finish_non_exhaustive()
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> View<'a> {
+    /// All of `rows`.
+    pub fn of(rows: Arc<dyn Rows + 'a>) -> Self {
+        let selection = Arc::new(Selection::of(0..rows.shape().parts));
+        Self {
+            shape: Arc::new(rows.shape().clone()),
+            moments: Arc::new(PartMoments::within(Arc::clone(&selection))),
+            frame: Frame::Stored,
+            queue: None,
+            selection,
+            rows,
+        }
+    }
+
+    /// The columns, and the number of rows in all parts.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Only the rows in `selection`.
+    pub fn select(&self, selection: Selection) -> Self {
+        Self { selection: Arc::new(selection), ..self.clone() }
+    }
+
+    /// Makes this view and those taken from it wait for each other, so that one pass serves all.
+    /// That pays unless the rows fit in the cache. Which others share a pass changes no result.
+    pub fn sharing_passes(self) -> Self {
+        Self { queue: Some(Arc::default()), ..self }
+    }
+
+    /// The rows as [`Scaling::to_view`] expects them.
+    pub fn scaled(&self, scaling: &Scaling) -> Self {
+        if scaling.is_shifted() {
+            Self { frame: Frame::Shifted, ..self.clone() }
+        } else {
+            self.clone()
+        }
+    }
+
+    /// The rows with the features of `projection`, worked out afresh in each pass.
+    pub fn projected(&self, projection: Projection) -> Self {
+        let numbers = projection.features();
+        let Shape { rows, parts, outputs, .. } = *self.shape;
+        let mut typical = vec![0.0; numbers];
+        typical.extend(&self.shape.typical[self.shape.numbers..]);
+        Self {
+            frame: Frame::Projected(Arc::new(projection)),
+            shape: Arc::new(Shape { rows, parts, numbers, outputs, typical, ..Shape::default() }),
+            moments: Arc::new(PartMoments::within(Arc::clone(&self.selection))),
+            ..self.clone()
+        }
+    }
+
+    /// The same, copied out if the copy is small or no taller than it is wide.
+    ///
+    /// # Errors
+    /// If the rows cannot be read.
+    pub async fn gathered(&self, projection: Projection) -> Result<Self, GradError> {
+        let view = self.projected(projection);
+        let Shape { rows, numbers, outputs, .. } = *view.shape;
+        if 8 * rows * (numbers + outputs) > GATHERED_BYTES && rows > 2 * numbers {
+            return Ok(view);
+        }
+        Ok(Self::of(Arc::new(view.sample(1).await?)))
+    }
+
+    /// A copy of about one row in `stride`, with holes filled by a typical value and flagged.
+    ///
+    /// # Errors
+    /// If the rows cannot be read.
+    pub async fn sample(&self, stride: usize) -> Result<HeldRows, GradError> {
+        self.reduce(CopyRows { start: HeldRows::empty(&self.shape), stride }).await
+    }
+
+    /// `statistic`, over these rows.
+    ///
+    /// # Errors
+    /// If they cannot be read.
+    pub async fn reduce<S: Statistic + 'a>(&self, statistic: S) -> Result<S::Partial, GradError> {
+        Ok(self.ask(vec![Job::Statistic(Box::new(statistic))]).await?.remove(0))
+    }
+
+    /// The mean of r·\[x 1\], for the slopes r that `rule` gives from the scores of `model` and `change`.
+    ///
+    /// # Errors
+    /// If a model has another shape, or the rows cannot be read.
+    pub async fn pull_back(
+        &self,
+        model: Affine,
+        change: Option<Affine>,
+        rule: impl SlopeRule + 'a,
+    ) -> Result<PulledBack, GradError> {
+        let pull = Pull { model, change, rule: Box::new(rule) };
+        Ok(self.pull_all(vec![pull]).await?.remove(0))
+    }
+
+    /// [`pull_back`](Self::pull_back) for each model with its rule, in one pass.
+    ///
+    /// # Errors
+    /// If a model has another shape, or the rows cannot be read.
+    pub async fn pull_back_each<R: SlopeRule + 'a>(
+        &self,
+        models: Vec<(Affine, R)>,
+    ) -> Result<Vec<PulledBack>, GradError> {
+        let pull = |(model, rule): (Affine, R)| Pull { model, change: None, rule: Box::new(rule) };
+        self.pull_all(models.into_iter().map(pull).collect()).await
+    }
+
+    async fn pull_all(&self, pulls: Vec<Pull<'a>>) -> Result<Vec<PulledBack>, GradError> {
+        for model in pulls.iter().flat_map(|pull| std::iter::once(&pull.model).chain(&pull.change))
+        {
+            model.expect_shape(self.shape.features(), self.shape.outputs)?;
+        }
+        let sums = self.ask(pulls.into_iter().map(Job::Pull).collect()).await?;
+        Ok(sums.into_iter().map(PullSums::finish).collect())
+    }
+
+    /// The moments of these rows, with each hole filled by its column's mean.
+    ///
+    /// # Errors
+    /// If a column is out of range, or the rows cannot be read.
+    pub fn moments(&self, form: Form) -> Result<Moments, GradError> {
+        let mut moments = self.stored_moments(form)?;
+        moments.fill_holes(&self.shape);
+        Ok(moments)
+    }
+
+    /// The same, with the holes as the rows have them. One pass finds the moments of every part,
+    /// and any selection then merges its own.
+    ///
+    /// # Errors
+    /// If a column is out of range, or the rows cannot be read.
+    pub fn stored_moments(&self, form: Form) -> Result<Moments, GradError> {
+        self.moments.merged(&*self.rows, &self.frame, &self.shape, &self.selection, form)
+    }
+
+    /// The mean and spread of each feature and target, with each hole filled by its column's mean.
+    ///
+    /// # Errors
+    /// If a column is out of range, or the rows cannot be read.
+    pub async fn summary(&self) -> Result<ColumnSummary, GradError> {
+        self.reduce(Summarise(Arc::clone(&self.shape))).await?.finish(&self.shape)
+    }
+
+    /// Runs `task`, which awaits only views taken from this one.
+    pub fn run<T>(&self, task: impl Future<Output = T>) -> T {
+        let mut task = pin!(task);
+        loop {
+            if let Poll::Ready(result) = task.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+            {
+                return result;
+            }
+            self.answer_all();
+        }
+    }
+
+    /// Runs `tasks` side by side, and returns their results in order.
+    pub fn run_together<T: Send, F: Future<Output = T> + Send>(
+        &self,
+        tasks: impl IntoIterator<Item = F>,
+    ) -> Vec<T> {
+        let mut tasks: Vec<(Pin<Box<F>>, Option<T>)> =
+            tasks.into_iter().map(|task| (Box::pin(task), None)).collect();
+        rayon::scope(|_| {
+            while tasks.iter().any(|(_, result)| result.is_none()) {
+                let waiting =
+                    tasks.par_iter_mut().with_max_len(1).filter(|(_, result)| result.is_none());
+                waiting.for_each(|(task, result)| {
+                    if let Poll::Ready(value) =
+                        task.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+                    {
+                        *result = Some(value);
+                    }
+                });
+                self.answer_all();
+            }
+        });
+        tasks.into_iter().filter_map(|(_, result)| result).collect()
+    }
+
+    fn answer_all(&self) {
+        let waiting = self.queue.as_ref().map(|queue| std::mem::take(&mut *locked(queue)));
+        let (mut requests, mut places) = (Vec::new(), Vec::new());
+        for (own, place) in waiting.into_iter().flatten() {
+            places.push((own.len(), place));
+            requests.extend(own);
+        }
+        let mut answers = serve(&*self.rows, &requests, true).into_iter();
+        for (count, place) in places {
+            *locked(&place) = Some(answers.by_ref().take(count).collect());
+        }
+    }
+
+    async fn ask<T: 'static>(&self, jobs: Vec<Job<'a>>) -> Result<Vec<T>, GradError> {
+        let request = |job| Request {
+            job,
+            selection: Arc::clone(&self.selection),
+            frame: self.frame.clone(),
+        };
+        let requests: Vec<Request> = jobs.into_iter().map(request).collect();
+        let answers = match &self.queue {
+            None => serve(&*self.rows, &requests, false),
+            Some(queue) => {
+                let place = Arc::default();
+                locked(queue).push((requests, Arc::clone(&place)));
+                std::future::poll_fn(|_| locked(&place).take().map_or(Poll::Pending, Poll::Ready))
+                    .await
+            }
+        };
+        answers
+            .into_iter()
+            .map(|answer| Ok(*answer?.downcast().expect("a job gets its own partial sum")))
+            .collect()
+    }
+}

@@ -1,0 +1,127 @@
+//! A copy of some rows.
+
+use ndarray::{ArrayView2, aview1};
+
+use super::{Block, Rows, Shape, Sparse, Tile};
+
+/// Rows that own their values: a working set's columns, a sample, or a window of minibatches.
+#[derive(Debug, Clone, Default)]
+pub struct HeldRows {
+    shape: Shape,
+    numbers: Vec<f64>,
+    codes: Vec<u32>,
+    starts: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+    targets: Vec<f64>,
+    weights: Vec<f64>,
+    parts: Vec<u16>,
+}
+
+impl HeldRows {
+    /// No rows yet. They will have the features that tiles of `shape` have, with the holes filled.
+    pub(crate) fn empty(shape: &Shape) -> Self {
+        let mut typical = shape.typical.clone();
+        typical.splice(shape.numbers..shape.numbers, shape.holed.iter().map(|_| 0.0));
+        let shape = Shape {
+            parts: 1,
+            numbers: shape.dense(),
+            holed: Vec::new(),
+            classes: None,
+            typical,
+            ..shape.clone()
+        };
+        let mut rows = Self { shape, ..Self::default() };
+        rows.clear();
+        rows
+    }
+
+    pub(crate) fn clear(&mut self) {
+        for values in [&mut self.numbers, &mut self.values, &mut self.targets, &mut self.weights] {
+            values.clear();
+        }
+        self.codes.clear();
+        self.indices.clear();
+        self.starts.splice(.., (self.shape.sparse > 0).then_some(0));
+        self.shape.rows = 0;
+        self.shape.sparse_values = 0;
+    }
+
+    /// Adds one `row` of `tile`, and returns the copy of its dense part.
+    pub(crate) fn push(&mut self, tile: &Tile, row: usize) -> &mut [f64] {
+        let (indices, values) = tile.sparse(row);
+        self.numbers.extend_from_slice(tile.dense[row]);
+        self.codes.extend_from_slice(tile.codes(row));
+        self.indices.extend_from_slice(indices);
+        self.values.extend_from_slice(values);
+        self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
+        self.targets.extend_from_slice(tile.targets_of(row));
+        self.weights.push(tile.weights[row]);
+        self.shape.rows += 1;
+        self.shape.sparse_values += values.len();
+        &mut self.numbers[(self.shape.rows - 1) * self.shape.numbers..]
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.starts.extend(other.starts.iter().skip(1).map(|start| start + self.values.len()));
+        self.numbers.extend(other.numbers);
+        self.codes.extend(other.codes);
+        self.indices.extend(other.indices);
+        self.values.extend(other.values);
+        self.targets.extend(other.targets);
+        self.weights.extend(other.weights);
+        self.shape.rows += other.shape.rows;
+        self.shape.sparse_values += other.shape.sparse_values;
+    }
+
+    /// Hides each row for which `is_seen` is false, and shows the others.
+    pub fn show(&mut self, is_seen: impl IntoIterator<Item = bool>) {
+        self.parts = is_seen.into_iter().map(|is_seen| u16::from(!is_seen)).collect();
+        self.parts.resize(self.shape.rows, 0);
+    }
+
+    /// All the rows as one block, hidden or not.
+    pub fn block(&self) -> Block<'_> {
+        let matrix = |values, columns| {
+            ArrayView2::from_shape((self.shape.rows, columns), values).expect("whole rows")
+        };
+        Block {
+            first_row: 0,
+            numbers: matrix(&self.numbers[..], self.shape.numbers),
+            codes: &self.codes,
+            sparse: Sparse { starts: &self.starts, indices: &self.indices, values: &self.values },
+            targets: matrix(&self.targets[..], self.shape.outputs),
+            weights: Some(aview1(&self.weights)),
+            groups: None,
+            parts: &self.parts,
+        }
+    }
+}
+
+impl Rows for &HeldRows {
+    fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    fn blocks(&self) -> usize {
+        HeldRows::blocks(self)
+    }
+
+    fn held_block(&self, index: usize) -> Option<Block<'_>> {
+        HeldRows::held_block(self, index)
+    }
+}
+
+impl Rows for HeldRows {
+    fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    fn blocks(&self) -> usize {
+        self.shape.rows.div_ceil(self.shape.block_rows())
+    }
+
+    fn held_block(&self, index: usize) -> Option<Block<'_>> {
+        Some(self.block().stretch(index, self.shape.block_rows()))
+    }
+}

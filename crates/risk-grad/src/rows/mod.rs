@@ -1,0 +1,82 @@
+//! Rows in blocks, from memory or a stream. Nothing above this module sees how they are stored.
+
+mod block;
+mod held;
+mod projection;
+mod shape;
+mod tile;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::GradError;
+pub use block::{Block, Selection, Sparse};
+pub use held::HeldRows;
+pub use projection::Projection;
+pub use shape::Shape;
+pub(crate) use tile::{Frame, Scratch};
+pub use tile::{Portion, Tile};
+
+/// Rows that can be visited any number of times, in blocks with fixed boundaries.
+pub trait Rows: Send + Sync {
+    /// The columns, and how many rows there are.
+    fn shape(&self) -> &Shape;
+
+    /// The number of blocks.
+    fn blocks(&self) -> usize;
+
+    /// The block at `index`, if the rows are in memory.
+    fn held_block(&self, index: usize) -> Option<Block<'_>>;
+
+    /// Hands `blocks` to `visit`, in order. Rows that are not in memory must provide this.
+    ///
+    /// # Errors
+    /// If they cannot be read.
+    fn visit(&self, blocks: Range<usize>, visit: &mut dyn FnMut(&Block)) -> Result<(), GradError> {
+        blocks.into_iter().try_for_each(|index| {
+            self.held_block(index).map(|block| visit(&block)).ok_or(GradError::NotHeld)
+        })
+    }
+
+    /// How many threads may each hold a partial sum and a block. It never changes a result.
+    fn workers(&self) -> usize {
+        rayon::current_num_threads()
+    }
+}
+
+/// Sums over all blocks. They are cut into `lanes` stretches, which are summed in parallel and
+/// merged in order, so the rounding depends on neither the threads nor the storage.
+pub(crate) fn sum_blocks<T: Send>(
+    rows: &dyn Rows,
+    lanes: usize,
+    empty: &(dyn Fn() -> T + Sync),
+    add: &(dyn Fn(&mut T, &Block) + Sync),
+    merge: &(dyn Fn(&mut T, T) + Sync),
+) -> Result<T, GradError> {
+    let blocks = rows.blocks();
+    let lanes = lanes.min(blocks).max(1);
+    let sum_lane = |lane: usize| {
+        let mut partial = empty();
+        let stretch = blocks * lane / lanes..blocks * (lane + 1) / lanes;
+        rows.visit(stretch, &mut |block| add(&mut partial, block)).map(|()| partial)
+    };
+    if lanes == 1 {
+        return sum_lane(0);
+    }
+    let workers = rows.workers().max(1);
+    // Inside the pool, handing out the next lanes wakes nobody.
+    rayon::scope(|_| {
+        let mut total = None;
+        for first in (0..lanes).step_by(workers) {
+            let wave = (first..lanes.min(first + workers)).into_par_iter().with_max_len(1);
+            for partial in wave.map(sum_lane).collect::<Result<Vec<T>, _>>()? {
+                match &mut total {
+                    Some(total) => merge(total, partial),
+                    None => total = Some(partial),
+                }
+            }
+        }
+        Ok(total.unwrap_or_else(empty))
+    })
+}

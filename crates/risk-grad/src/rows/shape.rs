@@ -1,0 +1,110 @@
+//! What the columns of some rows are, and which features they make.
+
+use std::ops::Range;
+
+use super::Block;
+
+/// The most bytes of numbers in a block, so that it stays in the cache.
+const BLOCK_BYTES: usize = 4 << 20;
+const MOST_BLOCK_ROWS: usize = 4096;
+
+/// A column's typical value is the median of its first few, so that one wild cell is not it.
+const TYPICAL_OF: usize = 9;
+
+/// The size and layout of [`Rows`](crate::Rows).
+///
+/// The features are the numbers, then a flag for each number with holes, then every text column's
+/// levels, then the sparse columns. Only the numbers are ever scaled.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Shape {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of parts. A row in a later part is never seen.
+    pub parts: u16,
+    /// The number of dense columns.
+    pub numbers: usize,
+    /// The dense columns that have missing cells.
+    pub holed: Vec<usize>,
+    /// The number of levels in each text column.
+    pub levels: Vec<usize>,
+    /// The number of sparse columns.
+    pub sparse: usize,
+    /// The number of values in them.
+    pub sparse_values: usize,
+    /// The number of scores for each row, m.
+    pub outputs: usize,
+    /// If the one target is a class: the value that stands for each, in order. With one output the
+    /// loss sees the class's position, and otherwise a 1 among zeros.
+    pub classes: Option<Vec<f64>>,
+    /// A value from the bulk of each dense column and then each target. It stands in for missing
+    /// cells until a fit knows its own mean, and is the origin for a column far from zero.
+    pub typical: Vec<f64>,
+}
+
+impl Shape {
+    /// The number of features, d.
+    pub fn features(&self) -> usize {
+        self.dense() + self.levels.iter().sum::<usize>() + self.sparse
+    }
+
+    /// The number of features that are numbers or their flags.
+    pub fn dense(&self) -> usize {
+        self.numbers + self.holed.len()
+    }
+
+    /// The features of each text column. Within one, they sum to 1 in every row.
+    pub fn one_hot_blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        self.levels.iter().scan(self.dense(), |next, &levels| {
+            *next += levels;
+            Some(*next - levels..*next)
+        })
+    }
+
+    /// The number of values that a pass reads.
+    pub fn values(&self) -> usize {
+        self.rows * (self.dense() + self.levels.len()) + self.sparse_values
+    }
+
+    /// Sets [`typical`](Self::typical) from `blocks`. Each hands one block to its argument, and
+    /// says whether there was one.
+    pub fn find_typical(&mut self, mut next_block: impl FnMut(&mut dyn FnMut(&Block)) -> bool) {
+        let targets = if self.classes.is_some() { 0 } else { self.outputs };
+        let mut firsts = vec![Vec::new(); self.numbers + targets];
+        while firsts.iter().any(|values| values.len() < TYPICAL_OF)
+            && next_block(&mut |block| {
+                let columns = block.numbers.columns().into_iter().chain(block.targets.columns());
+                for (values, column) in firsts.iter_mut().zip(columns) {
+                    let seen = |&(row, value): &(usize, &f64)| {
+                        block.part_of(row) < self.parts && !value.is_nan()
+                    };
+                    let wanted = TYPICAL_OF - values.len();
+                    values.extend(
+                        column
+                            .iter()
+                            .enumerate()
+                            .filter(seen)
+                            .take(wanted)
+                            .map(|(_, &value)| value),
+                    );
+                }
+            })
+        {}
+        let median = |mut values: Vec<f64>| {
+            values.sort_by(f64::total_cmp);
+            values.get(values.len() / 2).copied().unwrap_or(0.0)
+        };
+        self.typical = firsts.into_iter().map(median).collect();
+        self.typical.resize(self.numbers + self.outputs, 0.0);
+    }
+
+    /// The rows in a block of arrays.
+    pub(crate) fn block_rows(&self) -> usize {
+        (BLOCK_BYTES / (8 * self.numbers + 8)).clamp(16, MOST_BLOCK_ROWS)
+    }
+
+    /// Into how many stretches a pass is cut, if each has a partial sum of `size` values.
+    pub(crate) fn lanes(&self, size: usize) -> usize {
+        let lanes = self.values() / (32 * size).max(1 << 18);
+        1 << lanes.clamp(2, 64).ilog2()
+    }
+}

@@ -1,0 +1,33 @@
+//! Sums over rows. A solver never holds X: it asks a [`View`](crate::View) for one of these.
+
+mod copy;
+mod curvature;
+mod pull_back;
+mod row_sizes;
+
+use crate::Portion;
+pub(crate) use copy::CopyRows;
+pub use curvature::{DiagonalHessian, FullHessian};
+pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
+pub(crate) use pull_back::{Pull, PullSums, PullTogether};
+pub use row_sizes::RowSizes;
+
+/// A sum that can be taken over any rows, and merged with that of others.
+pub trait Statistic: Send + Sync {
+    /// The sum over some rows.
+    type Partial: Send + 'static;
+
+    /// The sum over no rows.
+    fn empty(&self) -> Self::Partial;
+
+    /// Takes in more rows.
+    fn add(&self, partial: &mut Self::Partial, rows: &Portion);
+
+    /// Takes in the sum over the rows that follow.
+    fn merge(&self, partial: &mut Self::Partial, later: Self::Partial);
+
+    /// The number of values in a partial sum, if that is far more than the features.
+    fn size(&self) -> usize {
+        0
+    }
+}

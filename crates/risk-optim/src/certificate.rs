@@ -1,0 +1,168 @@
+//! The duality gap: a proof of how far a point can be from the optimum.
+//!
+//! Any row slopes u give the lower bound F* ≥ −mean ℓ*(uᵢ) − P*(−Xᵀu), provided that u is
+//! orthogonal to every unpenalised column, the bias's included. The loss's own slopes nearly are,
+//! and a Newton step in those columns, uᵢ = ∇ℓᵢ + HᵢΔzᵢ, makes them so. Where P* is infinite, u is
+//! scaled by some t below 1.
+
+use std::sync::Arc;
+
+use risk_grad::Affine;
+use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
+use risk_grad::vector::add_scaled;
+
+use crate::OptimError;
+use crate::linalg::{Cholesky, largest_magnitude};
+use crate::penalties::Penalties;
+use crate::problem::{Curved, Point, Problem, SharedLoss, for_each_hessian};
+use crate::tolerances::NullSizes;
+
+/// Rounding can push a slope at the edge of the conjugate's domain just past it.
+const INSIDE: f64 = 1.0 - 1e-14;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Certificate {
+    pub(crate) gap: f64,
+    /// The Newton step in the bias behind the dual point, if there was one.
+    pub(crate) bias_step: Vec<f64>,
+}
+
+/// The gap's leading term and the scale t that gives it, from the gradient alone, which is allowed
+/// an error of `rounding`. It is no proof, but it costs no pass.
+pub(crate) fn estimate_gap(
+    penalties: &Penalties,
+    point: &Point,
+    sizes: &NullSizes,
+    rounding: f64,
+) -> (f64, f64) {
+    let (weights, gradient) = (point.theta.split().0, point.gradient.parameters());
+    let gap_at = |t: f64| {
+        (penalties.gap(weights, gradient, t, rounding) + (1.0 - t).powi(2) * sizes.excess, t)
+    };
+    let gaps = penalties.dual_scales(gradient, rounding).into_iter().map(gap_at);
+    gaps.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, 1.0))
+}
+
+impl Problem<'_> {
+    /// Bounds F − F* at `point`. With no penalty, `newton_step` must be the exact Newton step.
+    pub(crate) async fn certify(
+        &self,
+        penalties: &Penalties,
+        point: &Point,
+        newton_step: Option<&Affine>,
+        sizes: &NullSizes,
+    ) -> Result<Certificate, OptimError> {
+        let tolerances = sizes.tolerances(&point.theta, &self.features);
+        let rounding = tolerances.slope;
+        let theta = point.theta.parameters();
+        let excess = (point.risk - sizes.least_risk).max(0.0);
+        let bias_slope = largest_magnitude(point.gradient.split().1);
+        let needs_bias_step = newton_step.is_none() && bias_slope > rounding;
+        let bias_step = if needs_bias_step { self.bias_step(point).await? } else { Vec::new() };
+        // The bias step will move the other slopes too, so leave room for that.
+        let room = if needs_bias_step { 8.0 * bias_slope } else { 0.0 };
+        let planned = if penalties.ridge.is_some() {
+            1.0
+        } else {
+            estimate_gap(penalties, point, sizes, rounding - room).1
+        };
+
+        // The loss's share of the gap at the planned t, and the gradient of the dual point.
+        let is_own_slope = newton_step.is_none() && !needs_bias_step;
+        let (planned, loss_gap, gradient) =
+            if is_own_slope && (planned == 1.0 || self.is_quadratic()) {
+                (planned, (1.0 - planned).powi(2) * excess, point.gradient.clone())
+            } else {
+                let rule = DualSlopes {
+                    loss: Arc::clone(&self.loss),
+                    bias_step: bias_step.clone(),
+                    scale: Some(planned * INSIDE),
+                };
+                let PulledBack { gradient, means } =
+                    self.pull_back(&point.theta, newton_step, rule).await?;
+                (planned * INSIDE, means[0], gradient)
+            };
+        // The loss's share is convex in t, and is the excess at t = 0, which is always feasible.
+        let gap_at = |t: f64| {
+            let t = t.min(planned);
+            loss_gap * (t / planned)
+                + excess * (1.0 - t / planned)
+                + penalties.gap(theta, gradient.parameters(), t, rounding)
+        };
+        let gaps = penalties.dual_scales(gradient.parameters(), rounding).into_iter().map(gap_at);
+        let gap = gaps
+            .filter(|_| gradient.norm().is_finite())
+            .fold(excess + penalties.value(theta), f64::min);
+        Ok(Certificate { gap: gap.max(0.0) + tolerances.value, bias_step })
+    }
+
+    /// The Newton step in the bias alone: the same change to every row's scores.
+    async fn bias_step(&self, point: &Point) -> Result<Vec<f64>, OptimError> {
+        let hessian = match point.curved {
+            Curved::AllRows => point.mean_hessian.clone(),
+            _ => self.evaluate(point.theta.clone(), Curved::AllRows).await?.mean_hessian,
+        };
+        let mut step: Vec<f64> = point.gradient.split().1.iter().map(|slope| -slope).collect();
+        Cholesky::damped(hessian.view(), &vec![0.0; step.len()])?.solve(&mut step);
+        Ok(step)
+    }
+}
+
+/// u = ∇ℓ + HΔz, where Δz is `bias_step` or the scores of a second model. With a `scale` t, its
+/// sum is ℓ(z) + ℓ*(tu) − t·u·z, which is never negative and is zero at tu = ∇ℓ.
+pub(crate) struct DualSlopes<'a> {
+    pub(crate) loss: SharedLoss<'a>,
+    pub(crate) bias_step: Vec<f64>,
+    pub(crate) scale: Option<f64>,
+}
+
+impl SlopeRule for DualSlopes<'_> {
+    fn sums(&self) -> usize {
+        1
+    }
+
+    fn apply(
+        &self,
+        rows: &ScoredRows,
+        slopes: &mut [f64],
+        sums: &mut [f64],
+        scratch: &mut Vec<f64>,
+    ) {
+        let count = rows.weights.len();
+        let outputs = slopes.len() / count;
+        scratch.resize(count, 0.0);
+        self.loss.values_and_gradients(rows.scores, rows.targets, slopes, scratch);
+        let loss = rows.total(scratch);
+        if let [step] = self.bias_step[..] {
+            self.loss.hessians(rows.scores, rows.targets, scratch);
+            add_scaled(slopes, step, scratch);
+        } else if !(self.bias_step.is_empty() && rows.changes.is_empty()) {
+            for_each_hessian(&*self.loss, rows, scratch, |row, hessian| {
+                let outputs = hessian.len().isqrt();
+                let change =
+                    rows.changes.get(row * outputs..(row + 1) * outputs).unwrap_or(&self.bias_step);
+                for (slope, curvatures) in
+                    slopes[row * outputs..].iter_mut().zip(hessian.chunks_exact(outputs))
+                {
+                    *slope += curvatures.iter().zip(change).map(|(h, z)| h * z).sum::<f64>();
+                }
+            });
+        }
+        let Some(scale) = self.scale else { return };
+        scratch.clear();
+        scratch.extend(slopes.iter().map(|slope| scale * slope));
+        scratch.resize(slopes.len() + count, 0.0);
+        let (scaled, values) = scratch.split_at_mut(slopes.len());
+        self.loss.conjugates(scaled, rows.targets, values);
+        scaled.iter_mut().zip(rows.scores).for_each(|(slope, score)| *slope *= score);
+        if outputs == 1 {
+            add_scaled(values, -1.0, scaled);
+        } else {
+            values
+                .iter_mut()
+                .zip(scaled.chunks_exact(outputs))
+                .for_each(|(value, products)| *value -= products.iter().sum::<f64>());
+        }
+        sums[0] = loss + rows.total(values);
+    }
+}

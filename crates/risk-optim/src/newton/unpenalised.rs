@@ -1,0 +1,139 @@
+//! λ = 0, where there may be many optima, or none.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use risk_grad::Affine;
+use risk_grad::statistics::{ScoredRows, SlopeRule};
+
+use super::line_search::Line;
+use super::{Newton, Rotated};
+use crate::linalg::product;
+use crate::null_model::NullModel;
+use crate::problem::{Curved, Point, Problem, SharedLoss};
+use crate::ridge::Ridge;
+use crate::tolerances::NullSizes;
+use crate::{Fit, OptimError, Start};
+
+/// Past this condition number a Hessian has too few digits left, and the features are rotated first.
+const ROTATION_CONDITION: f64 = 1e9;
+
+/// The optimum of least standardised norm, from `start` if there is one.
+pub(crate) async fn solve_unpenalised(
+    problem: &Problem<'_>,
+    null: &NullModel,
+    start: Option<&Affine>,
+) -> Result<Fit, OptimError> {
+    if null.sizes.can_escape && has_pure_indicator(problem).await? {
+        return Err(OptimError::Separable);
+    }
+    let ridge =
+        Ridge::accurate_at(problem, Arc::new(problem.stored.moments(problem.form)?), true, 0.0)?;
+    let (basis, features) = (ridge.spectrum.basis.clone(), ridge.spectrum.basis.ncols());
+    let is_delicate =
+        ridge.spectrum.condition(0.0) > ROTATION_CONDITION || features > problem.size().rows;
+    if is_delicate && let Some(mut rotated) = Rotated::new(problem, ridge, null).await? {
+        return rotated.solve(0.0).await;
+    }
+    let mut theta = start.unwrap_or(&null.point.theta).clone();
+    let flat = (basis.nrows() < features)
+        .then(|| Array2::eye(features) - product(basis.t(), basis.view()));
+    if let Some(projector) = &flat {
+        let unseen = product(theta.weights(), projector.view());
+        theta.weights_mut().scaled_add(-1.0, &unseen);
+    }
+    problem.remove_shifts(&mut theta, true);
+    let point = problem.evaluate(theta, Curved::Sample).await?;
+    let mut newton = Newton::new(problem.clone(), point, null.sizes, Start::Gram, true)?;
+    flat.into_iter().for_each(|projector| newton.metric.avoid(projector));
+    Ok(newton.solve(0.0).await?.0)
+}
+
+/// Whether the rows of some level or flag are best fitted by an infinite score, as those of one class are.
+async fn has_pure_indicator(problem: &Problem<'_>) -> Result<bool, OptimError> {
+    let shape = problem.stored.shape();
+    let mut indicators = shape.numbers..shape.features() - shape.sparse;
+    if indicators.is_empty() {
+        return Ok(false);
+    }
+    let sums = problem
+        .stored
+        .pull_back_each(vec![(problem.zeros(), Tally::Rows), (problem.zeros(), Tally::Targets)])
+        .await?;
+    Ok(indicators.any(|feature| {
+        let share = sums[0].gradient.weights_of(0)[feature];
+        let mut scores: Vec<f64> =
+            sums[1].gradient.weights().column(feature).iter().map(|sum| sum / share).collect();
+        problem.loss.link(&mut scores);
+        share > 0.0 && scores.iter().any(|score| score.is_infinite())
+    }))
+}
+
+/// r = 1, or r = y.
+enum Tally {
+    Rows,
+    Targets,
+}
+
+impl SlopeRule for Tally {
+    fn sums(&self) -> usize {
+        0
+    }
+
+    fn apply(&self, rows: &ScoredRows, slopes: &mut [f64], _: &mut [f64], _: &mut Vec<f64>) {
+        match self {
+            Self::Rows => slopes.fill(1.0),
+            Self::Targets => slopes.copy_from_slice(rows.targets),
+        }
+    }
+}
+
+/// Whether the exact Newton step from `point` shows that the optimum lies at infinity.
+pub(super) async fn is_escaping(
+    problem: &Problem<'_>,
+    point: &Point,
+    line: &Line,
+    sizes: &NullSizes,
+) -> Result<bool, OptimError> {
+    let rule = Escape(Arc::clone(&problem.loss));
+    let shares = problem.pull_back(&point.theta, Some(&line.step), rule).await?.means;
+    let [moving, unseparated] = [shares[0], shares[1]].map(|share| share > 0.0);
+    // Near a finite optimum the scores stop moving as the gain vanishes.
+    Ok(!unseparated || (moving && line.descent <= 1e-11 * sizes.excess))
+}
+
+/// Sums the rows whose scores a step moves, and those that are not on their right side after it.
+struct Escape<'a>(SharedLoss<'a>);
+
+impl SlopeRule for Escape<'_> {
+    fn sums(&self) -> usize {
+        2
+    }
+
+    fn apply(
+        &self,
+        rows: &ScoredRows,
+        slopes: &mut [f64],
+        sums: &mut [f64],
+        values: &mut Vec<f64>,
+    ) {
+        let outputs = slopes.len() / rows.weights.len();
+        // Scaling up the scores of a row on its right side takes its slopes to zero.
+        let far: Vec<f64> = rows
+            .scores
+            .iter()
+            .zip(rows.changes)
+            .map(|(score, change)| 1e12 * (score + change))
+            .collect();
+        values.resize(rows.weights.len(), 0.0);
+        self.0.values_and_gradients(&far, rows.targets, slopes, values);
+        let any_above = |values: &[f64], limit: f64| {
+            let marks = values
+                .chunks_exact(outputs)
+                .map(|row| f64::from(!row.iter().all(|value| value.abs() <= limit)));
+            rows.total(&mut marks.collect::<Vec<_>>())
+        };
+        sums.copy_from_slice(&[any_above(rows.changes, 0.1), any_above(slopes, 0.0)]);
+        slopes.fill(0.0);
+    }
+}

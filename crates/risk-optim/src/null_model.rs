@@ -1,0 +1,194 @@
+//! The best model with no weights. Paths start from it, and its loss sets what "solved" means.
+
+use std::sync::Arc;
+
+use risk_grad::statistics::Statistic;
+use risk_grad::{ColumnSummary, Moments, Portion};
+
+use crate::linalg::largest_magnitude;
+use crate::newton::Newton;
+use crate::problem::{Curved, Point, Problem, SharedLoss};
+use crate::tolerances::NullSizes;
+use crate::{OptimError, Start};
+
+pub(crate) struct NullModel {
+    pub(crate) point: Point,
+    pub(crate) sizes: NullSizes,
+}
+
+impl NullModel {
+    /// The bias-only optimum, or the zero model if there is no bias.
+    pub(crate) async fn find(
+        problem: &Problem<'_>,
+        summary: &ColumnSummary,
+    ) -> Result<Self, OptimError> {
+        let mut theta = problem.zeros();
+        let mut scores: Vec<f64> = summary
+            .means
+            .iter()
+            .skip(theta.features())
+            .map(|&mean| if problem.bias { mean } else { 0.0 })
+            .collect();
+        if problem.bias {
+            problem.loss.link(&mut scores);
+        }
+        let mut sizes = sizes_at(problem, &scores).await?;
+        if scores.iter().any(|score| !score.is_finite()) {
+            return Err(OptimError::ConstantTarget);
+        }
+        theta.split_mut().1.iter_mut().zip(&scores).for_each(|(bias, &score)| *bias = score);
+        let mut point = problem.evaluate(theta, Curved::Sample).await?;
+        // For most losses the link is already exact.
+        if largest_magnitude(point.gradient.split().1)
+            > sizes.tolerances(&point.theta, &problem.features).slope
+        {
+            scores = best_bias(problem, scores).await?;
+            sizes = sizes_at(problem, &scores).await?;
+            point.theta.split_mut().1.copy_from_slice(&scores);
+            point = problem.evaluate(point.theta, Curved::Sample).await?;
+        }
+        Ok(Self { point, sizes })
+    }
+
+    /// The same for squared loss, with no pass.
+    pub(crate) fn of_moments(problem: &Problem, moments: &Moments) -> Result<Self, OptimError> {
+        let theta = moments.model_with(problem.zeros().weights(), problem.bias)?;
+        let residuals = moments.residuals(&theta)?;
+        let mut gradient = problem.zeros();
+        gradient.weights_mut().assign(&(residuals.correlation * -&problem.scaling.inverse_scales));
+        let risk = 0.5 * residuals.mean_square;
+        let sizes = NullSizes {
+            least_risk: 0.0,
+            excess: risk,
+            slope: residuals.mean_square.sqrt(),
+            value: risk,
+            curvature: 1.0,
+            can_escape: false,
+        };
+        let mean_hessian = ndarray::Array2::eye(theta.outputs());
+        Ok(Self {
+            point: Point { theta, risk, gradient, mean_hessian, curved: Curved::AllRows },
+            sizes,
+        })
+    }
+}
+
+/// Minimises over the bias alone, from `linked` or from a typical target. Wild targets can take
+/// their mean to where the loss has no curvature.
+async fn best_bias(problem: &Problem<'_>, linked: Vec<f64>) -> Result<Vec<f64>, OptimError> {
+    let bias_only = problem.without_features();
+    let mut typical = bias_only.view.shape().typical.clone();
+    problem.loss.link(&mut typical);
+    let mut starts = Vec::new();
+    for scores in [linked, typical] {
+        let mut theta = bias_only.zeros();
+        theta.parameters_mut().copy_from_slice(&scores);
+        starts.push(bias_only.evaluate(theta, Curved::NoRows).await?);
+    }
+    let start = starts.remove(usize::from(starts[1].risk < starts[0].risk));
+    let sizes = sizes_at(problem, start.theta.parameters()).await?;
+    let penalties = bias_only.penalties(1.0);
+    let mut newton =
+        Newton::new(Problem { max_steps: 200, ..bias_only }, start, sizes, Start::Hessian, true)?;
+    newton.minimise(&penalties).await?;
+    Ok(newton.point.theta.parameters().to_vec())
+}
+
+async fn sizes_at(problem: &Problem<'_>, scores: &[f64]) -> Result<NullSizes, OptimError> {
+    let statistic = LossSizes { loss: Arc::clone(&problem.loss), scores: scores.to_vec() };
+    let sums = problem.without_features().view.reduce(statistic).await?;
+    if let Some((row, expected)) = sums.unsuitable {
+        return Err(OptimError::UnsuitableTarget { row, expected });
+    }
+    let [least_risk, excess, squared_slope, value] =
+        sums.totals.map(|total| total / problem.weight);
+    let (curvature, sampled_weight) = sums.curvature;
+    let curvature = if curvature > 0.0 {
+        curvature / sampled_weight
+    } else {
+        (problem.size().rows as f64).recip()
+    };
+    Ok(NullSizes {
+        least_risk,
+        excess: excess.max(0.0),
+        slope: squared_slope.sqrt(),
+        value,
+        curvature,
+        can_escape: sums.can_escape,
+    })
+}
+
+/// How large the loss and its derivatives are where every row has the same `scores`.
+struct LossSizes<'a> {
+    loss: SharedLoss<'a>,
+    scores: Vec<f64>,
+}
+
+#[derive(Default)]
+struct Sums {
+    /// The least loss, the loss above that, the squared slope, and the size of the loss's terms.
+    totals: [f64; 4],
+    /// The curvature of a sample of the rows, and their weight.
+    curvature: (f64, f64),
+    can_escape: bool,
+    unsuitable: Option<(usize, &'static str)>,
+}
+
+impl Statistic for LossSizes<'_> {
+    type Partial = Sums;
+
+    fn empty(&self) -> Sums {
+        Sums::default()
+    }
+
+    fn add(&self, sums: &mut Sums, rows: &Portion) {
+        let outputs = self.scores.len();
+        let mut hessian = vec![0.0; outputs * outputs];
+        rows.for_each_tile(|tile| {
+            let mut slopes = vec![0.0; tile.targets.len()];
+            let [mut values, mut conjugates] = [(); 2].map(|()| vec![0.0; tile.rows()]);
+            self.loss.conjugates(&slopes, tile.targets, &mut conjugates);
+            self.loss.values_and_gradients(
+                &self.scores.repeat(tile.rows()),
+                tile.targets,
+                &mut slopes,
+                &mut values,
+            );
+            let rows = tile.targets.chunks_exact(outputs).zip(slopes.chunks_exact_mut(outputs));
+            for (row, (targets, slopes)) in rows.enumerate() {
+                let (value, least) = (values[row], -conjugates[row]);
+                let terms = [
+                    least,
+                    value - least,
+                    slopes.iter().map(|slope| slope * slope).sum(),
+                    value.abs() + least.abs(),
+                ];
+                sums.totals
+                    .iter_mut()
+                    .zip(terms)
+                    .for_each(|(total, term)| *total += tile.weights[row] * term);
+                if let Err(expected) = self.loss.check_targets(targets) {
+                    sums.unsuitable.get_or_insert((tile.position(row), expected));
+                }
+                if !sums.can_escape {
+                    slopes.copy_from_slice(targets);
+                    self.loss.link(slopes);
+                    sums.can_escape = slopes.iter().any(|score| !score.is_finite());
+                }
+                if tile.position(row) * outputs < 1 << 12 || row == 0 {
+                    self.loss.hessian(&self.scores, targets, &mut hessian);
+                    sums.curvature.0 += tile.weights[row] * largest_magnitude(&hessian);
+                    sums.curvature.1 += tile.weights[row];
+                }
+            }
+        });
+    }
+
+    fn merge(&self, sums: &mut Sums, later: Sums) {
+        sums.totals.iter_mut().zip(later.totals).for_each(|(total, more)| *total += more);
+        sums.curvature =
+            (sums.curvature.0 + later.curvature.0, sums.curvature.1 + later.curvature.1);
+        sums.can_escape |= later.can_escape;
+        sums.unsuitable = sums.unsuitable.or(later.unsuitable);
+    }
+}

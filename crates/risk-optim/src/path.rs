@@ -1,0 +1,337 @@
+//! One training set's optima along λ.
+
+use std::sync::Arc;
+
+use risk_core::{L2, NewtonLoss, ObjectiveValue};
+use risk_grad::{Affine, ColumnSummary, Moments, Scaling, View};
+
+use crate::lasso::Lasso;
+use crate::newton::{Newton, Rotated, solve_unpenalised};
+use crate::null_model::NullModel;
+use crate::plan::MATRIX_LIMIT;
+use crate::problem::{Curved, Problem};
+use crate::ridge::Ridge;
+use crate::working_set::{WorkingSet, entries};
+use crate::{Algorithm, Fit, OptimError, Plan, Solver, Start};
+
+/// Where λ starts to matter, for a solver's reduction and scale.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LambdaScale {
+    /// The least λ at which every weight is zero, if the penalty has one.
+    pub zeroing: Option<f64>,
+    /// The sum of the loss's curvatures along the features.
+    pub total_curvature: f64,
+    /// The least such curvature among the numbers that vary.
+    pub least_curvature: f64,
+    /// The penalty's own curvature at λ = 1.
+    pub penalty_curvature: f64,
+    /// Whether the features outnumber the rows, counted by their weights.
+    pub is_wide: bool,
+}
+
+/// Solves one training set at any λ. Each solve resumes from the last.
+///
+/// Its methods await passes over the rows: run them with [`View::run`], or with
+/// [`View::run_together`] to let several paths share each pass.
+pub struct Path<'a> {
+    pub(crate) problem: Problem<'a>,
+    pub(crate) null: NullModel,
+    pub(crate) summary: ColumnSummary,
+    pub(crate) standardize: bool,
+    /// The factor from the mean loss to the solver's reduction.
+    pub(crate) risk_scale: f64,
+    plan: Plan,
+    moments: Option<Arc<Moments>>,
+    state: Option<State<'a>>,
+    /// The last optimum, in the features as given.
+    last: Option<Affine>,
+}
+
+enum State<'a> {
+    Spectral(Box<Ridge>),
+    ActiveSet(Box<Lasso<'a>>),
+    WorkingSet(Box<WorkingSet<'a>>),
+    Rotated(Box<Rotated<'a>>),
+    Newton(Box<Newton<'a>>),
+}
+
+impl<'a> Path<'a> {
+    /// Summarises `rows`, and finds the best model with no weights.
+    ///
+    /// # Errors
+    /// If a column or a target is unsuitable, no finite bias is best, or the rows cannot be read.
+    pub async fn start(
+        solver: &Solver,
+        loss: Arc<dyn NewtonLoss + 'a>,
+        rows: &View<'a>,
+        plan: Plan,
+    ) -> Result<Self, OptimError> {
+        let moments = plan.starts_from_moments.then(|| rows.moments(plan.form)).transpose()?;
+        let summary = match &moments {
+            Some(moments) => moments.summary(),
+            None => rows.summary().await?,
+        };
+        let problem = Problem::new(solver, loss, rows, &summary, plan.form);
+        let moments = moments.filter(|_| problem.is_quadratic()).map(Arc::new);
+        let null = match &moments {
+            Some(moments) => NullModel::of_moments(&problem, moments)?,
+            None => NullModel::find(&problem, &summary).await?,
+        };
+        let risk_scale = solver.reduction.scale_of_mean(summary.weight);
+        Ok(Self {
+            problem,
+            null,
+            summary,
+            standardize: solver.standardize,
+            risk_scale,
+            plan,
+            moments,
+            state: None,
+            last: None,
+        })
+    }
+
+    /// Tells `observer` the share of each solve that is done, as it goes.
+    pub fn observed(mut self, observer: impl Fn(f64) + Send + Sync + 'a) -> Self {
+        self.problem.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// The training rows' means and spreads.
+    pub fn summary(&self) -> &ColumnSummary {
+        &self.summary
+    }
+
+    /// How the features are standardised, and their holes filled.
+    pub fn scaling(&self) -> &Scaling {
+        &self.problem.scaling
+    }
+
+    /// The best model with no weights: the bias alone, or zero if there is no bias.
+    pub fn bias_only(&self) -> &Affine {
+        &self.null.point.theta
+    }
+
+    /// How far the mean loss of `fit` is above the least that it can be, with every row fitted perfectly.
+    pub fn excess_risk(&self, fit: &Fit) -> f64 {
+        (fit.value.empirical_risk / self.risk_scale - self.null.sizes.least_risk).max(0.0)
+    }
+
+    /// Where λ starts to matter.
+    pub fn lambda_scale(&self) -> LambdaScale {
+        let features = &self.problem.features;
+        let curvature = self.risk_scale * self.null.sizes.curvature;
+        let varying =
+            || features.units.iter().zip(&features.sizes).filter(|&(_, &size)| size > 0.0);
+        // A rare level has little curvature, but is fitted fully long before λ is that small.
+        let spreads = varying().map(|(unit, size)| curvature * (size / unit).powi(2));
+        let least = varying().map(|(unit, _)| curvature / (unit * unit)).reduce(f64::min);
+        let total_curvature = spreads.reduce(|a, b| a + b).unwrap_or(self.risk_scale);
+        let zeroing =
+            entries(&self.problem, &self.null.point.gradient, 0.0).into_iter().fold(0.0, f64::max);
+        LambdaScale {
+            // Rounded up, so that the weights there are zero exactly.
+            zeroing: Some(self.risk_scale * zeroing * (1.0 + 1e-12))
+                .filter(|&zeroing| zeroing > 0.0 && zeroing.is_finite()),
+            total_curvature,
+            least_curvature: least.map_or(self.risk_scale, |least| least.min(total_curvature)),
+            penalty_curvature: self.problem.penalty.piece(0, 0.0, true).curvature,
+            is_wide: features.units.len() as f64
+                > self.summary.weight.max(self.summary.rows as f64),
+        }
+    }
+
+    /// The certified optimum at `lambda`, as accurate as the rows allow.
+    ///
+    /// # Errors
+    /// If `lambda` is negative, no finite optimum exists, none could be certified, or the rows cannot be read.
+    pub async fn fit(&mut self, lambda: f64) -> Result<Fit, OptimError> {
+        let lambda = L2::new(lambda)?.lambda() / self.risk_scale;
+        let fit = if self.is_spectral_at(lambda) {
+            let strength = self.problem.penalties(lambda).ridge.unwrap_or(0.0);
+            let rows = self.problem.stored.clone();
+            self.ridge(strength)?.fit(&rows, strength).await?
+        } else {
+            let mut fits = Vec::new();
+            self.iterate(&[lambda], &mut fits).await?;
+            match (&mut self.state, fits.remove(0)) {
+                (Some(State::ActiveSet(lasso)), fit) if lambda > 0.0 => {
+                    lasso.refine(fit, lambda).await?
+                }
+                (_, fit) => fit,
+            }
+        };
+        Ok(fit.scaled(self.risk_scale))
+    }
+
+    /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed. They are best given
+    /// largest first. A direct method's fits are not refined, and carry no bound.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), for the first λ that fails.
+    pub async fn solve(&mut self, lambdas: &[f64], fits: &mut Vec<Fit>) -> Result<(), OptimError> {
+        let lambdas = lambdas.iter().map(|&lambda| Ok(L2::new(lambda)?.lambda() / self.risk_scale));
+        let lambdas = lambdas.collect::<Result<Vec<f64>, OptimError>>()?;
+        let mut found = Vec::new();
+        let mut result = Ok(());
+        for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
+            if result.is_ok() {
+                result = if self.is_spectral_at(run[0]) {
+                    self.decompose(run, &mut found)
+                } else {
+                    self.iterate(run, &mut found).await
+                };
+            }
+        }
+        fits.extend(found.into_iter().map(|fit| fit.scaled(self.risk_scale)));
+        result
+    }
+
+    /// Frees all that can be worked out again. The next solve still starts from the last optimum.
+    pub fn release(&mut self) {
+        self.state = None;
+        self.moments = None;
+    }
+
+    /// The objective at `model`, in the features as given, and a bound on its gap from duality alone.
+    pub(crate) async fn assess(&self, model: &Affine, lambda: f64) -> Result<Fit, OptimError> {
+        let penalties = self.problem.penalties(lambda / self.risk_scale);
+        let point = self
+            .problem
+            .evaluate(self.problem.scaling.to_standardised(model), Curved::AllRows)
+            .await?;
+        let certificate = self.problem.certify(&penalties, &point, None, &self.null.sizes).await?;
+        let value = ObjectiveValue {
+            empirical_risk: point.risk,
+            penalty: penalties.value(point.theta.parameters()),
+        };
+        Ok(Fit { model: model.clone(), value, gap_bound: Some(certificate.gap) }
+            .scaled(self.risk_scale))
+    }
+
+    /// The decomposition of the features, accurate at this ridge `strength`.
+    pub(crate) fn ridge(&mut self, strength: f64) -> Result<&Ridge, OptimError> {
+        let ridge = match self.state.take() {
+            Some(State::Spectral(ridge)) if ridge.is_accurate_at(strength) => ridge,
+            Some(State::Spectral(coarse)) => {
+                drop(coarse);
+                Box::new(Ridge::of_factor(&self.problem, self.standardize)?)
+            }
+            _ => {
+                let moments = self.take_moments()?;
+                Box::new(Ridge::accurate_at(&self.problem, moments, self.standardize, strength)?)
+            }
+        };
+        match self.state.insert(State::Spectral(ridge)) {
+            State::Spectral(ridge) => Ok(ridge),
+            _ => Err(OptimError::Decomposition),
+        }
+    }
+
+    fn is_spectral_at(&self, lambda: f64) -> bool {
+        let is_direct = if lambda == 0.0 {
+            self.problem.size().allows_zero(true)
+        } else {
+            self.plan.algorithm == Algorithm::Spectral
+        };
+        is_direct && self.problem.is_quadratic()
+    }
+
+    fn take_moments(&mut self) -> Result<Arc<Moments>, OptimError> {
+        self.moments
+            .take()
+            .map_or_else(|| Ok(Arc::new(self.problem.stored.moments(self.plan.form)?)), Ok)
+    }
+
+    fn decompose(&mut self, lambdas: &[f64], fits: &mut Vec<Fit>) -> Result<(), OptimError> {
+        let strengths: Vec<f64> = lambdas
+            .iter()
+            .map(|&lambda| self.problem.penalties(lambda).ridge.unwrap_or(0.0))
+            .collect();
+        let mut found = self
+            .ridge(strengths.iter().copied().fold(f64::INFINITY, f64::min))?
+            .quick_fits(&strengths)?;
+        if found.is_none() {
+            // The fit is so close that a Gram matrix has lost the digits of its error.
+            self.state = None;
+            self.state =
+                Some(State::Spectral(Box::new(Ridge::of_factor(&self.problem, self.standardize)?)));
+            found = self.ridge(0.0)?.quick_fits(&strengths)?;
+        }
+        fits.extend(found.ok_or(OptimError::Decomposition)?);
+        Ok(())
+    }
+
+    /// Solves at `lambdas`, which are all positive or one zero, by any method but the spectral one.
+    async fn iterate(&mut self, lambdas: &[f64], fits: &mut Vec<Fit>) -> Result<(), OptimError> {
+        if lambdas == [0.0] {
+            let size = self.problem.size();
+            if !size.allows_zero(self.problem.is_quadratic()) {
+                return Err(OptimError::TooManyParameters {
+                    parameters: size.parameters,
+                    limit: MATRIX_LIMIT,
+                });
+            }
+            self.release();
+            let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
+            fits.push(solve_unpenalised(&self.problem, &self.null, start.as_ref()).await?);
+            return Ok(());
+        }
+        let mut state = match self.state.take() {
+            None | Some(State::Spectral(_)) => self.begin().await?,
+            Some(state) => state,
+        };
+        if let State::WorkingSet(working_set) = &mut state {
+            working_set.solve(lambdas, fits).await?;
+        }
+        for &lambda in lambdas {
+            fits.push(match &mut state {
+                State::ActiveSet(lasso) => lasso.solve(lambda)?,
+                State::Rotated(rotated) => rotated.solve(lambda).await?,
+                State::Newton(newton) => newton.solve(lambda).await?.0,
+                State::WorkingSet(_) | State::Spectral(_) => break,
+            });
+        }
+        self.state = Some(state);
+        self.last = fits.last().map(|fit| fit.model.clone());
+        Ok(())
+    }
+
+    async fn begin(&mut self) -> Result<State<'a>, OptimError> {
+        let problem = self.problem.clone();
+        let last = self.last.as_ref().map(|last| problem.scaling.to_standardised(last));
+        let (start, may_form_hessian) = match self.plan.algorithm {
+            Algorithm::Newton { start, may_form_hessian } => (start, may_form_hessian),
+            Algorithm::ActiveSet | Algorithm::Spectral => {
+                let theta = last.unwrap_or_else(|| problem.zeros());
+                return Ok(State::ActiveSet(Box::new(Lasso::new(
+                    problem,
+                    self.take_moments()?,
+                    &theta,
+                ))));
+            }
+            Algorithm::WorkingSet => {
+                return Ok(State::WorkingSet(Box::new(WorkingSet::new(problem, &self.null, last))));
+            }
+            Algorithm::Rotated => {
+                let ridge =
+                    Ridge::accurate_at(&problem, self.take_moments()?, self.standardize, 0.0)?;
+                if let Some(rotated) = Rotated::new(&problem, ridge, &self.null).await? {
+                    return Ok(State::Rotated(Box::new(rotated)));
+                }
+                (Start::Diagonal, problem.size().parameters <= 1500)
+            }
+        };
+        let point = match last {
+            Some(theta) => problem.evaluate(theta, Curved::Sample).await?,
+            None => self.null.point.clone(),
+        };
+        Ok(State::Newton(Box::new(Newton::new(
+            problem,
+            point,
+            self.null.sizes,
+            start,
+            may_form_hessian,
+        )?)))
+    }
+}

@@ -1,0 +1,360 @@
+//! The choice of a method, and what it will cost, before any row is read.
+
+use risk_core::{Curvature, NewtonLoss};
+use risk_grad::{Form, Shape};
+
+use crate::Solver;
+
+/// The most rows and columns of a matrix that is decomposed or factored: it takes 290 MB.
+pub(crate) const MATRIX_LIMIT: usize = 6000;
+
+/// Past this many features, a penalty with kinks is minimised on a working set.
+const WORKING_SET_FEATURES: usize = 400;
+
+/// Up to this many features, their Gram matrix is worth having from the first step.
+const GRAM_FEATURES: usize = 600;
+
+/// Up to this many rows, sparse features are few enough to spell out.
+const FEW_ROWS: usize = 2000;
+
+/// Below this many multiplications (N·d²), the accurate form of the moments costs too little to avoid.
+const SMALL_PROBLEM: f64 = 2e7;
+
+/// What is to be solved on one set of rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Demand {
+    /// The number of training sets, such as folds.
+    pub fits: usize,
+    /// The number of positive λ for each.
+    pub lambdas: usize,
+    /// Whether λ = 0 is wanted too.
+    pub with_zero: bool,
+}
+
+impl Demand {
+    /// One fit at `lambda`.
+    pub fn one_fit(lambda: f64) -> Self {
+        Self { fits: 1, lambdas: usize::from(lambda != 0.0), with_zero: lambda == 0.0 }
+    }
+}
+
+/// A way to a certified optimum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Algorithm {
+    /// Ridge with squared loss: one decomposition of the moments serves every λ.
+    Spectral,
+    /// Squared loss: an active set on the moments.
+    ActiveSet,
+    /// A few features at a time, with a proof that the other weights stay zero.
+    WorkingSet,
+    /// Ridge on more features than rows: quasi-Newton steps on their principal axes.
+    Rotated,
+    /// Quasi-Newton steps, each one pass.
+    Newton {
+        /// The first model of the curvature.
+        start: Start,
+        /// Whether the whole Hessian may be formed, once slow steps have cost as much.
+        may_form_hessian: bool,
+    },
+}
+
+/// What quasi-Newton steps first know of the curvature.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Its diagonal, so that no d×d matrix exists.
+    Diagonal,
+    /// The features' Gram matrix.
+    Gram,
+    /// All of it.
+    Hessian,
+}
+
+/// The most bytes that a plan holds, apart from the rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// For all fits together.
+    pub shared: usize,
+    /// For each fit that is under way.
+    pub per_fit: usize,
+    /// For each thread in a pass, and each fit that the pass serves.
+    pub per_worker: usize,
+    /// For each thread in a pass that finds the moments.
+    pub per_summariser: usize,
+}
+
+impl Cost {
+    /// The bytes with this many `fits` under way and `workers` in each pass.
+    pub fn bytes(self, fits: usize, workers: usize) -> usize {
+        let pass =
+            workers.saturating_mul(self.per_summariser.max(fits.saturating_mul(self.per_worker)));
+        self.shared.saturating_add(fits.saturating_mul(self.per_fit)).saturating_add(pass)
+    }
+
+    fn at_least(self, other: Self) -> Self {
+        Self {
+            shared: self.shared.max(other.shared),
+            per_fit: self.per_fit.max(other.per_fit),
+            per_worker: self.per_worker.max(other.per_worker),
+            per_summariser: self.per_summariser.max(other.per_summariser),
+        }
+    }
+}
+
+/// How a [`Path`](crate::Path) is to be solved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Plan {
+    /// The method for a positive λ.
+    pub algorithm: Algorithm,
+    /// What it holds.
+    pub cost: Cost,
+    /// How many λ to ask a path for at once.
+    pub batch: usize,
+    /// Whether λ = 0 costs no more than the rest of a path, and so can be a baseline.
+    pub has_cheap_zero: bool,
+    /// The form in which moments are first taken.
+    pub(crate) form: Form,
+    /// Whether the columns are first summarised through their moments, which are needed anyway.
+    pub(crate) starts_from_moments: bool,
+    /// Whether the moments cost little more than the passes that they replace.
+    has_cheap_moments: bool,
+}
+
+impl Plan {
+    /// The quickest method that fits in `memory` bytes with one fit and one worker, or else the smallest.
+    pub fn choose(
+        solver: &Solver,
+        loss: &dyn NewtonLoss,
+        shape: &Shape,
+        demand: Demand,
+        memory: usize,
+    ) -> Self {
+        let size = Size::of(shape, solver.bias);
+        let is_quadratic = loss.curvature() == Curvature::Identity;
+        let is_ridge = solver.penalty.ridge_strength().is_some();
+        // With very many folds, their Gram matrices would outweigh their rows.
+        let has_thin_folds = demand.fits * size.features > 8 * size.rows;
+        let is_small = size.rows as f64 * (size.features as f64).powi(2) <= SMALL_PROBLEM;
+        let form = if is_small || has_thin_folds || size.rows <= size.features {
+            Form::Factor
+        } else {
+            Form::Gram
+        };
+        let batch = ((1 << 20) / size.parameters).clamp(1, demand.lambdas.max(1));
+        let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
+
+        let plan_of = |algorithm: Algorithm| {
+            let mut cost = size.cost(algorithm, form, demand.fits);
+            if has_zero {
+                let exact = Algorithm::Newton { start: Start::Hessian, may_form_hessian: true };
+                let spectral = size.cost(Algorithm::Spectral, form, demand.fits);
+                cost = cost.at_least(spectral);
+                if !is_quadratic {
+                    cost = cost.at_least(size.cost(exact, form, demand.fits));
+                    cost.per_fit += spectral.per_fit / 4;
+                }
+            }
+            // The models of a batch, as found and as scored.
+            cost.per_fit += 8 * 4 * batch * size.parameters;
+            let uses_moments = matches!(
+                algorithm,
+                Algorithm::Spectral
+                    | Algorithm::ActiveSet
+                    | Algorithm::Rotated
+                    | Algorithm::Newton { start: Start::Gram, .. }
+            );
+            let is_tall = size.features < size.rows - size.rows / demand.fits.max(5);
+            let has_cheap_zero = algorithm == Algorithm::Spectral
+                || (is_tall
+                    && (algorithm == Algorithm::ActiveSet
+                        || size.parameters <= 1500
+                        || (!size.is_sparse && size.parameters <= MATRIX_LIMIT)));
+            Self {
+                algorithm,
+                cost,
+                batch,
+                has_cheap_zero,
+                has_cheap_moments: is_quadratic
+                    && !is_small
+                    && size.gram_work() <= 15.0 * size.pass_work(),
+                form,
+                starts_from_moments: uses_moments || (has_zero && demand.lambdas == 0),
+            }
+        };
+        let preferred = plan_of(size.preferred(is_quadratic, is_ridge, demand));
+        let smallest =
+            plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
+        if preferred.cost.bytes(1, 1) <= memory.max(smallest.cost.bytes(1, 1)) {
+            preferred
+        } else {
+            smallest
+        }
+    }
+
+    /// The form in which the moments of every part are at hand, if they are.
+    pub fn moments(&self) -> Option<Form> {
+        self.starts_from_moments.then_some(self.form)
+    }
+
+    /// The same plan for a path that may never be solved, as descent's reference is.
+    pub fn in_reserve(self) -> Self {
+        Self { starts_from_moments: self.starts_from_moments && self.has_cheap_moments, ..self }
+    }
+}
+
+/// The sizes that costs are counted in.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Size {
+    pub(crate) rows: usize,
+    pub(crate) features: usize,
+    outputs: usize,
+    pub(crate) parameters: usize,
+    dense: usize,
+    /// The levels and sparse values in an average row.
+    entries: f64,
+    is_sparse: bool,
+}
+
+impl Size {
+    pub(crate) fn of(shape: &Shape, bias: bool) -> Self {
+        let (features, dense) = (shape.features(), shape.dense());
+        let entries =
+            shape.levels.len() as f64 + shape.sparse_values as f64 / shape.rows.max(1) as f64;
+        Self {
+            rows: shape.rows,
+            features,
+            outputs: shape.outputs,
+            parameters: (shape.outputs * (features + usize::from(bias))).max(1),
+            dense,
+            entries,
+            is_sparse: features as f64 > 4.0 * (dense as f64 + entries),
+        }
+    }
+
+    /// Whether λ = 0 can be certified: that takes a decomposition, and the Hessian unless it is the moments.
+    pub(crate) fn allows_zero(self, is_quadratic: bool) -> bool {
+        if is_quadratic {
+            self.rows.min(self.features) <= MATRIX_LIMIT
+        } else {
+            self.parameters <= MATRIX_LIMIT
+        }
+    }
+
+    /// Whether a penalty with kinks is best minimised with the whole Hessian.
+    pub(crate) fn suits_hessian(self) -> bool {
+        self.parameters <= (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)
+    }
+
+    /// The work in one pass, in dense multiplications. A sparse one costs about four.
+    pub(crate) fn pass_work(self) -> f64 {
+        (self.rows * self.outputs) as f64 * (2.0 * self.dense as f64 + 8.0 * self.entries + 40.0)
+    }
+
+    /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.
+    pub(crate) fn gram_work(self) -> f64 {
+        let dense = self.dense as f64;
+        self.rows as f64
+            * (dense * (dense / 4.0 + 4.0) + self.entries * (dense + 4.0 * self.entries))
+    }
+
+    /// The work in forming the Hessian and factoring it.
+    pub(crate) fn hessian_work(self) -> f64 {
+        (self.outputs * (self.outputs + 1) / 2) as f64 * self.gram_work()
+            + (self.parameters as f64).powi(3) / 8.0
+    }
+
+    /// The work in a spectral decomposition of the features.
+    pub(crate) fn spectrum_work(self) -> f64 {
+        let (short, long) = (self.rows.min(self.features) as f64, self.features as f64);
+        short * short * (2.0 * short + long)
+    }
+
+    /// How many past steps correct the curvature: as many as cost less than a pass.
+    pub(crate) fn history(self) -> usize {
+        let most = if self.parameters > 1 << 16 { 8 } else { 30 };
+        ((self.pass_work() / (16 * self.parameters) as f64) as usize).clamp(6, most)
+    }
+
+    fn preferred(self, is_quadratic: bool, is_ridge: bool, demand: Demand) -> Algorithm {
+        let newton =
+            |start| Algorithm::Newton { start, may_form_hessian: self.parameters <= MATRIX_LIMIT };
+        let is_decomposable = self.rows.min(self.features) <= MATRIX_LIMIT
+            && (!self.is_sparse
+                || self.rows.min(self.features) * self.features <= MATRIX_LIMIT.pow(2));
+        // Each λ takes some twenty passes, and a second of work is never worth avoiding.
+        let pass_budget = (20.0 * demand.lambdas as f64 * self.pass_work()).max(4e9);
+        let is_worth_decomposing = is_decomposable
+            && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
+        let is_narrow = self.features <= self.rows.max(WORKING_SET_FEATURES);
+        match (is_quadratic, is_ridge) {
+            (true, true) if is_worth_decomposing => Algorithm::Spectral,
+            (false, true)
+                if self.features > self.rows && !self.is_sparse && self.rows <= FEW_ROWS =>
+            {
+                Algorithm::Rotated
+            }
+            (_, true) => {
+                newton(if self.features <= GRAM_FEATURES { Start::Gram } else { Start::Diagonal })
+            }
+            (true, false) if is_narrow && self.features <= MATRIX_LIMIT => Algorithm::ActiveSet,
+            _ if self.features <= WORKING_SET_FEATURES && self.suits_hessian() => {
+                newton(Start::Hessian)
+            }
+            _ if self.features > WORKING_SET_FEATURES
+                && (!self.is_sparse || self.rows <= FEW_ROWS) =>
+            {
+                Algorithm::WorkingSet
+            }
+            _ => newton(Start::Diagonal),
+        }
+    }
+
+    fn cost(self, algorithm: Algorithm, form: Form, fits: usize) -> Cost {
+        let width = self.features + self.outputs;
+        let summary =
+            |rows: usize| 8 * width * if form == Form::Gram { width } else { width.min(rows) };
+        let parts = (fits + 1) * summary(self.rows.div_ceil(fits));
+        // A Gram matrix that proves too coarse is joined by a factor.
+        let forms = if form == Form::Gram { 2 } else { 1 };
+        let moments = |matrices: usize| Cost {
+            shared: forms * parts + parts / 8,
+            per_fit: matrices * summary(self.rows),
+            per_worker: 0,
+            per_summariser: parts,
+        };
+        let steps = |parameters: usize, has_hessian: bool| {
+            let hessian = if has_hessian { 8 * parameters.pow(2) } else { 0 };
+            Cost {
+                per_fit: 8 * ((30 + 2 * self.history()) * parameters + 8 * self.features)
+                    + 4 * hessian,
+                per_worker: 8 * (2 * parameters + self.outputs.pow(2) * 4) + hessian,
+                ..Cost::default()
+            }
+        };
+        let both = |first: Cost, second: Cost| Cost {
+            per_fit: first.per_fit + second.per_fit,
+            ..first.at_least(second)
+        };
+        match algorithm {
+            Algorithm::Spectral => moments(if width > 4 * self.rows { 7 } else { 12 }),
+            Algorithm::ActiveSet => Cost { per_fit: 8 * 7 * width * width, ..moments(0) },
+            Algorithm::Rotated => {
+                both(moments(7), steps((self.outputs * (self.rows + 1)).min(MATRIX_LIMIT), true))
+            }
+            Algorithm::WorkingSet => {
+                let parameters =
+                    self.parameters.min((2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT));
+                let gathered = Cost {
+                    per_fit: 2 * (16 << 20).max(8 * self.rows * parameters.min(self.rows)),
+                    ..Cost::default()
+                };
+                let checks =
+                    Cost { per_worker: 8 * 6 * self.parameters, ..steps(self.parameters, false) };
+                both(both(steps(parameters, true), checks), gathered)
+            }
+            Algorithm::Newton { start: Start::Gram, may_form_hessian } => {
+                both(moments(5 + 2 * self.outputs), steps(self.parameters, may_form_hessian))
+            }
+            Algorithm::Newton { may_form_hessian, .. } => steps(self.parameters, may_form_hessian),
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! The mean loss over some rows, as a function of the standardised parameters θ.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayViewMut1, Axis};
+use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
+use risk_grad::statistics::{FullHessian, PulledBack, ScoredRows, SlopeRule};
+use risk_grad::vector::sum;
+use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
+
+use crate::penalties::{Features, Penalties};
+use crate::plan::Size;
+use crate::{OptimError, Solver};
+
+pub(crate) type SharedLoss<'a> = Arc<dyn NewtonLoss + 'a>;
+
+/// Is told the share of one solve that is done.
+pub(crate) type Observer<'a> = Arc<dyn Fn(f64) + Send + Sync + 'a>;
+
+/// About how many values of the rows' Hessians estimate their mean.
+const CURVATURE_SAMPLE: usize = 2048;
+
+/// A share of curvature that stops rounding from driving steps along a flat direction, and holds no real step back.
+const SLIGHT_CURVATURE: f64 = 1e-5;
+
+/// Which rows a pass takes the mean of ∂²ℓ/∂z² over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Curved {
+    NoRows,
+    Sample,
+    AllRows,
+}
+
+/// The mean loss and its derivatives at θ.
+#[derive(Debug, Clone)]
+pub(crate) struct Point {
+    pub(crate) theta: Affine,
+    pub(crate) risk: f64,
+    pub(crate) gradient: Affine,
+    /// The mean of ∂²ℓ/∂z², m×m, made definite if the loss ignores shifts.
+    pub(crate) mean_hessian: Array2<f64>,
+    pub(crate) curved: Curved,
+}
+
+#[derive(Clone)]
+pub(crate) struct Problem<'a> {
+    /// The rows as they are stored, and as the scaling expects them.
+    pub(crate) stored: View<'a>,
+    pub(crate) view: View<'a>,
+    pub(crate) loss: SharedLoss<'a>,
+    pub(crate) penalty: Arc<dyn SeparablePenalty>,
+    pub(crate) scaling: Arc<Scaling>,
+    pub(crate) features: Arc<Features>,
+    pub(crate) bias: bool,
+    /// The total weight of the rows.
+    pub(crate) weight: f64,
+    pub(crate) max_steps: usize,
+    /// The form in which moments are first taken.
+    pub(crate) form: Form,
+    pub(crate) observer: Option<Observer<'a>>,
+}
+
+impl<'a> Problem<'a> {
+    pub(crate) fn new(
+        solver: &Solver,
+        loss: SharedLoss<'a>,
+        rows: &View<'a>,
+        summary: &ColumnSummary,
+        form: Form,
+    ) -> Self {
+        let scaling = Scaling::new(summary, rows.shape(), solver.bias);
+        let unit =
+            |&inverse: &f64| if solver.standardize || inverse == 0.0 { 1.0 } else { inverse };
+        let spreads = summary.scales(false);
+        let size = |(feature, &inverse): (usize, &f64)| {
+            if feature < rows.shape().numbers {
+                f64::from(inverse > 0.0)
+            } else {
+                inverse * spreads[feature]
+            }
+        };
+        let features = Features {
+            units: scaling.inverse_scales.iter().map(unit).collect(),
+            sizes: scaling.inverse_scales.iter().enumerate().map(size).collect(),
+            originals: None,
+        };
+        Self {
+            stored: rows.clone(),
+            view: rows.scaled(&scaling),
+            loss,
+            penalty: Arc::clone(&solver.penalty),
+            scaling: Arc::new(scaling),
+            features: Arc::new(features),
+            bias: solver.bias,
+            weight: summary.weight,
+            max_steps: solver.max_steps,
+            form,
+            observer: None,
+        }
+    }
+
+    /// The same loss on `rows`, whose `features` are already standardised.
+    fn on(&self, rows: View<'a>, features: Features) -> Self {
+        let scaling = Arc::new(Scaling::identity(features.units.len()));
+        Self {
+            stored: rows.clone(),
+            view: rows,
+            scaling,
+            features: Arc::new(features),
+            observer: None,
+            ..self.clone()
+        }
+    }
+
+    /// The problem in the bias alone.
+    pub(crate) fn without_features(&self) -> Self {
+        self.on(
+            self.stored.projected(Projection::nothing()),
+            Features { units: Vec::new(), sizes: Vec::new(), originals: None },
+        )
+    }
+
+    /// The problem in these `features` alone, in rising order.
+    pub(crate) async fn restricted(&self, features: &[usize]) -> Result<Self, OptimError> {
+        let rows =
+            self.stored.gathered(Projection::features_of(&self.scaling, features.to_vec())).await?;
+        let pick = |values: &[f64]| features.iter().map(|&feature| values[feature]).collect();
+        let Features { units, sizes, .. } = &*self.features;
+        Ok(self.on(
+            rows,
+            Features { units: pick(units), sizes: pick(sizes), originals: Some(features.to_vec()) },
+        ))
+    }
+
+    /// The problem in one feature for each row of `axes`, with a root mean square of 1 and these `units`.
+    pub(crate) async fn rotated(
+        &self,
+        axes: Array2<f64>,
+        units: Vec<f64>,
+    ) -> Result<Self, OptimError> {
+        let rows = self.stored.gathered(Projection::axes_of(&self.scaling, axes)).await?;
+        let rotated =
+            self.on(rows, Features { sizes: vec![1.0; units.len()], units, originals: None });
+        Ok(Self { observer: self.observer.clone(), ..rotated })
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.view.shape().outputs
+    }
+
+    pub(crate) fn size(&self) -> Size {
+        Size::of(self.view.shape(), self.bias)
+    }
+
+    pub(crate) fn is_quadratic(&self) -> bool {
+        self.loss.curvature() == Curvature::Identity
+    }
+
+    pub(crate) fn zeros(&self) -> Affine {
+        Affine::zeros(self.outputs(), self.features.units.len(), self.bias)
+    }
+
+    pub(crate) fn penalties(&self, lambda: f64) -> Penalties {
+        Penalties::new(&self.penalty, lambda, &self.features, self.outputs())
+    }
+
+    pub(crate) fn report(&self, share: f64) {
+        self.observer.iter().for_each(|observer| observer(share.clamp(0.0, 1.0)));
+    }
+
+    /// The loss at `theta`. Its risk is infinite if anything overflowed.
+    pub(crate) async fn evaluate(&self, theta: Affine, curved: Curved) -> Result<Point, GradError> {
+        let (outputs, shape) = (self.outputs(), self.view.shape());
+        let stride = match curved {
+            _ if self.is_quadratic() => None,
+            Curved::NoRows => None,
+            Curved::Sample => Some((shape.rows / CURVATURE_SAMPLE).max(1)),
+            Curved::AllRows => Some(1),
+        };
+        let rule = Derivatives { loss: Arc::clone(&self.loss), outputs, stride };
+        let PulledBack { gradient, means } = self.pull_back(&theta, None, rule).await?;
+        let is_finite = means[0].is_finite() && gradient.norm().is_finite();
+        let (mut mean_hessian, curved) = match &means[1..] {
+            _ if self.is_quadratic() => (Array2::eye(outputs), Curved::AllRows),
+            [share, sums @ ..] if *share > 0.0 => {
+                let mean = Array2::from_shape_fn((outputs, outputs), |(k, l)| {
+                    sums[k * outputs + l] / share
+                });
+                (mean, if stride == Some(1) { Curved::AllRows } else { Curved::Sample })
+            }
+            _ => (Array2::zeros((0, 0)), Curved::NoRows),
+        };
+        if self.loss.is_shift_invariant() {
+            mean_hessian += mean_hessian.diag().sum() / (outputs * outputs) as f64;
+        }
+        Ok(Point {
+            theta,
+            risk: if is_finite { means[0] } else { f64::INFINITY },
+            gradient,
+            mean_hessian,
+            curved,
+        })
+    }
+
+    /// The gradient in θ that `rule` gives from the scores of `theta` and `change`.
+    pub(crate) async fn pull_back(
+        &self,
+        theta: &Affine,
+        change: Option<&Affine>,
+        rule: impl SlopeRule + 'a,
+    ) -> Result<PulledBack, GradError> {
+        let change = change.map(|change| self.scaling.to_view(change));
+        let mut pulled = self.view.pull_back(self.scaling.to_view(theta), change, rule).await?;
+        self.standardise_gradient(&mut pulled.gradient);
+        Ok(pulled)
+    }
+
+    pub(crate) fn standardise_gradient(&self, gradient: &mut Affine) {
+        gradient.for_each_output(|weights, bias| self.scaling.pull_back(weights, *bias));
+    }
+
+    /// For a loss that ignores shifts, makes the biases sum to zero over the outputs, and each
+    /// feature's weights too if `is_ridge`. The loss stays the same, and a ridge penalty only falls.
+    pub(crate) fn remove_shifts(&self, theta: &mut Affine, is_ridge: bool) {
+        if self.loss.is_shift_invariant() {
+            theta
+                .bias_mut()
+                .into_iter()
+                .for_each(|mut bias: ArrayViewMut1<f64>| bias -= bias.mean().unwrap_or(0.0));
+            if let Some(means) = is_ridge.then(|| theta.weights().mean_axis(Axis(0))).flatten() {
+                theta.weights_mut().scaled_add(-1.0, &means);
+            }
+        }
+    }
+
+    /// The Hessian of the mean loss at `theta`.
+    ///
+    /// A loss that ignores shifts is given curvature along them: in the bias, and in the weights
+    /// too if `is_ridge`, where the optimum has none of them either. Under another penalty the weights
+    /// get a little.
+    pub(crate) async fn hessian(
+        &self,
+        theta: &Affine,
+        is_ridge: bool,
+    ) -> Result<Array2<f64>, GradError> {
+        let (outputs, features, parameters) =
+            (theta.outputs(), theta.features(), theta.parameters().len());
+        let statistic =
+            FullHessian { loss: Arc::clone(&self.loss), model: self.scaling.to_view(theta) };
+        let blocks = self.view.reduce(statistic).await?;
+        let place = |output: usize, j: usize| {
+            if j < features { output * features + j } else { outputs * features + output }
+        };
+        let width = features + usize::from(self.bias);
+        let mut hessian = Array2::zeros((parameters, parameters));
+        for ((k, l), block) in FullHessian::pairs(outputs).zip(blocks) {
+            let block = self.standardised_block(block, features);
+            for (i, j) in ndarray::indices((width, width)) {
+                hessian[[place(k, i), place(l, j)]] = block[i * (features + 1) + j] / self.weight;
+                if k != l {
+                    hessian[[place(l, i), place(k, j)]] =
+                        block[i * (features + 1) + j] / self.weight;
+                }
+            }
+        }
+        if self.loss.is_shift_invariant() {
+            let diagonal = hessian.diag().to_owned();
+            for j in 0..width {
+                let share = if is_ridge || j == features { 1.0 } else { SLIGHT_CURVATURE };
+                let shift = share * (0..outputs).map(|k| diagonal[place(k, j)]).sum::<f64>()
+                    / (outputs * outputs) as f64;
+                ndarray::indices((outputs, outputs))
+                    .into_iter()
+                    .for_each(|(k, l)| hessian[[place(k, j), place(l, j)]] += shift);
+            }
+        }
+        Ok(hessian)
+    }
+
+    /// TᵀBT, for the lower triangle of B and the map T from θ to the view's weights and bias.
+    fn standardised_block(&self, mut block: Vec<f64>, features: usize) -> Vec<f64> {
+        let size = features + 1;
+        for is_symmetric in [true, false] {
+            // Tile by tile, so that the columns stay in the cache.
+            for (top, left) in (0..size)
+                .step_by(32)
+                .flat_map(|top| (0..=top).step_by(32).map(move |left| (top, left)))
+            {
+                for i in top..size.min(top + 32) {
+                    for j in left..i.min(left + 32) {
+                        if is_symmetric {
+                            block[j * size + i] = block[i * size + j]
+                        } else {
+                            block.swap(j * size + i, i * size + j)
+                        }
+                    }
+                }
+            }
+            for row in block.chunks_exact_mut(size) {
+                let (weights, bias) = row.split_at_mut(features);
+                self.scaling.pull_back(weights, bias[0]);
+            }
+        }
+        block
+    }
+}
+
+/// The loss and its slopes. Every `stride`-th tile also adds its weight and its Hessians.
+struct Derivatives<'a> {
+    loss: SharedLoss<'a>,
+    outputs: usize,
+    stride: Option<usize>,
+}
+
+impl SlopeRule for Derivatives<'_> {
+    fn sums(&self) -> usize {
+        1 + self.stride.map_or(0, |_| 1 + self.outputs * self.outputs)
+    }
+
+    fn apply(
+        &self,
+        rows: &ScoredRows,
+        slopes: &mut [f64],
+        sums: &mut [f64],
+        scratch: &mut Vec<f64>,
+    ) {
+        scratch.resize(rows.weights.len(), 0.0);
+        self.loss.values_and_gradients(rows.scores, rows.targets, slopes, scratch);
+        sums[0] = rows.total(scratch);
+        if self.stride.is_some_and(|stride| rows.tile.is_multiple_of(stride)) {
+            sums[1] = sum(rows.weights);
+            if self.outputs == 1 {
+                self.loss.hessians(rows.scores, rows.targets, scratch);
+                sums[2] = rows.total(scratch);
+                return;
+            }
+            for_each_hessian(&*self.loss, rows, scratch, |row, hessian| {
+                sums[2..]
+                    .iter_mut()
+                    .zip(hessian)
+                    .for_each(|(sum, entry)| *sum += rows.weights[row] * entry);
+            });
+        }
+    }
+}
+
+/// Hands `visit` each row that has a weight, with its ∂²ℓ/∂z².
+#[inline(always)]
+pub(crate) fn for_each_hessian(
+    loss: &dyn NewtonLoss,
+    rows: &ScoredRows,
+    scratch: &mut Vec<f64>,
+    mut visit: impl FnMut(usize, &[f64]),
+) {
+    let outputs = rows.scores.len() / rows.weights.len();
+    let at_once = ((1 << 12) / (outputs * outputs)).max(1);
+    let chunks = rows.scores.chunks(at_once * outputs).zip(rows.targets.chunks(at_once * outputs));
+    for (first, (scores, targets)) in (0..).step_by(at_once).zip(chunks) {
+        scratch.resize(scores.len() * outputs, 0.0);
+        loss.hessians(scores, targets, scratch);
+        let hessians = (first..).zip(scratch.chunks_exact(outputs * outputs));
+        hessians
+            .filter(|&(row, _)| rows.weights[row] > 0.0)
+            .for_each(|(row, hessian)| visit(row, hessian));
+    }
+}

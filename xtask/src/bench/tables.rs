@@ -1,0 +1,184 @@
+//! The seeded files that the workloads read. Each is written once, and kept.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use ndarray_rand::rand_distr::{Poisson, StandardNormal, Zipf};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use risk_data::{Generator, Response};
+
+use crate::Result;
+
+/// The levels of the text columns of [`Table::Levels`]: 2,591 in all.
+const LEVELS: [usize; 8] = [2, 4, 10, 25, 50, 200, 500, 1800];
+const EXPORT_LEVELS: [usize; 8] = [2, 3, 5, 8, 12, 20, 35, 50];
+const WORDS: usize = 100_000;
+/// Only the commonest words tell the classes apart, each with a weight of about this size.
+const TELLING_WORDS: usize = 5000;
+const WORD_EFFECT: f64 = 10.0;
+const WORDS_IN_A_ROW: usize = 66;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Table {
+    /// Standard normal features with correlation 0.5 between neighbours, to six decimals. The
+    /// target is a number if there are no classes.
+    Dense { rows: usize, features: usize, classes: usize },
+    /// What a database gives: long numbers, holes, text and quotes.
+    Export,
+    /// Counts, from five numbers and eight text columns with `stretch` times the usual levels.
+    Levels { rows: usize, stretch: usize },
+    /// Two classes, from TF-IDF rows of unit length.
+    Words,
+}
+
+impl Table {
+    pub fn file(self, folder: &Path) -> Result<PathBuf> {
+        let path = folder.join(match self {
+            Self::Dense { rows, features, classes } => {
+                format!("dense-{rows}-{features}-{classes}.csv")
+            }
+            Self::Export => "export.csv".to_owned(),
+            Self::Levels { rows, stretch } => format!("levels-{rows}-{stretch}.csv"),
+            Self::Words => "words.svm".to_owned(),
+        });
+        if !path.exists() {
+            let unfinished = folder.join("unfinished");
+            let mut file = BufWriter::new(File::create(&unfinished)?);
+            let mut random = ChaCha8Rng::seed_from_u64(0);
+            match self {
+                Self::Dense { rows, features, classes } => {
+                    dense(&mut file, rows, features, classes)?
+                }
+                Self::Export => export(&mut file, &mut random)?,
+                Self::Levels { rows, stretch } => levels(&mut file, &mut random, rows, stretch)?,
+                Self::Words => words(&mut file, &mut random)?,
+            }
+            // Writing it back later would disturb a timing.
+            file.into_inner()?.sync_all()?;
+            std::fs::rename(unfinished, &path)?;
+        }
+        Ok(path)
+    }
+}
+
+fn header(file: &mut impl Write, numbers: usize, texts: usize) -> Result {
+    (1..=numbers).try_for_each(|column| write!(file, "x{column},"))?;
+    (1..=texts).try_for_each(|column| write!(file, "kind{column},"))?;
+    Ok(writeln!(file, "y")?)
+}
+
+fn normals(random: &mut ChaCha8Rng, count: usize) -> Vec<f64> {
+    (0..count).map(|_| random.sample(StandardNormal)).collect()
+}
+
+fn dense(file: &mut impl Write, rows: usize, features: usize, classes: usize) -> Result {
+    // Twenty weights that fall by half, in the signs +, +, −, −, ….
+    let size = if classes > 0 { 0.5 } else { 1.0 };
+    let weight = |index: i32| {
+        size * (1.0 - f64::from(index) / 38.0) * if index % 4 < 2 { 1.0 } else { -1.0 }
+    };
+    let generator = Generator {
+        rows,
+        features,
+        outputs: if classes > 2 { classes } else { 1 },
+        weights: Some((0..20).map(weight).collect()),
+        noise: if classes > 0 { 0.0 } else { 1.0 },
+        correlation: 0.5,
+        response: if classes > 0 { Response::Class } else { Response::Linear },
+        ..Generator::default()
+    };
+    let made = generator.generate()?;
+    header(file, features, 0)?;
+    for (values, target) in made.x.outer_iter().zip(made.y) {
+        values.iter().try_for_each(|value| write!(file, "{value:.6},"))?;
+        writeln!(file, "{target:.*}", if classes > 0 { 0 } else { 6 })?;
+    }
+    Ok(())
+}
+
+fn export(file: &mut impl Write, random: &mut ChaCha8Rng) -> Result {
+    let effects = EXPORT_LEVELS.map(|levels| normals(random, levels));
+    header(file, 20, EXPORT_LEVELS.len())?;
+    for _ in 0..1_000_000 {
+        let [mut target, mut value] = [(); 2].map(|()| random.sample::<f64, _>(StandardNormal));
+        for column in 0..20 {
+            value = 0.5 * value + 0.75_f64.sqrt() * random.sample::<f64, _>(StandardNormal);
+            target += value / f64::from(1 + column);
+            let written = match column % 5 {
+                0 => 100.0 * value.exp(),
+                1 => 1e4 + 30.0 * value,
+                _ => value,
+            };
+            if column % 2 == 0 || random.random::<f64>() >= 0.02 {
+                write!(file, "{written}")?;
+            }
+            write!(file, ",")?;
+        }
+        for (column, effects) in effects.iter().enumerate() {
+            let level = random.random_range(0..effects.len());
+            target += effects[level];
+            if column == 5 {
+                write!(file, "\"Town {level}, N\",")
+            } else {
+                write!(file, "k{level},")
+            }?;
+        }
+        writeln!(file, "{target}")?;
+    }
+    Ok(())
+}
+
+fn levels(file: &mut impl Write, random: &mut ChaCha8Rng, rows: usize, stretch: usize) -> Result {
+    let effects = LEVELS.map(|levels| normals(random, stretch * levels));
+    let ranks = effects
+        .iter()
+        .map(|effects| Zipf::new(effects.len() as f64, 1.0))
+        .collect::<std::result::Result<Vec<_>, _>>()?;
+    header(file, 5, LEVELS.len())?;
+    for _ in 0..rows {
+        let mut score = -1.5;
+        for (column, value) in (1..).zip(normals(random, 5)) {
+            score += 0.3 * value / f64::from(column);
+            write!(file, "{value:.4},")?;
+        }
+        for (effects, rank) in effects.iter().zip(&ranks) {
+            let level = random.sample(rank) as usize - 1;
+            score += 0.2 * effects[level];
+            write!(file, "k{level},")?;
+        }
+        writeln!(file, "{}", random.sample(Poisson::new(score.exp())?))?;
+    }
+    Ok(())
+}
+
+fn words(file: &mut impl Write, random: &mut ChaCha8Rng) -> Result {
+    let rank = Zipf::new(WORDS as f64, 1.0)?;
+    let mut effects = normals(random, TELLING_WORDS);
+    effects.resize(WORDS + 1, 0.0);
+    // The expected share of rows that have a word gives its inverse document frequency.
+    let draws_per_word = 85.0 / (1..=WORDS).map(|rank| (rank as f64).recip()).sum::<f64>();
+    let rarity = |word: usize| 1.0 - (-(-draws_per_word / word as f64).exp_m1()).ln();
+    for _ in 0..200_000 {
+        let mut counts = std::collections::BTreeMap::new();
+        while counts.len() < WORDS_IN_A_ROW {
+            *counts.entry(random.sample(rank) as usize).or_insert(0.0) += 1.0;
+        }
+        let entries: Vec<(usize, f64)> =
+            counts.into_iter().map(|(word, count)| (word, count * rarity(word))).collect();
+        let length = entries.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();
+        let score: f64 =
+            entries.iter().map(|&(word, value)| WORD_EFFECT * effects[word] * value / length).sum();
+        write!(
+            file,
+            "{}",
+            if random.random::<f64>() * (1.0 + (-score).exp()) < 1.0 { 1 } else { -1 }
+        )?;
+        entries
+            .iter()
+            .try_for_each(|(word, value)| write!(file, " {word}:{:.6}", value / length))?;
+        writeln!(file)?;
+    }
+    Ok(())
+}
