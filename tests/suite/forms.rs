@@ -1,9 +1,14 @@
 //! One problem, held as a dense matrix, as sparse rows, as levels or on disk, has one answer.
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
+use risk_core::{ElasticNet, Huber};
 use risk_data::{Dataset, SparseRows};
 use risk_fit::{Estimator, FitError, LossKind, Model, Sweep};
+use risk_grad::{GradError, Samples, Sparse};
+use risk_optim::{OptimError, Solver};
 
 use crate::support::{HUBER_DELTA, largest, on_threads, plain_loss, random, read, table};
 
@@ -175,7 +180,7 @@ fn with_levels(
 
 #[test]
 fn levels_give_the_answer_of_their_indicators() {
-    for (seed, (rows, levels)) in (0..).zip([(200, 9), (2100, 700)]) {
+    for (seed, (rows, levels)) in (0..).zip([(200, 9), (900, 420), (2100, 700)]) {
         for (&loss, l1_ratio) in
             LossKind::ALL.iter().flat_map(|loss| [0.0, 0.5, 1.0].map(|ratio| (loss, ratio)))
         {
@@ -233,5 +238,53 @@ fn malformed_sparse_rows_are_refused() {
     ] {
         assert!(Dataset::sparse(bad, 3, y.view()).is_err(), "{bad:?}");
         assert!(matches!(model.predict_sparse(bad), Err(FitError::Data(_))), "{bad:?}");
+    }
+}
+
+#[test]
+fn a_sparse_feature_far_from_zero_keeps_its_digits() {
+    let mut x = scattered(5, (400, 12));
+    let mut random = random(5);
+    x.column_mut(3).mapv_inplace(|_| random.random_range(-2.0..2.0));
+    for (&loss, l1_ratio) in
+        LossKind::ALL.iter().flat_map(|loss| [0.0, 1.0].map(|ratio| (loss, ratio)))
+    {
+        let y = targets(5, &x, loss);
+        let mut far = x.clone();
+        far.column_mut(3).mapv_inplace(|value| 1.7e9 + value);
+        let (csr, near) =
+            (Csr::of(&far), far.mapv(|value| if value > 1e9 { value - 1.7e9 } else { value }));
+        let estimator = estimator(loss, l1_ratio, true);
+        let expected = estimator.fit(&Dataset::new(near, y.view()).unwrap(), 0.003).unwrap().model;
+        for dataset in [
+            Dataset::sparse(csr.rows(), 12, y.view()).unwrap(),
+            read(csr.libsvm(&y), "label").unwrap().0,
+        ] {
+            assert_eq!(dataset.all().to_arrays().unwrap().x, far);
+            let model =
+                Estimator { standardize: true, ..estimator }.fit(&dataset, 0.003).unwrap().model;
+            assert!(
+                largest(&(&model.weights() - &expected.weights())) < 1e-5,
+                "{loss:?}, L1 ratio {l1_ratio}"
+            );
+            let error =
+                |model: &Model, dataset: &Dataset| model.score(dataset).unwrap().error.value;
+            assert!(
+                (error(&model, &dataset)
+                    - error(&expected, &Dataset::new(x.view(), y.view()).unwrap()))
+                .abs()
+                    < 1e-5
+            );
+        }
+        // A solver that is handed such rows as they are refuses them.
+        let Csr { starts, indices, values } = &csr;
+        let column = y.view().insert_axis(Axis(1));
+        let samples = Samples::sparse(Sparse { starts, indices, values }, 12, column).unwrap();
+        let solver = Solver {
+            penalty: Arc::new(ElasticNet::new(1.0, l1_ratio).unwrap()),
+            ..Solver::default()
+        };
+        let refusal = solver.fit(&Huber::new(1.0).unwrap(), &samples, 0.003);
+        assert!(matches!(refusal, Err(OptimError::Grad(GradError::FarFromZero { column: 3 }))));
     }
 }

@@ -93,9 +93,7 @@ def sgd() -> Work:
     from sklearn.linear_model import SGDRegressor
 
     (x, y), (strength,) = samples(), load("lambdas")
-    model = SGDRegressor(
-        alpha=strength, max_iter=5, tol=None, learning_rate="constant", eta0=1e-4
-    )
+    model = SGDRegressor(alpha=strength, max_iter=5, tol=None, learning_rate="constant", eta0=1e-4)
 
     def objective() -> Array:
         residuals, weights = model.predict(x) - y, model.coef_

@@ -35,7 +35,7 @@ impl Failure {
         let error = error.into();
         if let FitError::Data(DataError::TargetNeeded) = error {
             return Self::Usage(
-                "say what to predict with --target; only a libsvm file may leave it out".to_owned(),
+                "say what to predict with --target; if this is a libsvm file, which needs none, add --format libsvm".to_owned(),
             );
         }
         Self::Failed { message: format!("{}: {error}", files::name(path)), advice: advice(&error) }
@@ -97,7 +97,7 @@ fn advice(error: &FitError) -> Option<&'static str> {
         }
         FitError::AllZeroCounts(_) => "Add rows with counts above zero, or check --target.",
         FitError::NeedsMemory { .. } => {
-            "Raise --memory, or use fewer rows or columns. Minibatch solvers hold the rows, and the others can stream them."
+            "Raise --memory, or use fewer rows or columns. Minibatch solvers must hold the rows, and the Huber loss a sample of them unless --huber-delta is given."
         }
         FitError::UnknownClass(_) => {
             "Correct the label, or name it with --missing to leave its rows out."
@@ -184,7 +184,7 @@ fn solver_advice(error: &OptimError) -> Option<&'static str> {
             "Add rows of the other classes or counts, or use fewer --folds."
         }
         OptimError::NotCertified { .. } | OptimError::Decomposition => {
-            "Give a larger --lambda, or leave out nearly identical columns with --ignore."
+            "Give a larger --lambda or more --memory, or leave out nearly identical columns."
         }
         OptimError::StepTooLarge { .. } | OptimError::Diverged { .. } => {
             "Use that --step-size, or leave the flag out. `risk check` explains the limit."

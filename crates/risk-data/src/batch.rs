@@ -59,6 +59,11 @@ impl<'a> SparseRows<'a> {
         Ok(())
     }
 
+    /// The indices and values of a `row` that has been checked.
+    pub(crate) fn slices(&self, row: usize) -> (&'a [u32], &'a [f64]) {
+        (&self.indices[self.span(row)], &self.values[self.span(row)])
+    }
+
     fn span(&self, row: usize) -> Range<usize> {
         self.starts.get(row..row + 2).map_or(0..0, |ends| ends[0]..ends[1])
     }
@@ -69,7 +74,7 @@ impl<'a> SparseRows<'a> {
 pub struct Batch<'a> {
     /// The position of the first in the dataset.
     pub first_row: usize,
-    /// The columns of numbers, with NaN for a missing cell.
+    /// Any lifted sparse features, then the columns of numbers, with NaN for a missing cell.
     pub numbers: Matrix<'a>,
     /// Row by row, one code for each text column: its level's position among all columns' levels.
     /// A column's missing cells are its last level.

@@ -120,11 +120,16 @@ impl<'a> Dataset<'a> {
         )
     }
 
-    fn of(given: GivenRows<'a>, columns: Vec<Column>, sparse: Vec<u32>) -> Result<Self, DataError> {
+    fn of(
+        mut given: GivenRows<'a>,
+        columns: Vec<Column>,
+        sparse: Vec<u32>,
+    ) -> Result<Self, DataError> {
         let (rows, outputs) = given.targets.dim();
         let name = |number: usize| if outputs == 1 { "y".to_owned() } else { format!("y{number}") };
         let schema = Schema {
             columns,
+            lifted: if sparse.is_empty() { Vec::new() } else { given.lift() },
             sparse,
             targets: (1..=outputs).map(name).collect(),
             classes: None,

@@ -222,9 +222,10 @@ impl Recoder<'_> {
 
     /// The sparse entries of that row, with their indices as the file has them.
     pub fn entries(&self, batch: &Batch, row: usize) -> impl Iterator<Item = (u32, f64)> {
-        batch
-            .sparse
-            .row(row)
-            .map(|(position, value)| (self.schema.sparse[position as usize], value))
+        let lifted =
+            self.schema.lifted.iter().copied().zip(batch.numbers.row(row).into_iter().copied());
+        let mut entries: Vec<(u32, f64)> = lifted.chain(batch.sparse.row(row)).collect();
+        entries.sort_by_key(|&(position, _)| position);
+        entries.into_iter().map(|(position, value)| (self.schema.sparse[position as usize], value))
     }
 }

@@ -100,7 +100,7 @@ impl Encoding {
     /// # Errors
     /// [`DataError::Shape`] unless there is one mean for each feature.
     pub fn learn(schema: &Schema, means: ArrayView1<f64>) -> Result<(Self, Vec<usize>), DataError> {
-        DataError::expect_size("feature means", schema.features(), means.len())?;
+        DataError::expect_size("feature means", schema.places_in_all(), means.len())?;
         let mut kept = Vec::new();
         let learn = |(column, place): (&Column, Place)| {
             kept.extend(place.features().filter(|&feature| {
@@ -122,7 +122,7 @@ impl Encoding {
             }
         };
         let columns = schema.places().map(learn).collect();
-        kept.extend(means.len() - schema.sparse.len()..means.len());
+        kept.extend(schema.sparse_places());
         let encoding = Self {
             columns,
             sparse: schema.sparse.clone(),

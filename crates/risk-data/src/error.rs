@@ -193,6 +193,12 @@ pub enum DataError {
         /// What is wrong with it.
         fault: &'static str,
     },
+    /// A libsvm file holds only labels.
+    #[error("no line has an index:value pair")]
+    NoPairs,
+    /// A model of sparse features was given another format than libsvm.
+    #[error("the model has sparse features, so its rows must be in libsvm format")]
+    NotLibsvm,
     /// No target was named, and the format has none of its own.
     #[error("no column is named as the target")]
     TargetNeeded,

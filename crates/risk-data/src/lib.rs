@@ -7,6 +7,7 @@ mod encoder;
 mod encoding;
 mod error;
 mod generator;
+mod lifting;
 pub mod limits;
 mod output;
 mod random;

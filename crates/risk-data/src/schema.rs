@@ -33,6 +33,9 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// The index of each sparse feature, as its file has it, in rising order. They follow the columns.
     pub sparse: Vec<u32>,
+    /// The positions of the sparse features that lie far from zero. A fit takes them as its first
+    /// numbers, and finds their own places empty.
+    pub lifted: Vec<u32>,
     /// The names of the targets.
     pub targets: Vec<String>,
     /// If the one target is a class: the labels, in order.
@@ -64,6 +67,19 @@ impl Schema {
         self.columns.iter().map(Column::width).sum::<usize>() + self.sparse.len()
     }
 
+    /// The number of features in a fit, where a lifted one has two places.
+    pub fn places_in_all(&self) -> usize {
+        self.features() + self.lifted.len()
+    }
+
+    /// The place of each sparse feature in a fit.
+    pub fn sparse_places(&self) -> impl Iterator<Item = usize> {
+        let first = self.places_in_all() - self.sparse.len();
+        (0..self.sparse.len()).map(move |position| {
+            self.lifted.binary_search(&(position as u32)).unwrap_or(first + position)
+        })
+    }
+
     /// The columns of numbers.
     pub fn numbers(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().filter(|column| column.levels.is_none())
@@ -76,13 +92,14 @@ impl Schema {
 
     /// The number of features that are numbers or their flags.
     pub(crate) fn dense(&self) -> usize {
-        self.numbers().map(Column::width).sum()
+        self.lifted.len() + self.numbers().map(Column::width).sum::<usize>()
     }
 
     /// Each column, with the place of its features.
     pub fn places(&self) -> impl Iterator<Item = (&Column, Place)> {
         let take = |next: &mut usize, count: usize| std::mem::replace(next, *next + count)..*next;
-        let [mut number, mut flag, mut level] = [0, self.numbers().count(), self.dense()];
+        let [mut number, mut flag, mut level] =
+            [self.lifted.len(), self.lifted.len() + self.numbers().count(), self.dense()];
         self.columns.iter().map(move |column| {
             let (own, next_flag) = match &column.levels {
                 None => (take(&mut number, 1), &mut flag),
@@ -95,10 +112,10 @@ impl Schema {
 
     /// The name of the column or sparse feature at a `position` in a fit, or past those, of a target.
     pub fn name_at(&self, position: usize) -> Option<String> {
-        if let Some(target) = position.checked_sub(self.features()) {
+        if let Some(target) = position.checked_sub(self.places_in_all()) {
             return self.targets.get(target).cloned();
         }
-        if let Some(sparse) = position.checked_sub(self.features() - self.sparse.len()) {
+        if let Some(sparse) = self.sparse_places().position(|place| place == position) {
             return Some(self.sparse[sparse].to_string());
         }
         let mut places = self.places();

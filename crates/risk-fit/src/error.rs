@@ -16,6 +16,11 @@ pub enum FitError {
     /// The squares of a column's values would overflow or vanish.
     #[error("column \"{0}\" has values above 1e120, or varies by less than 1e-120; rescale it")]
     ColumnOutOfRange(String),
+    /// A sparse feature is far from zero, though the first rows did not show it.
+    #[error(
+        "sparse feature {0} is too far from zero for how little it varies; subtract its offset"
+    )]
+    FarFromZero(String),
     /// A regression loss was given class labels.
     #[error("target \"{0}\" holds class labels, but this loss needs numbers")]
     TextTarget(String),
@@ -91,6 +96,9 @@ impl FitError {
         match self {
             Self::Optim(OptimError::Grad(GradError::ColumnOutOfRange { column })) => {
                 Self::ColumnOutOfRange(schema.name_at(column).unwrap_or_default())
+            }
+            Self::Optim(OptimError::Grad(GradError::FarFromZero { column })) => {
+                Self::FarFromZero(schema.name_at(column).unwrap_or_default())
             }
             other => other,
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use risk_core::{ElasticNet, Reduction};
-use risk_data::Dataset;
+use risk_data::{Dataset, Schema};
 use risk_optim::{Demand, Descent, DescentRun, Method, OptimError, Solver, StepCheck};
 
 use crate::training::Job;
@@ -128,8 +128,12 @@ impl Estimator {
         target::prepared(self.loss, dataset)
     }
 
-    pub(crate) fn solver(&self) -> Result<Solver, FitError> {
-        let Self { bias, standardize, reduction, .. } = *self;
+    pub(crate) fn solver(&self, schema: &Schema) -> Result<Solver, FitError> {
+        let Self { bias, reduction, .. } = *self;
+        // Sparse features that are stored as numbers are still not scaled, and a descent takes all as they are.
+        let is_raw =
+            !schema.lifted.is_empty() || (self.descent.is_some() && !schema.sparse.is_empty());
+        let standardize = self.standardize && !is_raw;
         Ok(Solver {
             penalty: Arc::new(ElasticNet::new(1.0, self.l1_ratio)?),
             bias,

@@ -38,6 +38,14 @@ pub enum GradError {
         /// The feature, or past those the target, counted from 0.
         column: usize,
     },
+    /// A sparse feature varies too little, beside its size, to be centred inside the weights.
+    #[error(
+        "sparse feature {column} is too far from zero for how little it varies; subtract its offset"
+    )]
+    FarFromZero {
+        /// The feature, counted from 0.
+        column: usize,
+    },
     /// Moments of different [`Form`](crate::Form)s cannot be merged.
     #[error("moments in Gram form and in factor form cannot be merged")]
     MixedForms,

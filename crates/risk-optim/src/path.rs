@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use risk_core::{L2, NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, ColumnSummary, Moments, Scaling, View};
+use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
 
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, solve_unpenalised};
@@ -13,6 +13,12 @@ use crate::problem::{Curved, Problem};
 use crate::ridge::Ridge;
 use crate::working_set::{WorkingSet, entries};
 use crate::{Algorithm, Fit, OptimError, Plan, Solver, Start};
+
+/// Along a path λ = 0 is only a baseline, and each of its steps costs a Hessian.
+const BASELINE_STEPS: usize = 100;
+
+/// In standard deviations from zero: past this, centring inside the weights leaves too few digits.
+const SPARSE_OFFSET_LIMIT: f64 = 3e4;
 
 /// Where λ starts to matter, for a solver's reduction and scale.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,6 +77,14 @@ impl<'a> Path<'a> {
             Some(moments) => moments.summary(),
             None => rows.summary().await?,
         };
+        let mut sparse = rows.shape().features() - rows.shape().sparse..rows.shape().features();
+        let is_far = |&feature: &usize| {
+            summary.deviations[feature] > 0.0
+                && summary.means[feature].abs() > SPARSE_OFFSET_LIMIT * summary.deviations[feature]
+        };
+        if let Some(column) = sparse.find(is_far) {
+            return Err(GradError::FarFromZero { column }.into());
+        }
         let problem = Problem::new(solver, loss, rows, &summary, plan.form);
         let moments = moments.filter(|_| problem.is_quadratic()).map(Arc::new);
         let null = match &moments {
@@ -153,7 +167,7 @@ impl<'a> Path<'a> {
             self.ridge(strength)?.fit(&rows, strength).await?
         } else {
             let mut fits = Vec::new();
-            self.iterate(&[lambda], &mut fits).await?;
+            self.iterate(&[lambda], usize::MAX, &mut fits).await?;
             match (&mut self.state, fits.remove(0)) {
                 (Some(State::ActiveSet(lasso)), fit) if lambda > 0.0 => {
                     lasso.refine(fit, lambda).await?
@@ -179,7 +193,7 @@ impl<'a> Path<'a> {
                 result = if self.is_spectral_at(run[0]) {
                     self.decompose(run, &mut found)
                 } else {
-                    self.iterate(run, &mut found).await
+                    self.iterate(run, BASELINE_STEPS, &mut found).await
                 };
             }
         }
@@ -263,7 +277,13 @@ impl<'a> Path<'a> {
     }
 
     /// Solves at `lambdas`, which are all positive or one zero, by any method but the spectral one.
-    async fn iterate(&mut self, lambdas: &[f64], fits: &mut Vec<Fit>) -> Result<(), OptimError> {
+    /// A zero gets at most `zero_steps`.
+    async fn iterate(
+        &mut self,
+        lambdas: &[f64],
+        zero_steps: usize,
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
         if lambdas == [0.0] {
             let size = self.problem.size();
             if !size.allows_zero(self.problem.is_quadratic()) {
@@ -274,7 +294,11 @@ impl<'a> Path<'a> {
             }
             self.release();
             let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
-            fits.push(solve_unpenalised(&self.problem, &self.null, start.as_ref()).await?);
+            let problem = Problem {
+                max_steps: self.problem.max_steps.min(zero_steps),
+                ..self.problem.clone()
+            };
+            fits.push(solve_unpenalised(&problem, &self.null, start.as_ref()).await?);
             return Ok(());
         }
         let mut state = match self.state.take() {

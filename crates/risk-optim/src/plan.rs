@@ -11,10 +11,16 @@ pub(crate) const MATRIX_LIMIT: usize = 6000;
 /// Past this many features, a penalty with kinks is minimised on a working set.
 const WORKING_SET_FEATURES: usize = 400;
 
+/// The most parameters in a working set of sparse features whose Hessian is formed.
+pub(crate) const SPARSE_HESSIAN_LIMIT: usize = 3000;
+
+/// Up to this many entries, a pass over sparse rows is too quick to outweigh a step's work on every weight.
+const FEW_ENTRIES: f64 = 4e6;
+
 /// Up to this many features, their Gram matrix is worth having from the first step.
 const GRAM_FEATURES: usize = 600;
 
-/// Up to this many rows, sparse features are few enough to spell out.
+/// Up to this many rows, work that is cubic in the rows is slight.
 const FEW_ROWS: usize = 2000;
 
 /// Below this many multiplications (N·d²), the accurate form of the moments costs too little to avoid.
@@ -211,7 +217,7 @@ pub(crate) struct Size {
     dense: usize,
     /// The levels and sparse values in an average row.
     entries: f64,
-    is_sparse: bool,
+    pub(crate) is_sparse: bool,
 }
 
 impl Size {
@@ -284,6 +290,7 @@ impl Size {
         let pass_budget = (20.0 * demand.lambdas as f64 * self.pass_work()).max(4e9);
         let is_worth_decomposing = is_decomposable
             && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
+        let is_worth_factoring = !self.is_sparse || self.spectrum_work() / 4.0 <= pass_budget;
         let is_narrow = self.features <= self.rows.max(WORKING_SET_FEATURES);
         match (is_quadratic, is_ridge) {
             (true, true) if is_worth_decomposing => Algorithm::Spectral,
@@ -295,12 +302,16 @@ impl Size {
             (_, true) => {
                 newton(if self.features <= GRAM_FEATURES { Start::Gram } else { Start::Diagonal })
             }
-            (true, false) if is_narrow && self.features <= MATRIX_LIMIT => Algorithm::ActiveSet,
+            (true, false) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {
+                Algorithm::ActiveSet
+            }
             _ if self.features <= WORKING_SET_FEATURES && self.suits_hessian() => {
                 newton(Start::Hessian)
             }
             _ if self.features > WORKING_SET_FEATURES
-                && (!self.is_sparse || self.rows <= FEW_ROWS) =>
+                && (!self.is_sparse
+                    || (self.entries > 16.0 && self.entries * self.rows as f64 <= FEW_ENTRIES)
+                    || self.rows <= FEW_ROWS) =>
             {
                 Algorithm::WorkingSet
             }
@@ -326,7 +337,7 @@ impl Size {
             Cost {
                 per_fit: 8 * ((30 + 2 * self.history()) * parameters + 8 * self.features)
                     + 4 * hessian,
-                per_worker: 8 * (2 * parameters + self.outputs.pow(2) * 4) + hessian,
+                per_worker: 8 * (3 * parameters + self.outputs.pow(2) * 4) + hessian,
                 ..Cost::default()
             }
         };
@@ -341,12 +352,19 @@ impl Size {
                 both(moments(7), steps((self.outputs * (self.rows + 1)).min(MATRIX_LIMIT), true))
             }
             Algorithm::WorkingSet => {
-                let parameters =
-                    self.parameters.min((2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT));
-                let gathered = Cost {
-                    per_fit: 2 * (16 << 20).max(8 * self.rows * parameters.min(self.rows)),
-                    ..Cost::default()
+                let most = if self.is_sparse {
+                    SPARSE_HESSIAN_LIMIT
+                } else {
+                    (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)
                 };
+                let parameters = self.parameters.min(most);
+                let copy = if self.is_sparse {
+                    2 * self.rows
+                        * (8 * (self.dense + self.outputs + 2) + 12 * self.entries.ceil() as usize)
+                } else {
+                    (16 << 20).max(8 * self.rows * parameters.min(self.rows))
+                };
+                let gathered = Cost { per_fit: 2 * copy, ..Cost::default() };
                 let checks =
                     Cost { per_worker: 8 * 6 * self.parameters, ..steps(self.parameters, false) };
                 both(both(steps(parameters, true), checks), gathered)

@@ -122,14 +122,20 @@ impl<'a> Problem<'a> {
 
     /// The problem in these `features` alone, in rising order.
     pub(crate) async fn restricted(&self, features: &[usize]) -> Result<Self, OptimError> {
-        let rows =
-            self.stored.gathered(Projection::features_of(&self.scaling, features.to_vec())).await?;
+        let (rows, scaling) = if self.size().is_sparse {
+            self.stored.narrowed(&self.scaling, features).await?
+        } else {
+            let rows = self
+                .stored
+                .gathered(Projection::features_of(&self.scaling, features.to_vec()))
+                .await?;
+            (rows, Scaling::identity(features.len()))
+        };
         let pick = |values: &[f64]| features.iter().map(|&feature| values[feature]).collect();
         let Features { units, sizes, .. } = &*self.features;
-        Ok(self.on(
-            rows,
-            Features { units: pick(units), sizes: pick(sizes), originals: Some(features.to_vec()) },
-        ))
+        let features =
+            Features { units: pick(units), sizes: pick(sizes), originals: Some(features.to_vec()) };
+        Ok(Self { scaling: Arc::new(scaling), ..self.on(rows, features) })
     }
 
     /// The problem in one feature for each row of `axes`, with a root mean square of 1 and these `units`.

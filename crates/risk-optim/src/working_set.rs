@@ -13,6 +13,7 @@ use crate::certificate::DualSlopes;
 use crate::lasso::Lasso;
 use crate::newton::Newton;
 use crate::null_model::NullModel;
+use crate::plan::SPARSE_HESSIAN_LIMIT;
 use crate::problem::{Curved, Problem};
 use crate::tolerances::NullSizes;
 use crate::{Fit, OptimError, Start};
@@ -166,9 +167,18 @@ impl<'a> WorkingSet<'a> {
             self.theta.weights().select(Axis(1), &self.features).view(),
             self.theta.bias(),
         )?;
-        let suits_hessian = narrow.size().suits_hessian();
+        let is_sparse = self.problem.size().is_sparse;
+        let parameters = narrow.size().parameters;
+        let suits_hessian = if is_sparse {
+            parameters <= SPARSE_HESSIAN_LIMIT
+        } else {
+            narrow.size().suits_hessian()
+        };
+        let scaling = Arc::clone(&narrow.scaling);
+        let widened =
+            |fit: Fit| self.widened(Fit { model: scaling.to_standardised(&fit.model), ..fit });
         let mut results = Vec::new();
-        if narrow.is_quadratic() && suits_hessian {
+        if narrow.is_quadratic() && suits_hessian && !is_sparse {
             let moments = Arc::new(narrow.view.moments(Form::Gram)?);
             let mut lasso = Lasso::new(narrow, moments, &start);
             results.extend(lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Vec::new()))));
@@ -187,15 +197,15 @@ impl<'a> WorkingSet<'a> {
                 }
             }
         }
-        let widened = results.into_iter().map(|result| match result {
+        let results = results.into_iter().map(|result| match result {
             // A bound for a few features says nothing of the whole problem.
             Err(OptimError::NotCertified { best }) => {
-                let best = self.finished(Fit { gap_bound: None, ..self.widened(*best) });
+                let best = self.finished(Fit { gap_bound: None, ..widened(*best) });
                 Err(OptimError::NotCertified { best: Box::new(best) })
             }
-            result => result.map(|(fit, bias_step)| (self.widened(fit), bias_step)),
+            result => result.map(|(fit, bias_step)| (widened(fit), bias_step)),
         });
-        widened.collect()
+        results.collect()
     }
 
     fn widened(&self, narrow: Fit) -> Fit {

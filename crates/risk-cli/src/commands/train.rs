@@ -75,7 +75,11 @@ pub fn check(CheckArgs { training, lambda }: &CheckArgs, as_json: bool) -> Resul
     if as_json {
         return job.print_json(json::check(descent.method, &check));
     }
-    job.print(job.page().blank().check(&descent, &check, estimator.standardize))
+    job.print(job.page().blank().check(
+        &descent,
+        &check,
+        estimator.standardize && job.dataset.schema().sparse.is_empty(),
+    ))
 }
 
 /// A table that has been read, and all that there is to say about it.

@@ -192,6 +192,6 @@ fn every_command_reads_libsvm() {
     approx::assert_abs_diff_eq!(predicted[0]["prediction"].as_f64().unwrap(), 5.0, epsilon = 1e-12);
     sandbox.output("risk split t.svm");
     assert_eq!(sandbox.output("cat t.*.svm | sort"), sandbox.output("sort t.svm"));
-    sandbox.refuses("risk predict m.json data/diabetes.csv", 1, &["line 1", "libsvm"]);
+    sandbox.refuses("risk predict m.json data/diabetes.csv", 1, &["libsvm"]);
     sandbox.refuses("risk fit data/diabetes.csv", 2, &["--target"]);
 }

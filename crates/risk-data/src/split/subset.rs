@@ -121,11 +121,14 @@ impl<'a> Subset<'a> {
         let (schema, classes) = (self.dataset.schema(), self.dataset.class_values());
         let places: Vec<_> = schema.places().collect();
         let listed = places.iter().flat_map(|(_, place)| place.features());
-        let mut columns: Vec<usize> = (0..schema.features()).collect();
-        listed.enumerate().for_each(|(column, feature)| columns[feature] = column);
+        let mut columns = vec![0; schema.places_in_all()];
+        listed
+            .chain(schema.sparse_places())
+            .enumerate()
+            .for_each(|(column, feature)| columns[feature] = column);
         let (first_level, first_sparse) = (schema.dense(), columns.len() - schema.sparse.len());
 
-        let mut x = Array2::zeros((self.rows(), columns.len()));
+        let mut x = Array2::zeros((self.rows(), schema.features()));
         let mut y = Array2::zeros((self.rows(), schema.targets.len()));
         let mut weights = Vec::new();
         self.for_each_row(|batch, row| {
@@ -142,10 +145,11 @@ impl<'a> Subset<'a> {
                 .codes_of(row)
                 .iter()
                 .for_each(|&code| features[columns[first_level + code as usize]] = 1.0);
-            batch
-                .sparse
-                .row(row)
-                .for_each(|(index, value)| features[first_sparse + index as usize] = value);
+            batch.sparse.row(row).for_each(|(index, value)| {
+                features[columns[first_sparse + index as usize]] = value
+            });
+            (0..schema.lifted.len())
+                .for_each(|number| features[columns[number]] = batch.numbers[[row, number]]);
             y.row_mut(weights.len()).assign(&batch.targets.row(row));
             weights.push(batch.weight(row));
             Ok::<(), DataError>(())

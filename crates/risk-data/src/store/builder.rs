@@ -2,6 +2,7 @@
 
 use super::{Cells, Record, Shelf, Store};
 use crate::DataError;
+use crate::lifting::lift;
 
 #[derive(Debug)]
 pub(crate) struct StoreBuilder {
@@ -28,13 +29,12 @@ impl StoreBuilder {
         Self { store, pending: Record::default(), room }
     }
 
-    /// Gives the next row these sparse entries.
-    pub(crate) fn add_sparse(&mut self, indices: &[u32], values: &[f64]) {
-        let Record { starts, indices: all_indices, values: all_values, .. } = &mut self.pending;
+    /// Starts the next row with these sparse `entries`. Those at the `lifted` indices become its numbers.
+    pub(crate) fn add_sparse(&mut self, lifted: &[u32], entries: (&[u32], &[f64])) {
+        let Record { cells, starts, indices, values, .. } = &mut self.pending;
         starts.extend(starts.is_empty().then_some(0));
-        all_indices.extend_from_slice(indices);
-        all_values.extend_from_slice(values);
-        starts.push(all_values.len());
+        lift(lifted, entries, cells, (indices, values));
+        starts.push(values.len());
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Guesses about what people typed, corrected by what a pass has shown.
 
-use super::block::Chunk;
+use super::block::{Block, Chunk};
 use super::levels::stray_error;
 use super::looks::is_number_like;
 use super::parser::parse;
@@ -20,16 +20,15 @@ pub(super) enum Retyping {
     KeepingIds,
 }
 
-/// Corrects `plan` by the rows in `head`, and returns about how many bytes a row takes as text
-/// and as values.
-pub(super) fn guess_from_head(plan: &mut Plan, head: &[u8], retyping: Retyping) -> (usize, usize) {
+/// Corrects `plan` by the rows in `head`, and returns them parsed, with the bytes of their text.
+pub(super) fn guess_from_head(plan: &mut Plan, head: &[u8], retyping: Retyping) -> (Block, usize) {
     let text = &head[..last_row_end(head, plan.dialect).0];
     // That codes are all distinct is for the whole file to say.
     let retyping = if retyping == Retyping::None { retyping } else { Retyping::Free };
     loop {
         // An error here comes up again, with its line, in the pass proper.
         let Ok(mut block) = parse(plan, Chunk { text: text.to_vec(), offset: 0 }) else {
-            return (8 * plan.slots.len(), 8 * plan.slots.len());
+            return (Block::default(), 0);
         };
         let mut survey = Survey::new(plan);
         survey.absorb(plan, &mut block);
@@ -38,10 +37,7 @@ pub(super) fn guess_from_head(plan: &mut Plan, head: &[u8], retyping: Retyping) 
             plan.decimal = plan.decimal.or(survey.decimal(plan.dialect.delimiter));
         }
         if !retype(plan, &survey, retyping) {
-            let slots: usize =
-                plan.slots.iter().map(|&(_, kind)| if kind.is_coded() { 4 } else { 8 }).sum();
-            let rows = block.rows.max(1);
-            return (text.len() / rows, slots + 12 * block.indices.len() / rows);
+            return (block, text.len());
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Format;
 use super::block::Block;
 use super::indices::Indices;
 use super::plan::{Kind, Plan};
@@ -38,7 +37,8 @@ pub(super) struct Gathered {
     /// The runs of slots that are stored as they are, and the slots that are stored as codes.
     cells: Vec<Range<usize>>,
     codes: Vec<usize>,
-    keeps_entries: bool,
+    /// The sparse indices that are stored as numbers, if sparse entries are kept at all.
+    lifted: Option<Vec<u32>>,
 }
 
 impl Gathered {
@@ -46,7 +46,7 @@ impl Gathered {
     pub(super) fn new(
         plan: &Plan,
         usage: &Usage,
-        has_features: bool,
+        lifted: Option<Vec<u32>>,
         batch_rows: usize,
         room: usize,
     ) -> Self {
@@ -54,7 +54,7 @@ impl Gathered {
         let (codes, mut cells): (Vec<usize>, Vec<usize>) =
             (0..usage.targets.start).partition(|&slot| plan.slots[slot].1.is_coded());
         let layout = Cells {
-            numbers: cells.len(),
+            numbers: cells.len() + lifted.as_ref().map_or(0, Vec::len),
             targets: usage.targets.len(),
             has_weight: usage.weight.is_some(),
             has_label: label.is_some(),
@@ -73,7 +73,7 @@ impl Gathered {
                 .map(|run| run[0]..run[0] + run.len())
                 .collect(),
             codes,
-            keeps_entries: has_features && plan.format == Format::Libsvm,
+            lifted,
         }
     }
 
@@ -91,6 +91,10 @@ impl Gathered {
                 self.label_counts.resize(self.label_counts.len().max(code + 1), 0);
                 self.label_counts[code] += 1;
             }
+            if let Some(lifted) = &self.lifted {
+                self.indices.add(block.entries_of(row).0);
+                self.store.add_sparse(lifted, block.entries_of(row));
+            }
             let pending = &mut self.store.pending;
             self.cells.iter().for_each(|run| pending.cells.extend_from_slice(&slots[run.clone()]));
             pending.codes.extend(
@@ -98,11 +102,6 @@ impl Gathered {
                     .iter()
                     .map(|&slot| if slots[slot].is_nan() { u32::MAX } else { slots[slot] as u32 }),
             );
-            if self.keeps_entries {
-                let (indices, values) = block.entries_of(row);
-                self.indices.add(indices);
-                self.store.add_sparse(indices, values);
-            }
             self.store.end_row()?;
         }
         Ok(())

@@ -47,7 +47,7 @@ pub(super) fn detect(
     text: &mut Text,
     options: &ReadOptions,
     wanted: &[&str],
-    has_libsvm_name: bool,
+    hint: libsvm::Hint,
 ) -> Result<(Layout, Vec<u8>), DataError> {
     let expected = "a tab, a space, or punctuation that is not part of numbers";
     DataError::require("the delimiter", options.delimiter.is_none_or(is_delimiter), expected)?;
@@ -56,8 +56,9 @@ pub(super) fn detect(
     for _ in 0..options.skip_rows.unwrap_or(0).min(head.len()) {
         start = line_end(&head, start);
     }
-    let is_libsvm =
-        has_libsvm_name || (options.delimiter.is_none() && libsvm::looks_like(&head[start..]));
+    let is_libsvm = hint == libsvm::Hint::Named
+        || (options.delimiter.is_none()
+            && libsvm::looks_like(&head[start..]).unwrap_or(hint == libsvm::Hint::Expected));
     if options.format.map_or(is_libsvm, |format| format == Format::Libsvm) {
         let layout = Layout {
             format: Format::Libsvm,

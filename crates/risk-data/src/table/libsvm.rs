@@ -8,6 +8,16 @@ use crate::{DataError, limits};
 
 pub(super) const LABEL: &str = "label";
 
+/// What suggests the format, besides the text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hint {
+    None,
+    /// The rows are for a model of sparse features.
+    Expected,
+    /// The file's extension.
+    Named,
+}
+
 /// The names of the columns, unless `options` are for delimited text.
 pub(super) fn columns(options: &ReadOptions) -> Result<Vec<String>, DataError> {
     let settings = [
@@ -22,8 +32,9 @@ pub(super) fn columns(options: &ReadOptions) -> Result<Vec<String>, DataError> {
     }
 }
 
-/// Whether the first line of `text` that has several words starts with a number and a pair.
-pub(super) fn looks_like(text: &[u8]) -> bool {
+/// Whether the first line of `text` that has several words starts with a number and a pair. Lines
+/// of one number each say nothing.
+pub(super) fn looks_like(text: &[u8]) -> Option<bool> {
     let text = String::from_utf8_lossy(&text[..text.len().min(1 << 16)]);
     let is_number = |word: &str| word.parse::<f64>().is_ok();
     let is_pair = |word: &str| {
@@ -35,13 +46,13 @@ pub(super) fn looks_like(text: &[u8]) -> bool {
         let mut words = line.split('#').next().unwrap_or_default().split_ascii_whitespace();
         match (words.next(), words.next()) {
             (Some(label), Some(pair)) => {
-                return (is_number(label) || is_pair(label)) && is_pair(pair);
+                return Some((is_number(label) || is_pair(label)) && is_pair(pair));
             }
-            (Some(word), None) if !is_number(word) => return false,
+            (Some(word), None) if !is_number(word) && !is_pair(word) => return Some(false),
             _ => {}
         }
     }
-    false
+    None
 }
 
 /// Adds the pairs of one `line` of `text` to `block`, and returns its label and its `qid`, which

@@ -7,6 +7,7 @@ use super::plan::{Kind, Plan};
 use super::scan::Scan;
 use super::{ColumnRoles, Format, Input, LeftOut, Lines, ReadOptions, Reading};
 use crate::batch::batch_rows;
+use crate::lifting::far_indices;
 use crate::schema::Labels;
 use crate::store::Store;
 use crate::{DataError, Schema};
@@ -27,7 +28,7 @@ impl Table {
         roles: &ColumnRoles,
         options: &ReadOptions,
     ) -> Result<Self, DataError> {
-        let mut scan = Scan::open(input, options, &roles.wanted())?;
+        let mut scan = Scan::open(input, options, &roles.wanted(), false)?;
         let assignment = roles.assign(&scan.layout)?;
         let has_features = roles.features.as_ref().is_none_or(|features| !features.is_empty());
         let file_bytes = scan.keep()? as usize;
@@ -38,10 +39,20 @@ impl Table {
         };
 
         let retyping = if assignment.are_named { Retyping::KeepingIds } else { Retyping::Free };
-        let (text_bytes, row_bytes) = guess_from_head(&mut plan, &scan.head, retyping);
+        let (head, head_bytes) = guess_from_head(&mut plan, &scan.head, retyping);
+        let slot_bytes: usize =
+            plan.slots.iter().map(|&(_, kind)| if kind.is_coded() { 4 } else { 8 }).sum();
+        let row_bytes = slot_bytes + 12 * head.indices.len() / head.rows.max(1);
+        let used =
+            (0..head.rows).filter(|&row| usage.is_used(head.slots_of(row, plan.slots.len())));
+        let lifted = (has_features && plan.format == Format::Libsvm)
+            .then(|| far_indices(used.map(|row| head.entries_of(row))));
         let room = options.budget().map_or(usize::MAX, |memory| memory / 2);
         // Rows that will not fit go straight to the file.
-        let room = if (file_bytes / text_bytes.max(1)).saturating_mul(row_bytes) <= room {
+        let room = if (file_bytes as f64 / head_bytes.max(1) as f64)
+            * (head.rows * row_bytes) as f64
+            <= room as f64
+        {
             room
         } else {
             0
@@ -49,7 +60,7 @@ impl Table {
         let (survey, gathered, totals_line) =
             Scan::settle(&mut plan, options.totals, retyping, |plan| {
                 let mut gathered =
-                    Gathered::new(plan, &usage, has_features, batch_rows(row_bytes), room);
+                    Gathered::new(plan, &usage, lifted.clone(), batch_rows(row_bytes), room);
                 let survey = scan.pass(plan, |survey, block| {
                     survey.absorb(plan, block);
                     gathered.add(plan, block)
@@ -85,7 +96,14 @@ impl Table {
         let (classes, class_positions) = surveyed.classes(target_values.as_deref())?.unzip();
         let (sparse, feature_of) = indices.into_features();
         let targets = usage.targets.clone().map(|slot| plan.name_of(slot).to_owned()).collect();
-        let schema = Schema { columns, sparse, targets, classes, missing: plan.missing.clone() };
+        let schema = Schema {
+            columns,
+            sparse,
+            lifted: lifted.into_iter().flatten().map(&feature_of).collect(),
+            targets,
+            classes,
+            missing: plan.missing.clone(),
+        };
         if store.rows == 0 {
             return Err(if rows_without_target > 0 {
                 DataError::NoTargets
@@ -94,7 +112,11 @@ impl Table {
             });
         }
         if has_features && schema.features() == 0 {
-            return Err(DataError::NoFeatures);
+            return Err(if plan.format == Format::Libsvm {
+                DataError::NoPairs
+            } else {
+                DataError::NoFeatures
+            });
         }
 
         store.renumber_codes(&level_positions)?;

@@ -147,14 +147,11 @@ fn open(
     request: &RowRequest,
     options: &ReadOptions,
 ) -> Result<(Scan, Plan), DataError> {
-    let is_possible = !(request.is_sparse && options.format == Some(Format::Delimited));
-    DataError::require("the format", is_possible, "libsvm, for sparse features")?;
-    let options = &ReadOptions {
-        format: request.is_sparse.then_some(Format::Libsvm).or(options.format),
-        ..options.clone()
-    };
     let names: Vec<&str> = request.columns.iter().map(|&(name, _)| name).collect();
-    let mut scan = Scan::open(input, options, &names)?;
+    let mut scan = Scan::open(input, options, &names, request.is_sparse)?;
+    if request.is_sparse && scan.layout.format != Format::Libsvm {
+        return Err(DataError::NotLibsvm);
+    }
     let columns = find_names(&scan.layout.names, &names)?;
     let mut distinct = columns.clone();
     distinct.sort_unstable();

@@ -8,6 +8,7 @@ use super::block::Block;
 use super::chunks::Chunks;
 use super::input::Rereadable;
 use super::layout::{self, Layout};
+use super::libsvm::Hint;
 use super::plan::{CHUNK_BYTES, Plan};
 use super::survey::Survey;
 use super::{Input, ReadOptions, Totals};
@@ -38,10 +39,17 @@ impl Scan {
         input: Input,
         options: &ReadOptions,
         wanted: &[&str],
+        expects_libsvm: bool,
     ) -> Result<Self, DataError> {
-        let has_libsvm_name = input.has_libsvm_name;
+        let hint = if input.has_libsvm_name {
+            Hint::Named
+        } else if expects_libsvm {
+            Hint::Expected
+        } else {
+            Hint::None
+        };
         let (mut text, file) = input.into_text(options.encoding.as_deref())?;
-        let (layout, mut head) = layout::detect(&mut text, options, wanted, has_libsvm_name)?;
+        let (layout, mut head) = layout::detect(&mut text, options, wanted, hint)?;
         Ok(Self {
             head: head.split_off(layout.data_start),
             layout,

@@ -72,7 +72,7 @@ impl Model {
     ) -> Result<Self, FitError> {
         let Learnt { fit, lambda, columns, bias_only, huber_delta, descent } = learnt;
         let schema = rows.dataset().schema();
-        let means = columns.means.slice(ndarray::s![..schema.features()]);
+        let means = columns.means.slice(ndarray::s![..schema.places_in_all()]);
         let (encoding, kept) = Encoding::learn(schema, means)?;
         let Fit { model, value, gap_bound } = fit;
         if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {

@@ -12,7 +12,7 @@ use crate::FitError;
 
 /// The pilot sees about this many values, or this many rows for each feature if that is more.
 const SAMPLE_VALUES: usize = 1 << 19;
-const SAMPLE_ROWS_PER_FEATURE: usize = 20;
+const SAMPLE_ROWS_PER_FEATURE: usize = 10;
 
 /// What the pilot's solver may take, unless even the smallest needs more.
 const PILOT_BYTES: usize = 64 << 20;

@@ -65,7 +65,7 @@ impl Budget {
         let has_pilot = estimator.loss == LossKind::Huber && estimator.huber_delta.is_none();
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
         let weights = shape.features() * shape.outputs;
-        let picks = if needs_rows { 24 * shape.rows + (8 << 20) } else { 0 };
+        let picks = if needs_rows { 24 * shape.rows + (16 << 20) } else { 0 };
         Self {
             limit,
             fixed: BASE_BYTES + 2 * names + 200 * dataset.groups().unwrap_or(0),

@@ -50,7 +50,7 @@ impl<'a> Job<'a> {
         demand: Demand,
         test_rows: usize,
     ) -> Result<Self, FitError> {
-        let solver = estimator.solver()?;
+        let solver = estimator.solver(dataset.schema())?;
         let shape =
             shape_of(dataset, estimator.loss, dataset.rows().saturating_sub(test_rows).max(1));
         let budget = Budget::new(

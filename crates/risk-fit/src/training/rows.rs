@@ -21,8 +21,8 @@ pub(super) fn shape_of(dataset: &Dataset, loss: LossKind, rows: usize) -> Shape 
     Shape {
         rows,
         parts: 1,
-        numbers: schema.numbers().count(),
-        holed: holed.map(|(number, _)| number).collect(),
+        numbers: schema.lifted.len() + schema.numbers().count(),
+        holed: holed.map(|(number, _)| schema.lifted.len() + number).collect(),
         levels: schema.texts().map(Column::width).collect(),
         sparse: schema.sparse.len(),
         sparse_values: (dataset.sparse_values() as f64 * rows as f64 / dataset.rows() as f64)

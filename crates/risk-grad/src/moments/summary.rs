@@ -65,6 +65,8 @@ pub(crate) struct Sums {
     squares: Vec<f64>,
     /// Σ s·x and Σ s·x² for each other feature.
     entries: Vec<[f64; 2]>,
+    /// For each of those, its one value so far: zero if it has had none, and NaN if it has had several.
+    only_values: Vec<f64>,
 }
 
 impl Statistic for Summarise {
@@ -76,6 +78,7 @@ impl Statistic for Summarise {
             columns: Columns::empty(width),
             squares: vec![0.0; width],
             entries: vec![[0.0; 2]; self.0.features() - self.0.dense()],
+            only_values: vec![0.0; self.0.features() - self.0.dense()],
         }
     }
 
@@ -90,6 +93,7 @@ impl Statistic for Summarise {
                     let [sum, squares] = &mut sums.entries[feature - dense];
                     *sum += weight * value;
                     *squares += weight * value * value;
+                    note_value(&mut sums.only_values[feature - dense], value);
                 });
             }
         });
@@ -99,12 +103,22 @@ impl Statistic for Summarise {
         add_scaled(&mut sums.squares, 1.0, &later.squares);
         add_squares(&mut sums.squares, &sums.columns.merge(&later.columns).unwrap_or_default());
         add_scaled(sums.entries.as_flattened_mut(), 1.0, later.entries.as_flattened());
+        sums.only_values
+            .iter_mut()
+            .zip(later.only_values)
+            .filter(|&(_, value)| value != 0.0)
+            .for_each(|(only, value)| note_value(only, value));
     }
+}
+
+#[inline(always)]
+fn note_value(only: &mut f64, value: f64) {
+    *only = if *only == 0.0 || *only == value { value } else { f64::NAN };
 }
 
 impl Sums {
     pub(crate) fn finish(self, shape: &Shape) -> Result<ColumnSummary, GradError> {
-        let Self { mut columns, mut squares, entries } = self;
+        let Self { mut columns, mut squares, entries, only_values } = self;
         let weight = columns.weight;
         // What is left of Σ s·x² for a constant is the rounding of the two sums.
         let rounding = 16.0 * f64::EPSILON * (columns.rows as f64).sqrt();
@@ -113,6 +127,12 @@ impl Sums {
                 .filter(|&left| left > rounding * squares || !squares.is_finite())
                 .unwrap_or(0.0)
         };
+        let is_lost = |(&sums, only): (&[f64; 2], f64)| {
+            only.is_nan() && sums[1] > 0.0 && scatter(sums) == 0.0
+        };
+        if let Some(entry) = entries.iter().zip(only_values).position(is_lost) {
+            return Err(GradError::FarFromZero { column: shape.dense() + entry });
+        }
         squares.splice(shape.dense()..shape.dense(), entries.iter().copied().map(scatter));
         let described = entries.into_iter().map(|sums| {
             let (mean, spread) = (sums[0] / weight, (scatter(sums) / weight).sqrt());

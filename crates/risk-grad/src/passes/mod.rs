@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::moments::{PartMoments, Summarise};
 use crate::rows::Frame;
-use crate::statistics::{CopyRows, Pull, PullSums, PulledBack, SlopeRule, Statistic};
+use crate::statistics::{CopyFeatures, CopyRows, Pull, PullSums, PulledBack, SlopeRule, Statistic};
 use crate::{
     Affine, ColumnSummary, Form, GradError, HeldRows, Moments, Projection, Rows, Scaling,
     Selection, Shape,
@@ -112,6 +112,21 @@ impl<'a> View<'a> {
             return Ok(view);
         }
         Ok(Self::of(Arc::new(view.sample(1).await?)))
+    }
+
+    /// A copy of these `features` alone, in rising order, that stays sparse. It comes with the scaling
+    /// that takes it to the scale of `scaling`.
+    ///
+    /// # Errors
+    /// If the rows cannot be read.
+    pub async fn narrowed(
+        &self,
+        scaling: &Scaling,
+        features: &[usize],
+    ) -> Result<(Self, Scaling), GradError> {
+        let copy = CopyFeatures::new(&self.shape, scaling, features);
+        let remaining = copy.remaining_scaling();
+        Ok((Self::of(Arc::new(self.reduce(copy).await?)), remaining))
     }
 
     /// A copy of about one row in `stride`, with holes filled by a typical value and flagged.

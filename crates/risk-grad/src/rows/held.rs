@@ -62,6 +62,24 @@ impl HeldRows {
         &mut self.numbers[(self.shape.rows - 1) * self.shape.numbers..]
     }
 
+    /// Adds one `row` of `tile`, with other features: these `numbers` and sparse `entries`.
+    pub(crate) fn push_as(
+        &mut self,
+        tile: &Tile,
+        row: usize,
+        numbers: &[f64],
+        entries: &[(u32, f64)],
+    ) {
+        self.numbers.extend_from_slice(numbers);
+        self.indices.extend(entries.iter().map(|&(index, _)| index));
+        self.values.extend(entries.iter().map(|&(_, value)| value));
+        self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
+        self.targets.extend_from_slice(tile.targets_of(row));
+        self.weights.push(tile.weights[row]);
+        self.shape.rows += 1;
+        self.shape.sparse_values += entries.len();
+    }
+
     pub(crate) fn append(&mut self, other: Self) {
         self.starts.extend(other.starts.iter().skip(1).map(|start| start + self.values.len()));
         self.numbers.extend(other.numbers);

@@ -1,5 +1,5 @@
 use super::Statistic;
-use crate::{HeldRows, Portion};
+use crate::{HeldRows, Portion, Scaling, Shape};
 
 /// Every `stride`-th row, added to the rows of `start`.
 pub(crate) struct CopyRows {
@@ -22,6 +22,80 @@ impl Statistic for CopyRows {
             (0..tile.rows()).filter(|&row| is_taken(tile.position(row))).for_each(|row| {
                 copy.push(tile, row);
             });
+        });
+    }
+
+    fn merge(&self, copy: &mut HeldRows, later: HeldRows) {
+        copy.append(later);
+    }
+}
+
+/// Some of the features of every row: the dense ones standardised, and the others still sparse.
+pub(crate) struct CopyFeatures {
+    start: HeldRows,
+    dense: Vec<usize>,
+    /// The scaling of the features that are copied.
+    scaling: Scaling,
+    /// Each feature's sparse index in the copy, if it has one.
+    indices: Vec<Option<u32>>,
+}
+
+impl CopyFeatures {
+    /// These `features` of rows of this `shape`, in rising order.
+    pub(crate) fn new(shape: &Shape, scaling: &Scaling, features: &[usize]) -> Self {
+        let (dense, sparse) =
+            features.split_at(features.partition_point(|&feature| feature < shape.dense()));
+        let mut indices = vec![None; shape.features()];
+        (0..).zip(sparse).for_each(|(index, &feature)| indices[feature] = Some(index));
+        let narrow = Shape {
+            numbers: dense.len(),
+            sparse: sparse.len(),
+            outputs: shape.outputs,
+            typical: vec![0.0; dense.len() + shape.outputs],
+            ..Shape::default()
+        };
+        Self {
+            start: HeldRows::empty(&narrow),
+            dense: dense.to_vec(),
+            scaling: scaling.of_features(features),
+            indices,
+        }
+    }
+
+    /// What is left to do to the copy's features: centring the sparse ones.
+    pub(crate) fn remaining_scaling(&self) -> Scaling {
+        let mut remaining = Scaling::identity(self.scaling.centres.len());
+        let sparse = ndarray::s![self.dense.len()..];
+        remaining.centres.slice_mut(sparse).assign(&self.scaling.centres.slice(sparse));
+        remaining
+            .inverse_scales
+            .slice_mut(sparse)
+            .assign(&self.scaling.inverse_scales.slice(sparse));
+        remaining
+    }
+}
+
+impl Statistic for CopyFeatures {
+    type Partial = HeldRows;
+
+    fn empty(&self) -> HeldRows {
+        self.start.clone()
+    }
+
+    fn add(&self, copy: &mut HeldRows, rows: &Portion) {
+        let (mut numbers, mut entries) = (Vec::new(), Vec::new());
+        rows.for_each_tile(|tile| {
+            for (row, stored) in tile.dense.iter().enumerate() {
+                numbers.clear();
+                numbers.extend(self.dense.iter().map(|&feature| stored[feature]));
+                self.scaling.fill(&mut numbers, stored);
+                self.scaling.standardise(&mut numbers);
+                entries.clear();
+                tile.for_each_entry(row, |feature, value| {
+                    entries.extend(self.indices[feature].map(|index| (index, value)))
+                });
+                copy.push_as(tile, row, &numbers, &entries);
+            }
         });
     }
 

@@ -6,7 +6,7 @@ mod pull_back;
 mod row_sizes;
 
 use crate::Portion;
-pub(crate) use copy::CopyRows;
+pub(crate) use copy::{CopyFeatures, CopyRows};
 pub use curvature::{DiagonalHessian, FullHessian};
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
 pub(crate) use pull_back::{Pull, PullSums, PullTogether};

@@ -17,6 +17,9 @@ use crate::problem::Problem;
 /// No feature is taken to have less than this share of the curvature that the average row would give it.
 const LEAST_CURVATURE: f64 = 1e-4;
 
+/// The share for one whose rows have none at all, as outliers of the Huber loss have. Some lies not far off.
+const FLAT_CURVATURE: f64 = 0.1;
+
 pub(super) struct Diagonal {
     /// Where it was taken.
     pub(super) theta: Affine,
@@ -54,13 +57,15 @@ impl Diagonal {
             let total = sum / problem.weight;
             curvatures.pop();
             for (feature, curvature) in curvatures.iter_mut().enumerate() {
+                let is_flat = *curvature == 0.0;
                 if problem.bias && !levels.contains(&feature) {
                     *curvature -= means[feature] * means[feature] / sum;
                 }
-                let floor = LEAST_CURVATURE * total * problem.features.sizes[feature].powi(2);
-                *curvature = (*curvature * problem.scaling.inverse_scales[feature].powi(2)
-                    / problem.weight)
-                    .max(floor);
+                let usual = total * problem.features.sizes[feature].powi(2);
+                let own =
+                    *curvature * problem.scaling.inverse_scales[feature].powi(2) / problem.weight;
+                *curvature =
+                    if is_flat { FLAT_CURVATURE * usual } else { own.max(LEAST_CURVATURE * usual) };
             }
             problem.scaling.pull_back(&mut means, sum);
             means.iter_mut().for_each(|mean| *mean /= sum);

@@ -34,6 +34,16 @@ struct Trial {
 }
 
 impl Line {
+    /// The rounding to expect in the slope along the step. A flat direction has no more slope than that.
+    pub(super) fn slope_rounding(&self, penalties: &Penalties, tolerances: Tolerances) -> f64 {
+        let changes = self.step.parameters().iter().enumerate();
+        tolerances.slope
+            * changes
+                .map(|(index, change)| (change * penalties.size(index)).powi(2))
+                .sum::<f64>()
+                .sqrt()
+    }
+
     /// The next point after `start`: the step's end if that improves the objective, or else a
     /// point near the minimum on the way.
     pub(super) async fn search(
@@ -47,14 +57,7 @@ impl Line {
     ) -> Result<Point, OptimError> {
         let start_penalty = penalties.value(start.theta.parameters());
         let descent = self.descent.abs();
-        let sized_step: f64 = self
-            .step
-            .parameters()
-            .iter()
-            .enumerate()
-            .map(|(index, change)| (change * penalties.size(index)).powi(2))
-            .sum();
-        let slope_rounding = tolerances.slope * sized_step.sqrt();
+        let slope_rounding = self.slope_rounding(penalties, tolerances);
         let mut low = Trial { t: 0.0, rise: 0.0, slope: -descent };
         let mut high = low;
         let mut best = None;
@@ -99,14 +102,15 @@ impl Line {
             if high.t - low.t <= 1e-9 * high.t {
                 break;
             }
-            t = between(low, high);
+            t = between(low, high, tolerances.value);
         }
         Ok(best.unwrap_or_else(|| start.clone()))
     }
 }
 
 /// Where to look for the minimum of a convex function that falls at `low` and has risen by `high`.
-fn between(low: Trial, high: Trial) -> f64 {
+/// A rise within `rounding` says nothing.
+fn between(low: Trial, high: Trial, rounding: f64) -> f64 {
     let width = high.t - low.t;
     if !(high.rise.is_finite() && high.slope.is_finite()) {
         return low.t + width / 16.0;
@@ -116,7 +120,7 @@ fn between(low: Trial, high: Trial) -> f64 {
     let meeting = (high.slope - (high.rise - low.rise) / width) / (high.slope - low.slope);
     let share = if high.slope <= 0.0 {
         0.3
-    } else if meeting < 0.25 {
+    } else if meeting < 0.25 && (high.rise - low.rise).abs() > rounding {
         meeting.max(if low.t == 0.0 { 1e-6 } else { 0.05 })
     } else {
         secant.clamp(if low.t == 0.0 { 0.1 } else { 0.25 }, 0.9)

@@ -21,6 +21,9 @@ const DAMPING: f64 = 0.3;
 /// Without a penalty, so many slow steps suggest an optimum at infinity, which only exact ones show.
 const SLOW_UNPENALISED_STEPS: usize = 3;
 
+/// A diagonal costs a pass, and is taken afresh after this many slow steps.
+const SLOW_STEPS_PER_DIAGONAL: usize = 12;
+
 enum Model {
     Diagonal(Option<Diagonal>),
     Gram(Array2<f64>, Option<Kronecker>),
@@ -65,6 +68,10 @@ impl Metric {
         let hessian_price = match size.hessian_work() {
             _ if !may_form_hessian => usize::MAX,
             work if work < 2e5 => 0,
+            // A step with a Hessian also multiplies by it, and solves with its factor.
+            work if start == Start::Hessian => {
+                2 + (work / (size.pass_work() + 4.0 * (size.parameters as f64).powi(2))) as usize
+            }
             work => 2 + (work / size.pass_work()) as usize,
         };
         Ok(Self {
@@ -153,9 +160,13 @@ impl Metric {
         }
         match &mut self.model {
             Model::Diagonal(diagonal) => {
+                let is_old =
+                    self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
                 let has_moved = |old: &Diagonal| {
                     !problem.is_quadratic()
-                        && moved(&point.theta, &old.theta, -1.0).norm() > 0.2 * point.theta.norm()
+                        && (is_old
+                            || moved(&point.theta, &old.theta, -1.0).norm()
+                                > 0.2 * point.theta.norm())
                 };
                 if diagonal.as_ref().is_none_or(has_moved) {
                     *diagonal = None;
@@ -252,9 +263,14 @@ impl Metric {
                 self.history.solve(&mut step, free, false, |vector| kronecker.solve(vector))
             }
             Model::Hessian(hessian, Some(active_set)) => {
-                is_on_face = active_set.spans(face);
-                if is_on_face {
-                    self.history.solve(&mut step, free, false, |vector| {
+                let members = active_set.as_mask(theta, face, penalties);
+                is_on_face = members.is_some();
+                if let Some(members) = members {
+                    step.parameters_mut()
+                        .iter_mut()
+                        .zip(&members)
+                        .for_each(|(change, mask)| *change *= mask);
+                    self.history.solve(&mut step, free.and(Some(&members)), false, |vector| {
                         active_set.solve(vector.parameters_mut())
                     });
                     let ends = theta.iter().zip(step.parameters()).zip(&face.pieces);

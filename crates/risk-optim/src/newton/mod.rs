@@ -46,8 +46,8 @@ pub(crate) struct Newton<'a> {
 struct Gains {
     first: Option<f64>,
     last: f64,
+    /// The last that was clearly below all before it, and the steps since.
     least: f64,
-    /// Steps since the least.
     stalled: usize,
 }
 
@@ -55,8 +55,11 @@ impl Gains {
     /// Takes in the next, and says whether it is short of the hundredfold fall that a good metric gives.
     fn record(&mut self, gain: f64) -> bool {
         self.first.get_or_insert(gain);
-        self.stalled = if gain < self.least { 0 } else { self.stalled + 1 };
-        self.least = self.least.min(gain);
+        self.stalled += 1;
+        if gain < 0.9 * self.least {
+            self.stalled = 0;
+            self.least = gain;
+        }
         gain > 0.01 * std::mem::replace(&mut self.last, gain)
     }
 
@@ -150,6 +153,7 @@ impl<'a> Newton<'a> {
             let has_settled = self.is_settled(&line.step, tolerances)
                 || (!can_escape
                     && (is_stationary()
+                        || line.descent.abs() <= 0.1 * line.slope_rounding(penalties, tolerances)
                         || (gains.stalled > PATIENCE && gains.least <= 1e-4 * tolerances.gap)));
             let may_pass = || {
                 is_unpenalised

@@ -10,6 +10,10 @@ use super::factor::Factor;
 use crate::OptimError;
 use crate::penalties::{Face, Penalties};
 
+/// A pinned parameter whose slope is within this many times the members' may be only tied with its
+/// kink, as one of a softmax feature's weights often is.
+const TIED_SLOPE: f64 = 3.0;
+
 /// q(θ) = g·(θ − a) + ½(θ − a)ᵀH(θ − a), around the anchor a.
 pub(crate) struct Quadratic<'a> {
     /// H, symmetric and stored row by row.
@@ -72,10 +76,26 @@ impl ActiveSet {
         })
     }
 
-    /// Whether the free parameters are those of `face`.
-    pub(crate) fn spans(&self, face: &Face) -> bool {
-        let free = (0..self.point.len()).filter(|&index| face.is_free(index)).count();
-        free == self.members.len() && self.members.iter().all(|member| face.is_free(member.index))
+    /// 1 for each member and 0 for the other parameters, if a step in the members alone will do: they
+    /// are the ones that are off their kinks at `theta`, and no other is much steeper on `face`.
+    pub(crate) fn as_mask(
+        &self,
+        theta: &[f64],
+        face: &Face,
+        penalties: &Penalties,
+    ) -> Option<Vec<f64>> {
+        let mut mask = vec![0.0; theta.len()];
+        self.members.iter().for_each(|member| mask[member.index] = 1.0);
+        let mut steepest = [0.0_f64; 2];
+        for (index, (value, piece)) in theta.iter().zip(&face.pieces).enumerate() {
+            let is_member = mask[index] == 1.0;
+            if is_member != (piece.lower < *value && *value < piece.upper) {
+                return None;
+            }
+            let own = &mut steepest[usize::from(is_member)];
+            *own = own.max(face.slopes[index].abs() / penalties.size(index));
+        }
+        (steepest[0] <= TIED_SLOPE * steepest[1]).then_some(mask)
     }
 
     /// Multiplies the free entries of `vector` by the inverse of their Hessian.
