@@ -26,7 +26,8 @@ impl StoreBuilder {
             indices: Shelf::new(false),
             values: Shelf::new(false),
         };
-        Self { store, pending: Record::default(), room }
+        let pending = Record { cells: Vec::with_capacity(batch_rows * layout.width()), ..Record::default() };
+        Self { store, pending, room }
     }
 
     /// Starts the next row with these sparse `entries`. Those at the `lifted` indices become its numbers.

@@ -10,8 +10,11 @@ use crate::{Estimator, FitError, LossKind, scores};
 /// The program itself, and what its allocator keeps from reading the table.
 const BASE_BYTES: usize = 14 << 20;
 
-/// A thread's stack and tiles.
+/// A thread's stack and scratch.
 const THREAD_BYTES: usize = 1 << 20;
+
+/// The most rows of which a thread holds copies, in its tiles.
+const COPIED_ROWS: usize = 3 * 64;
 
 /// More than two fits are under way only as far as they fit in this.
 const PARALLEL_BYTES: usize = 1 << 30;
@@ -46,6 +49,7 @@ pub(super) struct Budget {
     per_idle_fit: usize,
     rows: usize,
     batch: usize,
+    tiles: usize,
     /// Minibatches are drawn from anywhere, so their rows cannot be streamed.
     needs_rows: bool,
     was_streamed: bool,
@@ -76,6 +80,7 @@ impl Budget {
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
             rows: rows + 2 * dataset.rows(),
             batch,
+            tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch),
             needs_rows,
             was_streamed: dataset.is_streamed(),
         }
@@ -84,18 +89,14 @@ impl Budget {
     /// The most that a solver could have, with the rows streamed if they can be.
     pub(super) fn for_solver(&self, fits: usize) -> usize {
         self.limit.saturating_sub(
-            self.besides_solver(!self.needs_rows, fits)
-                + self.per_fit
-                + self.per_worker(!self.needs_rows),
-        )
+            self.besides_solver(!self.needs_rows, fits) + self.per_fit + self.per_worker(!self.needs_rows)) / 6 * 5
     }
 
     /// Shares the memory out, for this many `fits` in all at this `cost`.
     pub(super) fn allot(&self, cost: Cost, fits: usize) -> Result<Allotment, FitError> {
         let bytes = |is_streamed: bool, at_once: usize, workers: usize| {
-            let solving = cost
-                .bytes(at_once, workers)
-                .saturating_add(at_once * self.per_fit + workers * self.per_worker(is_streamed));
+            // An allocator keeps some of what a solver frees.
+ let solving = (cost.bytes(at_once, workers) / 5).saturating_mul(6).saturating_add(at_once * self.per_fit + workers * self.per_worker(is_streamed));
             solving
                 .max(self.results + self.per_worker(is_streamed))
                 .saturating_add(self.besides_solver(is_streamed, fits))
@@ -129,6 +130,6 @@ impl Budget {
     }
 
     fn per_worker(&self, is_streamed: bool) -> usize {
-        THREAD_BYTES + if is_streamed { self.batch } else { 0 }
+        THREAD_BYTES + self.tiles + if is_streamed { self.batch } else { 0 }
     }
 }
