@@ -3,30 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::text::{NameIndex, is_missing, missing_numbers, normalised, shortened};
-use crate::{Batch, CellType, DataError, Encoding, LearntColumn, Schema};
-
-/// One cell of a row to predict for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Value<'a> {
-    /// Nothing is known.
-    Missing,
-    /// A number. NaN is missing.
-    Number(f64),
-    /// A level, or a number written with a decimal point.
-    Text(&'a str),
-}
-
-impl From<f64> for Value<'_> {
-    fn from(number: f64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl<'a> From<&'a str> for Value<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(text)
-    }
-}
+use crate::{Batch, CellType, DataError, Encoding, LearntColumn, Schema, Value};
 
 /// A cell in the terms of an [`Encoding`].
 #[derive(Debug, Clone, Copy, PartialEq)]

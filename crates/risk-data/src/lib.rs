@@ -16,10 +16,11 @@ mod split;
 mod store;
 mod table;
 mod text;
+mod value;
 
 pub use batch::{Batch, SparseRows};
 pub use dataset::{Dataset, Memory};
-pub use encoder::{Coded, Encoder, Recoder, Value};
+pub use encoder::{Coded, Encoder, Recoder};
 pub use encoding::{Encoding, LearntColumn, Level};
 pub use error::{Cell, DataError};
 pub use generator::{Generated, Generator, Response};
@@ -27,7 +28,8 @@ pub use output::OutputFile;
 pub use schema::{Column, Place, Schema};
 pub use split::{Arrays, Line, Part, Split, Splitting, Subset, TestRows};
 pub use table::{
-    CellType, ColumnRoles, Decimal, Format, Input, LeftOut, LevelCase, Quotes, ReadOptions,
-    Reading, RowBlock, RowRequest, Totals, read_rows,
+    ColumnRoles, Decimal, Format, Input, LeftOut, LevelCase, Quotes, ReadOptions, Reading,
+    RowBlock, RowRequest, Totals, read_rows,
 };
 pub use text::{Matching, find_level, find_names, spreadsheet_text};
+pub use value::{CellType, Value};

@@ -15,6 +15,7 @@ mod plan;
 mod problem;
 mod quadratic;
 mod ridge;
+mod size;
 mod solver;
 mod tolerances;
 mod working_set;

@@ -8,9 +8,9 @@ use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, solve_unpenalised};
 use crate::null_model::NullModel;
-use crate::plan::MATRIX_LIMIT;
 use crate::problem::{Curved, Problem};
 use crate::ridge::Ridge;
+use crate::size::MATRIX_LIMIT;
 use crate::working_set::{WorkingSet, entries};
 use crate::{Algorithm, Fit, OptimError, Plan, Solver, Start};
 

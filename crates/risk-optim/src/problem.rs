@@ -9,7 +9,7 @@ use risk_grad::vector::sum;
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
 
 use crate::penalties::{Features, Penalties};
-use crate::plan::Size;
+use crate::size::Size;
 use crate::{OptimError, Solver};
 
 pub(crate) type SharedLoss<'a> = Arc<dyn NewtonLoss + 'a>;

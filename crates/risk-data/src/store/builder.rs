@@ -26,7 +26,8 @@ impl StoreBuilder {
             indices: Shelf::new(false),
             values: Shelf::new(false),
         };
-        let pending = Record { cells: Vec::with_capacity(batch_rows * layout.width()), ..Record::default() };
+        let pending =
+            Record { cells: Vec::with_capacity(batch_rows * layout.width()), ..Record::default() };
         Self { store, pending, room }
     }
 

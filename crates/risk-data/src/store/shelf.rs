@@ -13,6 +13,8 @@ use crate::DataError;
 /// A new slab is as large as all before it, within these bounds.
 const SLAB_BYTES: Range<usize> = 1 << 18..32 << 20;
 
+const HUGE_PAGE: usize = 2 << 20;
+
 #[derive(Debug)]
 pub(crate) struct Shelf<T> {
     is_spilled: bool,
@@ -57,7 +59,13 @@ impl<T: Pod> Shelf<T> {
             if self.slabs.last().is_none_or(|slab| start + bytes.len() > slab.len()) {
                 let records =
                     (self.bytes.clamp(SLAB_BYTES.start, SLAB_BYTES.end) / bytes.len()).max(1);
-                let slab = MmapMut::map_anon(records * bytes.len())?;
+                let size = records * bytes.len();
+                // Only a whole number of huge pages is sure to start at one.
+                let slab = MmapMut::map_anon(if size > 4 * HUGE_PAGE {
+                    size.next_multiple_of(HUGE_PAGE)
+                } else {
+                    size
+                })?;
                 // Only advice: a kernel without huge pages refuses it, and nothing is lost.
                 #[cfg(target_os = "linux")]
                 let _ = slab.advise(memmap2::Advice::HugePage);

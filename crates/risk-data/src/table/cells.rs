@@ -104,11 +104,13 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     let (sums, squares, holes) =
         (&mut block.sums[..width], &mut block.squares[..width], &mut block.holes[..width]);
     for row in block.values.chunks_exact(width.max(1)) {
-        for (slot, &value) in row[..width].iter().enumerate() {
+        for (((&value, sum), squares), holes) in
+            row.iter().zip(&mut *sums).zip(&mut *squares).zip(&mut *holes)
+        {
             let present = if value.is_nan() { 0.0 } else { value };
-            sums[slot] += present;
-            squares[slot] += present * present;
-            holes[slot] += usize::from(value.is_nan());
+            *sum += present;
+            *squares += present * present;
+            *holes += usize::from(value.is_nan());
         }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) use lines::Lines;
 pub(crate) use options::usual_missing;
 pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
 pub(crate) use read::Table;
-pub use rows::{CellType, RowBlock, RowRequest, read_rows};
+pub use rows::{RowBlock, RowRequest, read_rows};
 
 /// Why a column was not used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -40,19 +40,19 @@ pub(super) fn plain_prefix(
         if Some(window[end]) == decimal.map(Decimal::mark) {
             let (fraction, count) = leading_digits(window[end + 1..].first_chunk()?);
             digits = digits * WHOLE_POWERS_OF_TEN[count] + fraction;
-            if count == 8
-                && whole_digits > 0
-                && let Some((magnitude, more)) =
-                    long_number(digits, window[end + 9..].first_chunk()?)
-            {
-                return Some((
-                    f64::from_bits(magnitude.to_bits() | (sign as u64) << 63),
-                    end + 9 + more,
-                ));
-            }
             // A branch, kept from being folded away, lets the processor guess where the next cell
             // starts without waiting for this count.
             if count != *usual_decimals {
+                if count == 8
+                    && whole_digits > 0
+                    && let Some((magnitude, more)) =
+                        long_number(digits, window[end + 9..].first_chunk()?)
+                {
+                    return Some((
+                        f64::from_bits(magnitude.to_bits() | (sign as u64) << 63),
+                        end + 9 + more,
+                    ));
+                }
                 *usual_decimals = std::hint::black_box(count);
             }
             (decimals, end) = (count, end + 1 + (*usual_decimals).min(8));

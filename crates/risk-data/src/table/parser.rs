@@ -81,7 +81,11 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
             parser.block.lines + 1,
         );
         let mut is_dropped = plan.dropped_rows.contains(&(offset + position as u64));
-        let plain = short_cut.as_mut().and_then(|short_cut| short_cut.read(&text[position..], row));
+        // No closure, which would be compiled for the oldest processors.
+        let plain = match &mut short_cut {
+            Some(short_cut) => short_cut.read(&text[position..], row),
+            None => None,
+        };
         let length = plain.unwrap_or_else(|| parser.splitter.read(rest));
         let span = position..position + length;
         position = span.end;

@@ -6,25 +6,7 @@ use super::plan::{Kind, Plan};
 use super::scan::Scan;
 use super::survey::Survey;
 use super::{Decimal, Format, Input, ReadOptions, Totals};
-use crate::{DataError, Value, find_names};
-
-/// What the cells of a column are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CellType {
-    /// Numbers.
-    Number,
-    /// Levels.
-    Text,
-    /// Levels, of which `NA` is one.
-    TextWithNa,
-}
-
-impl CellType {
-    /// The type of a column that has these `levels`.
-    pub fn of_levels<'a>(levels: impl IntoIterator<Item = &'a String>) -> Self {
-        if levels.into_iter().any(|level| level == "NA") { Self::TextWithNa } else { Self::Text }
-    }
-}
+use crate::{CellType, DataError, Value, find_names};
 
 /// The columns for [`read_rows`] to read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

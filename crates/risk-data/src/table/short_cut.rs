@@ -17,6 +17,8 @@ struct Column {
 pub(super) struct ShortCut<'p> {
     plan: &'p Plan,
     columns: Vec<Column>,
+    /// The slots of the numbers that a row starts with, bar its last cell.
+    leading: Vec<usize>,
     decimal: Option<Decimal>,
     /// The last row's cells that were not plain numbers: each one's slot, and its place in the row.
     pub(super) others: Vec<(usize, Range<usize>)>,
@@ -33,7 +35,9 @@ impl<'p> ShortCut<'p> {
         let decimal = plan.decimal.filter(|decimal| decimal.mark() != plan.dialect.delimiter);
         let is_possible =
             plan.kept.is_empty() && plan.names.iter().skip(1).all(|name| !name.is_empty());
-        is_possible.then_some(Self { plan, columns, decimal, others: Vec::new() })
+        let numbers = columns[..columns.len() - 1].iter().take_while(|column| !column.is_text);
+        let leading = numbers.map(|column| column.slot).collect();
+        is_possible.then_some(Self { plan, columns, leading, decimal, others: Vec::new() })
     }
 
     /// Reads the numbers of the row that `text` starts with into `slots`, lists its other cells, and
@@ -42,26 +46,29 @@ impl<'p> ShortCut<'p> {
     #[inline(always)]
     pub(super) fn read(&mut self, text: &str, slots: &mut [f64]) -> Option<usize> {
         let (bytes, delimiter) = (text.as_bytes(), self.plan.dialect.delimiter);
-        let ends_cell = |at: usize| {
-            bytes.get(at).is_some_and(|&byte| byte == delimiter || byte == b'\n' || byte == b'\r')
-        };
+
         self.others.clear();
-        let [mut start, mut usual_decimals, mut numbers, mut texts] = [0; 4];
+        let (done, mut start) = self.read_leading(bytes, slots);
+        let [mut usual_decimals, mut texts] = [0; 2];
+        let mut numbers = self.columns.len();
         let last = self.columns.len() - 1;
-        for (index, &Column { slot, is_text }) in self.columns.iter().enumerate() {
-            let number = if is_text {
-                None
-            } else {
-                plain_prefix(&bytes[start..], self.decimal, &mut usual_decimals)
-            };
-            let end = match number.filter(|&(_, length)| ends_cell(start + length)) {
-                Some((number, length)) => {
+        for (index, &Column { slot, is_text }) in self.columns.iter().enumerate().skip(done) {
+            let rest = &bytes[start..];
+            let number =
+                if is_text { None } else { plain_prefix(rest, self.decimal, &mut usual_decimals) };
+            let end = match number {
+                Some((number, length)) if rest.get(length) == Some(&delimiter) && index < last => {
                     slots[slot] = number;
-                    numbers += 1;
+                    start += length + 1;
+                    continue;
+                }
+                Some((number, length)) if matches!(rest.get(length), Some(b'\n' | b'\r')) => {
+                    slots[slot] = number;
                     start + length
                 }
-                None => {
+                _ => {
                     let (cell, end) = self.other_cell(text, start, index)?;
+                    numbers -= 1;
                     texts += usize::from(!cell.is_empty());
                     self.others.extend((slot < self.plan.slots.len()).then_some((slot, cell)));
                     end
@@ -74,6 +81,25 @@ impl<'p> ShortCut<'p> {
         }
         let is_ordinary = numbers > 0 && numbers + texts > last.min(1);
         is_ordinary.then(|| start + usize::from(bytes[start - 1..].starts_with(b"\r\n")))
+    }
+
+    /// Reads numbers up to the first other cell, in a loop that has nothing else to keep in its
+    /// registers. Returns how many, and their length.
+    #[inline(always)]
+    fn read_leading(&self, bytes: &[u8], slots: &mut [f64]) -> (usize, usize) {
+        let (decimal, delimiter) = (self.decimal, self.plan.dialect.delimiter);
+        let mut rest = bytes;
+        let mut usual_decimals = 0;
+        let mut unread = &self.leading[..];
+        while let [slot, later @ ..] = unread
+            && let Some((number, length)) = plain_prefix(rest, decimal, &mut usual_decimals)
+            && let Some(next) = rest[length..].strip_prefix(&[delimiter])
+        {
+            slots[*slot] = number;
+            rest = next;
+            unread = later;
+        }
+        (self.leading.len() - unread.len(), bytes.len() - rest.len())
     }
 
     /// The cell at `start` without its quotes or padding, and the place of the byte that ends it.

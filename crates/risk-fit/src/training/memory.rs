@@ -78,7 +78,8 @@ impl Budget {
                 + scores::bytes(classes, test_rows),
             per_fit: picks + if has_pilot { huber::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
-            rows: rows + 2 * dataset.rows(),
+            // Rows are held in pages that they do not quite fill.
+            rows: rows + rows / 16 + 2 * dataset.rows(),
             batch,
             tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch),
             needs_rows,
@@ -89,14 +90,20 @@ impl Budget {
     /// The most that a solver could have, with the rows streamed if they can be.
     pub(super) fn for_solver(&self, fits: usize) -> usize {
         self.limit.saturating_sub(
-            self.besides_solver(!self.needs_rows, fits) + self.per_fit + self.per_worker(!self.needs_rows)) / 6 * 5
+            self.besides_solver(!self.needs_rows, fits)
+                + self.per_fit
+                + self.per_worker(!self.needs_rows),
+        ) / 6
+            * 5
     }
 
     /// Shares the memory out, for this many `fits` in all at this `cost`.
     pub(super) fn allot(&self, cost: Cost, fits: usize) -> Result<Allotment, FitError> {
         let bytes = |is_streamed: bool, at_once: usize, workers: usize| {
             // An allocator keeps some of what a solver frees.
- let solving = (cost.bytes(at_once, workers) / 5).saturating_mul(6).saturating_add(at_once * self.per_fit + workers * self.per_worker(is_streamed));
+            let solving = (cost.bytes(at_once, workers) / 5)
+                .saturating_mul(6)
+                .saturating_add(at_once * self.per_fit + workers * self.per_worker(is_streamed));
             solving
                 .max(self.results + self.per_worker(is_streamed))
                 .saturating_add(self.besides_solver(is_streamed, fits))

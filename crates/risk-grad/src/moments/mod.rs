@@ -11,6 +11,7 @@ mod summary;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::double_double::DoubleDouble;
+use crate::kernels::simd::vectorised;
 use crate::samples::check_weights;
 use crate::{Affine, GradError, Samples, Shape, Tile};
 use columns::Columns;
@@ -190,8 +191,18 @@ impl Moments {
     /// ȳ − w·x̄ − b for one output. The terms can be huge and cancel, hence the extra digits.
     fn mean_residual(&self, output: usize, weights: ArrayView1<f64>, bias: f64) -> f64 {
         let start = self.precise_mean(self.features + output) - bias.into();
-        let terms = self.columns.means.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
-        terms.fold(start, |sum, (&mean, &weight)| sum - mean * weight).rounded()
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut sum = start;
+                for (&mean, &weight) in self.columns.means.iter().zip(weights) {
+                    if weight != 0.0 {
+                        sum = sum - mean * weight;
+                    }
+                }
+                sum.rounded()
+            },
+        )
     }
 
     pub(crate) fn precise_mean(&self, column: usize) -> DoubleDouble {

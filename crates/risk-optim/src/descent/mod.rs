@@ -3,6 +3,7 @@
 mod check;
 mod landscape;
 mod matrix_free;
+mod outcome;
 mod reference;
 mod run;
 mod spectral;
@@ -13,7 +14,7 @@ use crate::OptimError;
 use crate::steppers::Sampling;
 pub use check::{Reason, StepCheck, Verdict};
 pub use landscape::{Figure, FigureKind, Landscape};
-pub use run::{DescentRun, StopReason};
+pub use outcome::{DescentRun, StopReason};
 pub use surveying::gradient_variance;
 pub use trace::{TracePoint, measured_rate};
 

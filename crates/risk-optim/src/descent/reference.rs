@@ -107,7 +107,7 @@ impl<'p, 'a> Reference<'p, 'a> {
         }
     }
 
-    /// The work of a solve, in the units of [`Size`](crate::plan::Size).
+    /// The work of a solve, in the units of [`Size`](crate::size::Size).
     pub(super) fn solve_work(&self) -> f64 {
         let size = self.problem.size();
         let iterative =

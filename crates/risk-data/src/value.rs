@@ -1,0 +1,42 @@
+//! Cells, as a caller or a table gives them.
+
+/// One cell of a row to predict for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Value<'a> {
+    /// Nothing is known.
+    Missing,
+    /// A number. NaN is missing.
+    Number(f64),
+    /// A level, or a number written with a decimal point.
+    Text(&'a str),
+}
+
+impl From<f64> for Value<'_> {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+/// What the cells of a column are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CellType {
+    /// Numbers.
+    Number,
+    /// Levels.
+    Text,
+    /// Levels, of which `NA` is one.
+    TextWithNa,
+}
+
+impl CellType {
+    /// The type of a column that has these `levels`.
+    pub fn of_levels<'a>(levels: impl IntoIterator<Item = &'a String>) -> Self {
+        if levels.into_iter().any(|level| level == "NA") { Self::TextWithNa } else { Self::Text }
+    }
+}

@@ -1,0 +1,80 @@
+//! How large a problem is, and the work in each kind of step.
+
+use risk_grad::Shape;
+
+/// The most rows and columns of a matrix that is decomposed or factored: it takes 290 MB.
+pub(crate) const MATRIX_LIMIT: usize = 6000;
+
+/// The sizes that costs are counted in.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Size {
+    pub(crate) rows: usize,
+    pub(crate) features: usize,
+    pub(crate) outputs: usize,
+    pub(crate) parameters: usize,
+    pub(crate) dense: usize,
+    /// The levels and sparse values in an average row.
+    pub(crate) entries: f64,
+    pub(crate) is_sparse: bool,
+}
+
+impl Size {
+    pub(crate) fn of(shape: &Shape, bias: bool) -> Self {
+        let (features, dense) = (shape.features(), shape.dense());
+        let entries =
+            shape.levels.len() as f64 + shape.sparse_values as f64 / shape.rows.max(1) as f64;
+        Self {
+            rows: shape.rows,
+            features,
+            outputs: shape.outputs,
+            parameters: (shape.outputs * (features + usize::from(bias))).max(1),
+            dense,
+            entries,
+            is_sparse: features as f64 > 4.0 * (dense as f64 + entries),
+        }
+    }
+
+    /// Whether λ = 0 can be certified: that takes a decomposition, and the Hessian unless it is the moments.
+    pub(crate) fn allows_zero(self, is_quadratic: bool) -> bool {
+        if is_quadratic {
+            self.rows.min(self.features) <= MATRIX_LIMIT
+        } else {
+            self.parameters <= MATRIX_LIMIT
+        }
+    }
+
+    /// Whether a penalty with kinks is best minimised with the whole Hessian.
+    pub(crate) fn suits_hessian(self) -> bool {
+        self.parameters <= (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)
+    }
+
+    /// The work in one pass, in dense multiplications. A sparse one costs about four.
+    pub(crate) fn pass_work(self) -> f64 {
+        (self.rows * self.outputs) as f64 * (2.0 * self.dense as f64 + 8.0 * self.entries + 40.0)
+    }
+
+    /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.
+    pub(crate) fn gram_work(self) -> f64 {
+        let dense = self.dense as f64;
+        self.rows as f64
+            * (dense * (dense / 4.0 + 4.0) + self.entries * (dense + 4.0 * self.entries))
+    }
+
+    /// The work in forming the Hessian and factoring it.
+    pub(crate) fn hessian_work(self) -> f64 {
+        (self.outputs * (self.outputs + 1) / 2) as f64 * self.gram_work()
+            + (self.parameters as f64).powi(3) / 8.0
+    }
+
+    /// The work in a spectral decomposition of the features.
+    pub(crate) fn spectrum_work(self) -> f64 {
+        let (short, long) = (self.rows.min(self.features) as f64, self.features as f64);
+        short * short * (2.0 * short + long)
+    }
+
+    /// How many past steps correct the curvature: as many as cost less than a pass.
+    pub(crate) fn history(self) -> usize {
+        let most = if self.parameters > 1 << 16 { 8 } else { 30 };
+        ((self.pass_work() / (16 * self.parameters) as f64) as usize).clamp(6, most)
+    }
+}
