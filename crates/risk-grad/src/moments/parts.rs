@@ -114,8 +114,8 @@ impl PartMoments {
                 }
             }
         };
-        let lanes = rows.shape().lanes(usize::from(shape.parts) * shape.features().pow(2) / 2);
-        let mut partials = sum_blocks(rows, lanes, &BTreeMap::new, &add, &merge)?;
+        let size = usize::from(shape.parts) * shape.features().pow(2) / 2;
+        let mut partials = sum_blocks(rows, size, &BTreeMap::new, &add, &merge)?;
         Ok((0..shape.parts).map(|part| partials.remove(&part).map(Partial::finish)).collect())
     }
 }

@@ -81,13 +81,13 @@ pub(super) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> V
     });
 
     // A request's lanes, and so its rounding, must not depend on the company that it keeps.
-    let mut by_lanes: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    let mut by_size: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     for (askers, statistic) in shared.chain(alone) {
-        let lanes = shape.lanes(statistic.size().max(shape.features() * shape.outputs));
-        by_lanes.entry(lanes).or_default().push((askers, statistic));
+        let size = statistic.size().max(shape.features() * shape.outputs);
+        by_size.entry(size).or_default().push((askers, statistic));
     }
     let mut answers: Vec<Answer> = requests.iter().map(|_| Err(GradError::Empty("rows"))).collect();
-    for (lanes, jobs) in by_lanes {
+    for (size, jobs) in by_size {
         let empty = || jobs.iter().map(|(_, statistic)| statistic.empty()).collect();
         let add = |partials: &mut Vec<Partial>, block: &Block| {
             for ((askers, statistic), partial) in jobs.iter().zip(partials) {
@@ -99,7 +99,7 @@ pub(super) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> V
             let triples = jobs.iter().zip(partials).zip(later);
             triples.for_each(|(((_, statistic), partial), later)| statistic.merge(partial, later));
         };
-        let partials = match sum_blocks(rows, lanes, &empty, &add, &merge) {
+        let partials = match sum_blocks(rows, size, &empty, &add, &merge) {
             Ok(partials) => partials,
             Err(error) => return requests.iter().map(|_| Err(error.clone())).collect(),
         };

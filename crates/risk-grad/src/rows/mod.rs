@@ -18,6 +18,9 @@ pub use shape::Shape;
 pub(crate) use tile::{Frame, Scratch};
 pub use tile::{Portion, Tile};
 
+/// The most values in a partial sum that takes no memory to speak of.
+const SMALL_SUM: usize = 512;
+
 /// Rows that can be visited any number of times, in blocks with fixed boundaries.
 pub trait Rows: Send + Sync {
     /// The columns, and how many rows there are.
@@ -45,17 +48,17 @@ pub trait Rows: Send + Sync {
     }
 }
 
-/// Sums over all blocks. They are cut into `lanes` stretches, which are summed in parallel and
+/// Sums over all blocks. They are cut into lanes, which are summed in parallel into `size` values each and
 /// merged in order, so the rounding depends on neither the threads nor the storage.
 pub(crate) fn sum_blocks<T: Send>(
     rows: &dyn Rows,
-    lanes: usize,
+    size: usize,
     empty: &(dyn Fn() -> T + Sync),
     add: &(dyn Fn(&mut T, &Block) + Sync),
     merge: &(dyn Fn(&mut T, T) + Sync),
 ) -> Result<T, GradError> {
     let blocks = rows.blocks();
-    let lanes = lanes.min(blocks).max(1);
+    let lanes = rows.shape().lanes(size).min(blocks).max(1);
     let sum_lane = |lane: usize| {
         let mut partial = empty();
         let stretch = blocks * lane / lanes..blocks * (lane + 1) / lanes;
@@ -65,11 +68,14 @@ pub(crate) fn sum_blocks<T: Send>(
         return sum_lane(0);
     }
     let workers = rows.workers().max(1);
+    // More lanes at once spare the threads waiting for each other, if there is room for their sums.
+    let has_room = size <= SMALL_SUM && workers >= rayon::current_num_threads();
+    let at_once = if has_room { 8 * workers } else { workers };
     // Inside the pool, handing out the next lanes wakes nobody.
     rayon::scope(|_| {
         let mut total = None;
-        for first in (0..lanes).step_by(workers) {
-            let wave = (first..lanes.min(first + workers)).into_par_iter().with_max_len(1);
+        for first in (0..lanes).step_by(at_once) {
+            let wave = (first..lanes.min(first + at_once)).into_par_iter().with_max_len(1);
             for partial in wave.map(sum_lane).collect::<Result<Vec<T>, _>>()? {
                 match &mut total {
                     Some(total) => merge(total, partial),
