@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use risk_core::{ElasticNet, Reduction};
 use risk_data::{Dataset, Schema};
-use risk_optim::{Demand, Descent, DescentRun, Method, OptimError, Solver, StepCheck};
+use risk_optim::{Descent, DescentRun, Method, OptimError, Solver, StepCheck};
 
-use crate::training::Job;
+use crate::training::Training;
 use crate::{FitError, LossKind, Model, target};
 
 /// A loss, a kind of penalty and a solver.
@@ -82,8 +82,7 @@ impl Estimator {
     ) -> Result<Fitted, FitError> {
         let dataset = self.prepare(dataset, &[lambda])?;
         let fit = || {
-            let training =
-                Job::plan(self, &dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0);
+            let training = Training::for_one_fit(self, &dataset, lambda)?;
             training.finish(&mut training.start_whole()?.observed(progress), lambda)
         };
         fit().map_err(|error| error.named(dataset.schema()))
@@ -99,8 +98,7 @@ impl Estimator {
         let estimator = Self { descent: Some(descent), ..*self };
         let dataset = estimator.prepare(dataset, &[lambda])?;
         let check = || {
-            let training =
-                Job::plan(&estimator, &dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0);
+            let training = Training::for_one_fit(&estimator, &dataset, lambda)?;
             Ok(descent.check(training.landscape(lambda)?)?)
         };
         check().map_err(|error: FitError| error.named(dataset.schema()))

@@ -4,6 +4,7 @@ use risk_grad::{Affine, Selection, View};
 use risk_optim::{Fit, OptimError};
 
 use super::held_out::{HeldOut, refuse_wild_cell};
+use super::memory::MOST_FITS;
 use super::{Learner, Training};
 use crate::{Estimate, FitError};
 
@@ -48,7 +49,7 @@ impl<'t, 'a> Folds<'t, 'a> {
     ) -> Result<Vec<FoldResult>, FitError> {
         let training = self.training;
         let allotment = training.job.allotment;
-        let is_one_of_many = self.learners.len() > 16;
+        let is_one_of_many = self.learners.len() > MOST_FITS;
         let mut results = Vec::new();
         for learners in self.learners.chunks_mut(allotment.fits) {
             let tasks = (results.len() as u16 + 1..).zip(learners).map(|(part, kept)| async move {

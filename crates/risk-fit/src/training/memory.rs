@@ -19,8 +19,8 @@ const COPIED_ROWS: usize = 3 * 64;
 /// More than two fits are under way only as far as they fit in this.
 const PARALLEL_BYTES: usize = 1 << 30;
 
-/// The most fits that are under way at once.
-const MOST_FITS: usize = 16;
+/// The most fits that are under way at once, or that are kept until the grid grows.
+pub(super) const MOST_FITS: usize = 16;
 
 /// For each feature, and again for each weight, while the model is built, scored and written out.
 const MODEL_BYTES: usize = 200;

@@ -98,6 +98,15 @@ impl<'a> Job<'a> {
 }
 
 impl<'a> Training<'a> {
+    /// One fit at `lambda`, on all of `dataset`.
+    pub(crate) fn for_one_fit(
+        estimator: &'a Estimator,
+        dataset: &'a Dataset<'a>,
+        lambda: f64,
+    ) -> Result<Self, FitError> {
+        Ok(Job::plan(estimator, dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0))
+    }
+
     /// A path on all the rows.
     pub(crate) fn start_whole(&self) -> Result<Learner<'a>, FitError> {
         self.view.run(Learner::start(&self.job, &self.view))

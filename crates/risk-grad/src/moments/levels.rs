@@ -27,8 +27,7 @@ fn pair(level: usize, earlier: usize) -> usize {
 impl LevelSums {
     pub(super) fn empty(shape: &Shape) -> Self {
         let levels = shape.levels.iter().sum();
-        let mut origin = shape.typical.clone();
-        origin.splice(shape.numbers..shape.numbers, shape.holed.iter().map(|_| 0.0));
+        let origin = shape.typical_with_flags();
         Self {
             sums: vec![0.0; levels * origin.len()],
             pairs: vec![0.0; pair(levels, 0)],

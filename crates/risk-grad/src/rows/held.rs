@@ -21,14 +21,12 @@ pub struct HeldRows {
 impl HeldRows {
     /// No rows yet. They will have the features that tiles of `shape` have, with the holes filled.
     pub(crate) fn empty(shape: &Shape) -> Self {
-        let mut typical = shape.typical.clone();
-        typical.splice(shape.numbers..shape.numbers, shape.holed.iter().map(|_| 0.0));
         let shape = Shape {
             parts: 1,
             numbers: shape.dense(),
             holed: Vec::new(),
             classes: None,
-            typical,
+            typical: shape.typical_with_flags(),
             ..shape.clone()
         };
         let mut rows = Self { shape, ..Self::default() };
@@ -54,11 +52,7 @@ impl HeldRows {
         self.codes.extend_from_slice(tile.codes(row));
         self.indices.extend_from_slice(indices);
         self.values.extend_from_slice(values);
-        self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
-        self.targets.extend_from_slice(tile.targets_of(row));
-        self.weights.push(tile.weights[row]);
-        self.shape.rows += 1;
-        self.shape.sparse_values += values.len();
+        self.end_row(tile, row);
         &mut self.numbers[(self.shape.rows - 1) * self.shape.numbers..]
     }
 
@@ -73,11 +67,16 @@ impl HeldRows {
         self.numbers.extend_from_slice(numbers);
         self.indices.extend(entries.iter().map(|&(index, _)| index));
         self.values.extend(entries.iter().map(|&(_, value)| value));
+        self.end_row(tile, row);
+    }
+
+    /// Completes a row whose features have been added, with the targets and weight of `row` of `tile`.
+    fn end_row(&mut self, tile: &Tile, row: usize) {
         self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
         self.targets.extend_from_slice(tile.targets_of(row));
         self.weights.push(tile.weights[row]);
         self.shape.rows += 1;
-        self.shape.sparse_values += entries.len();
+        self.shape.sparse_values = self.values.len();
     }
 
     pub(crate) fn append(&mut self, other: Self) {

@@ -97,6 +97,13 @@ impl Shape {
         self.typical.resize(self.numbers + self.outputs, 0.0);
     }
 
+    /// The typical value of each dense feature and then each target. That of a flag is zero.
+    pub(crate) fn typical_with_flags(&self) -> Vec<f64> {
+        let mut typical = self.typical.clone();
+        typical.splice(self.numbers..self.numbers, self.holed.iter().map(|_| 0.0));
+        typical
+    }
+
     /// The rows in a block of arrays.
     pub(crate) fn block_rows(&self) -> usize {
         (BLOCK_BYTES / (8 * self.numbers + 8)).clamp(16, MOST_BLOCK_ROWS)
