@@ -18,7 +18,7 @@ pub(super) fn read_cell(
     line: usize,
     block: &mut Block,
 ) -> Result<f64, DataError> {
-    match block.levels.get_mut(&slot).and_then(|levels| levels.count(text, 1)) {
+    match block.levels.get(&slot).and_then(|levels| levels.code_of(text)) {
         Some(code) => Ok(code as f64),
         None => read_new_cell(plan, slot, text, line, block),
     }
@@ -40,7 +40,7 @@ fn read_new_cell(
         }
         _ if plan.is_missing(slot, text) => f64::NAN,
         Kind::Text | Kind::Code | Kind::Label => {
-            block.levels.entry(slot).or_default().insert(Tally { count: 1, first: sighting() })
+            block.levels.entry(slot).or_default().insert(Tally { count: 0, first: sighting() })
                 as f64
         }
         Kind::Number | Kind::NumberOrCode | Kind::Weight => {
@@ -88,7 +88,7 @@ fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -
     f64::NAN
 }
 
-/// Blanks numbers that stand for "missing", then totals each slot.
+/// Blanks numbers that stand for "missing", then counts the levels and totals each slot.
 #[inline(always)]
 pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     let width = plan.slots.len();
@@ -97,6 +97,10 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
         cells
             .filter(|(value, (_, kind))| kind.is_number() && **value == code)
             .for_each(|(value, _)| *value = f64::NAN);
+    }
+    for (&slot, dictionary) in &mut block.levels {
+        let codes = block.values.iter().skip(slot).step_by(width).filter(|code| !code.is_nan());
+        codes.for_each(|&code| dictionary.levels[code as u32 as usize].count += 1);
     }
     block.sums = vec![0.0; width];
     block.squares = vec![0.0; width];

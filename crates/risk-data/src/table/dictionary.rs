@@ -27,13 +27,10 @@ pub(super) struct Dictionary {
 }
 
 impl Dictionary {
-    /// Counts `rows` more of `name` and returns its code, if it is known.
     #[inline]
-    pub(super) fn count(&mut self, name: &str, rows: usize) -> Option<usize> {
+    pub(super) fn code_of(&self, name: &str) -> Option<usize> {
         let is_same = |&code: &u32| self.levels[code as usize].first.value == name;
-        let code = *self.codes.find(self.hasher.hash_one(name), is_same)? as usize;
-        self.levels[code].count += rows;
-        Some(code)
+        Some(*self.codes.find(self.hasher.hash_one(name), is_same)? as usize)
     }
 
     /// Adds a `level` that is not known, and returns its code.

@@ -53,7 +53,8 @@ impl Levels {
     pub(super) fn add(&mut self, level: Tally, lines_before: usize) -> usize {
         let name = level_name(&level.first.value);
         self.rows += level.count;
-        if let Some(code) = self.dictionary.count(&name, level.count) {
+        if let Some(code) = self.dictionary.code_of(&name) {
+            self.dictionary.levels[code].count += level.count;
             return code;
         }
         self.has_other_than_whole |= !is_whole_number(&name);

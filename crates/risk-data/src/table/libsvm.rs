@@ -1,8 +1,7 @@
 //! The libsvm format: on each line a label, then `index:value` pairs, then any `# comment`.
 
+use super::ReadOptions;
 use super::block::Block;
-use super::number::plain_prefix;
-use super::{Decimal, ReadOptions};
 use crate::text::shortened;
 use crate::{DataError, limits};
 
@@ -81,9 +80,9 @@ pub(super) fn read_row<'t>(
     rest = rest[query.map_or(0, |query| "qid:".len() + query.len())..].trim_ascii_start();
 
     let first = block.indices.len();
-    let mut usual_decimals = 0;
+
     while !rest.is_empty() {
-        let Some((index, value, length)) = pair(rest.as_bytes(), &mut usual_decimals) else {
+        let Some((index, value, length)) = pair(rest.as_bytes()) else {
             return Err(refuse(
                 word_of(rest),
                 "is not a pair of a whole index and a finite number, such as 3:0.5",
@@ -105,7 +104,7 @@ pub(super) fn read_row<'t>(
 
 /// The index and value of the pair that `text` starts with, and its length.
 #[inline(always)]
-fn pair(text: &[u8], usual_decimals: &mut usize) -> Option<(usize, f64, usize)> {
+fn pair(text: &[u8]) -> Option<(usize, f64, usize)> {
     let digits = text
         .iter()
         .position(|byte| !byte.is_ascii_digit())
@@ -114,10 +113,8 @@ fn pair(text: &[u8], usual_decimals: &mut usize) -> Option<(usize, f64, usize)> 
         index.saturating_mul(10).saturating_add(usize::from(digit - b'0'))
     });
     let number = &text[digits + 1..];
-    let padded =
-        || fast_float2::parse_partial::<f64, _>(number).ok().filter(|(value, _)| value.is_finite());
     let (value, length) =
-        plain_prefix(number, Some(Decimal::Point), usual_decimals).or_else(padded)?;
+        fast_float2::parse_partial::<f64, _>(number).ok().filter(|(value, _)| value.is_finite())?;
     number.get(length).is_none_or(u8::is_ascii_whitespace).then_some((
         index,
         value,

@@ -22,13 +22,16 @@ mod looks;
 mod number;
 mod options;
 mod parser;
+mod plain;
 mod plan;
 mod read;
+mod recent;
 mod records;
 mod roles;
 mod rows;
 mod scan;
 mod short_cut;
+mod stops;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -66,7 +66,7 @@ fn parse_libsvm(plan: &Plan, text: &str) -> Result<Block, DataError> {
 fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataError> {
     let (bytes, width) = (text.as_bytes(), plan.slots.len());
     let mut parser = Parser::new(plan);
-    let mut short_cut = ShortCut::new(plan);
+    let mut short_cut = ShortCut::new(plan, text);
     let most_rows = memchr::memchr_iter(b'\n', bytes).count() + 1;
     let mut values = vec![0.0; (most_rows * width).min(bytes.len()) + width + 1];
     let (mut position, mut rows) = (0, 0);
@@ -83,7 +83,7 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
         let mut is_dropped = plan.dropped_rows.contains(&(offset + position as u64));
         // No closure, which would be compiled for the oldest processors.
         let plain = match &mut short_cut {
-            Some(short_cut) => short_cut.read(&text[position..], row),
+            Some(short_cut) => short_cut.read(position, row),
             None => None,
         };
         let length = plain.unwrap_or_else(|| parser.splitter.read(rest));
@@ -100,19 +100,9 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
         if plain.is_none() && parser.splitter.cells().all(str::is_empty) {
             parser.block.blanks.push((rows, !bytes[span].trim_ascii().is_empty()));
         } else if !is_dropped {
-            match short_cut.as_ref().filter(|_| plain.is_some()) {
+            match short_cut.as_mut().filter(|_| plain.is_some()) {
                 None => parser.read_cells(line, row)?,
-                Some(ShortCut { others, .. }) => {
-                    for (slot, cell) in others {
-                        row[*slot] = read_cell(
-                            plan,
-                            *slot,
-                            &text[span.start + cell.start..span.start + cell.end],
-                            line,
-                            &mut parser.block,
-                        )?;
-                    }
-                }
+                Some(short_cut) => short_cut.finish_row(line, row, &mut parser.block)?,
             }
             parser.block.places.extend(plan.keeps_places.then(|| (line, span.clone())));
             // A footer, such as a source, must not hide the totals above it.

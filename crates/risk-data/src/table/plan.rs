@@ -31,6 +31,11 @@ impl Kind {
         matches!(self, Self::Text | Self::Code)
     }
 
+    /// Whether its cells are numbered by a dictionary.
+    pub(super) fn has_levels(self) -> bool {
+        self.is_coded() || self == Self::Label
+    }
+
     pub(super) fn is_number(self) -> bool {
         matches!(self, Self::Number | Self::NumberOrCode)
     }

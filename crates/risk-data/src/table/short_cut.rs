@@ -2,146 +2,178 @@
 
 use std::ops::Range;
 
-use super::Decimal;
+use super::block::Block;
+use super::cells::read_cell;
 use super::looks::is_subtotal_label;
-use super::number::plain_prefix;
+use super::plain::{BEFORE, Groups, NO_DIGITS, PlainNumbers, divide, window_at};
 use super::plan::Plan;
+use super::recent::{Key, Recent};
+use super::records::Dialect;
+use super::stops::Stops;
+use crate::DataError;
 
 #[derive(Debug, Clone, Copy)]
 struct Column {
     /// A column that is not read goes to a spare slot, which the next row overwrites.
     slot: usize,
     is_text: bool,
+    /// How many columns from this one on hold numbers for slots in a row, bar the last column.
+    run: usize,
 }
 
-pub(super) struct ShortCut<'p> {
-    plan: &'p Plan,
+pub(super) struct ShortCut<'a> {
+    plan: &'a Plan,
+    text: &'a str,
     columns: Vec<Column>,
-    /// The slots of the numbers that a row starts with, bar its last cell.
-    leading: Vec<usize>,
-    decimal: Option<Decimal>,
-    /// The last row's cells that were not plain numbers: each one's slot, and its place in the row.
-    pub(super) others: Vec<(usize, Range<usize>)>,
+    stops: Stops,
+    numbers: PlainNumbers,
+    /// The last row's digits, slot by slot.
+    groups: Vec<Groups>,
+    recent: Recent,
+    /// The last row's cells that are still to be read: each one's slot, its place, and its key.
+    unread: Vec<(usize, Range<usize>, Option<Key>)>,
 }
 
-impl<'p> ShortCut<'p> {
-    /// `None` if no row can take it.
-    pub(super) fn new(plan: &'p Plan) -> Option<Self> {
-        let mut columns = vec![Column { slot: plan.slots.len(), is_text: false }; plan.names.len()];
-        for (slot, &(column, kind)) in plan.slots.iter().enumerate() {
-            columns[column] = Column { slot, is_text: !kind.is_number() };
-        }
-        // A mark that is also the separator can only stand inside quotes.
-        let decimal = plan.decimal.filter(|decimal| decimal.mark() != plan.dialect.delimiter);
-        let is_possible =
-            plan.kept.is_empty() && plan.names.iter().skip(1).all(|name| !name.is_empty());
-        let numbers = columns[..columns.len() - 1].iter().take_while(|column| !column.is_text);
-        let leading = numbers.map(|column| column.slot).collect();
-        is_possible.then_some(Self { plan, columns, leading, decimal, others: Vec::new() })
-    }
-
-    /// Reads the numbers of the row that `text` starts with into `slots`, lists its other cells, and
-    /// returns its length with its line end. It must be one line, with a number and no sign of being
-    /// a header, a footer or a subtotal.
+impl<'a> ShortCut<'a> {
+    /// `None` if no row of `text` can take it.
     #[inline(always)]
-    pub(super) fn read(&mut self, text: &str, slots: &mut [f64]) -> Option<usize> {
-        let (bytes, delimiter) = (text.as_bytes(), self.plan.dialect.delimiter);
-
-        self.others.clear();
-        let (done, mut start) = self.read_leading(bytes, slots);
-        let [mut usual_decimals, mut texts] = [0; 2];
-        let mut numbers = self.columns.len();
-        let last = self.columns.len() - 1;
-        for (index, &Column { slot, is_text }) in self.columns.iter().enumerate().skip(done) {
-            let rest = &bytes[start..];
-            let number =
-                if is_text { None } else { plain_prefix(rest, self.decimal, &mut usual_decimals) };
-            let end = match number {
-                Some((number, length)) if rest.get(length) == Some(&delimiter) && index < last => {
-                    slots[slot] = number;
-                    start += length + 1;
-                    continue;
-                }
-                Some((number, length)) if matches!(rest.get(length), Some(b'\n' | b'\r')) => {
-                    slots[slot] = number;
-                    start + length
-                }
-                _ => {
-                    let (cell, end) = self.other_cell(text, start, index)?;
-                    numbers -= 1;
-                    texts += usize::from(!cell.is_empty());
-                    self.others.extend((slot < self.plan.slots.len()).then_some((slot, cell)));
-                    end
-                }
-            };
-            if (bytes[end] == delimiter) == (index == last) {
-                return None;
-            }
-            start = end + 1;
-        }
-        let is_ordinary = numbers > 0 && numbers + texts > last.min(1);
-        is_ordinary.then(|| start + usize::from(bytes[start - 1..].starts_with(b"\r\n")))
-    }
-
-    /// Reads numbers up to the first other cell, in a loop that has nothing else to keep in its
-    /// registers. Returns how many, and their length.
-    #[inline(always)]
-    fn read_leading(&self, bytes: &[u8], slots: &mut [f64]) -> (usize, usize) {
-        let (decimal, delimiter) = (self.decimal, self.plan.dialect.delimiter);
-        let mut rest = bytes;
-        let mut usual_decimals = 0;
-        let mut unread = &self.leading[..];
-        while let [slot, later @ ..] = unread
-            && let Some((number, length)) = plain_prefix(rest, decimal, &mut usual_decimals)
-            && let Some(next) = rest[length..].strip_prefix(&[delimiter])
-        {
-            slots[*slot] = number;
-            rest = next;
-            unread = later;
-        }
-        (self.leading.len() - unread.len(), bytes.len() - rest.len())
-    }
-
-    /// The cell at `start` without its quotes or padding, and the place of the byte that ends it.
-    #[inline(always)]
-    fn other_cell(&self, text: &str, start: usize, column: usize) -> Option<(Range<usize>, usize)> {
-        let (bytes, dialect) = (text.as_bytes(), self.plan.dialect);
-        let is_quoted = dialect.quoting && bytes.get(start) == Some(&b'"');
-        let first = start + usize::from(is_quoted);
-        let closing = if is_quoted { b'"' } else { dialect.delimiter };
-        let past = first + first_stop(&bytes[first..], closing)?;
-        let end = past + usize::from(is_quoted);
-        if (bytes[past] == b'"') != is_quoted
-            || ![dialect.delimiter, b'\n', b'\r'].contains(bytes.get(end)?)
-        {
+    pub(super) fn new(plan: &'a Plan, text: &'a str) -> Option<Self> {
+        if !plan.kept.is_empty() || plan.names.iter().skip(1).any(String::is_empty) {
             return None;
         }
-        let mut cell = first..past;
-        if !(bytes[first].is_ascii_graphic() && bytes[past.max(1) - 1].is_ascii_graphic()) {
-            cell.start = past - text[first..past].trim_start().len();
-            cell.end = cell.start + text[cell.clone()].trim_end().len();
+        let mut columns =
+            vec![Column { slot: plan.slots.len(), is_text: false, run: 0 }; plan.names.len()];
+        for (slot, &(column, kind)) in plan.slots.iter().enumerate() {
+            columns[column] = Column { slot, is_text: !kind.is_number(), run: 0 };
         }
-        let value = &text[cell.clone()];
-        (!is_subtotal_label(value) && value != self.plan.names[column]).then_some((cell, end))
+        for index in (0..columns.len() - 1).rev() {
+            let (column, next) = (columns[index], columns[index + 1]);
+            if !column.is_text {
+                columns[index].run = 1 + if next.slot == column.slot + 1 { next.run } else { 0 };
+            }
+        }
+        Some(Self {
+            plan,
+            text,
+            columns,
+            stops: Stops::of(text.as_bytes(), plan.dialect.delimiter),
+            numbers: PlainNumbers::new(plan.decimal),
+            groups: vec![NO_DIGITS; plan.slots.len() + 1],
+            recent: Recent::default(),
+            unread: Vec::new(),
+        })
+    }
+
+    /// Reads the plain numbers and recent cells of the row at `first` into `slots`, and returns its
+    /// length with its line end. It must be one line, with a number and no sign of being a header,
+    /// a footer or a subtotal.
+    #[inline(always)]
+    pub(super) fn read(&mut self, first: usize, slots: &mut [f64]) -> Option<usize> {
+        let (bytes, delimiter) = (self.text.as_bytes(), self.plan.dialect.delimiter);
+        self.unread.clear();
+        let groups = &mut self.groups[..slots.len()];
+        let last = self.columns.len() - 1;
+        let mut start = first;
+        let mut numbers = self.columns.len();
+        let mut texts = 0;
+        let mut next = 0;
+        while let Some(&Column { slot, is_text, run }) = self.columns.get(next) {
+            let first_unread = next;
+            // Numbers go in a loop that has nothing else to keep in its registers.
+            for (groups, value) in groups[slot..slot + run].iter_mut().zip(&mut slots[slot..]) {
+                let length = self.stops.distance(start);
+                let Some(window) = window_at(bytes, start) else { break };
+                let Some(number) = self.numbers.split(window, length) else { break };
+                if window[BEFORE + length] != delimiter {
+                    break;
+                }
+                (*groups, *value) = number;
+                start += length + 1;
+                next += 1;
+            }
+            if next > first_unread {
+                continue;
+            }
+            let index = next;
+            next += 1;
+            let mut end = self.stops.next(start);
+            let mut cell = start..end;
+            if *bytes.get(end)? != delimiter || index == last {
+                (cell, end) =
+                    unusual_cell(bytes, &self.stops, self.plan.dialect, start..end, index == last)?;
+            }
+            start = end + 1;
+            if !is_text && let Some(number) = self.numbers.read(bytes, cell.clone()) {
+                (groups[slot], slots[slot]) = number;
+                continue;
+            }
+            groups[slot] = NO_DIGITS;
+            numbers -= 1;
+            // Padding may be all that a cell holds.
+            texts += usize::from(!cell.is_empty() && bytes[cell.start] > b' ');
+            let key = Key::of(slot, bytes, &cell);
+            if let Some(key) = key
+                && let Some(value) = self.recent.get(key)
+            {
+                slots[slot] = value;
+                continue;
+            }
+            let value = self.text[cell.clone()].trim();
+            if is_subtotal_label(value) || value == self.plan.names[index] {
+                return None;
+            }
+            self.unread.extend((slot < self.plan.slots.len()).then_some((slot, cell, key)));
+        }
+        let is_ordinary = numbers > 0 && numbers + texts > last.min(1) && divide(groups, slots);
+        is_ordinary.then(|| start - first + usize::from(bytes[start - 1..].starts_with(b"\r\n")))
+    }
+
+    /// Reads the other cells of the last row, which stands on `line`.
+    #[inline(always)]
+    pub(super) fn finish_row(
+        &mut self,
+        line: usize,
+        slots: &mut [f64],
+        block: &mut Block,
+    ) -> Result<(), DataError> {
+        for (slot, cell, key) in self.unread.drain(..) {
+            let text = self.text[cell].trim();
+            slots[slot] = read_cell(self.plan, slot, text, line, block)?;
+            // An odd number is counted each time that it is read.
+            let may_repeat =
+                self.plan.slots[slot].1.has_levels() || self.plan.is_missing(slot, text);
+            if let Some(key) = key.filter(|_| may_repeat) {
+                self.recent.insert(key, slots[slot]);
+            }
+        }
+        Ok(())
     }
 }
 
-/// The place of the first `closing` byte, quote or line end, sought eight bytes at a time.
+/// The cell that starts as `unquoted` does and is quoted or `is_last`, and the place of the byte that ends it.
 #[inline(always)]
-fn first_stop(bytes: &[u8], closing: u8) -> Option<usize> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let stops = [closing, b'"', b'\n', b'\r'];
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (index, &word) in words.iter().enumerate() {
-        let mut found = 0;
-        for stop in stops {
-            // The lowest byte that is zero gets its top bit set.
-            let differences = u64::from_le_bytes(word) ^ (u64::from(stop) * ONES);
-            found |= differences.wrapping_sub(ONES) & !differences & (0x80 * ONES);
+fn unusual_cell(
+    bytes: &[u8],
+    stops: &Stops,
+    dialect: Dialect,
+    unquoted: Range<usize>,
+    is_last: bool,
+) -> Option<(Range<usize>, usize)> {
+    let mut end = unquoted.end;
+    let mut cell = unquoted;
+    if bytes[cell.start] == b'"' && dialect.quoting {
+        cell.end = stops.next(cell.start + 1);
+        while *bytes.get(cell.end)? == dialect.delimiter {
+            cell.end = stops.next(cell.end + 1);
         }
-        if found != 0 {
-            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        if bytes[cell.end] != b'"' {
+            return None;
         }
+        cell.start += 1;
+        end = cell.end + 1;
     }
-    Some(8 * words.len() + rest.iter().position(|byte| stops.contains(byte))?)
+    let byte = *bytes.get(end)?;
+    let is_proper =
+        if is_last { byte == b'\n' || byte == b'\r' } else { byte == dialect.delimiter };
+    is_proper.then_some((cell, end))
 }

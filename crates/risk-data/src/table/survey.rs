@@ -87,7 +87,9 @@ impl Survey {
                 levels.overflow();
             }
             let cells = block.values[slot..].iter_mut().step_by(plan.slots.len());
-            cells.filter(|code| !code.is_nan()).for_each(|code| *code = codes[*code as usize]);
+            cells
+                .filter(|code| !code.is_nan())
+                .for_each(|code| *code = codes[*code as u32 as usize]);
         }
         // The largest column is the likeliest to be names, which are left out anyway.
         while self.levels.values().map(|levels| levels.bytes).sum::<usize>() > plan.level_bytes {
