@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::simd::{add_panel, dispatch};
+use super::simd::{add_last_columns, add_panel, dispatch};
 use crate::Tile;
 
 impl Tile<'_> {
@@ -49,69 +49,52 @@ struct DenseSums<'a, 's> {
 impl WithSimd for DenseSums<'_, '_> {
     type Output = ();
 
-    /// Columns go in panels, each of which serves every model while it is in the cache.
+    /// The sums go in even groups of up to six, with as many columns as fill the registers.
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let width = self.tile.dense_width();
-        let mut start = 0;
-        while self.sums.len() == 1 && start + 8 * S::F64_LANES <= width {
-            self.add::<S, 1, 8>(simd, 0, start);
-            start += 8 * S::F64_LANES;
-        }
-        while start + 4 * S::F64_LANES <= width {
-            self.add_for_all::<S, 4>(simd, start);
-            start += 4 * S::F64_LANES;
-        }
-        while start + S::F64_LANES <= width {
-            self.add_for_all::<S, 1>(simd, start);
-            start += S::F64_LANES;
-        }
-        for (sums, slopes) in self.sums.iter_mut().zip(self.slopes).filter(|_| start < width) {
-            let mut sum = simd.splat_f64s(0.0);
-            for (row, &slope) in self.tile.dense.iter().zip(slopes.iter().step_by(self.outputs)) {
-                sum = simd.mul_add_e_f64s(
-                    simd.splat_f64s(slope),
-                    simd.partial_load_f64s(&row[start..]),
-                    sum,
-                );
-            }
-            let tail = &mut sums[start..width];
-            simd.partial_store_f64s(tail, simd.add_f64s(simd.partial_load_f64s(tail), sum));
+    fn with_simd<S: Simd>(self, simd: S) {
+        match self.sums.len().div_ceil(self.sums.len().div_ceil(6).max(1)) {
+            _ if self.tile.dense_width() == 0 => {}
+            1 => self.add::<S, 1, 8>(simd),
+            2 => self.add::<S, 2, 4>(simd),
+            3 => self.add::<S, 3, 3>(simd),
+            4 => self.add::<S, 4, 3>(simd),
+            5 => self.add::<S, 5, 2>(simd),
+            _ => self.add::<S, 6, 2>(simd),
         }
     }
 }
 
 impl DenseSums<'_, '_> {
+    /// Columns go in panels of V vectors, each of which serves every group of C sums while it is in the cache.
     #[inline(always)]
-    fn add_for_all<S: Simd, const V: usize>(&mut self, simd: S, start: usize) {
-        let mut first = 0;
-        while first < self.sums.len() {
-            first += match self.sums.len() - first {
-                1 => self.add::<S, 1, V>(simd, first, start),
-                2 | 4 => self.add::<S, 2, V>(simd, first, start),
-                _ => self.add::<S, 3, V>(simd, first, start),
-            };
+    fn add<S: Simd, const C: usize, const V: usize>(self, simd: S) {
+        let Self { tile, slopes, outputs, sums } = self;
+        let (rows, width) = (tile.rows(), tile.dense_width());
+        let mut factors = vec![[0.0; C]; sums.len().div_ceil(C) * rows];
+        for (vector, slopes) in slopes.iter().enumerate() {
+            let own = &mut factors[vector / C * rows..][..rows];
+            for (row, factors) in own.iter_mut().enumerate() {
+                factors[vector % C] = slopes[row * outputs];
+            }
         }
-    }
-
-    /// Adds one panel to C sums from `first` on, and returns C.
-    #[inline(always)]
-    fn add<S: Simd, const C: usize, const V: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        start: usize,
-    ) -> usize {
-        let slopes: [&[f64]; C] = std::array::from_fn(|vector| self.slopes[first + vector]);
-        let ahead = if first == 0 { self.tile.reach() } else { 0 };
-        add_panel::<S, C, V>(
-            simd,
-            &self.tile.dense,
-            (slopes, self.outputs),
-            &mut self.sums[first..],
-            start,
-            ahead,
-        );
-        C
+        let mut start = 0;
+        while start + S::F64_LANES <= width {
+            let vectors = (width - start) / S::F64_LANES;
+            let mut ahead = tile.reach();
+            for (sums, factors) in sums.chunks_mut(C).zip(factors.chunks_exact(rows)) {
+                if vectors >= V {
+                    add_panel::<S, C, V>(simd, &tile.dense, factors, sums, start, ahead);
+                } else {
+                    add_panel::<S, C, 1>(simd, &tile.dense, factors, sums, start, ahead);
+                }
+                ahead = 0;
+            }
+            start += S::F64_LANES * if vectors >= V { V } else { 1 };
+        }
+        for (sums, factors) in sums.chunks_mut(C).zip(factors.chunks_exact(rows)) {
+            if start < width {
+                add_last_columns(simd, &tile.dense, factors, sums, start..width);
+            }
+        }
     }
 }

@@ -6,6 +6,8 @@
 //! Everything is inlined into the caller, which `pulp` compiles once for each instruction set.
 #![allow(clippy::needless_range_loop, reason = "indices name the registers of a block")]
 
+use std::ops::Range;
+
 use pulp::{Simd, WithSimd};
 
 /// Runs `work` with the widest instruction set that this processor has.
@@ -99,36 +101,61 @@ pub(crate) fn dots<S: Simd, const R: usize>(
     products(simd, rows, [weights], 0)[0]
 }
 
-/// `targets[c]` += Σᵣ `factors[c][r·stride]` · `rows[r]`, for V vectors of columns from `start`.
+/// `targets[c]` += Σᵣ `factors[r][c]` · `rows[r]`, for V vectors of columns from `start`.
 /// It asks memory for what lies `ahead` values past the odd rows.
 #[inline(always)]
 pub(crate) fn add_panel<S: Simd, const C: usize, const V: usize>(
     simd: S,
     rows: &[&[f64]],
-    (factors, stride): ([&[f64]; C], usize),
+    factors: &[[f64; C]],
     targets: &mut [&mut [f64]],
     start: usize,
     ahead: usize,
 ) {
     let columns = start..start + V * S::F64_LANES;
     let mut sums = [[simd.splat_f64s(0.0); V]; C];
-    for (r, row) in rows.iter().enumerate() {
-        let x = &S::as_simd_f64s(&row[columns.clone()]).0[..V];
-        for line in (0..V * S::F64_LANES).step_by(8).filter(|_| ahead > 0 && r % 2 == 1) {
+    for row in rows.iter().skip(if ahead > 0 { 1 } else { rows.len() }).step_by(2) {
+        for line in (0..V * S::F64_LANES).step_by(8) {
             prefetch(row.as_ptr().wrapping_add(start + line + ahead));
         }
+    }
+    for (row, factors) in rows.iter().zip(factors) {
+        let x = &S::as_simd_f64s(&row[columns.clone()]).0[..V];
         for c in 0..C {
-            let factor = simd.splat_f64s(factors[c][r * stride]);
+            let factor = simd.splat_f64s(factors[c]);
             for v in 0..V {
                 sums[c][v] = simd.mul_add_e_f64s(factor, x[v], sums[c][v]);
             }
         }
     }
     for c in 0..C {
-        let target = S::as_mut_simd_f64s(&mut targets[c][columns.clone()]).0;
+        let Some(target) = targets.get_mut(c) else { break };
+        let target = S::as_mut_simd_f64s(&mut target[columns.clone()]).0;
         for v in 0..V {
             target[v] = simd.add_f64s(target[v], sums[c][v]);
         }
+    }
+}
+
+/// The same for `columns` that do not fill a vector.
+#[inline(always)]
+pub(crate) fn add_last_columns<S: Simd, const C: usize>(
+    simd: S,
+    rows: &[&[f64]],
+    factors: &[[f64; C]],
+    targets: &mut [&mut [f64]],
+    columns: Range<usize>,
+) {
+    let mut sums = [simd.splat_f64s(0.0); C];
+    for (row, factors) in rows.iter().zip(factors) {
+        let x = simd.partial_load_f64s(&row[columns.clone()]);
+        for c in 0..C {
+            sums[c] = simd.mul_add_e_f64s(simd.splat_f64s(factors[c]), x, sums[c]);
+        }
+    }
+    for (target, sum) in targets.iter_mut().zip(sums) {
+        let tail = &mut target[columns.clone()];
+        simd.partial_store_f64s(tail, simd.add_f64s(simd.partial_load_f64s(tail), sum));
     }
 }
 
