@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 
+use risk_core::Curvature;
 use risk_grad::Affine;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
 use risk_grad::vector::add_scaled;
@@ -58,6 +59,12 @@ impl Problem<'_> {
         let excess = (point.risk - sizes.least_risk).max(0.0);
         let bias_slope = largest_magnitude(point.gradient.split().1);
         let needs_bias_step = newton_step.is_none() && bias_slope > rounding;
+        if needs_bias_step
+            && let Some(gap) = self.gap_through_best_bias(penalties, point, rounding)
+            && gap + tolerances.value <= tolerances.gap
+        {
+            return Ok(Certificate { gap: gap + tolerances.value, bias_step: Vec::new() });
+        }
         let bias_step = if needs_bias_step { self.bias_step(point).await? } else { Vec::new() };
         // The bias step will move the other slopes too, so leave room for that.
         let room = if needs_bias_step { 8.0 * bias_slope } else { 0.0 };
@@ -94,6 +101,33 @@ impl Problem<'_> {
             .filter(|_| gradient.norm().is_finite())
             .fold(excess + penalties.value(theta), f64::min);
         Ok(Certificate { gap: gap.max(0.0) + tolerances.value, bias_step })
+    }
+
+    /// A bound for ridge that needs no pass, by way of the point with the same weights and the best bias.
+    ///
+    /// With bias slope g, mean curvature h and |ℓ‴| ≤ c·ℓ″, that bias is within δ = −ln(1 − c|g|/h)/c,
+    /// and gains at most |g|δ. The rows' slopes change by −g on average and by at most Lδ each, so
+    /// the slope of a feature of size 1 changes by at most √(Lδ|g|).
+    fn gap_through_best_bias(
+        &self,
+        penalties: &Penalties,
+        point: &Point,
+        rounding: f64,
+    ) -> Option<f64> {
+        let (Curvature::AtMost(smoothness), [slope]) =
+            (self.loss.curvature(), point.gradient.split().1)
+        else {
+            return None;
+        };
+        let is_known = penalties.ridge.is_some() && point.curved == Curved::AllRows;
+        let decay = self.loss.curvature_decay().filter(|_| is_known)?;
+        let slope = slope.abs() + rounding;
+        let distance = -(-decay * slope / point.mean_hessian[[0, 0]]).ln_1p() / decay;
+        let drift = (smoothness * distance * slope).sqrt();
+        let (weights, gradient) = (point.theta.split().0, point.gradient.parameters());
+        distance
+            .is_finite()
+            .then(|| slope * distance + penalties.gap(weights, gradient, 1.0, -drift))
     }
 
     /// The Newton step in the bias alone: the same change to every row's scores.

@@ -1,4 +1,5 @@
-use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal};
+use super::traits::each_row;
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -13,21 +14,45 @@ impl Logistic {
     }
 }
 
+/// The loss and its slope, from the `odds` of the less likely class, so that nothing overflows or cancels.
+#[inline(always)]
+fn value_and_slope(z: f64, y: f64, odds: f64) -> (f64, f64) {
+    let surprise = (0.5 + 0.5_f64.copysign(z)) - y;
+    let sum = 1.0 + odds;
+    let likelier = sum.recip();
+    // ln(1 + odds), with what the sum rounded away put back: as exact as `ln_1p`, and quicker.
+    let value = surprise * z + (ln(sum) + (odds - (sum - 1.0)) * likelier);
+    (value, surprise - (odds * likelier).copysign(z))
+}
+
 impl Loss for Logistic {
     #[inline(always)]
     fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
         let mut total = 0.0;
-        for ((&z, y), slope) in scores.iter().zip(targets).zip(gradient) {
-            // Work from the less likely class, so that nothing overflows or cancels.
-            let odds = exp(-z.abs());
-            let surprise = (0.5 + 0.5_f64.copysign(z)) - y;
-            let sum = 1.0 + odds;
-            let likelier = sum.recip();
-            *slope = surprise - (odds * likelier).copysign(z);
-            // ln(1 + odds), with what the sum rounded away put back: as exact as `ln_1p`, and quicker.
-            total += surprise * z + (ln(sum) + (odds - (sum - 1.0)) * likelier);
+        for ((&z, &y), slope) in scores.iter().zip(targets).zip(gradient) {
+            let value;
+            (value, *slope) = value_and_slope(z, y, exp(-z.abs()));
+            total += value;
         }
         total
+    }
+
+    /// Two loops overlap their rows better than one, whose steps would all wait for each other.
+    fn values_and_gradients(&self, scores: &[f64], targets: &[f64], gradients: &mut [f64], values: &mut [f64]) {
+        if scores.len() != values.len() {
+            return each_row(self, scores, targets, gradients, values);
+        }
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (odds, z) in gradients.iter_mut().zip(scores) {
+                    *odds = exp(-z.abs());
+                }
+                for (((&z, &y), slope), value) in scores.iter().zip(targets).zip(gradients).zip(values) {
+                    (*value, *slope) = value_and_slope(z, y, *slope);
+                }
+            },
+        );
     }
 
     fn curvature(&self) -> Curvature {
@@ -62,6 +87,11 @@ impl NewtonLoss for Logistic {
     fn inverse_link(&self, scores: &mut Vec<f64>) {
         let logit = scores.first().copied().unwrap_or(0.0);
         scores.splice(.., [-logit, logit].map(Self::probability));
+    }
+
+    /// ℓ‴ = (1 − 2p)·ℓ″.
+    fn curvature_decay(&self) -> Option<f64> {
+        Some(1.0)
     }
 }
 

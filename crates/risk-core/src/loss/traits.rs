@@ -32,10 +32,7 @@ pub trait Loss: Send + Sync {
                 },
             );
         }
-        let rows = scores.chunks(outputs).zip(targets.chunks(outputs));
-        for (((z, y), slopes), value) in rows.zip(gradients.chunks_mut(outputs)).zip(values) {
-            *value = self.value_and_gradient(z, y, slopes);
-        }
+        each_row(self, scores, targets, gradients, values);
     }
 
     /// What is known of ∂²ℓ/∂z² everywhere. Step-size proofs rest on it.
@@ -143,6 +140,12 @@ pub trait NewtonLoss: Loss {
     fn is_shift_invariant(&self) -> bool {
         false
     }
+
+    /// For one output, a positive c with |ℓ‴| ≤ c·ℓ″ at every score. With a bound on ℓ″, it spares
+    /// ridge certificates a pass.
+    fn curvature_decay(&self) -> Option<f64> {
+        None
+    }
 }
 
 impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
@@ -176,6 +179,25 @@ impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
 
     fn is_shift_invariant(&self) -> bool {
         (**self).is_shift_invariant()
+    }
+
+    fn curvature_decay(&self) -> Option<f64> {
+        (**self).curvature_decay()
+    }
+}
+
+/// [`Loss::values_and_gradients`], one row at a time.
+pub(super) fn each_row(
+    loss: &(impl Loss + ?Sized),
+    scores: &[f64],
+    targets: &[f64],
+    gradients: &mut [f64],
+    values: &mut [f64],
+) {
+    let outputs = outputs_of(scores, values.len());
+    let rows = scores.chunks(outputs).zip(targets.chunks(outputs));
+    for (((z, y), slopes), value) in rows.zip(gradients.chunks_mut(outputs)).zip(values) {
+        *value = loss.value_and_gradient(z, y, slopes);
     }
 }
 
