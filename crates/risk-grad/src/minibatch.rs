@@ -1,21 +1,21 @@
-//! Rows picked at random, standardised and copied next to each other.
+//! Rows picked at random.
 //!
-//! Such a row takes longer to arrive from memory than to use, so one thread can pick the next rows
-//! while another steps through the last.
+//! Such a row takes longer to arrive from memory than to use, so it is asked for some steps ahead.
+//! Its numbers are used where they lie if they can be, and standardised as they are.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use ndarray::Axis;
 use pulp::{Simd, WithSimd};
 use risk_core::{CoreError, Loss};
 
-use crate::kernels::simd::{add_rows, dots};
+use crate::kernels::simd::{add_rows, long_dot};
 use crate::rows::{Frame, Scratch};
 use crate::vector::{add_scaled, dot};
-use crate::{Affine, GradError, HeldRows, Portion, Rows, Scaling, Selection, Tile, View};
+use crate::{Affine, GradError, HeldRows, Portion, Rows, Scaling, Selection, Shape, Tile, View};
 
 /// How many rows before its use a row is asked for.
-const AHEAD: usize = 3;
+const AHEAD: usize = 4;
 
 /// Finds the rows of a view by their position in it.
 #[derive(Debug)]
@@ -24,36 +24,42 @@ pub struct RowPicker<'a> {
     scaling: Scaling,
     /// Each row's block and its place there, or `None` if the rows are not in memory.
     places: Option<Vec<(u32, u32)>>,
+    /// Whether each row's numbers have no holes, and lie side by side.
+    borrows: bool,
 }
 
-/// A reusable copy of picked rows.
+/// Reusable room for picked rows.
 #[derive(Debug)]
 pub struct Minibatches {
+    /// A copy of the rows, without their numbers if those are used where they lie.
     rows: HeldRows,
+    /// Each row's block, its place there and its pick, block by block.
+    places: Vec<((u32, u32), usize)>,
     /// Where each pick went.
     order: Vec<usize>,
-    /// The centres of the features that are not dense. They are applied to the weights.
-    centres: Arc<[f64]>,
 }
 
 impl<'a> RowPicker<'a> {
     /// Picks from `view`, on the scale of `scaling`.
     pub fn new(view: &View<'a>, scaling: Scaling) -> Self {
         let mut places = Vec::new();
+        let mut borrows = view.shape().holed.is_empty();
         let is_held = (0..view.rows.blocks()).all(|index| {
             let Some(block) = view.rows.held_block(index) else { return false };
+            borrows &= block.numbers.strides()[1] == 1;
             let rows = (0..block.rows()).filter(|&row| view.selection.contains(block.part_of(row)));
             places.extend(rows.map(|row| (index as u32, row as u32)));
             true
         });
-        Self { view: view.clone(), scaling, places: is_held.then_some(places) }
+        Self { view: view.clone(), scaling, places: is_held.then_some(places), borrows }
     }
 
     /// Room for picks.
     pub fn minibatches(&self) -> Minibatches {
         let shape = self.view.shape();
-        let centres = self.scaling.centres.iter().skip(shape.dense()).copied().collect();
-        Minibatches { rows: HeldRows::empty(shape), order: Vec::new(), centres }
+        let copied =
+            Shape { numbers: if self.borrows { 0 } else { shape.numbers }, ..shape.clone() };
+        Minibatches { rows: HeldRows::empty(&copied), places: Vec::new(), order: Vec::new() }
     }
 
     /// Replaces `picked` by the rows at these `positions`.
@@ -67,13 +73,14 @@ impl<'a> RowPicker<'a> {
                 places.get(row).ok_or(CoreError::RowOutOfRange { row, rows: places.len() })?;
             Ok((*place, pick))
         };
-        let mut wanted =
+        picked.places =
             positions.iter().enumerate().map(place_of).collect::<Result<Vec<_>, CoreError>>()?;
-        wanted.sort_unstable_by_key(|&((block, _), _)| block);
+        picked.places.sort_unstable_by_key(|&((block, _), _)| block);
         picked.rows.clear();
         picked.order.resize(positions.len(), 0);
+
         let (mut scratch, mut rows) = (Scratch::default(), Vec::new());
-        for wanted in wanted.chunk_by(|a, b| a.0.0 == b.0.0) {
+        for wanted in picked.places.chunk_by(|a, b| a.0.0 == b.0.0) {
             let block =
                 &self.view.rows.held_block(wanted[0].0.0 as usize).ok_or(GradError::NotHeld)?;
             rows.splice(.., wanted.iter().map(|&((_, row), _)| row as usize));
@@ -84,29 +91,37 @@ impl<'a> RowPicker<'a> {
                 frame: &Frame::Stored,
             };
             let tile = portion.tile(&rows, &mut scratch);
-            (0..AHEAD).for_each(|row| tile.prefetch(row));
             for (row, &(_, pick)) in wanted.iter().enumerate() {
-                tile.prefetch(row + AHEAD);
                 picked.order[pick] = picked.rows.shape().rows;
-                let dense = picked.rows.push(&tile, row);
-                self.scaling.fill(dense, tile.dense[row]);
-                self.scaling.standardise(dense);
+                let copy = picked.rows.push(&tile, row);
+                if !self.borrows {
+                    tile.prefetch(row + AHEAD);
+                    self.scaling.fill(copy, tile.dense[row]);
+                }
             }
         }
         Ok(())
     }
-}
 
-impl Minibatches {
-    /// Lends `work` the picked rows.
-    pub fn lend<T>(&self, work: impl FnOnce(&mut PickedRows) -> T) -> T {
-        let (block, shape) = (&self.rows.block(), self.rows.shape());
+    /// Lends `work` the rows that this picker has `picked`.
+    pub fn lend<T>(&self, picked: &Minibatches, work: impl FnOnce(&mut PickedRows) -> T) -> T {
+        let (block, shape) = (&picked.rows.block(), picked.rows.shape());
         let portion =
             Portion { block, shape, selection: &Selection::of(0..1), frame: &Frame::Stored };
         let mut scratch = Scratch::default();
-        let tile = portion.tile(&self.order, &mut scratch);
-        let room = vec![0.0; 4 * shape.outputs];
-        work(&mut PickedRows { tile, centres: &self.centres, room, arch: pulp::Arch::new() })
+        let mut tile = portion.tile(&picked.order, &mut scratch);
+        for places in picked.places.chunk_by(|a, b| a.0.0 == b.0.0).filter(|_| self.borrows) {
+            let Some(block) = self.view.rows.held_block(places[0].0.0 as usize) else { continue };
+            for &((_, row), pick) in places {
+                tile.dense[pick] = block
+                    .numbers
+                    .index_axis_move(Axis(0), row as usize)
+                    .to_slice()
+                    .unwrap_or_default();
+            }
+        }
+        let room = vec![0.0; 4 * shape.outputs + tile.dense_width()];
+        work(&mut PickedRows { tile, scaling: &self.scaling, room, arch: pulp::Arch::new() })
     }
 }
 
@@ -114,7 +129,7 @@ impl Minibatches {
 #[derive(Debug)]
 pub struct PickedRows<'a> {
     tile: Tile<'a>,
-    centres: &'a [f64],
+    scaling: &'a Scaling,
     room: Vec<f64>,
     arch: pulp::Arch,
 }
@@ -152,7 +167,7 @@ impl WithSimd for Batch<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let Self {
-            rows: PickedRows { tile, centres, room, .. },
+            rows: PickedRows { tile, scaling, room, .. },
             loss,
             ridge,
             model,
@@ -163,7 +178,10 @@ impl WithSimd for Batch<'_, '_> {
         let (outputs, features, dense) = (model.outputs(), model.features(), tile.dense_width());
         let (biases, room) = room.split_at_mut(outputs);
         let (totals, room) = room.split_at_mut(outputs);
-        let (scores, slopes) = room.split_at_mut(outputs);
+        let (scores, room) = room.split_at_mut(outputs);
+        let (slopes, numbers) = room.split_at_mut(outputs);
+        // The centres of the features that are not dense are applied to the weights.
+        let centres = &scaling.centres.as_slice().unwrap_or_default()[dense..];
         let (weight_slopes, bias_slopes) = gradient.split_mut();
         weight_slopes
             .iter_mut()
@@ -180,11 +198,12 @@ impl WithSimd for Batch<'_, '_> {
         }
         let mut value = 0.0;
         for row in picks {
+            tile.prefetch(row + AHEAD);
+            scaling.standardise_into(tile.dense[row], numbers);
             for output in 0..outputs {
                 let weights = model.weights_of(output);
                 let sparse = if dense < features { tile.sparse_score(row, weights) } else { 0.0 };
-                scores[output] =
-                    dots(simd, [tile.dense[row]], weights)[0] + sparse + biases[output];
+                scores[output] = long_dot(simd, numbers, weights) + sparse + biases[output];
             }
             let share = factor * tile.weights[row];
             value += share
@@ -196,7 +215,7 @@ impl WithSimd for Batch<'_, '_> {
             for output in 0..outputs {
                 let (slope, sums) =
                     (share * slopes[output], &mut weight_slopes[output * features..][..features]);
-                add_rows(simd, [tile.dense[row]], [slope], &mut sums[..dense]);
+                add_rows(simd, [numbers], [slope], &mut sums[..dense]);
                 if dense < features {
                     tile.add_sparse(row, slope, sums);
                 }

@@ -99,9 +99,9 @@ impl<L: Loss, P: SmoothPenalty> BatchGradient<'_, L, P> {
         let factor = self.objective.risk_scale() * samples.rows() as f64
             / samples.total_weight()
             / batch.len() as f64;
-        let value = self
-            .picked
-            .lend(|rows| rows.estimate(loss, 0.0, model, 0..batch.len(), factor, gradient));
+        let value = self.picker.lend(&self.picked, |rows| {
+            rows.estimate(loss, 0.0, model, 0..batch.len(), factor, gradient)
+        });
         penalty.add_gradient(model.split().0, gradient.split_mut().0);
         Ok(value)
     }

@@ -178,6 +178,17 @@ impl Scaling {
         );
     }
 
+    /// Standardises a row's first `features` into `standardised`.
+    #[inline(always)]
+    pub(crate) fn standardise_into(&self, features: &[f64], standardised: &mut [f64]) {
+        let scales = as_slice(&self.centres).iter().zip(as_slice(&self.inverse_scales));
+        for ((result, value), (centre, inverse)) in
+            standardised.iter_mut().zip(features).zip(scales)
+        {
+            *result = (value - centre) * inverse;
+        }
+    }
+
     fn unscaled(&self, standardised: &Affine, origin: &[f64]) -> Affine {
         let mut model = standardised.clone();
         model.for_each_output(|weights, bias| {
@@ -193,6 +204,7 @@ impl Scaling {
     }
 }
 
+#[inline(always)]
 fn as_slice(values: &Array1<f64>) -> &[f64] {
     values.as_slice().expect("stored in order")
 }

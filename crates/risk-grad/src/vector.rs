@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::kernels::simd::{add_rows, dispatch, dots, vectorised};
+use crate::kernels::simd::{add_rows, dispatch, long_dot, vectorised};
 
 /// a · b.
 #[inline]
@@ -11,20 +11,9 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     impl WithSimd for Dot<'_> {
         type Output = f64;
 
-        /// Four quarters at once, so that no sum waits for the one before it.
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) -> f64 {
-            let ((a, _), (b, _)) = (S::as_simd_f64s(self.0), S::as_simd_f64s(self.1));
-            let mut sums = [simd.splat_f64s(0.0); 4];
-            for (a, b) in a.chunks_exact(4).zip(b.chunks_exact(4)) {
-                for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
-                    *sum = simd.mul_add_e_f64s(a, b, *sum);
-                }
-            }
-            let sum =
-                simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
-            let done = a.len() / 4 * 4 * S::F64_LANES;
-            simd.reduce_sum_f64s(sum) + dots(simd, [&self.0[done..]], &self.1[done..])[0]
+            long_dot(simd, self.0, self.1)
         }
     }
     let length = a.len().min(b.len());

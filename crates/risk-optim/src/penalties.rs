@@ -1,11 +1,11 @@
 //! A penalty at one λ, as a function of the standardised parameters.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use risk_core::{Piece, SeparablePenalty};
 
 /// What solvers need to know of each feature, on the standardised scale.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Features {
     /// What its weight is multiplied by before it is penalised.
     pub(crate) units: Vec<f64>,
@@ -13,6 +13,8 @@ pub(crate) struct Features {
     pub(crate) sizes: Vec<f64>,
     /// Which of the penalty's features it is, in a working set.
     pub(crate) originals: Option<Vec<usize>>,
+    /// The λ at which it enters under a slope of 1 and of −1, once that has been asked.
+    pub(crate) kinks: OnceLock<Vec<[f64; 2]>>,
 }
 
 /// P(θ) = λ Σ term(unit·θ) over the weights, which come before any biases.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayViewMut1, Axis};
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
 use risk_grad::statistics::{FullHessian, PulledBack, ScoredRows, SlopeRule};
-use risk_grad::vector::sum;
+use risk_grad::vector::{add_scaled, sum};
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
 
 use crate::penalties::{Features, Penalties};
@@ -82,7 +82,7 @@ impl<'a> Problem<'a> {
         let features = Features {
             units: scaling.inverse_scales.iter().map(unit).collect(),
             sizes: scaling.inverse_scales.iter().enumerate().map(size).collect(),
-            originals: None,
+            ..Features::default()
         };
         Self {
             stored: rows.clone(),
@@ -114,10 +114,7 @@ impl<'a> Problem<'a> {
 
     /// The problem in the bias alone.
     pub(crate) fn without_features(&self) -> Self {
-        self.on(
-            self.stored.projected(Projection::nothing()),
-            Features { units: Vec::new(), sizes: Vec::new(), originals: None },
-        )
+        self.on(self.stored.projected(Projection::nothing()), Features::default())
     }
 
     /// The problem in these `features` alone, in rising order.
@@ -133,8 +130,12 @@ impl<'a> Problem<'a> {
         };
         let pick = |values: &[f64]| features.iter().map(|&feature| values[feature]).collect();
         let Features { units, sizes, .. } = &*self.features;
-        let features =
-            Features { units: pick(units), sizes: pick(sizes), originals: Some(features.to_vec()) };
+        let features = Features {
+            units: pick(units),
+            sizes: pick(sizes),
+            originals: Some(features.to_vec()),
+            ..Features::default()
+        };
         Ok(Self { scaling: Arc::new(scaling), ..self.on(rows, features) })
     }
 
@@ -146,7 +147,7 @@ impl<'a> Problem<'a> {
     ) -> Result<Self, OptimError> {
         let rows = self.stored.gathered(Projection::axes_of(&self.scaling, axes)).await?;
         let rotated =
-            self.on(rows, Features { sizes: vec![1.0; units.len()], units, originals: None });
+            self.on(rows, Features { sizes: vec![1.0; units.len()], units, ..Features::default() });
         Ok(Self { observer: self.observer.clone(), ..rotated })
     }
 
@@ -258,14 +259,18 @@ impl<'a> Problem<'a> {
             if j < features { output * features + j } else { outputs * features + output }
         };
         let width = features + usize::from(self.bias);
+        let share = self.weight.recip();
         let mut hessian = Array2::zeros((parameters, parameters));
         for ((k, l), block) in FullHessian::pairs(outputs).zip(blocks) {
             let block = self.standardised_block(block, features);
-            for (i, j) in ndarray::indices((width, width)) {
-                hessian[[place(k, i), place(l, j)]] = block[i * (features + 1) + j] / self.weight;
-                if k != l {
-                    hessian[[place(l, i), place(k, j)]] =
-                        block[i * (features + 1) + j] / self.weight;
+            for (i, sums) in block.chunks_exact(features + 1).take(width).enumerate() {
+                for (own, other) in [(k, l), (l, k)].into_iter().take(1 + usize::from(k != l)) {
+                    let row =
+                        hessian.row_mut(place(own, i)).into_slice().expect("stored row by row");
+                    add_scaled(&mut row[other * features..][..features], share, sums);
+                    if self.bias {
+                        row[place(other, features)] = share * sums[features];
+                    }
                 }
             }
         }

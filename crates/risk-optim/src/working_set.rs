@@ -226,15 +226,19 @@ fn uses(model: &Affine, feature: usize) -> bool {
 /// For each feature, the λ below which one of its weights would leave zero under `gradient`,
 /// which is allowed its `rounding`.
 pub(crate) fn entries(problem: &Problem, gradient: &Affine, rounding: f64) -> Vec<f64> {
-    let penalties = problem.penalties(1.0);
+    let (penalties, sizes) = (problem.penalties(1.0), &problem.features.sizes);
+    let kinks = problem.features.kinks.get_or_init(|| {
+        (0..sizes.len())
+            .map(|feature| [1.0, -1.0].map(|slope| penalties.entry(feature, slope)))
+            .collect()
+    });
     let mut entries = vec![0.0; gradient.features()];
-    for output in 0..gradient.outputs() {
-        for ((feature, entry), slope) in
-            entries.iter_mut().enumerate().zip(gradient.weights_of(output))
+    for slopes in (0..gradient.outputs()).map(|output| gradient.weights_of(output)) {
+        for (((entry, slope), size), kinks) in entries.iter_mut().zip(slopes).zip(sizes).zip(kinks)
         {
-            let slope =
-                (slope.abs() - rounding * penalties.size(feature)).max(0.0).copysign(*slope);
-            *entry = penalties.entry(feature, slope).max(*entry);
+            // 0·∞ is NaN, which `max` passes over.
+            let excess = (slope.abs() - rounding * size).max(0.0);
+            *entry = (excess * kinks[usize::from(*slope < 0.0)]).max(*entry);
         }
     }
     entries

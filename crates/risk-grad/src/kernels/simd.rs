@@ -101,6 +101,22 @@ pub(crate) fn dots<S: Simd, const R: usize>(
     products(simd, rows, [weights], 0)[0]
 }
 
+/// a · b, in four sums so that none waits for the one before it.
+#[inline(always)]
+pub(crate) fn long_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let fours = a.len() / (4 * S::F64_LANES);
+    let [left, right] = vectors::<S, 2>([a, b], 4 * fours);
+    let mut sums = [simd.splat_f64s(0.0); 4];
+    for (left, right) in left.chunks_exact(4).zip(right.chunks_exact(4)) {
+        for part in 0..4 {
+            sums[part] = simd.mul_add_e_f64s(left[part], right[part], sums[part]);
+        }
+    }
+    let sum = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+    let done = 4 * fours * S::F64_LANES;
+    simd.reduce_sum_f64s(sum) + dots(simd, [&a[done..]], &b[done..])[0]
+}
+
 /// `targets[c]` += Σᵣ `factors[r][c]` · `rows[r]`, for V vectors of columns from `start`.
 /// It asks memory for what lies `ahead` values past the odd rows.
 #[inline(always)]

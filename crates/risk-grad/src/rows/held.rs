@@ -45,10 +45,10 @@ impl HeldRows {
         self.shape.sparse_values = 0;
     }
 
-    /// Adds one `row` of `tile`, and returns the copy of its dense part.
+    /// Adds one `row` of `tile`, and returns the copy of as much of its dense part as these rows have.
     pub(crate) fn push(&mut self, tile: &Tile, row: usize) -> &mut [f64] {
         let (indices, values) = tile.sparse(row);
-        self.numbers.extend_from_slice(tile.dense[row]);
+        self.numbers.extend_from_slice(&tile.dense[row][..self.shape.numbers]);
         self.codes.extend_from_slice(tile.codes(row));
         self.indices.extend_from_slice(indices);
         self.values.extend_from_slice(values);

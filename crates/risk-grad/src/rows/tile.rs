@@ -266,9 +266,10 @@ impl<'t> Tile<'t> {
     }
 
     /// Asks memory for the start of `row`, if there is one. Within a long row the hardware takes over.
+    #[inline(always)]
     pub(crate) fn prefetch(&self, row: usize) {
         let values = self.dense.get(row).copied().unwrap_or_default();
-        values.iter().take(256).step_by(8).for_each(|value| prefetch(value));
+        values.iter().take(256).step_by(8).chain(values.last()).for_each(|value| prefetch(value));
     }
 
     pub(crate) fn part(&self, row: usize) -> u16 {

@@ -250,7 +250,7 @@ impl<'r, 'p, 'a> Run<'r, 'p, 'a> {
                 self.observe().await?;
             }
             let mut remaining = stride.min(steps - self.steps);
-            let mut fill = |window: &mut Window| {
+            let mut draw = |window: &mut Window| {
                 let (mut picks, mut batch) = (Vec::new(), Vec::new());
                 window.sizes.clear();
                 while remaining > 0 && picks.len() <= window_rows {
@@ -259,14 +259,16 @@ impl<'r, 'p, 'a> Run<'r, 'p, 'a> {
                     window.sizes.push(batch.len());
                     remaining -= 1;
                 }
-                picker.pick(&picks, &mut window.rows)
+                picks
             };
-            fill(&mut window)?;
+            picker.pick(&draw(&mut window), &mut window.rows)?;
             // Inside the pool, handing work to another thread wakes nobody.
             rayon::scope(|_| {
                 while !window.sizes.is_empty() {
-                    let (stepped, filled) =
-                        rayon::join(|| self.step_through(&window), || fill(&mut next));
+                    let (stepped, filled) = rayon::join(
+                        || self.step_through(&picker, &window),
+                        || picker.pick(&draw(&mut next), &mut next.rows),
+                    );
                     stepped.and(filled.map_err(OptimError::from))?;
                     std::mem::swap(&mut window, &mut next);
                     self.reference.problem.report(self.steps as f64 / steps as f64);
@@ -281,14 +283,14 @@ impl<'r, 'p, 'a> Run<'r, 'p, 'a> {
     }
 
     /// Takes a step on each batch of `window`.
-    fn step_through(&mut self, window: &Window) -> Result<(), OptimError> {
+    fn step_through(&mut self, picker: &RowPicker, window: &Window) -> Result<(), OptimError> {
         let (loss, lambda) =
             (std::sync::Arc::clone(&self.reference.problem.loss), self.reference.lambda);
         let rows = self.check.landscape.rows as f64;
         let row_factor = self.reference.path.risk_scale * rows / self.reference.path.summary.weight;
         let mut gradient = self.theta.zeros_like();
         let mut first = 0;
-        window.rows.lend(|picked| {
+        picker.lend(&window.rows, |picked| {
             for &size in &window.sizes {
                 let batch_loss = picked.estimate(
                     &*loss,
