@@ -1,5 +1,6 @@
 //! Times risk beside its peers on the same data, folds and λ, and checks that the answers agree.
 
+mod limit;
 mod memory;
 mod ours;
 mod peers;
@@ -13,7 +14,7 @@ use std::time::Instant;
 use clap::builder::PossibleValuesParser;
 
 use crate::{Result, output_folder};
-use workloads::{WORKLOADS, Workload};
+use workloads::{Task, WORKLOADS, Workload};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,17 +55,25 @@ pub fn run(args: &Args) -> Result {
         args.workloads.is_empty() || args.workloads.iter().any(|chosen| chosen == name)
     };
     ours::build()?;
+    let rates = limit::Rates::measure();
+    say!(
+        "In a second, this machine reads {:.1} GB or does {:.1} billion multiplications.",
+        rates.bytes / 1e9,
+        rates.multiplications / 1e9
+    );
     let mut faults = 0;
     for workload in WORKLOADS.iter().filter(|workload| is_chosen(workload.name)) {
         let file = workload.table.file(&folder)?;
         let lambdas = ours::lambdas(workload, &file)?;
         let ours = ours::time(workload, &file, &lambdas)?;
+        let limit =
+            rates.limit(workload.least, matches!(workload.task, Task::Process).then_some(&file))?;
+        say!("\n{}: {}", workload.name, workload.description);
         say!(
-            "\n{}: {}\n  {:<28} {:>8.3} s",
-            workload.name,
-            workload.description,
+            "  {:<28} {:>8.3} s, {:.1} times its limit of {limit:.3} s",
             "risk",
-            ours.seconds
+            ours.seconds,
+            ours.seconds / limit
         );
         if !args.alone {
             sharing::share(workload, &file, &lambdas, &folder)?;

@@ -1,5 +1,6 @@
 //! What is timed, and against what.
 
+use super::limit::Least;
 use super::peers::Peer;
 use super::tables::Table;
 
@@ -28,6 +29,8 @@ pub struct Workload {
     pub flags: &'static str,
     /// The speed to reach, as a multiple of the fastest of `rivals`.
     pub target: f64,
+    /// Five folds hold each row four times.
+    pub least: Least,
     pub rivals: &'static [Peer],
     /// Peers that are run for their answers, or for scale.
     pub others: &'static [Peer],
@@ -53,6 +56,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Process,
         flags: "",
         target: 1.0,
+        least: Least::gram(1e6, 38.0),
         rivals: &[peer("polars.read_csv alone", "polars")],
         others: &[peer("polars, then NumPy", "polars_ridge")],
         tolerance: 1e-9,
@@ -64,6 +68,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Process,
         flags: "",
         target: 1.3,
+        least: Least::gram(1e6, 50.0),
         rivals: &[peer("polars.read_csv alone", "polars")],
         others: &[peer("polars, then NumPy", "polars_ridge")],
         tolerance: 1e-9,
@@ -75,6 +80,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Objective(1e-4),
         flags: "--loss poisson",
         target: 4.0,
+        least: Least::gradients(6e5 * 13.0, 5.5, 1.0),
         rivals: &[peer("scikit-learn lbfgs", "poisson"), peer("glum", "glum")],
         others: &[],
         tolerance: 1e-5,
@@ -86,6 +92,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Objective(1e-6),
         flags: "",
         target: 3.0,
+        least: Least::gradients(2e5 * 66.0, 12.0, 1.0),
         rivals: &[
             peer("liblinear's dual", "words_dual"),
             peer("scikit-learn newton-cg", "words_newton"),
@@ -100,6 +107,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Objective(3e-6),
         flags: "--l1-ratio 1",
         target: 2.0,
+        least: Least::gradients(2e5 * 66.0, 12.0, 1.0),
         rivals: &[peer("liblinear", "words_lasso")],
         others: &[],
         tolerance: 1e-5,
@@ -111,6 +119,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Sweep(20, 1.0, 1e-5),
         flags: "",
         target: 15.0,
+        least: Least::gradients(2e7, 8.0, 4.0 * 20.0),
         rivals: &[
             peer("cv.glmnet", "glmnet_logistic_cv"),
             peer("LogisticRegressionCV", "logistic_cv"),
@@ -125,6 +134,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Weights(1e-4),
         flags: "",
         target: 4.0,
+        least: Least::gradients(2e7, 8.0, 1.0),
         rivals: &[
             peer("scikit-learn lbfgs", "lbfgs"),
             peer("intelex lbfgs", "intelex_lbfgs"),
@@ -140,6 +150,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Weights(1e-4),
         flags: "--loss softmax",
         target: 4.0,
+        least: Least::gradients(5e6, 8.0, 10.0),
         rivals: &[
             peer("scikit-learn newton-cg", "newton_cg"),
             peer("intelex newton-cg", "intelex_newton_cg"),
@@ -154,6 +165,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Sweep(100, 0.1, 1e-4),
         flags: "--loss softmax --l1-ratio 1",
         target: 2.0,
+        least: Least::gradients(3e5, 8.0, 4.0 * 100.0 * 10.0),
         rivals: &[peer("cv.glmnet", "glmnet_softmax_cv")],
         others: &[],
         tolerance: 1e-2,
@@ -165,6 +177,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Objective(1e-4),
         flags: "--solver sgd --batch-size 1 --epochs 5 --step-size 1e-4",
         target: 2.0,
+        least: Least::gradients(5.0 * 2e7, 8.0, 1.0),
         rivals: &[peer("SGDRegressor", "sgd")],
         others: &[],
         tolerance: 1e-2,
@@ -176,6 +189,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::DefaultSweep,
         flags: "",
         target: 0.67,
+        least: Least::gram(2e5, 200.0),
         rivals: &[peer("one NumPy X.T @ X", "gram")],
         others: &[peer("cv.glmnet", "glmnet_ridge")],
         tolerance: 1e-3,
@@ -187,6 +201,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::DefaultSweep,
         flags: "--l1-ratio 1",
         target: 15.0,
+        least: Least::gram(2e5, 200.0),
         rivals: &[peer("LassoCV", "lasso_cv"), peer("cv.glmnet", "glmnet_lasso")],
         others: &[],
         tolerance: 1e-3,
@@ -198,6 +213,8 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::DefaultSweep,
         flags: "--l1-ratio 1",
         target: 4.0,
+        // Few weights are not zero, so the scores cost nothing.
+        least: Least::gradients(1e7, 8.0, 4.0 * 100.0 / 2.0),
         rivals: &[peer("adelie", "adelie")],
         others: &[peer("cv.glmnet", "glmnet_lasso")],
         tolerance: 1e-2,
@@ -209,6 +226,7 @@ pub const WORKLOADS: &[Workload] = &[
         task: Task::Gradient,
         flags: "",
         target: 1.5,
+        least: Least::gradients(4e7, 8.0, 1.0),
         rivals: &[peer("NumPy", "gradient")],
         others: &[],
         tolerance: 1e-12,

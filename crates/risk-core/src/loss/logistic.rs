@@ -1,5 +1,7 @@
-use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal};
 use super::traits::each_row;
+use super::{
+    Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal,
+};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -38,7 +40,13 @@ impl Loss for Logistic {
     }
 
     /// Two loops overlap their rows better than one, whose steps would all wait for each other.
-    fn values_and_gradients(&self, scores: &[f64], targets: &[f64], gradients: &mut [f64], values: &mut [f64]) {
+    fn values_and_gradients(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
         if scores.len() != values.len() {
             return each_row(self, scores, targets, gradients, values);
         }
@@ -48,7 +56,9 @@ impl Loss for Logistic {
                 for (odds, z) in gradients.iter_mut().zip(scores) {
                     *odds = exp(-z.abs());
                 }
-                for (((&z, &y), slope), value) in scores.iter().zip(targets).zip(gradients).zip(values) {
+                for (((&z, &y), slope), value) in
+                    scores.iter().zip(targets).zip(gradients).zip(values)
+                {
                     (*value, *slope) = value_and_slope(z, y, *slope);
                 }
             },
