@@ -127,12 +127,33 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         DataError::UnknownColumns { available, suggestion: None, .. } if available.len() == 1 => {
             "If the table has more columns than that, name its separator with --delimiter."
         }
+        DataError::UnreadFormat(_) => {
+            "Save the table as CSV, xlsx or Parquet. Text may be compressed with gzip or zstd."
+        }
+        DataError::Damaged { .. } => "Copy, download or export the file again.",
+        DataError::ExpandsPastMemory(_) => "Raise --memory, or save the table as plain CSV.",
+        DataError::NotAPart(_) => "Move it out of the folder, or name one file.",
+        DataError::AmbiguousDate(_) => "Say which with --date-order dmy, mdy or ymd.",
+        DataError::TextAmongDates(_) => {
+            "Correct the cell, name it with --missing, or check --date-order. In training, a feature can also be --categorical or --ignore."
+        }
+        DataError::MixedUnits { .. } => {
+            "Write the column in one unit. In training, a feature can also be --categorical or --ignore."
+        }
+        DataError::MissingTime { .. } => "Fill it in, remove the row, or sort the rows by time.",
+        DataError::TermTooWide(_) => "Merge rare levels, or leave this pair out of --interact.",
+        DataError::TooFewToSplit { unit: "distinct times", .. } => {
+            "Use fewer --folds, --split, or --time none."
+        }
+        DataError::AllLeftOut(_) => {
+            "Keep a text column with --categorical, free text with --words, or an ID with --features."
+        }
         DataError::NoFeatures => {
             "Check --delimiter and --ignore, or keep a text column with --categorical, or an ID with --features."
         }
         DataError::AmbiguousColumn(_) => "Rename one in the file, or leave them out with --ignore.",
         DataError::WrongLength { expected, found, .. } if found > expected => {
-            "A cell that holds the separator, such as a number with a decimal comma, needs quotes, and row names need a column name. Correct the file, or set --delimiter or --skip-rows."
+            "A cell that holds the separator, such as a number with a decimal comma, needs quotes, and every column but one of row names needs a name. Correct the file, or set --delimiter or --skip-rows."
         }
         DataError::WrongLength { .. } => {
             "Correct or remove the row, or set --delimiter or --skip-rows."

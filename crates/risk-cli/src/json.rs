@@ -1,8 +1,8 @@
 //! Results as JSON. A figure that does not exist is `null`.
 
 use ndarray::ArrayView2;
-use risk_data::{LeftOut, Reading};
-use risk_fit::{Metrics, Model, Outcome, PathPoint, Scores};
+use risk_data::Reading;
+use risk_fit::{Effect, Metrics, Model, Outcome, PathPoint, Scores};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -20,7 +20,12 @@ pub fn matrix(values: ArrayView2<f64>) -> Value {
     values.outer_iter().map(|row| row.to_vec()).collect()
 }
 
-pub fn fit(model: &Model, descent: Option<&DescentRun>, with_trace: bool) -> Value {
+pub fn fit(
+    model: &Model,
+    effects: &[Effect],
+    descent: Option<&DescentRun>,
+    with_trace: bool,
+) -> Value {
     let (settings, certificate) = (model.settings(), model.certificate());
     let mut fit = json!({
         "features": model.features(),
@@ -44,6 +49,10 @@ pub fn fit(model: &Model, descent: Option<&DescentRun>, with_trace: bool) -> Val
     // The macro would copy what it is given, and there can be millions of weights.
     fit["weights"] = matrix(model.weights());
     fit["standardized_weights"] = matrix(model.standardised_weights().view());
+    if !model.term_features().is_empty() {
+        let each = |effect: &Effect| json!({"name": words::effect_name(model, effect), "kind": words::effect_kind(model, effect), "spreads": effect.spreads.to_vec()});
+        fit["effects"] = effects.iter().map(each).collect();
+    }
     let Some(run) = descent else { return fit };
     fit = extended(
         fit,
@@ -87,8 +96,9 @@ fn point(point: &PathPoint) -> Value {
     })
 }
 
-pub fn sweep(outcome: &Outcome, with_trace: bool) -> Value {
+pub fn sweep(outcome: &Outcome, effects: &[Effect], with_trace: bool) -> Value {
     let (test, rows) = (outcome.test.as_ref(), outcome.rows);
+    let time = outcome.model().settings().sweep.as_ref().and_then(|sweep| sweep.time.as_ref());
     let mut sweep = json!({
         "path": outcome.path.iter().map(point).collect::<Value>(),
         "best_lambda": outcome.best.lambda,
@@ -104,10 +114,10 @@ pub fn sweep(outcome: &Outcome, with_trace: bool) -> Value {
                 "standard_error": outcome.bias_only.standard_error,
             },
         },
-        "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds},
+        "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds, "time": time},
         "test": test.map(|test| scores(outcome.model(), test)),
     });
-    sweep["model"] = fit(outcome.model(), outcome.descent.as_ref(), with_trace);
+    sweep["model"] = fit(outcome.model(), effects, outcome.descent.as_ref(), with_trace);
     sweep
 }
 
@@ -197,14 +207,9 @@ pub fn check(method: Method, check: &StepCheck) -> Value {
 }
 
 pub fn reading(reading: &Reading) -> Value {
-    let left_out = reading.left_out.iter().map(|(column, why)| {
-        let reason = match why {
-            LeftOut::Unnamed => "unnamed",
-            LeftOut::RowId => "row ID",
-            LeftOut::Dates => "dates",
-            LeftOut::MostlyDistinct => "mostly distinct",
-        };
-        json!({"column": column, "reason": reason})
-    });
+    let left_out = reading
+        .left_out
+        .iter()
+        .map(|(column, why)| json!({"column": column, "reason": why.name()}));
     json!({"rows_without_target": reading.rows_without_target, "left_out": left_out.collect::<Value>(), "codes": reading.codes})
 }

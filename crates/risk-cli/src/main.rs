@@ -8,6 +8,8 @@ mod json;
 mod memory;
 mod numbers;
 mod outputs;
+mod predictions;
+mod reading;
 mod report;
 mod terminal;
 mod text;

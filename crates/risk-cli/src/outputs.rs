@@ -64,6 +64,17 @@ impl Output {
                 &format!("{shown} is an input; writing to it would overwrite it"),
             )?;
             let destination = (!is_standard).then(|| destination(path)).transpose()?;
+            let is_part_of = |input: &&Path| {
+                input.is_dir()
+                    && destination
+                        .as_ref()
+                        .zip(input.canonicalize().ok())
+                        .is_some_and(|(own, folder)| own.starts_with(folder))
+            };
+            Failure::refuse_if(
+                inputs.iter().any(is_part_of),
+                &format!("{shown} is inside the input's folder, and would become one of its parts"),
+            )?;
             Failure::refuse_if(
                 destinations.contains(&destination),
                 &format!("{shown} is named for two outputs"),

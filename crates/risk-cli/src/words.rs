@@ -1,16 +1,10 @@
 //! The sentences that the terminal and the report share.
 
-use std::path::Path;
-
-use risk_data::{Dataset, Decimal, Format, LeftOut, Reading};
-use risk_fit::{Metrics, Model, Outcome, Scores, Unseen};
+use risk_data::{Axis, Basis, LearntColumn, Term};
+use risk_fit::{Effect, Metrics, Model, Outcome, Scores};
 use risk_optim::{DescentRun, Method, StopReason};
 
-use crate::files;
 use crate::numbers::{bound, counted, grouped, percent, precise, short, significant, with_error};
-
-/// A whole-numbered target with at most this many values may really be classes or counts.
-const FEW_VALUES: usize = 10;
 
 /// The first few of `names`, and how many more there are.
 pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
@@ -19,117 +13,6 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
         (shown, []) => shown.join(", "),
         (shown, rest) => format!("{} and {} more", shown.join(", "), grouped(rest.len())),
     }
-}
-
-/// How the table was read.
-pub fn reading(file: &Path, dataset: &Dataset, reading: &Reading) -> String {
-    let (schema, mut habits) = (dataset.schema(), Vec::new());
-    match reading.delimiter {
-        _ if reading.format == Format::Libsvm => habits.push("libsvm".to_owned()),
-        b',' => {}
-        b'\t' => habits.push("tabs".to_owned()),
-        b';' => habits.push("semicolons".to_owned()),
-        other => habits.push(format!("separated by \"{}\"", char::from(other))),
-    }
-    habits.extend((reading.decimal == Some(Decimal::Comma)).then(|| "decimal commas".to_owned()));
-    let skipped = reading.skipped_lines;
-    habits.extend((skipped > 0).then(|| format!("{} above the header", counted(skipped, "line"))));
-    habits.extend(dataset.is_streamed().then(|| "streamed".to_owned()));
-    let habits =
-        if habits.is_empty() { String::new() } else { format!(" ({})", habits.join(", ")) };
-
-    let mut sentence = format!(
-        "Read {} from {}{habits} and used {}.",
-        counted(dataset.rows(), "row"),
-        files::name(file),
-        if schema.sparse.is_empty() {
-            counted(schema.columns.len(), "feature column")
-        } else {
-            counted(schema.sparse.len(), "sparse feature")
-        },
-    );
-    let mut describe = |label: &str, names: Vec<&str>| {
-        if !names.is_empty() {
-            sentence += &format!(" {label}: {}.", listed(names));
-        }
-    };
-    let columns = |is_wanted: fn(&risk_data::Column) -> bool| {
-        schema.columns.iter().filter(|column| is_wanted(column)).map(|c| c.name.as_str()).collect()
-    };
-    describe("Encoded as text", columns(|column| column.levels.is_some()));
-    describe("With missing cells", columns(|column| column.has_missing));
-    let left_out = reading.left_out.iter().map(|(name, _)| name.as_str());
-    describe(
-        "Left out",
-        left_out
-            .map(|name| if name.is_empty() { "the unnamed first column" } else { name })
-            .collect(),
-    );
-    sentence
-}
-
-/// What the reader did unasked, or noticed.
-pub fn reading_notices(reading: &Reading) -> Vec<String> {
-    let mut notices = Vec::new();
-    for (reason, explanation) in [
-        (LeftOut::RowId, "a row ID, which could leak the order of the rows; --features keeps it"),
-        (LeftOut::Dates, "dates or times; --categorical keeps them as text"),
-        (LeftOut::MostlyDistinct, "text that seldom repeats, like names; --categorical keeps it"),
-    ] {
-        let names = reading.left_out.iter().filter(|(_, why)| *why == reason);
-        let names = listed(names.map(|(name, _)| name.as_str()));
-        notices.extend((!names.is_empty()).then(|| format!("left out {names}: {explanation}")));
-    }
-    if reading.left_out.iter().any(|(_, why)| *why == LeftOut::Unnamed) {
-        notices.push("left out the first column: it has no name, like a row index".to_owned());
-    }
-    if !reading.codes.is_empty() {
-        let names = listed(reading.codes.iter().map(String::as_str));
-        notices.push(format!(
-            "taken as levels, not quantities, for an ID's name or leading zeros: {names}"
-        ));
-    }
-    if !reading.id_like.is_empty() {
-        let names = listed(reading.id_like.iter().map(String::as_str));
-        notices.push(format!(
-            "used as a feature, but looks like an ID: {names}; --ignore leaves it out"
-        ));
-    }
-    notices.extend(rows_left_out(reading.rows_without_target, "no target"));
-    notices.extend(rows_left_out(reading.rows_without_weight, "a weight of zero"));
-    notices.extend(totals_notice(reading));
-    notices
-}
-
-pub fn totals_notice(reading: &Reading) -> Option<String> {
-    reading.totals_line.map(|line| format!("left out the totals on line {line}"))
-}
-
-pub fn rows_left_out(rows: usize, reason: &str) -> Option<String> {
-    (rows > 0).then(|| format!("left out {} with {reason}", counted(rows, "row")))
-}
-
-/// A hint, if a target taken for a quantity may be something else.
-pub fn few_values_notice(dataset: &Dataset) -> Option<String> {
-    let values = dataset.target_values()?;
-    let is_few = (2..=FEW_VALUES).contains(&values.len()) && dataset.rows() >= 3 * values.len();
-    (is_few && values.iter().all(|value| value.fract() == 0.0)).then(|| {
-        format!(
-            "{} takes only {} whole values and is fitted as a quantity; use --loss softmax for classes or --loss poisson for counts",
-            dataset.schema().targets[0],
-            values.len()
-        )
-    })
-}
-
-pub fn unseen_notice(unseen: &Unseen) -> Option<String> {
-    (unseen.rows > 0).then(|| {
-        format!(
-            "{} had a level or a missing cell unseen in training, in {}; the training means stood in",
-            counted(unseen.rows, "row"),
-            listed(unseen.columns.keys().map(String::as_str)),
-        )
-    })
 }
 
 /// Such as "Ridge regression of price".
@@ -190,8 +73,11 @@ pub fn protocol(outcome: &Outcome) -> String {
             counted(rows.train + rows.validation, "row")
         ),
     };
-    let is_grouped = outcome.model().settings().sweep.as_ref().is_some_and(|sweep| sweep.grouped);
-    let groups = if is_grouped { ", keeping groups whole" } else { "" };
+    let groups = match &outcome.model().settings().sweep {
+        Some(sweep) if sweep.grouped => ", keeping groups whole".to_owned(),
+        Some(sweep) if let Some(time) = &sweep.time => format!(", going forwards by {time}"),
+        _ => String::new(),
+    };
     let test = if rows.test == 0 {
         "no test rows".to_owned()
     } else {
@@ -298,13 +184,43 @@ pub fn figure_kind(kind: risk_optim::FigureKind) -> &'static str {
     }
 }
 
-/// The features with a weight that is not zero, largest standardised weight first.
+/// The column or the pair of columns that `effect` is of.
+pub fn effect_name(model: &Model, effect: &Effect) -> String {
+    let grids = std::iter::once(&effect.first).chain(&effect.second);
+    grids.map(|grid| model.encoding().columns[grid.column].name()).collect::<Vec<_>>().join(" × ")
+}
+
+/// The form that it has.
+pub fn effect_kind(model: &Model, effect: &Effect) -> &'static str {
+    let column = &model.encoding().columns[effect.first.column];
+    let is_curve =
+        |axis: &Axis| axis.column == column.name() && matches!(axis.basis, Basis::Spline { .. });
+    match column {
+        _ if effect.second.is_some() => "interaction",
+        LearntColumn::Text { .. } => "levels",
+        _ if model.encoding().terms.terms.iter().flat_map(Term::axes).any(is_curve) => "curve",
+        _ => "line",
+    }
+}
+
+/// What the model's scores are in.
+pub fn score_name(model: &Model) -> &'static str {
+    match model.classes() {
+        Some(_) => "log-odds",
+        None if has_deviance(model) => "log of the prediction",
+        None => "prediction",
+    }
+}
+
+/// The features with a weight that is not zero, bar those of curves and products, largest standardised weight first.
 pub fn ranked_features(model: &Model) -> Vec<usize> {
     let sizes =
         model.standardised_weights().fold_axis(ndarray::Axis(0), 0.0, |size, w| w.abs().max(*size));
     let is_used =
         |&feature: &usize| model.weights().column(feature).iter().any(|&weight| weight != 0.0);
-    let mut features: Vec<usize> = (0..sizes.len()).filter(is_used).collect();
+    let terms = model.term_features();
+    let mut features: Vec<usize> =
+        (0..terms.start).chain(terms.end..sizes.len()).filter(is_used).collect();
     features.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
     features
 }

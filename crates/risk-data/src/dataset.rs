@@ -7,17 +7,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ndarray::{Array2, CowArray, Dimension, Ix2};
 
 use crate::arrays::GivenRows;
-use crate::schema::{Labels, is_mostly_distinct, note_distinct};
-use crate::store::{Record, Store};
+use crate::schema::{Labels, TimeColumn, is_mostly_distinct, note_distinct};
+use crate::store::{Overlay, Record, Store};
 use crate::table::{Lines, Table, usual_missing};
 use crate::{
-    Batch, Column, ColumnRoles, DataError, Input, ReadOptions, Reading, Schema, SparseRows, limits,
+    Batch, Column, ColumnRoles, DataError, Input, ReadOptions, Reading, Schema, SparseRows,
+    TermRequest, Vocabulary, limits,
 };
 
 /// Named features and targets, with optional row weights, groups or folds. Clones share the rows.
 #[derive(Debug, Clone)]
 pub struct Dataset<'a> {
-    schema: Arc<Schema>,
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) overlay: Overlay,
+    pub(crate) time: Option<TimeColumn>,
+    terms: TermRequest,
     storage: Storage<'a>,
     rows: usize,
     pub(crate) labels: Labels,
@@ -62,7 +66,7 @@ impl Dataset<'static> {
         roles: &ColumnRoles,
         options: &ReadOptions,
     ) -> Result<(Self, Reading), DataError> {
-        let Table { schema, store, lines, labels, target_values, reading } =
+        let Table { schema, store, lines, labels, time, target_values, reading } =
             Table::read(input, roles, options)?;
         let rows = store.rows;
         let storage =
@@ -70,6 +74,9 @@ impl Dataset<'static> {
         Ok((
             Self {
                 schema: Arc::new(schema),
+                overlay: Overlay::default(),
+                time,
+                terms: TermRequest::default(),
                 storage,
                 rows,
                 labels,
@@ -131,6 +138,7 @@ impl<'a> Dataset<'a> {
             columns,
             lifted: if sparse.is_empty() { Vec::new() } else { given.lift() },
             sparse,
+            vocabulary: Vocabulary::default(),
             targets: (1..=outputs).map(name).collect(),
             classes: None,
             missing: usual_missing(),
@@ -144,6 +152,9 @@ impl<'a> Dataset<'a> {
         given.targets.iter().for_each(|&value| note_distinct(&mut target_values, value));
         Ok(Self {
             schema: Arc::new(schema),
+            overlay: Overlay::default(),
+            time: None,
+            terms: TermRequest::default(),
             storage: Storage::Given(given),
             rows,
             labels: Labels::None,
@@ -224,6 +235,24 @@ impl<'a> Dataset<'a> {
             _ => return Err(DataError::TooManyClasses(name)),
         }
         Ok(self)
+    }
+
+    /// Asks that every fit on it has these curves and products, learnt from that fit's own rows.
+    ///
+    /// # Errors
+    /// If a name is no feature column's, or a curve is asked of text.
+    pub fn with_terms(self, request: TermRequest) -> Result<Self, DataError> {
+        Ok(Self { terms: request.checked(&self.schema)?, ..self })
+    }
+
+    /// The curves and products that were asked for, by the positions of their columns.
+    pub fn term_request(&self) -> TermRequest<usize> {
+        self.terms.positions(&self.schema, false).unwrap_or_default()
+    }
+
+    /// Whether a fit on it has curves, products or words.
+    pub fn has_terms(&self) -> bool {
+        !(self.terms.is_empty() && self.schema.vocabulary.columns.is_empty())
     }
 
     /// The columns and their names.

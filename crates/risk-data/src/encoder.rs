@@ -2,8 +2,13 @@
 
 use std::sync::OnceLock;
 
+use jiff::civil::DateTime;
+
+use crate::terms::Values;
 use crate::text::{NameIndex, is_missing, missing_numbers, normalised, shortened};
-use crate::{Batch, CellType, DataError, Encoding, LearntColumn, Schema, Value};
+use crate::time::read_serial;
+use crate::words::{counted, for_each_word};
+use crate::{CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
 
 /// A cell in the terms of an [`Encoding`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,12 +23,24 @@ pub enum Coded {
     Unseen,
 }
 
+/// A row in the terms of an [`Encoding`].
+#[derive(Debug, Clone, Default)]
+pub struct CodedRow {
+    /// One for each column.
+    pub cells: Vec<Coded>,
+    /// The position of each known word among all of them, in order, with its count.
+    pub words: Vec<(u32, f64)>,
+    /// Room for an [`Expander`].
+    pub(crate) functions: Vec<Values>,
+}
+
 /// An [`Encoding`], indexed for turning cells into features.
 #[derive(Debug, Clone)]
 pub struct Encoder {
     encoding: Encoding,
     columns: Vec<Indexed>,
     first_sparse: usize,
+    expander: Expander,
     missing_numbers: Vec<f64>,
 }
 
@@ -37,7 +54,10 @@ struct Indexed {
 
 impl Encoder {
     /// Indexes `encoding`.
-    pub fn new(encoding: Encoding) -> Self {
+    ///
+    /// # Errors
+    /// If its terms do not suit its columns.
+    pub fn new(encoding: Encoding) -> Result<Self, DataError> {
         let mut next = 0;
         let index = |column: &LearntColumn| {
             let first_feature = next;
@@ -49,12 +69,13 @@ impl Encoder {
             }
         };
         let columns = encoding.columns.iter().map(index).collect();
-        Self {
+        Ok(Self {
             columns,
             first_sparse: next,
+            expander: Expander::new(&encoding.terms, &encoding.columns)?,
             missing_numbers: missing_numbers(&encoding.missing).collect(),
             encoding,
-        }
+        })
     }
 
     /// What was indexed.
@@ -62,11 +83,83 @@ impl Encoder {
         &self.encoding
     }
 
-    /// What `value` is in the `column` at this position.
+    /// The features of the terms, counted from the [first](Self::first_term) of them.
+    pub fn expander(&self) -> &Expander {
+        &self.expander
+    }
+
+    /// The first feature of the terms.
+    pub fn first_term(&self) -> usize {
+        self.first_sparse + self.encoding.sparse.len()
+    }
+
+    /// Fills `row` from `values`, one for each of the encoding's [`sources`](Encoding::sources).
     ///
     /// # Errors
-    /// [`DataError::NotANumber`] if a column of numbers is given text or an infinity.
-    pub fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
+    /// If a value does not suit a column of numbers or dates.
+    pub fn code_row<'v>(
+        &self,
+        mut values: impl Iterator<Item = Value<'v>>,
+        row: &mut CodedRow,
+    ) -> Result<(), DataError> {
+        row.cells.clear();
+        let mut time = None;
+        for (column, learnt) in self.encoding.columns.iter().enumerate() {
+            row.cells.push(if learnt.part().is_some() {
+                self.part(column, time)
+            } else if let Some(clock) = learnt.clock() {
+                let moment = self.moment(learnt, values.next().unwrap_or(Value::Missing))?;
+                time = moment.and_then(|moment| clock.local(moment));
+                moment.map_or(Coded::Missing, |moment| Coded::Number(clock.trend(moment)))
+            } else {
+                self.code(column, values.next().unwrap_or(Value::Missing))?
+            });
+        }
+        let (mut words, mut first) = (Vec::new(), 0);
+        for (column, value) in self.encoding.terms.words.iter().zip(values) {
+            let mut add = |word: &str| {
+                words.extend(column.position_of(word).map(|position| (first + position) as u32))
+            };
+            match value {
+                Value::Text(text) if !is_missing(text.trim(), &self.encoding.missing) => {
+                    for_each_word(text, add)
+                }
+                Value::Number(number) => add(&number.to_string()),
+                _ => {}
+            }
+            first += column.words.len();
+        }
+        row.words.splice(.., counted(&mut words));
+        Ok(())
+    }
+
+    /// The level of `time` in the `column` of a date's part.
+    pub(crate) fn part(&self, column: usize, time: Option<DateTime>) -> Coded {
+        let found = self.encoding.columns[column].part().zip(time);
+        found
+            .map_or(Coded::Missing, |(part, time)| self.level(column, part.levels()[part.of(time)]))
+    }
+
+    fn moment(&self, learnt: &LearntColumn, value: Value) -> Result<Option<Moment>, DataError> {
+        let (moment, spelt) = match value {
+            Value::Missing => return Ok(None),
+            Value::Moment(moment) => return Ok(Some(moment)),
+            Value::Number(number) if number.is_nan() => return Ok(None),
+            Value::Text(text) if is_missing(text.trim(), &self.encoding.missing) => {
+                return Ok(None);
+            }
+            Value::Number(number) => (read_serial(number), number.to_string()),
+            Value::Text(text) => {
+                (learnt.clock().and_then(|clock| clock.read(text.trim())), shortened(text))
+            }
+        };
+        moment
+            .map(Some)
+            .ok_or_else(|| DataError::NotADate { column: learnt.name().to_owned(), value: spelt })
+    }
+
+    /// What `value` is in the `column` at this position, which holds numbers or levels.
+    pub(crate) fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
         let learnt = &self.encoding.columns[column];
         let is_number = matches!(learnt, LearntColumn::Number { .. });
         let refuse = |value: &str| DataError::NotANumber {
@@ -75,6 +168,7 @@ impl Encoder {
         };
         Ok(match value {
             Value::Missing => Coded::Missing,
+            Value::Moment(moment) => self.code(column, Value::Text(&moment.to_string()))?,
             Value::Number(number) if number.is_infinite() => {
                 return Err(refuse(&number.to_string()));
             }
@@ -131,30 +225,6 @@ impl Encoder {
         Some(self.first_sparse + position)
     }
 
-    /// Translates the batches of a dataset, if its `schema` has the same columns in the same order.
-    pub fn recoder<'s>(&self, schema: &'s Schema) -> Option<Recoder<'s>> {
-        let given = schema.columns.iter().map(|column| (&*column.name, column.levels.is_some()));
-        let own = self
-            .encoding
-            .columns
-            .iter()
-            .map(|column| (column.name(), matches!(column, LearntColumn::Text { .. })));
-        if !given.eq(own) || schema.sparse.is_empty() != self.encoding.sparse.is_empty() {
-            return None;
-        }
-        let mut levels = Vec::new();
-        for (index, column) in schema.columns.iter().enumerate() {
-            let Some(names) = &column.levels else { continue };
-            levels.extend(
-                names
-                    .iter()
-                    .map(|name| self.code(index, Value::Text(name)).unwrap_or(Coded::Unseen)),
-            );
-            levels.extend(column.has_missing.then_some(Coded::Missing));
-        }
-        Some(Recoder { schema, levels })
-    }
-
     fn level(&self, column: usize, text: &str) -> Coded {
         let levels = self.encoding.columns[column].levels();
         let loosely = || {
@@ -170,39 +240,5 @@ impl Encoder {
             .ok()
             .or_else(loosely)
             .map_or(Coded::Unseen, Coded::Level)
-    }
-}
-
-/// What one dataset's codes are in an [`Encoding`].
-#[derive(Debug)]
-pub struct Recoder<'s> {
-    schema: &'s Schema,
-    levels: Vec<Coded>,
-}
-
-impl Recoder<'_> {
-    /// Each column's cell in a `row` of `batch`.
-    pub fn cells(&self, batch: &Batch, row: usize) -> impl Iterator<Item = Coded> {
-        let mut numbers = batch.numbers.row(row).into_iter();
-        let mut codes = batch.codes_of(row).iter();
-        self.schema.columns.iter().map(move |column| {
-            let cell = match column.levels {
-                Some(_) => codes.next().map(|&code| self.levels[code as usize]),
-                None => numbers
-                    .next()
-                    .filter(|number| !number.is_nan())
-                    .map(|&number| Coded::Number(number)),
-            };
-            cell.unwrap_or(Coded::Missing)
-        })
-    }
-
-    /// The sparse entries of that row, with their indices as the file has them.
-    pub fn entries(&self, batch: &Batch, row: usize) -> impl Iterator<Item = (u32, f64)> {
-        let lifted =
-            self.schema.lifted.iter().copied().zip(batch.numbers.row(row).into_iter().copied());
-        let mut entries: Vec<(u32, f64)> = lifted.chain(batch.sparse.row(row)).collect();
-        entries.sort_by_key(|&(position, _)| position);
-        entries.into_iter().map(|(position, value)| (self.schema.sparse[position as usize], value))
     }
 }

@@ -3,7 +3,7 @@
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
-use crate::{CellType, Column, DataError, Matching, Place, Schema};
+use crate::{CellType, Clock, Column, DataError, DatePart, Matching, Origin, Place, Schema, Terms};
 
 /// A level of a text column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,15 @@ pub enum LearntColumn {
         mean: f64,
         /// The share of training rows in which it was missing.
         missing_share: f64,
+        /// The least and the greatest training value.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        range: Option<[f64; 2]>,
+        /// The unit or symbol that every value had.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unit: Option<String>,
+        /// For a column of dates, how they were written. Its number is the days since 1970 began.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        clock: Option<Clock>,
     },
     /// One feature `NAME=level` for each level.
     Text {
@@ -36,6 +45,9 @@ pub enum LearntColumn {
         levels: Vec<Level>,
         /// The share of training rows in which it was missing.
         missing_share: f64,
+        /// If it is no column of the table, which part it is of the last date before it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        part: Option<DatePart>,
     },
 }
 
@@ -56,10 +68,27 @@ impl LearntColumn {
         if let Self::Text { levels, .. } = self { levels } else { &[] }
     }
 
+    /// The part of a date that it is, if it is one.
+    pub fn part(&self) -> Option<DatePart> {
+        if let Self::Text { part, .. } = self { *part } else { None }
+    }
+
+    /// How it was written, if it is a column of dates.
+    pub fn clock(&self) -> Option<&Clock> {
+        if let Self::Number { clock, .. } = self { clock.as_ref() } else { None }
+    }
+
+    /// Whether `value` is further outside the training range than half of that range.
+    pub fn is_far_outside(&self, value: f64) -> bool {
+        let Self::Number { range: Some([least, greatest]), .. } = *self else { return false };
+        (value - least.midpoint(greatest)).abs() > greatest - least
+    }
+
     /// How its cells are read from a table.
-    pub fn cell_type(&self) -> CellType {
+    pub fn cell_type(&self) -> CellType<'_> {
         match self {
-            Self::Number { .. } => CellType::Number,
+            Self::Number { clock: Some(clock), .. } => CellType::Date(clock.order),
+            Self::Number { unit, .. } => CellType::Number(unit.as_deref()),
             Self::Text { levels, .. } => {
                 CellType::of_levels(levels.iter().map(|level| &level.name))
             }
@@ -84,6 +113,9 @@ pub struct Encoding {
     /// The index of each sparse feature, in rising order. They follow the columns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sparse: Vec<u32>,
+    /// The curves, products and words. Their features come last.
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub terms: Terms,
     /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
     /// Which other spellings of a level or a class are taken for it.
@@ -92,14 +124,18 @@ pub struct Encoding {
 
 impl Encoding {
     /// Learns from the training `means` of the features of `schema`, in the order of their
-    /// [`places`](Schema::places).
+    /// [`places`](Schema::places), and from the `ranges` of the first of them.
     ///
     /// Levels and missing cells that no training row has get no feature, so this also returns
     /// the place of each feature that remains.
     ///
     /// # Errors
     /// [`DataError::Shape`] unless there is one mean for each feature.
-    pub fn learn(schema: &Schema, means: ArrayView1<f64>) -> Result<(Self, Vec<usize>), DataError> {
+    pub fn learn(
+        schema: &Schema,
+        means: ArrayView1<f64>,
+        ranges: &[[f64; 2]],
+    ) -> Result<(Self, Vec<usize>), DataError> {
         DataError::expect_size("feature means", schema.places_in_all(), means.len())?;
         let mut kept = Vec::new();
         let learn = |(column, place): (&Column, Place)| {
@@ -109,7 +145,22 @@ impl Encoding {
             let name = column.name.clone();
             let missing_share = place.missing.map_or(0.0, |flag| means[flag]);
             let Some(levels) = &column.levels else {
-                return LearntColumn::Number { name, mean: means[place.own.start], missing_share };
+                return LearntColumn::Number {
+                    name,
+                    mean: means[place.own.start],
+                    missing_share,
+                    range: ranges.get(place.own.start).copied(),
+                    unit: if let Origin::Unit(unit) = &column.origin {
+                        Some(unit.clone())
+                    } else {
+                        None
+                    },
+                    clock: if let Origin::Date(clock) = &column.origin {
+                        Some(clock.clone())
+                    } else {
+                        None
+                    },
+                };
             };
             let levels = levels
                 .iter()
@@ -119,6 +170,7 @@ impl Encoding {
                 name,
                 levels: levels.filter(|level| level.share > 0.0).collect(),
                 missing_share,
+                part: if let Origin::Part(part) = column.origin { Some(part) } else { None },
             }
         };
         let columns = schema.places().map(learn).collect();
@@ -126,10 +178,28 @@ impl Encoding {
         let encoding = Self {
             columns,
             sparse: schema.sparse.clone(),
+            terms: Terms::default(),
             missing: schema.missing.clone(),
             matching: Matching::AsWritten,
         };
         Ok((encoding, kept))
+    }
+
+    /// Every column and level of `schema`, with these `terms`, before anything else is learnt.
+    ///
+    /// # Errors
+    /// As [`learn`](Self::learn).
+    pub fn unlearnt(schema: &Schema, terms: Terms) -> Result<Self, DataError> {
+        let (encoding, _) =
+            Self::learn(schema, ndarray::Array1::ones(schema.places_in_all()).view(), &[])?;
+        Ok(Self { terms, ..encoding })
+    }
+
+    /// The name and type of each column that a table must have.
+    pub fn sources(&self) -> impl Iterator<Item = (&str, CellType<'_>)> {
+        let columns = self.columns.iter().filter(|column| column.part().is_none());
+        let texts = self.terms.words.iter().map(|column| (&*column.name, CellType::Text));
+        columns.map(|column| (column.name(), column.cell_type())).chain(texts)
     }
 
     /// The names of the features, in order.
@@ -142,6 +212,6 @@ impl Encoding {
                 .chain(levels)
                 .chain(column.missing_share().map(|_| format!("{name}:missing")))
         });
-        columns.chain(self.sparse.iter().map(u32::to_string))
+        columns.chain(self.sparse.iter().map(u32::to_string)).chain(self.terms.feature_names())
     }
 }

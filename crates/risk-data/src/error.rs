@@ -1,7 +1,7 @@
 use std::fmt;
 
-use crate::limits;
 use crate::text::shortened;
+use crate::{Format, LeftOut, limits};
 
 /// A cell of a file, for an error to point at.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +40,48 @@ pub enum DataError {
     /// The input changed between two passes over it.
     #[error("the file changed while it was being read")]
     Changed,
+    /// The file is in a format that is not read, named with its article.
+    #[error("this is {0}, which risk does not read")]
+    UnreadFormat(&'static str),
+    /// The format needs a feature of this crate that is off.
+    #[error("reading {} needs the crate's `{}` feature", .0.name(), if *.0 == Format::Xlsx { "xlsx" } else { "parquet" })]
+    NotBuiltIn(Format),
+    /// A compressed or binary file cannot be decoded.
+    #[error("the {format} file is damaged or cut short ({detail})")]
+    Damaged {
+        /// The kind of file.
+        format: String,
+        /// What its decoder said.
+        detail: String,
+    },
+    /// Something that must be held whole is too large once it is decompressed.
+    #[error("{0} needs more memory than is allowed")]
+    ExpandsPastMemory(&'static str),
+    /// A workbook has no such sheet.
+    #[error("no sheet is named \"{name}\"; the sheets are: {}", available.join(", "))]
+    UnknownSheet {
+        /// The name asked for.
+        name: String,
+        /// The names that there are.
+        available: Vec<String>,
+    },
+    /// A folder is empty.
+    #[error("this folder holds no Parquet or Arrow parts")]
+    NoParts,
+    /// A folder holds another kind of file.
+    #[error("a folder is read as the Parquet or Arrow parts of one table, but \"{0}\" is neither")]
+    NotAPart(String),
+    /// The parts in a folder are not of one table.
+    #[error("part \"{part}\" differs from those before it in column \"{column}\"")]
+    PartsDiffer {
+        /// Its path within the folder.
+        part: String,
+        /// A column that it lacks or adds, or that has another type.
+        column: String,
+    },
+    /// A column holds lists or structures.
+    #[error("column \"{0}\" does not hold one number, text or date in each row")]
+    NestedColumn(String),
     /// The bytes are not text in the expected encoding.
     #[error("line {line} is not {encoding} text")]
     NotText {
@@ -89,6 +131,9 @@ pub enum DataError {
     /// No column is left to predict from.
     #[error("no feature columns are left")]
     NoFeatures,
+    /// Every column that might have been a feature was left out, each for this reason.
+    #[error("no feature columns are left: {}", reasons(.0))]
+    AllLeftOut(Vec<(String, LeftOut)>),
     /// The first row looks like data, not names.
     #[error("line {line} holds numbers where the column names should be")]
     NoHeader {
@@ -105,6 +150,22 @@ pub enum DataError {
         /// The first few columns that there are.
         available: Vec<String>,
     },
+    /// A term names something that is no feature column.
+    #[error("no feature column is named \"{name}\"{}", suggest(suggestion.as_deref(), available))]
+    NotAFeature {
+        /// The name asked for.
+        name: String,
+        /// A feature column whose name is close to it.
+        suggestion: Option<String>,
+        /// The first few that there are.
+        available: Vec<String>,
+    },
+    /// A curve was asked of a text column.
+    #[error("column \"{0}\" holds levels, and only a number can have a curve")]
+    NotSmoothable(String),
+    /// The product of these columns has more features than [`limits::TERM_FEATURES`].
+    #[error("the product of \"{}\" has more than the limit of {} features", .0.join("\" and \""), limits::TERM_FEATURES)]
+    TermTooWide(Vec<String>),
     /// A name fits more than one column.
     #[error("more than one column is named \"{0}\"")]
     AmbiguousColumn(String),
@@ -141,11 +202,40 @@ pub enum DataError {
     /// A column of numbers holds text or an infinity.
     #[error("{0} is not a finite number, in a column of numbers")]
     TextAmongNumbers(Cell),
-    /// A column holds numbers with a unit, or with the other decimal mark.
+    /// A number has a sign such as < before it, or the other decimal mark.
     #[error(
-        "{0} looks like a number, but has a unit, a symbol or another decimal mark than the rest of the file"
+        "{0} looks like a number, but has a symbol or another decimal mark than the rest of its column"
     )]
     DecoratedNumber(Cell),
+    /// A column's numbers do not all have the same unit.
+    #[error("{cell} is not in {}, as {other} is", if unit.is_empty() { "plain numbers" } else { unit })]
+    MixedUnits {
+        /// A cell with another unit, or with none.
+        cell: Cell,
+        /// The unit expected.
+        unit: String,
+        /// What has that unit.
+        other: &'static str,
+    },
+    /// A column of dates holds something else.
+    #[error("{0} is not a date as the rest of the column has them")]
+    TextAmongDates(Cell),
+    /// Day and month could be swapped.
+    #[error(
+        "{0} could be read in more than one order of day, month and year, and nothing else in the file says which"
+    )]
+    AmbiguousDate(Cell),
+    /// The column that orders the rows holds text.
+    #[error("column \"{0}\" holds neither dates nor numbers, so it cannot give the order of time")]
+    NotATime(String),
+    /// A row has no time, and the rows around it do not say when it was.
+    #[error("{place} has no time in column \"{column}\", and the rows are not in order of time")]
+    MissingTime {
+        /// Its line or row.
+        place: String,
+        /// The column.
+        column: String,
+    },
     /// A number means one thing with a decimal point and another with a decimal comma.
     #[error(
         "{0} could have a decimal mark or a thousands separator, and nothing else in the file says which"
@@ -203,8 +293,13 @@ pub enum DataError {
     #[error("no column is named as the target")]
     TargetNeeded,
     /// A setting was given that the file's format has no use for.
-    #[error("{0} does not apply to a libsvm file")]
-    NotForLibsvm(&'static str),
+    #[error("{setting} does not apply to {} files", format.name())]
+    NotForFormat {
+        /// The setting.
+        setting: &'static str,
+        /// The file's format.
+        format: Format,
+    },
     /// A target cannot be classes: nearly every label is distinct, or there are over [`limits::CLASSES`].
     #[error("target \"{0}\" has too many distinct labels to be classes (over half the rows, or over {limit})", limit = limits::CLASSES)]
     TooManyClasses(String),
@@ -238,6 +333,14 @@ pub enum DataError {
         row: usize,
         /// The column, counted from 0.
         column: usize,
+    },
+    /// A value given for prediction does not suit its column of dates.
+    #[error("column \"{column}\" takes a date, not \"{value}\"")]
+    NotADate {
+        /// The column.
+        column: String,
+        /// The value given.
+        value: String,
     },
     /// A value given for prediction does not suit its column.
     #[error("column \"{column}\" takes a finite number, not \"{value}\"")]
@@ -277,6 +380,10 @@ impl From<std::io::Error> for DataError {
 }
 
 impl DataError {
+    pub(crate) fn damaged(format: &str, detail: impl fmt::Display) -> Self {
+        Self::Damaged { format: format.to_owned(), detail: shortened(&detail.to_string()) }
+    }
+
     pub(crate) fn expect_size(
         what: &'static str,
         expected: usize,
@@ -309,6 +416,14 @@ impl DataError {
         }
         self
     }
+}
+
+fn reasons(left_out: &[(String, LeftOut)]) -> String {
+    let each =
+        left_out.iter().map(|(name, why)| format!("\"{}\" ({})", shortened(name), why.name()));
+    let more =
+        left_out.len().checked_sub(8).filter(|&more| more > 0).map(|more| format!("{more} more"));
+    format!("left out {}", each.take(8).chain(more).collect::<Vec<_>>().join(", "))
 }
 
 fn suggest(suggestion: Option<&str>, available: &[String]) -> String {

@@ -11,25 +11,36 @@ mod lifting;
 pub mod limits;
 mod output;
 mod random;
+mod recoder;
 mod schema;
+mod source;
 mod split;
 mod store;
 mod table;
+mod terms;
 mod text;
+mod time;
 mod value;
+mod words;
 
 pub use batch::{Batch, SparseRows};
 pub use dataset::{Dataset, Memory};
-pub use encoder::{Coded, Encoder, Recoder};
+pub use encoder::{Coded, CodedRow, Encoder};
 pub use encoding::{Encoding, LearntColumn, Level};
 pub use error::{Cell, DataError};
 pub use generator::{Generated, Generator, Response};
 pub use output::OutputFile;
-pub use schema::{Column, Place, Schema};
-pub use split::{Arrays, Line, Part, Split, Splitting, Subset, TestRows};
+pub use recoder::Recoder;
+pub use schema::{Column, Origin, Place, Schema, Vocabulary};
+pub use source::Input;
+#[cfg(feature = "parquet")]
+pub use source::typed::ParquetWriter;
+pub use split::{Arrays, Expansion, Line, Part, Split, Splitting, Subset, TestRows};
 pub use table::{
-    ColumnRoles, Decimal, Format, Input, LeftOut, LevelCase, Quotes, ReadOptions, Reading,
-    RowBlock, RowRequest, Totals, read_rows,
+    ColumnRoles, Decimal, Format, LeftOut, LevelCase, Quotes, ReadOptions, Reading, RowBlock,
+    RowRequest, Time, Totals, read_rows,
 };
+pub use terms::{Axis, Basis, Expander, Pick, Term, TermRequest, Terms, Word, WordColumn};
 pub use text::{Matching, find_level, find_names, spreadsheet_text};
+pub use time::{Clock, DateOrder, DatePart, Moment};
 pub use value::{CellType, Value};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::limits;
+use crate::{Clock, DatePart, limits};
 
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,11 +13,36 @@ pub struct Column {
     pub levels: Option<Vec<String>>,
     /// Whether any cell is missing. If so, the column's last feature marks those rows.
     pub has_missing: bool,
+    /// What its values were in the table.
+    pub origin: Origin,
+}
+
+/// What a column's values were in the table.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// Numbers or text, as they are.
+    #[default]
+    Plain,
+    /// Numbers with this unit or symbol.
+    Unit(String),
+    /// Dates. The column holds their trend: the days since 1970 began.
+    Date(Clock),
+    /// A cycle of the last date column before it.
+    Part(DatePart),
+}
+
+/// The words in a dataset's columns of free text. A row's sparse entries count them, by position.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Vocabulary {
+    /// The names of the columns.
+    pub columns: Vec<String>,
+    /// Each word, with the position of its column among those.
+    pub words: Vec<(usize, String)>,
 }
 
 impl Column {
     pub(crate) fn number(name: String) -> Self {
-        Self { name, levels: None, has_missing: false }
+        Self { name, levels: None, has_missing: false, origin: Origin::Plain }
     }
 
     /// How many features the column becomes.
@@ -36,6 +61,8 @@ pub struct Schema {
     /// The positions of the sparse features that lie far from zero. A fit takes them as its first
     /// numbers, and finds their own places empty.
     pub lifted: Vec<u32>,
+    /// Free text. It has no features until it is given [`Terms`](crate::Terms).
+    pub vocabulary: Vocabulary,
     /// The names of the targets.
     pub targets: Vec<String>,
     /// If the one target is a class: the labels, in order.
@@ -129,7 +156,8 @@ impl Schema {
         let names = self
             .columns
             .iter()
-            .flat_map(|column| column.levels.iter().flatten().chain([&column.name]));
+            .flat_map(|column| column.levels.iter().flatten().chain([&column.name]))
+            .chain(self.vocabulary.words.iter().map(|(_, word)| word));
         names.map(|name| 56 + name.len()).sum::<usize>() + size_of_val(&self.sparse[..])
     }
 }
@@ -140,6 +168,16 @@ pub(crate) enum Labels {
     None,
     Groups(Vec<usize>),
     Folds(Vec<usize>),
+}
+
+/// The column by which a dataset's splits go forwards.
+#[derive(Debug, Clone)]
+pub(crate) struct TimeColumn {
+    pub(crate) name: String,
+    /// Its position among the numbers, unless it is no feature and so is stored as the label.
+    pub(crate) number: Option<usize>,
+    /// Whether the caller asked for it. If not, rows that cannot be split forwards are split at random.
+    pub(crate) is_named: bool,
 }
 
 /// Whether labels are more like names than categories: over 20 of them, and over half the rows.

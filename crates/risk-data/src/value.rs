@@ -1,5 +1,7 @@
 //! Cells, as a caller or a table gives them.
 
+use crate::{DateOrder, Moment};
+
 /// One cell of a row to predict for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value<'a> {
@@ -7,8 +9,10 @@ pub enum Value<'a> {
     Missing,
     /// A number. NaN is missing.
     Number(f64),
-    /// A level, or a number written with a decimal point.
+    /// A level, a date, free text, or a number written with a decimal point.
     Text(&'a str),
+    /// A date that has been read.
+    Moment(Moment),
 }
 
 impl From<f64> for Value<'_> {
@@ -25,16 +29,18 @@ impl<'a> From<&'a str> for Value<'a> {
 
 /// What the cells of a column are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CellType {
-    /// Numbers.
-    Number,
+pub enum CellType<'a> {
+    /// Numbers, with any unit that they had in training.
+    Number(Option<&'a str>),
+    /// Dates, with the order to take if the table shows none.
+    Date(Option<DateOrder>),
     /// Levels.
     Text,
     /// Levels, of which `NA` is one.
     TextWithNa,
 }
 
-impl CellType {
+impl CellType<'_> {
     /// The type of a column that has these `levels`.
     pub fn of_levels<'a>(levels: impl IntoIterator<Item = &'a String>) -> Self {
         if levels.into_iter().any(|level| level == "NA") { Self::TextWithNa } else { Self::Text }

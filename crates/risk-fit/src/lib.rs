@@ -6,16 +6,17 @@ mod model;
 mod scores;
 mod sweep;
 mod target;
+mod terms;
 mod training;
 
 pub use error::FitError;
 pub use estimator::{Estimator, Fitted};
 pub use model::{
-    Certificate, DescentSettings, Evaluation, Model, ModelFileError, Prediction, Settings,
-    SweepSettings, Unseen,
+    Certificate, DescentSettings, Effect, Evaluation, Grid, Model, ModelFileError, Prediction,
+    Settings, SweepSettings, Unseen,
 };
 pub use risk_core::{LossKind, Reduction};
-pub use risk_data::{Dataset, SparseRows, Value};
+pub use risk_data::{Dataset, Pick, SparseRows, TermRequest, Value};
 pub use scores::{
     CalibrationBin, ClassMetrics, Estimate, Metrics, RegressionMetrics, RocCurve, Scores,
 };

@@ -17,6 +17,7 @@ const FEW_ENTRIES: f64 = 4e6;
 
 /// Up to this many features, their Gram matrix is worth having from the first step.
 const GRAM_FEATURES: usize = 600;
+const PATH_GRAM_FEATURES: usize = 1500;
 
 /// Up to this many rows, work that is cubic in the rows is slight.
 const FEW_ROWS: usize = 2000;
@@ -226,7 +227,15 @@ impl Size {
                 Algorithm::Rotated
             }
             (_, true) => {
-                newton(if self.features <= GRAM_FEATURES { Start::Gram } else { Start::Diagonal })
+                // A path has passes enough to pay for a larger one.
+                let is_repaid = self.features <= PATH_GRAM_FEATURES
+                    && self.entries > self.features as f64 / 16.0
+                    && demand.lambdas > 1;
+                newton(if self.features <= GRAM_FEATURES || is_repaid {
+                    Start::Gram
+                } else {
+                    Start::Diagonal
+                })
             }
             (true, false) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {
                 Algorithm::ActiveSet

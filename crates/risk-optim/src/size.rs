@@ -56,8 +56,10 @@ impl Size {
     /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.
     pub(crate) fn gram_work(self) -> f64 {
         let dense = self.dense as f64;
+        let spelt_out = self.features as f64 * (self.features as f64 / 4.0 + 4.0);
         self.rows as f64
-            * (dense * (dense / 4.0 + 4.0) + self.entries * (dense + 4.0 * self.entries))
+            * spelt_out
+                .min(dense * (dense / 4.0 + 4.0) + self.entries * (dense + 4.0 * self.entries))
     }
 
     /// The work in forming the Hessian and factoring it.

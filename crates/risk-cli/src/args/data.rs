@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use risk_data::{Generator, Response};
+use risk_data::{Generator, Response, Time};
 
 use super::{TableArgs, parse};
 
@@ -88,6 +88,9 @@ pub struct SplitArgs {
     /// Keep rows with the same value in this column together
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
+    /// Split forwards by this column of dates or numbers [default: a date that the rows are sorted by]
+    #[arg(long, value_name = "COL|none", value_parser = parse::time)]
+    pub time: Option<Time>,
     /// Percentages for training, validation and test
     #[arg(long, value_name = "A/B/C", default_value = "60/20/20", value_parser = parse::shares)]
     pub split: (f64, f64),

@@ -4,18 +4,21 @@ mod data;
 mod objective;
 mod parse;
 mod table;
+mod terms;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use risk_data::{ColumnRoles, Time};
 use risk_fit::{Estimator, Selection, Sweep};
 
 use crate::failure::Failure;
 pub use data::{GenerateArgs, SplitArgs};
 pub use objective::{ObjectiveArgs, RunArgs, SolverArgs};
 pub use table::{ColumnArgs, TableArgs};
+pub use terms::TermArgs;
 
-/// Regularised linear models from a CSV, with λ chosen honestly and a proof of how close each fit
+/// Regularised linear models from a table, with λ chosen honestly and a proof of how close each fit
 /// is to the optimum. With no command, runs a worked example of gradient descent.
 #[derive(Debug, Parser)]
 #[command(name = "risk", version, max_term_width = 100)]
@@ -49,7 +52,7 @@ pub enum Command {
         after_help = "Example:\n  risk check data/diabetes.csv --target progression --solver sgd --step-size 0.1"
     )]
     Check(CheckArgs),
-    /// Write a saved model's predictions as CSV, one row for each input row
+    /// Write a saved model's predictions as CSV or Parquet, one row for each input row
     #[command(
         after_help = "Example:\n  risk predict penguins.json data/penguins.csv --keep island,year"
     )]
@@ -81,6 +84,8 @@ pub struct TrainingArgs {
     #[command(flatten)]
     pub columns: ColumnArgs,
     #[command(flatten)]
+    pub terms: TermArgs,
+    #[command(flatten)]
     pub objective: ObjectiveArgs,
     #[command(flatten)]
     pub solver: SolverArgs,
@@ -92,6 +97,13 @@ pub struct TrainingArgs {
     /// Report the seconds spent reading and solving
     #[arg(long, help_heading = "Output")]
     pub timings: bool,
+}
+
+impl TrainingArgs {
+    /// What the columns are for, in a job that splits nothing.
+    pub fn roles(&self) -> ColumnRoles {
+        ColumnRoles { words: self.terms.words.concat(), time: Time::None, ..self.columns.roles() }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -182,6 +194,9 @@ pub struct ProtocolArgs {
     /// Keep rows with the same value in this column together
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
+    /// Validate forwards by this column of dates or numbers [default: a date that the rows are sorted by]
+    #[arg(long, value_name = "COL|none", value_parser = parse::time)]
+    pub time: Option<Time>,
     /// Which λ to take
     #[arg(long, default_value = "min")]
     select: Select,
@@ -195,6 +210,11 @@ pub struct ProtocolArgs {
 
 impl ProtocolArgs {
     pub fn validate(&self) -> Result<(), Failure> {
+        Failure::refuse_if(
+            matches!(self.time, Some(Time::Column(_)))
+                && (self.group.is_some() || self.fold_column.is_some()),
+            "--time cannot apply together with --group or --fold-column",
+        )?;
         let has_test_rows = self.test.is_some_and(|share| share > 0.0);
         Failure::refuse_if(
             self.fold_column.is_some() && has_test_rows,
@@ -234,7 +254,7 @@ pub struct PredictArgs {
     /// Columns to carry through, such as an ID
     #[arg(long, value_name = "A,B", value_parser = parse::names)]
     pub keep: Vec<parse::Names>,
-    /// Write to this file, whole or not at all [default: standard output]
+    /// Write to this file, whole or not at all: as Parquet, if it is named so [default: standard output]
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
     #[command(flatten)]

@@ -1,5 +1,7 @@
 //! The values that flags take.
 
+use risk_data::Time;
+
 /// Column names from one flag.
 pub type Names = Vec<String>;
 
@@ -84,4 +86,8 @@ pub fn delimiter(text: &str) -> Result<u8, String> {
         (_, &[byte]) => Ok(byte),
         _ => Err("it must be one character, or tab, comma, semicolon or space".into()),
     }
+}
+
+pub fn time(text: &str) -> Result<Time, std::convert::Infallible> {
+    Ok(if text.eq_ignore_ascii_case("none") { Time::None } else { Time::Column(text.to_owned()) })
 }

@@ -1,7 +1,7 @@
 //! Flags that say how to read a table, and what its columns are for.
 
 use clap::{Args, ValueEnum};
-use risk_data::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
+use risk_data::{ColumnRoles, DateOrder, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
 
 use super::parse::{self, Names};
 
@@ -46,6 +46,20 @@ enum FileFormat {
     /// A label, then index:value pairs
     #[value(alias = "svm")]
     Libsvm,
+    /// A Parquet file
+    Parquet,
+    /// An Arrow IPC file or stream
+    #[value(aliases = ["feather", "ipc"])]
+    Arrow,
+    /// An Excel workbook
+    Xlsx,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Order {
+    Dmy,
+    Mdy,
+    Ymd,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -79,15 +93,21 @@ enum QuoteMark {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reading the table")]
 pub struct TableArgs {
-    /// The kind of file [default: by its first line, or its extension]
+    /// The kind of file [default: by its first bytes, or its extension]
     #[arg(long, ignore_case = true)]
     format: Option<FileFormat>,
+    /// A workbook's sheet, by name or number [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The character between cells, or tab [default: worked out]
     #[arg(long, value_name = "CHAR", value_parser = parse::delimiter)]
     delimiter: Option<u8>,
     /// The decimal mark [default: worked out]
     #[arg(long, value_name = "MARK")]
     decimal: Option<Mark>,
+    /// The order of day, month and year in 01/02/2021 [default: worked out]
+    #[arg(long, value_name = "ORDER", ignore_case = true)]
+    date_order: Option<Order>,
     /// The text encoding, such as windows-1252 [default: UTF-8, or by byte-order mark]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -126,8 +146,18 @@ impl TableArgs {
     /// Without the usual spellings of a missing cell: a model brings its own.
     pub fn options_for_a_model(&self) -> ReadOptions {
         ReadOptions {
-            format: self.format.map(|format| {
-                if format == FileFormat::Csv { Format::Delimited } else { Format::Libsvm }
+            format: self.format.map(|format| match format {
+                FileFormat::Csv => Format::Delimited,
+                FileFormat::Libsvm => Format::Libsvm,
+                FileFormat::Parquet => Format::Parquet,
+                FileFormat::Arrow => Format::Arrow,
+                FileFormat::Xlsx => Format::Xlsx,
+            }),
+            sheet: self.sheet.clone(),
+            date_order: self.date_order.map(|order| match order {
+                Order::Dmy => DateOrder::DayFirst,
+                Order::Mdy => DateOrder::MonthFirst,
+                Order::Ymd => DateOrder::YearFirst,
             }),
             delimiter: self.delimiter,
             decimal: self

@@ -1,25 +1,40 @@
 //! `risk predict` and `risk eval`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use risk_data::spreadsheet_text;
-use risk_fit::{Evaluation, Model, Prediction};
-use serde_json::{Value, json};
+use risk_data::Format;
+use risk_fit::{Evaluation, Model};
+use serde_json::json;
 
 use crate::args::{EvalArgs, PredictArgs};
 use crate::failure::{Failure, StreamError};
 use crate::numbers::counted;
 use crate::outputs::Output;
+use crate::predictions::{PredictionWriter, Style};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, json, words};
+use crate::{files, json, reading, words};
 
 fn load(path: &Path) -> Result<Model, Failure> {
     Model::load(path).map_err(|error| Failure::at(path, error))
 }
 
 pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
+    let style = match args.output.as_deref().and_then(Format::of_name) {
+        Some(Format::Parquet) if as_json => {
+            return Err(Failure::Usage("--json cannot apply to a Parquet --output".into()));
+        }
+        Some(Format::Parquet) => Style::Parquet,
+        Some(format @ (Format::Arrow | Format::Xlsx)) => {
+            return Err(Failure::Usage(format!(
+                "predictions are written as CSV or Parquet, not {}",
+                format.name()
+            )));
+        }
+        _ if as_json => Style::Json,
+        _ => Style::Csv,
+    };
     let output = Output::open(&[&args.file, &args.model], args.output.as_deref())?;
     let (model, keep, progress) = (load(&args.model)?, args.keep.concat(), Progress::start());
     let mut header = match (model.classes(), model.targets()) {
@@ -43,7 +58,12 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
     );
     let keep: Vec<&str> = keep.iter().map(String::as_str).collect();
     let unseen = output.write_with(|output| {
-        let mut rows = RowWriter { output, header, as_json, rows: 0, line: Vec::new() };
+        let mut rows = PredictionWriter::new(
+            output,
+            style,
+            header,
+            keep.len() + usize::from(model.classes().is_some()),
+        );
         let unseen = model.predict_table(input, &keep, &options, |prediction, kept| {
             rows.write(prediction, kept).map_err(StreamError::Writing)
         });
@@ -52,79 +72,8 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         Ok(unseen)
     })?;
     progress.clear();
-    terminal::notices(words::unseen_notice(&unseen).as_slice());
+    terminal::notices(&reading::unseen_notices(&unseen));
     Ok(())
-}
-
-/// Writes predictions as CSV, or as a JSON array of objects. Nothing is written before the first row.
-struct RowWriter<'a> {
-    output: &'a mut (dyn Write + Send),
-    header: Vec<String>,
-    as_json: bool,
-    rows: usize,
-    line: Vec<u8>,
-}
-
-impl RowWriter<'_> {
-    fn write(
-        &mut self,
-        prediction: &Prediction,
-        kept: &mut dyn Iterator<Item = &str>,
-    ) -> io::Result<()> {
-        self.start_row()?;
-        let mut texts: Vec<&str> = kept.collect();
-        texts.extend(prediction.label);
-        if self.as_json {
-            let cells = texts
-                .into_iter()
-                .map(Value::from)
-                .chain(prediction.values.iter().map(|&value| value.into()));
-            let row: Value = self.header.iter().map(String::as_str).zip(cells).collect();
-            return write!(self.output, "{row}");
-        }
-        self.line.clear();
-        texts.into_iter().for_each(|text| push_cell(&mut self.line, text));
-        prediction.values.iter().try_for_each(|value| write!(self.line, "{value:?},"))?;
-        self.end_line()
-    }
-
-    fn start_row(&mut self) -> io::Result<()> {
-        self.rows += 1;
-        match (self.as_json, self.rows) {
-            (true, 1) => self.output.write_all(b"[\n"),
-            (true, _) => self.output.write_all(b",\n"),
-            (false, 1) => {
-                self.header.iter().for_each(|name| push_cell(&mut self.line, name));
-                self.end_line()
-            }
-            (false, _) => Ok(()),
-        }
-    }
-
-    /// Writes the line, with a line end in place of its last separator.
-    fn end_line(&mut self) -> io::Result<()> {
-        self.line.pop();
-        self.line.push(b'\n');
-        self.output.write_all(&self.line)
-    }
-
-    fn finish(mut self) -> io::Result<()> {
-        if self.rows == 0 {
-            self.start_row()?;
-        }
-        self.output.write_all(if self.as_json { b"\n]\n" } else { b"" })
-    }
-}
-
-/// Adds `text` and a separator.
-fn push_cell(line: &mut Vec<u8>, text: &str) {
-    let text = spreadsheet_text(text);
-    if text.contains([',', ';', '\t', '"', '\n', '\r']) {
-        line.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
-    } else {
-        line.extend(text.bytes());
-    }
-    line.push(b',');
 }
 
 pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
@@ -137,9 +86,8 @@ pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
         .score_table(input, args.row_weights.as_deref(), &options)
         .map_err(|error| Failure::in_table(&args.file, error))?;
     progress.clear();
-    let notices =
-        [words::rows_left_out(rows_without_target, "no target"), words::unseen_notice(&unseen)];
-    let notices: Vec<String> = notices.into_iter().flatten().collect();
+    let mut notices = reading::unseen_notices(&unseen);
+    notices.splice(..0, reading::rows_left_out(rows_without_target, "no target"));
     if as_json {
         terminal::print_json(&json::extended(
             json::scores(&model, &scores),

@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use risk_data::{ColumnRoles, DataError, Dataset, Line, Part, ReadOptions, Splitting};
+use risk_data::{
+    ColumnRoles, DataError, Dataset, Format, Line, Part, ReadOptions, Splitting, Time,
+};
 use risk_fit::{Notice, suitable_loss};
 use serde_json::{Value, json};
 
@@ -13,7 +15,7 @@ use crate::numbers::{counted, grouped};
 use crate::outputs::{self, Output};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, memory, words};
+use crate::{files, memory};
 
 const PARTS: [&str; 3] = ["train", "validation", "test"];
 
@@ -24,12 +26,16 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         targets: args.target.iter().cloned().collect(),
         features: Some(Vec::new()),
         group: args.group.clone(),
+        time: args.time.clone().unwrap_or_default(),
         ..ColumnRoles::default()
     };
-    let paths = output_paths(args, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
-    let mut outputs = Output::open_all(
-        &[&args.file],
-        &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
+    Failure::refuse_if(
+        matches!(roles.time, Time::Column(_)) && args.group.is_some(),
+        "--time cannot apply together with --group",
+    )?;
+    Failure::refuse_if(
+        files::is_standard_stream(&args.output),
+        "split writes several files, so --output must be a folder, not -",
     )?;
     let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
     let (mut dataset, reading) =
@@ -41,21 +47,33 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     let (split, _) =
         dataset.split(Splitting::Holdout { validation, test }, args.seed).map_err(in_table)?;
 
+    let paths = output_paths(args, reading.format, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
+    let mut outputs = Output::open_all(
+        &[&args.file],
+        &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
+    )?;
     let mut counts = vec![0; paths.len()];
-    let copy = |line: Line| match line {
-        Line::Header("") => Ok(()),
-        Line::Header(text) => outputs.iter_mut().try_for_each(|output| write_line(output, text)),
-        Line::Row(text, part) => {
-            let index = match part {
-                None | Some(Part::Train) => 0,
-                Some(Part::Fold(_)) => 1,
-                Some(Part::Test) => 2,
-            };
-            counts[index] += 1;
-            write_line(&mut outputs[index], text)
-        }
+    let mut output_of = |part: Option<Part>| {
+        let index = match part {
+            None | Some(Part::Train) => 0,
+            Some(Part::Fold(_)) => 1,
+            Some(Part::Test) => 2,
+        };
+        counts[index] += 1;
+        index
     };
-    split.for_each_line(copy).map_err(|error| error.in_table(&args.file))?;
+    if reading.format.is_typed() {
+        split.write_parquet(outputs.iter_mut().collect(), output_of).map_err(in_table)??;
+    } else {
+        let copy = |line: Line| match line {
+            Line::Header("") => Ok(()),
+            Line::Header(text) => {
+                outputs.iter_mut().try_for_each(|output| write_line(output, text))
+            }
+            Line::Row(text, part) => write_line(&mut outputs[output_of(part)], text),
+        };
+        split.for_each_line(copy).map_err(|error| error.in_table(&args.file))?;
+    }
     outputs::commit_all(outputs)?;
     progress.clear();
 
@@ -82,18 +100,27 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     if let rare @ [_, ..] = split.rare_classes() {
         notices.push(Notice::RareClasses(rare.to_vec()).to_string());
     }
-    notices.extend(words::totals_notice(&reading));
+    notices.extend(split.time().map(|time| {
+        format!("the latest rows by {time} are held out; --time none splits at random")
+    }));
+    notices.extend(crate::reading::totals_notice(&reading));
     terminal::notices(&notices);
     Ok(())
 }
 
-fn output_paths(args: &SplitArgs, parts: &[&str]) -> Result<Vec<PathBuf>, Failure> {
-    Failure::refuse_if(
-        files::is_standard_stream(&args.output),
-        "split writes several files, so --output must be a folder, not -",
-    )?;
-    let stem = args.file.file_stem().filter(|&stem| stem != "-").unwrap_or("table".as_ref());
-    let extension = args.file.extension().unwrap_or("csv".as_ref());
+/// Text keeps its extension, though not its compression. A workbook becomes CSV, and Arrow Parquet.
+fn output_paths(args: &SplitArgs, format: Format, parts: &[&str]) -> Result<Vec<PathBuf>, Failure> {
+    let is_compressed = args
+        .file
+        .extension()
+        .is_some_and(|last| ["gz", "zst"].iter().any(|known| last.eq_ignore_ascii_case(known)));
+    let name = if is_compressed { args.file.with_extension("") } else { args.file.clone() };
+    let stem = name.file_stem().filter(|&stem| stem != "-").unwrap_or("table".as_ref());
+    let extension = match format {
+        Format::Parquet | Format::Arrow => "parquet".as_ref(),
+        Format::Xlsx => "csv".as_ref(),
+        Format::Delimited | Format::Libsvm => name.extension().unwrap_or("csv".as_ref()),
+    };
     let path = |part: &&str| {
         args.output.join(format!("{}.{part}.{}", stem.display(), extension.display()))
     };

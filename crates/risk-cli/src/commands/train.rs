@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use risk_data::{ColumnRoles, Dataset, ReadOptions, Reading};
-use risk_fit::{Estimator, FitError, Fitted, LossKind, Model, Outcome};
+use risk_fit::{Effect, Estimator, FitError, Fitted, LossKind, Model, Outcome};
 use risk_optim::{Descent, DescentRun, Method, Trace};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::outputs::{self, Output};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, json, memory, words};
+use crate::{files, json, memory, reading, words};
 
 pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     let SweepArgs { training, run, protocol, results } = args;
@@ -25,7 +25,12 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     };
     let descent = descent.map(|descent| Descent { seed: seed(&descent), ..descent });
     let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
-    let roles = ColumnRoles { group, fold, ..training.columns.roles() };
+    let roles = ColumnRoles {
+        group,
+        fold,
+        time: protocol.time.clone().unwrap_or_default(),
+        ..training.roles()
+    };
     let mut job = Job::start(training, &roles, descent, Some(results), as_json)?;
 
     let sweep = protocol.sweep(job.estimator).weight_paths(results.report.is_some());
@@ -37,9 +42,9 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     job.notices.extend(outcome.notices.iter().map(ToString::to_string));
     job.save(results, outcome.model(), outcome.descent.as_ref(), Some(&outcome))?;
     if as_json {
-        return job.print_json(json::sweep(&outcome, run.trace));
+        return job.print_json(json::sweep(&outcome, &job.effects, run.trace));
     }
-    let mut page = job.page();
+    let mut page = job.page(Some(outcome.model()));
     page.sweep(&outcome).blank();
     job.describe_fit(&mut page, results, outcome.model(), outcome.descent.as_ref(), run.trace);
     job.print(&mut page)
@@ -48,7 +53,7 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
 pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
     let FitArgs { training, lambda, run, seed, results } = args;
     let descent = run.applied_to(training.solver.descent(None)?, *seed)?;
-    let mut job = Job::start(training, &training.columns.roles(), descent, Some(results), as_json)?;
+    let mut job = Job::start(training, &training.roles(), descent, Some(results), as_json)?;
     let estimator = job.estimator;
     let Fitted { model, descent } = job.solve(|dataset, progress| {
         estimator.fit_with_progress(dataset, lambda.lambda, |share| {
@@ -57,9 +62,9 @@ pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
     })?;
     job.save(results, &model, descent.as_ref(), None)?;
     if as_json {
-        return job.print_json(json::fit(&model, descent.as_ref(), run.trace));
+        return job.print_json(json::fit(&model, &job.effects, descent.as_ref(), run.trace));
     }
-    let mut page = job.page();
+    let mut page = job.page(Some(&model));
     page.paragraph(&format!("{} at λ = {}.", words::description(&model), lambda.lambda)).blank();
     job.describe_fit(&mut page, results, &model, descent.as_ref(), run.trace);
     job.print(&mut page)
@@ -69,13 +74,13 @@ pub fn check(CheckArgs { training, lambda }: &CheckArgs, as_json: bool) -> Resul
     let no_step =
         || Failure::Usage("--solver auto takes no steps to judge; name a descent solver".into());
     let descent = training.solver.descent(Some(Method::GradientDescent))?.ok_or_else(no_step)?;
-    let mut job = Job::start(training, &training.columns.roles(), Some(descent), None, as_json)?;
+    let mut job = Job::start(training, &training.roles(), Some(descent), None, as_json)?;
     let estimator = job.estimator;
     let check = job.solve(|dataset, _| estimator.check(dataset, lambda.lambda))?;
     if as_json {
         return job.print_json(json::check(descent.method, &check));
     }
-    job.print(job.page().blank().check(
+    job.print(job.page(None).blank().check(
         &descent,
         &check,
         estimator.standardize && job.dataset.schema().sparse.is_empty(),
@@ -89,6 +94,8 @@ struct Job<'a> {
     reading: Reading,
     estimator: Estimator,
     notices: Vec<String>,
+    /// The model's effects, if they are to be shown.
+    effects: Vec<Effect>,
     progress: Progress,
     /// The model's file and then the report's, where they were asked for.
     outputs: Vec<Output>,
@@ -107,6 +114,7 @@ impl<'a> Job<'a> {
         as_json: bool,
     ) -> Result<Self, Failure> {
         args.objective.validate(descent.as_ref())?;
+        args.terms.validate()?;
         let mut outputs = Vec::new();
         if let Some(ResultArgs { model, report, .. }) = results {
             let paths: Vec<&Path> =
@@ -124,24 +132,28 @@ impl<'a> Job<'a> {
         )?;
         let (start, progress) = (Instant::now(), Progress::start());
         let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
-        let (dataset, reading) = Dataset::read(
+        let (dataset, how_read) = Dataset::read(
             files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
             roles,
             &options,
         )
         .map_err(|error| Failure::in_table(&args.file, error))?;
+        let request = args.terms.request(dataset.schema());
+        let dataset =
+            dataset.with_terms(request).map_err(|error| Failure::in_table(&args.file, error))?;
         let estimator = args.objective.estimator(&dataset, descent);
-        let mut notices = words::reading_notices(&reading);
+        let mut notices = reading::notices(&how_read);
         if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
-            notices.extend(words::few_values_notice(&dataset));
+            notices.extend(reading::few_values_notice(&dataset));
         }
         let read_seconds = start.elapsed().as_secs_f64();
         Ok(Self {
             args,
             dataset,
-            reading,
+            reading: how_read,
             estimator,
             notices,
+            effects: Vec::new(),
             progress,
             outputs,
             is_stdout_taken,
@@ -173,6 +185,11 @@ impl<'a> Job<'a> {
         descent: Option<&DescentRun>,
         outcome: Option<&Outcome>,
     ) -> Result<(), Failure> {
+        if results.report.is_some() || !model.term_features().is_empty() {
+            self.effects = model
+                .effects(&self.dataset)
+                .map_err(|error| Failure::in_table(&self.args.file, error))?;
+        }
         let mut texts = Vec::new();
         if let Some(path) = &results.model {
             texts.push(model.file_contents().map_err(|error| Failure::at(path, error))?);
@@ -186,7 +203,13 @@ impl<'a> Job<'a> {
                 descent: self.estimator.descent.map(|descent| descent.method).zip(descent),
                 training_scores: training_scores
                     .map_err(|error| Failure::in_table(&self.args.file, error))?,
-                reading: words::reading(&self.args.file, &self.dataset, &self.reading),
+                effects: &self.effects,
+                reading: reading::summary(
+                    &self.args.file,
+                    &self.dataset,
+                    &self.reading,
+                    Some(model),
+                ),
                 notices: &self.notices,
             };
             texts.push(report.html());
@@ -194,9 +217,9 @@ impl<'a> Job<'a> {
         outputs::write_all(self.outputs.drain(..).zip(texts).collect())
     }
 
-    fn page(&self) -> Page {
+    fn page(&self, model: Option<&Model>) -> Page {
         let mut page = Page::default();
-        page.paragraph(&words::reading(&self.args.file, &self.dataset, &self.reading));
+        page.paragraph(&reading::summary(&self.args.file, &self.dataset, &self.reading, model));
         page
     }
 
@@ -210,6 +233,9 @@ impl<'a> Job<'a> {
     ) {
         if let Some(run) = run.filter(|_| with_trace) {
             page.step_limit(run).trace(run).blank();
+        }
+        if !model.term_features().is_empty() {
+            page.effects(model, &self.effects, results.all_weights).blank();
         }
         page.weights(model, results.all_weights).blank();
         if let Some((descent, run)) = self.estimator.descent.zip(run) {

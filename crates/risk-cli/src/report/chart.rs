@@ -4,11 +4,15 @@ use std::ops::Range;
 
 use maud::{Markup, PreEscaped, html};
 use plotters::prelude::*;
+use risk_data::Clock;
 
 use crate::numbers::significant;
 
 const SIZE: (u32, u32) = (900, 600);
 const FONT: (&str, u32) = ("sans-serif", 36);
+
+/// The height of a density, as a share of that of the rest.
+const FOOT: f64 = 0.2;
 
 /// Told apart under the common kinds of colour blindness.
 pub const COLOURS: [RGBColor; 7] = [
@@ -29,6 +33,12 @@ pub enum Shape {
     Dots(Points),
     /// The area inside an outline.
     Band(Points),
+    /// Shares of the rows, as bars along the foot of the chart.
+    Density(Points),
+    /// Small dots that do not widen the chart.
+    Specks(Points),
+    /// A rectangle between two corners.
+    Patch([(f64, f64); 2]),
     /// A dashed line at one x.
     Upright(f64),
 }
@@ -37,6 +47,8 @@ pub enum Shape {
 pub enum Axis<'a> {
     Linear(&'a str),
     Log(&'a str),
+    /// Days since 1970 began, shown as dates.
+    Dates(&'a str, &'a Clock),
 }
 
 impl Axis<'_> {
@@ -47,6 +59,15 @@ impl Axis<'_> {
     fn label(self, place: f64, range: &Range<f64>) -> String {
         if matches!(self, Self::Log(_)) {
             return compact(10_f64.powf(place), if range.end - range.start < 0.5 { 4 } else { 2 });
+        }
+        if let Self::Dates(_, clock) = self {
+            let spelt = clock.moment_at(place).to_string().replace('T', " ");
+            let shown = match range.end - range.start {
+                500.0.. => 0..7,
+                3.0.. => 0..10,
+                _ => 11..16,
+            };
+            return spelt.get(shown).unwrap_or("00:00").to_owned();
         }
         // Enough digits to tell neighbours apart, and none that are only rounding.
         let span = range.end - range.start;
@@ -82,12 +103,18 @@ impl<'a> Chart<'a> {
                     .for_each(|(x, y)| (*x, *y) = (self.x.place(*x), self.y.place(*y)));
                 points.retain(|(x, y)| x.abs() < 1e300 && y.abs() < 1e300);
             }
+            Shape::Density(_) | Shape::Specks(_) | Shape::Patch(_) => {}
             Shape::Upright(x) if self.x.place(*x).is_finite() => *x = self.x.place(*x),
             Shape::Upright(_) => return self,
         }
         self.layers.push((shape, colour));
         self.legend.extend((!label.is_empty()).then(|| (label.to_owned(), colour)));
         self
+    }
+
+    /// Adds a line to the legend alone.
+    pub fn explain(&mut self, colour: RGBColor, label: String) {
+        self.legend.push((label, colour));
     }
 
     pub fn figure(&self, title: &str, explanation: &str) -> Markup {
@@ -107,7 +134,8 @@ impl<'a> Chart<'a> {
     fn range(&self, coordinate: fn(&(f64, f64)) -> f64) -> Range<f64> {
         let points = self.layers.iter().flat_map(|(shape, _)| match shape {
             Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => &points[..],
-            Shape::Upright(_) => &[],
+            Shape::Patch(corners) => corners,
+            Shape::Upright(_) | Shape::Density(_) | Shape::Specks(_) => &[],
         });
         let extremes =
             points.map(coordinate).map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
@@ -121,9 +149,16 @@ impl<'a> Chart<'a> {
     }
 
     fn svg(&self) -> Option<String> {
-        let (x_range, y_range, mut svg) = (self.range(|p| p.0), self.range(|p| p.1), String::new());
-        let (Axis::Linear(x_title) | Axis::Log(x_title)) = self.x;
-        let (Axis::Linear(y_title) | Axis::Log(y_title)) = self.y;
+        let (x_range, mut y_range, mut svg) =
+            (self.range(|p| p.0), self.range(|p| p.1), String::new());
+        let foot = if self.layers.iter().any(|(shape, _)| matches!(shape, Shape::Density(_))) {
+            FOOT * (y_range.end - y_range.start)
+        } else {
+            0.0
+        };
+        y_range.start -= foot;
+        let (Axis::Linear(x_title) | Axis::Log(x_title) | Axis::Dates(x_title, _)) = self.x;
+        let (Axis::Linear(y_title) | Axis::Log(y_title) | Axis::Dates(y_title, _)) = self.y;
         let longest = |axis: Axis, range: &Range<f64>| {
             let ticks = plotters::coord::types::RangedCoordf64::from(range.clone()).key_points(6);
             ticks.into_iter().map(|tick| axis.label(tick, range).len() as u32).max().unwrap_or(1)
@@ -168,6 +203,32 @@ impl<'a> Chart<'a> {
                             .iter()
                             .map(|&point| Circle::new(point, radius, colour.mix(opacity).filled())),
                     )
+                }
+                Shape::Density(shares) => {
+                    let most =
+                        shares.iter().fold(f64::MIN_POSITIVE, |most, &(_, share)| share.max(most));
+                    let gaps = shares.windows(2).map(|pair| pair[1].0 - pair[0].0);
+                    let half = gaps.fold(0.06 * (x_range.end - x_range.start), f64::min) / 2.0;
+                    let bar = |&(x, share): &(f64, f64)| {
+                        Rectangle::new(
+                            [
+                                (x - half, y_range.start),
+                                (x + half, y_range.start + foot * share / most),
+                            ],
+                            colour.mix(0.6).filled(),
+                        )
+                    };
+                    chart.draw_series(shares.iter().filter(|(_, share)| *share > 0.0).map(bar))
+                }
+                Shape::Specks(points) => {
+                    let inside =
+                        points.iter().filter(|(x, y)| x_range.contains(x) && y_range.contains(y));
+                    chart.draw_series(
+                        inside.map(|&point| Circle::new(point, 3, colour.mix(0.35).filled())),
+                    )
+                }
+                &Shape::Patch(corners) => {
+                    chart.draw_series([Rectangle::new(corners, colour.filled())])
                 }
                 &Shape::Upright(x) => {
                     let ends = [(x, y_range.start), (x, y_range.end)];

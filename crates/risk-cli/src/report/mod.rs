@@ -1,12 +1,13 @@
 //! One self-contained HTML page about a fit or a sweep.
 
 mod chart;
+mod effects;
 mod predictions;
 mod sweep;
 mod weights;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use risk_fit::{Metrics, Model, Outcome, Scores};
+use risk_fit::{Effect, Metrics, Model, Outcome, Scores};
 use risk_optim::{DescentRun, Method};
 
 use crate::numbers::{counted, grouped, percent, short, significant};
@@ -25,6 +26,7 @@ pub struct Report<'a> {
     pub descent: Option<(Method, &'a DescentRun)>,
     /// The model's results on its own rows, for when there are no test rows.
     pub training_scores: Option<Scores>,
+    pub effects: &'a [Effect],
     pub reading: String,
     pub notices: &'a [String],
 }
@@ -49,6 +51,7 @@ impl Report<'_> {
                 body {
                     h1 { (title) }
                     (self.summary(scored))
+                    @if !self.effects.is_empty() { (effects::section(model, self.effects)) }
                     @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
                     (weights::section(model))
                     @if let Some((scores, rows)) = scored { (predictions::section(model, scores, rows)) }
@@ -72,8 +75,22 @@ impl Report<'_> {
 
     fn summary(&self, scored: Option<(&Scores, &str)>) -> Markup {
         let (model, ranked) = (self.model, words::ranked_features(self.model));
-        let strongest: Vec<String> =
-            ranked.iter().take(3).map(|&feature| name(&model.features()[feature])).collect();
+        let terms = model.term_features().len();
+        let strongest: Vec<String> = if terms > 0 {
+            self.effects
+                .iter()
+                .take(3)
+                .map(|effect| name(&words::effect_name(model, effect)))
+                .collect()
+        } else {
+            ranked.iter().take(3).map(|&feature| name(&model.features()[feature])).collect()
+        };
+        let used = model
+            .weights()
+            .columns()
+            .into_iter()
+            .filter(|weights| weights.iter().any(|&weight| weight != 0.0))
+            .count();
         html! {
             @if let Some((scores, rows)) = scored {
                 p {
@@ -85,7 +102,7 @@ impl Report<'_> {
             p {
                 (words::description(model)) " at λ = " (short(model.settings().lambda))
                 @if self.outcome.is_some() { ", chosen on held-out rows" }
-                ". It uses " (grouped(ranked.len())) " of " (counted(model.features().len(), "feature"))
+                ". It uses " (grouped(used)) " of " (counted(model.features().len(), "feature"))
                 @if !strongest.is_empty() { "; the strongest: " (strongest.join(", ")) } "."
             }
             @for notice in self.notices { p.notice { "Note: " (notice) "." } }

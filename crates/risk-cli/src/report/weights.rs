@@ -13,16 +13,20 @@ const LISTED_WEIGHTS: usize = 45;
 
 pub fn section(model: &Model) -> Markup {
     let (outputs, standardised) = (model.outputs(), model.standardised_weights());
-    let largest = standardised.fold(f64::MIN_POSITIVE, |largest, weight| weight.abs().max(largest));
+    let terms = model.term_features();
+    let own = standardised.indexed_iter().filter(|((_, feature), _)| !terms.contains(feature));
+    let largest = own.fold(f64::MIN_POSITIVE, |largest, (_, weight)| weight.abs().max(largest));
     let listed = (LISTED_WEIGHTS / outputs.len()).clamp(8, 30);
     let table = |output: usize| {
         let (sizes, weights) =
             (standardised.row(output), model.weights().index_axis_move(ndarray::Axis(0), output));
-        let mut features: Vec<usize> =
-            (0..weights.len()).filter(|&feature| weights[feature] != 0.0).collect();
+        let mut features: Vec<usize> = (0..terms.start)
+            .chain(terms.end..weights.len())
+            .filter(|&feature| weights[feature] != 0.0)
+            .collect();
         features.sort_by(|&a, &b| sizes[b].abs().total_cmp(&sizes[a].abs()));
         let (smaller, zero) =
-            (features.len().saturating_sub(listed), weights.len() - features.len());
+            (features.len().saturating_sub(listed), weights.len() - terms.len() - features.len());
         html! { div {
             @if model.classes().is_some() || outputs.len() > 1 { h3 { bdi { (name(&outputs[output])) } } }
             div.scroll { table.weights {
@@ -52,6 +56,7 @@ pub fn section(model: &Model) -> Markup {
             "A weight is the change in the score for one unit of its feature. A standardised weight is the change for one "
             (if model.settings().bias { "standard deviation" } else { "root mean square" })
             ", so those can be compared with each other."
+            @if !terms.is_empty() { " For a column with a curve or an interaction, its weight is only a part of its effect." }
         }
         div.panels[outputs.len() > 1] { @for output in 0..outputs.len().min(LISTED_OUTPUTS) { (table(output)) } }
         @if outputs.len() > LISTED_OUTPUTS { p.aside { "Not shown: " (counted(outputs.len() - LISTED_OUTPUTS, "output")) "." } }

@@ -1,6 +1,6 @@
 //! A model's weights, and the descent that found them.
 
-use risk_fit::Model;
+use risk_fit::{Effect, Model};
 use risk_optim::DescentRun;
 
 use super::Page;
@@ -14,19 +14,45 @@ const LISTED_OUTPUTS: usize = 5;
 const TRACE_ROWS: usize = 200;
 
 impl Page {
+    /// How far each column and pair moves the score. The weights of curves would say little.
+    pub fn effects(&mut self, model: &Model, effects: &[Effect], shows_all: bool) -> &mut Self {
+        let shown = if shows_all { effects.len() } else { effects.len().min(LISTED_FEATURES) };
+        let row = |effect: &Effect| {
+            vec![
+                words::effect_name(model, effect),
+                words::effect_kind(model, effect).to_owned(),
+                significant(effect.size(), 3),
+            ]
+        };
+        self.table(&["effect", "form", "spread"], effects[..shown].iter().map(row));
+        let more = (shown < effects.len())
+            .then(|| format!(" Not shown: {}.", counted(effects.len() - shown, "smaller effect")));
+        self.paragraph(&format!(
+            "A spread is a standard deviation of the {}; --report draws each effect.{}",
+            words::score_name(model),
+            more.unwrap_or_default()
+        ))
+    }
+
     pub fn weights(&mut self, model: &Model, shows_all: bool) -> &mut Self {
         let (names, outputs) = (model.features(), model.outputs());
         let mut features: Vec<usize> = (0..names.len()).collect();
         let mut omissions = Vec::new();
-        if !shows_all && names.len() > LISTED_FEATURES {
+        let terms = model.term_features();
+        if !shows_all && (names.len() > LISTED_FEATURES || !terms.is_empty()) {
             features = words::ranked_features(model);
-            let (smaller, zero) =
-                (features.len().saturating_sub(LISTED_FEATURES), names.len() - features.len());
+            let (smaller, zero) = (
+                features.len().saturating_sub(LISTED_FEATURES),
+                names.len() - terms.len() - features.len(),
+            );
             features.truncate(LISTED_FEATURES);
             omissions.extend(
                 (smaller > 0)
                     .then(|| format!("{} with smaller weights", counted(smaller, "feature"))),
             );
+            omissions.extend((!terms.is_empty()).then(|| {
+                format!("{} of curves and interactions", counted(terms.len(), "feature"))
+            }));
             omissions.extend((zero > 0).then(|| format!("{} at zero", counted(zero, "feature"))));
         }
         let shown = if shows_all { outputs.len() } else { outputs.len().min(LISTED_OUTPUTS) };

@@ -2,6 +2,7 @@
 
 use rand::RngCore;
 
+use super::forward::Cuts;
 use super::runs::{Run, for_each_run};
 use super::{Part, Splitting};
 use crate::random::{shuffle, stream};
@@ -13,9 +14,14 @@ const WHOLE_CLASS_ROWS: usize = 1 << 21;
 
 pub(super) enum Rule {
     /// Evenly among each `stratum` of rows with neighbouring targets.
-    Quantile { splitting: Splitting, seed: u64, stratum: usize },
+    Quantile {
+        splitting: Splitting,
+        seed: u64,
+        stratum: usize,
+    },
     /// By group or given fold.
     Label(Vec<Part>),
+    Forward(Cuts),
     /// Each row's code.
     Row(Vec<u16>),
 }
@@ -66,6 +72,7 @@ impl Rule {
         let rows = run.targets.len();
         match self {
             Self::Label(parts) => run.labels.iter().map(|&label| parts[label].code()).collect(),
+            Self::Forward(cuts) => cuts.deal(&run.times),
             Self::Row(codes) => codes[run.first_row..][..rows].to_vec(),
             Self::Quantile { splitting, seed, stratum } => {
                 // Rows are ranked by target, with ties in random order. Each stratum of

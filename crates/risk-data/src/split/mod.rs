@@ -1,6 +1,8 @@
 //! Which rows are for training, which for each fold, and which for the one test.
 
 mod dealing;
+mod derived;
+mod forward;
 mod groups;
 mod partition;
 mod runs;
@@ -9,7 +11,9 @@ mod subset;
 
 use std::sync::Arc;
 
+use crate::table::Lines;
 use crate::{DataError, Dataset};
+pub use derived::Expansion;
 use partition::Partition;
 pub use splitting::{Part, Splitting};
 use subset::Selection;
@@ -60,7 +64,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Splits the rows, stratified by class or by quantile of the first target, or keeping each
-    /// group whole if the dataset has groups. The test rows come back apart, if there are any.
+    /// group whole if the dataset has groups, or forwards if it has [times](crate::Time). The test rows come back apart, if there are any.
     ///
     /// # Errors
     /// If a share or the number of folds is out of range, or a part would be empty.
@@ -82,6 +86,11 @@ impl<'a> Split<'a> {
         self.partition.folds()
     }
 
+    /// The column of times by which it goes forwards, if it does.
+    pub fn time(&self) -> Option<&str> {
+        self.dataset.time.as_ref().filter(|_| self.partition.is_forward).map(|time| &*time.name)
+    }
+
     /// The number of rows in `part`.
     pub fn rows_in(&self, part: Part) -> usize {
         self.partition.rows_in(part)
@@ -99,7 +108,12 @@ impl<'a> Split<'a> {
 
     /// The rows to train on when `fold` is held out.
     pub fn training(&self, fold: usize) -> Subset<'a> {
-        self.select(Selection::Development { without: Some(Part::fold(fold)) })
+        let fold = Part::fold(fold);
+        self.select(if self.partition.is_forward {
+            Selection::Before(fold)
+        } else {
+            Selection::Development { without: Some(fold) }
+        })
     }
 
     /// The rows of `fold`.
@@ -123,14 +137,35 @@ impl<'a> Split<'a> {
         &self,
         mut visit: impl FnMut(Line) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        let not_a_table =
-            DataError::InvalidSetting { name: "the dataset", expected: "read from a table" };
-        let lines = self.dataset.lines().ok_or(not_a_table)?;
+        let lines = self.lines()?;
         let mut parts = self.partition.each_row();
         visit(Line::Header(lines.header()))?;
         lines.for_each(|_, text, is_used| {
             visit(Line::Row(text, is_used.then(|| parts.next()).flatten().transpose()?))
         })
+    }
+
+    /// Writes the rows of a Parquet or Arrow table as Parquet, each to the one of `outputs` that
+    /// `choose` picks for its part. The inner result is that of writing.
+    ///
+    /// # Errors
+    /// If the dataset is not from such a table, or it cannot be read again.
+    #[cfg(feature = "parquet")]
+    pub fn write_parquet<W: std::io::Write + Send>(
+        &self,
+        outputs: Vec<W>,
+        mut choose: impl FnMut(Option<Part>) -> usize + Send,
+    ) -> Result<std::io::Result<()>, DataError> {
+        let mut parts = self.partition.each_row();
+        self.lines()?.copy_typed(outputs, |is_used| {
+            Ok(choose(is_used.then(|| parts.next()).flatten().transpose()?))
+        })
+    }
+
+    fn lines(&self) -> Result<&Lines, DataError> {
+        self.dataset
+            .lines()
+            .ok_or(DataError::InvalidSetting { name: "the dataset", expected: "read from a table" })
     }
 
     fn select(&self, selection: Selection) -> Subset<'a> {

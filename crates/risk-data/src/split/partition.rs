@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dealing::Rule;
+use super::forward::Cuts;
 use super::groups::{deal_groups, group_classes};
 use super::runs::{Run, for_each_run};
 use super::{Part, Splitting};
@@ -19,6 +20,8 @@ pub(super) struct Partition<'a> {
     pub(super) codes: Shelf<u16>,
     pub(super) sizes: BTreeMap<Part, usize>,
     pub(super) rare_classes: Vec<String>,
+    /// Whether each fold trains only on the parts before it.
+    pub(super) is_forward: bool,
 }
 
 /// Where the rows of a class went.
@@ -27,6 +30,7 @@ struct Spread {
     /// The first part outside the test that has some.
     first: Option<u16>,
     is_always_seen: bool,
+    is_in_training: bool,
     is_held_out: bool,
 }
 
@@ -34,6 +38,7 @@ impl Spread {
     fn note(&mut self, code: u16) {
         let is_training = code == Part::Train.code();
         self.is_held_out |= !is_training;
+        self.is_in_training |= is_training;
         if code != Part::Test.code() {
             self.is_always_seen |= is_training || *self.first.get_or_insert(code) != code;
         }
@@ -49,6 +54,7 @@ impl<'a> Partition<'a> {
             codes: Shelf::new(dataset.is_streamed()),
             sizes,
             rare_classes: Vec::new(),
+            is_forward: false,
         }
     }
 
@@ -56,6 +62,21 @@ impl<'a> Partition<'a> {
         dataset: &'a Dataset<'a>,
         splitting: Splitting,
         seed: u64,
+    ) -> Result<Self, DataError> {
+        let Some(time) = &dataset.time else { return Self::of(dataset, splitting, seed, false) };
+        match Self::of(dataset, splitting, seed, true) {
+            Err(DataError::TooFewToSplit { .. }) if !time.is_named => {
+                Self::of(dataset, splitting, seed, false)
+            }
+            forward => forward,
+        }
+    }
+
+    fn of(
+        dataset: &'a Dataset<'a>,
+        splitting: Splitting,
+        seed: u64,
+        is_forward: bool,
     ) -> Result<Self, DataError> {
         let shares = splitting.shares()?;
         let mut needed: Vec<Part> = shares.iter().map(|&(part, _)| part).collect();
@@ -75,6 +96,9 @@ impl<'a> Partition<'a> {
                     expected: "given, to split by them",
                 });
             }
+            _ if is_forward => {
+                (Rule::Forward(Cuts::new(dataset, splitting)?), "rows", dataset.rows())
+            }
             (Labels::Groups(sizes), _) => {
                 let parts = deal_groups(&group_classes(dataset, sizes)?, sizes, &shares, seed);
                 (Rule::Label(parts), "groups", sizes.len())
@@ -83,8 +107,12 @@ impl<'a> Partition<'a> {
                 (Rule::stratified(dataset, splitting, seed, shares.len())?, "rows", dataset.rows())
             }
         };
-        let partition = Self::keeping_rare_classes(dataset, &rule)?;
+        let partition = Self { is_forward, ..Self::keeping_rare_classes(dataset, &rule)? };
+        let classes = dataset.schema().classes.as_ref().map_or(usize::MAX, Vec::len);
         let part = match needed.into_iter().find(|&part| partition.rows_in(part) == 0) {
+            None if is_forward && classes - partition.rare_classes.len() < 2 => {
+                "a class in the earliest rows".to_owned()
+            }
             None => return Ok(partition),
             Some(Part::Train) => "the training set".to_owned(),
             Some(Part::Test) => "the test set".to_owned(),
@@ -101,8 +129,11 @@ impl<'a> Partition<'a> {
     /// with the groups that hold it.
     fn keeping_rare_classes(dataset: &'a Dataset<'a>, rule: &Rule) -> Result<Self, DataError> {
         let (partition, spreads) = Self::dealt(dataset, |run| rule.deal(run))?;
-        let is_rare: Vec<bool> =
-            spreads.iter().map(|spread| !(spread.is_always_seen && spread.is_held_out)).collect();
+        let is_rare = |spread: &Spread| match rule {
+            Rule::Forward(_) => !spread.is_in_training,
+            _ => !(spread.is_always_seen && spread.is_held_out),
+        };
+        let is_rare: Vec<bool> = spreads.iter().map(is_rare).collect();
         if !is_rare.contains(&true) {
             return Ok(partition);
         }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::batch::MOST_BATCH_ROWS;
 use crate::dataset::Batches;
+use crate::schema::TimeColumn;
 use crate::store::Record;
 use crate::{DataError, Dataset};
 
@@ -19,6 +20,8 @@ pub(super) struct Run {
     pub(super) targets: Vec<f64>,
     /// Each row's group or fold.
     pub(super) labels: Vec<usize>,
+    /// Each row's time, if the dataset has them.
+    pub(super) times: Vec<f64>,
 }
 
 /// Hands `visit` each run in order, with what `map` made of it in parallel.
@@ -37,6 +40,7 @@ pub(super) fn for_each_run<T: Send>(
                 &batches,
                 first_row..dataset.rows().min(first_row + RUN_ROWS),
                 classes.as_deref(),
+                dataset.time.as_ref(),
             )?;
             Ok((map(&run), run))
         });
@@ -51,13 +55,22 @@ fn read(
     batches: &Batches,
     rows: std::ops::Range<usize>,
     classes: Option<&[f64]>,
+    time: Option<&TimeColumn>,
 ) -> Result<Run, DataError> {
-    let mut run = Run { first_row: rows.start, targets: Vec::new(), labels: Vec::new() };
+    let mut run =
+        Run { first_row: rows.start, targets: Vec::new(), labels: Vec::new(), times: Vec::new() };
     let mut buffer = Record::default();
     for first_row in rows.step_by(batches.batch_rows()) {
         let batch = batches.read(first_row / batches.batch_rows(), &mut buffer)?;
         run.targets.extend(
             (0..batch.rows()).map(|row| batch.targets.get([row, 0]).copied().unwrap_or(0.0)),
+        );
+        run.times.extend(
+            time.and_then(|time| {
+                time.number.map(|number| batch.numbers.column(number)).or(batch.labels)
+            })
+            .into_iter()
+            .flatten(),
         );
         run.labels.extend((0..batch.rows()).map(|row| batch.label(row)));
     }

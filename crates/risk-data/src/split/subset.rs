@@ -7,12 +7,13 @@ use ndarray::Array2;
 
 use super::Part;
 use super::partition::Partition;
-use crate::store::Record;
+use crate::store::{Overlay, Record};
 use crate::{Batch, DataError, Dataset};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Selection {
     Development { without: Option<Part> },
+    Before(Part),
     Only(Part),
 }
 
@@ -20,6 +21,7 @@ impl Selection {
     fn contains(self, part: Part) -> bool {
         match self {
             Self::Development { without } => part != Part::Test && Some(part) != without,
+            Self::Before(later) => part < later,
             Self::Only(only) => part == only,
         }
     }
@@ -31,6 +33,7 @@ pub struct Subset<'a> {
     dataset: &'a Dataset<'a>,
     partition: Arc<Partition<'a>>,
     selection: Selection,
+    pub(super) overlay: Overlay,
 }
 
 /// A [`Subset`] spelt out in memory.
@@ -50,7 +53,7 @@ impl<'a> Subset<'a> {
         partition: Arc<Partition<'a>>,
         selection: Selection,
     ) -> Self {
-        Self { dataset, partition, selection }
+        Self { dataset, partition, selection, overlay: dataset.overlay.clone() }
     }
 
     /// The dataset that these rows are from.
@@ -73,7 +76,7 @@ impl<'a> Subset<'a> {
     pub fn held_batch(&self, index: usize) -> Option<Batch<'_>> {
         Some(Batch {
             parts: self.partition.codes.held(index)?,
-            ..self.partition.batches.held(index)?
+            ..self.overlay.held(index, self.partition.batches.held(index)?)?
         })
     }
 
@@ -86,11 +89,15 @@ impl<'a> Subset<'a> {
         batches: Range<usize>,
         mut visit: impl FnMut(&Batch) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (mut record, mut codes) = (Record::default(), Vec::new());
+        let ([mut record, mut over], mut codes) = (<[Record; 2]>::default(), Vec::new());
         batches.into_iter().try_for_each(|index| {
             visit(&Batch {
                 parts: self.partition.codes.read(index, &mut codes)?,
-                ..self.partition.batches.read(index, &mut record)?
+                ..self.overlay.read(
+                    index,
+                    self.partition.batches.read(index, &mut record)?,
+                    &mut over,
+                )?
             })
         })
     }
@@ -145,9 +152,9 @@ impl<'a> Subset<'a> {
                 .codes_of(row)
                 .iter()
                 .for_each(|&code| features[columns[first_level + code as usize]] = 1.0);
-            batch.sparse.row(row).for_each(|(index, value)| {
-                features[columns[first_sparse + index as usize]] = value
-            });
+            batch.sparse.row(row).filter(|_| !schema.sparse.is_empty()).for_each(
+                |(index, value)| features[columns[first_sparse + index as usize]] = value,
+            );
             (0..schema.lifted.len())
                 .for_each(|number| features[columns[number]] = batch.numbers[[row, number]]);
             y.row_mut(weights.len()).assign(&batch.targets.row(row));

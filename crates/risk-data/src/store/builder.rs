@@ -1,6 +1,6 @@
 //! Fills a store a row at a time.
 
-use super::{Cells, Record, Shelf, Store};
+use super::{Cells, Record, Shelf, SparseRecord, SparseShelves, Store};
 use crate::DataError;
 use crate::lifting::lift;
 
@@ -22,9 +22,7 @@ impl StoreBuilder {
             is_spilled: false,
             cells: Shelf::new(false),
             codes: Shelf::new(false),
-            starts: Shelf::new(false),
-            indices: Shelf::new(false),
-            values: Shelf::new(false),
+            sparse: SparseShelves::new(false),
         };
         let pending =
             Record { cells: Vec::with_capacity(batch_rows * layout.width()), ..Record::default() };
@@ -33,7 +31,8 @@ impl StoreBuilder {
 
     /// Starts the next row with these sparse `entries`. Those at the `lifted` indices become its numbers.
     pub(crate) fn add_sparse(&mut self, lifted: &[u32], entries: (&[u32], &[f64])) {
-        let Record { cells, starts, indices, values, .. } = &mut self.pending;
+        let Record { cells, sparse: SparseRecord { starts, indices, values }, .. } =
+            &mut self.pending;
         starts.extend(starts.is_empty().then_some(0));
         lift(lifted, entries, cells, (indices, values));
         starts.push(values.len());
@@ -51,7 +50,8 @@ impl StoreBuilder {
     }
 
     fn shelve(&mut self) -> Result<(), DataError> {
-        let Record { cells, codes, starts, indices, values } = &mut self.pending;
+        let Record { cells, codes, sparse } = &mut self.pending;
+        let SparseRecord { starts, indices, values } = &*sparse;
         let bytes =
             8 * (cells.len() + starts.len() + values.len()) + 4 * (codes.len() + indices.len());
         match self.room.checked_sub(bytes) {
@@ -61,8 +61,6 @@ impl StoreBuilder {
         }
         self.store.cells.push(cells).map(|()| cells.clear())?;
         self.store.codes.push(codes).map(|()| codes.clear())?;
-        self.store.starts.push(starts).map(|()| starts.clear())?;
-        self.store.indices.push(indices).map(|()| indices.clear())?;
-        self.store.values.push(values).map(|()| values.clear())
+        self.store.sparse.push(sparse.rows()).map(|()| sparse.clear())
     }
 }

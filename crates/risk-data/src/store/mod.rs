@@ -1,13 +1,17 @@
 //! A table's parsed rows, in batches of one size. They are parsed once, whether or not they fit in memory.
 
 mod builder;
+mod overlay;
 mod shelf;
+mod sparse;
 
 use ndarray::{ArrayView2, Axis};
 
 use crate::{Batch, DataError, SparseRows};
 pub(crate) use builder::StoreBuilder;
+pub(crate) use overlay::Overlay;
 pub(crate) use shelf::Shelf;
+pub(crate) use sparse::{SparseRecord, SparseShelves};
 
 /// What a row's cells are: its numbers, its targets, then any weight, then any label.
 #[derive(Debug, Clone, Copy)]
@@ -29,9 +33,7 @@ impl Cells {
 pub(crate) struct Record {
     pub(crate) cells: Vec<f64>,
     pub(crate) codes: Vec<u32>,
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
+    sparse: SparseRecord,
 }
 
 #[derive(Debug)]
@@ -42,26 +44,18 @@ pub(crate) struct Store {
     pub(crate) is_spilled: bool,
     cells: Shelf<f64>,
     codes: Shelf<u32>,
-    starts: Shelf<usize>,
-    indices: Shelf<u32>,
-    values: Shelf<f64>,
+    sparse: SparseShelves,
 }
 
 impl Store {
     /// The bytes in all batches, and the most in one.
     pub(crate) fn bytes(&self) -> (usize, usize) {
-        let shelves = [
-            self.cells.bytes(),
-            self.codes.bytes(),
-            self.starts.bytes(),
-            self.indices.bytes(),
-            self.values.bytes(),
-        ];
+        let shelves = [self.cells.bytes(), self.codes.bytes(), self.sparse.bytes()];
         shelves.into_iter().fold((0, 0), |sums, bytes| (sums.0 + bytes.0, sums.1 + bytes.1))
     }
 
     pub(crate) fn sparse_values(&self) -> usize {
-        self.values.total_bytes() / size_of::<f64>()
+        self.sparse.values()
     }
 
     /// A copy, in temporary files if `is_spilled` and else in memory.
@@ -70,20 +64,14 @@ impl Store {
             is_spilled,
             cells: self.cells.moved(is_spilled)?,
             codes: self.codes.moved(is_spilled)?,
-            starts: self.starts.moved(is_spilled)?,
-            indices: self.indices.moved(is_spilled)?,
-            values: self.values.moved(is_spilled)?,
+            sparse: self.sparse.moved(is_spilled)?,
             ..*self
         })
     }
 
     /// The batch at `index`, if the rows are in memory.
     pub(crate) fn held(&self, index: usize) -> Option<Batch<'_>> {
-        let sparse = SparseRows {
-            starts: self.starts.held(index)?,
-            indices: self.indices.held(index)?,
-            values: self.values.held(index)?,
-        };
+        let sparse = self.sparse.held(index)?;
         Some(self.batch(index, self.cells.held(index)?, self.codes.held(index)?, sparse))
     }
 
@@ -93,11 +81,7 @@ impl Store {
         index: usize,
         buffer: &'r mut Record,
     ) -> Result<Batch<'r>, DataError> {
-        let sparse = SparseRows {
-            starts: self.starts.read(index, &mut buffer.starts)?,
-            indices: self.indices.read(index, &mut buffer.indices)?,
-            values: self.values.read(index, &mut buffer.values)?,
-        };
+        let sparse = self.sparse.read(index, &mut buffer.sparse)?;
         Ok(self.batch(
             index,
             self.cells.read(index, &mut buffer.cells)?,
@@ -106,20 +90,49 @@ impl Store {
         ))
     }
 
-    /// Replaces the codes in one `column` of the cells by their `positions`.
-    pub(crate) fn renumber_cells(
+    /// Hands `visit` each row's position and its cell in `column`.
+    pub(crate) fn for_each_cell(
+        &self,
+        column: usize,
+        mut visit: impl FnMut(usize, f64),
+    ) -> Result<(), DataError> {
+        let mut buffer = Vec::new();
+        for (index, first) in (0..self.rows).step_by(self.batch_rows).enumerate() {
+            let cells =
+                self.cells.read(index, &mut buffer)?[column..].iter().step_by(self.layout.width());
+            (first..).zip(cells).for_each(|(row, &cell)| visit(row, cell));
+        }
+        Ok(())
+    }
+
+    /// Replaces each cell in one `column` by what `map` makes of it.
+    pub(crate) fn map_cells(
         &mut self,
         column: usize,
-        positions: &[usize],
+        map: impl Fn(f64) -> f64,
     ) -> Result<(), DataError> {
         let width = self.layout.width();
         self.cells.rewrite(|cells| {
-            cells[column..]
-                .iter_mut()
-                .step_by(width)
-                .for_each(|code| *code = positions[*code as usize] as f64);
+            cells[column..].iter_mut().step_by(width).for_each(|cell| *cell = map(*cell));
             cells.len()
         })
+    }
+
+    /// Replaces each row's codes by those that `write` adds for it.
+    pub(crate) fn rebuild_codes(
+        &mut self,
+        write: impl Fn(&Batch, usize, &mut Vec<u32>),
+    ) -> Result<(), DataError> {
+        let mut rebuilt = Shelf::new(self.is_spilled);
+        let (mut record, mut codes) = (Record::default(), Vec::new());
+        for index in 0..self.rows.div_ceil(self.batch_rows) {
+            let batch = self.read(index, &mut record)?;
+            codes.clear();
+            (0..batch.rows()).for_each(|row| write(&batch, row, &mut codes));
+            rebuilt.push(&codes)?;
+        }
+        self.codes = rebuilt;
+        Ok(())
     }
 
     /// Replaces each text column's codes by its `positions`, of which the last is for a missing
@@ -145,10 +158,7 @@ impl Store {
         &mut self,
         position: impl Fn(u32) -> u32,
     ) -> Result<(), DataError> {
-        self.indices.rewrite(|indices| {
-            indices.iter_mut().for_each(|index| *index = position(*index));
-            indices.len()
-        })
+        self.sparse.renumber(position)
     }
 
     fn batch<'r>(

@@ -1,15 +1,15 @@
 //! Guesses about what people typed, corrected by what a pass has shown.
 
-use super::block::{Block, Chunk};
-use super::levels::stray_error;
+use super::block::Block;
+use super::judge::{mixed_units, stray_error};
 use super::looks::is_number_like;
-use super::parser::parse;
 use super::plan::{Kind, Plan};
-use super::records::last_row_end;
+use super::scan::Scan;
 use super::survey::Survey;
 use crate::DataError;
+use crate::time::read_date;
 
-/// What a correction may change besides the decimal mark.
+/// What a correction may change besides the decimal mark and the order of dates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Retyping {
     /// A model has settled the types.
@@ -20,24 +20,22 @@ pub(super) enum Retyping {
     KeepingIds,
 }
 
-/// Corrects `plan` by the rows in `head`, and returns them parsed, with the bytes of their text.
-pub(super) fn guess_from_head(plan: &mut Plan, head: &[u8], retyping: Retyping) -> (Block, usize) {
-    let text = &head[..last_row_end(head, plan.dialect).0];
+/// Corrects `plan` by the first rows. Returns them parsed, with about how many rows there are in all.
+pub(super) fn guess_from_head(plan: &mut Plan, scan: &Scan, retyping: Retyping) -> (Block, usize) {
     // That codes are all distinct is for the whole file to say.
     let retyping = if retyping == Retyping::None { retyping } else { Retyping::Free };
     loop {
         // An error here comes up again, with its line, in the pass proper.
-        let Ok(mut block) = parse(plan, Chunk { text: text.to_vec(), offset: 0 }) else {
-            return (Block::default(), 0);
-        };
+        let Ok((mut block, rows)) = scan.head(plan) else { return (Block::default(), 0) };
         let mut survey = Survey::new(plan);
         survey.absorb(plan, &mut block);
         // A guess from one ambiguous number must not outvote the rest of the file.
         if survey.marks.points + survey.marks.commas > 0 {
             plan.decimal = plan.decimal.or(survey.decimal(plan.dialect.delimiter));
         }
-        if !retype(plan, &survey, retyping) {
-            return (block, text.len());
+        plan.date_order = plan.date_order.or(survey.orders.shown());
+        if !retype(plan, &survey, retyping, false) {
+            return (block, rows);
         }
     }
 }
@@ -47,21 +45,53 @@ pub(super) fn revise(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bo
     let shown = survey.decimal(plan.dialect.delimiter);
     let decimal = shown.filter(|_| plan.decimal.is_none() && survey.needs_decimal());
     plan.decimal = plan.decimal.or(decimal);
-    retype(plan, survey, retyping) || decimal.is_some()
+    let order = survey.orders.shown().filter(|_| plan.date_order.is_none());
+    plan.date_order = plan.date_order.or(order);
+    decimal.is_some() || order.is_some() || retype(plan, survey, retyping, true)
 }
 
-/// A kind only moves on, in the order number or code, code, number, text, so corrections end.
-fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bool {
+/// A kind only moves on, in the order date or number, number or code, code, number, date, text, so
+/// corrections end. Some wait until the survey `is_whole`.
+fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) -> bool {
     let mut has_changed = false;
     for slot in (0..plan.slots.len()).filter(|_| retyping != Retyping::None) {
         let old = plan.slots[slot].1;
+        let (strays, read) = (survey.strays.get(&slot), survey.rows - survey.holes[slot]);
+        let is_mostly_text = survey.is_mostly_text(slot);
+        let are_dates = strays.is_some_and(|strays| 2 * strays.dates > strays.count)
+            && !plan.targets.contains(&slot);
+        let are_labels = strays.is_some_and(|strays| 2 * strays.labels > strays.count);
         let new = match (old, survey.levels.get(&slot)) {
-            _ if old.is_number() && survey.is_mostly_text(slot) => Kind::Text,
+            (Kind::DateOrNumber, _) if strays.is_some() => Kind::NumberOrCode,
+            // A few strays among dates are errors. More show some other kind of text.
+            (Kind::Date, _)
+                if is_whole
+                    && strays.is_some_and(|strays| {
+                        4 * strays.count > read && strays.count > 2 * strays.dates
+                    }) =>
+            {
+                Kind::Text
+            }
+            _ if old.is_number() && is_mostly_text && are_dates => Kind::Date,
+            _ if old.is_number()
+                && (is_mostly_text
+                    || are_labels
+                    || (is_whole && survey.has_uneven_units(slot))) =>
+            {
+                Kind::Text
+            }
             (Kind::NumberOrCode, _) if survey.padded_slots.contains(&slot) => Kind::Code,
             (Kind::Code, Some(levels)) if levels.has_other_than_whole => {
-                let has_numbers =
-                    levels.seen().iter().any(|level| is_number_like(&level.first.value));
-                if has_numbers { Kind::Number } else { Kind::Text }
+                let is_value = |text: &str| {
+                    is_number_like(text)
+                        || super::looks::unit_of(text).is_some()
+                        || read_date(text).is_some()
+                };
+                if levels.seen().iter().any(|level| is_value(&level.first.value)) {
+                    Kind::Number
+                } else {
+                    Kind::Text
+                }
             }
             (Kind::Code, Some(levels))
                 if retyping == Retyping::KeepingIds
@@ -87,10 +117,22 @@ pub(super) fn check_cells(plan: &Plan, survey: &Survey) -> Result<(), DataError>
         let role = "a group or a fold, which every row needs";
         return Err(DataError::InvalidCell { cell: plan.cell(cell), role });
     }
-    let strays = survey.strays.values().map(|strays| &strays.first);
+    let strays = survey
+        .strays
+        .values()
+        .map(|strays| &strays.first)
+        .filter(|cell| Some(cell.slot) != plan.optional);
     if let Some(stray) = strays.min_by_key(|stray| stray.line) {
         return Err(stray_error(plan, stray));
     }
-    let ambiguous = survey.marks.ambiguous.as_ref();
-    ambiguous.map_or(Ok(()), |cell| Err(DataError::AmbiguousNumber(plan.cell(cell))))
+    if let Some((cell, unit)) =
+        survey.units.values().find_map(|units| Some((units.other.as_ref()?, &units.unit)))
+    {
+        return Err(mixed_units(plan, cell, Some(unit)));
+    }
+    if let Some(cell) = &survey.marks.ambiguous {
+        return Err(DataError::AmbiguousNumber(plan.cell(cell)));
+    }
+    let ambiguous = survey.orders.ambiguous().filter(|cell| Some(cell.slot) != plan.optional);
+    ambiguous.map_or(Ok(()), |cell| Err(DataError::AmbiguousDate(plan.cell(cell))))
 }

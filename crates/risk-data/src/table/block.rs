@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::dictionary::{Dictionary, Sighting, Tally};
+use super::dates::Orders;
+use super::dictionary::{Dictionary, Sighting};
+use super::units::Units;
 
 /// Whole rows of text.
 pub(super) struct Chunk {
@@ -19,6 +21,24 @@ pub(super) struct Marks {
     pub(super) commas: usize,
     /// The first number that could be read either way.
     pub(super) ambiguous: Option<Sighting>,
+}
+
+/// The cells of a slot for numbers or dates that are something else.
+#[derive(Debug, Clone)]
+pub(super) struct Strays {
+    pub(super) first: Sighting,
+    pub(super) count: usize,
+    /// How many are dates, and how many are bands or codes.
+    pub(super) dates: usize,
+    pub(super) labels: usize,
+}
+
+impl Strays {
+    pub(super) fn merge(&mut self, later: &Self) {
+        self.count += later.count;
+        self.dates += later.dates;
+        self.labels += later.labels;
+    }
 }
 
 /// The first or last row of a block that holds a number, kept in case it is a row of totals.
@@ -45,8 +65,11 @@ pub(super) struct Block {
     pub(super) lines_before: usize,
     /// The levels of each text slot.
     pub(super) levels: BTreeMap<usize, Dictionary>,
-    /// The cells of each numeric slot that are not numbers.
-    pub(super) strays: BTreeMap<usize, Tally>,
+    pub(super) strays: BTreeMap<usize, Strays>,
+    pub(super) units: BTreeMap<usize, Units>,
+    pub(super) orders: Orders,
+    /// The line of the first note beyond an empty column.
+    pub(super) margin_line: Option<usize>,
     pub(super) marks: Marks,
     /// The numeric slots in which a whole number has leading zeros.
     pub(super) padded_slots: BTreeSet<usize>,

@@ -1,13 +1,15 @@
 //! From a cell's text to its slot's value, with a note in the block of anything odd.
 
 use super::Decimal;
-use super::block::Block;
+use super::block::{Block, Strays};
 use super::dictionary::{Sighting, Tally};
-use super::looks::has_leading_zeros;
+use super::looks::{has_leading_zeros, is_band, is_code};
 use super::number::{Undecided, parse_number, parse_undecided};
 use super::plan::{Kind, Plan};
-use crate::DataError;
+use super::units::{Units, split_unit};
 use crate::text::{is_missing, missing_numbers};
+use crate::time::{read_date, read_serial};
+use crate::{DataError, Moment};
 
 /// A number, the code of a level within `block`, or NaN.
 #[inline(always)]
@@ -39,7 +41,10 @@ fn read_new_cell(
             f64::NAN
         }
         _ if plan.is_missing(slot, text) => f64::NAN,
-        Kind::Text | Kind::Code | Kind::Label => {
+        Kind::Date | Kind::DateOrNumber => {
+            read_moment(plan, text, block, sighting).map_or(f64::NAN, Moment::packed)
+        }
+        Kind::Text | Kind::Words | Kind::Code | Kind::Label => {
             block.levels.entry(slot).or_default().insert(Tally { count: 0, first: sighting() })
                 as f64
         }
@@ -65,10 +70,28 @@ fn read_new_cell(
 
 /// The number in `text`, or NaN, with a note in `block` of why not.
 fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -> Sighting) -> f64 {
-    let parsed = match plan.decimal {
+    let parse = |text: &str| match plan.decimal {
         Some(decimal) => parse_number(text, decimal).map_or(Undecided::Text, Undecided::Neutral),
         None => parse_undecided(text),
     };
+    let mut parsed = parse(text);
+    if let (Undecided::Text, Some((number, unit))) = (&parsed, split_unit(text)) {
+        parsed = match parse(&number) {
+            // These currencies never have three decimals.
+            Undecided::Ambiguous if unit.contains(['$', '£', '¥', '₹']) && number.contains(',') => {
+                parse_number(&number, Decimal::Point)
+                    .map_or(Undecided::Ambiguous, Undecided::Neutral)
+            }
+            parsed => parsed,
+        };
+        if !matches!(parsed, Undecided::Text) {
+            let own = Units { unit: unit.to_owned(), first: sighting(), count: 1, other: None };
+            match block.units.get_mut(&own.first.slot) {
+                Some(known) => known.merge(own),
+                None => drop(block.units.insert(own.first.slot, own)),
+            }
+        }
+    }
     match parsed {
         Undecided::Neutral(number) => return number,
         Undecided::Shows(decimal, number) => {
@@ -80,12 +103,37 @@ fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -
             return number;
         }
         Undecided::Ambiguous => drop(block.marks.ambiguous.get_or_insert_with(sighting)),
-        Undecided::Text => {
-            let first = sighting();
-            block.strays.entry(first.slot).or_insert(Tally { count: 0, first }).count += 1;
-        }
+        Undecided::Text => note_stray(block, sighting()),
     }
     f64::NAN
+}
+
+/// The date in `text`, or a note in `block` of why there is none.
+fn read_moment(
+    plan: &Plan,
+    text: &str,
+    block: &mut Block,
+    sighting: impl Fn() -> Sighting,
+) -> Option<Moment> {
+    let moment = match read_date(text) {
+        Some(spelt) if plan.date_order.is_none() => {
+            block.orders.note(spelt, sighting);
+            return spelt.in_order(None);
+        }
+        Some(spelt) => spelt.in_order(plan.date_order),
+        None => parse_number(&text.replace(',', "."), Decimal::Point).and_then(read_serial),
+    };
+    if moment.is_none() {
+        note_stray(block, sighting());
+    }
+    moment
+}
+
+fn note_stray(block: &mut Block, first: Sighting) {
+    let dates = usize::from(read_date(&first.value).is_some());
+    let labels = usize::from(is_band(&first.value) || is_code(&first.value));
+    let own = Strays { first, count: 1, dates, labels };
+    block.strays.entry(own.first.slot).and_modify(|known| known.merge(&own)).or_insert(own);
 }
 
 /// Blanks numbers that stand for "missing", then counts the levels and totals each slot.

@@ -1,11 +1,10 @@
-//! Cuts text into chunks of whole rows, and parses them in parallel but hands them over in order.
+//! Cuts text into chunks of whole rows.
 
 use std::io::Read;
 
-use rayon::prelude::*;
-
 use super::block::{Block, Chunk};
 use super::parser::parse;
+use super::pipeline;
 use super::plan::Plan;
 use super::records::{Dialect, count_lines, last_row_end};
 use crate::{DataError, limits};
@@ -25,7 +24,7 @@ impl Chunks {
     }
 
     /// The next chunk. An error's line is counted from that chunk's start.
-    fn next(&mut self, dialect: Dialect) -> Result<Option<Chunk>, DataError> {
+    pub(super) fn next(&mut self, dialect: Dialect) -> Result<Option<Chunk>, DataError> {
         let mut text = std::mem::take(&mut self.rest);
         while !self.is_finished {
             // Doubling keeps the search for the end of a very long row linear. It stops just past
@@ -68,29 +67,13 @@ impl Chunks {
     pub(super) fn for_each_block<E: From<DataError> + Send>(
         mut self,
         plan: &Plan,
-        mut visit: impl FnMut(Block) -> Result<(), E> + Send,
+        visit: impl FnMut(Block) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        let (mut lines, mut parsed): (usize, Vec<Result<Block, DataError>>) =
-            (plan.lines_before, Vec::new());
-        let mut batch = self.batch(plan.dialect, plan.batch_bytes);
-        // Three stages overlap: one batch is read, the one before is parsed, and the one before that is used.
-        while !(batch.is_empty() && parsed.is_empty()) {
-            let use_parsed = || {
-                parsed.into_iter().try_for_each(|block| {
-                    let mut block = block.map_err(|error| error.after_lines(lines))?;
-                    block.lines_before = lines;
-                    lines += block.lines;
-                    visit(block)
-                })
-            };
-            let parse_batch =
-                || batch.into_par_iter().with_max_len(1).map(|chunk| parse(plan, chunk?)).collect();
-            let (used, (next, blocks)) = rayon::join(use_parsed, || {
-                rayon::join(|| self.batch(plan.dialect, plan.batch_bytes), parse_batch)
-            });
-            used?;
-            (batch, parsed) = (next, blocks);
-        }
-        Ok(())
+        pipeline::for_each_block(
+            plan.lines_before,
+            || self.batch(plan.dialect, plan.batch_bytes),
+            |chunk| parse(plan, chunk),
+            visit,
+        )
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::levels::{Levels, Verdict};
+use super::judge::Verdict;
+use super::levels::Levels;
 use super::looks::is_id_name;
 use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
 use super::{LevelCase, Reading};
 use crate::text::shortened;
-use crate::{Column, DataError, Matching, limits};
+use crate::{Clock, Column, DataError, Matching, Origin, limits};
 
 /// What is known of the columns once the whole file has been read.
 pub(super) struct Surveyed<'a> {
@@ -34,7 +35,9 @@ impl Surveyed<'_> {
         let (mut columns, mut all_positions) = (Vec::new(), Vec::new());
         let mut first_level = 0;
         let no_levels = Levels::default();
-        for slot in 0..self.assignment.features {
+        for slot in
+            (0..self.assignment.features).filter(|&slot| self.plan.slots[slot].1 != Kind::Words)
+        {
             let name = self.plan.name_of(slot).to_owned();
             let has_missing = self.survey.holes[slot] > 0;
             if !self.plan.slots[slot].1.is_coded() {
@@ -42,7 +45,15 @@ impl Surveyed<'_> {
                     (!self.assignment.are_named && self.survey.counts_rows(slot))
                         .then(|| name.clone()),
                 );
-                columns.push(Column { name, levels: None, has_missing });
+                let origin = match self.survey.units.get(&slot) {
+                    _ if self.plan.slots[slot].1.is_date()
+                        && self.survey.holes[slot] < self.survey.rows =>
+                    {
+                        Origin::Date(Clock::default())
+                    }
+                    units => units.map_or(Origin::Plain, |units| Origin::Unit(units.unit.clone())),
+                };
+                columns.push(Column { name, levels: None, has_missing, origin });
                 continue;
             }
             let levels = self.survey.levels.get(&slot).unwrap_or(&no_levels);
@@ -58,7 +69,7 @@ impl Surveyed<'_> {
                 .push(Some(positions.map(|position| (first_level + position) as u32).collect()));
             first_level += levels.len() + usize::from(has_missing);
             reading.codes.extend((self.plan.slots[slot].1 == Kind::Code).then(|| name.clone()));
-            columns.push(Column { name, levels: Some(levels), has_missing });
+            columns.push(Column { name, levels: Some(levels), has_missing, origin: Origin::Plain });
         }
         Ok((columns, all_positions))
     }

@@ -12,6 +12,13 @@ pub(super) struct Sighting {
     pub(super) value: String,
 }
 
+impl Sighting {
+    /// The same cell, with its line counted from before so many more `lines`.
+    pub(super) fn after(self, lines: usize) -> Self {
+        Self { line: self.line + lines, ..self }
+    }
+}
+
 /// How often something was seen, and where first.
 #[derive(Debug, Clone)]
 pub(super) struct Tally {

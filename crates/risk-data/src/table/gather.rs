@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::indices::Indices;
 use super::plan::{Kind, Plan};
+use super::vocabulary::WordCounter;
 use crate::DataError;
 use crate::schema::note_distinct;
 use crate::store::{Cells, StoreBuilder};
@@ -14,6 +15,8 @@ use crate::store::{Cells, StoreBuilder};
 pub(super) struct Usage {
     pub(super) targets: Range<usize>,
     pub(super) weight: Option<usize>,
+    /// The slot of a time that is no feature, and so is stored as the label.
+    pub(super) time: Option<usize>,
 }
 
 impl Usage {
@@ -32,6 +35,7 @@ pub(super) struct Gathered {
     pub(super) target_values: Option<Vec<f64>>,
     pub(super) label_counts: Vec<usize>,
     pub(super) indices: Indices,
+    pub(super) words: Option<WordCounter>,
     usage: Usage,
     label: Option<usize>,
     /// The runs of slots that are stored as they are, and the slots that are stored as codes.
@@ -51,21 +55,23 @@ impl Gathered {
         room: usize,
     ) -> Self {
         let label = plan.slot_of(Kind::Label);
-        let (codes, mut cells): (Vec<usize>, Vec<usize>) =
-            (0..usage.targets.start).partition(|&slot| plan.slots[slot].1.is_coded());
+        let (codes, mut cells): (Vec<usize>, Vec<usize>) = (0..usage.targets.start)
+            .filter(|&slot| plan.slots[slot].1 != Kind::Words)
+            .partition(|&slot| plan.slots[slot].1.is_coded());
         let layout = Cells {
             numbers: cells.len() + lifted.as_ref().map_or(0, Vec::len),
             targets: usage.targets.len(),
             has_weight: usage.weight.is_some(),
-            has_label: label.is_some(),
+            has_label: label.or(usage.time).is_some(),
         };
-        cells.extend(usage.targets.clone().chain(usage.weight).chain(label));
+        cells.extend(usage.targets.clone().chain(usage.weight).chain(label.or(usage.time)));
         Self {
             store: StoreBuilder::new(layout, batch_rows, room),
             rows_without_target: 0,
             target_values: (usage.targets.len() == 1).then(Vec::new),
             label_counts: Vec::new(),
             indices: Indices::default(),
+            words: WordCounter::new(plan),
             usage: usage.clone(),
             label,
             cells: cells
@@ -94,6 +100,10 @@ impl Gathered {
             if let Some(lifted) = &self.lifted {
                 self.indices.add(block.entries_of(row).0);
                 self.store.add_sparse(lifted, block.entries_of(row));
+            }
+            if let Some(words) = &mut self.words {
+                let (words, counts) = words.count(plan, block, slots)?;
+                self.store.add_sparse(&[], (&words, &counts));
             }
             let pending = &mut self.store.pending;
             self.cells.iter().for_each(|run| pending.cells.extend_from_slice(&slots[run.clone()]));

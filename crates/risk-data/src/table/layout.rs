@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use super::decode::Text;
+use super::header::{Row, find_header, has_row_names, mentions, starts_with_units, table_width};
+use super::looks::is_fence;
 use super::number::{Undecided, parse_undecided};
 use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
 use super::{Format, Quotes, ReadOptions, libsvm};
-use crate::text::is_missing;
-use crate::text::{caseless, normalised};
-use crate::{DataError, limits};
+use crate::source::Text;
+use crate::text::{caseless, is_missing, normalised};
+use crate::time::read_date;
+use crate::{DataError, DateOrder, limits};
 
 /// The text that guesses are first made from.
 const HEAD_BYTES: usize = 64 << 10;
@@ -20,6 +22,23 @@ const SAMPLE_ROWS: usize = 64;
 /// In order of preference when two fit equally: commas often stand inside cells, and tabs seldom.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 
+/// What a file says, or its first rows suggest, that a column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(
+    not(feature = "parquet"),
+    expect(dead_code, reason = "only a schema gives most of these")
+)]
+pub(crate) enum ColumnType {
+    Unknown,
+    Number,
+    Text,
+    Date,
+    /// Text whose first rows are dates in order.
+    SortedDates,
+    /// Not one value in each row.
+    Other,
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Layout {
     pub(super) format: Format,
@@ -27,6 +46,8 @@ pub(super) struct Layout {
     pub(super) encoding: &'static str,
     /// Each column's name, which is empty if it has none.
     pub(super) names: Vec<String>,
+    pub(super) types: Vec<ColumnType>,
+    pub(super) units_line: Option<usize>,
     /// The header and any lines above it, as they were written.
     pub(super) header_text: String,
     /// Lines above the header that are not blank.
@@ -36,10 +57,25 @@ pub(super) struct Layout {
     pub(super) lines_before: usize,
 }
 
-struct Row {
-    cells: Vec<String>,
-    filled: usize,
-    span: std::ops::Range<usize>,
+impl Layout {
+    /// Columns of these `names`, with nothing before the rows.
+    pub(super) fn bare(format: Format, names: Vec<String>) -> Self {
+        Self {
+            format,
+            dialect: Dialect::of(
+                if format == Format::Libsvm { b' ' } else { b',' },
+                format != Format::Libsvm,
+            ),
+            encoding: "UTF-8",
+            types: vec![ColumnType::Unknown; names.len()],
+            names,
+            units_line: None,
+            header_text: String::new(),
+            skipped_lines: 0,
+            data_start: 0,
+            lines_before: 0,
+        }
+    }
 }
 
 /// Reads the start of `text`, and returns it with the layout that it shows.
@@ -60,15 +96,14 @@ pub(super) fn detect(
         || (options.delimiter.is_none()
             && libsvm::looks_like(&head[start..]).unwrap_or(hint == libsvm::Hint::Expected));
     if options.format.map_or(is_libsvm, |format| format == Format::Libsvm) {
+        options.check_for(Format::Libsvm)?;
         let layout = Layout {
-            format: Format::Libsvm,
-            dialect: Dialect { delimiter: b' ', quoting: false },
             encoding: text.encoding,
-            names: libsvm::columns(options)?,
             header_text: String::from_utf8_lossy(&head[..start]).into_owned(),
             skipped_lines: count_lines(&head[..start]),
             data_start: start,
             lines_before: count_lines(&head[..start]),
+            ..Layout::bare(Format::Libsvm, libsvm::COLUMNS.map(String::from).into())
         };
         return Ok((layout, head));
     }
@@ -84,32 +119,49 @@ pub(super) fn detect(
     let wanted: HashSet<String> = wanted.iter().map(|name| caseless(name)).collect();
     let quoting = options.quotes != Some(Quotes::Text);
     let given = options.delimiter.or(declared.map(|(_, value)| value[0]));
-    let candidates = given
-        .map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter])
+    let try_dialect = |dialect: Dialect| {
+        let rows = sample_rows(&head, start, dialect, is_whole);
+        let is_placed = options.skip_rows.is_some() || !options.header;
+        let header = if is_placed { 0 } else { find_header(&rows, &wanted) };
+        let names = rows.get(header)?;
+        let width = names.cells.len();
+        let with_width =
+            |width: usize| rows[header + 1..].iter().filter(|row| row.cells.len() == width).count();
+        let agreeing = if width > 1 {
+            with_width(width).max(with_width(width + 1))
+        } else {
+            with_width(width)
+        };
+        let score =
+            (mentions(names, &wanted), width > 1, agreeing, width > 1 || dialect.delimiter == b',');
+        Some((score, dialect, rows, header))
+    };
+    let delimiters = given.map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter]);
+    let delimited = delimiters
         .into_iter()
         .rev()
-        .filter_map(|delimiter| {
-            let dialect = Dialect { delimiter, quoting };
-            let rows = sample_rows(&head, start, dialect, is_whole);
-            let is_placed = options.skip_rows.is_some() || !options.header;
-            let header = if is_placed { 0 } else { find_header(&rows, &wanted) };
-            let names = rows.get(header)?;
-            let agreeing =
-                rows[header..].iter().filter(|row| row.cells.len() == names.cells.len()).count();
-            let score = (
-                mentions(names, &wanted),
-                names.cells.len() > 1,
-                agreeing,
-                names.cells.len() > 1 || delimiter == b',',
-            );
-            Some((score, dialect, rows, header))
+        .filter_map(|delimiter| try_dialect(Dialect::of(delimiter, quoting)));
+    let mut best = delimited.max_by_key(|candidate| candidate.0);
+    if given.is_none()
+        && best.as_ref().is_some_and(|((is_named, has_several, ..), ..)| {
+            !has_several || (!is_named && !wanted.is_empty())
+        })
+    {
+        let aligned = [1, 2].into_iter().filter_map(|gap| {
+            try_dialect(Dialect { gap: Some(gap), ..Dialect::of(b' ', quoting) })
         });
-    let Some(((is_named, ..), dialect, rows, header)) =
-        candidates.max_by_key(|candidate| candidate.0)
-    else {
+        let is_regular = |((_, has_several, agreeing, _), _, rows, header): &(
+            (bool, bool, usize, bool),
+            _,
+            Vec<Row>,
+            usize,
+        )| { *has_several && 2 * agreeing >= rows.len() - header - 1 };
+        best = aligned.filter(is_regular).chain(best).max_by_key(|candidate| candidate.0);
+    }
+    let Some(((is_named, ..), dialect, rows, header)) = best else {
         let is_cut_short = !is_whole
             && !head[start..].trim_ascii().is_empty()
-            && last_row_end(&head[start..], Dialect { delimiter: b',', quoting }).1;
+            && last_row_end(&head[start..], Dialect::of(b',', quoting)).1;
         return Err(if is_cut_short {
             DataError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }
         } else {
@@ -118,7 +170,7 @@ pub(super) fn detect(
     };
 
     let Row { cells, span, .. } = &rows[header];
-    let data_start = if options.header { span.end } else { span.start };
+    let mut data_start = if options.header { span.end } else { span.start };
     let line_at = |position: usize| 1 + count_lines(&head[..position]);
     let stray = std::str::from_utf8(&head[..span.end])
         .err()
@@ -149,8 +201,28 @@ pub(super) fn detect(
         if options.header { normalised(cell).into_owned() } else { format!("column{}", index + 1) }
     };
     let mut names: Vec<String> = cells.iter().enumerate().map(name).collect();
+    let mut data = &rows[header + 1..];
+    let mut units_line = None;
+    if options.header {
+        if has_row_names(&names, data, |row| head[row.span.clone()].trim_ascii().starts_with(b"\""))
+        {
+            names.insert(0, String::new());
+        }
+        if starts_with_units(data, &[&options.missing[..], &super::usual_missing()].concat()) {
+            units_line = Some(line_at(data[0].span.start));
+            data_start = data[0].span.end;
+            data = &data[1..];
+        }
+        names.truncate(
+            table_width(&names, data).max(
+                names
+                    .iter()
+                    .rposition(|name| wanted.contains(&caseless(name)))
+                    .map_or(0, |last| last + 1),
+            ),
+        );
+    }
     // Rows that all end in a separator have an empty last column, even if the header does not.
-    let data = &rows[header + 1..];
     let padded = data.iter().map(|row| {
         if row.cells.iter().skip(names.len()).all(String::is_empty) { row.cells.len() } else { 0 }
     });
@@ -160,13 +232,34 @@ pub(super) fn detect(
         format: Format::Delimited,
         dialect,
         encoding: text.encoding,
+        types: (0..names.len()).map(|column| guess_type(data, column, options)).collect(),
         names,
+        units_line,
         header_text,
         skipped_lines: header,
         data_start,
         lines_before: line_at(data_start) - 1,
     };
     Ok((layout, head))
+}
+
+fn guess_type(data: &[Row], column: usize, options: &ReadOptions) -> ColumnType {
+    let is_sorted_in = |order: DateOrder| {
+        let cells = data
+            .iter()
+            .map(|row| row.cell(column))
+            .filter(|cell| !is_missing(cell, &options.missing));
+        let times: Option<Vec<i64>> =
+            cells.map(|cell| Some(read_date(cell)?.in_order(Some(order))?.wall)).collect();
+        times.is_some_and(|times| {
+            !times.is_empty() && (times.is_sorted() || times.iter().rev().is_sorted())
+        })
+    };
+    if [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().any(is_sorted_in) {
+        ColumnType::SortedDates
+    } else {
+        ColumnType::Unknown
+    }
 }
 
 /// Whether `byte` can stand between cells without being mistaken for part of one.
@@ -201,47 +294,9 @@ fn sample_rows(head: &[u8], mut start: usize, dialect: Dialect, is_whole: bool) 
             splitter.cells().filter(|cell| !cell.is_empty()).count(),
         );
         start = span.end;
-        if filled > 0 {
+        if filled > 0 && !is_fence(&head[span.clone()]) {
             rows.push(Row { cells: cells.map(String::from).collect(), filled, span });
         }
     }
     rows
-}
-
-fn mentions(row: &Row, wanted: &HashSet<String>) -> bool {
-    row.cells.iter().any(|cell| wanted.contains(&caseless(cell)))
-}
-
-/// The first row that is about as full as any, among those that name a wanted column if some do.
-/// A title has fewer cells than the header below it; a header may lack only its first name.
-fn find_header(rows: &[Row], wanted: &HashSet<String>) -> usize {
-    let mut candidates: Vec<usize> =
-        (0..rows.len()).filter(|&index| mentions(&rows[index], wanted)).collect();
-    if candidates.is_empty() {
-        let is_data = |row: &Row| {
-            row.filled > 1
-                && 2 * row
-                    .cells
-                    .iter()
-                    .filter(|cell| !matches!(parse_undecided(cell), Undecided::Text))
-                    .count()
-                    > row.filled
-        };
-        let first_data = rows.iter().position(is_data);
-        let missing = super::usual_missing();
-        let is_name = |cell: &String| {
-            matches!(parse_undecided(cell), Undecided::Text) && !is_missing(cell, &missing)
-        };
-        // Names alone, right above the numbers, are the header even if a title is as full.
-        if let Some(below @ 1..=5) = first_data
-            && rows[below - 1].cells.len() == rows[below].cells.len()
-            && rows[below - 1].cells.iter().all(is_name)
-        {
-            return below - 1;
-        }
-        candidates = (0..first_data.unwrap_or(rows.len()).max(1).min(rows.len())).collect();
-    }
-    let size = |index: usize| rows[index].filled + usize::from(rows[index].cells[0].is_empty());
-    let fullest = candidates.iter().map(|&index| size(index)).max();
-    candidates.into_iter().find(|&index| Some(size(index)) == fullest).unwrap_or(0)
 }

@@ -1,12 +1,10 @@
-//! The levels of one text column over a whole file, and what they say the column is.
+//! The levels of one text column over a whole file.
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::LevelCase;
 use super::dictionary::{Dictionary, Sighting, Tally};
-use super::looks::{is_date, is_number_like, is_two_capitals, is_whole_number, unit_of};
-use super::number::parse_number;
-use super::plan::Plan;
-use super::{Decimal, LeftOut, LevelCase};
+use super::looks::{is_two_capitals, is_whole_number};
 use crate::DataError;
 use crate::schema::is_mostly_distinct;
 use crate::text::{level_name, level_stem, shortened};
@@ -34,13 +32,6 @@ pub(super) struct Levels {
     rows: usize,
     /// Whether some level is not a whole number.
     pub(super) has_other_than_whole: bool,
-}
-
-/// What a column of text turns out to be.
-pub(super) enum Verdict {
-    Categories,
-    /// Not worth learning from, for this reason.
-    LeftOut(LeftOut),
 }
 
 impl Levels {
@@ -122,50 +113,6 @@ impl Levels {
         self.seen().iter().any(|level| level.count > 2 && wanted(&level.first.value))
     }
 
-    /// Decides what the column is. It is an error if it is really numbers.
-    pub(super) fn judge(&self, plan: &Plan) -> Result<Verdict, DataError> {
-        // Whether levels of a sort are at least half of the rows, or of the distinct levels.
-        let is_mostly = |is_of_sort: &dyn Fn(&str) -> bool| {
-            let (matching, other): (Vec<&Tally>, Vec<&Tally>) =
-                self.seen().iter().partition(|level| is_of_sort(&level.first.value));
-            let rows = |levels: &[&Tally]| levels.iter().map(|level| level.count).sum::<usize>();
-            !matching.is_empty()
-                && (matching.len() >= other.len() || rows(&matching) >= rows(&other))
-        };
-        let unit = self
-            .seen()
-            .iter()
-            .find_map(|level| unit_of(&level.first.value))
-            .filter(|_| self.seen().len() > 20);
-        if is_mostly(&is_date) {
-            return Ok(Verdict::LeftOut(LeftOut::Dates));
-        }
-        if is_mostly(&|text| is_number_like(text) || (unit.is_some() && unit_of(text) == unit)) {
-            let is_read = |level: &&Tally| {
-                parse_number(&level.first.value, plan.decimal.unwrap_or(Decimal::Point)).is_some()
-            };
-            let stray = self.seen().iter().find(|level| !is_read(level)).unwrap_or(&self.seen()[0]);
-            return Err(stray_error(plan, &stray.first));
-        }
-        Ok(self.by_repetition())
-    }
-
-    /// Decides what a column of whole numbers is, if it `has_id_name` or else leading zeros.
-    pub(super) fn judge_codes(&self, has_id_name: bool) -> Verdict {
-        if has_id_name && self.is_all_distinct() {
-            return Verdict::LeftOut(LeftOut::RowId);
-        }
-        self.by_repetition()
-    }
-
-    fn by_repetition(&self) -> Verdict {
-        if self.is_mostly_distinct() {
-            Verdict::LeftOut(LeftOut::MostlyDistinct)
-        } else {
-            Verdict::Categories
-        }
-    }
-
     /// The names of the levels in order, and each code's position among them.
     ///
     /// Levels sort by code point, or by value if `by_value` and all are numbers.
@@ -209,16 +156,5 @@ impl Levels {
         chosen.iter().enumerate().for_each(|(position, &code)| ranks[code] = position);
         let positions = (0..ranks.len()).map(|code| ranks[spellings[&key(code)]]).collect();
         Ok((chosen.into_iter().map(|code| name(code).clone()).collect(), positions))
-    }
-}
-
-/// The error for a cell that should have been a number.
-pub(super) fn stray_error(plan: &Plan, stray: &Sighting) -> DataError {
-    let is_infinite = stray.value.contains('∞')
-        || stray.value.parse::<f64>().is_ok_and(|number| !number.is_finite());
-    if !is_infinite && (is_number_like(&stray.value) || unit_of(&stray.value).is_some()) {
-        DataError::DecoratedNumber(plan.cell(stray))
-    } else {
-        DataError::TextAmongNumbers(plan.cell(stray))
     }
 }

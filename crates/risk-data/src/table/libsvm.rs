@@ -1,6 +1,5 @@
 //! The libsvm format: on each line a label, then `index:value` pairs, then any `# comment`.
 
-use super::ReadOptions;
 use super::block::Block;
 use crate::text::shortened;
 use crate::{DataError, limits};
@@ -17,19 +16,7 @@ pub(super) enum Hint {
     Named,
 }
 
-/// The names of the columns, unless `options` are for delimited text.
-pub(super) fn columns(options: &ReadOptions) -> Result<Vec<String>, DataError> {
-    let settings = [
-        ("a delimiter", options.delimiter.is_some()),
-        ("a decimal mark", options.decimal.is_some()),
-        ("a rule for quotes", options.quotes.is_some()),
-        ("a rule for totals", options.totals.is_some()),
-    ];
-    match settings.into_iter().find(|&(_, is_given)| is_given) {
-        Some((setting, _)) => Err(DataError::NotForLibsvm(setting)),
-        None => Ok(vec![LABEL.to_owned(), "qid".to_owned()]),
-    }
-}
+pub(super) const COLUMNS: [&str; 2] = [LABEL, "qid"];
 
 /// Whether the first line of `text` that has several words starts with a number and a pair. Lines
 /// of one number each say nothing.

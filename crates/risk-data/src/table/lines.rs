@@ -36,6 +36,47 @@ impl Lines {
         if survey.digest == self.digest { Ok(()) } else { Err(DataError::Changed.into()) }
     }
 
+    /// Writes each row of a Parquet or Arrow table to the output that `choose` picks, given
+    /// whether it is one of the dataset's rows.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn copy_typed<W: std::io::Write + Send>(
+        &self,
+        outputs: Vec<W>,
+        mut choose: impl FnMut(bool) -> Result<usize, DataError> + Send,
+    ) -> Result<std::io::Result<()>, DataError> {
+        let super::scan::Body::Typed(table) = &self.scan.body else {
+            return Err(DataError::InvalidSetting {
+                name: "the dataset",
+                expected: "read from Parquet or Arrow",
+            });
+        };
+        let mut writers: Vec<_> = outputs
+            .into_iter()
+            .map(|output| crate::ParquetWriter::new(output, table.names.clone(), 0))
+            .collect();
+        // Rows of totals go nowhere.
+        let mut choices: Vec<Option<u8>> = Vec::new();
+        self.for_each(|line, _, is_used| {
+            choices.resize(line - 1, None);
+            choose(is_used).map(|output| choices.push(Some(output as u8)))
+        })?;
+        let mut choices = choices.into_iter().chain(std::iter::repeat(None));
+        let mut pass =
+            table.pass((0..table.names.len()).collect(), (1 << 18) / table.names.len() + 1);
+        while let Some(arrays) = pass.next_rows()? {
+            let own: Vec<Option<u8>> = choices.by_ref().take(arrays[0].len()).collect();
+            for (output, writer) in (0..).zip(&mut writers) {
+                if let Err(error) = writer.write_arrays(
+                    &arrays,
+                    own.iter().map(|&choice| choice == Some(output)).collect(),
+                ) {
+                    return Ok(Err(error));
+                }
+            }
+        }
+        Ok(writers.into_iter().try_for_each(crate::ParquetWriter::finish))
+    }
+
     /// The line on which the dataset's `row` starts.
     pub(crate) fn line_of(&self, row: usize) -> Option<usize> {
         let mut rows = 0..;

@@ -69,6 +69,20 @@ const ROW_NAMES: [&str; 10] = [
 /// What "id" may follow with no break. "Paid" and "acid" show why there is a list.
 const IDENTIFIED: &str = "account case client customer employee item movie object order passenger \
     patient person product record row sample school session store student subject user";
+const DATE_NAMES: [&str; 12] = [
+    "date",
+    "dates",
+    "datetime",
+    "birthdate",
+    "dob",
+    "day",
+    "timestamp",
+    "datum",
+    "dátum",
+    "fecha",
+    "日付",
+    "日期",
+];
 const SYMBOLS: &str = "$€£¥₹₩₽%‰<>≤≥~≈()' \u{a0}\u{202f}";
 
 /// Whether `text` is a date, a month of a year, or a time of day, in any common spelling.
@@ -126,11 +140,56 @@ pub(super) fn is_number_like(text: &str) -> bool {
     !matches!(parse_undecided(bare), Undecided::Text) || bare == "∞" || bare.parse::<f64>().is_ok()
 }
 
-/// The unit in text such as "12.5 kg".
+/// The unit in text such as "12.5 kg" or "$3".
 pub(super) fn unit_of(text: &str) -> Option<&str> {
-    let (number, unit) =
-        text.split_at(text.find(|character: char| character.is_alphabetic() || character == '°')?);
-    (!matches!(parse_undecided(number.trim_end()), Undecided::Text)).then_some(unit)
+    let (number, unit) = super::units::split_unit(text)?;
+    (!matches!(parse_undecided(&number), Undecided::Text)).then_some(unit)
+}
+
+/// Whether `text` is a range of numbers, such as <25, 25-29, 65+ or (0, 10].
+pub(super) fn is_band(text: &str) -> bool {
+    let has_digit = |text: &str| text.contains(|next: char| next.is_ascii_digit());
+    let is_range = |mark: &str| {
+        text.rsplit_once(mark).is_some_and(|(low, high)| {
+            has_digit(low) && has_digit(high) && !low.ends_with(['e', 'E'])
+        })
+    };
+    let is_interval = text.starts_with(['(', '[']) && text.ends_with([')', ']']) && is_range(",");
+    let is_open = text.starts_with(['<', '>', '≤', '≥'])
+        || text.trim_end_matches(|last: char| last.is_alphabetic() || last == ' ').ends_with('+')
+        || [" or ", " and ", "under ", "over ", "less than", "more than"]
+            .iter()
+            .any(|words| text.to_lowercase().contains(words));
+    text.len() <= 40
+        && has_digit(text)
+        && (is_open || is_interval || ["-", "–", " to "].into_iter().any(is_range))
+}
+
+/// Whether `text` is letters and digits that name something, as A/5 21171 and 85123A do.
+pub(super) fn is_code(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let is_lettered =
+        text.starts_with(|first: char| first.is_ascii_alphabetic()) && unit_of(text).is_none();
+    let ends_in_capital = digits >= 4
+        && text.ends_with(|last: char| last.is_ascii_uppercase())
+        && !text.contains([' ', '.', ',']);
+    digits > 0 && (is_lettered || ends_in_capital)
+}
+
+/// Whether `line` opens or closes a block of code in Markdown.
+pub(super) fn is_fence(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    (line.starts_with(b"```") || line.starts_with(b"~~~"))
+        && line[3..].iter().all(|byte| byte.is_ascii_alphanumeric() || b"`~".contains(byte))
+}
+
+/// Whether a column's `name` says that it holds dates.
+pub(super) fn is_date_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let is_word = |word: &str| DATE_NAMES.contains(&word);
+    lower.split(|next: char| !next.is_alphabetic()).any(is_word)
+        || name.ends_with("Date")
+        || name.starts_with("DateOf")
 }
 
 /// Whether `text` is a word such as "Total", or ends in that one, as "Grand total" does.

@@ -9,11 +9,12 @@ mod block;
 mod cells;
 mod chunks;
 mod columns;
-mod decode;
+mod dates;
 mod dictionary;
 mod gather;
+mod header;
 mod indices;
-mod input;
+mod judge;
 mod layout;
 mod levels;
 mod libsvm;
@@ -22,6 +23,7 @@ mod looks;
 mod number;
 mod options;
 mod parser;
+mod pipeline;
 mod plain;
 mod plan;
 mod read;
@@ -35,11 +37,15 @@ mod stops;
 mod survey;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "parquet")]
+mod typed;
+mod units;
+mod vocabulary;
 
-pub use input::Input;
+pub(crate) use layout::ColumnType;
 pub(crate) use lines::Lines;
 pub(crate) use options::usual_missing;
-pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
+pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Time, Totals};
 pub(crate) use read::Table;
 pub use rows::{RowBlock, RowRequest, read_rows};
 
@@ -50,10 +56,25 @@ pub enum LeftOut {
     Unnamed,
     /// It holds distinct whole numbers, under a name that says that they are IDs.
     RowId,
-    /// It holds dates or times.
+    /// It looks like dates, but in no spelling that gives a day.
     Dates,
     /// It is text with over 20 levels that is distinct in over half the rows.
     MostlyDistinct,
+    /// It holds lists or structures.
+    Nested,
+}
+
+impl LeftOut {
+    /// The reason in a word or two.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unnamed => "unnamed",
+            Self::RowId => "row ID",
+            Self::Dates => "dates",
+            Self::MostlyDistinct => "mostly distinct",
+            Self::Nested => "nested",
+        }
+    }
 }
 
 /// How a table was read.
@@ -61,12 +82,18 @@ pub enum LeftOut {
 pub struct Reading {
     /// The kind of file.
     pub format: Format,
-    /// The byte between cells.
+    /// The byte between cells, in delimited text. A space may stand for a run of them.
     pub delimiter: u8,
     /// The decimal mark, if any number showed one.
     pub decimal: Option<Decimal>,
     /// Lines of text above the header.
     pub skipped_lines: usize,
+    /// The line of a row of units under the header, which was left out.
+    pub units_line: Option<usize>,
+    /// The line of the first note beyond an empty column. All such were left out.
+    pub margin_line: Option<usize>,
+    /// Each column whose numbers all had one unit or symbol, with that unit.
+    pub units: Vec<(String, String)>,
     /// Rows left out because a target is missing.
     pub rows_without_target: usize,
     /// Rows left out because their weight is zero.

@@ -1,5 +1,9 @@
 //! What a caller can say about a table, in place of a guess.
 
+use std::path::Path;
+
+use crate::{DataError, DateOrder};
+
 /// A limit on memory is never taken to be less than this, which any job needs.
 const LEAST_MEMORY: usize = 32_000_000;
 
@@ -10,6 +14,47 @@ pub enum Format {
     Delimited,
     /// A label and then `index:value` pairs.
     Libsvm,
+    /// Parquet. It needs the `parquet` feature.
+    Parquet,
+    /// An Arrow IPC file or stream, also called Feather. It needs the `parquet` feature.
+    Arrow,
+    /// A workbook. It needs the `xlsx` feature.
+    Xlsx,
+}
+
+impl Format {
+    /// The format that the extension of `path` names, under any `.gz` or `.zst`.
+    pub fn of_name(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+        Some(match name.rsplit_once('.')?.1 {
+            "svm" | "libsvm" => Self::Libsvm,
+            "parquet" | "pq" => Self::Parquet,
+            "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,
+            "xlsx" | "xlsm" => Self::Xlsx,
+            _ => return None,
+        })
+    }
+
+    /// What people call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delimited => "text",
+            Self::Libsvm => "libsvm",
+            Self::Parquet => "Parquet",
+            Self::Arrow => "Arrow",
+            Self::Xlsx => "xlsx",
+        }
+    }
+
+    /// Whether its columns have types of their own.
+    pub fn is_typed(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow)
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::Delimited | Self::Libsvm)
+    }
 }
 
 /// The mark between a number's whole and fractional parts. The other may group thousands.
@@ -53,10 +98,14 @@ pub enum Quotes {
 pub struct ReadOptions {
     /// The kind of file.
     pub format: Option<Format>,
+    /// A workbook's sheet, by name or counted from 1. By default the first.
+    pub sheet: Option<String>,
     /// The byte between cells.
     pub delimiter: Option<u8>,
     /// The decimal mark.
     pub decimal: Option<Decimal>,
+    /// The order of day, month and year in a date such as 01/02/2021.
+    pub date_order: Option<DateOrder>,
     /// A text encoding's label, such as `windows-1252`. By default UTF-8, or what a byte-order mark says.
     pub encoding: Option<String>,
     /// The lines above the header.
@@ -81,6 +130,8 @@ impl Default for ReadOptions {
     fn default() -> Self {
         Self {
             format: None,
+            sheet: None,
+            date_order: None,
             delimiter: None,
             decimal: None,
             encoding: None,
@@ -97,6 +148,27 @@ impl Default for ReadOptions {
 }
 
 impl ReadOptions {
+    /// Refuses a setting that `format` has no use for.
+    pub(crate) fn check_for(&self, format: Format) -> Result<(), DataError> {
+        let is_delimited = format == Format::Delimited;
+        let settings = [
+            ("a sheet", self.sheet.is_some(), format == Format::Xlsx),
+            ("a delimiter", self.delimiter.is_some(), is_delimited),
+            ("a decimal mark", self.decimal.is_some(), is_delimited || format.is_typed()),
+            ("a rule for quotes", self.quotes.is_some(), is_delimited),
+            ("a rule for totals", self.totals.is_some(), format != Format::Libsvm),
+            ("an order for dates", self.date_order.is_some(), format != Format::Libsvm),
+            ("a text encoding", self.encoding.is_some(), format.is_text()),
+            (
+                "a place for the header",
+                self.skip_rows.is_some() || !self.header,
+                !format.is_typed(),
+            ),
+        ];
+        let misplaced = settings.into_iter().find(|&(_, is_given, applies)| is_given && !applies);
+        misplaced.map_or(Ok(()), |(setting, ..)| Err(DataError::NotForFormat { setting, format }))
+    }
+
     pub(crate) fn budget(&self) -> Option<usize> {
         self.memory.map(|bytes| bytes.max(LEAST_MEMORY))
     }
@@ -104,6 +176,18 @@ impl ReadOptions {
 
 pub(crate) fn usual_missing() -> Vec<String> {
     ["NA", "N/A", "#N/A", "NaN", "null", "?"].map(String::from).into()
+}
+
+/// Which column, if any, says when each row was.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Time {
+    /// A date column by which the rows are sorted, unless they have groups or folds.
+    #[default]
+    Sorted,
+    /// This column of dates or numbers, in any order.
+    Column(String),
+    /// None: the rows are independent.
+    None,
 }
 
 /// Which columns do what, by name.
@@ -117,12 +201,16 @@ pub struct ColumnRoles {
     pub ignore: Vec<String>,
     /// Columns to treat as text, whatever they hold.
     pub categorical: Vec<String>,
+    /// Columns of free text, whose words become features.
+    pub words: Vec<String>,
     /// A column of row weights. Rows of weight zero are left out.
     pub row_weights: Option<String>,
     /// A column whose equal values mark rows that no split may divide.
     pub group: Option<String>,
     /// A column that gives each row's fold.
     pub fold: Option<String>,
+    /// The column by which splits go forwards. That does not stop it being a feature.
+    pub time: Time,
 }
 
 impl ColumnRoles {

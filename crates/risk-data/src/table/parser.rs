@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::block::{Block, Chunk, EdgeRow};
 use super::cells::{read_cell, summarise};
-use super::looks::{is_subtotal_label, is_total_label};
+use super::looks::{is_fence, is_subtotal_label, is_total_label};
 use super::number::{Undecided, parse_undecided};
 use super::plan::Plan;
 use super::records::{Splitter, count_lines, line_end};
@@ -23,8 +23,8 @@ pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
     let mut block = with_best_instructions(
         #[inline(always)]
         || match plan.format {
-            Format::Delimited => parse_delimited(plan, text, chunk.offset),
             Format::Libsvm => parse_libsvm(plan, text),
+            _ => parse_delimited(plan, text, chunk.offset),
         },
     )?;
     block.digest = twox_hash::XxHash3_64::oneshot(text.as_bytes());
@@ -97,7 +97,10 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
             parser.block.subtotal_line.get_or_insert(line);
             is_dropped |= plan.drops_subtotals;
         }
-        if plain.is_none() && parser.splitter.cells().all(str::is_empty) {
+        if plain.is_none() && is_fence(&bytes[span.clone()]) {
+            continue;
+        }
+        if plain.is_none() && parser.is_blank(line) {
             parser.block.blanks.push((rows, !bytes[span].trim_ascii().is_empty()));
         } else if !is_dropped {
             match short_cut.as_mut().filter(|_| plain.is_some()) {
@@ -167,15 +170,16 @@ struct Parser<'a> {
     plan: &'a Plan,
     splitter: Splitter,
     block: Block,
-    /// Columns after the first that have no name, and so must be empty.
+    /// Columns after the first and before the margin that have no name, and so must be empty.
     unnamed: Vec<usize>,
     least_cells: usize,
 }
 
 impl<'a> Parser<'a> {
     fn new(plan: &'a Plan) -> Self {
-        let unnamed =
-            (1..plan.names.len()).filter(|&column| plan.names[column].is_empty()).collect();
+        let unnamed = (1..plan.names.len().min(plan.least_cells() + 1))
+            .filter(|&column| plan.names[column].is_empty())
+            .collect();
         Self {
             plan,
             splitter: Splitter::new(plan.dialect),
@@ -185,10 +189,20 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Whether the splitter holds nothing within the table. Notes any cell beyond an empty column.
+    fn is_blank(&mut self, line: usize) -> bool {
+        let mut margin = self.splitter.cells().skip(self.least_cells + 1);
+        if self.splitter.cell(self.least_cells).is_empty() && margin.any(|cell| !cell.is_empty()) {
+            self.block.margin_line.get_or_insert(line);
+        }
+        self.splitter.cells().take(self.least_cells + 1).all(str::is_empty)
+    }
+
     /// Fills `row` from the cells that the splitter holds.
     fn read_cells(&mut self, line: usize, row: &mut [f64]) -> Result<(), DataError> {
         let Self { plan, splitter, block, .. } = self;
-        if !(self.least_cells..=plan.names.len()).contains(&splitter.len()) {
+        let has_margin = block.margin_line.is_some() && splitter.cell(self.least_cells).is_empty();
+        if splitter.len() < self.least_cells || (splitter.len() > plan.names.len() && !has_margin) {
             return Err(DataError::WrongLength {
                 line,
                 expected: self.least_cells,

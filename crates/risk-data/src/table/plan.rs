@@ -4,8 +4,8 @@ use super::dictionary::Sighting;
 use super::layout::Layout;
 use super::records::Dialect;
 use super::{Decimal, Format, Quotes, ReadOptions, Totals};
-use crate::Cell;
 use crate::text::is_missing;
+use crate::{Cell, DateOrder};
 
 /// Small enough that a chunk and its cells stay in a core's own cache.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -16,7 +16,13 @@ pub(super) enum Kind {
     Number,
     /// A number, unless some cell has leading zeros.
     NumberOrCode,
+    /// A date, or a number that stands for one.
+    Date,
+    /// The same, unless some cell is neither.
+    DateOrNumber,
     Text,
+    /// Free text.
+    Words,
     /// Text, as long as every cell is a whole number.
     Code,
     /// A number that must be there, and not negative.
@@ -33,7 +39,11 @@ impl Kind {
 
     /// Whether its cells are numbered by a dictionary.
     pub(super) fn has_levels(self) -> bool {
-        self.is_coded() || self == Self::Label
+        self.is_coded() || matches!(self, Self::Label | Self::Words)
+    }
+
+    pub(super) fn is_date(self) -> bool {
+        matches!(self, Self::Date | Self::DateOrNumber)
     }
 
     pub(super) fn is_number(self) -> bool {
@@ -48,6 +58,11 @@ pub(super) struct Plan {
     pub(super) encoding: &'static str,
     pub(super) refuses_stray_quotes: bool,
     pub(super) decimal: Option<Decimal>,
+    pub(super) date_order: Option<DateOrder>,
+    /// The slots of the targets, which are never dates.
+    pub(super) targets: std::ops::Range<usize>,
+    /// A slot that is read only in case it gives the order of time, and so is never at fault.
+    pub(super) optional: Option<usize>,
     pub(super) names: Vec<String>,
     /// The column and kind of each slot in a row of values.
     pub(super) slots: Vec<(usize, Kind)>,
@@ -79,7 +94,10 @@ impl Plan {
             refuses_stray_quotes: options.quotes != Some(Quotes::Cells),
             na_may_be_level: options.na_may_be_level,
             has_na_level: vec![false; slots.len()],
-            decimal: if layout.format == Format::Libsvm {
+            date_order: options.date_order,
+            targets: 0..0,
+            optional: None,
+            decimal: if matches!(layout.format, Format::Libsvm | Format::Xlsx) {
                 Some(Decimal::Point)
             } else {
                 options.decimal

@@ -5,12 +5,14 @@ use super::columns::Surveyed;
 use super::gather::{Gathered, Usage};
 use super::plan::{Kind, Plan};
 use super::scan::Scan;
-use super::{ColumnRoles, Format, Input, LeftOut, Lines, ReadOptions, Reading};
+use super::{ColumnRoles, Format, LeftOut, Lines, ReadOptions, Reading, Time};
 use crate::batch::batch_rows;
 use crate::lifting::far_indices;
-use crate::schema::Labels;
+use crate::schema::{Labels, TimeColumn};
 use crate::store::Store;
-use crate::{DataError, Schema};
+use crate::text::shortened;
+use crate::time::{Timeline, expand_dates};
+use crate::{DataError, Input, Origin, Schema};
 
 /// All that reading a table gives.
 pub(crate) struct Table {
@@ -18,6 +20,7 @@ pub(crate) struct Table {
     pub(crate) store: Store,
     pub(crate) lines: Lines,
     pub(crate) labels: Labels,
+    pub(crate) time: Option<TimeColumn>,
     pub(crate) target_values: Option<Vec<f64>>,
     pub(crate) reading: Reading,
 }
@@ -31,15 +34,18 @@ impl Table {
         let mut scan = Scan::open(input, options, &roles.wanted(), false)?;
         let assignment = roles.assign(&scan.layout)?;
         let has_features = roles.features.as_ref().is_none_or(|features| !features.is_empty());
-        let file_bytes = scan.keep()? as usize;
+        scan.keep()?;
         let mut plan = Plan::new(&scan.layout, options, assignment.slots.clone());
         let usage = Usage {
             targets: assignment.features..assignment.features + assignment.targets,
             weight: plan.slot_of(Kind::Weight),
+            time: assignment.time.filter(|&slot| slot >= assignment.features),
         };
+        plan.targets = usage.targets.clone();
+        plan.optional = usage.time.filter(|_| roles.time == Time::Sorted);
 
         let retyping = if assignment.are_named { Retyping::KeepingIds } else { Retyping::Free };
-        let (head, head_bytes) = guess_from_head(&mut plan, &scan.head, retyping);
+        let (head, rows) = guess_from_head(&mut plan, &scan, retyping);
         let slot_bytes: usize =
             plan.slots.iter().map(|&(_, kind)| if kind.is_coded() { 4 } else { 8 }).sum();
         let row_bytes = slot_bytes + 12 * head.indices.len() / head.rows.max(1);
@@ -49,14 +55,7 @@ impl Table {
             .then(|| far_indices(used.map(|row| head.entries_of(row))));
         let room = options.budget().map_or(usize::MAX, |memory| memory / 2);
         // Rows that will not fit go straight to the file.
-        let room = if (file_bytes as f64 / head_bytes.max(1) as f64)
-            * (head.rows * row_bytes) as f64
-            <= room as f64
-        {
-            room
-        } else {
-            0
-        };
+        let room = if rows.saturating_mul(row_bytes) <= room { room } else { 0 };
         let (survey, gathered, totals_line) =
             Scan::settle(&mut plan, options.totals, retyping, |plan| {
                 let mut gathered =
@@ -67,8 +66,15 @@ impl Table {
                 })?;
                 Ok((survey, gathered))
             })?;
-        let Gathered { store, rows_without_target, target_values, label_counts, indices, .. } =
-            gathered;
+        let Gathered {
+            store,
+            rows_without_target,
+            target_values,
+            label_counts,
+            indices,
+            words,
+            ..
+        } = gathered;
         let mut store = store.finish()?;
 
         let mut reading = Reading {
@@ -76,10 +82,21 @@ impl Table {
             delimiter: plan.dialect.delimiter,
             decimal: plan.decimal.or(survey.decimal(plan.dialect.delimiter)),
             skipped_lines: scan.layout.skipped_lines,
+            units_line: scan.layout.units_line,
+            margin_line: survey.margin_line,
+            units: survey
+                .units
+                .iter()
+                .map(|(&slot, units)| (plan.name_of(slot).to_owned(), units.unit.clone()))
+                .collect(),
             rows_without_target,
             rows_without_weight: survey.rows - store.rows - rows_without_target,
             totals_line,
-            left_out: Vec::new(),
+            left_out: assignment
+                .nested
+                .iter()
+                .map(|&column| (plan.names[column].clone(), LeftOut::Nested))
+                .collect(),
             codes: Vec::new(),
             id_like: Vec::new(),
         };
@@ -96,7 +113,8 @@ impl Table {
         let (classes, class_positions) = surveyed.classes(target_values.as_deref())?.unzip();
         let (sparse, feature_of) = indices.into_features();
         let targets = usage.targets.clone().map(|slot| plan.name_of(slot).to_owned()).collect();
-        let schema = Schema {
+        let mut schema = Schema {
+            vocabulary: words.map(|words| words.vocabulary).unwrap_or_default(),
             columns,
             sparse,
             lifted: lifted.into_iter().flatten().map(&feature_of).collect(),
@@ -111,11 +129,11 @@ impl Table {
                 DataError::NoRows
             });
         }
-        if has_features && schema.features() == 0 {
-            return Err(if plan.format == Format::Libsvm {
-                DataError::NoPairs
-            } else {
-                DataError::NoFeatures
+        if has_features && schema.features() + schema.vocabulary.words.len() == 0 {
+            return Err(match plan.format {
+                Format::Libsvm => DataError::NoPairs,
+                _ if reading.left_out.is_empty() => DataError::NoFeatures,
+                _ => DataError::AllLeftOut(reading.left_out),
             });
         }
 
@@ -124,23 +142,79 @@ impl Table {
             store.renumber_indices(feature_of)?;
         }
         if let Some(positions) = class_positions {
-            store.renumber_cells(store.layout.numbers, &positions)?;
+            store.map_cells(store.layout.numbers, |code| positions[code as usize] as f64)?;
         }
         let mut labels = Labels::None;
         if let Some(slot) = plan.slot_of(Kind::Label) {
             let (numbers, sizes) = surveyed.labels(slot, &label_counts)?;
-            store.renumber_cells(store.layout.width() - 1, &numbers)?;
+            store.map_cells(store.layout.width() - 1, |code| numbers[code as usize] as f64)?;
             labels =
                 if roles.group.is_some() { Labels::Groups(sizes) } else { Labels::Folds(sizes) };
         }
+        let other_date = usage
+            .time
+            .filter(|&slot| plan.slots[slot].1.is_date())
+            .map(|_| store.layout.width() - 1);
+        expand_dates(&mut schema, &mut store, plan.date_order, other_date)?;
+        let is_unreadable =
+            |slot: &usize| survey.strays.contains_key(slot) || survey.orders.ambiguous().is_some();
+        let named =
+            assignment.time.filter(|slot| !(plan.optional == Some(*slot) && is_unreadable(slot)));
+        let lines = Lines { scan, plan, usage, digest: survey.digest };
+        let time = match &roles.time {
+            Time::Column(_) => {
+                named.map(|slot| named_time(&schema, &store, &lines, slot)).transpose()?
+            }
+            Time::Sorted if matches!(labels, Labels::None) => {
+                sorted_time(&schema, &store, &lines.plan, named)?
+            }
+            _ => None,
+        };
         let target_values = target_values.filter(|_| schema.classes.is_none());
-        Ok(Self {
-            schema,
-            store,
-            lines: Lines { scan, plan, usage, digest: survey.digest },
-            labels,
-            target_values,
-            reading,
-        })
+        Ok(Self { schema, store, lines, labels, time, target_values, reading })
     }
+}
+
+/// The time that the caller named, which was read into `slot`.
+fn named_time(
+    schema: &Schema,
+    store: &Store,
+    lines: &Lines,
+    slot: usize,
+) -> Result<TimeColumn, DataError> {
+    let name = lines.plan.name_of(slot).to_owned();
+    if lines.plan.slots[slot].1.has_levels() {
+        return Err(DataError::NotATime(shortened(&name)));
+    }
+    let number = schema.numbers().position(|column| column.name == name);
+    let timeline = Timeline::of(store, number.unwrap_or(store.layout.width() - 1))?;
+    if let Some(row) = timeline.first_hole.filter(|_| !timeline.is_sorted()) {
+        let place =
+            lines.line_of(row).map_or_else(|| format!("row {row}"), |line| format!("line {line}"));
+        return Err(DataError::MissingTime { place, column: shortened(&name) });
+    }
+    Ok(TimeColumn { name, number, is_named: true })
+}
+
+/// The first date column by which the rows are sorted: a feature, or else the one in the `spare` slot.
+fn sorted_time(
+    schema: &Schema,
+    store: &Store,
+    plan: &Plan,
+    spare: Option<usize>,
+) -> Result<Option<TimeColumn>, DataError> {
+    let dates =
+        schema.numbers().enumerate().filter(|(_, column)| matches!(column.origin, Origin::Date(_)));
+    let spare =
+        spare.filter(|&slot| plan.slots[slot].1.is_date()).map(|slot| (None, plan.name_of(slot)));
+    for (number, name) in dates.map(|(number, column)| (Some(number), &*column.name)).chain(spare) {
+        let cell = number.unwrap_or(store.layout.width() - 1);
+        // Times of day alone say nothing of the order of the days.
+        let mut has_dates = false;
+        store.for_each_cell(cell, |_, days| has_dates |= days < 0.0 || days >= 1.0)?;
+        if has_dates && Timeline::of(store, cell)?.is_sorted() {
+            return Ok(Some(TimeColumn { name: name.to_owned(), number, is_named: false }));
+        }
+    }
+    Ok(None)
 }

@@ -9,6 +9,14 @@ pub(super) struct Dialect {
     pub(super) delimiter: u8,
     /// Whether a cell may be quoted.
     pub(super) quoting: bool,
+    /// For columns that are aligned: the fewest spaces between two cells.
+    pub(super) gap: Option<usize>,
+}
+
+impl Dialect {
+    pub(super) fn of(delimiter: u8, quoting: bool) -> Self {
+        Self { delimiter, quoting, gap: None }
+    }
 }
 
 /// Splits one row at a time into cells.
@@ -29,9 +37,44 @@ impl Splitter {
     /// Reads the row at the start of `text`, and returns its length with its line end. An empty
     /// line is a row of no cells.
     pub(super) fn read(&mut self, text: &[u8]) -> usize {
+        let line = &text[..line_end(text, 0)];
+        if let Some(gap) = self.dialect.gap {
+            self.read_aligned(line, gap);
+        } else if let Some(unpadded) = without_padding_at_quotes(line, self.dialect) {
+            self.read_delimited(&unpadded);
+        } else {
+            return self.read_delimited(text);
+        }
+        line.len()
+    }
+
+    fn read_aligned(&mut self, line: &[u8], gap: usize) {
+        self.count = 0;
+        let mut written = 0;
+        let mut rest = line.trim_ascii();
+        while let Some(&first) = rest.first() {
+            let closing =
+                (self.dialect.quoting && first == b'"').then(|| memchr(b'"', &rest[1..])).flatten();
+            let is_gap = |&at: &usize| rest[at] == b'\t' || rest[at..].starts_with(&b"  "[..gap]);
+            let length = closing
+                .map(|at| at + 2)
+                .or_else(|| (0..rest.len()).find(is_gap))
+                .unwrap_or(rest.len());
+            let cell = closing.map_or(&rest[..length], |at| &rest[1..=at]);
+            self.cells.resize(self.cells.len().max(written + cell.len()), 0);
+            self.cells[written..][..cell.len()].copy_from_slice(cell);
+            written += cell.len();
+            self.ends.resize(self.ends.len().max(self.count + 1), 0);
+            self.ends[self.count] = written;
+            self.count += 1;
+            rest = rest[length..].trim_ascii_start();
+        }
+    }
+
+    fn read_delimited(&mut self, text: &[u8]) -> usize {
         let (mut read, mut written) = (0, 0);
         self.count = 0;
-        let Dialect { delimiter, quoting } = self.dialect;
+        let Dialect { delimiter, quoting, .. } = self.dialect;
         let reader = self.reader.get_or_insert_with(|| {
             ReaderBuilder::new().delimiter(delimiter).quoting(quoting).build()
         });
@@ -83,6 +126,27 @@ impl Splitter {
     pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
         (0..self.count).map(|index| self.cell(index))
     }
+}
+
+/// `line` without the spaces before each quoted cell, if it has any and its quotes all close.
+fn without_padding_at_quotes(line: &[u8], dialect: Dialect) -> Option<Vec<u8>> {
+    let is_possible = dialect.quoting && dialect.delimiter != b' ';
+    memchr::memmem::find(line, b" \"").filter(|_| is_possible)?;
+    let (mut unpadded, mut rest) = (Vec::with_capacity(line.len()), line);
+    while !rest.is_empty() {
+        let cell = &rest[rest.iter().take_while(|&&byte| byte == b' ').count()..];
+        let mut quotes = 0;
+        if cell.starts_with(b"\"") {
+            rest = cell;
+            while rest.get(quotes) == Some(&b'"') {
+                quotes += 2 + memchr(b'"', &rest[quotes + 1..])?;
+            }
+        }
+        let length =
+            memchr(dialect.delimiter, &rest[quotes..]).map_or(rest.len(), |at| quotes + at + 1);
+        unpadded.extend_from_slice(rest.split_off(..length)?);
+    }
+    (unpadded.len() < line.len()).then_some(unpadded)
 }
 
 /// The number of line ends in `text`: LF, CR, or the two together.

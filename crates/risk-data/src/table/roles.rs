@@ -1,13 +1,13 @@
 //! From the names that a caller gives to the columns that are read.
 
-use super::layout::Layout;
-use super::looks::is_id_name;
+use super::layout::{ColumnType, Layout};
+use super::looks::{is_date_name, is_id_name};
 use super::plan::Kind;
-use super::{ColumnRoles, Format, libsvm};
+use super::{ColumnRoles, Format, Time, libsvm};
 use crate::text::shortened;
 use crate::{DataError, find_names};
 
-/// The columns to read, as slots: features, then targets, then any weight, then any label.
+/// The columns to read, as slots: features, then targets, then any weight, then any label or time.
 #[derive(Debug)]
 pub(super) struct Assignment {
     pub(super) slots: Vec<(usize, Kind)>,
@@ -17,6 +17,11 @@ pub(super) struct Assignment {
     pub(super) is_categorical: Vec<bool>,
     /// Whether the caller named the features.
     pub(super) are_named: bool,
+    /// The slot of the column that was named as the time, or of a date column that is read only
+    /// in case the rows are sorted by it.
+    pub(super) time: Option<usize>,
+    /// Columns that could have been features, but for their type.
+    pub(super) nested: Vec<usize>,
 }
 
 impl ColumnRoles {
@@ -27,36 +32,42 @@ impl ColumnRoles {
             .iter()
             .chain(self.features.iter().flatten())
             .chain(&self.group)
-            .chain(&self.fold);
+            .chain(&self.fold)
+            .chain(&self.words);
         names.map(String::as_str).collect()
     }
 
     pub(super) fn assign(&self, layout: &Layout) -> Result<Assignment, DataError> {
         let chooses_features = self.features.as_ref().is_some_and(|features| !features.is_empty());
-        if layout.format == Format::Delimited {
+        if layout.format != Format::Libsvm {
             let needs_target =
                 self.targets.is_empty() && (chooses_features || self.features.is_none());
             return if needs_target {
                 Err(DataError::TargetNeeded)
             } else {
-                self.assign_to(&layout.names)
+                self.assign_to(layout)
             };
         }
-        if chooses_features || !self.ignore.is_empty() {
-            return Err(DataError::NotForLibsvm("a choice of features"));
+        if chooses_features || !self.ignore.is_empty() || !self.words.is_empty() {
+            return Err(DataError::NotForFormat {
+                setting: "a choice of features",
+                format: Format::Libsvm,
+            });
         }
         let targets = if self.targets.is_empty() {
             vec![libsvm::LABEL.to_owned()]
         } else {
             self.targets.clone()
         };
-        Self { targets, features: Some(Vec::new()), ..self.clone() }.assign_to(&layout.names)
+        Self { targets, features: Some(Vec::new()), ..self.clone() }.assign_to(layout)
     }
 
-    fn assign_to(&self, names: &[String]) -> Result<Assignment, DataError> {
+    fn assign_to(&self, Layout { names, types, .. }: &Layout) -> Result<Assignment, DataError> {
+        let splits =
+            [self.group.is_some(), self.fold.is_some(), matches!(self.time, Time::Column(_))];
         DataError::require(
-            "groups and given folds",
-            self.group.is_none() || self.fold.is_none(),
+            "groups, given folds and a time",
+            splits.into_iter().filter(|&is_given| is_given).count() <= 1,
             "used one at a time",
         )?;
         let mut jobs: Vec<Option<&'static str>> = vec![None; names.len()];
@@ -78,8 +89,16 @@ impl ColumnRoles {
         let label =
             [claim(self.group.as_slice(), "the group")?, claim(self.fold.as_slice(), "the fold")?]
                 .concat();
-        let chosen =
-            self.features.as_ref().map(|features| claim(features, "a feature")).transpose()?;
+        // Naming a column of words among the features as well is no conflict.
+        let words = claim(&self.words, "free text")?;
+        let is_other = |name: &&String| {
+            !find_names(names, &[name]).is_ok_and(|found| words.contains(&found[0]))
+        };
+        let chosen = self
+            .features
+            .as_ref()
+            .map(|features| features.iter().filter(is_other).cloned().collect::<Vec<_>>());
+        let chosen = chosen.map(|features| claim(&features, "a feature")).transpose()?;
         // Ignoring a name ignores every column that has it, which is how a duplicate is left out.
         let is_ignored = |column: usize| self.ignore.contains(&names[column]);
         let repeated = |name: &&String| names.iter().filter(|known| known == name).count() > 1;
@@ -91,7 +110,12 @@ impl ColumnRoles {
         let is_free = |&column: &usize| {
             jobs[column].is_none() && !names[column].is_empty() && !is_ignored(column)
         };
-        let features = chosen.unwrap_or_else(|| (0..names.len()).filter(is_free).collect());
+        let is_nested = |&column: &usize| types[column] == ColumnType::Other;
+        let (nested, mut features) = match chosen {
+            Some(features) => (Vec::new(), features),
+            None => (0..names.len()).filter(is_free).partition(is_nested),
+        };
+        features.extend(&words);
         find_names(names, &features.iter().map(|&column| &names[column]).collect::<Vec<_>>())?;
 
         let mut categorical = find_names(names, &self.categorical)?;
@@ -106,13 +130,50 @@ impl ColumnRoles {
                 },
             )
         };
+        let named_time = if let Time::Column(name) = &self.time {
+            find_names(names, &[name])?.pop()
+        } else {
+            None
+        };
         let feature = |&column: &usize| {
-            slot(column, if is_id_name(&names[column]) { Kind::Code } else { Kind::NumberOrCode })
+            let kind = match types[column] {
+                _ if words.contains(&column) => return (column, Kind::Words),
+                ColumnType::Date => Kind::Date,
+                _ if is_date_name(&names[column]) => Kind::DateOrNumber,
+                _ if named_time == Some(column) => return (column, Kind::Number),
+                ColumnType::Text => Kind::Code,
+                _ if is_id_name(&names[column]) => Kind::Code,
+                _ => Kind::NumberOrCode,
+            };
+            slot(column, kind)
+        };
+        let target = |&column: &usize| {
+            slot(column, if types[column] == ColumnType::Text { Kind::Code } else { Kind::Number })
         };
         let mut slots: Vec<(usize, Kind)> = features.iter().map(feature).collect();
-        slots.extend(targets.iter().map(|&column| slot(column, Kind::Number)));
+        slots.extend(targets.iter().map(target));
         slots.extend(weight.into_iter().map(|column| (column, Kind::Weight)));
         slots.extend(label.into_iter().map(|column| (column, Kind::Label)));
+        let is_unread_date = |&column: &usize| {
+            matches!(types[column], ColumnType::Date | ColumnType::SortedDates)
+                && slots.iter().all(|&(read, _)| read != column)
+        };
+        let may_be_sorted = self.time == Time::Sorted && !splits.contains(&true);
+        let time =
+            named_time.or_else(|| (0..names.len()).filter(|_| may_be_sorted).find(is_unread_date));
+        let time = time.map(|column| {
+            slots.iter().position(|&(read, _)| read == column).unwrap_or_else(|| {
+                slots.push(if named_time.is_some() {
+                    feature(&column)
+                } else {
+                    (column, Kind::Date)
+                });
+                slots.len() - 1
+            })
+        });
+        if let Some(&(column, _)) = slots.iter().find(|(column, _)| is_nested(column)) {
+            return Err(DataError::NestedColumn(shortened(&names[column])));
+        }
         if slots.is_empty() {
             // Rows still have to be counted.
             slots.push((0, Kind::Text));
@@ -124,6 +185,8 @@ impl ColumnRoles {
             targets: targets.len(),
             is_categorical,
             are_named: self.features.is_some(),
+            time,
+            nested,
         })
     }
 }

@@ -5,14 +5,16 @@ use super::block::Block;
 use super::plan::{Kind, Plan};
 use super::scan::Scan;
 use super::survey::Survey;
-use super::{Decimal, Format, Input, ReadOptions, Totals};
-use crate::{CellType, DataError, Value, find_names};
+use super::{Decimal, Format, ReadOptions, Totals};
+use crate::{CellType, DataError, Input, Moment, Value, find_names};
 
 /// The columns for [`read_rows`] to read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RowRequest<'a> {
     /// Each column's name and type.
-    pub columns: Vec<(&'a str, CellType)>,
+    pub columns: Vec<(&'a str, CellType<'a>)>,
+    /// How many of those are a model's features, whose units are known.
+    pub features: usize,
     /// Columns to carry through as they were written.
     pub kept: Vec<&'a str>,
     /// Whether sparse entries are wanted, so that the file must be libsvm.
@@ -48,6 +50,9 @@ impl RowBlock<'_> {
         ) {
             (Some(code), Some(levels)) if !code.is_nan() => {
                 Value::Text(&levels.levels[code as usize].first.value)
+            }
+            (Some(slot), None) if self.plan.slots[column].1.is_date() => {
+                Moment::unpacked(slot).map_or(Value::Missing, Value::Moment)
             }
             (Some(number), None) if !number.is_nan() => Value::Number(number),
             _ => Value::Missing,
@@ -104,6 +109,7 @@ pub fn read_rows<E: From<DataError> + Send>(
         // A row of totals may be the reason for a stray, and is the better thing to report.
         if !(refuses_totals && survey.totals_row(&plan).is_some()) {
             check_cells(&plan, survey)?;
+            check_units(&plan, survey, request)?;
         }
         // An empty line under the header is only spacing.
         let blanks = block.blanks.iter().filter(|&&(row, has_cells)| {
@@ -146,15 +152,31 @@ fn open(
         });
     }
     let types = || request.columns.iter().map(|&(_, cell_type)| cell_type);
-    let kinds = types().map(|own| if own == CellType::Number { Kind::Number } else { Kind::Text });
+    let kinds = types().map(|own| match own {
+        CellType::Number(_) => Kind::Number,
+        CellType::Date(_) => Kind::Date,
+        CellType::Text | CellType::TextWithNa => Kind::Text,
+    });
     let mut plan = Plan {
         kept: find_names(&scan.layout.names, &request.kept)?,
         has_na_level: types().map(|own| own == CellType::TextWithNa).collect(),
         keeps_places: true,
         ..Plan::new(&scan.layout, options, columns.into_iter().zip(kinds).collect())
     };
-    guess_from_head(&mut plan, &scan.head, Retyping::None);
-    if plan.decimal.is_none() {
+    guess_from_head(&mut plan, &scan, Retyping::None);
+    if plan.date_order.is_none() && plan.slots.iter().any(|(_, kind)| kind.is_date()) {
+        let trained =
+            types().find_map(|own| if let CellType::Date(order) = own { order } else { None });
+        if scan.head(&plan).is_ok_and(|(head, _)| head.orders.ambiguous().is_some()) {
+            scan.keep()?;
+            plan.date_order = survey(&scan, &plan)?.orders.shown();
+        }
+        plan.date_order = plan.date_order.or(trained);
+    }
+    let may_need_mark = |&(column, kind): &(usize, Kind)| {
+        kind.is_number() && scan.layout.types[column] != super::ColumnType::Number
+    };
+    if plan.decimal.is_none() && plan.slots.iter().any(may_need_mark) {
         scan.keep()?;
         plan.decimal = find_mark(&scan, &plan)?;
     }
@@ -165,6 +187,22 @@ fn open(
         })?;
     }
     Ok((scan, plan))
+}
+
+/// Refuses numbers in another unit than the model's. A percentage may be meant for a share.
+fn check_units(plan: &Plan, survey: &Survey, request: &RowRequest) -> Result<(), DataError> {
+    for (&slot, found) in &survey.units {
+        let CellType::Number(trained) = request.columns[slot].1 else { continue };
+        if trained.map_or(found.unit == "%" && slot < request.features, |unit| unit != found.unit) {
+            let unit = trained.unwrap_or_default().to_owned();
+            return Err(DataError::MixedUnits {
+                cell: plan.cell(&found.first),
+                unit,
+                other: "the model's column",
+            });
+        }
+    }
+    Ok(())
 }
 
 fn survey(scan: &Scan, plan: &Plan) -> Result<Survey, DataError> {
@@ -183,7 +221,10 @@ fn find_mark(scan: &Scan, plan: &Plan) -> Result<Option<Decimal>, DataError> {
     }
     let named = (0..plan.names.len()).filter(|&column| !plan.names[column].is_empty());
     let mut slots: Vec<(usize, Kind)> = named.map(|column| (column, Kind::Number)).collect();
-    slots.retain(|&(column, _)| !plan.slots.contains(&(column, Kind::Text)));
+    slots.retain(|&(column, _)| {
+        !plan.slots.contains(&(column, Kind::Text))
+            && scan.layout.types[column] != super::ColumnType::Other
+    });
     let all =
         survey(scan, &Plan { has_na_level: vec![false; slots.len()], slots, ..plan.clone() })?;
     // Columns that disagree settle nothing.

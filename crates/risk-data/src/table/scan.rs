@@ -4,15 +4,17 @@ use std::io::{self, Cursor, Read};
 use std::sync::{Mutex, PoisonError};
 
 use super::audit::{Retyping, check_cells, revise};
-use super::block::Block;
+use super::block::{Block, Chunk};
 use super::chunks::Chunks;
-use super::input::Rereadable;
 use super::layout::{self, Layout};
 use super::libsvm::Hint;
+use super::parser::parse;
 use super::plan::{CHUNK_BYTES, Plan};
+use super::records::{count_lines, last_row_end};
 use super::survey::Survey;
-use super::{Input, ReadOptions, Totals};
-use crate::DataError;
+use super::{Format, ReadOptions, Totals};
+use crate::source::{Opened, Rereadable};
+use crate::{DataError, Input};
 
 /// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
 const MOST_TOTALS_ROWS: usize = 4;
@@ -20,8 +22,18 @@ const MOST_TOTALS_ROWS: usize = 4;
 /// A table whose layout is known.
 pub(super) struct Scan {
     pub(super) layout: Layout,
+    pub(super) body: Body,
+}
+
+pub(super) enum Body {
+    Text(TextBody),
+    #[cfg(feature = "parquet")]
+    Typed(crate::source::typed::Typed),
+}
+
+pub(super) struct TextBody {
     /// The first rows, which guesses are made from.
-    pub(super) head: Vec<u8>,
+    head: Vec<u8>,
     /// The text after those, until a pass takes it.
     rest: Mutex<Option<Box<dyn Read + Send>>>,
     file: Option<Rereadable>,
@@ -41,30 +53,84 @@ impl Scan {
         wanted: &[&str],
         expects_libsvm: bool,
     ) -> Result<Self, DataError> {
-        let hint = if input.has_libsvm_name {
+        let hint = if input.named_format == Some(Format::Libsvm) {
             Hint::Named
         } else if expects_libsvm {
             Hint::Expected
         } else {
             Hint::None
         };
-        let (mut text, file) = input.into_text(options.encoding.as_deref())?;
-        let (layout, mut head) = layout::detect(&mut text, options, wanted, hint)?;
-        Ok(Self {
-            head: head.split_off(layout.data_start),
-            layout,
-            rest: Mutex::new(Some(text.bytes)),
-            file,
-        })
+        match input.opened(options)? {
+            Opened::Text { mut text, file, is_sheet } => {
+                let of_sheet = ReadOptions {
+                    format: Some(Format::Delimited),
+                    delimiter: Some(b','),
+                    ..options.clone()
+                };
+                let (mut layout, mut head) = layout::detect(
+                    &mut text,
+                    if is_sheet { &of_sheet } else { options },
+                    wanted,
+                    hint,
+                )?;
+                if is_sheet {
+                    layout.format = Format::Xlsx;
+                }
+                let head = head.split_off(layout.data_start);
+                Ok(Self {
+                    layout,
+                    body: Body::Text(TextBody { head, rest: Mutex::new(Some(text.bytes)), file }),
+                })
+            }
+            #[cfg(feature = "parquet")]
+            Opened::Typed(table) => {
+                if table.names.len() > crate::limits::COLUMNS {
+                    return Err(DataError::TooManyColumns(table.names.len()));
+                }
+                let layout = Layout {
+                    types: table.types.clone(),
+                    ..Layout::bare(table.format, table.names.clone())
+                };
+                Ok(Self { layout, body: Body::Typed(table) })
+            }
+        }
     }
 
-    /// Allows more than one pass, by copying a stream to a file. Returns the size of the file.
-    pub(super) fn keep(&mut self) -> Result<u64, DataError> {
-        if self.file.is_none() {
-            let header = io::repeat(b' ').take(self.layout.data_start as u64);
-            self.file = Some(Rereadable::copy_of(header.chain(self.rows()?))?);
+    /// Allows more than one pass, by copying a stream to a file. A row past the limit ends the copy.
+    pub(super) fn keep(&mut self) -> Result<(), DataError> {
+        let Self { layout, body: Body::Text(text @ TextBody { file: None, .. }) } = self else {
+            return Ok(());
+        };
+        let mut chunks = Chunks::new(text.rows(layout)?, CHUNK_BYTES);
+        let mut lines = layout.lines_before;
+        text.file = Some(Rereadable::of_text(|write| {
+            write(&vec![b' '; layout.data_start])?;
+            while let Some(chunk) =
+                chunks.next(layout.dialect).map_err(|error| error.after_lines(lines))?
+            {
+                lines += count_lines(&chunk.text);
+                write(&chunk.text)?;
+            }
+            Ok(())
+        })?);
+        Ok(())
+    }
+
+    /// The first rows, and about how many there are in all, if that can be known.
+    pub(super) fn head(&self, plan: &Plan) -> Result<(Block, usize), DataError> {
+        match &self.body {
+            Body::Text(TextBody { head, file, .. }) => {
+                let text = head[..last_row_end(head, plan.dialect).0].to_vec();
+                let heads =
+                    file.as_ref().map_or(0.0, |file| file.bytes as f64 / text.len().max(1) as f64);
+                parse(plan, Chunk { text, offset: 0 }).map(|block| {
+                    let rows = (heads * block.rows as f64) as usize;
+                    (block, rows)
+                })
+            }
+            #[cfg(feature = "parquet")]
+            Body::Typed(table) => Ok((super::typed::head(table, plan)?, table.rows())),
         }
-        Ok(self.file.as_ref().map_or(0, |file| file.bytes))
     }
 
     /// Parses every block, and hands it to `visit` with the survey that it is to go into.
@@ -74,8 +140,14 @@ impl Scan {
         mut visit: impl FnMut(&mut Survey, &mut Block) -> Result<(), E> + Send,
     ) -> Result<Survey, E> {
         let mut survey = Survey::new(plan);
-        Chunks::new(self.rows()?, CHUNK_BYTES)
-            .for_each_block(plan, |mut block| visit(&mut survey, &mut block))?;
+        let visit = |mut block| visit(&mut survey, &mut block);
+        match &self.body {
+            Body::Text(text) => {
+                Chunks::new(text.rows(&self.layout)?, CHUNK_BYTES).for_each_block(plan, visit)?
+            }
+            #[cfg(feature = "parquet")]
+            Body::Typed(table) => super::typed::for_each_block(table, plan, visit)?,
+        }
         Ok(survey)
     }
 
@@ -109,14 +181,16 @@ impl Scan {
             }
         }
     }
+}
 
+impl TextBody {
     /// The text from the first row on.
-    fn rows(&self) -> Result<Box<dyn Read + Send>, DataError> {
+    fn rows(&self, layout: &Layout) -> Result<Box<dyn Read + Send>, DataError> {
         if let Some(rest) = self.rest.lock().unwrap_or_else(PoisonError::into_inner).take() {
             return Ok(Box::new(Cursor::new(self.head.clone()).chain(rest)));
         }
         let mut text = self.file.as_ref().ok_or(DataError::Changed)?.text()?.bytes;
-        io::copy(&mut text.by_ref().take(self.layout.data_start as u64), &mut io::sink())?;
+        io::copy(&mut text.by_ref().take(layout.data_start as u64), &mut io::sink())?;
         Ok(text)
     }
 }

@@ -38,7 +38,10 @@ impl<'a> ShortCut<'a> {
     /// `None` if no row of `text` can take it.
     #[inline(always)]
     pub(super) fn new(plan: &'a Plan, text: &'a str) -> Option<Self> {
-        if !plan.kept.is_empty() || plan.names.iter().skip(1).any(String::is_empty) {
+        if !plan.kept.is_empty()
+            || plan.dialect.gap.is_some()
+            || plan.names.iter().skip(1).any(String::is_empty)
+        {
             return None;
         }
         let mut columns =

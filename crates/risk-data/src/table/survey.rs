@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use twox_hash::XxHash3_64;
 
 use super::Decimal;
-use super::block::{Block, EdgeRow, Marks};
-use super::dictionary::{Sighting, Tally};
+use super::block::{Block, EdgeRow, Marks, Strays};
+use super::dates::Orders;
+use super::dictionary::Sighting;
 use super::levels::Levels;
 use super::looks::is_total_label;
 use super::plan::{Kind, Plan};
+use super::units::Units;
 use crate::limits;
 
 /// The fewest rows in which one that equals the sum of the others is taken for totals without a label.
@@ -19,7 +21,10 @@ const LEAST_ROWS_FOR_SUMS: usize = 6;
 pub(super) struct Survey {
     pub(super) rows: usize,
     pub(super) levels: BTreeMap<usize, Levels>,
-    pub(super) strays: BTreeMap<usize, Tally>,
+    pub(super) strays: BTreeMap<usize, Strays>,
+    pub(super) units: BTreeMap<usize, Units>,
+    pub(super) orders: Orders,
+    pub(super) margin_line: Option<usize>,
     pub(super) marks: Marks,
     pub(super) holes: Vec<usize>,
     pub(super) padded_slots: BTreeSet<usize>,
@@ -49,13 +54,24 @@ impl Survey {
         self.padded_slots.append(&mut block.padded_slots);
         self.slots_with_na.append(&mut block.slots_with_na);
         if let Some(cell) = block.missing_label.take() {
-            self.missing_label.get_or_insert(Sighting { line: cell.line + before, ..cell });
+            self.missing_label.get_or_insert(cell.after(before));
         }
         self.holes.iter_mut().zip(&block.holes).for_each(|(holes, more)| *holes += more);
-        for (slot, mut tally) in std::mem::take(&mut block.strays) {
-            tally.first.line += before;
-            self.strays.entry(slot).and_modify(|known| known.count += tally.count).or_insert(tally);
+        for (slot, mut strays) in std::mem::take(&mut block.strays) {
+            strays.first.line += before;
+            self.strays.entry(slot).and_modify(|known| known.merge(&strays)).or_insert(strays);
         }
+        for (slot, Units { unit, first, count, other }) in std::mem::take(&mut block.units) {
+            let own = Units {
+                unit,
+                first: first.after(before),
+                count,
+                other: other.map(|cell| cell.after(before)),
+            };
+            self.units.entry(slot).and_modify(|known| known.merge(own.clone())).or_insert(own);
+        }
+        self.orders.merge(std::mem::take(&mut block.orders), before);
+        self.margin_line = self.margin_line.or(block.margin_line.map(|line| before + line));
         self.subtotal_line = self.subtotal_line.or(block.subtotal_line.map(|line| before + line));
         self.marks.points += block.marks.points;
         self.marks.commas += block.marks.commas;
@@ -75,7 +91,8 @@ impl Survey {
     /// As [`note`](Self::note), and renumbers the block's levels to be the same throughout the file.
     pub(super) fn absorb(&mut self, plan: &Plan, block: &mut Block) {
         self.note(block);
-        for (slot, own) in std::mem::take(&mut block.levels) {
+        let is_levels = |&slot: &usize, _: &mut _| plan.slots[slot].1 != Kind::Words;
+        for (slot, own) in block.levels.extract_if(.., is_levels) {
             let levels = self.levels.entry(slot).or_default();
             let codes: Vec<f64> = own
                 .levels
@@ -124,6 +141,15 @@ impl Survey {
     /// Whether a numeric slot holds more text than numbers.
     pub(super) fn is_mostly_text(&self, slot: usize) -> bool {
         self.strays.get(&slot).is_some_and(|strays| strays.count > self.rows - self.holes[slot])
+    }
+
+    /// Whether a numeric slot has a unit in some cells, but not the same one in all.
+    pub(super) fn has_uneven_units(&self, slot: usize) -> bool {
+        self.units.get(&slot).is_some_and(|units| {
+            units.other.is_some()
+                || units.count < self.rows - self.holes[slot]
+                || self.strays.contains_key(&slot)
+        })
     }
 
     /// The last or first row, if it is labelled as totals or adds up the others.

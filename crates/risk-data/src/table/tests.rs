@@ -6,22 +6,12 @@ use super::ReadOptions;
 use super::chunks::Chunks;
 use super::layout::Layout;
 use super::plan::{Kind, Plan};
-use super::records::Dialect;
 use crate::DataError;
 use crate::random::stream;
 
 fn plan(slots: Vec<(usize, Kind)>, kept: Vec<usize>) -> Plan {
     let names = ["a", "b", "c"].map(String::from).into();
-    let layout = Layout {
-        format: super::Format::Delimited,
-        dialect: Dialect { delimiter: b',', quoting: true },
-        encoding: "UTF-8",
-        names,
-        header_text: String::new(),
-        skipped_lines: 0,
-        data_start: 0,
-        lines_before: 0,
-    };
+    let layout = Layout::bare(super::Format::Delimited, names);
     let options = ReadOptions { decimal: Some(super::Decimal::Point), ..ReadOptions::default() };
     Plan {
         kept,

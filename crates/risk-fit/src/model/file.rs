@@ -170,8 +170,18 @@ impl Document {
                 | (TargetKind::Numbers, None, 1..)
         );
         require(suits_loss, "its targets and classes do not suit its loss")?;
+        encoding
+            .terms
+            .terms
+            .iter()
+            .try_for_each(risk_data::Term::check)
+            .map_err(|error| damaged(&error.to_string()))?;
         let is_consistent = !features.is_empty()
             && encoding.sparse.is_sorted_by(|a, b| a < b)
+            && encoding.terms.words.iter().all(|column| {
+                column.words.is_sorted_by(|a, b| a.text < b.text)
+                    && column.words.iter().all(|word| word.rarity > 0.0)
+            })
             && encoding.feature_names().eq(features.iter().cloned());
         require(is_consistent, "its features do not match its encoding")?;
         let outputs = output_names(settings.loss, &targets, classes.as_deref()).len();
@@ -187,7 +197,7 @@ impl Document {
         Ok(Model {
             mean_effects: super::predict::mean_effects(&encoding, weights.view()),
             weights,
-            encoder: Encoder::new(encoding),
+            encoder: Encoder::new(encoding).map_err(|error| damaged(&error.to_string()))?,
             features,
             targets,
             classes,
@@ -198,7 +208,7 @@ impl Document {
             rows: self.rows,
             certificate: self.certificate,
             settings,
-            schema_features: Vec::new(),
+            fitted_features: Vec::new(),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A fitted model: its encoding, weights, certificate and settings.
 
+mod effects;
 mod file;
 mod predict;
 mod score;
@@ -14,7 +15,9 @@ use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
 use crate::target::output_names;
+use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError};
+pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
 pub use predict::{Prediction, Unseen};
 pub use score::Evaluation;
@@ -37,8 +40,8 @@ pub struct Model {
     rows: usize,
     certificate: Certificate,
     pub(crate) settings: Settings,
-    /// Where each feature stood among those of the training dataset. A loaded model has none.
-    pub(crate) schema_features: Vec<usize>,
+    /// Where each feature stood in the fit, and its spread there. A loaded model has none.
+    pub(crate) fitted_features: Vec<(usize, f64)>,
 }
 
 #[derive(Clone)]
@@ -62,6 +65,7 @@ pub(crate) struct Learnt<'a> {
     pub(crate) bias_only: &'a Affine,
     pub(crate) huber_delta: Option<f64>,
     pub(crate) descent: Option<&'a DescentRun>,
+    pub(crate) terms: &'a ChosenTerms,
 }
 
 impl Model {
@@ -70,10 +74,16 @@ impl Model {
         rows: &Subset,
         learnt: Learnt,
     ) -> Result<Self, FitError> {
-        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent } = learnt;
+        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent, terms } = learnt;
         let schema = rows.dataset().schema();
         let means = columns.means.slice(ndarray::s![..schema.places_in_all()]);
-        let (encoding, kept) = Encoding::learn(schema, means)?;
+        let (mut encoding, mut kept) = Encoding::learn(schema, means, &columns.ranges)?;
+        // The scales of the terms' features go into their weights.
+        let factors: Array1<f64> =
+            std::iter::repeat_n(1.0, kept.len()).chain(terms.scales.iter().copied()).collect();
+        kept.extend((0..terms.scales.len()).map(|feature| schema.places_in_all() + feature));
+        encoding.terms = terms.terms.clone();
+        let spreads = columns.scales(estimator.bias).select(Axis(0), &kept);
         let Fit { model, value, gap_bound } = fit;
         if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {
             return Err(GradError::Overflow("model").into());
@@ -82,16 +92,16 @@ impl Model {
         let biases = |model: &Affine| -> Vec<f64> {
             (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
         };
-        let weights = model.weights().select(Axis(1), &kept) + 0.0;
+        let weights = model.weights().select(Axis(1), &kept) * &factors + 0.0;
         Ok(Self {
             mean_effects: predict::mean_effects(&encoding, weights.view()),
             features: encoding.feature_names().collect(),
-            encoder: Encoder::new(encoding),
+            encoder: Encoder::new(encoding)?,
             targets: schema.targets.clone(),
             classes: schema.classes.clone(),
             weights,
             bias: biases(model).into(),
-            scales: columns.scales(estimator.bias).select(Axis(0), &kept),
+            scales: (&spreads / &factors).mapv(|scale| if scale.is_finite() { scale } else { 0.0 }),
             baseline: biases(bias_only),
             loss: SharedLoss(estimator.loss.build(huber_delta)?),
             rows: rows.rows(),
@@ -115,11 +125,12 @@ impl Model {
                     .map(|(d, run)| DescentSettings::new(&d, run)),
                 sweep: None,
             },
-            schema_features: kept,
+            fitted_features: kept.into_iter().zip(spreads).collect(),
         })
     }
 
-    /// The names of the d features: `NAME`, `NAME=level`, `NAME:missing`, or a sparse index.
+    /// The names of the d features: `NAME`, `NAME=level`, `NAME:missing`, a sparse index, or
+    /// for terms `NAME:curve3`, `A × B` and `NAME~word`.
     pub fn features(&self) -> &[String] {
         &self.features
     }
@@ -175,7 +186,10 @@ impl Model {
         &self.settings
     }
 
-    pub(crate) fn scales(&self) -> ArrayView1<'_, f64> {
-        self.scales.view()
+    /// The positions of the features of its curves and products. Their weights mean little one by
+    /// one: see [`effects`](Self::effects).
+    pub fn term_features(&self) -> std::ops::Range<usize> {
+        let first = self.encoder.first_term();
+        first..first + self.encoding().terms.terms.iter().map(risk_data::Term::width).sum::<usize>()
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2};
 use risk_data::{
-    Coded, DataError, Encoding, Input, LearntColumn, ReadOptions, RowBlock, RowRequest, SparseRows,
+    Coded, CodedRow, DataError, Encoding, Input, ReadOptions, RowBlock, RowRequest, SparseRows,
     Value, find_names, read_rows,
 };
 
@@ -25,12 +25,14 @@ pub struct Prediction<'m> {
     /// The columns that held a level, or a missing cell, that training never saw. Their features
     /// took their training means.
     pub unseen: Vec<&'m str>,
+    /// The columns whose number was beyond the training range by over half of that range.
+    pub outside: Vec<&'m str>,
 }
 
 /// One row on its way to a prediction.
 #[derive(Debug, Default)]
 pub(super) struct Workspace<'m> {
-    pub(super) cells: Vec<Coded>,
+    pub(super) row: CodedRow,
     /// Each feature and its value. Past the features, a column whose training means stand in.
     terms: Vec<(usize, f64)>,
     pub(super) scores: Vec<f64>,
@@ -44,15 +46,25 @@ pub struct Unseen {
     pub rows: usize,
     /// That number for each column that had any.
     pub columns: BTreeMap<String, usize>,
+    /// The number of rows with a number far outside the training range.
+    pub outside_rows: usize,
+    /// That number for each column that had any.
+    pub outside_columns: BTreeMap<String, usize>,
 }
 
 impl Unseen {
-    pub(super) fn count(&mut self, columns: &[&str]) {
-        self.rows += usize::from(!columns.is_empty());
-        for &name in columns {
-            match self.columns.get_mut(name) {
-                Some(rows) => *rows += 1,
-                None => drop(self.columns.insert(name.to_owned(), 1)),
+    pub(super) fn count(&mut self, prediction: &Prediction) {
+        let kinds = [
+            (&prediction.unseen, &mut self.rows, &mut self.columns),
+            (&prediction.outside, &mut self.outside_rows, &mut self.outside_columns),
+        ];
+        for (names, rows, columns) in kinds {
+            *rows += usize::from(!names.is_empty());
+            for &name in names {
+                match columns.get_mut(name) {
+                    Some(rows) => *rows += 1,
+                    None => drop(columns.insert(name.to_owned(), 1)),
+                }
             }
         }
     }
@@ -109,10 +121,11 @@ impl Model {
     /// If one of the model's columns is absent, or a column of numbers is given text.
     pub fn predict_named(&self, row: &[(&str, Value)]) -> Result<Prediction<'_>, FitError> {
         let given: Vec<&str> = row.iter().map(|&(name, _)| name).collect();
-        let wanted: Vec<&str> = self.encoding().columns.iter().map(LearntColumn::name).collect();
+        let wanted: Vec<&str> = self.encoding().sources().map(|(name, _)| name).collect();
         let positions = find_names(&given, &wanted)?;
         let mut workspace = Workspace::default();
-        self.code_cells(&mut workspace, |column| row[positions[column]].1)?;
+        self.encoder
+            .code_row(positions.into_iter().map(|position| row[position].1), &mut workspace.row)?;
         let mut entries = Vec::new();
         for (name, value) in row.iter().filter(|_| !self.encoding().sparse.is_empty()) {
             match (name.parse::<u32>(), *value) {
@@ -154,7 +167,7 @@ impl Model {
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             (0..block.rows()).try_for_each(|row| {
                 self.predict_row(&mut workspace, block, row)?;
-                unseen.count(&workspace.prediction.unseen);
+                unseen.count(&workspace.prediction);
                 visit(&workspace.prediction, &mut block.kept(row))
             })
         })?;
@@ -163,10 +176,10 @@ impl Model {
 
     /// What must be read of a table.
     pub(super) fn request(&self) -> RowRequest<'_> {
-        let columns =
-            self.encoding().columns.iter().map(|column| (column.name(), column.cell_type()));
+        let columns: Vec<_> = self.encoding().sources().collect();
         RowRequest {
-            columns: columns.collect(),
+            features: columns.len(),
+            columns,
             is_sparse: !self.encoding().sparse.is_empty(),
             ..RowRequest::default()
         }
@@ -184,20 +197,8 @@ impl Model {
         block: &RowBlock,
         row: usize,
     ) -> Result<(), FitError> {
-        self.code_cells(workspace, |column| block.value(row, column))?;
+        self.encoder.code_row((0..).map(|column| block.value(row, column)), &mut workspace.row)?;
         self.predict_cells(workspace, block.entries(row), || block.line(row))
-    }
-
-    fn code_cells<'v>(
-        &self,
-        workspace: &mut Workspace,
-        value_of: impl Fn(usize) -> Value<'v>,
-    ) -> Result<(), DataError> {
-        workspace.cells.clear();
-        for column in 0..self.encoding().columns.len() {
-            workspace.cells.push(self.encoder.code(column, value_of(column))?);
-        }
-        Ok(())
     }
 
     /// Predicts from the cells in `workspace`, and sparse `entries`.
@@ -207,13 +208,18 @@ impl Model {
         entries: impl IntoIterator<Item = (u32, f64)>,
         line: impl Fn() -> Option<usize>,
     ) -> Result<(), FitError> {
-        let Workspace { cells, terms, prediction, .. } = workspace;
+        let Workspace { row, terms, prediction, .. } = workspace;
         terms.clear();
         prediction.unseen.clear();
-        for (column, &cell) in cells.iter().enumerate() {
+        prediction.outside.clear();
+        for (column, &cell) in row.cells.iter().enumerate() {
+            let learnt = &self.encoding().columns[column];
+            if matches!(cell, Coded::Number(number) if learnt.is_far_outside(number)) {
+                prediction.outside.push(learnt.name());
+            }
             if !self.encoder.encode(column, cell, |feature, value| terms.push((feature, value))) {
                 terms.push((self.features.len() + column, 1.0));
-                prediction.unseen.push(self.encoding().columns[column].name());
+                prediction.unseen.push(learnt.name());
             }
         }
         terms.extend(
@@ -221,6 +227,8 @@ impl Model {
                 .into_iter()
                 .filter_map(|(index, value)| Some((self.encoder.sparse_feature(index)?, value))),
         );
+        let first = self.encoder.first_term();
+        self.encoder.expander().write(row, |feature, value| terms.push((first + feature, value)));
         self.predict_terms(workspace, line)
     }
 

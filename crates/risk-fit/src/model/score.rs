@@ -59,8 +59,7 @@ impl Model {
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         rows.for_each_row(|batch, row| {
-            workspace.cells.clear();
-            workspace.cells.extend(recoder.cells(batch, row));
+            recoder.code_row(batch, row, &mut workspace.row);
             self.predict_cells(&mut workspace, recoder.entries(batch, row), || {
                 rows.dataset().line_of(batch.first_row + row)
             })?;
@@ -91,12 +90,13 @@ impl Model {
         row_weights: Option<&str>,
         options: &ReadOptions,
     ) -> Result<Evaluation, FitError> {
-        let RowRequest { mut columns, is_sparse, .. } = self.request();
+        let RowRequest { mut columns, features, is_sparse, .. } = self.request();
         let targets = columns.len()..columns.len() + self.targets.len();
-        let target_type = self.classes.as_ref().map_or(CellType::Number, CellType::of_levels);
+        let target_type = self.classes.as_ref().map_or(CellType::Number(None), CellType::of_levels);
         columns.extend(self.targets.iter().map(|name| (name.as_str(), target_type)));
-        columns.extend(row_weights.map(|name| (name, CellType::Number)));
-        let request = RowRequest { columns, kept: Vec::new(), is_sparse, is_labelled: true };
+        columns.extend(row_weights.map(|name| (name, CellType::Number(None))));
+        let request =
+            RowRequest { columns, features, kept: Vec::new(), is_sparse, is_labelled: true };
 
         let (mut scorer, mut labels) = (self.scorer(false), HashMap::new());
         let (mut unseen, mut rows_without_target) = (Unseen::default(), 0);
@@ -123,7 +123,7 @@ impl Model {
                 let weight = weight.transpose()?.unwrap_or(1.0);
                 if weight > 0.0 {
                     self.predict_row(&mut workspace, block, row)?;
-                    unseen.count(&workspace.prediction.unseen);
+                    unseen.count(&workspace.prediction);
                     scorer.add(&workspace.scores, &actual, weight, 0);
                 }
             }
@@ -159,7 +159,7 @@ impl Model {
                 labels.insert(label.to_owned(), class);
                 Ok(class as f64)
             }
-            Value::Missing => Ok(f64::NAN),
+            Value::Missing | Value::Moment(_) => Ok(f64::NAN),
         }
     }
 }

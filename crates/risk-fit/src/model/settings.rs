@@ -104,6 +104,9 @@ pub struct SweepSettings {
     pub test_rows: usize,
     /// Whether groups of rows were kept whole.
     pub grouped: bool,
+    /// The column of times by which the split went forwards, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
     /// The seed of the split.
     pub seed: u64,
     /// How λ was chosen from the curve.

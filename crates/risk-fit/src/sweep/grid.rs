@@ -39,6 +39,13 @@ impl Grid {
         Self { lambdas, ratio, is_open_above: scale.zeroing.is_none(), extensions: 0 }
     }
 
+    /// From a hundred times `lambda` down to a tenth of it.
+    pub(super) fn around(lambda: f64) -> Self {
+        let ratio = 0.1_f64.powf(1.0 / 8.0);
+        let lambdas = (-16..=8).map(|step| lambda * ratio.powi(step)).collect();
+        Self { lambdas, ratio, is_open_above: true, extensions: 0 }
+    }
+
     /// Another factor of ten past an end of `path` at which the curve is still falling, whether or
     /// not the least error is there. `bias_only` is the error of the model with no weights.
     pub(super) fn extension(

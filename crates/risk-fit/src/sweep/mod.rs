@@ -26,7 +26,8 @@ pub enum Selection {
 /// Chooses λ on held-out rows, refits, and scores the test rows once.
 ///
 /// By default 20% of the rows are test rows, and the rest are cut into five folds, stratified by
-/// class or target quantile. A dataset's own folds or groups are respected.
+/// class or target quantile. A dataset's own folds or groups are respected, and one with
+/// [times](risk_data::Time) is validated forwards.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep {
     estimator: Estimator,

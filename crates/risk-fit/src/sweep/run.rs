@@ -25,11 +25,14 @@ impl Sweep {
     ) -> Result<Outcome, FitError> {
         let job = self.plan(dataset)?;
         let (split, test_rows) = dataset.split(self.splitting(dataset), self.seed)?;
+        if let Some(narrower) = split.development().without_uncovered_parts()? {
+            return self.run_prepared(&narrower, progress);
+        }
         let (train, test) = (split.rows_in(Part::Train), split.rows_in(Part::Test));
         let validation = dataset.rows() - train - test;
         let rows = RowCounts { train, validation, test, folds: split.folds() };
 
-        let mut training = job.on(split.development(), rows.folds);
+        let mut training = job.on(split.development(), rows.folds)?;
         let mut whole = training.start_whole()?;
         whole.path.release();
         let (curve, mut notices) = self.trace_curve(&training, &whole, &split, progress)?;
@@ -49,9 +52,8 @@ impl Sweep {
         let refit_on_all = self.refit_on_all && test.is_some();
         if refit_on_all {
             drop((whole, fitted));
-            let job = training.job.clone();
             drop(training);
-            training = job.on(dataset.all(), 0);
+            training = job.on(dataset.all(), 0)?;
             whole = training.start_whole()?;
             fitted = training.finish(&mut whole, best.lambda)?;
         }
@@ -60,6 +62,7 @@ impl Sweep {
             folds: rows.folds,
             test_rows: rows.test,
             grouped: dataset.groups().is_some(),
+            time: split.time().map(String::from),
             seed: self.seed,
             selection: self.selection,
             validation_error: best.validation_error.value,
@@ -109,25 +112,39 @@ impl Sweep {
         Job::plan(&self.estimator, dataset, demand, (test_share * dataset.rows() as f64) as usize)
     }
 
+    /// Ridge with curves or products looks around the λ that their pilot found.
+    fn first_grid(&self, training: &Training, whole: &Learner) -> Grid {
+        match training
+            .terms
+            .lambda
+            .filter(|_| self.estimator.l1_ratio == 0.0 && self.estimator.standardize)
+        {
+            Some(lambda) => Grid::around(
+                lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+            ),
+            None => Grid::new(whole.path.lambda_scale()),
+        }
+    }
+
     /// Validates the given λ, or a grid that grows until the curve turns or flattens.
-    fn trace_curve(
+    fn trace_curve<'a>(
         &self,
-        training: &Training,
+        training: &Training<'a>,
         whole: &Learner,
-        split: &Split,
+        split: &Split<'a>,
         progress: Progress,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
         let mut grid = None;
         let mut lambdas = match &self.lambdas {
             Some(given) => given.iter().map(|lambda| lambda + 0.0).collect(),
-            None => grid.insert(Grid::new(whole.path.lambda_scale())).lambdas.clone(),
+            None => grid.insert(self.first_grid(training, whole)).lambdas.clone(),
         };
         let wants_zero = lambdas.contains(&0.0);
         lambdas.extend(training.job.tries_zero.then_some(0.0));
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
-        let mut folds = Folds::of(training);
+        let mut folds = Folds::of(training, split);
         let done = AtomicUsize::new(0);
         let mut planned = 1;
         let mut validate = |lambdas: &[f64]| {
@@ -149,7 +166,7 @@ impl Sweep {
         // A grid of our own choosing may end where accuracy does. A caller's may not.
         match curve.failure.take() {
             Some((lambda, OptimError::NotCertified { .. } | OptimError::StepCap { .. }))
-                if grid.is_some() && curve.path.len() >= POINTS / 2 =>
+                if grid.as_ref().is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) =>
             {
                 notices.push(Notice::GridCutShort(lambda));
             }
@@ -164,6 +181,12 @@ impl Sweep {
         let is_cut_short = !notices.is_empty() || grid.is_none_or(|grid| grid.is_exhausted());
         let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
         notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
+        // Terms rest on their penalty, so λ = 0 is no baseline for them.
+        let is_about_zero = |notice: &Notice| {
+            matches!(notice, Notice::TooWideForUnregularised | Notice::UnregularisedTooDear)
+        };
+        notices
+            .retain(|notice| !(is_about_zero(notice) && split.development().dataset().has_terms()));
         Ok((curve, notices))
     }
 }
@@ -214,9 +237,8 @@ fn weight_paths<'a>(
         training.run(whole.solve(lambdas, &mut fits))?;
         for (fit, mut point) in fits.into_iter().zip(&mut points) {
             for ((output, followed), weight) in point.indexed_iter_mut() {
-                let feature = features[followed];
-                *weight = fit.model.weights_of(output)[model.schema_features[feature]]
-                    * model.scales()[feature];
+                let (place, spread) = model.fitted_features[features[followed]];
+                *weight = fit.model.weights_of(output)[place] * spread;
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Validation: every fold follows its own path, and is scored on the rows that it left out.
 
+use risk_data::Split;
 use risk_grad::{Affine, Selection, View};
 use risk_optim::{Fit, OptimError};
 
@@ -33,12 +34,14 @@ pub(crate) struct Trial {
 /// All the folds of a sweep. When the grid grows, each resumes where it stopped.
 pub(crate) struct Folds<'t, 'a> {
     training: &'t Training<'a>,
-    learners: Vec<Option<Learner<'a>>>,
+    split: &'t Split<'a>,
+    /// Each fold's path so far, with its own terms if the dataset has any.
+    learners: Vec<Option<(Learner<'a>, Option<Training<'a>>)>>,
 }
 
 impl<'t, 'a> Folds<'t, 'a> {
-    pub(crate) fn of(training: &'t Training<'a>) -> Self {
-        Self { training, learners: (1..training.view.shape().parts).map(|_| None).collect() }
+    pub(crate) fn of(training: &'t Training<'a>, split: &'t Split<'a>) -> Self {
+        Self { training, split, learners: (1..training.view.shape().parts).map(|_| None).collect() }
     }
 
     /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done.
@@ -47,16 +50,33 @@ impl<'t, 'a> Folds<'t, 'a> {
         lambdas: &[f64],
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<Vec<FoldResult>, FitError> {
-        let training = self.training;
-        let allotment = training.job.allotment;
-        let is_one_of_many = self.learners.len() > MOST_FITS;
+        let Self { training: whole, split, .. } = *self;
+        let has_terms = whole.rows.dataset().has_terms();
+        let allotment = whole.job.allotment;
+        let (at_once, is_kept) = match whole.job.folds_kept {
+            kept if has_terms => (kept.max(1), kept > 0),
+            _ => (allotment.fits, self.learners.len() <= MOST_FITS),
+        };
         let mut results = Vec::new();
-        for learners in self.learners.chunks_mut(allotment.fits) {
-            let tasks = (results.len() as u16 + 1..).zip(learners).map(|(part, kept)| async move {
-                let rows = training
-                    .view
-                    .select(Selection(vec![0..part, part + 1..training.view.shape().parts]));
-                let mut learner = match kept.take() {
+        for learners in self.learners.chunks_mut(at_once) {
+            let tasks = (results.len()..).zip(learners).map(|(fold, kept)| async move {
+                let part = fold as u16 + 1;
+                let (learner, mut own) = kept.take().unzip();
+                if own.is_none() && has_terms {
+                    let rows = split.development();
+                    own = Some(Some(whole.job.with_terms_from(
+                        &split.training(fold),
+                        &rows,
+                        split.folds(),
+                        whole.terms.lambda,
+                    )?));
+                }
+                let own = own.flatten();
+                let training = own.as_ref().unwrap_or(whole);
+                let end =
+                    if split.time().is_some() { part + 1 } else { training.view.shape().parts };
+                let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
+                let mut learner = match learner {
                     Some(learner) => learner,
                     None => Learner::start(&training.job, &rows).await?,
                 };
@@ -67,13 +87,12 @@ impl<'t, 'a> Folds<'t, 'a> {
                 if !allotment.keeps_all {
                     learner.path.release();
                 }
-                *kept = (!is_one_of_many).then_some(learner);
+                *kept = is_kept.then_some((learner, own));
                 result
             });
             // Of several errors, the first fold's wins.
-            results.extend(
-                training.view.run_together(tasks).into_iter().collect::<Result<Vec<_>, _>>()?,
-            );
+            results
+                .extend(whole.view.run_together(tasks).into_iter().collect::<Result<Vec<_>, _>>()?);
         }
         Ok(results)
     }

@@ -1,6 +1,6 @@
 //! What a job will hold at once, worked out before it holds it.
 
-use risk_data::{Dataset, Memory};
+use risk_data::{Dataset, Expansion, Memory};
 use risk_grad::Shape;
 use risk_optim::Cost;
 
@@ -24,6 +24,9 @@ pub(super) const MOST_FITS: usize = 16;
 
 /// For each feature, and again for each weight, while the model is built, scored and written out.
 const MODEL_BYTES: usize = 200;
+
+/// Fits with terms of their own are under way together only if each can have this.
+const TERMS_SHARE_BYTES: usize = 512 << 20;
 
 /// How a job is to use memory.
 #[derive(Debug, Clone, Copy)]
@@ -53,6 +56,9 @@ pub(super) struct Budget {
     /// Minibatches are drawn from anywhere, so their rows cannot be streamed.
     needs_rows: bool,
     was_streamed: bool,
+    /// How many jobs have as much, of which this is one, and what they have between them.
+    sharers: usize,
+    whole_limit: usize,
 }
 
 impl Budget {
@@ -84,6 +90,52 @@ impl Budget {
             tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch),
             needs_rows,
             was_streamed: dataset.is_streamed(),
+            sharers: 1,
+            whole_limit: limit,
+        }
+    }
+
+    /// How many folds with terms of their own can be kept beside the fit on all rows: all or none.
+    pub(super) fn folds_kept(&self, folds: usize) -> usize {
+        if folds <= MOST_FITS && self.free() / (folds + 1) >= TERMS_SHARE_BYTES { folds } else { 0 }
+    }
+
+    /// The part of this that each of so many `sharers` has. The rows stay where they are.
+    pub(super) fn shared(self, sharers: usize) -> Self {
+        let fixed = self.fixed + if self.was_streamed { 0 } else { self.rows };
+        Self {
+            limit: self.limit.min(fixed + self.free() / sharers),
+            fixed,
+            rows: 0,
+            sharers,
+            ..self
+        }
+    }
+
+    /// What is left once an `expansion` is held.
+    pub(super) fn holding(self, expansion: Expansion) -> Self {
+        let streamed = if expansion.held_bytes == 0 { expansion.batch_bytes } else { 0 };
+        Self {
+            fixed: self.fixed + expansion.held_bytes + expansion.held_bytes / 16,
+            tiles: self.tiles + streamed,
+            ..self
+        }
+    }
+
+    /// The bytes beyond what is held from start to end.
+    pub(super) fn free(&self) -> usize {
+        self.limit.saturating_sub(self.besides_solver(self.was_streamed, 0))
+    }
+
+    /// Refuses a job that needs more `bytes` than are [`free`](Self::free).
+    pub(super) fn require(&self, bytes: usize) -> Result<(), FitError> {
+        if bytes > self.free() { Err(self.refusal(bytes - self.free())) } else { Ok(()) }
+    }
+
+    fn refusal(&self, lacking: usize) -> FitError {
+        FitError::NeedsMemory {
+            needed: self.whole_limit.saturating_add(self.sharers.saturating_mul(lacking)),
+            limit: self.whole_limit,
         }
     }
 
@@ -113,7 +165,7 @@ impl Budget {
             && (self.was_streamed || bytes(false, 1, 2) > self.limit.max(bytes(true, 1, 2)));
         let needed = bytes(is_streamed, 1, 1);
         if needed > self.limit {
-            return Err(FitError::NeedsMemory { needed, limit: self.limit });
+            return Err(self.refusal(needed - self.limit));
         }
         let fit_together = |at_once: &usize| {
             bytes(is_streamed, *at_once, 2) <= self.limit

@@ -9,11 +9,12 @@ mod rows;
 
 use std::sync::Arc;
 
-use risk_data::{Dataset, Subset};
-use risk_grad::View;
+use risk_data::{DataError, Dataset, Expansion, Subset};
+use risk_grad::{Shape, View};
 use risk_optim::{Demand, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
+use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Fitted, Model};
 pub(crate) use fold::{FoldResult, Folds, Trial};
 pub(crate) use learner::Learner;
@@ -32,6 +33,10 @@ pub(crate) struct Job<'a> {
     allotment: Allotment,
     /// Whether there is room to fit λ = 0.
     pub(crate) tries_zero: bool,
+    demand: Demand,
+    test_rows: usize,
+    /// How many folds with terms of their own are kept at once.
+    folds_kept: usize,
 }
 
 /// A [`Job`] on its rows.
@@ -39,6 +44,7 @@ pub(crate) struct Training<'a> {
     pub(crate) job: Job<'a>,
     rows: Subset<'a>,
     view: View<'a>,
+    pub(crate) terms: ChosenTerms,
 }
 
 impl<'a> Job<'a> {
@@ -50,50 +56,124 @@ impl<'a> Job<'a> {
         demand: Demand,
         test_rows: usize,
     ) -> Result<Self, FitError> {
+        let job = Self::plan_with(estimator, dataset, demand, test_rows, None)?;
+        dataset.set_streamed(job.allotment.is_streamed)?;
+        Ok(job)
+    }
+
+    /// Plans for the dataset's own features or, as one of so many sharers, with an expansion of them.
+    fn plan_with(
+        estimator: &'a Estimator,
+        dataset: &Dataset,
+        demand: Demand,
+        test_rows: usize,
+        share: Option<(usize, Expansion)>,
+    ) -> Result<Self, FitError> {
         let solver = estimator.solver(dataset.schema())?;
-        let shape =
-            shape_of(dataset, estimator.loss, dataset.rows().saturating_sub(test_rows).max(1));
-        let budget = Budget::new(
-            estimator,
-            dataset,
-            &shape,
-            if test_rows > 0 { test_rows } else { dataset.rows() },
-        );
+        let expansion = share.map(|(_, expansion)| expansion).unwrap_or_default();
+        let (shape, mut budget) = Self::budget(estimator, dataset, expansion, test_rows);
+        let folds_kept = budget.folds_kept(if demand.fits > 1 { demand.fits } else { 0 });
+        if let Some((sharers, _)) = share {
+            budget = budget.shared(sharers).holding(expansion);
+        }
+        let fits = if share.is_some() { 1 } else { demand.fits };
         // No setting of a loss changes the method.
         let loss = estimator.loss.build(Some(1.0))?;
         let job = |demand: Demand| {
-            let plan =
-                Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(demand.fits));
+            let plan = Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(fits));
             let plan = if estimator.descent.is_some() { plan.in_reserve() } else { plan };
-            let allotment = budget.allot(plan.cost, demand.fits)?;
+            let allotment = budget.allot(plan.cost, fits)?;
             Ok::<_, FitError>(Self {
                 estimator,
                 solver: solver.clone(),
                 plan,
                 allotment,
                 tries_zero: demand.with_zero,
+                demand,
+                test_rows,
+                folds_kept,
             })
         };
         let mut chosen = job(demand)?;
-        if demand.fits > 1 && chosen.plan.has_cheap_zero {
+        if demand.fits > 1 && chosen.plan.has_cheap_zero && !dataset.has_terms() {
             chosen = job(Demand { with_zero: true, ..demand }).unwrap_or(chosen);
         }
-        dataset.set_streamed(chosen.allotment.is_streamed)?;
         Ok(chosen)
     }
 
+    fn budget(
+        estimator: &Estimator,
+        dataset: &Dataset,
+        expansion: Expansion,
+        test_rows: usize,
+    ) -> (Shape, Budget) {
+        let shape = shape_of(
+            dataset,
+            expansion,
+            estimator.loss,
+            dataset.rows().saturating_sub(test_rows).max(1),
+        );
+        let budget = Budget::new(
+            estimator,
+            dataset,
+            &shape,
+            if test_rows > 0 { test_rows } else { dataset.rows() },
+        );
+        (shape, budget)
+    }
+
     /// Takes up `rows`, which are those for training and this many `folds`.
-    pub(crate) fn on(self, rows: Subset<'a>, folds: usize) -> Training<'a> {
+    pub(crate) fn on(&self, rows: Subset<'a>, folds: usize) -> Result<Training<'a>, FitError> {
+        if rows.dataset().has_terms() {
+            return self.with_terms_from(&rows, &rows, folds, None);
+        }
+        Ok(self.clone().train(rows, folds, ChosenTerms::default(), Expansion::default()))
+    }
+
+    /// The same, with terms that are learnt from the `teaching` rows alone, to suit `lambda`.
+    fn with_terms_from(
+        &self,
+        teaching: &Subset,
+        rows: &Subset<'a>,
+        folds: usize,
+        lambda: Option<f64>,
+    ) -> Result<Training<'a>, FitError> {
+        let Self { estimator, demand, test_rows, folds_kept, .. } = *self;
+        let dataset = rows.dataset();
+        let sharers = 1 + folds_kept.max(folds.min(1));
+        let budget =
+            Self::budget(estimator, dataset, Expansion::default(), test_rows).1.shared(sharers);
+        budget.require(ChosenTerms::pilot_bytes(teaching))?;
+        let terms = ChosenTerms::learn(teaching, estimator.loss, lambda)?;
+        if dataset.schema().features() + terms.scales.len() == 0 {
+            return Err(DataError::NoFeatures.into());
+        }
+        let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
+        let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };
+        let (rows, expansion) = rows.expanded(&terms.terms, &terms.scales, room)?;
+        let job =
+            Self::plan_with(estimator, dataset, demand, test_rows, Some((sharers, expansion)))?;
+        Ok(Self { folds_kept, ..job }.train(rows, folds, terms, expansion))
+    }
+
+    fn train(
+        self,
+        rows: Subset<'a>,
+        folds: usize,
+        terms: ChosenTerms,
+        expansion: Expansion,
+    ) -> Training<'a> {
         let mut view = View::of(Arc::new(DatasetRows::new(
             rows.clone(),
+            expansion,
             self.estimator.loss,
             folds,
             self.allotment.workers,
         )));
-        if view.shape().values() > CACHED_VALUES {
+        if view.shape().values() > CACHED_VALUES && !rows.dataset().has_terms() {
             view = view.sharing_passes();
         }
-        Training { job: self, rows, view }
+        Training { job: self, rows, view, terms }
     }
 }
 
@@ -104,7 +184,7 @@ impl<'a> Training<'a> {
         dataset: &'a Dataset<'a>,
         lambda: f64,
     ) -> Result<Self, FitError> {
-        Ok(Job::plan(estimator, dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0))
+        Job::plan(estimator, dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0)
     }
 
     /// A path on all the rows.
@@ -133,6 +213,7 @@ impl<'a> Training<'a> {
             bias_only: whole.path.bias_only(),
             huber_delta: whole.huber_delta,
             descent: descent.as_ref(),
+            terms: &self.terms,
         };
         Ok(Fitted { model: Model::new(self.job.estimator, &self.rows, learnt)?, descent })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use risk_core::LossKind;
-use risk_data::{Batch, Column, DataError, Dataset, SparseRows, Subset};
+use risk_data::{Batch, Column, DataError, Dataset, Expansion, SparseRows, Subset};
 use risk_grad::{Block, GradError, Rows, Shape, Sparse};
 
 use crate::target::output_names;
@@ -14,9 +14,15 @@ pub(super) struct DatasetRows<'a> {
     pub(super) workers: usize,
 }
 
-/// The shape of `rows` of the rows of `dataset`, but for their typical values.
-pub(super) fn shape_of(dataset: &Dataset, loss: LossKind, rows: usize) -> Shape {
+/// The shape of `rows` of the rows of `dataset` with this `expansion`, but for their typical values.
+pub(super) fn shape_of(
+    dataset: &Dataset,
+    expansion: Expansion,
+    loss: LossKind,
+    rows: usize,
+) -> Shape {
     let schema = dataset.schema();
+    let values = if schema.sparse.is_empty() { expansion.values } else { dataset.sparse_values() };
     let holed = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
     Shape {
         rows,
@@ -24,9 +30,8 @@ pub(super) fn shape_of(dataset: &Dataset, loss: LossKind, rows: usize) -> Shape 
         numbers: schema.lifted.len() + schema.numbers().count(),
         holed: holed.map(|(number, _)| schema.lifted.len() + number).collect(),
         levels: schema.texts().map(Column::width).collect(),
-        sparse: schema.sparse.len(),
-        sparse_values: (dataset.sparse_values() as f64 * rows as f64 / dataset.rows() as f64)
-            as usize,
+        sparse: schema.sparse.len() + expansion.features,
+        sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
         classes: dataset.class_values(),
         typical: Vec::new(),
@@ -35,9 +40,17 @@ pub(super) fn shape_of(dataset: &Dataset, loss: LossKind, rows: usize) -> Shape 
 
 impl<'a> DatasetRows<'a> {
     /// `rows`, which are those for training and this many `folds`.
-    pub(super) fn new(rows: Subset<'a>, loss: LossKind, folds: usize, workers: usize) -> Self {
-        let mut shape =
-            Shape { parts: folds as u16 + 1, ..shape_of(rows.dataset(), loss, rows.rows()) };
+    pub(super) fn new(
+        rows: Subset<'a>,
+        expansion: Expansion,
+        loss: LossKind,
+        folds: usize,
+        workers: usize,
+    ) -> Self {
+        let mut shape = Shape {
+            parts: folds as u16 + 1,
+            ..shape_of(rows.dataset(), expansion, loss, rows.rows())
+        };
         let mut own = Self { rows, shape: Shape::default(), workers };
         let mut unseen = 0..own.blocks();
         // Rows that cannot be read now fail the first pass too.

@@ -5,14 +5,32 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::Tile;
 
+/// With an entry for one feature in this many, a matrix product is quicker than going entry by entry.
+const FILLED_SHARE: usize = 8;
+
 impl Tile<'_> {
+    /// The tile's dense part as one matrix or, if the rows are well filled, all of its `features`.
+    pub(crate) fn spelt_out(&self, features: usize) -> Vec<f64> {
+        let entries: usize =
+            (0..self.rows()).map(|row| self.codes(row).len() + self.sparse(row).0.len()).sum();
+        if FILLED_SHARE * entries < self.rows() * features {
+            return self.dense.concat();
+        }
+        let mut values = vec![0.0; self.rows() * features];
+        values
+            .chunks_exact_mut(features.max(1))
+            .enumerate()
+            .for_each(|(row, values)| self.write_features(row, values));
+        values
+    }
+
     /// Adds \[X 1\]ᵀ·diag(`factors`)·\[X 1\] to the lower triangle of `sums`, which is stored row by row.
-    /// `dense` is the tile's dense part as one matrix.
+    /// `dense` is from [`spelt_out`](Self::spelt_out).
     pub(crate) fn add_sandwich(&self, dense: &[f64], factors: &[f64], sums: &mut [f64]) {
         let size = sums.len().isqrt();
-        let width = self.dense_width();
+        let width = dense.len() / self.rows().max(1);
         let mut weighted = Vec::with_capacity(dense.len());
-        for (row, factor) in self.dense.iter().zip(factors) {
+        for (row, factor) in dense.chunks_exact(width.max(1)).zip(factors) {
             weighted.extend(row.iter().map(|value| factor * value));
         }
         let [plain, scaled] = [dense, &weighted]

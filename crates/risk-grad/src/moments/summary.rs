@@ -9,6 +9,9 @@ use crate::statistics::Statistic;
 use crate::vector::add_scaled;
 use crate::{GradError, Portion, Shape};
 
+/// More than a table has columns.
+const MOST_RANGES: usize = 1 << 18;
+
 /// The mean and standard deviation (divisor n) of each of the p = d + m columns of \[X Y\].
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnSummary {
@@ -20,6 +23,8 @@ pub struct ColumnSummary {
     pub means: Array1<f64>,
     /// The standard deviations. A feature whose range is at most 16 ε of its size has exactly zero.
     pub deviations: Array1<f64>,
+    /// The least and the greatest value of each number. With many other features, not all of those follow.
+    pub ranges: Vec<[f64; 2]>,
 }
 
 impl ColumnSummary {
@@ -46,6 +51,13 @@ impl ColumnSummary {
             weight: columns.weight,
             means: columns.means.iter().map(|mean| mean.rounded()).collect(),
             deviations: deviations.collect(),
+            ranges: columns
+                .least
+                .iter()
+                .zip(&columns.greatest)
+                .take(MOST_RANGES)
+                .map(|(&least, &greatest)| [least, greatest])
+                .collect(),
         }
     }
 }

@@ -61,7 +61,7 @@ impl Statistic for FullHessian<'_> {
         let mut hessians = Vec::new();
         rows.in_tiles_of(span(outputs), rows.selection, |tile| {
             row_hessians(&*self.loss, &models, tile, &mut hessians);
-            let dense = tile.dense.concat();
+            let dense = tile.spelt_out(self.model.features());
             for ((k, l), block) in Self::pairs(outputs).zip(&mut *blocks) {
                 let factors: Vec<f64> = hessians[k * outputs + l..]
                     .iter()

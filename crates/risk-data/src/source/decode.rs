@@ -12,10 +12,10 @@ const MALFORMED: u8 = 0xff;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A file's text, as UTF-8 that has yet to be checked.
-pub(super) struct Text {
-    pub(super) bytes: Box<dyn Read + Send>,
+pub(crate) struct Text {
+    pub(crate) bytes: Box<dyn Read + Send>,
     /// The name of the encoding that it was decoded from.
-    pub(super) encoding: &'static str,
+    pub(crate) encoding: &'static str,
 }
 
 /// Decodes by the byte-order mark, or else by `label`, or else as UTF-8.
@@ -24,8 +24,7 @@ pub(super) fn decode(
     label: Option<&str>,
 ) -> Result<Text, DataError> {
     let named = label.map_or(Ok(UTF_8), |label| {
-        Encoding::for_label_no_replacement(label.as_bytes())
-            .ok_or_else(|| DataError::UnknownEncoding(label.to_owned()))
+        by_label(label).ok_or_else(|| DataError::UnknownEncoding(label.to_owned()))
     })?;
     let mut start = Vec::new();
     bytes.by_ref().take(3).read_to_end(&mut start)?;
@@ -40,6 +39,26 @@ pub(super) fn decode(
         ready: Cursor::default(),
     };
     Ok(Text { bytes: Box::new(decoded), encoding: encoding.name() })
+}
+
+/// The encoding of a standard label, or of one as Python or Windows spells it.
+fn by_label(label: &str) -> Option<&'static Encoding> {
+    let label = label.trim().to_ascii_lowercase().replace(['_', ' '], "-");
+    let label = label.trim_end_matches("-sig").trim_end_matches("-bom");
+    let joined = label.replace('-', "");
+    let standard = match &*joined {
+        "ansi" => "windows-1252",
+        "macroman" => "macintosh",
+        "cp932" | "shiftjis" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        "latin9" => "iso-8859-15",
+        _ => &joined.replace("utf16", "utf-16").replace("windows", "cp"),
+    };
+    [label, standard]
+        .into_iter()
+        .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
 }
 
 struct Decoded<R> {

@@ -1,0 +1,256 @@
+//! What each column does to the prediction, as a curve or as bars, and each pair as lines or a heat map.
+
+use maud::{Markup, html};
+use ndarray::{ArrayView2, s};
+use plotters::style::RGBColor;
+use risk_data::{Coded, LearntColumn};
+use risk_fit::{Effect, Grid, Model};
+
+use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
+use super::name;
+use crate::numbers::{counted, percent, significant};
+use crate::words;
+
+const DRAWN_COLUMNS: usize = 16;
+const DRAWN_PAIRS: usize = 8;
+
+/// The most characters of a name on an axis.
+const TITLE_LENGTH: usize = 36;
+
+pub fn section(model: &Model, effects: &[Effect]) -> Markup {
+    let (pairs, columns): (Vec<&Effect>, Vec<&Effect>) =
+        effects.iter().partition(|effect| effect.second.is_some());
+    let panels = |effects: &[&Effect], most: usize, what: &str| {
+        html! {
+            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect).figure()) } }
+            @if effects.len() > most { p.aside { "Not shown: " (counted(effects.len() - most, what)) "." } }
+        }
+    };
+    html! {
+        h2 { "What each column does" }
+        p {
+            "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
+            "The strongest come first. Grey shows where the rows are: trust an effect less where they are few."
+        }
+        (panels(&columns, DRAWN_COLUMNS, "weaker column"))
+        @if !pairs.is_empty() {
+            h2 { "Interactions" }
+            p { "What two columns add together, beyond their own effects above." }
+            (panels(&pairs, DRAWN_PAIRS, "weaker pair"))
+        }
+    }
+}
+
+struct Panel<'a> {
+    model: &'a Model,
+    effect: &'a Effect,
+    /// The output that it moves most.
+    output: usize,
+}
+
+impl<'a> Panel<'a> {
+    fn new(model: &'a Model, effect: &'a Effect) -> Self {
+        let output = effect.spreads.iter().position(|&spread| spread == effect.size()).unwrap_or(0);
+        Self { model, effect, output }
+    }
+
+    fn figure(&self) -> Markup {
+        let Effect { first, second, values, .. } = self.effect;
+        let values = values.slice(s![self.output, .., ..]);
+        let Some(second) = second else {
+            return if self.is_text(first) { self.bars() } else { self.curve() };
+        };
+        let is_few = |grid: &Grid| self.is_text(grid) || grid.cells.len() <= COLOURS.len();
+        match (self.is_text(first), self.is_text(second)) {
+            (true, true) => self.table(first, second, values),
+            (false, _) if is_few(second) => self.lines(first, second, values),
+            (_, false) if is_few(first) => self.lines(second, first, values.t()),
+            _ => self.heat_map(first, second, values),
+        }
+    }
+
+    fn curve(&self) -> Markup {
+        let Effect { first, values, .. } = self.effect;
+        let title = self.axis_title(first);
+        let mut chart = Chart::new(self.axis(first, &title), Axis::Linear("effect"));
+        chart.add(
+            Shape::Density(numbers(first).zip(first.shares.iter().copied()).collect()),
+            GREY,
+            "",
+        );
+        for ((own, output), colour) in values.outer_iter().zip(self.model.outputs()).zip(COLOURS) {
+            let points: Vec<(f64, f64)> = numbers(first).zip(own.iter().copied()).collect();
+            if points.len() <= 12 {
+                chart.add(Shape::Dots(points.clone()), colour, "");
+            }
+            chart.add(
+                Shape::Line(points),
+                colour,
+                &if values.len_of(ndarray::Axis(0)) > 1 { name(output) } else { String::new() },
+            );
+        }
+        chart.figure(&self.title(), &self.remark(false))
+    }
+
+    fn bars(&self) -> Markup {
+        let Effect { first, values, .. } = self.effect;
+        let values = values.slice(s![self.output, .., 0]);
+        let largest = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+        let commonest = first.shares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let hidden = self
+            .column(first)
+            .levels()
+            .len()
+            .saturating_sub(first.cells.iter().filter(|&&cell| cell != Coded::Missing).count());
+        self.framed(html! {
+            table.weights.levels {
+                thead { tr { th { "Level" } th { "Rows" } th { "Effect" } th {} } }
+                tbody { @for ((&cell, share), &value) in first.cells.iter().zip(&first.shares).zip(values) {
+                    @let width = 50.0 * value.abs() / largest;
+                    tr {
+                        th { bdi { (self.label(first, cell)) } }
+                        td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (percent(*share)) }
+                        td { (significant(value, 3)) }
+                        td.bar { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {} }
+                    }
+                } }
+            }
+            @if hidden > 0 { p.aside { "Not shown: " (counted(hidden, "rarer level")) "." } }
+        })
+    }
+
+    /// A line along the numbers of one column, for each of the commonest cells of the `other`.
+    fn lines(&self, along: &Grid, other: &Grid, values: ArrayView2<f64>) -> Markup {
+        let title = self.axis_title(along);
+        let mut chart = Chart::new(self.axis(along, &title), Axis::Linear("added effect"));
+        chart.add(
+            Shape::Density(numbers(along).zip(along.shares.iter().copied()).collect()),
+            GREY,
+            "",
+        );
+        let mut drawn: Vec<usize> = (0..other.cells.len()).collect();
+        drawn.sort_by(|&a, &b| other.shares[b].total_cmp(&other.shares[a]));
+        drawn.truncate(COLOURS.len());
+        drawn.sort_unstable();
+        for (cell, colour) in drawn.into_iter().zip(COLOURS) {
+            let label = format!(
+                "{} = {}",
+                name(self.column(other).name()),
+                self.label(other, other.cells[cell])
+            );
+            chart.add(
+                Shape::Line(numbers(along).zip(values.column(cell).iter().copied()).collect()),
+                colour,
+                &label,
+            );
+        }
+        chart.figure(&self.title(), &self.remark(true))
+    }
+
+    fn heat_map(&self, first: &Grid, second: &Grid, values: ArrayView2<f64>) -> Markup {
+        let titles = [first, second].map(|grid| self.axis_title(grid));
+        let mut chart = Chart::new(self.axis(first, &titles[0]), self.axis(second, &titles[1]));
+        let ([across, up], reach) = ([first, second].map(edges), self.reach(values));
+        for ((one, other), &value) in values.indexed_iter() {
+            chart.add(
+                Shape::Patch([(across[one], up[other]), (across[one + 1], up[other + 1])]),
+                shade(value / reach),
+                "",
+            );
+        }
+        chart.add(Shape::Specks(self.effect.rows.clone()), COLOURS[6], "");
+        chart.explain(shade(1.0), format!("adds {} or more", significant(reach, 2)));
+        chart.explain(shade(-1.0), format!("takes off {} or more", significant(reach, 2)));
+        chart.figure(&self.title(), &(self.remark(true) + " Dots are some of the rows."))
+    }
+
+    fn table(&self, first: &Grid, second: &Grid, values: ArrayView2<f64>) -> Markup {
+        if second.cells.len() > first.cells.len() {
+            return self.table(second, first, values.t());
+        }
+        let reach = self.reach(values);
+        self.framed(html! { table.levels {
+            thead { tr { th {} @for &cell in &second.cells { th { bdi { (self.label(second, cell)) } } } } }
+            tbody { @for (&cell, values) in first.cells.iter().zip(values.outer_iter()) { tr {
+                th { bdi { (self.label(first, cell)) } }
+                @for &value in values {
+                    @let RGBColor(red, green, blue) = shade(0.6 * (value / reach).clamp(-1.0, 1.0));
+                    td style={"background:rgb(" (red) "," (green) "," (blue) ")"} { (significant(value, 2)) }
+                }
+            } } }
+        } })
+    }
+
+    fn framed(&self, content: Markup) -> Markup {
+        html! { figure { figcaption { b { (self.title()) } span { (self.remark(true)) } } div.scroll { (content) } } }
+    }
+
+    /// The size of effect that gets the full colour. Corners with no rows must not set it.
+    fn reach(&self, values: ArrayView2<f64>) -> f64 {
+        values
+            .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
+            .min(3.0 * self.effect.size())
+    }
+
+    fn title(&self) -> String {
+        name(&words::effect_name(self.model, self.effect))
+    }
+
+    /// Its size and, if it `is_for_one` of several outputs, which.
+    fn remark(&self, is_for_one: bool) -> String {
+        let outputs = self.model.outputs();
+        let of = (is_for_one && outputs.len() > 1)
+            .then(|| format!(" for {}", name(&outputs[self.output])));
+        format!("Typically ±{}{}.", significant(self.effect.size(), 3), of.unwrap_or_default())
+    }
+
+    fn column(&self, grid: &Grid) -> &'a LearntColumn {
+        &self.model.encoding().columns[grid.column]
+    }
+
+    fn is_text(&self, grid: &Grid) -> bool {
+        matches!(self.column(grid), LearntColumn::Text { .. })
+    }
+
+    fn label(&self, grid: &Grid, cell: Coded) -> String {
+        match (cell, self.column(grid).clock()) {
+            (Coded::Level(level), _) => name(&self.column(grid).levels()[level].name),
+            (Coded::Number(days), Some(clock)) => clock.moment_at(days).to_string(),
+            (Coded::Number(number), None) => significant(number, 6),
+            (Coded::Missing | Coded::Unseen, _) => "(missing)".to_owned(),
+        }
+    }
+
+    fn axis_title(&self, grid: &Grid) -> String {
+        self.column(grid)
+            .name()
+            .chars()
+            .filter(|character| !character.is_control())
+            .take(TITLE_LENGTH)
+            .collect()
+    }
+
+    fn axis(&self, grid: &Grid, title: &'a str) -> Axis<'a> {
+        self.column(grid).clock().map_or(Axis::Linear(title), |clock| Axis::Dates(title, clock))
+    }
+}
+
+fn numbers(grid: &Grid) -> impl Iterator<Item = f64> {
+    grid.cells
+        .iter()
+        .filter_map(|cell| if let Coded::Number(number) = cell { Some(*number) } else { None })
+}
+
+/// The bounds between a grid's numbers, and its two ends.
+fn edges(grid: &Grid) -> Vec<f64> {
+    let numbers: Vec<f64> = numbers(grid).collect();
+    let between = numbers.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+    numbers.first().copied().into_iter().chain(between).chain(numbers.last().copied()).collect()
+}
+
+/// From orange at −1 through white to blue at 1.
+fn shade(strength: f64) -> RGBColor {
+    let RGBColor(red, green, blue) = COLOURS[usize::from(strength < 0.0)];
+    let mixed = |full: u8| (255.0 - strength.abs().min(1.0) * f64::from(255 - full)) as u8;
+    RGBColor(mixed(red), mixed(green), mixed(blue))
+}

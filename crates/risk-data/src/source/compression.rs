@@ -1,0 +1,68 @@
+//! gzip and zstd around any text.
+
+use std::io::{self, Cursor, Read};
+
+use flate2::read::MultiGzDecoder;
+
+use super::signature::{START_BYTES, Signature};
+use crate::DataError;
+
+pub(super) type Bytes = Box<dyn Read + Send>;
+
+/// The largest zstd window with no limit on memory, as a power of two: what `--long=31` writes.
+const MOST_WINDOW_BITS: u32 = 31;
+
+/// What `bytes` start with, and the same bytes again.
+pub(super) fn peek(mut bytes: Bytes) -> io::Result<(Signature, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(START_BYTES).read_to_end(&mut start)?;
+    Ok((Signature::of(&start), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// `bytes`, decompressed if they need to be, within a share of `memory`. Also says what they then hold.
+pub(super) fn expand(bytes: Bytes, memory: Option<usize>) -> Result<(Signature, Bytes), DataError> {
+    let expanded: Bytes = match peek(bytes)? {
+        (Signature::Gzip, bytes) => {
+            Box::new(Named { format: "gzip", inner: MultiGzDecoder::new(bytes) })
+        }
+        (Signature::Zstd, bytes) => {
+            let mut inner = zstd::Decoder::new(bytes)?;
+            inner.window_log_max(
+                memory.map_or(MOST_WINDOW_BITS, |bytes| (bytes / 3).ilog2().min(MOST_WINDOW_BITS)),
+            )?;
+            Box::new(Named { format: "zstd", inner })
+        }
+        plain => return Ok(plain),
+    };
+    match peek(expanded)? {
+        (Signature::Gzip | Signature::Zstd, _) => {
+            Err(DataError::UnreadFormat("a file that is compressed twice"))
+        }
+        (Signature::Binary(_), _) => {
+            Err(DataError::UnreadFormat("a compressed file that holds no text"))
+        }
+        text => Ok(text),
+    }
+}
+
+/// A decoder whose errors name its format.
+struct Named<R> {
+    format: &'static str,
+    inner: R,
+}
+
+impl<R: Read> Read for Named<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(buffer).map_err(|error| {
+            io::Error::other(match DataError::from(error) {
+                DataError::Io(error) if error.to_string().contains("too much memory") => {
+                    DataError::ExpandsPastMemory("the zstd window")
+                }
+                DataError::Io(error) if error.raw_os_error().is_none() => {
+                    DataError::damaged(self.format, error)
+                }
+                other => other,
+            })
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! A file, a folder or a stream, opened as what it holds.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::compression::{Bytes, expand};
+use super::decode::{Text, decode};
+use super::rereadable::{Rereadable, Watcher};
+use super::signature::Signature;
+use crate::{DataError, Format, ReadOptions};
+
+/// A file, a folder of parts, or a stream that holds a table.
+pub struct Input {
+    source: Source,
+    watcher: Option<Watcher>,
+    /// The format that its extension names.
+    pub(crate) named_format: Option<Format>,
+}
+
+enum Source {
+    File(File),
+    Folder(PathBuf),
+    Stream(Bytes),
+}
+
+pub(crate) enum Opened {
+    /// The start of a pass, and the file for further passes if there is one. A workbook's sheet
+    /// comes as comma-separated text.
+    Text { text: Text, file: Option<Rereadable>, is_sheet: bool },
+    #[cfg(feature = "parquet")]
+    Typed(super::typed::Typed),
+}
+
+impl Input {
+    /// The file at `path`, which may be a pipe, or the Parquet or Arrow parts in a folder.
+    ///
+    /// # Errors
+    /// If it cannot be opened.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, DataError> {
+        let path = path.as_ref();
+        let source = if path.is_dir() {
+            Source::Folder(path.to_owned())
+        } else if path.is_file() {
+            Source::File(File::open(path)?)
+        } else {
+            Source::Stream(Box::new(File::open(path)?))
+        };
+        Ok(Self { source, watcher: None, named_format: Format::of_name(path) })
+    }
+
+    /// Any stream, such as standard input. For a job of several passes it is first copied to an
+    /// unnamed temporary file.
+    pub fn from_reader(reader: impl Read + Send + 'static) -> Self {
+        Self { source: Source::Stream(Box::new(reader)), watcher: None, named_format: None }
+    }
+
+    /// Calls `progress` during every pass over a file, with how much is read and how much there is.
+    pub fn on_progress(self, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Arc::new(progress)), ..self }
+    }
+
+    pub(crate) fn opened(self, options: &ReadOptions) -> Result<Opened, DataError> {
+        let (bytes, file): (Bytes, _) = match self.source {
+            Source::Folder(path) => return open_folder(&path, options, self.watcher),
+            Source::Stream(stream) => (stream, None),
+            Source::File(file) => {
+                let file = Rereadable::new(file, options, self.watcher.clone())?;
+                (Box::new(file.at(0)), Some(file))
+            }
+        };
+        let (signature, bytes) = expand(bytes, options.budget())?;
+        let format = match (options.format, signature) {
+            (Some(format), _) | (None, Signature::Binary(format)) => format,
+            (None, Signature::Foreign(name)) => return Err(DataError::UnreadFormat(name)),
+            (None, Signature::Unknown) => self.named_format.unwrap_or(Format::Delimited),
+            (None, _) => Format::Delimited,
+        };
+        options.check_for(format)?;
+        if format.is_text() {
+            return Ok(Opened::Text {
+                text: decode(bytes, options.encoding.as_deref())?,
+                file,
+                is_sheet: false,
+            });
+        }
+        let file = file.map_or_else(|| copy_of(bytes), Ok)?;
+        match format {
+            #[cfg(feature = "xlsx")]
+            Format::Xlsx => {
+                let sheet = super::workbook::sheet_as_text(&file, options)?;
+                Ok(Opened::Text { text: sheet.text()?, file: Some(sheet), is_sheet: true })
+            }
+            #[cfg(feature = "parquet")]
+            Format::Parquet | Format::Arrow => {
+                Ok(Opened::Typed(super::typed::Typed::of_file(file, format, self.watcher)?))
+            }
+            _ => {
+                drop(file);
+                Err(DataError::NotBuiltIn(format))
+            }
+        }
+    }
+}
+
+fn copy_of(mut bytes: Bytes) -> Result<Rereadable, DataError> {
+    Rereadable::spilled(|write| {
+        let mut piece = Vec::new();
+        while bytes.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
+            write(&piece)?;
+            piece.clear();
+        }
+        Ok(())
+    })
+}
+
+#[cfg(feature = "parquet")]
+fn open_folder(
+    path: &Path,
+    options: &ReadOptions,
+    watcher: Option<Watcher>,
+) -> Result<Opened, DataError> {
+    let typed = super::typed::Typed::of_folder(path, watcher)?;
+    options.check_for(typed.format).map(|()| Opened::Typed(typed))
+}
+
+#[cfg(not(feature = "parquet"))]
+fn open_folder(_: &Path, _: &ReadOptions, _: Option<Watcher>) -> Result<Opened, DataError> {
+    Err(DataError::NotBuiltIn(Format::Parquet))
+}

@@ -1,0 +1,16 @@
+//! Where a table's bytes come from, and what kind of file they make.
+
+mod compression;
+mod decode;
+mod input;
+mod rereadable;
+mod signature;
+#[cfg(feature = "parquet")]
+pub(crate) mod typed;
+#[cfg(feature = "xlsx")]
+mod workbook;
+
+pub(crate) use decode::Text;
+pub use input::Input;
+pub(crate) use input::Opened;
+pub(crate) use rereadable::Rereadable;

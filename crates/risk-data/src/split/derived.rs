@@ -1,0 +1,133 @@
+//! Rows with features that some of them have decided: terms, and the parts of dates.
+
+use std::sync::Arc;
+
+use super::Subset;
+use crate::store::{Shelf, SparseRecord, SparseShelves};
+use crate::{CodedRow, DataError, Dataset, Encoder, Encoding, Origin, Terms};
+
+/// The size of the features that [`Subset::expanded`] made, over all of the dataset's rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Expansion {
+    /// The number of features.
+    pub features: usize,
+    /// The number of their values.
+    pub values: usize,
+    /// The bytes that are held: none if they went to a temporary file.
+    pub held_bytes: usize,
+    /// The bytes of the largest batch.
+    pub batch_bytes: usize,
+}
+
+impl<'a> Subset<'a> {
+    /// The same rows, whose batches have the features of `terms` as their sparse part, each times its
+    /// one of `scales`. Past about `room` bytes they go to a temporary file.
+    ///
+    /// # Errors
+    /// If the terms do not suit the dataset, or a temporary file fails.
+    pub fn expanded(
+        &self,
+        terms: &Terms,
+        scales: &[f64],
+        room: usize,
+    ) -> Result<(Self, Expansion), DataError> {
+        DataError::expect_size("scales", terms.features(), scales.len())?;
+        let schema = self.dataset().schema();
+        let encoder = Encoder::new(Encoding::unlearnt(schema, terms.clone())?)?;
+        let recoder = encoder.recoder(schema).ok_or(DataError::InvalidSetting {
+            name: "the terms",
+            expected: "of the dataset's columns of free text",
+        })?;
+        let (mut shelves, mut is_spilled) = (SparseShelves::new(false), false);
+        let (mut coded, mut record) = (CodedRow::default(), SparseRecord::default());
+        self.for_each_batch(0..self.batches(), |batch| {
+            record.clear();
+            record.starts.push(0);
+            for row in 0..batch.rows() {
+                recoder.code_row(batch, row, &mut coded);
+                encoder.expander().write(&mut coded, |feature, value| {
+                    record.indices.push(feature as u32);
+                    record.values.push(value * scales[feature]);
+                });
+                record.starts.push(record.values.len());
+            }
+            if !is_spilled && shelves.bytes().0 + 12 * record.values.len() > room {
+                (shelves, is_spilled) = (shelves.moved(true)?, true);
+            }
+            shelves.push(record.rows())
+        })?;
+        let (bytes, batch_bytes) = shelves.bytes();
+        let expansion = Expansion {
+            features: scales.len(),
+            values: shelves.values(),
+            held_bytes: if is_spilled { 0 } else { bytes },
+            batch_bytes,
+        };
+        let mut rows = self.clone();
+        rows.overlay.sparse = Some(Arc::new(shelves));
+        Ok((rows, expansion))
+    }
+
+    /// The dataset without the parts of dates whose cycles these rows do not cover twice, if it has any such.
+    ///
+    /// # Errors
+    /// If a temporary file fails.
+    pub fn without_uncovered_parts(&self) -> Result<Option<Dataset<'a>>, DataError> {
+        let is_kept = self.covered_columns()?;
+        if !is_kept.contains(&false) {
+            return Ok(None);
+        }
+        let mut dataset = self.dataset().clone();
+        // For each text column that stays, the levels that go before it.
+        let mut dropped = 0;
+        let texts = dataset
+            .schema
+            .columns
+            .iter()
+            .zip(&is_kept)
+            .filter(|(column, _)| column.levels.is_some());
+        let shifts: Vec<Option<u32>> = texts
+            .map(|(column, &is_kept)| {
+                dropped += if is_kept { 0 } else { column.width() as u32 };
+                is_kept.then_some(dropped)
+            })
+            .collect();
+        let mut shelf = Shelf::new(dataset.is_streamed());
+        self.for_each_batch(0..self.batches(), |batch| {
+            let codes = batch
+                .codes
+                .iter()
+                .zip(shifts.iter().cycle())
+                .filter_map(|(code, shift)| Some(code - (*shift)?));
+            shelf.push(&codes.collect::<Vec<u32>>())
+        })?;
+        dataset.overlay.codes = Some(Arc::new(shelf));
+        let mut is_kept = is_kept.into_iter();
+        Arc::make_mut(&mut dataset.schema).columns.retain(|_| is_kept.next() == Some(true));
+        Ok(Some(dataset))
+    }
+
+    /// For each column, whether it is anything but an uncovered part.
+    fn covered_columns(&self) -> Result<Vec<bool>, DataError> {
+        let mut span = None;
+        let is_covered = |(column, place): (&crate::Column, crate::Place)| {
+            match &column.origin {
+                Origin::Date(clock) => {
+                    let [mut first, mut last] = [f64::NAN; 2];
+                    self.for_each_row(|batch, row| {
+                        let days = batch.numbers[[row, place.own.start]];
+                        [first, last] = [first.min(days), last.max(days)];
+                        Ok::<(), DataError>(())
+                    })?;
+                    span = clock.at(first).zip(clock.at(last));
+                }
+                Origin::Part(part) => {
+                    return Ok(span.is_some_and(|(first, last)| part.is_covered(first, last)));
+                }
+                _ => {}
+            }
+            Ok(true)
+        };
+        self.dataset().schema().places().map(is_covered).collect()
+    }
+}

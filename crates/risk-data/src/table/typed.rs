@@ -1,0 +1,140 @@
+//! Turns the arrays of a Parquet or Arrow table into blocks. Text in them is read as any cell is.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+
+use super::block::{Block, EdgeRow};
+use super::cells::{read_cell, summarise};
+use super::looks::is_total_label;
+use super::pipeline;
+use super::plan::{CHUNK_BYTES, Kind, Plan};
+use crate::DataError;
+use crate::source::typed::{Typed, TypedCell, cells_of};
+use crate::text::shortened;
+
+/// Some rows of the arrays for each slot and then each kept column, and the position of the first in the table.
+struct Piece {
+    arrays: Arc<[ArrayRef]>,
+    rows: Range<usize>,
+    first: usize,
+}
+
+/// The rows in a piece.
+fn piece_rows(plan: &Plan) -> usize {
+    (CHUNK_BYTES / (8 * (plan.slots.len() + plan.kept.len()).max(1))).max(8)
+}
+
+fn columns(plan: &Plan) -> Vec<usize> {
+    plan.slots.iter().map(|&(column, _)| column).chain(plan.kept.iter().copied()).collect()
+}
+
+pub(super) fn head(table: &Typed, plan: &Plan) -> Result<Block, DataError> {
+    let Some(arrays) = table.pass(columns(plan), piece_rows(plan)).next_rows()? else {
+        return Ok(Block::default());
+    };
+    let rows = 0..arrays[0].len().min(piece_rows(plan));
+    convert(plan, Piece { arrays: arrays.into(), rows, first: 0 })
+}
+
+pub(super) fn for_each_block<E: From<DataError> + Send>(
+    table: &Typed,
+    plan: &Plan,
+    visit: impl FnMut(Block) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let (length, at_once) = (piece_rows(plan), plan.batch_bytes / CHUNK_BYTES);
+    let mut pass = Some(table.pass(columns(plan), at_once * length));
+    let (mut arrays, mut unread, mut first): (Arc<[ArrayRef]>, _, _) = (Arc::default(), 0..0, 0);
+    let next_batch = || {
+        while unread.is_empty() {
+            match pass.as_mut().map(|pass| pass.next_rows()).transpose() {
+                Ok(Some(Some(next))) => (unread, arrays) = (0..next[0].len(), next.into()),
+                Ok(_) => return Vec::new(),
+                Err(error) => {
+                    pass = None;
+                    return vec![Err(error)];
+                }
+            }
+        }
+        let pieces = (0..at_once).map_while(|_| {
+            let rows = unread.start..unread.end.min(unread.start + length);
+            unread.start = rows.end;
+            first += rows.len();
+            (!rows.is_empty())
+                .then(|| Ok(Piece { arrays: Arc::clone(&arrays), first: first - rows.len(), rows }))
+        });
+        pieces.collect()
+    };
+    pipeline::for_each_block(0, next_batch, |piece| convert(plan, piece), visit)
+}
+
+/// A row's line is its number, counted from 1.
+fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, DataError> {
+    let width = plan.slots.len();
+    let is_dropped = |line: usize| plan.dropped_rows.contains(&((first + line - 1) as u64));
+    let lines: Vec<usize> = (1..=rows.len()).filter(|&line| !is_dropped(line)).collect();
+    let mut block = Block { rows: lines.len(), lines: rows.len(), ..Block::default() };
+    let mut values = vec![0.0; lines.len() * width];
+    let cells_in = |position: usize| {
+        cells_of(&arrays[position])
+            .ok_or_else(|| DataError::NestedColumn(shortened(&plan.names[columns(plan)[position]])))
+    };
+    for (slot, &(_, kind)) in plan.slots.iter().enumerate() {
+        let own = values.iter_mut().skip(slot).step_by(width);
+        if let Some(numbers) = arrays[slot].as_primitive_opt::<Float64Type>()
+            && let numbers = &numbers.values()[rows.clone()]
+            && kind.is_number()
+            && lines.len() == rows.len()
+            && arrays[slot].null_count() == 0
+            && !numbers.iter().fold(false, |any, number| any | number.is_infinite())
+        {
+            own.zip(numbers).for_each(|(value, number)| *value = *number);
+            continue;
+        }
+        let cells = cells_in(slot)?;
+        for (value, &line) in own.zip(&lines) {
+            *value = match cells(rows.start + line - 1) {
+                TypedCell::Number(number) if is_plain(kind, number) => number,
+                TypedCell::Whole(number)
+                    if is_plain(kind, number as i64 as f64) && number as i64 as i128 == number =>
+                {
+                    number as i64 as f64
+                }
+                TypedCell::Moment(moment) if kind.is_date() && moment.civil().is_some() => {
+                    moment.packed()
+                }
+                cell => read_cell(plan, slot, cell.spelt().trim(), line, &mut block)?,
+            };
+        }
+    }
+    let kept = (width..arrays.len()).map(cells_in).collect::<Result<Vec<_>, _>>()?;
+    for line in lines.iter().filter(|_| plan.keeps_places) {
+        block
+            .kept
+            .extend(kept.iter().map(|cells| cells(rows.start + line - 1).spelt().into_owned()));
+        block.places.push((*line, 0..0));
+    }
+    block.values = values;
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || summarise(plan, &mut block),
+    );
+    let edge = |row: usize| {
+        let values = block.slots_of(row, width).to_vec();
+        let is_labelled = block.levels.iter().any(|(&slot, levels)| {
+            !values[slot].is_nan()
+                && is_total_label(&levels.levels[values[slot] as usize].first.value)
+        });
+        EdgeRow { line: lines[row], offset: (first + lines[row] - 1) as u64, values, is_labelled }
+    };
+    block.edges = lines.len().checked_sub(1).map(|last| [edge(0), edge(last)]);
+    Ok(block)
+}
+
+/// Whether a slot of this `kind` takes `number` as it is.
+fn is_plain(kind: Kind, number: f64) -> bool {
+    number.is_finite() && (kind.is_number() || (kind == Kind::Weight && number >= 0.0))
+}

@@ -1,0 +1,139 @@
+//! The functions of one column that terms are made of.
+
+use serde::{Deserialize, Serialize};
+
+/// How far knots lean towards the ends of a column's range, where effects often turn sharply.
+const LEAN: f64 = 0.8;
+
+/// A column, with its functions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Axis {
+    /// The column's name.
+    pub column: String,
+    /// Its functions. All are zero at a missing cell.
+    pub basis: Basis,
+}
+
+/// The functions of an [`Axis`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Basis {
+    /// One function: the number less its `centre`.
+    Line {
+        /// The training mean.
+        centre: f64,
+    },
+    /// A hierarchical quadratic spline in the position p, which runs from 0 to 1 in equal steps from
+    /// knot to knot, and stays there beyond them.
+    ///
+    /// Function 0 is 2p − 1. Depth d ≥ 1 cuts the range into 2ᵈ⁻¹ pieces, each with an arch 1 − u² for u
+    /// from −1 to 1 across it. So a value has one function at each depth that is not zero.
+    Spline {
+        /// In rising order.
+        knots: Vec<f64>,
+    },
+    /// An indicator of each level.
+    Levels {
+        /// Their names.
+        levels: Vec<String>,
+    },
+}
+
+impl Axis {
+    pub(super) fn name_of(&self, function: usize) -> String {
+        match &self.basis {
+            Basis::Line { .. } => self.column.clone(),
+            Basis::Spline { .. } => format!("{}:curve{function}", self.column),
+            Basis::Levels { levels } => format!("{}={}", self.column, levels[function]),
+        }
+    }
+}
+
+impl Basis {
+    /// The depth at which a spline has 32 functions.
+    pub const MOST_DEPTH: u32 = 5;
+
+    /// A spline with knots near the quantiles of `values`, unless they are all the same. A value that
+    /// stands n times counts as √n, so that a common one leaves knots for the rest.
+    pub fn spline_through(mut values: Vec<f64>) -> Option<Self> {
+        const INTERVALS: usize = 1 << Basis::MOST_DEPTH;
+        values.sort_unstable_by(f64::total_cmp);
+        let (mut knots, mut ranks, mut passed) = (Vec::new(), Vec::new(), 0.0);
+        for same in values.chunk_by(f64::eq) {
+            let weight = (same.len() as f64).sqrt();
+            knots.push(same[0]);
+            ranks.push(passed + weight / 2.0);
+            passed += weight;
+        }
+        if let [first, .., last] = ranks[..]
+            && knots.len() > INTERVALS + 1
+        {
+            let knot = |step: usize| {
+                let even = step as f64 / INTERVALS as f64;
+                let share =
+                    (1.0 - LEAN) * even + LEAN * (1.0 - (std::f64::consts::PI * even).cos()) / 2.0;
+                let below = ranks.partition_point(|&rank| rank < first + share * (last - first));
+                knots[below.min(knots.len() - 1)]
+            };
+            knots = (0..=INTERVALS).map(knot).collect();
+            knots.dedup();
+        }
+        (knots.len() > 1).then_some(Self::Spline { knots })
+    }
+
+    /// The depth past which its knots show no more detail.
+    pub fn depth(&self) -> u32 {
+        match self {
+            Self::Spline { knots } => {
+                knots.len().saturating_sub(1).next_power_of_two().ilog2().min(Self::MOST_DEPTH)
+            }
+            _ => 0,
+        }
+    }
+
+    /// The number of functions down to `depth`.
+    pub fn functions(&self, depth: u32) -> usize {
+        match self {
+            Self::Levels { levels } => levels.len(),
+            _ => 1 << depth.min(self.depth()),
+        }
+    }
+
+    /// The depth of a `function`. Only a spline's is ever above 0.
+    pub fn depth_of(&self, function: usize) -> u32 {
+        if matches!(self, Self::Spline { .. }) { usize::BITS - function.leading_zeros() } else { 0 }
+    }
+
+    /// Where `value` lies among a spline's knots, from 0 to 1.
+    pub fn position(&self, value: f64) -> Option<f64> {
+        let Self::Spline { knots } = self else { return None };
+        let below =
+            knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
+        let share = ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0);
+        Some((below as f64 + share) / (knots.len() - 1) as f64)
+    }
+
+    /// Calls `emit` with each function that may not be zero at `value`, in order, and what it is there.
+    #[inline]
+    pub fn at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
+        if let Self::Line { centre } = self {
+            return emit(0, value - centre);
+        }
+        let Some(position) = self.position(value) else { return };
+        emit(0, 2.0 * position - 1.0);
+        for pieces in (0..self.depth()).map(|above| 1_u32 << above) {
+            let place = position * f64::from(pieces);
+            let piece = (place as u32).min(pieces - 1);
+            let across = 2.0 * (place - f64::from(piece)) - 1.0;
+            // The one arch that every value has is centred, so that a product with it is no main effect.
+            let centre = if pieces == 1 { 2.0 / 3.0 } else { 0.0 };
+            emit((pieces + piece) as usize, 1.0 - across * across - centre);
+        }
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        let Self::Spline { knots } = self else { return true };
+        knots.len() > 1 && knots.is_sorted_by(|a, b| a < b)
+    }
+}

@@ -1,0 +1,112 @@
+//! Features that are worked out from columns: curves, products and words. All are sparse.
+
+mod axis;
+mod expander;
+mod request;
+mod words;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DataError, limits};
+pub use axis::{Axis, Basis};
+pub use expander::Expander;
+pub(crate) use expander::Values;
+pub use request::{Pick, TermRequest};
+pub use words::{Word, WordColumn};
+
+/// The features that follow a model's columns: those of each term in turn, and then the words.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    /// The curves and the products.
+    pub terms: Vec<Term>,
+    /// The columns of free text.
+    pub words: Vec<WordColumn>,
+}
+
+/// A curve of one column, or the products of the functions of two.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Term {
+    /// The column of a curve, or the first of a product.
+    pub first: Axis,
+    /// The second column of a product.
+    pub second: Option<Axis>,
+    /// The most that the [depths](Basis::depth_of) of a feature's functions add up to.
+    pub depth: u32,
+}
+
+impl Term {
+    /// For each function of the first axis in turn, how many of the second's it is multiplied by.
+    pub(crate) fn partners(&self) -> impl Iterator<Item = usize> {
+        let basis = &self.first.basis;
+        (0..basis.functions(self.depth)).map(|function| {
+            self.second
+                .as_ref()
+                .map_or(1, |second| second.basis.functions(self.depth - basis.depth_of(function)))
+        })
+    }
+
+    /// The number of its features.
+    pub fn width(&self) -> usize {
+        self.partners().sum()
+    }
+
+    /// Each feature's function of the first axis and of the second, which is 0 for a curve.
+    pub fn functions(&self) -> impl Iterator<Item = [usize; 2]> {
+        self.partners()
+            .enumerate()
+            .flat_map(|(first, partners)| (0..partners).map(move |second| [first, second]))
+    }
+
+    /// Its one or two axes.
+    pub fn axes(&self) -> impl Iterator<Item = &Axis> {
+        std::iter::once(&self.first).chain(&self.second)
+    }
+
+    /// Checks that it can be worked out, and is within the limit.
+    ///
+    /// # Errors
+    /// [`DataError::InvalidSetting`] or [`DataError::TermTooWide`].
+    pub fn check(&self) -> Result<(), DataError> {
+        let is_valid =
+            self.depth <= Basis::MOST_DEPTH && self.axes().all(|axis| axis.basis.is_valid());
+        DataError::require("a term", is_valid, "at most 5 deep, with knots that rise")?;
+        if self.width() > limits::TERM_FEATURES {
+            return Err(DataError::TermTooWide(
+                self.axes().map(|axis| crate::text::shortened(&axis.column)).collect(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Terms {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty() && self.words.is_empty()
+    }
+
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        self.terms.iter().map(Term::width).sum::<usize>()
+            + self.words.iter().map(|column| column.words.len()).sum::<usize>()
+    }
+
+    pub(crate) fn feature_names(&self) -> impl Iterator<Item = String> {
+        let terms = self.terms.iter().flat_map(|term| {
+            term.functions().map(|functions| {
+                let names: Vec<String> = term
+                    .axes()
+                    .zip(functions)
+                    .map(|(axis, function)| axis.name_of(function))
+                    .collect();
+                names.join(" × ")
+            })
+        });
+        let words = self.words.iter().flat_map(|column| {
+            column.words.iter().map(|word| format!("{}~{}", column.name, word.text))
+        });
+        terms.chain(words)
+    }
+}

@@ -1,0 +1,94 @@
+//! The terms that a caller asks for.
+
+use crate::text::shortened;
+use crate::{DataError, Schema, find_names};
+
+/// Which columns, or pairs of them, get a term.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Pick<T> {
+    /// These always do.
+    pub named: Vec<T>,
+    /// Whether others do too, if the training rows show that they help.
+    pub auto: bool,
+}
+
+impl<T> Pick<T> {
+    /// Whichever help.
+    pub const AUTO: Self = Self { named: Vec::new(), auto: true };
+
+    fn is_empty(&self) -> bool {
+        self.named.is_empty() && !self.auto
+    }
+
+    fn try_map<U>(&self, map: impl Fn(&T) -> Result<U, DataError>) -> Result<Pick<U>, DataError>
+    where
+        U: Ord,
+    {
+        let mut named = self.named.iter().map(map).collect::<Result<Vec<U>, _>>()?;
+        named.sort_unstable();
+        named.dedup();
+        Ok(Pick { named, auto: self.auto })
+    }
+}
+
+/// Curves and products, of columns that are given by name or by position among the features.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TermRequest<C = String> {
+    /// The numbers whose effect is a curve.
+    pub smooth: Pick<C>,
+    /// The pairs of columns whose effects depend on each other.
+    pub interact: Pick<[C; 2]>,
+}
+
+impl<C> TermRequest<C> {
+    /// Whether it asks for nothing.
+    pub fn is_empty(&self) -> bool {
+        self.smooth.is_empty() && self.interact.is_empty()
+    }
+}
+
+impl TermRequest {
+    pub(crate) fn checked(self, schema: &Schema) -> Result<Self, DataError> {
+        DataError::require(
+            "curves and products",
+            self.is_empty() || schema.sparse.is_empty(),
+            "of columns, not of sparse features",
+        )?;
+        self.positions(schema, true).map(|_| self)
+    }
+
+    /// Unless `is_strict`, a column that is gone is passed over, as a part of a date may be.
+    pub(crate) fn positions(
+        &self,
+        schema: &Schema,
+        is_strict: bool,
+    ) -> Result<TermRequest<usize>, DataError> {
+        let names: Vec<&str> = schema.columns.iter().map(|column| &*column.name).collect();
+        let find = |name: &String| match find_names(&names, &[name]) {
+            Ok(found) => Ok(found[0]),
+            Err(_) if !is_strict => Ok(usize::MAX),
+            Err(DataError::UnknownColumns { suggestion, available, .. }) => {
+                Err(DataError::NotAFeature { name: shortened(name), suggestion, available })
+            }
+            Err(other) => Err(other),
+        };
+        let mut smooth = self.smooth.try_map(|name| match find(name)? {
+            column if schema.columns.get(column).is_some_and(|column| column.levels.is_some()) => {
+                Err(DataError::NotSmoothable(shortened(name)))
+            }
+            column => Ok(column),
+        })?;
+        let mut interact = self.interact.try_map(|[first, second]| {
+            let [first, second] = [find(first)?, find(second)?];
+            DataError::require(
+                "the columns of a product",
+                first != second || !is_strict,
+                "different",
+            )?;
+            Ok([first.min(second), first.max(second)])
+        })?;
+        smooth.named.retain(|&column| column != usize::MAX);
+        interact.named.retain(|pair| !pair.contains(&usize::MAX));
+        Ok(TermRequest { smooth, interact })
+    }
+}

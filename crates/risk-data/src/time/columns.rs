@@ -1,0 +1,153 @@
+//! A table's date columns, turned into a trend and the levels of their cycles.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::DateTime;
+
+use super::{Clock, DateOrder, DatePart, Moment};
+use crate::store::Store;
+use crate::{Column, DataError, Origin, Schema};
+
+/// How the values in one cell of every row run.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Timeline {
+    last: f64,
+    rises: bool,
+    falls: bool,
+    pub(crate) first_hole: Option<usize>,
+}
+
+impl Timeline {
+    pub(crate) fn of(store: &Store, cell: usize) -> Result<Self, DataError> {
+        let mut line = Self { last: f64::NAN, rises: false, falls: false, first_hole: None };
+        store.for_each_cell(cell, |row, time| {
+            line.rises |= time > line.last;
+            line.falls |= time < line.last;
+            if time.is_nan() {
+                line.first_hole.get_or_insert(row);
+            } else {
+                line.last = time;
+            }
+        })?;
+        Ok(line)
+    }
+
+    /// Whether they only rise, or only fall.
+    pub(crate) fn is_sorted(self) -> bool {
+        self.rises != self.falls
+    }
+}
+
+/// One date column, and what its moments show.
+struct Dates {
+    cell: usize,
+    clock: Clock,
+    parts: Vec<DatePart>,
+}
+
+impl Dates {
+    fn survey(store: &Store, cell: usize, order: Option<DateOrder>) -> Result<Self, DataError> {
+        let mut zones: BTreeMap<i32, usize> = BTreeMap::new();
+        let mut span: Option<[DateTime; 2]> = None;
+        // A bit for each level of each part, and for each day of the month.
+        let (mut seen, mut days) = ([0_u32; 3], 0_u32);
+        store.for_each_cell(cell, |_, slot| {
+            let Some(moment) = Moment::unpacked(slot) else { return };
+            moment.offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
+            let Some(time) = moment.civil() else { return };
+            span = Some(span.map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]));
+            seen.iter_mut().zip(DatePart::ALL).for_each(|(seen, part)| *seen |= 1 << part.of(time));
+            days |= 1 << time.day().min(28);
+        })?;
+        let mut offsets: Vec<i32> = zones.keys().copied().collect();
+        offsets.sort_by_key(|offset| std::cmp::Reverse(zones[offset]));
+        // The weekday of a monthly figure means nothing.
+        let is_telling = |&(part, seen): &(DatePart, u32)| {
+            seen.count_ones() > 1
+                && (part != DatePart::Weekday || days.count_ones() > 1)
+                && span.is_some_and(|[first, last]| part.is_covered(first, last))
+        };
+        let parts =
+            DatePart::ALL.into_iter().zip(seen).filter(is_telling).map(|(part, _)| part).collect();
+        Ok(Self { cell, clock: Clock { order, offsets }, parts })
+    }
+}
+
+/// Where a row's next code comes from.
+enum CodeSource {
+    /// The row's own code at this position, moved by so many levels.
+    Text { position: usize, shift: u32 },
+    /// A part of the date column at this position, with the code of each level and then of a hole.
+    Part { date: usize, part: DatePart, codes: Vec<u32> },
+}
+
+/// Turns the moments in each date column of `schema` into its trend, and adds its parts after it.
+/// So too for the `other` cell, which gets no parts.
+pub(crate) fn expand_dates(
+    schema: &mut Schema,
+    store: &mut Store,
+    order: Option<DateOrder>,
+    other: Option<usize>,
+) -> Result<(), DataError> {
+    let (mut all_dates, mut sources) = (Vec::new(), Vec::new());
+    let [mut numbers, mut texts] = [0; 2];
+    let [mut levels, mut added] = [0; 2];
+    for mut column in std::mem::take(&mut schema.columns) {
+        let mut parts = Vec::new();
+        if let Origin::Date(clock) = &mut column.origin {
+            let dates = Dates::survey(store, numbers, order)?;
+            clock.clone_from(&dates.clock);
+            for &part in &dates.parts {
+                let own = part_column(&column, part);
+                let position = |name: &&str| {
+                    own.levels.iter().flatten().take_while(|level| level != name).count()
+                };
+                let positions = part.levels().iter().map(position).chain([part.levels().len()]);
+                let codes = positions.map(|position| (levels + added + position) as u32).collect();
+                sources.push(CodeSource::Part { date: all_dates.len(), part, codes });
+                added += own.width();
+                parts.push(own);
+            }
+            all_dates.push(dates);
+        }
+        if column.levels.is_some() {
+            sources.push(CodeSource::Text { position: texts, shift: added as u32 });
+            texts += 1;
+            levels += column.width();
+        } else {
+            numbers += 1;
+        }
+        schema.columns.push(column);
+        schema.columns.append(&mut parts);
+    }
+    if added > 0 {
+        store.rebuild_codes(|batch, row, codes| {
+            codes.extend(sources.iter().map(|source| match source {
+                CodeSource::Text { position, shift } => batch.codes_of(row)[*position] + shift,
+                CodeSource::Part { date, part, codes } => {
+                    let Dates { cell, clock, .. } = &all_dates[*date];
+                    let time = Moment::unpacked(batch.numbers[[row, *cell]])
+                        .and_then(|moment| clock.local(moment));
+                    codes[time.map_or(codes.len() - 1, |time| part.of(time))]
+                }
+            }));
+        })?;
+    }
+    all_dates.extend(other.map(|cell| Dates::survey(store, cell, order)).transpose()?);
+    all_dates.iter().try_for_each(|Dates { cell, clock, .. }| {
+        store.map_cells(*cell, |slot| {
+            Moment::unpacked(slot).map_or(f64::NAN, |moment| clock.trend(moment))
+        })
+    })
+}
+
+fn part_column(date: &Column, part: DatePart) -> Column {
+    let mut levels: Vec<String> = part.levels().iter().map(|&level| level.to_owned()).collect();
+    levels.sort();
+    Column {
+        name: format!("{}.{}", date.name, part.name()),
+        levels: Some(levels),
+        has_missing: date.has_missing,
+        origin: Origin::Part(part),
+    }
+}

@@ -1,0 +1,282 @@
+//! The terms that a request allows, and which of them the residuals speak for.
+
+use rayon::prelude::*;
+use risk_data::{Axis, Basis, DataError, LearntColumn, Term, TermRequest};
+
+use super::pilot::Pilot;
+use super::sample::Sample;
+use super::screen::{Binned, evidence_for};
+
+/// The depth of a curve's first band, and the most that a product's depths add up to.
+pub(super) const FIRST_DEPTH: u32 = 3;
+
+/// The depth of a number's functions for each of more than two levels.
+const DEPTH_BY_LEVEL: u32 = 2;
+
+/// What each further depth multiplies a function by: for a curve, and within a product. This is the
+/// roughness penalty, since a function half as wide then costs four times as much, or 2.6 times.
+const CURVE_DECAY: f64 = 0.5;
+const PRODUCT_DECAY: f64 = 0.62;
+
+/// The most features that terms are found up to, and the share of them that curves may take.
+pub(super) const MOST_FEATURES: usize = 700;
+const CURVES_SHARE: f64 = 0.7;
+
+const PRODUCTS_IN_A_ROUND: usize = 5;
+
+/// Products are sought among this many columns, the strongest alone, and this many levels of each.
+const MOST_COLUMNS: usize = 48;
+const MOST_LEVELS: usize = 12;
+
+const CURVE_BINS: usize = 64;
+const PRODUCT_BINS: usize = 8;
+
+/// The log of the evidence that a curve needs, and a product. In a small sample a chance finding does
+/// more harm, so it must also beat the best of its rivals by chance.
+const CURVE_EVIDENCE: f64 = 1.0;
+const PRODUCT_EVIDENCE: f64 = 2.0;
+const SMALL_SAMPLE: f64 = 600.0;
+
+/// A term for the pilot to take up.
+pub(super) struct Offer {
+    pub(super) term: Term,
+    /// What each feature is multiplied by.
+    pub(super) shapes: Vec<f64>,
+    pub(super) variance: f64,
+}
+
+/// A column that varies.
+struct Prospect {
+    column: usize,
+    /// Its functions within a product that is found, and their bins.
+    axis: Axis,
+    coarse: Binned,
+    /// Its curve, with finer bins, if it may have one.
+    curve: Option<(Axis, Binned)>,
+    /// The evidence for its effect alone.
+    strength: f64,
+}
+
+pub(super) struct Candidates<'s> {
+    sample: &'s Sample,
+    request: &'s TermRequest<usize>,
+    /// One over each number's standard deviation.
+    inverse_spreads: Vec<f64>,
+    /// The strongest first.
+    prospects: Vec<Prospect>,
+}
+
+impl<'s> Candidates<'s> {
+    /// `pilot` is to have only its bias.
+    pub(super) fn new(sample: &'s Sample, request: &'s TermRequest<usize>, pilot: &Pilot) -> Self {
+        let inverse_spreads =
+            (0..sample.columns.len()).map(|column| sample.standardising(column).1).collect();
+        let mut candidates = Self { sample, request, inverse_spreads, prospects: Vec::new() };
+        let is_sought = |column: &usize| {
+            request.smooth.auto || request.interact.auto || request.smooth.named.contains(column)
+        };
+        let prospects = (0..sample.columns.len())
+            .into_par_iter()
+            .filter(is_sought)
+            .filter_map(|column| candidates.prospect(column, pilot));
+        candidates.prospects = prospects.collect();
+        candidates.prospects.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        candidates
+    }
+
+    fn prospect(&self, column: usize, pilot: &Pilot) -> Option<Prospect> {
+        let ruler = Basis::spline_through(self.sample.numbers(column).collect());
+        let axis = self.axis(column, MOST_LEVELS)?;
+        let coarse = Binned::new(self.sample, column, &axis, ruler.as_ref(), PRODUCT_BINS);
+        let has_curve = matches!(axis.basis, Basis::Spline { .. });
+        let curve = has_curve.then(|| {
+            (axis.clone(), Binned::new(self.sample, column, &axis, ruler.as_ref(), CURVE_BINS))
+        });
+        let Offer { term, shapes, .. } =
+            self.offer(Term { first: axis.clone(), second: None, depth: FIRST_DEPTH }, [column; 2]);
+        let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse, None);
+        Some(Prospect { column, axis, coarse, curve, strength })
+    }
+
+    /// The functions of `column`, with at most so many `levels`, unless it does not vary.
+    fn axis(&self, column: usize, levels: usize) -> Option<Axis> {
+        let learnt = &self.sample.columns[column];
+        let basis = if let LearntColumn::Text { levels: all, .. } = learnt {
+            let mut chosen: Vec<usize> = self
+                .sample
+                .frequent_levels(column)
+                .into_iter()
+                .take(levels)
+                .map(|(level, _)| level)
+                .collect();
+            chosen.sort_unstable();
+            Basis::Levels {
+                levels: Some(chosen)
+                    .filter(|chosen| chosen.len() > 1)?
+                    .into_iter()
+                    .map(|level| all[level].name.clone())
+                    .collect(),
+            }
+        } else {
+            let spline = Basis::spline_through(self.sample.numbers(column).collect())?;
+            // A curve through a trend says nothing of the time after it.
+            let is_smooth = self.request.smooth.named.contains(&column)
+                || (self.request.smooth.auto && learnt.clock().is_none());
+            if is_smooth && spline.depth() > 0 {
+                spline
+            } else {
+                Basis::Line { centre: self.sample.standardising(column).0 }
+            }
+        };
+        Some(Axis { column: learnt.name().to_owned(), basis })
+    }
+
+    fn product(&self, [first, second]: [Axis; 2], columns: [usize; 2]) -> Offer {
+        let has_many_levels =
+            |axis: &Axis| matches!(&axis.basis, Basis::Levels { levels } if levels.len() > 2);
+        let depth = if has_many_levels(&first) || has_many_levels(&second) {
+            DEPTH_BY_LEVEL
+        } else {
+            FIRST_DEPTH
+        };
+        self.offer(Term { first, second: Some(second), depth }, columns)
+    }
+
+    fn offer(&self, term: Term, columns: [usize; 2]) -> Offer {
+        let decay = if term.second.is_some() { PRODUCT_DECAY } else { CURVE_DECAY };
+        let unit = |(axis, column): (&Axis, usize)| {
+            if matches!(axis.basis, Basis::Line { .. }) {
+                self.inverse_spreads[column]
+            } else {
+                1.0
+            }
+        };
+        let units: f64 = term.axes().zip(columns).map(unit).product();
+        let shape = |functions: [usize; 2]| {
+            let depths = term
+                .axes()
+                .zip(functions)
+                .map(|(axis, function)| axis.basis.depth_of(function).saturating_sub(1));
+            units * decay.powi(depths.sum::<u32>() as i32)
+        };
+        // One that is too wide is refused before it is used.
+        let shapes =
+            if term.check().is_ok() { term.functions().map(shape).collect() } else { Vec::new() };
+        Offer { term, shapes, variance: 0.0 }
+    }
+
+    /// The terms that were asked for by name, but for those of a column that does not vary.
+    pub(super) fn named(&self) -> Result<Vec<Offer>, DataError> {
+        let is_named = |prospect: &&Prospect| self.request.smooth.named.contains(&prospect.column);
+        let curves = self
+            .prospects
+            .iter()
+            .filter(is_named)
+            .filter_map(|prospect| Some(self.curve(prospect, FIRST_DEPTH)?.0));
+        let product = |&columns: &[usize; 2]| {
+            Some(self.product(
+                [self.axis(columns[0], usize::MAX)?, self.axis(columns[1], usize::MAX)?],
+                columns,
+            ))
+        };
+        let offers = curves.chain(self.request.interact.named.iter().filter_map(product));
+        offers.map(|offer| offer.term.check().map(|()| offer)).collect()
+    }
+
+    fn curve<'p>(&self, prospect: &'p Prospect, depth: u32) -> Option<(Offer, &'p Binned)> {
+        let (axis, binned) = prospect.curve.as_ref()?;
+        let term = Term { first: axis.clone(), second: None, depth: depth.min(axis.basis.depth()) };
+        Some((self.offer(term, [prospect.column; 2]), binned))
+    }
+
+    /// New curves, and deeper forms of those that `pilot` has.
+    pub(super) fn curves(&self, pilot: &Pilot) -> Vec<Offer> {
+        let best_form = |prospect: &Prospect| {
+            let is_own =
+                |term: &&Term| term.second.is_none() && term.first.column == prospect.axis.column;
+            let known = pilot.terms().find(is_own).map_or(0, Term::width);
+            let forms = (FIRST_DEPTH..=Basis::MOST_DEPTH).filter_map(|depth| {
+                let (offer, binned) =
+                    self.curve(prospect, depth).filter(|(offer, _)| offer.shapes.len() > known)?;
+                let (gain, variance) =
+                    evidence_for(pilot, &offer.term, &offer.shapes, known, binned, None);
+                // Each further depth must earn its features.
+                Some((
+                    gain - CURVE_EVIDENCE * f64::from(depth - FIRST_DEPTH) / 2.0,
+                    offer.shapes.len() - known,
+                    Offer { variance, ..offer },
+                ))
+            });
+            forms.max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        let room = (CURVES_SHARE * self.most_features() as f64) as usize;
+        self.best(
+            self.prospects.par_iter().filter_map(best_form).collect(),
+            CURVE_EVIDENCE,
+            room.saturating_sub(pilot.features()),
+        )
+    }
+
+    /// The products with the most evidence that `pilot` lacks.
+    pub(super) fn products(&self, pilot: &Pilot) -> Vec<Offer> {
+        let strongest = &self.prospects
+            [..if self.request.interact.auto { self.prospects.len().min(MOST_COLUMNS) } else { 0 }];
+        let pairs: Vec<[&Prospect; 2]> = strongest
+            .iter()
+            .flat_map(|first| {
+                strongest
+                    .iter()
+                    .filter(|second| first.column < second.column)
+                    .map(move |second| [first, second])
+            })
+            .collect();
+        let screened = |pair: [&Prospect; 2]| {
+            let is_same = |term: &Term| {
+                term.axes().map(|axis| &axis.column).eq(pair.map(|prospect| &prospect.axis.column))
+            };
+            if pilot.terms().any(is_same) {
+                return None;
+            }
+            let offer = self.product(
+                pair.map(|prospect| prospect.axis.clone()),
+                pair.map(|prospect| prospect.column),
+            );
+            let (gain, variance) = evidence_for(
+                pilot,
+                &offer.term,
+                &offer.shapes,
+                0,
+                &pair[0].coarse,
+                Some(&pair[1].coarse),
+            );
+            Some((gain, offer.shapes.len(), Offer { variance, ..offer }))
+        };
+        let room = self.most_features().saturating_sub(pilot.features());
+        let mut offers =
+            self.best(pairs.into_par_iter().filter_map(screened).collect(), PRODUCT_EVIDENCE, room);
+        offers.truncate(PRODUCTS_IN_A_ROUND);
+        offers
+    }
+
+    /// Of offers with their evidence and their new features, those that have `enough`, as far as there is `room`.
+    fn best(
+        &self,
+        mut offers: Vec<(f64, usize, Offer)>,
+        enough: f64,
+        mut room: usize,
+    ) -> Vec<Offer> {
+        let enough = enough
+            + (offers.len().max(1) as f64).ln()
+                * (SMALL_SAMPLE / self.sample.rows() as f64).min(1.0);
+        offers.sort_by(|a, b| b.0.total_cmp(&a.0));
+        offers.retain(|(gain, features, _)| {
+            *gain > enough && room.checked_sub(*features).map(|left| room = left).is_some()
+        });
+        offers.into_iter().map(|(.., offer)| offer).collect()
+    }
+
+    /// Each output has weights of its own, so there is room for fewer features.
+    fn most_features(&self) -> usize {
+        MOST_FEATURES / (self.sample.outputs / 2).max(1)
+    }
+}

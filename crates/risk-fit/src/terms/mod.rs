@@ -1,0 +1,97 @@
+//! Which curves and products a fit gets, and how strongly each is held back.
+//!
+//! A pilot model on a sample of the fit's own rows takes each band of weights to be drawn with a
+//! variance of its own, and finds the variances that make the targets likeliest. Terms join it in
+//! rounds, as far as its residuals give evidence for them. The pilot only steers: its variances become
+//! the scales of the features, which the certified solvers then fit under the usual penalty.
+
+mod candidates;
+mod design;
+mod evidence;
+mod pilot;
+mod sample;
+mod screen;
+
+use risk_core::LossKind;
+use risk_data::{Subset, Terms, WordColumn};
+
+use crate::FitError;
+use candidates::Candidates;
+use pilot::Pilot;
+use sample::Sample;
+
+/// The rounds in which curves may join, and the later ones in which products may.
+const CURVE_ROUNDS: std::ops::Range<usize> = 0..3;
+const PRODUCT_ROUNDS: std::ops::Range<usize> = 1..5;
+
+/// The terms of one fit.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ChosenTerms {
+    pub(crate) terms: Terms,
+    /// What each feature is multiplied by, which sets the strength of its penalty.
+    pub(crate) scales: Vec<f64>,
+    /// The λ at which each term has the strength that the pilot found, if there was a pilot.
+    pub(crate) lambda: Option<f64>,
+}
+
+impl ChosenTerms {
+    /// Learns from `rows` alone. The strengths are to hold at `lambda`, or else at the λ that the
+    /// pilot finds for the columns themselves.
+    pub(crate) fn learn(
+        rows: &Subset,
+        loss: LossKind,
+        lambda: Option<f64>,
+    ) -> Result<Self, FitError> {
+        let words = WordColumn::learn_all(rows)?;
+        let request = rows.dataset().term_request();
+        if request.is_empty() {
+            let terms = Terms { terms: Vec::new(), words };
+            return Ok(Self { scales: vec![1.0; terms.features()], terms, lambda: None });
+        }
+        let sample = Sample::of(rows, loss, words)?;
+        let mut pilot = Pilot::start(&sample)?;
+        let candidates = Candidates::new(&sample, &request, &pilot);
+        for term in candidates.named()? {
+            pilot.add_named(term);
+        }
+        pilot.settle()?;
+        for round in 0..PRODUCT_ROUNDS.end {
+            let mut found = Vec::new();
+            if CURVE_ROUNDS.contains(&round) {
+                found = candidates.curves(&pilot);
+            }
+            // Curves come first, or a product would stand in for one.
+            if PRODUCT_ROUNDS.contains(&round) || found.is_empty() {
+                found.extend(candidates.products(&pilot));
+            }
+            if found.is_empty() {
+                break;
+            }
+            found.into_iter().for_each(|offer| pilot.add(offer));
+            pilot.refit()?;
+        }
+        Ok(pilot.finish(rows.rows(), lambda))
+    }
+
+    /// About the most bytes that [`learn`](Self::learn) holds for `rows`.
+    pub(crate) fn pilot_bytes(rows: &Subset) -> usize {
+        let (schema, request) = (rows.dataset().schema(), rows.dataset().term_request());
+        if request.is_empty() {
+            return 0;
+        }
+        let columns = schema.columns.len();
+        let named = 32 * request.smooth.named.len()
+            + pilot::MOST_NAMED_FEATURES * request.interact.named.len();
+        let found = if request.smooth.auto || request.interact.auto {
+            candidates::MOST_FEATURES.min(32 * columns * columns)
+        } else {
+            0
+        };
+        let features = (schema.features() + schema.vocabulary.words.len())
+            .min(design::MOST_OWN_FEATURES + design::MOST_WORDS)
+            + named
+            + found;
+        let outputs = schema.classes.as_ref().map_or(schema.targets.len(), Vec::len);
+        Sample::rows_of(rows) * (20 * columns + 48 * outputs + 100) + 8 * 5 * features * features
+    }
+}

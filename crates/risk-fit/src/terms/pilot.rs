@@ -1,0 +1,323 @@
+//! The pilot model, and its terms so far.
+
+use faer::Mat;
+use risk_core::Curvature;
+use risk_data::{Expander, Term, Terms};
+use risk_optim::OptimError;
+
+use super::ChosenTerms;
+use super::candidates::{FIRST_DEPTH, Offer};
+use super::design::{Design, Fixed};
+use super::evidence::{Band, Posterior};
+use super::sample::Sample;
+use crate::FitError;
+
+/// A named product with more features than this stays out of the pilot, and is held back as levels are.
+pub(super) const MOST_NAMED_FEATURES: usize = 400;
+
+/// A band with less freedom than this is dropped, unless it was asked for.
+const LEAST_FREEDOM: f64 = 0.15;
+
+/// Updates of the variances, and steps, for each Gram matrix.
+const UPDATES: usize = 4;
+const STEPS: usize = 3;
+
+/// Gram matrices before the first screening, unless the loss is quadratic.
+const FIRST_FITS: usize = 3;
+
+/// A term, with a band for a product or for a curve's first functions, and one for each further depth.
+struct Member {
+    term: Term,
+    /// What each feature is multiplied by, so that finer ones are held back more.
+    shapes: Vec<f64>,
+    bands: Vec<Band>,
+    is_named: bool,
+}
+
+pub(super) struct Pilot<'s> {
+    pub(super) sample: &'s Sample,
+    fixed: Fixed,
+    members: Vec<Member>,
+    too_wide: Vec<Offer>,
+    /// The words, the columns' own features and the bias.
+    rest: [Band; 3],
+    scores: Vec<f64>,
+    /// Each row's weighted ∂ℓ/∂z, and a weighted curvature that its outputs share.
+    pub(super) slopes: Vec<f64>,
+    pub(super) curvatures: Vec<f64>,
+    pub(super) dispersion: f64,
+    /// The variance of a score that explains about as much as the bias leaves.
+    unit: f64,
+}
+
+impl<'s> Pilot<'s> {
+    /// The bias alone.
+    pub(super) fn start(sample: &'s Sample) -> Result<Self, FitError> {
+        let (fixed, outputs) = (Fixed::of(sample), sample.outputs);
+        // One more row of even shares keeps a class that the sample lacks from an infinite score.
+        let mut bias =
+            vec![if sample.has_dispersion { 0.0 } else { 1.0 / outputs.max(2) as f64 }; outputs];
+        for (targets, weight) in sample.targets.chunks_exact(outputs).zip(&sample.weights) {
+            bias.iter_mut().zip(targets).for_each(|(sum, target)| *sum += weight * target);
+        }
+        bias.iter_mut()
+            .for_each(|sum| *sum /= (sample.rows() + usize::from(!sample.has_dispersion)) as f64);
+        sample.loss.link(&mut bias);
+        if !bias.iter().all(|bias| bias.is_finite()) {
+            return Err(OptimError::ConstantTarget.into());
+        }
+        let mut rest = [(fixed.words, 1.0), (fixed.own_features, 1.0), (1, f64::INFINITY)]
+            .map(|(features, variance)| Band::new(features, outputs, variance));
+        rest[2].weights = Mat::from_fn(1, outputs, |_, output| bias[output]);
+        let mut pilot = Self {
+            sample,
+            fixed,
+            members: Vec::new(),
+            too_wide: Vec::new(),
+            rest,
+            scores: bias.repeat(sample.rows()),
+            slopes: Vec::new(),
+            curvatures: Vec::new(),
+            dispersion: 1.0,
+            unit: 1.0,
+        };
+        pilot.differentiate();
+        if sample.has_dispersion {
+            pilot.dispersion = Some(pilot.working_squares() / sample.targets.len() as f64)
+                .filter(|size| size.is_normal())
+                .unwrap_or(1.0);
+        }
+        pilot.unit = pilot.dispersion * sample.rows() as f64 / pilot.curvatures.iter().sum::<f64>();
+        pilot.rest[..2].iter_mut().for_each(|band| band.variance = 0.1 * pilot.unit);
+        Ok(pilot)
+    }
+
+    /// The terms so far.
+    pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.members
+            .iter()
+            .map(|member| &member.term)
+            .chain(self.too_wide.iter().map(|offer| &offer.term))
+    }
+
+    /// Their features, apart from those too many for the pilot.
+    pub(super) fn features(&self) -> usize {
+        self.members.iter().map(|member| member.shapes.len()).sum()
+    }
+
+    pub(super) fn add_named(&mut self, offer: Offer) {
+        if offer.shapes.len() > MOST_NAMED_FEATURES {
+            return self.too_wide.push(offer);
+        }
+        self.add(Offer { variance: 0.1 * self.unit, ..offer });
+        self.members.last_mut().into_iter().for_each(|member| member.is_named = true);
+    }
+
+    /// Takes up a new term, or a deeper form of a curve that it has.
+    pub(super) fn add(&mut self, Offer { term, shapes, variance }: Offer) {
+        let is_same = |member: &Member| member.term.axes().eq(term.axes());
+        let position = self.members.iter().position(is_same).unwrap_or_else(|| {
+            self.members.push(Member {
+                term: term.clone(),
+                shapes: Vec::new(),
+                bands: Vec::new(),
+                is_named: false,
+            });
+            self.members.len() - 1
+        });
+        let member = &mut self.members[position];
+        let mut features = member.shapes.len();
+        while features < shapes.len() {
+            let end = if term.second.is_some() {
+                shapes.len()
+            } else {
+                shapes.len().min((2 * features).max(1 << FIRST_DEPTH))
+            };
+            member.bands.push(Band::new(end - features, self.sample.outputs, variance));
+            features = end;
+        }
+        member.term = term;
+        member.shapes = shapes;
+    }
+
+    /// Fits what there is, from the bias alone.
+    pub(super) fn settle(&mut self) -> Result<(), FitError> {
+        let fits = if self.is_quadratic() { 2 } else { FIRST_FITS };
+        (0..fits).try_for_each(|_| self.refit())
+    }
+
+    /// Updates the variances and the weights, then drops what the rows do not support.
+    pub(super) fn refit(&mut self) -> Result<(), FitError> {
+        let Self { sample, unit, .. } = *self;
+        let terms = Terms {
+            terms: self.members.iter().map(|member| member.term.clone()).collect(),
+            words: sample.word_columns.clone(),
+        };
+        let shapes = self.members.iter().flat_map(|member| &member.shapes).copied().collect();
+        let design = Design {
+            sample,
+            fixed: &self.fixed,
+            expander: Expander::new(&terms, &sample.columns)?,
+            shapes,
+        };
+        let squares = self.working_squares();
+        let steps = if self.is_quadratic() { 1 } else { STEPS };
+        let mut bands: Vec<&mut Band> = self
+            .members
+            .iter_mut()
+            .flat_map(|member| &mut member.bands)
+            .chain(&mut self.rest)
+            .collect();
+        let rows: Vec<_> = bands.iter().flat_map(|band| band.weights.row_iter()).collect();
+        let mut weights =
+            Mat::from_fn(rows.len(), sample.outputs, |feature, output| rows[feature][output]);
+
+        let gram = design.gram(&self.curvatures);
+        let mut gradient = design.pulled_back(&self.slopes);
+        let least_dispersion = 1e-6 * self.dispersion;
+        for _ in 0..UPDATES {
+            let posterior = Posterior::new(&gram, &bands, self.dispersion)?;
+            let step = posterior.step(weights.as_ref(), gradient.as_ref());
+            let noise = self.dispersion / self.curvatures.iter().sum::<f64>();
+            posterior.update(
+                &mut bands,
+                (&weights + &step).as_ref(),
+                sample.degrees(),
+                [1e-2 * noise, 1e3 * unit],
+            );
+            if sample.has_dispersion {
+                let curved = &gram * &step + gram.transpose() * &step - gram.diagonal() * &step;
+                let change = (step.transpose() * (2.0 * &gradient + curved))
+                    .diagonal()
+                    .column_vector()
+                    .sum();
+                let spare = (sample.rows() as f64
+                    - bands.iter().map(|band| band.freedom).sum::<f64>())
+                .max(1.0);
+                self.dispersion =
+                    ((squares + change) / (sample.degrees() * spare)).max(least_dispersion);
+            }
+        }
+        let posterior = Posterior::new(&gram, &bands, self.dispersion)?;
+        for remaining in (0..steps).rev() {
+            let step = posterior.step(weights.as_ref(), gradient.as_ref());
+            let changes = design.scores(step.as_ref());
+            let scores_at = |length: f64| {
+                self.scores
+                    .iter()
+                    .zip(&changes)
+                    .map(|(score, change)| score + length * change)
+                    .collect::<Vec<f64>>()
+            };
+            let value_at = |length: f64| {
+                loss_and_slopes(sample, &scores_at(length)).0
+                    + posterior.penalty((&weights + length * &step).as_ref())
+            };
+            let start = value_at(0.0);
+            let length = (0..20)
+                .map(|halvings| 0.5_f64.powi(halvings))
+                .find(|&length| value_at(length) < start)
+                .unwrap_or(0.0);
+            if length > 0.0 {
+                self.scores = scores_at(length);
+                weights += length * &step;
+            }
+            if remaining > 0 {
+                gradient = design.pulled_back(&loss_and_slopes(sample, &self.scores).1);
+            }
+        }
+        let mut first = 0;
+        let is_unsupported = |band: &Band| band.freedom < LEAST_FREEDOM;
+        for band in bands {
+            band.weights = weights.subrows(first, band.len()).to_owned();
+            first += band.len();
+        }
+        first = 0;
+        for member in &mut self.members {
+            let features = member.shapes.len();
+            while member.bands.len() > usize::from(member.is_named)
+                && let Some(band) = member.bands.pop_if(|band| is_unsupported(band))
+            {
+                member.shapes.truncate(member.shapes.len() - band.len());
+                member.term.depth = member.term.depth.saturating_sub(1);
+            }
+            weights
+                .subrows_mut(first + member.shapes.len(), features - member.shapes.len())
+                .fill(0.0);
+            first += features;
+        }
+        self.scores = design.scores(weights.as_ref());
+        self.members.retain(|member| !member.bands.is_empty());
+        self.differentiate();
+        Ok(())
+    }
+
+    /// The terms, scaled so that a fit on so many `rows` at `lambda` gives each band its variance.
+    pub(super) fn finish(self, rows: usize, lambda: Option<f64>) -> ChosenTerms {
+        let [words, own, _] = &self.rest;
+        // A mean loss with ½λw² is a prior of variance φ/(Nλ).
+        let product = self.dispersion / rows as f64;
+        let lambda = lambda.unwrap_or(product / own.variance);
+        let scale_of = |band: &Band| (band.variance * lambda / product).sqrt();
+        let (mut terms, mut scales) = (Vec::new(), Vec::new());
+        for Member { term, shapes, bands, .. } in self.members {
+            let factors =
+                bands.iter().flat_map(|band| std::iter::repeat_n(scale_of(band), band.len()));
+            scales.extend(shapes.iter().zip(factors).map(|(shape, factor)| shape * factor));
+            terms.push(term);
+        }
+        for Offer { term, shapes, .. } in self.too_wide {
+            scales.extend(shapes);
+            terms.push(term);
+        }
+        let terms = Terms { terms, words: self.sample.word_columns.clone() };
+        scales.resize(terms.features(), scale_of(words));
+        ChosenTerms { terms, scales, lambda: Some(lambda) }
+    }
+
+    fn is_quadratic(&self) -> bool {
+        self.sample.loss.curvature() == Curvature::Identity
+    }
+
+    /// Σ g²/h: the weighted squares of the residuals that a Newton step fits.
+    fn working_squares(&self) -> f64 {
+        let rows = self.slopes.chunks_exact(self.sample.outputs).zip(&self.curvatures);
+        rows.map(|(slopes, curvature)| {
+            slopes.iter().map(|slope| slope * slope).sum::<f64>() / curvature
+        })
+        .sum()
+    }
+
+    fn differentiate(&mut self) {
+        let Sample { loss, targets, weights, outputs, .. } = self.sample;
+        self.slopes = loss_and_slopes(self.sample, &self.scores).1;
+        let mut hessian = vec![0.0; outputs * outputs];
+        let curvature = |(scores, targets): (&[f64], &[f64])| {
+            loss.hessian(scores, targets, &mut hessian);
+            let largest = hessian.iter().step_by(outputs + 1).copied().fold(0.0, f64::max);
+            // Outputs that compete curve more steeply together than alone.
+            largest * if loss.is_shift_invariant() { 1.5 } else { 1.0 }
+        };
+        self.curvatures = self
+            .scores
+            .chunks_exact(*outputs)
+            .zip(targets.chunks_exact(*outputs))
+            .map(curvature)
+            .collect();
+        let floor = (1e-3 * self.curvatures.iter().sum::<f64>() / weights.len() as f64).max(1e-12);
+        self.curvatures
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(curvature, weight)| *curvature = weight * curvature.max(floor));
+    }
+}
+
+/// The weighted sum of the loss at `scores`, and each row's weighted slopes.
+fn loss_and_slopes(sample: &Sample, scores: &[f64]) -> (f64, Vec<f64>) {
+    let (mut slopes, mut values) = (vec![0.0; scores.len()], vec![0.0; sample.rows()]);
+    sample.loss.values_and_gradients(scores, &sample.targets, &mut slopes, &mut values);
+    for (slopes, weight) in slopes.chunks_exact_mut(sample.outputs).zip(&sample.weights) {
+        slopes.iter_mut().for_each(|slope| *slope *= weight);
+    }
+    (risk_grad::vector::dot(&values, &sample.weights), slopes)
+}
