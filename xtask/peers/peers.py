@@ -37,10 +37,15 @@ def splits() -> list[tuple[Array, Array]]:
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)]
 
 
-def polars() -> Work:
+def read_frame() -> Array:
     import polars as pl
 
-    return lambda: NO_ANSWER * len(pl.read_csv(FILE))
+    return pl.read_parquet(FILE) if FILE.suffix == ".parquet" else pl.read_csv(FILE)
+
+
+def polars() -> Work:
+    importlib.import_module("polars")
+    return lambda: NO_ANSWER * len(read_frame())
 
 
 def polars_ridge() -> Work:
@@ -49,7 +54,7 @@ def polars_ridge() -> Work:
     lambdas, folds = load("lambdas"), splits()
 
     def work() -> Array:
-        frame = pl.read_csv(FILE)
+        frame = read_frame()
         y, frame = frame["y"].to_numpy(), frame.drop("y")
         numbers = frame.select(pl.col(pl.Float64)).to_numpy(order="c")
         texts = [name for name, kind in frame.schema.items() if kind == pl.String]

@@ -1,5 +1,6 @@
 //! Times risk beside its peers on the same data, folds and λ, and checks that the answers agree.
 
+mod accuracy;
 mod limit;
 mod memory;
 mod ours;
@@ -14,12 +15,13 @@ use std::time::Instant;
 use clap::builder::PossibleValuesParser;
 
 use crate::{Result, output_folder};
+use tables::Table;
 use workloads::{Task, WORKLOADS, Workload};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory"])))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy"])))]
     workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
@@ -76,12 +78,21 @@ pub fn run(args: &Args) -> Result {
             ours.seconds / limit
         );
         if !args.alone {
-            sharing::share(workload, &file, &lambdas, &folder)?;
+            // This program is built without Parquet, and the same rows have the same folds.
+            let text = if matches!(workload.table, Table::Parquet) {
+                Table::Export.file(&folder)?
+            } else {
+                file.clone()
+            };
+            sharing::share(workload, &text, &lambdas, &folder)?;
             faults += compare(workload, &ours, &folder, &file)?;
         }
     }
     if is_chosen("memory") {
         faults += memory::run(&folder)?;
+    }
+    if is_chosen("accuracy") {
+        faults += accuracy::run(&folder)?;
     }
     if faults > 0 {
         Err(format!("{faults} targets were missed or answers differed").into())

@@ -22,7 +22,7 @@ pub fn build() -> Result {
     output_of(Command::new(env!("CARGO")).args(build).current_dir(workspace())).map(drop)
 }
 
-fn binary() -> Result<PathBuf> {
+pub fn binary() -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name("risk"))
 }
 

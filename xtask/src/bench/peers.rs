@@ -22,6 +22,15 @@ pub struct Peer {
     pub task: &'static str,
 }
 
+/// Has polars save the table in `csv` as Parquet, with its own defaults.
+pub fn write_parquet(csv: &Path, parquet: &Path, folder: &Path) -> Result {
+    let script = "import sys, polars; polars.read_csv(sys.argv[1]).write_parquet(sys.argv[2])";
+    output_of(
+        python(&folder.join("python"), PYTHON_PACKAGES)?.args(["-c", script]).arg(csv).arg(parquet),
+    )
+    .map(drop)
+}
+
 impl Peer {
     /// Times it on what is shared in `folder`, or on `file`.
     pub fn run(&self, folder: &Path, file: &Path) -> Result<Timed> {
@@ -48,7 +57,7 @@ impl Peer {
     }
 }
 
-fn python(home: &Path, packages: &[&str]) -> Result<Command> {
+pub fn python(home: &Path, packages: &[&str]) -> Result<Command> {
     let (python, installed) = (home.join("bin/python"), home.join("installed"));
     if std::fs::read_to_string(&installed).ok() != Some(packages.join(" ")) {
         output_of(Command::new("python3").args(["-m", "venv"]).arg(home))?;

@@ -27,6 +27,8 @@ pub enum Table {
     Dense { rows: usize, features: usize, classes: usize },
     /// What a database gives: long numbers, holes, text and quotes.
     Export,
+    /// The same, as polars saves it.
+    Parquet,
     /// Counts, from five numbers and eight text columns with `stretch` times the usual levels.
     Levels { rows: usize, stretch: usize },
     /// Two classes, from TF-IDF rows of unit length.
@@ -40,11 +42,12 @@ impl Table {
                 format!("dense-{rows}-{features}-{classes}.csv")
             }
             Self::Export => "export.csv".to_owned(),
+            Self::Parquet => "export.parquet".to_owned(),
             Self::Levels { rows, stretch } => format!("levels-{rows}-{stretch}.csv"),
             Self::Words => "words.svm".to_owned(),
         });
         if !path.exists() {
-            let unfinished = folder.join("unfinished");
+            let unfinished = path.with_added_extension("unfinished");
             let mut file = BufWriter::new(File::create(&unfinished)?);
             let mut random = ChaCha8Rng::seed_from_u64(0);
             match self {
@@ -52,6 +55,9 @@ impl Table {
                     dense(&mut file, rows, features, classes)?
                 }
                 Self::Export => export(&mut file, &mut random)?,
+                Self::Parquet => {
+                    super::peers::write_parquet(&Self::Export.file(folder)?, &unfinished, folder)?
+                }
                 Self::Levels { rows, stretch } => levels(&mut file, &mut random, rows, stretch)?,
                 Self::Words => words(&mut file, &mut random)?,
             }

@@ -62,6 +62,18 @@ pub const WORKLOADS: &[Workload] = &[
         tolerance: 1e-9,
     },
     Workload {
+        name: "parquet",
+        description: "the same rows from Parquet",
+        table: Table::Parquet,
+        task: Task::Process,
+        flags: "",
+        target: 1.0 / 1.5,
+        least: Least::gram(1e6, 38.0),
+        rivals: &[peer("polars.read_parquet alone", "polars")],
+        others: &[peer("polars, then NumPy", "polars_ridge")],
+        tolerance: 1e-9,
+    },
+    Workload {
         name: "file",
         description: "a 1,000,000×50 CSV to a ridge model",
         table: dense(1_000_000, 50, 0),

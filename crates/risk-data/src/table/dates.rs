@@ -24,8 +24,8 @@ impl Orders {
         match (day_first, month_first) {
             (Some(_), None) => self.day_first += 1,
             (None, Some(_)) => self.month_first += 1,
-            _ if spelt.in_order(None).is_none() => {
-                drop(self.swappable.get_or_insert_with(&sighting))
+            _ if spelt.in_order(None).is_none() && self.swappable.is_none() => {
+                self.swappable = Some(sighting())
             }
             _ => {}
         }

@@ -126,10 +126,14 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
     summarise(plan, &mut parser.block);
     parser.block.edges = edges.map(|edges| {
         edges.map(|(line, span, row)| {
-            let mut cells = text[span.clone()].split(char::from(plan.dialect.delimiter));
+            let mut cells = text[span.clone()]
+                .split(char::from(plan.dialect.delimiter))
+                .map(|cell| cell.trim().trim_matches('"').trim());
             let has_letters = bytes[span.clone()].iter().any(|&byte| byte >= b'A');
-            let is_labelled = has_letters
-                && cells.any(|cell| is_total_label(cell.trim().trim_matches('"').trim()));
+            // A grade such as "Average" stands in other rows too.
+            let is_rare = |label: &str| memchr::memmem::find_iter(bytes, label).nth(2).is_none();
+            let is_labelled =
+                has_letters && cells.any(|label| is_total_label(label) && is_rare(label));
             let values = parser.block.values[row * width..][..width].to_vec();
             EdgeRow { line, offset: offset + span.start as u64, values, is_labelled }
         })
@@ -201,7 +205,9 @@ impl<'a> Parser<'a> {
     /// Fills `row` from the cells that the splitter holds.
     fn read_cells(&mut self, line: usize, row: &mut [f64]) -> Result<(), DataError> {
         let Self { plan, splitter, block, .. } = self;
-        let has_margin = block.margin_line.is_some() && splitter.cell(self.least_cells).is_empty();
+        let has_margin = splitter.cell(self.least_cells).is_empty()
+            && (plan.names.len() > self.least_cells
+                || splitter.cells().skip(self.least_cells).any(|cell| !cell.is_empty()));
         if splitter.len() < self.least_cells || (splitter.len() > plan.names.len() && !has_margin) {
             return Err(DataError::WrongLength {
                 line,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use arrow_array::types::{Float64Type, Int32Type};
 
 use super::block::{Block, EdgeRow};
 use super::cells::{read_cell, summarise};
@@ -78,43 +78,48 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     let lines: Vec<usize> = (1..=rows.len()).filter(|&line| !is_dropped(line)).collect();
     let mut block = Block { rows: lines.len(), lines: rows.len(), ..Block::default() };
     let mut values = vec![0.0; lines.len() * width];
+    let arrays: Vec<ArrayRef> =
+        arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect();
     let cells_in = |position: usize| {
         cells_of(&arrays[position])
             .ok_or_else(|| DataError::NestedColumn(shortened(&plan.names[columns(plan)[position]])))
     };
     for (slot, &(_, kind)) in plan.slots.iter().enumerate() {
-        let own = values.iter_mut().skip(slot).step_by(width);
-        if let Some(numbers) = arrays[slot].as_primitive_opt::<Float64Type>()
-            && let numbers = &numbers.values()[rows.clone()]
-            && kind.is_number()
-            && lines.len() == rows.len()
-            && arrays[slot].null_count() == 0
-            && !numbers.iter().fold(false, |any, number| any | number.is_infinite())
-        {
-            own.zip(numbers).for_each(|(value, number)| *value = *number);
+        let (array, own) = (&arrays[slot], &mut values[slot.min(lines.len() * width)..]);
+        if kind.is_number() && lines.len() == rows.len() && copy_floats(array, own, width) {
             continue;
         }
         let cells = cells_in(slot)?;
-        for (value, &line) in own.zip(&lines) {
-            *value = match cells(rows.start + line - 1) {
+        // Each entry of a short dictionary is read once.
+        let coded = array
+            .as_dictionary_opt::<Int32Type>()
+            .filter(|coded| kind.has_levels() && coded.values().len() <= 4 * rows.len());
+        let mut known = vec![None; coded.map_or(0, |coded| coded.values().len())];
+        for (value, &line) in own.iter_mut().step_by(width).zip(&lines) {
+            let known = coded.and_then(|coded| known.get_mut(coded.key(line - 1)?));
+            if let Some(Some(known)) = known {
+                *value = *known;
+                continue;
+            }
+            *value = match cells(line - 1) {
                 TypedCell::Number(number) if is_plain(kind, number) => number,
                 TypedCell::Whole(number)
-                    if is_plain(kind, number as i64 as f64) && number as i64 as i128 == number =>
+                    if let Ok(number) = i64::try_from(number)
+                        && is_plain(kind, number as f64) =>
                 {
-                    number as i64 as f64
+                    number as f64
                 }
                 TypedCell::Moment(moment) if kind.is_date() && moment.civil().is_some() => {
                     moment.packed()
                 }
                 cell => read_cell(plan, slot, cell.spelt().trim(), line, &mut block)?,
             };
+            known.into_iter().for_each(|known| *known = Some(*value));
         }
     }
     let kept = (width..arrays.len()).map(cells_in).collect::<Result<Vec<_>, _>>()?;
     for line in lines.iter().filter(|_| plan.keeps_places) {
-        block
-            .kept
-            .extend(kept.iter().map(|cells| cells(rows.start + line - 1).spelt().into_owned()));
+        block.kept.extend(kept.iter().map(|cells| cells(line - 1).spelt().into_owned()));
         block.places.push((*line, 0..0));
     }
     block.values = values;
@@ -125,13 +130,27 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     let edge = |row: usize| {
         let values = block.slots_of(row, width).to_vec();
         let is_labelled = block.levels.iter().any(|(&slot, levels)| {
-            !values[slot].is_nan()
-                && is_total_label(&levels.levels[values[slot] as usize].first.value)
+            let level = levels.levels.get(values[slot] as usize).filter(|_| !values[slot].is_nan());
+            level.is_some_and(|level| level.count <= 2 && is_total_label(&level.first.value))
         });
         EdgeRow { line: lines[row], offset: (first + lines[row] - 1) as u64, values, is_labelled }
     };
     block.edges = lines.len().checked_sub(1).map(|last| [edge(0), edge(last)]);
     Ok(block)
+}
+
+/// Copies an array of finite `f64` and nulls to every `step`-th of `values`. Returns false for any other.
+fn copy_floats(array: &ArrayRef, values: &mut [f64], step: usize) -> bool {
+    let Some(floats) = array.as_primitive_opt::<Float64Type>() else { return false };
+    let mut is_infinite = false;
+    for (values, &number) in values.chunks_mut(step).zip(floats.values()) {
+        values[0] = number;
+        is_infinite |= number.is_infinite();
+    }
+    if let Some(nulls) = array.nulls() {
+        (!nulls.inner()).set_indices().for_each(|row| values[row * step] = f64::NAN);
+    }
+    !is_infinite
 }
 
 /// Whether a slot of this `kind` takes `number` as it is.

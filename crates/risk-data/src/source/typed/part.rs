@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatchReader, StringArray};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
@@ -168,9 +170,25 @@ fn parquet_batches(
     rows: usize,
 ) -> Result<(SchemaRef, Vec<Batches>), ParquetError> {
     let found = ArrowReaderMetadata::load(file, Default::default())?;
+    // Text is mostly stored by a dictionary, and is quicker to read if it stays so.
+    let coded = |field: &FieldRef| match field.data_type() {
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Field::new_dictionary(
+            field.name(),
+            DataType::Int32,
+            DataType::Utf8,
+            field.is_nullable(),
+        )
+        .with_metadata(field.metadata().clone()),
+        _ => Field::clone(field),
+    };
+    let schema = Schema::new(found.schema().fields().iter().map(coded).collect::<Vec<_>>());
+    let hinted = ArrowReaderMetadata::try_new(
+        Arc::clone(found.metadata()),
+        ArrowReaderOptions::new().with_schema(Arc::new(schema)),
+    )?;
     let group = |columns: &[usize]| {
         let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), found.clone());
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), hinted.clone());
         let mask = ProjectionMask::roots(builder.parquet_schema(), columns.iter().copied());
         Ok(Box::new(builder.with_projection(mask).with_batch_size(rows).build()?) as Batches)
     };
