@@ -16,7 +16,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
-from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.metrics import mean_squared_error
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
 
@@ -76,7 +76,12 @@ def errors(x: Frame, y: Frame, is_test: Any) -> list[float]:
         model.fit(x[~is_test], y[~is_test])
         if not has_classes:
             return float(mean_squared_error(y[is_test], model.predict(x[is_test])))
-        return float(log_loss(y[is_test], model.predict_proba(x[is_test]), labels=model.classes_))
+        # From the scores, since log_loss caps what one confident mistake can cost.
+        scores = model.decision_function(x[is_test])
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros(len(scores)), scores])
+        own = scores[np.arange(len(scores)), np.searchsorted(model.classes_, y[is_test])]
+        return float(np.mean(np.logaddexp.reduce(scores, axis=1) - own))
 
     # Stopping early spares the trees the overfitting that their defaults have on small tables.
     boosted = trees(early_stopping=True, max_iter=500, random_state=0)
