@@ -6,23 +6,9 @@ use approx::assert_abs_diff_eq;
 use risk_data::{
     ColumnRoles, DataError, Dataset, Input, LeftOut, Line, Quotes, ReadOptions, Splitting,
 };
-use risk_fit::{Estimator, FitError, Model, Sweep, Value};
+use risk_fit::{Estimator, FitError, Sweep, Value};
 
-use crate::support::{input, read, table};
-
-fn model(text: &str) -> Model {
-    let dataset = read(text, "y").unwrap().0;
-    Estimator::new(risk_fit::suitable_loss(&dataset)).fit(&dataset, 0.1).unwrap().model
-}
-
-fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {
-    let mut values = Vec::new();
-    model.predict_table(input(text), &[], &ReadOptions::default(), |prediction, _| {
-        values.push(prediction.values[0]);
-        Ok::<(), FitError>(())
-    })?;
-    Ok(values)
-}
+use crate::support::{input, model, predictions, read, table};
 
 #[test]
 fn a_row_id_is_left_out_unless_it_is_named() {

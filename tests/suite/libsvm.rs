@@ -74,7 +74,7 @@ fn flags_for_other_formats_are_refused() {
         Dataset::read(input(text), &roles, &ReadOptions::default()),
         Dataset::read(input(text), &ColumnRoles::default(), &options),
     ] {
-        assert!(matches!(result, Err(DataError::NotForLibsvm(_))));
+        assert!(matches!(result, Err(DataError::NotForFormat { .. })));
     }
 }
 

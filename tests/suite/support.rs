@@ -7,7 +7,7 @@ use ndarray_rand::rand_distr::StandardNormal;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions, Reading};
-use risk_fit::LossKind;
+use risk_fit::{Estimator, FitError, LossKind, Model};
 
 pub const LOSSES: &[LossKind] = LossKind::ALL;
 pub const HUBER_DELTA: f64 = 0.7;
@@ -121,4 +121,19 @@ pub fn plain_ridge(x: ArrayView2<f64>, y: ArrayView1<f64>, lambda: f64) -> (Arra
 /// A CSV with this `header`, and a line from each row's number.
 pub fn table(header: &str, rows: usize, mut line: impl FnMut(usize) -> String) -> String {
     format!("{header}\n") + &(0..rows).map(|row| line(row) + "\n").collect::<String>()
+}
+
+/// The fit of `y` at λ = 0.1.
+pub fn model(text: &str) -> Model {
+    let dataset = read(text, "y").unwrap().0;
+    Estimator::new(risk_fit::suitable_loss(&dataset)).fit(&dataset, 0.1).unwrap().model
+}
+
+pub fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {
+    let mut values = Vec::new();
+    model.predict_table(input(text), &[], &ReadOptions::default(), |prediction, _| {
+        values.push(prediction.values[0]);
+        Ok::<(), FitError>(())
+    })?;
+    Ok(values)
 }

@@ -136,7 +136,7 @@ fn what_training_never_saw_takes_the_training_means() {
 }
 
 #[test]
-fn indexes_dates_and_names_are_left_out_but_a_counter_is_not() {
+fn indexes_and_names_are_left_out_but_a_counter_is_not() {
     let row = |n: usize| {
         format!(
             "{n},{n},2024-03-{:02},{} Mar 2024,name{n},{},{}\n",
@@ -151,14 +151,11 @@ fn indexes_dates_and_names_are_left_out_but_a_counter_is_not() {
         "price",
     )
     .unwrap();
-    let expected = [
-        ("", LeftOut::Unnamed),
-        ("sold", LeftOut::Dates),
-        ("listed", LeftOut::Dates),
-        ("owner", LeftOut::MostlyDistinct),
-    ];
+    let expected = [("", LeftOut::Unnamed), ("owner", LeftOut::MostlyDistinct)];
     assert_eq!(reading.left_out, expected.map(|(name, why)| (name.to_owned(), why)));
-    assert_eq!((dataset.schema().features(), reading.id_like), (2, vec!["x".to_owned()]));
+    let names: Vec<&str> = dataset.schema().columns.iter().map(|column| &*column.name).collect();
+    assert_eq!(names, ["x", "sold", "sold.weekday", "listed", "rooms"]);
+    assert_eq!(reading.id_like, ["x"]);
 }
 
 #[test]

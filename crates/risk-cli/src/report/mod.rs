@@ -91,12 +91,14 @@ impl Report<'_> {
             .into_iter()
             .filter(|weights| weights.iter().any(|&weight| weight != 0.0))
             .count();
+        let is_forward = model.settings().sweep.as_ref().is_some_and(|sweep| sweep.time.is_some());
         html! {
             @if let Some((scores, rows)) = scored {
                 p {
                     "On " (counted(scores.rows, rows)) ", the model " (finding(model, scores))
                     @if self.training_scores.is_some() { " It was fitted on these rows, so new ones will fare worse." }
                     @else { " These rows played no part in choosing or fitting it." }
+                    @if is_forward { " They are the latest rows, so this is the error of a forecast." }
                 }
             }
             p {

@@ -60,7 +60,7 @@ impl Page {
             && outcome.test.is_some()
             && !is_refit
         {
-            self.paragraph("The test rows are the latest. To forecast, add --refit-all; if their order is no matter, --time none.");
+            self.paragraph("The test rows are the latest. To forecast, add --refit-all; if their order does not matter, --time none.");
         }
         if is_refit {
             self.paragraph(&format!(

@@ -2,6 +2,7 @@
 
 mod commands;
 mod failures;
+mod formats;
 mod manual;
 mod report;
 mod safety;

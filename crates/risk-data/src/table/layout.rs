@@ -155,7 +155,10 @@ pub(super) fn detect(
             _,
             Vec<Row>,
             usize,
-        )| { *has_several && 2 * agreeing >= rows.len() - header - 1 };
+        )| {
+            let data = &rows[header + 1..];
+            *has_several && 2 * agreeing >= data.len() && !has_joined_numbers(&rows[*header], data)
+        };
         best = aligned.filter(is_regular).chain(best).max_by_key(|candidate| candidate.0);
     }
     let Some(((is_named, ..), dialect, rows, header)) = best else {
@@ -241,6 +244,14 @@ pub(super) fn detect(
         lines_before: line_at(data_start) - 1,
     };
     Ok((layout, head))
+}
+
+/// Whether most rows have a cell such as `21.0 6` under a name with a space: the gap is then too wide.
+fn has_joined_numbers(names: &Row, data: &[Row]) -> bool {
+    let is_number = |text: &str| !matches!(parse_undecided(text), Undecided::Text);
+    let is_joined = |cell: &String| !is_number(cell) && cell.split(' ').all(is_number);
+    names.cells.iter().any(|name| name.contains(' '))
+        && 2 * data.iter().filter(|row| row.cells.iter().any(is_joined)).count() > data.len()
 }
 
 fn guess_type(data: &[Row], column: usize, options: &ReadOptions) -> ColumnType {

@@ -53,9 +53,12 @@ impl Splitter {
         let mut written = 0;
         let mut rest = line.trim_ascii();
         while let Some(&first) = rest.first() {
-            let closing =
-                (self.dialect.quoting && first == b'"').then(|| memchr(b'"', &rest[1..])).flatten();
             let is_gap = |&at: &usize| rest[at] == b'\t' || rest[at..].starts_with(&b"  "[..gap]);
+            // Quotes within the cell are escaped, so only one before a gap closes it.
+            let closes = |at: &usize| at + 2 == rest.len() || is_gap(&(at + 2));
+            let closing = (self.dialect.quoting && first == b'"')
+                .then(|| memchr::memchr_iter(b'"', &rest[1..]).find(closes))
+                .flatten();
             let length = closing
                 .map(|at| at + 2)
                 .or_else(|| (0..rest.len()).find(is_gap))

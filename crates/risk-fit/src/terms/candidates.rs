@@ -7,8 +7,11 @@ use super::pilot::Pilot;
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
 
-/// The depth of a curve's first band, and the most that a product's depths add up to.
+/// The depth of a curve's first band.
 pub(super) const FIRST_DEPTH: u32 = 3;
+
+/// The most that a product's depths add up to. It starts at the first depth, unless that misses much.
+const PRODUCT_DEPTH: u32 = 4;
 
 /// The depth of a number's functions for each of more than two levels.
 const DEPTH_BY_LEVEL: u32 = 2;
@@ -19,23 +22,26 @@ const CURVE_DECAY: f64 = 0.5;
 const PRODUCT_DECAY: f64 = 0.62;
 
 /// The most features that terms are found up to, and the share of them that curves may take.
-pub(super) const MOST_FEATURES: usize = 700;
+pub(super) const MOST_FEATURES: usize = 720;
 const CURVES_SHARE: f64 = 0.7;
 
-const PRODUCTS_IN_A_ROUND: usize = 5;
+const PRODUCTS_IN_A_ROUND: usize = 8;
 
 /// Products are sought among this many columns, the strongest alone, and this many levels of each.
 const MOST_COLUMNS: usize = 48;
 const MOST_LEVELS: usize = 12;
 
 const CURVE_BINS: usize = 64;
-const PRODUCT_BINS: usize = 8;
+const PRODUCT_BINS: usize = 16;
 
 /// The log of the evidence that a curve needs, and a product. In a small sample a chance finding does
 /// more harm, so it must also beat the best of its rivals by chance.
 const CURVE_EVIDENCE: f64 = 1.0;
 const PRODUCT_EVIDENCE: f64 = 2.0;
-const SMALL_SAMPLE: f64 = 600.0;
+const SMALL_SAMPLE: f64 = 200.0;
+
+/// What each further depth must add to that, to earn its features.
+const DEPTH_EVIDENCE: f64 = 0.5;
 
 /// A term for the pilot to take up.
 pub(super) struct Offer {
@@ -200,9 +206,8 @@ impl<'s> Candidates<'s> {
                     self.curve(prospect, depth).filter(|(offer, _)| offer.shapes.len() > known)?;
                 let (gain, variance) =
                     evidence_for(pilot, &offer.term, &offer.shapes, known, binned, None);
-                // Each further depth must earn its features.
                 Some((
-                    gain - CURVE_EVIDENCE * f64::from(depth - FIRST_DEPTH) / 2.0,
+                    gain - DEPTH_EVIDENCE * f64::from(depth - FIRST_DEPTH),
                     offer.shapes.len() - known,
                     Offer { variance, ..offer },
                 ))
@@ -241,15 +246,26 @@ impl<'s> Candidates<'s> {
                 pair.map(|prospect| prospect.axis.clone()),
                 pair.map(|prospect| prospect.column),
             );
-            let (gain, variance) = evidence_for(
-                pilot,
-                &offer.term,
-                &offer.shapes,
-                0,
-                &pair[0].coarse,
-                Some(&pair[1].coarse),
-            );
-            Some((gain, offer.shapes.len(), Offer { variance, ..offer }))
+            let judged = |offer: Offer| {
+                let (gain, variance) = evidence_for(
+                    pilot,
+                    &offer.term,
+                    &offer.shapes,
+                    0,
+                    &pair[0].coarse,
+                    Some(&pair[1].coarse),
+                );
+                (gain, offer.shapes.len(), Offer { variance, ..offer })
+            };
+            let first = judged(offer);
+            let may_deepen = first.0 > 0.0 && first.2.term.depth == FIRST_DEPTH;
+            let deeper = may_deepen.then(|| {
+                judged(self.offer(
+                    Term { depth: PRODUCT_DEPTH, ..first.2.term.clone() },
+                    pair.map(|prospect| prospect.column),
+                ))
+            });
+            Some(deeper.filter(|deeper| deeper.0 > first.0 + DEPTH_EVIDENCE).unwrap_or(first))
         };
         let room = self.most_features().saturating_sub(pilot.features());
         let mut offers =

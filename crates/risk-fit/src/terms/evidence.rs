@@ -9,6 +9,7 @@ use risk_optim::OptimError;
 #[derive(Debug, Clone)]
 pub(super) struct Band {
     pub(super) variance: f64,
+    pub(super) most_variance: f64,
     /// Features × outputs.
     pub(super) weights: Mat<f64>,
     /// How many of its features the rows determine, from 0 to all.
@@ -16,8 +17,13 @@ pub(super) struct Band {
 }
 
 impl Band {
-    pub(super) fn new(features: usize, outputs: usize, variance: f64) -> Self {
-        Self { variance, weights: Mat::zeros(features, outputs), freedom: features as f64 }
+    pub(super) fn new(features: usize, outputs: usize, variance: f64, most_variance: f64) -> Self {
+        Self {
+            variance: variance.min(most_variance),
+            most_variance,
+            weights: Mat::zeros(features, outputs),
+            freedom: features as f64,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -77,7 +83,7 @@ impl Posterior {
         bands: &mut [&mut Band],
         weights: MatRef<f64>,
         degrees: f64,
-        bounds: [f64; 2],
+        least_variance: f64,
     ) {
         let mut inverse = Mat::zeros(weights.nrows(), weights.nrows());
         invert_lower_triangular(inverse.as_mut(), self.factor.L(), Par::Seq);
@@ -91,8 +97,9 @@ impl Posterior {
                 })
                 .sum();
             let squares = weights.subrows(first, band.len()).squared_norm_l2();
-            band.variance =
-                (squares / (degrees * band.freedom.max(1e-9))).max(bounds[0]).min(bounds[1]);
+            band.variance = (squares / (degrees * band.freedom.max(1e-9)))
+                .max(least_variance)
+                .min(band.most_variance);
             first = features.end;
         }
     }

@@ -18,8 +18,13 @@ pub(super) const MOST_NAMED_FEATURES: usize = 400;
 /// A band with less freedom than this is dropped, unless it was asked for.
 const LEAST_FREEDOM: f64 = 0.15;
 
+/// The most variance of a weight, in the pilot's unit. Without it, a few wild rows in rare cells
+/// would free a whole product. The values of words are small, so their weights may be large.
+const MOST_VARIANCE: f64 = 0.1;
+const MOST_WORD_VARIANCE: f64 = 1e3;
+
 /// Updates of the variances, and steps, for each Gram matrix.
-const UPDATES: usize = 4;
+const UPDATES: usize = 3;
 const STEPS: usize = 3;
 
 /// Gram matrices before the first screening, unless the loss is quadratic.
@@ -67,7 +72,7 @@ impl<'s> Pilot<'s> {
             return Err(OptimError::ConstantTarget.into());
         }
         let mut rest = [(fixed.words, 1.0), (fixed.own_features, 1.0), (1, f64::INFINITY)]
-            .map(|(features, variance)| Band::new(features, outputs, variance));
+            .map(|(features, variance)| Band::new(features, outputs, variance, variance));
         rest[2].weights = Mat::from_fn(1, outputs, |_, output| bias[output]);
         let mut pilot = Self {
             sample,
@@ -88,7 +93,10 @@ impl<'s> Pilot<'s> {
                 .unwrap_or(1.0);
         }
         pilot.unit = pilot.dispersion * sample.rows() as f64 / pilot.curvatures.iter().sum::<f64>();
-        pilot.rest[..2].iter_mut().for_each(|band| band.variance = 0.1 * pilot.unit);
+        for (band, most) in pilot.rest.iter_mut().zip([MOST_WORD_VARIANCE, MOST_VARIANCE]) {
+            band.variance = most.min(1.0) * pilot.unit;
+            band.most_variance = most * pilot.unit;
+        }
         Ok(pilot)
     }
 
@@ -109,7 +117,7 @@ impl<'s> Pilot<'s> {
         if offer.shapes.len() > MOST_NAMED_FEATURES {
             return self.too_wide.push(offer);
         }
-        self.add(Offer { variance: 0.1 * self.unit, ..offer });
+        self.add(Offer { variance: MOST_VARIANCE * self.unit, ..offer });
         self.members.last_mut().into_iter().for_each(|member| member.is_named = true);
     }
 
@@ -133,7 +141,12 @@ impl<'s> Pilot<'s> {
             } else {
                 shapes.len().min((2 * features).max(1 << FIRST_DEPTH))
             };
-            member.bands.push(Band::new(end - features, self.sample.outputs, variance));
+            member.bands.push(Band::new(
+                end - features,
+                self.sample.outputs,
+                variance,
+                MOST_VARIANCE * self.unit,
+            ));
             features = end;
         }
         member.term = term;
@@ -148,7 +161,7 @@ impl<'s> Pilot<'s> {
 
     /// Updates the variances and the weights, then drops what the rows do not support.
     pub(super) fn refit(&mut self) -> Result<(), FitError> {
-        let Self { sample, unit, .. } = *self;
+        let sample = self.sample;
         let terms = Terms {
             terms: self.members.iter().map(|member| member.term.clone()).collect(),
             words: sample.word_columns.clone(),
@@ -183,7 +196,7 @@ impl<'s> Pilot<'s> {
                 &mut bands,
                 (&weights + &step).as_ref(),
                 sample.degrees(),
-                [1e-2 * noise, 1e3 * unit],
+                1e-2 * noise,
             );
             if sample.has_dispersion {
                 let curved = &gram * &step + gram.transpose() * &step - gram.diagonal() * &step;
