@@ -43,7 +43,7 @@ TABLES: list[tuple[str, str, str, list[str]]] = [
     ("modeldata", "hpc_data", "class", []),
 ]
 MOST_ROWS = 12_500
-SPLITS = 3
+SPLITS = 5
 SMOOTHED_VALUES = 10
 
 
@@ -100,7 +100,7 @@ def main() -> None:
         x[texts] = x[texts].astype(str).fillna("missing").astype("category")
         scores = []
         for split in range(SPLITS):
-            is_test = np.arange(len(table)) % 5 == split
+            is_test = np.arange(len(table)) % SPLITS == split
             table[~is_test].to_csv(folder / f"{name}-{split}-train.csv", index=False)
             table[is_test].to_csv(folder / f"{name}-{split}-test.csv", index=False)
             scores.append(errors(x, table[target], is_test))

@@ -38,6 +38,7 @@ const PRODUCT_BINS: usize = 16;
 /// more harm, so it must also beat the best of its rivals by chance.
 const CURVE_EVIDENCE: f64 = 1.0;
 const PRODUCT_EVIDENCE: f64 = 2.0;
+const FIRST_PRODUCT_EVIDENCE: f64 = 1.0;
 const SMALL_SAMPLE: f64 = 200.0;
 
 /// What each further depth must add to that, to earn its features.
@@ -268,8 +269,12 @@ impl<'s> Candidates<'s> {
             Some(deeper.filter(|deeper| deeper.0 > first.0 + DEPTH_EVIDENCE).unwrap_or(first))
         };
         let room = self.most_features().saturating_sub(pilot.features());
-        let mut offers =
-            self.best(pairs.into_par_iter().filter_map(screened).collect(), PRODUCT_EVIDENCE, room);
+        let offers: Vec<_> = pairs.into_par_iter().filter_map(screened).collect();
+        // Many tables have no products at all, so the first must beat the best of its rivals by chance.
+        let by_chance = (offers.len() as f64).ln();
+        let has_any = pilot.terms().any(|term| term.second.is_some())
+            || offers.iter().any(|(gain, ..)| *gain > by_chance + FIRST_PRODUCT_EVIDENCE);
+        let mut offers = self.best(offers, PRODUCT_EVIDENCE, if has_any { room } else { 0 });
         offers.truncate(PRODUCTS_IN_A_ROUND);
         offers
     }

@@ -25,7 +25,7 @@ const MOST_WORD_VARIANCE: f64 = 1e3;
 
 /// Updates of the variances, and steps, for each Gram matrix.
 const UPDATES: usize = 3;
-const STEPS: usize = 3;
+const STEPS: usize = 2;
 
 /// Gram matrices before the first screening, unless the loss is quadratic.
 const FIRST_FITS: usize = 3;
@@ -259,7 +259,9 @@ impl<'s> Pilot<'s> {
                 .fill(0.0);
             first += features;
         }
-        self.scores = design.scores(weights.as_ref());
+        if self.features() < first {
+            self.scores = design.scores(weights.as_ref());
+        }
         self.members.retain(|member| !member.bands.is_empty());
         self.differentiate();
         Ok(())
