@@ -41,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     let request = RowRequest {
-        columns: vec![("y", if has(6) { CellType::Text } else { CellType::Number })],
+        columns: vec![("y", if has(6) { CellType::Text } else { CellType::Number(None) })],
+        features: usize::from(has(3)),
         kept: if has(5) { vec!["g"] } else { vec![] },
         is_sparse: has(4),
         is_labelled: has(7),

@@ -142,6 +142,19 @@ fn parts_follow_each_other_in_time_and_keep_equal_times_together() {
 }
 
 #[test]
+fn an_ignored_column_of_serials_gives_the_order_only_under_a_name_that_says_date() {
+    for (name, is_forward) in [("order_date", true), ("salary", false)] {
+        let text = table(&format!("{name},x,y"), 60, |row| {
+            format!("{},{},{row}.5", 44_927 + row, row % 5)
+        });
+        let roles = ColumnRoles { ignore: vec![name.into()], ..ColumnRoles::target("y") };
+        let (dataset, _) = Dataset::read(input(text), &roles, &ReadOptions::default()).unwrap();
+        let (split, _) = dataset.split(Splitting::SIXTY_TWENTY_TWENTY, 0).unwrap();
+        assert_eq!(split.time().is_some(), is_forward, "{name}");
+    }
+}
+
+#[test]
 fn each_fold_is_scored_by_a_model_of_earlier_rows_alone() {
     let (x, y) = crate::support::problem(3, (100, 2), risk_fit::LossKind::Squared, 0.0);
     let text =

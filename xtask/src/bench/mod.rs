@@ -91,7 +91,7 @@ pub fn run(args: &Args) -> Result {
     if is_chosen("memory") {
         faults += memory::run(&folder)?;
     }
-    if is_chosen("accuracy") {
+    if is_chosen("accuracy") && !args.alone {
         faults += accuracy::run(&folder)?;
     }
     if faults > 0 {

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::io::Read;
 
 use super::header::{Row, find_header, has_row_names, mentions, starts_with_units, table_width};
-use super::looks::is_fence;
+use super::looks::{is_date_name, is_fence};
 use super::number::{Undecided, parse_undecided};
 use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
 use super::{Format, Quotes, ReadOptions, libsvm};
 use crate::source::Text;
 use crate::text::{caseless, is_missing, normalised};
-use crate::time::read_date;
+use crate::time::{read_date, read_serial};
 use crate::{DataError, DateOrder, limits};
 
 /// The text that guesses are first made from.
@@ -235,7 +235,7 @@ pub(super) fn detect(
         format: Format::Delimited,
         dialect,
         encoding: text.encoding,
-        types: (0..names.len()).map(|column| guess_type(data, column, options)).collect(),
+        types: (0..names.len()).map(|at| guess_type(data, at, &names[at], options)).collect(),
         names,
         units_line,
         header_text,
@@ -254,14 +254,15 @@ fn has_joined_numbers(names: &Row, data: &[Row]) -> bool {
         && 2 * data.iter().filter(|row| row.cells.iter().any(is_joined)).count() > data.len()
 }
 
-fn guess_type(data: &[Row], column: usize, options: &ReadOptions) -> ColumnType {
+fn guess_type(data: &[Row], column: usize, name: &str, options: &ReadOptions) -> ColumnType {
+    let serial = |cell: &str| read_serial(cell.parse().ok()?).filter(|_| is_date_name(name));
     let is_sorted_in = |order: DateOrder| {
         let cells = data
             .iter()
             .map(|row| row.cell(column))
             .filter(|cell| !is_missing(cell, &options.missing));
-        let times: Option<Vec<i64>> =
-            cells.map(|cell| Some(read_date(cell)?.in_order(Some(order))?.wall)).collect();
+        let moment = |cell| serial(cell).or_else(|| read_date(cell)?.in_order(Some(order)));
+        let times: Option<Vec<i64>> = cells.map(|cell| Some(moment(cell)?.wall)).collect();
         times.is_some_and(|times| {
             !times.is_empty() && (times.is_sorted() || times.iter().rev().is_sorted())
         })

@@ -1,21 +1,8 @@
 //! What text looks like to a person: a date, a number in disguise, a total or an ID.
 
 use super::number::{Undecided, parse_undecided};
+use crate::time::MONTHS;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 const DATE_WORDS: [&str; 21] = [
     "monday",
     "tuesday",

@@ -211,7 +211,7 @@ fn sorted_time(
         let cell = number.unwrap_or(store.layout.width() - 1);
         // Times of day alone say nothing of the order of the days.
         let mut has_dates = false;
-        store.for_each_cell(cell, |_, days| has_dates |= days < 0.0 || days >= 1.0)?;
+        store.for_each_cell(cell, |_, days| has_dates |= days.floor().abs() >= 1.0)?;
         if has_dates && Timeline::of(store, cell)?.is_sorted() {
             return Ok(Some(TimeColumn { name: name.to_owned(), number, is_named: false }));
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Moment;
 use super::moment::DAY_SECONDS;
 
-const MONTHS: [&str; 12] = [
+pub(crate) const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
