@@ -32,6 +32,11 @@ fn a_browser_finds_the_charts_and_shows_names_as_text() {
         (["Validation curve", "Weight paths"], ["Predicted against actual", "Residuals"]);
     for (command, charts, name) in [
         ("sweep tagged.csv --target body_mass_g", [sweep, regression], TAG),
+        (
+            "sweep tagged.csv --target body_mass_g --smooth year --interact year:sex,sex:species,bill_depth_mm:flipper_length_mm",
+            [sweep, regression],
+            TAG,
+        ),
         ("sweep tagged.csv --target species", [sweep, ["ROC", "Calibration"]], TAG),
         ("sweep wide.csv --target y --l1-ratio 1", [sweep, regression], "x1"),
         (
@@ -49,7 +54,11 @@ fn a_browser_finds_the_charts_and_shows_names_as_text() {
         let findings = dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0;
         for found in serde_json::from_str::<[Value; 2]>(findings).unwrap() {
             assert_eq!((&found["faults"], &found["foreign"]), (&json!([]), &json!(0)), "{command}");
-            assert_eq!(found["charts"], json!(charts.concat()), "{command}");
+            // The effects come first, each under its column's name.
+            let titles = found["charts"].as_array().unwrap();
+            let (effects, others) = titles.split_at(titles.len() - 4);
+            assert_eq!(json!(others), json!(charts.concat()), "{command}");
+            assert!(effects.contains(&json!(name)), "{command}: {effects:?}");
             assert!(found["text"].as_str().unwrap().contains(name), "{command}");
         }
     }
