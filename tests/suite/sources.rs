@@ -191,6 +191,48 @@ fn folders_name_columns_and_must_hold_one_table() {
 }
 
 #[test]
+fn a_page_or_a_batch_that_expands_past_memory_is_refused() {
+    const ROWS: usize = 2_200_000;
+    // Two columns of 17.6 MB each.
+    let column: ArrayRef =
+        Arc::new(Float64Array::from_iter_values((0..ROWS).map(|row| (row % 7) as f64)));
+    let batch = RecordBatch::try_from_iter([("x", Arc::clone(&column)), ("y", column)]).unwrap();
+    let parquet = |rows: usize| {
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_enabled(false)
+            .set_max_row_group_row_count(Some(ROWS))
+            .set_data_page_size_limit(1 << 30)
+            .set_data_page_row_count_limit(rows);
+        let mut writer =
+            ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+        writer.write(&batch).unwrap();
+        writer.into_inner().unwrap()
+    };
+    let arrow = |rows: usize| {
+        let options = arrow_ipc::writer::IpcWriteOptions::default()
+            .try_with_compression(Some(arrow_ipc::CompressionType::ZSTD));
+        let mut writer = arrow_ipc::writer::FileWriter::try_new_with_options(
+            Vec::new(),
+            &batch.schema(),
+            options.unwrap(),
+        )
+        .unwrap();
+        (0..ROWS).step_by(rows).for_each(|first| writer.write(&batch.slice(first, rows)).unwrap());
+        writer.into_inner().unwrap()
+    };
+    let options = ReadOptions { memory: Some(32 << 20), ..ReadOptions::default() };
+    let read = |bytes: Vec<u8>| {
+        Dataset::read(input(bytes), &ColumnRoles::target("y"), &options)
+            .map(|(dataset, _)| dataset.rows())
+    };
+    for [whole, cut] in [[ROWS, ROWS / 100].map(parquet), [ROWS, ROWS / 100].map(arrow)] {
+        assert!(matches!(read(whole), Err(DataError::ExpandsPastMemory(_))));
+        assert_eq!(read(cut).unwrap(), ROWS);
+    }
+}
+
+#[test]
 fn a_timestamp_keeps_the_clock_of_its_zone() {
     // Hourly from 2021-03-26T00:00Z, across the start of summer time in Vienna on the 28th at 01:00Z.
     let times = (0..120).map(|hour| 1_616_716_800_000 + hour * 3_600_000);

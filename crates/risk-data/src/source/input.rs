@@ -93,9 +93,12 @@ impl Input {
                 Ok(Opened::Text { text: sheet.text()?, file: Some(sheet), is_sheet: true })
             }
             #[cfg(feature = "parquet")]
-            Format::Parquet | Format::Arrow => {
-                Ok(Opened::Typed(super::typed::Typed::of_file(file, format, self.watcher)?))
-            }
+            Format::Parquet | Format::Arrow => Ok(Opened::Typed(super::typed::Typed::of_file(
+                file,
+                format,
+                options.budget(),
+                self.watcher,
+            )?)),
             _ => {
                 drop(file);
                 Err(DataError::NotBuiltIn(format))
@@ -121,7 +124,7 @@ fn open_folder(
     options: &ReadOptions,
     watcher: Option<Watcher>,
 ) -> Result<Opened, DataError> {
-    let typed = super::typed::Typed::of_folder(path, watcher)?;
+    let typed = super::typed::Typed::of_folder(path, options.budget(), watcher)?;
     options.check_for(typed.format).map(|()| Opened::Typed(typed))
 }
 

@@ -2,6 +2,7 @@
 
 mod cells;
 mod folder;
+mod footprint;
 mod part;
 mod writer;
 
@@ -24,6 +25,7 @@ pub(crate) struct Typed {
     pub(crate) names: Vec<String>,
     pub(crate) types: Vec<ColumnType>,
     parts: Vec<Part>,
+    budget: Option<usize>,
     watcher: Option<Watcher>,
 }
 
@@ -31,16 +33,25 @@ impl Typed {
     pub(super) fn of_file(
         file: Rereadable,
         format: Format,
+        budget: Option<usize>,
         watcher: Option<Watcher>,
     ) -> Result<Self, DataError> {
-        Self::of(vec![Part::of_file(file.unwatched(), format)?], watcher)
+        Self::of(vec![Part::of_file(file.unwatched(), format)?], budget, watcher)
     }
 
-    pub(super) fn of_folder(path: &Path, watcher: Option<Watcher>) -> Result<Self, DataError> {
-        Self::of(folder::parts_in(path)?, watcher)
+    pub(super) fn of_folder(
+        path: &Path,
+        budget: Option<usize>,
+        watcher: Option<Watcher>,
+    ) -> Result<Self, DataError> {
+        Self::of(folder::parts_in(path)?, budget, watcher)
     }
 
-    fn of(parts: Vec<Part>, watcher: Option<Watcher>) -> Result<Self, DataError> {
+    fn of(
+        parts: Vec<Part>,
+        budget: Option<usize>,
+        watcher: Option<Watcher>,
+    ) -> Result<Self, DataError> {
         let first = parts.first().ok_or(DataError::NoParts)?;
         let names = first.names();
         let mut types = vec![None; names.len()];
@@ -66,7 +77,7 @@ impl Typed {
             }
         }
         let types = types.into_iter().map(|known| known.unwrap_or(ColumnType::Number)).collect();
-        Ok(Self { format: first.format, names, types, parts, watcher })
+        Ok(Self { format: first.format, names, types, parts, budget, watcher })
     }
 
     /// The number of rows, or for Arrow a guess at it.
@@ -113,8 +124,11 @@ impl Pass<'_> {
                 }
             };
             self.reader = None;
-            self.reader =
-                Some(part.reader(self.columns.iter().map(position).collect(), self.rows)?);
+            self.reader = Some(part.reader(
+                self.columns.iter().map(position).collect(),
+                self.rows,
+                self.table.budget,
+            )?);
         }
     }
 }

@@ -17,6 +17,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
 
+use super::footprint::{batch_passes, pages_pass};
 use super::{decoded, type_of};
 use crate::source::Rereadable;
 use crate::source::compression::peek;
@@ -95,11 +96,12 @@ impl Part {
             .map_or(Some(ColumnType::Unknown), |field| type_of(field.data_type()))
     }
 
-    /// Starts on these `columns`, to read about so many `rows` at a time.
+    /// Starts on these `columns`, to read about so many `rows` at a time within `budget` bytes.
     pub(super) fn reader(
         &self,
         columns: Vec<usize>,
         rows: usize,
+        budget: Option<usize>,
     ) -> Result<PartReader<'_>, DataError> {
         let file = match &self.place {
             Place::Open(file) => file.clone(),
@@ -112,9 +114,17 @@ impl Part {
         stored.sort_unstable();
         stored.dedup();
         let title = title(self.format, &self.name);
+        let budget = budget.map(|bytes| bytes as u64);
         let (schema, groups) = if self.format == Format::Parquet {
-            decoded(&title, || parquet_batches(&file, &stored, rows))?
+            let found = decoded(&title, || ArrowReaderMetadata::load(&file, Default::default()))?;
+            if budget.is_some_and(|budget| pages_pass(&file, found.metadata(), &stored, budget)) {
+                return Err(DataError::ExpandsPastMemory("a Parquet page of each column"));
+            }
+            decoded(&title, || parquet_batches(&file, &found, &stored, rows))?
         } else {
+            if budget.is_some_and(|budget| batch_passes(&file, budget)) {
+                return Err(DataError::ExpandsPastMemory("an Arrow batch"));
+            }
             let schema = decoded(&title, || arrow_batches(&file, None))?.schema();
             (schema, vec![decoded(&title, || arrow_batches(&file, Some(stored.clone())))?])
         };
@@ -166,10 +176,10 @@ fn title(format: Format, name: &str) -> String {
 
 fn parquet_batches(
     file: &Rereadable,
+    found: &ArrowReaderMetadata,
     columns: &[usize],
     rows: usize,
 ) -> Result<(SchemaRef, Vec<Batches>), ParquetError> {
-    let found = ArrowReaderMetadata::load(file, Default::default())?;
     // Text is mostly stored by a dictionary, and is quicker to read if it stays so.
     let coded = |field: &FieldRef| match field.data_type() {
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Field::new_dictionary(
