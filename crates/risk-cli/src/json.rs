@@ -98,7 +98,7 @@ fn point(point: &PathPoint) -> Value {
 
 pub fn sweep(outcome: &Outcome, effects: &[Effect], with_trace: bool) -> Value {
     let (test, rows) = (outcome.test.as_ref(), outcome.rows);
-    let time = outcome.model().settings().sweep.as_ref().and_then(|sweep| sweep.time.as_ref());
+    let time = outcome.model().settings().time();
     let mut sweep = json!({
         "path": outcome.path.iter().map(point).collect::<Value>(),
         "best_lambda": outcome.best.lambda,

@@ -23,6 +23,13 @@ pub enum Coded {
     Unseen,
 }
 
+impl Coded {
+    /// Its value, if it is a number.
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+}
+
 /// A row in the terms of an [`Encoding`].
 #[derive(Debug, Clone, Default)]
 pub struct CodedRow {

@@ -164,9 +164,7 @@ impl SlopeRule for DualSlopes<'_> {
     ) {
         let count = rows.weights.len();
         let outputs = slopes.len() / count;
-        scratch.resize(count, 0.0);
-        self.loss.values_and_gradients(rows.scores, rows.targets, slopes, scratch);
-        let loss = rows.total(scratch);
+        let loss = rows.loss_and_slopes(&*self.loss, slopes, scratch);
         if let [step] = self.bias_step[..] {
             self.loss.hessians(rows.scores, rows.targets, scratch);
             add_scaled(slopes, step, scratch);

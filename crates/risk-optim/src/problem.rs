@@ -335,9 +335,7 @@ impl SlopeRule for Derivatives<'_> {
         sums: &mut [f64],
         scratch: &mut Vec<f64>,
     ) {
-        scratch.resize(rows.weights.len(), 0.0);
-        self.loss.values_and_gradients(rows.scores, rows.targets, slopes, scratch);
-        sums[0] = rows.total(scratch);
+        sums[0] = rows.loss_and_slopes(&*self.loss, slopes, scratch);
         if self.stride.is_some_and(|stride| rows.tile.is_multiple_of(stride)) {
             sums[1] = sum(rows.weights);
             if self.outputs == 1 {

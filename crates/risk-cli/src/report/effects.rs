@@ -236,9 +236,7 @@ impl<'a> Panel<'a> {
 }
 
 fn numbers(grid: &Grid) -> impl Iterator<Item = f64> {
-    grid.cells
-        .iter()
-        .filter_map(|cell| if let Coded::Number(number) = cell { Some(*number) } else { None })
+    grid.cells.iter().filter_map(|cell| cell.number())
 }
 
 /// The bounds between a grid's numbers, and its two ends.

@@ -91,7 +91,7 @@ impl Report<'_> {
             .into_iter()
             .filter(|weights| weights.iter().any(|&weight| weight != 0.0))
             .count();
-        let is_forward = model.settings().sweep.as_ref().is_some_and(|sweep| sweep.time.is_some());
+        let is_forward = model.settings().time().is_some();
         html! {
             @if let Some((scores, rows)) = scored {
                 p {

@@ -56,10 +56,7 @@ impl Page {
                 self.blank().confusion(classes, metrics);
             }
         }
-        if model.settings().sweep.as_ref().is_some_and(|sweep| sweep.time.is_some())
-            && outcome.test.is_some()
-            && !is_refit
-        {
+        if model.settings().time().is_some() && outcome.test.is_some() && !is_refit {
             self.paragraph("The test rows are the latest. To forecast, add --refit-all; if their order does not matter, --time none.");
         }
         if is_refit {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::looks::is_id_name;
-use super::number::{Undecided, parse_undecided};
+use super::number::is_number;
 use super::units::split_unit;
 use crate::text::{caseless, is_missing};
 
@@ -31,18 +31,11 @@ pub(super) fn find_header(rows: &[Row], wanted: &HashSet<String>) -> usize {
     if candidates.is_empty() {
         let is_data = |row: &Row| {
             row.filled > 1
-                && 2 * row
-                    .cells
-                    .iter()
-                    .filter(|cell| !matches!(parse_undecided(cell), Undecided::Text))
-                    .count()
-                    > row.filled
+                && 2 * row.cells.iter().filter(|cell| is_number(cell)).count() > row.filled
         };
         let first_data = rows.iter().position(is_data);
         let missing = super::usual_missing();
-        let is_name = |cell: &String| {
-            matches!(parse_undecided(cell), Undecided::Text) && !is_missing(cell, &missing)
-        };
+        let is_name = |cell: &String| !is_number(cell) && !is_missing(cell, &missing);
         // Names alone, right above the numbers, are the header even if a title is as full.
         if let Some(below @ 1..=5) = first_data
             && rows[below - 1].cells.len() == rows[below].cells.len()
@@ -71,7 +64,7 @@ pub(super) fn has_row_names(
     let are_names = match numbers {
         _ if data.iter().all(is_quoted) => true,
         Some(numbers) => numbers.is_sorted() && numbers.first() <= Some(&(data.len() as u64)),
-        None => firsts.iter().all(|first| matches!(parse_undecided(first), Undecided::Text)),
+        None => firsts.iter().all(|first| !is_number(first)),
     };
     data.len() > 1
         && data.iter().all(|row| row.cells.len() == names.len() + 1)
@@ -87,22 +80,21 @@ pub(super) fn starts_with_units(data: &[Row], missing: &[String]) -> bool {
     let Some((first, below)) = data.split_first().filter(|(_, below)| below.len() >= 3) else {
         return false;
     };
-    let is_number = |cell: &str| {
-        let bare = split_unit(cell).map_or(cell.to_owned(), |(number, _)| number);
-        !matches!(parse_undecided(&bare), Undecided::Text)
+    let is_quantity = |cell: &str| {
+        split_unit(cell).map_or_else(|| is_number(cell), |(number, _)| is_number(&number))
     };
     let [mut units, mut others] = [0; 2];
     for (column, cell) in first.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
         let mut values =
             below.iter().map(|row| row.cell(column)).filter(|value| !is_missing(value, missing));
         let is_blank = is_missing(cell, missing);
-        if is_number(cell)
+        if is_quantity(cell)
             || cell.starts_with(|first: char| first.is_ascii_digit())
             || values.clone().any(|value| value == cell)
         {
             return false;
         }
-        let is_over_numbers = values.clone().next().is_some() && values.all(is_number);
+        let is_over_numbers = values.clone().next().is_some() && values.all(is_quantity);
         units += usize::from(is_over_numbers && !is_blank);
         others += usize::from(!is_over_numbers || is_blank);
     }

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::header::{Row, find_header, has_row_names, mentions, starts_with_units, table_width};
 use super::looks::{is_date_name, is_fence};
-use super::number::{Undecided, parse_undecided};
+use super::number::is_number;
 use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
 use super::{Format, Quotes, ReadOptions, libsvm};
 use crate::source::Text;
@@ -78,6 +78,35 @@ impl Layout {
     }
 }
 
+/// The first rows as one dialect splits them.
+struct Candidate {
+    score: Score,
+    dialect: Dialect,
+    rows: Vec<Row>,
+    header: usize,
+}
+
+/// How well a dialect fits, with the weightiest field first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    /// Whether the header has a wanted column.
+    is_named: bool,
+    has_several: bool,
+    /// The rows that are as long as the header, or that have a row name too.
+    agreeing: usize,
+    /// A single column is taken to be comma-separated.
+    is_usual: bool,
+}
+
+impl Candidate {
+    fn is_regular(&self) -> bool {
+        let (names, data) = (&self.rows[self.header], &self.rows[self.header + 1..]);
+        self.score.has_several
+            && 2 * self.score.agreeing >= data.len()
+            && !has_joined_numbers(names, data)
+    }
+}
+
 /// Reads the start of `text`, and returns it with the layout that it shows.
 pub(super) fn detect(
     text: &mut Text,
@@ -124,44 +153,40 @@ pub(super) fn detect(
         let is_placed = options.skip_rows.is_some() || !options.header;
         let header = if is_placed { 0 } else { find_header(&rows, &wanted) };
         let names = rows.get(header)?;
-        let width = names.cells.len();
-        let with_width =
-            |width: usize| rows[header + 1..].iter().filter(|row| row.cells.len() == width).count();
-        let agreeing = if width > 1 {
-            with_width(width).max(with_width(width + 1))
-        } else {
-            with_width(width)
+        let has_several = names.cells.len() > 1;
+        let with_extra = |extra: usize| {
+            rows[header + 1..]
+                .iter()
+                .filter(|row| row.cells.len() == names.cells.len() + extra)
+                .count()
         };
-        let score =
-            (mentions(names, &wanted), width > 1, agreeing, width > 1 || dialect.delimiter == b',');
-        Some((score, dialect, rows, header))
+        let score = Score {
+            is_named: mentions(names, &wanted),
+            has_several,
+            agreeing: if has_several { with_extra(0).max(with_extra(1)) } else { with_extra(0) },
+            is_usual: has_several || dialect.delimiter == b',',
+        };
+        Some(Candidate { score, dialect, rows, header })
     };
     let delimiters = given.map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter]);
     let delimited = delimiters
         .into_iter()
         .rev()
         .filter_map(|delimiter| try_dialect(Dialect::of(delimiter, quoting)));
-    let mut best = delimited.max_by_key(|candidate| candidate.0);
-    if given.is_none()
-        && best.as_ref().is_some_and(|((is_named, has_several, ..), ..)| {
-            !has_several || (!is_named && !wanted.is_empty())
-        })
-    {
+    let mut best = delimited.max_by_key(|candidate| candidate.score);
+    let is_doubtful = |Candidate { score, .. }: &Candidate| {
+        !score.has_several || (!score.is_named && !wanted.is_empty())
+    };
+    if given.is_none() && best.as_ref().is_some_and(is_doubtful) {
         let aligned = [1, 2].into_iter().filter_map(|gap| {
             try_dialect(Dialect { gap: Some(gap), ..Dialect::of(b' ', quoting) })
         });
-        let is_regular = |((_, has_several, agreeing, _), _, rows, header): &(
-            (bool, bool, usize, bool),
-            _,
-            Vec<Row>,
-            usize,
-        )| {
-            let data = &rows[header + 1..];
-            *has_several && 2 * agreeing >= data.len() && !has_joined_numbers(&rows[*header], data)
-        };
-        best = aligned.filter(is_regular).chain(best).max_by_key(|candidate| candidate.0);
+        best = aligned
+            .filter(Candidate::is_regular)
+            .chain(best)
+            .max_by_key(|candidate| candidate.score);
     }
-    let Some(((is_named, ..), dialect, rows, header)) = best else {
+    let Some(Candidate { score, dialect, rows, header }) = best else {
         let is_cut_short = !is_whole
             && !head[start..].trim_ascii().is_empty()
             && last_row_end(&head[start..], Dialect::of(b',', quoting)).1;
@@ -191,10 +216,10 @@ pub(super) fn detect(
     if cells.len() > limits::COLUMNS {
         return Err(DataError::TooManyColumns(cells.len()));
     }
-    let is_number = |cell: &&String| !matches!(parse_undecided(cell), Undecided::Text);
+
     if options.header
-        && !is_named
-        && 2 * cells.iter().filter(is_number).count() > cells.len()
+        && !score.is_named
+        && 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
         && options.skip_rows.is_none()
     {
         return Err(DataError::NoHeader { line: line_at(span.start) });
@@ -248,7 +273,6 @@ pub(super) fn detect(
 
 /// Whether most rows have a cell such as `21.0 6` under a name with a space: the gap is then too wide.
 fn has_joined_numbers(names: &Row, data: &[Row]) -> bool {
-    let is_number = |text: &str| !matches!(parse_undecided(text), Undecided::Text);
     let is_joined = |cell: &String| !is_number(cell) && cell.split(' ').all(is_number);
     names.cells.iter().any(|name| name.contains(' '))
         && 2 * data.iter().filter(|row| row.cells.iter().any(is_joined)).count() > data.len()

@@ -1,31 +1,10 @@
 //! What text looks like to a person: a date, a number in disguise, a total or an ID.
 
-use super::number::{Undecided, parse_undecided};
-use crate::time::MONTHS;
+use super::number::is_number;
+use crate::time::{MONTHS, WEEKDAYS};
 
-const DATE_WORDS: [&str; 21] = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-    "t",
-    "z",
-    "am",
-    "pm",
-    "utc",
-    "gmt",
-    "st",
-    "nd",
-    "rd",
-    "th",
-    "of",
-    "年",
-    "月",
-    "日",
-];
+const DATE_WORDS: [&str; 14] =
+    ["t", "z", "am", "pm", "utc", "gmt", "st", "nd", "rd", "th", "of", "年", "月", "日"];
 const TOTAL_WORDS: [&str; 13] = [
     "total",
     "totals",
@@ -85,7 +64,9 @@ pub(super) fn is_date(text: &str) -> bool {
     let is_one_of = |word: &str, list: &[&str]| {
         list.iter().any(|&known| known == word || (word.len() >= 3 && known.starts_with(word)))
     };
-    if !words.iter().all(|word| is_one_of(word, &MONTHS) || is_one_of(word, &DATE_WORDS)) {
+    if !words.iter().all(|word| {
+        is_one_of(word, &MONTHS) || is_one_of(word, &WEEKDAYS) || is_one_of(word, &DATE_WORDS)
+    }) {
         return false;
     }
     let numbers: Vec<&str> = text
@@ -124,13 +105,13 @@ pub(super) fn is_number_like(text: &str) -> bool {
     let bare = text
         .trim_start_matches(['-', '+', '−'])
         .trim_matches(|character| SYMBOLS.contains(character));
-    !matches!(parse_undecided(bare), Undecided::Text) || bare == "∞" || bare.parse::<f64>().is_ok()
+    is_number(bare) || bare == "∞" || bare.parse::<f64>().is_ok()
 }
 
 /// The unit in text such as "12.5 kg" or "$3".
 pub(super) fn unit_of(text: &str) -> Option<&str> {
     let (number, unit) = super::units::split_unit(text)?;
-    (!matches!(parse_undecided(&number), Undecided::Text)).then_some(unit)
+    is_number(&number).then_some(unit)
 }
 
 /// Whether `text` is a range of numbers, such as <25, 25-29, 65+ or (0, 10].

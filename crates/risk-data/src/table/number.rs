@@ -58,6 +58,11 @@ fn ungrouped(whole: &str, separator: char) -> Option<String> {
         .filter(|digits| is_grouped && digits.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// Whether `text` is a number under either decimal mark.
+pub(super) fn is_number(text: &str) -> bool {
+    !matches!(parse_undecided(text), Undecided::Text)
+}
+
 /// What a cell is when the file's decimal mark is not yet known.
 pub(super) enum Undecided {
     /// The same number either way.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::{Block, Chunk, EdgeRow};
 use super::cells::{read_cell, summarise};
 use super::looks::{is_fence, is_subtotal_label, is_total_label};
-use super::number::{Undecided, parse_undecided};
+use super::number::is_number;
 use super::plan::Plan;
 use super::records::{Splitter, count_lines, line_end};
 use super::short_cut::ShortCut;
@@ -145,14 +145,12 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
 fn check_quotes(plan: &Plan, row: &[u8], line: usize) -> Result<(), DataError> {
     let Some(first_end) = memchr::memchr2(b'\n', b'\r', row) else { return Ok(()) };
     let mut splitter = Splitter::new(plan.dialect);
-    let is_number = |cell: &str| {
-        is_missing(cell, &plan.missing) || !matches!(parse_undecided(cell), Undecided::Text)
-    };
+    let suits_a_number = |cell: &str| is_missing(cell, &plan.missing) || is_number(cell);
     let looks_like_row = |text: &[u8]| {
         splitter.read(text);
         let mut numbers = plan.slots.iter().filter(|(_, kind)| kind.is_number());
         (plan.least_cells()..=plan.names.len()).contains(&splitter.len())
-            && numbers.all(|&(column, _)| is_number(splitter.cell(column)))
+            && numbers.all(|&(column, _)| suits_a_number(splitter.cell(column)))
     };
     // A quote that closes at the start of a line must not open another.
     let mut inner = row[first_end..].to_vec();

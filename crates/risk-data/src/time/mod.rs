@@ -9,4 +9,4 @@ pub use clock::{Clock, DatePart};
 pub(crate) use columns::{Timeline, expand_dates};
 pub use moment::Moment;
 pub use spelling::DateOrder;
-pub(crate) use spelling::{MONTHS, Spelt, read_date, read_serial};
+pub(crate) use spelling::{MONTHS, Spelt, WEEKDAYS, read_date, read_serial};

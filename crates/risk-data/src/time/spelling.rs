@@ -20,7 +20,7 @@ pub(crate) const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-const WEEKDAYS: [&str; 7] =
+pub(crate) const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const FILLERS: [&str; 13] =
     ["t", "at", "of", "st", "nd", "rd", "th", "年", "月", "日", "년", "월", "일"];

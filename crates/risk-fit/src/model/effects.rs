@@ -150,13 +150,7 @@ impl Survey<'_> {
                 .slice_mut(s![.., one, other])
                 .assign(&(at([first.cells[one], second.cells[other]]) - &means));
         }
-        let numbers = |cells| {
-            if let (&Coded::Number(one), &Coded::Number(other)) = cells {
-                Some((one, other))
-            } else {
-                None
-            }
-        };
+        let numbers = |(one, other): (&Coded, &Coded)| one.number().zip(other.number());
         Effect {
             first,
             second: Some(second),
@@ -204,10 +198,7 @@ impl Survey<'_> {
                 .unzip();
             return Grid { column, cells, shares };
         }
-        let mut numbers: Vec<f64> = sample
-            .iter()
-            .filter_map(|cell| if let Coded::Number(number) = cell { Some(*number) } else { None })
-            .collect();
+        let mut numbers: Vec<f64> = sample.iter().filter_map(|cell| cell.number()).collect();
         numbers.sort_unstable_by(f64::total_cmp);
         let tail = (TAIL * numbers.len() as f64) as usize;
         let ends =

@@ -33,6 +33,13 @@ pub struct Settings {
     pub sweep: Option<SweepSettings>,
 }
 
+impl Settings {
+    /// The column by which the sweep went forwards, if it did.
+    pub fn time(&self) -> Option<&str> {
+        self.sweep.as_ref()?.time.as_deref()
+    }
+}
+
 /// A loss is saved as its name.
 mod by_name {
     use serde::de::Error;

@@ -107,8 +107,7 @@ impl Sample {
 
     /// The values of a column of numbers that are not missing.
     pub(super) fn numbers(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
-        self.column(column)
-            .filter_map(|cell| if let Coded::Number(number) = cell { Some(number) } else { None })
+        self.column(column).filter_map(Coded::number)
     }
 
     /// Their mean, and one over their standard deviation or else zero.

@@ -61,17 +61,20 @@ impl<'t, 'a> Folds<'t, 'a> {
         for learners in self.learners.chunks_mut(at_once) {
             let tasks = (results.len()..).zip(learners).map(|(fold, kept)| async move {
                 let part = fold as u16 + 1;
-                let (learner, mut own) = kept.take().unzip();
-                if own.is_none() && has_terms {
-                    let rows = split.development();
-                    own = Some(Some(whole.job.with_terms_from(
-                        &split.training(fold),
-                        &rows,
-                        split.folds(),
-                        whole.terms.lambda,
-                    )?));
-                }
-                let own = own.flatten();
+                let (learner, own) = match kept.take() {
+                    Some((learner, own)) => (Some(learner), own),
+                    None if has_terms => {
+                        let (teaching, rows) = (split.training(fold), split.development());
+                        let own = whole.job.with_terms_from(
+                            &teaching,
+                            &rows,
+                            split.folds(),
+                            whole.terms.lambda,
+                        )?;
+                        (None, Some(own))
+                    }
+                    None => (None, None),
+                };
                 let training = own.as_ref().unwrap_or(whole);
                 let end =
                     if split.time().is_some() { part + 1 } else { training.view.shape().parts };

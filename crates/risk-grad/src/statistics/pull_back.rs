@@ -29,6 +29,19 @@ impl ScoredRows<'_> {
     pub fn total(&self, values: &mut [f64]) -> f64 {
         weigh(values, self.weights)
     }
+
+    /// Writes each row's ∂ℓ/∂z into `slopes`, and returns the weighted total of the `loss`. `scratch` is
+    /// left with one place for each row.
+    pub fn loss_and_slopes(
+        &self,
+        loss: &(impl Loss + ?Sized),
+        slopes: &mut [f64],
+        scratch: &mut Vec<f64>,
+    ) -> f64 {
+        scratch.resize(self.weights.len(), 0.0);
+        loss.values_and_gradients(self.scores, self.targets, slopes, scratch);
+        self.total(scratch)
+    }
 }
 
 /// What turns a row's scores into the slopes r that a pass pulls back to Xᵀr.
@@ -62,9 +75,7 @@ impl SlopeRule for LossSlopes<'_> {
         sums: &mut [f64],
         values: &mut Vec<f64>,
     ) {
-        values.resize(rows.weights.len(), 0.0);
-        self.0.values_and_gradients(rows.scores, rows.targets, slopes, values);
-        sums[0] = rows.total(values);
+        sums[0] = rows.loss_and_slopes(&*self.0, slopes, values);
     }
 }
 
