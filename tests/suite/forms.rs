@@ -22,10 +22,12 @@ fn targets(seed: u64, x: &Array2<f64>, loss: LossKind) -> Array1<f64> {
             LossKind::Squared | LossKind::Huber => z,
             LossKind::Logistic => f64::from(z > 0.0),
             LossKind::Softmax => f64::from(z > -0.4) + f64::from(z > 0.4),
-            LossKind::Poisson => z.min(3.0).exp().floor(),
+            LossKind::Poisson | LossKind::Tweedie => z.min(3.0).exp().floor(),
+            LossKind::Gamma => z.clamp(-3.0, 3.0).exp(),
         }
     });
-    (0..if loss == LossKind::Softmax { 3 } else { 2 }).for_each(|class| y[class] = class as f64);
+    (usize::from(loss == LossKind::Gamma)..if loss == LossKind::Softmax { 3 } else { 2 })
+        .for_each(|class| y[class] = class as f64);
     y
 }
 

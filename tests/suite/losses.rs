@@ -1,7 +1,9 @@
 //! One suite for every loss. A new loss adds a line to `every_loss_passes_the_suite`.
 
 use approx::assert_relative_eq;
-use risk_core::{Curvature, HalfSquared, Huber, Logistic, Loss, NewtonLoss, Poisson, Softmax};
+use risk_core::{
+    Curvature, Gamma, HalfSquared, Huber, Logistic, Loss, NewtonLoss, Poisson, Softmax, Tweedie,
+};
 use risk_grad::{GradientCheck, GradientVerdict};
 
 use crate::support::{normals, random};
@@ -65,6 +67,10 @@ fn every_loss_passes_the_suite() {
     suite(&Logistic, &[&[0.0], &[1.0], &[0.3]]);
     suite(&Softmax, &[&[0.0, 1.0], &[0.0, 0.0, 1.0, 0.0]]);
     suite(&Poisson, &[&[0.0], &[3.0], &[0.5, 12.0]]);
+    suite(&Gamma, &[&[0.2], &[3.0], &[0.5, 1200.0]]);
+    for power in [1.01, 1.3, 1.5, 1.99] {
+        suite(&Tweedie::new(power).unwrap(), &[&[0.0], &[3.0], &[1e-3, 1200.0]]);
+    }
 }
 
 #[test]

@@ -56,14 +56,11 @@ pub fn problem(
     let mut x = normals(&mut random, shape) + normals(&mut random, (shape.0, 1));
     let scores = 0.6 * &x.column(0) - 0.5 * &x.column(shape.1 - 1)
         + 0.7 * &normals(&mut random, (shape.0, 1)).column(0);
-    let mut y = scores.mapv(|z| match loss {
-        LossKind::Squared | LossKind::Huber => z + 3.0,
-        LossKind::Logistic => f64::from(z > 0.2),
-        LossKind::Softmax => f64::from(z > -0.4) + f64::from(z > 0.4),
-        LossKind::Poisson => z.exp().floor(),
-    });
+    let mut y = scores.mapv(|score| target_of(loss, score));
     let classes = if loss == LossKind::Softmax { 3 } else { 2 };
-    (0..classes).for_each(|class| y[class] = class as f64);
+    if loss != LossKind::Gamma {
+        (0..classes).for_each(|class| y[class] = class as f64);
+    }
     for mut column in x.columns_mut() {
         let (scale, offset) =
             (10_f64.powf(spread * random.random_range(-1.0..1.0)), random.random_range(-3.0..3.0));
@@ -83,6 +80,11 @@ pub fn plain_loss(loss: LossKind, z: ArrayView1<f64>, y: f64) -> (f64, Array1<f6
         }
         LossKind::Logistic => (z[0].exp().ln_1p() - y * z[0], 1.0 / (1.0 + (-z[0]).exp()) - y),
         LossKind::Poisson => (z[0].exp() - y * z[0], z[0].exp() - y),
+        LossKind::Gamma => (z[0] + y / z[0].exp(), 1.0 - y / z[0].exp()),
+        LossKind::Tweedie => {
+            let root = (z[0] / 2.0).exp();
+            (2.0 * root + 2.0 * y / root, root - y / root)
+        }
         LossKind::Softmax => {
             let total = z.exp().sum();
             let mut slopes = z.exp() / total;
@@ -121,6 +123,25 @@ pub fn plain_ridge(x: ArrayView2<f64>, y: ArrayView1<f64>, lambda: f64) -> (Arra
 /// A CSV with this `header`, and a line from each row's number.
 pub fn table(header: &str, rows: usize, mut line: impl FnMut(usize) -> String) -> String {
     format!("{header}\n") + &(0..rows).map(|row| line(row) + "\n").collect::<String>()
+}
+
+/// A target that suits `loss`, from a noisy `score`.
+pub fn target_of(loss: LossKind, score: f64) -> f64 {
+    match loss {
+        LossKind::Squared | LossKind::Huber => score + 3.0,
+        LossKind::Logistic => f64::from(score > 0.2),
+        LossKind::Softmax => f64::from(score > -0.4) + f64::from(score > 0.4),
+        LossKind::Poisson => score.exp().floor(),
+        LossKind::Gamma => score.exp(),
+        LossKind::Tweedie => (score.exp() - 0.5).max(0.0),
+    }
+}
+
+pub fn read_with(
+    text: impl Into<Vec<u8>>,
+    roles: &ColumnRoles,
+) -> Result<Dataset<'static>, DataError> {
+    Ok(Dataset::read(input(text), roles, &ReadOptions::default())?.0)
 }
 
 /// The fit of `y` at λ = 0.1.

@@ -103,7 +103,8 @@ fn every_loss_is_certified_and_its_saved_model_has_the_risk_that_was_fitted() {
                 LossKind::Squared | LossKind::Huber => score,
                 LossKind::Logistic => f64::from(score > 0.0),
                 LossKind::Softmax => f64::from(score > -0.5) + f64::from(score > 0.5),
-                LossKind::Poisson => score.exp().floor(),
+                LossKind::Poisson | LossKind::Tweedie => score.exp().floor(),
+                LossKind::Gamma => score.exp(),
             }
         });
         for l1_ratio in [0.0, 1.0] {
@@ -123,7 +124,7 @@ fn every_loss_is_certified_and_its_saved_model_has_the_risk_that_was_fitted() {
                 .error
                 .value;
             // A deviance also has a constant.
-            if loss != LossKind::Poisson {
+            if loss.description().link != risk_fit::Link::Log {
                 assert_abs_diff_eq!(
                     error,
                     loss.description().error_scale * model.certificate().empirical_risk,

@@ -14,7 +14,18 @@ x <- matrix(load_numbers("x"), nrow = length(y), byrow = TRUE)
 lambdas <- load_numbers("lambdas")
 curve <- function(...) cv.glmnet(x, y, foldid = load_numbers("folds") + 1, parallel = TRUE, ...)$cvm
 
+# The numbers and the text columns' indicators, as one sparse matrix. Only the numbers are scaled.
+claims_curve <- function(family) {
+  codes <- load_numbers("codes")
+  rows <- rep(seq_along(y), each = length(codes) / length(y))
+  x <<- cbind(x, Matrix::sparseMatrix(rows, codes + 1, x = 1))
+  offsets <- load_numbers("offsets")
+  function() curve(family = family, alpha = 0, lambda = lambdas, offset = offsets, standardize = FALSE)
+}
+
 work <- switch(arguments[1],
+  glmnet_poisson_cv = claims_curve("poisson"),
+  glmnet_tweedie_cv = claims_curve(statmod::tweedie(var.power = 1.5, link.power = 0)),
   # For a Gaussian ridge, glmnet's lambda is risk's times the standard deviation of y.
   glmnet_ridge = function() curve(alpha = 0, lambda = lambdas * sqrt(mean((y - mean(y))^2))),
   glmnet_lasso = function() curve(alpha = 1, lambda = lambdas),

@@ -202,16 +202,76 @@ def poisson() -> Work:
     return counts_fit(PoissonRegressor(alpha=strength, tol=1e-6, max_iter=5000), x, x, y)
 
 
-def glum() -> Work:
+def categorical_frame(numbers: Array, codes: Array) -> Array:
     """Categorical columns are glum's fast layout."""
     import pandas as pd
+
+    columns = {f"x{index}": column for index, column in enumerate(numbers.T)}
+    columns |= {f"kind{index}": pd.Categorical(column) for index, column in enumerate(codes.T)}
+    return pd.DataFrame(columns)
+
+
+def glum() -> Work:
     from glum import GeneralizedLinearRegressor
 
     (numbers, codes, x, y), (strength,) = coded(), load("lambdas")
-    columns = {f"x{index}": column for index, column in enumerate(numbers.T)}
-    columns |= {f"kind{index}": pd.Categorical(column) for index, column in enumerate(codes.T)}
     model = GeneralizedLinearRegressor(family="poisson", alpha=strength, gradient_tol=1e-6)
-    return counts_fit(model, pd.DataFrame(columns), x, y)
+    return counts_fit(model, categorical_frame(numbers, codes), x, y)
+
+
+def glum_cv(power: float) -> Work:
+    """At glum's default tolerance."""
+    from glum import GeneralizedLinearRegressorCV, TweedieDistribution
+
+    (numbers, codes, _, y), offsets = coded(), load("offsets")
+    frame = categorical_frame(numbers, codes)
+    model = GeneralizedLinearRegressorCV(
+        family=TweedieDistribution(power), l1_ratio=0, alphas=load("lambdas"), cv=splits()
+    )
+    return lambda: model.fit(frame, y, offset=offsets).deviance_path_.mean(0).ravel()
+
+
+def adelie_groups() -> Work:
+    """Each fold's codes are laid out as adelie's one-hot matrix before the clock starts."""
+    import os
+
+    import adelie as ad
+
+    y, lambdas = load("y"), load("lambdas")
+    codes = load("codes").astype(np.int64).reshape(len(y), -1)
+    firsts = codes.min(0)
+    levels = codes.max(0) - firsts + 1
+
+    def problem(rows: Array) -> Callable[[Array], Array]:
+        matrix = ad.matrix.one_hot(np.asfortranarray(codes[rows] - firsts, dtype=float), levels)
+        shares = np.bincount(codes[rows].ravel()) / len(rows)
+        return lambda strengths: ad.grpnet(
+            matrix,
+            ad.glm.gaussian(y[rows]),
+            groups=firsts,
+            penalty=np.sqrt(np.add.reduceat(shares * (1 - shares), firsts)),
+            lmda_path=strengths,
+            early_exit=False,
+            progress_bar=False,
+            n_threads=os.cpu_count(),
+        )
+
+    folds, whole = [(problem(train), held) for train, held in splits()], problem(np.arange(len(y)))
+
+    def work() -> Array:
+        from scipy import sparse
+
+        squares = np.zeros(len(lambdas))
+        for path, held in folds:
+            state, own = path(lambdas), codes[held]
+            starts = np.arange(0, own.size + 1, own.shape[1])
+            indicators = sparse.csr_matrix((np.ones(own.size), own.ravel(), starts))
+            predicted = indicators @ state.betas.T.toarray() + state.intercepts
+            squares += ((predicted - y[held, None]) ** 2).sum(0)
+        whole(lambdas[: squares.argmin() + 1])
+        return squares / len(y)
+
+    return work
 
 
 def words(l1_ratio: float, **settings: Any) -> Work:
@@ -244,7 +304,8 @@ TASKS: dict[str, Callable[[], Work]] = {
 }
 for task in (polars, polars_ridge, gram, gradient, sgd, lasso_cv, adelie, logistic_cv):
     TASKS[task.__name__] = task
-TASKS |= {"poisson": poisson, "glum": glum}
+TASKS |= {"poisson": poisson, "glum": glum, "adelie_groups": adelie_groups}
+TASKS |= {"glum_poisson_cv": lambda: glum_cv(1), "glum_tweedie_cv": lambda: glum_cv(1.5)}
 
 
 def blas_kernel() -> str:

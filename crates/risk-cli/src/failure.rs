@@ -33,10 +33,8 @@ impl Failure {
     /// `error` with the table at `path`, and the flag that settles it.
     pub fn in_table(path: &Path, error: impl Into<FitError>) -> Self {
         let error = error.into();
-        if let FitError::Data(DataError::TargetNeeded) = error {
-            return Self::Usage(
-                "say what to predict with --target; if this is a libsvm file, which needs none, add --format libsvm".to_owned(),
-            );
+        if let Some(message) = misuse(&error) {
+            return Self::Usage(message);
         }
         Self::Failed { message: format!("{}: {error}", files::name(path)), advice: advice(&error) }
     }
@@ -81,6 +79,20 @@ impl From<DataError> for StreamError {
     }
 }
 
+/// What is wrong with the flags, if that is what `error` shows.
+fn misuse(error: &FitError) -> Option<String> {
+    Some(match error {
+FitError::Data(DataError::TargetNeeded) => {
+"say what to predict with --target; if this is a libsvm file, which needs none, add --format libsvm".to_owned()
+}
+FitError::NeedsTwoClasses => "--threshold applies only to a target of two classes, with --loss logistic".to_owned(),
+FitError::BoundedTerm(_) => format!("{error}; with --bounds or --non-negative, name only other columns in --smooth and --interact"),
+FitError::Optim(OptimError::Inapplicable { setting: "leave-one-out", method }) => format!("--folds loo does not apply to {method}"),
+FitError::Optim(OptimError::Inapplicable { setting: "an offset", method }) => format!("--offset does not apply to {method}"),
+_ => return None,
+})
+}
+
 fn advice(error: &FitError) -> Option<&'static str> {
     Some(match error {
         FitError::Data(error) => return table_advice(error),
@@ -92,10 +104,15 @@ fn advice(error: &FitError) -> Option<&'static str> {
         FitError::SingleClass { .. } => {
             "Add rows of another class, or check --target. If it is a number, use --loss squared."
         }
+        FitError::UnsuitableTarget { value: 0.0, .. } => {
+            "For amounts that can be zero, use --loss tweedie. Or leave those rows out with --row-weights."
+        }
         FitError::UnsuitableTarget { .. } => {
             "Correct the value, name it with --missing, or use --loss squared."
         }
-        FitError::AllZeroCounts(_) => "Add rows with counts above zero, or check --target.",
+        FitError::NotAFeature(_) => "Check the names in --penalty-factor and --bounds.",
+
+        FitError::AllZeroCounts(_) => "Add rows with values above zero, or check --target.",
         FitError::NeedsMemory { .. } => {
             "Raise --memory, or use fewer rows or columns. Minibatch solvers must hold the rows, and the Huber loss a sample of them unless --huber-delta is given."
         }
@@ -140,6 +157,9 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         DataError::MixedUnits { .. } => {
             "Write the column in one unit. In training, a feature can also be --categorical or --ignore."
         }
+        DataError::InvalidOffset { .. } => "Correct the cell, or remove the row.",
+        DataError::UnknownPositive { .. } => "--positive names one of the target's two classes.",
+        DataError::TextOffset(_) => "Name a column of numbers in --offset or --exposure.",
         DataError::MissingTime { .. } => "Fill it in, remove the row, or sort the rows by time.",
         DataError::TermTooWide(_) => "Merge rare levels, or leave this pair out of --interact.",
         DataError::TooFewToSplit { unit: "distinct times", .. } => {
@@ -201,6 +221,10 @@ fn solver_advice(error: &OptimError) -> Option<&'static str> {
         OptimError::Separable | OptimError::TooManyParameters { .. } => {
             "Give a positive --lambda, or let `risk sweep` choose one."
         }
+        OptimError::FreeFeaturesSeparate | OptimError::TooManyFreeParameters { .. } => {
+            "Give a small --penalty-factor, such as 0.001, in place of 0."
+        }
+        OptimError::TooLargeToDecompose { .. } => "Use --folds 5 in place of --folds loo.",
         OptimError::ConstantTarget => {
             "Add rows of the other classes or counts, or use fewer --folds."
         }

@@ -2,10 +2,11 @@
 
 use ndarray::ArrayView2;
 use risk_data::Reading;
-use risk_fit::{Effect, Metrics, Model, Outcome, PathPoint, Scores};
+use risk_fit::{ClassMetrics, Importance, Metrics, Model, Outcome, PathPoint, Scores};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
+use crate::listing::Explanation;
 use crate::words;
 
 /// `object` with the fields of `more` added.
@@ -20,12 +21,8 @@ pub fn matrix(values: ArrayView2<f64>) -> Value {
     values.outer_iter().map(|row| row.to_vec()).collect()
 }
 
-pub fn fit(
-    model: &Model,
-    effects: &[Effect],
-    descent: Option<&DescentRun>,
-    with_trace: bool,
-) -> Value {
+pub fn fit(explanation: Explanation, descent: Option<&DescentRun>, with_trace: bool) -> Value {
+    let Explanation { model, importances, kept_shares } = explanation;
     let (settings, certificate) = (model.settings(), model.certificate());
     let mut fit = json!({
         "features": model.features(),
@@ -40,7 +37,14 @@ pub fn fit(
         "penalty": certificate.penalty,
         "loss": settings.loss.description().name,
         "l1_ratio": settings.l1_ratio,
+        "l1_by": settings.l1_by,
+        "penalty_factors": settings.rules.penalty_factors,
+        "bounds": settings.rules.bounds,
+        "non_negative": settings.rules.non_negative,
         "huber_delta": settings.huber_delta,
+        "tweedie_power": settings.tweedie_power,
+        "offset": model.offset(),
+        "threshold": model.threshold(),
         "targets": model.targets(),
         "classes": model.classes(),
         "standardized_weights": null,
@@ -49,9 +53,12 @@ pub fn fit(
     // The macro would copy what it is given, and there can be millions of weights.
     fit["weights"] = matrix(model.weights());
     fit["standardized_weights"] = matrix(model.standardised_weights().view());
-    if !model.term_features().is_empty() {
-        let each = |effect: &Effect| json!({"name": words::effect_name(model, effect), "kind": words::effect_kind(model, effect), "spreads": effect.spreads.to_vec()});
-        fit["effects"] = effects.iter().map(each).collect();
+    let each = |Importance { name, form, spreads }: &Importance| json!({"name": name, "kind": form.name(), "spreads": spreads.to_vec()});
+    fit["effects"] = importances.iter().map(each).collect();
+    fit["kept_shares"] = json!(kept_shares);
+    if model.has_ratios() {
+        fit["weight_table"] =
+            explanation.records(|row| row.column.is_some() || row.feature.is_none()).collect();
     }
     let Some(run) = descent else { return fit };
     fit = extended(
@@ -96,7 +103,7 @@ fn point(point: &PathPoint) -> Value {
     })
 }
 
-pub fn sweep(outcome: &Outcome, effects: &[Effect], with_trace: bool) -> Value {
+pub fn sweep(outcome: &Outcome, explanation: Explanation, with_trace: bool) -> Value {
     let (test, rows) = (outcome.test.as_ref(), outcome.rows);
     let time = outcome.model().settings().time();
     let mut sweep = json!({
@@ -117,7 +124,7 @@ pub fn sweep(outcome: &Outcome, effects: &[Effect], with_trace: bool) -> Value {
         "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds, "time": time},
         "test": test.map(|test| scores(outcome.model(), test)),
     });
-    sweep["model"] = fit(outcome.model(), effects, outcome.descent.as_ref(), with_trace);
+    sweep["model"] = fit(explanation, outcome.descent.as_ref(), with_trace);
     sweep
 }
 
@@ -144,6 +151,11 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
                 "log_loss": scores.error.value,
                 "accuracy": classes.accuracy,
                 "auc": classes.auc(),
+                "precision": overall(model, classes, ClassMetrics::precision),
+                "recall": overall(model, classes, ClassMetrics::recall),
+                "average_precision": overall(model, classes, average_precision),
+                "threshold": model.threshold(),
+                "by_class": by_class(model, classes),
                 "classes": model.classes(),
                 "confusion": matrix(classes.confusion.view()),
             }),
@@ -157,6 +169,30 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
     }
     let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
     extended(extended(common, own), json!({"baseline": baseline}))
+}
+
+fn average_precision(metrics: &ClassMetrics, class: usize) -> Option<f64> {
+    metrics.precision_curve(class).map(|curve| curve.average_precision)
+}
+
+/// A `figure` of the positive class of two, or its plain mean over the classes that the rows have. There, a class
+/// that is never predicted has a precision of zero.
+fn overall(
+    model: &Model,
+    metrics: &ClassMetrics,
+    figure: fn(&ClassMetrics, usize) -> Option<f64>,
+) -> Option<f64> {
+    if model.outputs().len() == 1 {
+        return figure(metrics, 1);
+    }
+    let present = (0..model.outputs().len()).filter(|&class| metrics.recall(class).is_some());
+    let figures: Vec<Option<f64>> = present.map(|class| figure(metrics, class)).collect();
+    figures.iter().flatten().copied().reduce(|a, b| a + b).map(|total| total / figures.len() as f64)
+}
+
+fn by_class(model: &Model, metrics: &ClassMetrics) -> Value {
+    let one = |(class, name): (usize, &String)| json!({"class": name, "precision": metrics.precision(class), "recall": metrics.recall(class), "average_precision": average_precision(metrics, class)});
+    model.classes().unwrap_or_default().iter().enumerate().map(one).collect()
 }
 
 pub fn verdict(verdict: Verdict) -> &'static str {

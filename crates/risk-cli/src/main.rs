@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod files;
 mod json;
+mod listing;
 mod memory;
 mod numbers;
 mod outputs;
@@ -13,6 +14,7 @@ mod reading;
 mod report;
 mod terminal;
 mod text;
+mod weight_table;
 mod words;
 
 use std::process::ExitCode;

@@ -28,9 +28,76 @@ pub fn bound(value: f64) -> String {
     significant(value * 1.05, 2)
 }
 
-pub fn with_error(estimate: Estimate) -> String {
-    let error = estimate.standard_error.map(|error| format!(" ± {}", significant(error, 2)));
-    short(estimate.value) + &error.unwrap_or_default()
+/// One way of writing numbers that stand together: all with the same decimals, or all with an exponent.
+#[derive(Debug, Clone, Copy)]
+pub enum Style {
+    Decimals(usize),
+    Exponent { digits: usize },
+}
+
+impl Style {
+    /// The most decimals, and the most digits in all, of a number with no exponent.
+    const MOST_DECIMALS: i32 = 9;
+    const MOST_DIGITS: i32 = 13;
+
+    /// The style that shows `digits` of the largest of `values`, and at least two of the smallest.
+    pub fn of(values: impl IntoIterator<Item = f64>, digits: usize) -> Self {
+        let powers = values
+            .into_iter()
+            .filter(|value| value.is_normal())
+            .map(|value| value.abs().log10().floor() as i32);
+        let (least, greatest) = powers
+            .map(|power| (power, power))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+            .unwrap_or((digits as i32, 0));
+        let decimals = (digits as i32 - 1 - greatest).max(1 - least).max(0);
+        if decimals > Self::MOST_DECIMALS || decimals + greatest >= Self::MOST_DIGITS {
+            Self::Exponent { digits }
+        } else {
+            Self::Decimals(decimals as usize)
+        }
+    }
+
+    /// The style for `estimates` and their standard errors.
+    pub fn of_estimates(estimates: impl IntoIterator<Item = Estimate>) -> Self {
+        let sizes = |Estimate { value, standard_error }| {
+            [value, standard_error.map_or(value, |error| error.max(1e-5 * value))]
+        };
+        Self::of(estimates.into_iter().flat_map(sizes), 4)
+    }
+
+    /// The style for counts, which may be weighted.
+    pub fn of_counts(counts: impl IntoIterator<Item = f64> + Clone) -> Self {
+        if counts.clone().into_iter().all(|count| count.fract() == 0.0 && count < 1e15) {
+            Self::Decimals(0)
+        } else {
+            Self::of(counts, 3)
+        }
+    }
+
+    pub fn write(self, value: f64) -> String {
+        match self {
+            _ if value == 0.0 => "0".to_owned(),
+            _ if value.is_infinite() => if value > 0.0 { "∞" } else { "-∞" }.to_owned(),
+            Self::Exponent { digits } => format!("{:.*e}", digits - 1, value),
+            Self::Decimals(decimals) => {
+                let plain = format!("{:.decimals$}", value.abs());
+                let (whole, fraction) = plain.split_at(plain.find('.').unwrap_or(plain.len()));
+                let whole = whole.parse().map_or(whole.to_owned(), grouped);
+                format!("{}{whole}{fraction}", if value < 0.0 { "-" } else { "" })
+            }
+        }
+    }
+
+    pub fn with_error(self, estimate: Estimate) -> String {
+        let error = estimate.standard_error.map(|error| format!(" ± {}", self.write(error)));
+        self.write(estimate.value) + &error.unwrap_or_default()
+    }
+}
+
+/// A quantity on its own, to at least `digits` significant digits and with its thousands marked.
+pub fn amount(value: f64, digits: usize) -> String {
+    Style::of([value], digits).write(value)
 }
 
 pub fn percent(share: f64) -> String {
@@ -50,4 +117,14 @@ pub fn counted(number: usize, noun: &str) -> String {
         _ => "s",
     };
     format!("{} {noun}{ending}", grouped(number))
+}
+
+#[test]
+fn numbers_that_stand_together_share_a_style() {
+    let written = |values: &[f64]| {
+        values.iter().map(|&value| Style::of(values.to_vec(), 4).write(value)).collect::<Vec<_>>()
+    };
+    assert_eq!(written(&[1.029e9, 3.1e8]), ["1,029,000,000", "310,000,000"]);
+    assert_eq!(written(&[-1234.5, 0.0646, 0.0]), ["-1,234.500", "0.065", "0"]);
+    assert_eq!(written(&[1e-12, 2.0]), ["1.000e-12", "2.000e0"]);
 }

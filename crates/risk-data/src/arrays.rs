@@ -30,6 +30,7 @@ pub(crate) struct GivenRows<'a> {
     unlifted: Option<Arc<Unlifted>>,
     pub(crate) targets: Arc<Matrix<'a>>,
     pub(crate) weights: Option<Arc<[f64]>>,
+    pub(crate) offsets: Option<Arc<[f64]>>,
     pub(crate) labels: Option<Arc<[f64]>>,
 }
 
@@ -56,6 +57,7 @@ impl<'a> GivenRows<'a> {
             unlifted: None,
             targets: Arc::new(targets),
             weights: None,
+            offsets: None,
             labels: None,
         })
     }
@@ -110,6 +112,7 @@ impl<'a> GivenRows<'a> {
             sparse: SparseRows { starts, ..self.sparse() },
             targets: self.targets.slice(s![rows.clone(), ..]),
             weights: self.weights.as_ref().map(|weights| aview1(&weights[rows.clone()])),
+            offsets: self.offsets.as_ref().map(|offsets| aview1(&offsets[rows.clone()])),
             labels: self.labels.as_ref().map(|labels| aview1(&labels[rows])),
             parts: &[],
         }

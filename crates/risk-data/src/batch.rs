@@ -85,6 +85,8 @@ pub struct Batch<'a> {
     pub targets: Matrix<'a>,
     /// The row weights, if there are any.
     pub weights: Option<Vector<'a>>,
+    /// What is added to each row's scores, if anything is. For an exposure, it is the logarithm.
+    pub offsets: Option<Vector<'a>>,
     /// Each row's group or given fold, numbered from 0, if there are any.
     pub labels: Option<Vector<'a>>,
     /// The [`code`](crate::Part::code) of each row's part, or none if the rows are not split.
@@ -106,6 +108,11 @@ impl Batch<'_> {
     /// The weight of `row`: 1 if rows have none.
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The offset of `row`: 0 if rows have none.
+    pub fn offset(&self, row: usize) -> f64 {
+        self.offsets.map_or(0.0, |offsets| offsets[row])
     }
 
     /// The group or given fold of `row`: 0 if rows have neither.

@@ -11,17 +11,19 @@ use crate::schema::{Labels, TimeColumn, is_mostly_distinct, note_distinct};
 use crate::store::{Overlay, Record, Store};
 use crate::table::{Lines, Table, usual_missing};
 use crate::{
-    Batch, Column, ColumnRoles, DataError, Input, ReadOptions, Reading, Schema, SparseRows,
-    TermRequest, Vocabulary, limits,
+    Batch, Column, ColumnRoles, DataError, Input, Offset, OffsetKind, ReadOptions, Reading, Schema,
+    SparseRows, TermRequest, Vocabulary, WeightRules, limits,
 };
 
-/// Named features and targets, with optional row weights, groups or folds. Clones share the rows.
+/// Named features and targets, with optional row weights, offsets, groups or folds. Clones share the rows.
 #[derive(Debug, Clone)]
 pub struct Dataset<'a> {
     pub(crate) schema: Arc<Schema>,
     pub(crate) overlay: Overlay,
     pub(crate) time: Option<TimeColumn>,
     terms: TermRequest,
+    rules: WeightRules,
+    is_first_positive: bool,
     storage: Storage<'a>,
     rows: usize,
     pub(crate) labels: Labels,
@@ -77,6 +79,8 @@ impl Dataset<'static> {
                 overlay: Overlay::default(),
                 time,
                 terms: TermRequest::default(),
+                rules: WeightRules::default(),
+                is_first_positive: false,
                 storage,
                 rows,
                 labels,
@@ -141,6 +145,7 @@ impl<'a> Dataset<'a> {
             vocabulary: Vocabulary::default(),
             targets: (1..=outputs).map(name).collect(),
             classes: None,
+            offset: None,
             missing: usual_missing(),
         };
         match (rows, schema.features()) {
@@ -155,6 +160,8 @@ impl<'a> Dataset<'a> {
             overlay: Overlay::default(),
             time: None,
             terms: TermRequest::default(),
+            rules: WeightRules::default(),
+            is_first_positive: false,
             storage: Storage::Given(given),
             rows,
             labels: Labels::None,
@@ -196,6 +203,21 @@ impl<'a> Dataset<'a> {
         )?;
         let given = self.given("row weights", weights.len())?;
         given.weights = Some(weights.into());
+        Ok(self)
+    }
+
+    /// Gives each row of a dataset made from arrays one of `values`, as its offset or its exposure.
+    ///
+    /// # Errors
+    /// Unless there is one finite value for each row, and each exposure is positive.
+    pub fn with_offsets(mut self, kind: OffsetKind, values: &[f64]) -> Result<Self, DataError> {
+        let offset = Offset::unnamed(kind);
+        let added = values
+            .iter()
+            .enumerate()
+            .map(|(row, &value)| offset.of(value, || format!("row {row}")));
+        self.given("offsets", values.len())?.offsets = Some(added.collect::<Result<_, _>>()?);
+        Arc::make_mut(&mut self.schema).offset = Some(offset);
         Ok(self)
     }
 
@@ -243,6 +265,42 @@ impl<'a> Dataset<'a> {
     /// If a name is no feature column's, or a curve is asked of text.
     pub fn with_terms(self, request: TermRequest) -> Result<Self, DataError> {
         Ok(Self { terms: request.checked(&self.schema)?, ..self })
+    }
+
+    /// Asks that every fit on it follows these penalty factors and bounds. The fit checks them.
+    pub fn with_weight_rules(self, rules: WeightRules) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// The penalty factors and bounds that were asked for.
+    pub fn weight_rules(&self) -> &WeightRules {
+        &self.rules
+    }
+
+    /// Of the target's two classes, makes `class` the one whose odds are modelled. By default it is the last.
+    ///
+    /// # Errors
+    /// As [`with_classes`](Self::with_classes), or unless there are two, and this is one of them.
+    pub fn with_positive(self, class: &str) -> Result<Self, DataError> {
+        let dataset = self.with_classes()?;
+        let classes = dataset.schema.classes.as_deref().unwrap_or_default();
+        match crate::find_level(classes, class, crate::Matching::AsWritten)
+            .filter(|_| classes.len() == 2)
+        {
+            Some(position) => Ok(Self { is_first_positive: position == 0, ..dataset }),
+            None => Err(DataError::UnknownPositive {
+                class: class.to_owned(),
+                classes: classes.to_vec(),
+            }),
+        }
+    }
+
+    /// Something for `each` class, reordered so that the positive one of two is last.
+    pub fn positive_last<T>(&self, mut each: Vec<T>) -> Vec<T> {
+        if self.is_first_positive {
+            each.reverse();
+        }
+        each
     }
 
     /// The curves and products that were asked for, by the positions of their columns.
@@ -332,6 +390,11 @@ impl<'a> Dataset<'a> {
     /// The line of the table on which `row` starts, for an error to point at. It costs a pass.
     pub fn line_of(&self, row: usize) -> Option<usize> {
         self.lines()?.line_of(row)
+    }
+
+    /// Where `row` is, in words: its line or, if the rows are not from a table, its position.
+    pub fn place_of(&self, row: usize) -> String {
+        self.lines().map_or_else(|| format!("row {row}"), |lines| lines.place_of(row))
     }
 
     pub(crate) fn lines(&self) -> Option<&Lines> {

@@ -303,6 +303,17 @@ pub enum DataError {
     /// A target cannot be classes: nearly every label is distinct, or there are over [`limits::CLASSES`].
     #[error("target \"{0}\" has too many distinct labels to be classes (over half the rows, or over {limit})", limit = limits::CLASSES)]
     TooManyClasses(String),
+    /// The class to be modelled is not one of exactly two.
+    #[error("\"{class}\" cannot be the positive class: the target has {}", match &classes[..] {
+        [first, second] => format!("\"{first}\" and \"{second}\""),
+        classes => format!("{} classes, not two", classes.len()),
+    })]
+    UnknownPositive {
+        /// The class asked for.
+        class: String,
+        /// Those that there are.
+        classes: Vec<String>,
+    },
     /// Classes were asked for with more than one target.
     #[error("classification takes one target, but \"{0}\" is one of several")]
     SeveralClassTargets(String),
@@ -314,6 +325,25 @@ pub enum DataError {
         /// What its column stands for.
         role: &'static str,
     },
+    /// An offset or an exposure is missing, or an exposure is not positive.
+    #[error(
+"{place}, column \"{}\": {} cannot be {}, which must be a number{}",
+offset.column,
+if value.is_nan() { "a missing cell".to_owned() } else { value.to_string() },
+offset.kind.role(),
+if offset.kind == crate::OffsetKind::Exposure { " above zero" } else { "" }
+)]
+    InvalidOffset {
+        /// Its line or, if the rows are not from a table, its row counted from 0.
+        place: String,
+        /// The column.
+        offset: crate::Offset,
+        /// The value found, or NaN.
+        value: f64,
+    },
+    /// The column of an offset or an exposure holds text or dates.
+    #[error("column \"{}\" cannot be {}: it does not hold numbers", .0.column, .0.kind.role())]
+    TextOffset(crate::Offset),
     /// Two sizes that must agree do not.
     #[error("expected {expected} {what}, found {found}")]
     Shape {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Clock, DatePart, limits};
+use crate::{Clock, DatePart, Offset, limits};
 
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,6 +67,8 @@ pub struct Schema {
     pub targets: Vec<String>,
     /// If the one target is a class: the labels, in order.
     pub classes: Option<Vec<String>>,
+    /// What adds to each row's scores, if anything does.
+    pub offset: Option<Offset>,
     /// The spellings of a missing cell that the table was read with, besides an empty one.
     pub missing: Vec<String>,
 }

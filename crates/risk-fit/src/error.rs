@@ -54,9 +54,24 @@ pub enum FitError {
         /// The value found.
         value: f64,
     },
-    /// The Poisson loss falls for ever as the rate goes to zero.
-    #[error("every count in target \"{0}\" is zero, so there is no finite optimum")]
+    /// A loss with a log link falls for ever as the mean goes to zero.
+    #[error("every value of target \"{0}\" is zero, so there is no finite optimum")]
     AllZeroCounts(String),
+    /// A penalty factor or a bound names no feature column, level or sparse index.
+    #[error("a penalty factor or a bound must name a feature column or one of its levels: {0}")]
+    NotAFeature(Box<DataError>),
+    /// No weight lies between a column's bounds.
+    #[error("the bounds of \"{0}\" cross, or are not finite")]
+    CrossedBounds(String),
+    /// A bounded column may get a curve or a product, which its bounds would not hold.
+    #[error("column \"{0}\" has bounds, which a curve or an interaction of it would get around")]
+    BoundedTerm(String),
+    /// A threshold was given for another loss than the logistic.
+    #[error("a threshold needs a target of two classes, and the logistic loss")]
+    NeedsTwoClasses,
+    /// A model was given offsets that it does not take, or lacks those that it does.
+    #[error("the model takes {}", .0.as_ref().map_or("no offset".to_owned(), |offset| format!("the {} \"{}\" for each row", offset.kind.name(), offset.column)))]
+    OtherOffset(Option<risk_data::Offset>),
     /// The descent solvers have no rule for the kink in an L1 term.
     #[error("the descent solvers take only a ridge penalty, with no L1 term")]
     DescentWithL1,
@@ -91,6 +106,10 @@ pub enum FitError {
 }
 
 impl FitError {
+    pub(crate) fn inapplicable(setting: &'static str, method: &'static str) -> Self {
+        OptimError::Inapplicable { setting, method }.into()
+    }
+
     /// Replaces a column's position by its name.
     pub(crate) fn named(self, schema: &Schema) -> Self {
         match self {

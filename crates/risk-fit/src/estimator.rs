@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use risk_core::{ElasticNet, Reduction};
-use risk_data::{Dataset, Schema};
-use risk_optim::{Descent, DescentRun, Method, OptimError, Solver, StepCheck};
+use risk_core::{ElasticNet, GroupLasso, Link, NewtonLoss, Reduction, SeparablePenalty};
+use risk_data::{Dataset, OffsetKind};
+use risk_optim::{Descent, DescentRun, Method, Solver, StepCheck};
 
+use crate::terms::ChosenTerms;
 use crate::training::Training;
-use crate::{FitError, LossKind, Model, target};
+use crate::{FitError, L1By, LossKind, Model, Threshold, tailoring, target};
 
 /// A loss, a kind of penalty and a solver.
 ///
-/// Levels, stand-ins for missing cells and scaling are learnt from the training rows of each fit.
+/// Levels, stand-ins for missing cells and scaling are learnt from the training rows of each fit. What
+/// concerns particular columns, such as their terms, penalty factors and bounds, is asked of the [`Dataset`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimator {
     /// The loss. The default is squared.
@@ -19,8 +21,14 @@ pub struct Estimator {
     /// Where the Huber loss turns linear. `None` is 1.345 times a robust scale of the training
     /// rows' residuals, which wild targets cannot move.
     pub huber_delta: Option<f64>,
+    /// The Tweedie loss's power, between 1 and 2. `None` is 1.5.
+    pub tweedie_power: Option<f64>,
     /// The share of the penalty that is L1: 0 (the default) for ridge, 1 for the lasso.
     pub l1_ratio: f64,
+    /// Whether the L1 part takes each weight by itself (the default), or a column's together.
+    pub l1_by: L1By,
+    /// The probability above which the positive one of two classes is predicted. `None` predicts the likelier.
+    pub threshold: Option<Threshold>,
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
     /// Whether the penalty is on the weights of standardised numbers. The default is true.
@@ -53,7 +61,11 @@ impl Estimator {
         Self {
             loss,
             huber_delta: None,
+            tweedie_power: None,
             l1_ratio: 0.0,
+            l1_by: L1By::Feature,
+
+            threshold: None,
             bias: true,
             standardize: true,
             reduction: Reduction::Mean,
@@ -80,6 +92,12 @@ impl Estimator {
         lambda: f64,
         progress: impl Fn(f64) + Send + Sync,
     ) -> Result<Fitted, FitError> {
+        if self.threshold.is_some_and(|threshold| threshold.given().is_none()) {
+            return Err(FitError::inapplicable(
+                "a threshold that is picked on held-out rows",
+                "one fit",
+            ));
+        }
         let dataset = self.prepare(dataset, &[lambda])?;
         let fit = || {
             let training = Training::for_one_fit(self, &dataset, lambda)?;
@@ -116,28 +134,79 @@ impl Estimator {
         if self.descent.is_some() && self.l1_ratio > 0.0 {
             return Err(FitError::DescentWithL1);
         }
-        if self.huber_delta.is_some() && self.loss != LossKind::Huber {
-            return Err(OptimError::Inapplicable {
-                setting: "a Huber delta",
-                method: "any other loss",
-            }
-            .into());
+        if let Some(probability) = self.threshold.and_then(Threshold::given) {
+            Threshold::check(probability)?;
         }
-        target::prepared(self.loss, dataset)
+        let (link, offset) = (self.loss.description().link, dataset.schema().offset.as_ref());
+        let has_exposure = offset.is_some_and(|offset| offset.kind == OffsetKind::Exposure);
+        let is_tailored = !dataset.weight_rules().is_empty();
+        let misplaced = [
+            (
+                self.huber_delta.is_some() && self.loss != LossKind::Huber,
+                "a Huber delta",
+                "any other loss",
+            ),
+            (
+                self.tweedie_power.is_some() && self.loss != LossKind::Tweedie,
+                "a Tweedie power",
+                "any other loss",
+            ),
+            (
+                self.l1_by == L1By::Column && self.l1_ratio == 0.0,
+                "L1 by column",
+                "a penalty with no L1 part",
+            ),
+            (is_tailored && self.descent.is_some(), "a penalty factor or a bound", "descent"),
+            (has_exposure && link != Link::Log, "an exposure", "a loss without a log link"),
+            (
+                offset.is_some() && link == Link::Softmax,
+                "an offset",
+                "softmax, which ignores a shift of every score",
+            ),
+        ];
+        if let Some((_, setting, method)) =
+            misplaced.into_iter().find(|&(is_misplaced, ..)| is_misplaced)
+        {
+            return Err(FitError::inapplicable(setting, method));
+        }
+        tailoring::check_bounds(dataset)?;
+        target::prepared(self, dataset)
     }
 
-    pub(crate) fn solver(&self, schema: &Schema) -> Result<Solver, FitError> {
+    /// The loss, with `huber_delta` if it takes one.
+    pub(crate) fn loss_with(
+        &self,
+        huber_delta: Option<f64>,
+    ) -> Result<Arc<dyn NewtonLoss>, FitError> {
+        Ok(self.loss.build(if self.loss == LossKind::Huber {
+            huber_delta
+        } else {
+            self.tweedie_power
+        })?)
+    }
+
+    /// The loss before any δ is known. No δ changes which targets it takes, or which method suits it.
+    pub(crate) fn provisional_loss(&self) -> Result<Arc<dyn NewtonLoss>, FitError> {
+        self.loss_with(Some(1.0))
+    }
+
+    pub(crate) fn solver(
+        &self,
+        dataset: &Dataset,
+        terms: &ChosenTerms,
+    ) -> Result<Solver, FitError> {
+        let schema = dataset.schema();
         let Self { bias, reduction, .. } = *self;
         // Sparse features that are stored as numbers are still not scaled, and a descent takes all as they are.
         let is_raw =
             !schema.lifted.is_empty() || (self.descent.is_some() && !schema.sparse.is_empty());
         let standardize = self.standardize && !is_raw;
-        Ok(Solver {
-            penalty: Arc::new(ElasticNet::new(1.0, self.l1_ratio)?),
-            bias,
-            standardize,
-            reduction,
-            ..Solver::default()
-        })
+        let penalty: Arc<dyn SeparablePenalty> = match self.l1_by {
+            L1By::Feature => Arc::new(ElasticNet::new(1.0, self.l1_ratio)?),
+            L1By::Column => Arc::new(GroupLasso::new(1.0, self.l1_ratio)?),
+        };
+        let mut solver = Solver { penalty, bias, standardize, reduction, ..Solver::default() };
+        tailoring::tailor(&mut solver, dataset, terms)?;
+        Ok(solver)
     }
 }

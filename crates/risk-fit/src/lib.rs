@@ -5,6 +5,7 @@ mod estimator;
 mod model;
 mod scores;
 mod sweep;
+mod tailoring;
 mod target;
 mod terms;
 mod training;
@@ -12,15 +13,19 @@ mod training;
 pub use error::FitError;
 pub use estimator::{Estimator, Fitted};
 pub use model::{
-    Certificate, DescentSettings, Effect, Evaluation, Grid, Model, ModelFileError, Prediction,
-    Settings, SweepSettings, Unseen,
+    Certificate, DescentSettings, Effect, Evaluation, Form, Grid, Importance, Model,
+    ModelFileError, Prediction, Settings, SweepSettings, Unseen, WeightRow,
 };
-pub use risk_core::{LossKind, Reduction};
-pub use risk_data::{Dataset, Pick, SparseRows, TermRequest, Value};
+pub use risk_core::{Link, LossKind, Reduction};
+pub use risk_data::{
+    Bounds, Dataset, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
+};
 pub use scores::{
-    CalibrationBin, ClassMetrics, Estimate, Metrics, RegressionMetrics, RocCurve, Scores,
+    CalibrationBin, ClassMetrics, Estimate, Metrics, PrecisionCurve, RegressionMetrics, RocCurve,
+    Scores, Threshold,
 };
 pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, WeightPaths};
+pub use tailoring::L1By;
 pub use target::suitable_loss;
 
 // The crates whose types stand in this one's signatures.

@@ -3,7 +3,7 @@
 use risk_core::{Curvature, LossKind, NewtonLoss, TargetKind};
 use risk_data::Dataset;
 
-use crate::FitError;
+use crate::{Estimator, FitError};
 
 /// Classification for a target of labels, 0/1 or ±1, and squared loss for any other number.
 pub fn suitable_loss(dataset: &Dataset) -> LossKind {
@@ -21,7 +21,14 @@ pub fn suitable_loss(dataset: &Dataset) -> LossKind {
 }
 
 /// `dataset` with its target as the loss takes it.
-pub(crate) fn prepared<'a>(kind: LossKind, dataset: &Dataset<'a>) -> Result<Dataset<'a>, FitError> {
+pub(crate) fn prepared<'a>(
+    estimator: &Estimator,
+    dataset: &Dataset<'a>,
+) -> Result<Dataset<'a>, FitError> {
+    let kind = estimator.loss;
+    if estimator.threshold.is_some() && kind != LossKind::Logistic {
+        return Err(FitError::NeedsTwoClasses);
+    }
     let mut dataset = dataset.clone();
     if kind.is_classification() {
         dataset = dataset.with_classes()?;
@@ -33,12 +40,22 @@ pub(crate) fn prepared<'a>(kind: LossKind, dataset: &Dataset<'a>) -> Result<Data
         (TargetKind::TwoClasses, Some(classes)) if classes.len() > 2 => {
             Err(FitError::NotBinary { target, classes: classes.len() })
         }
-        // No setting of a loss changes which targets it takes.
+
         (TargetKind::Numbers, None) => {
-            check_numbers(&*kind.build(Some(1.0))?, &dataset).map(|()| dataset)
+            check_numbers(&*estimator.provisional_loss()?, &dataset).map(|()| dataset)
         }
         _ => Ok(dataset),
     }
+}
+
+/// The value that stands for each class of `dataset`, in the order of a model with this `loss`.
+pub(crate) fn class_values(loss: LossKind, dataset: &Dataset) -> Option<Vec<f64>> {
+    dataset.class_values().map(|values| in_model_order(loss, dataset, values))
+}
+
+/// Something for `each` class, with the positive one last if this `loss` has one.
+pub(crate) fn in_model_order<T>(loss: LossKind, dataset: &Dataset, each: Vec<T>) -> Vec<T> {
+    if loss == LossKind::Logistic { dataset.positive_last(each) } else { each }
 }
 
 /// The name of each of a model's m scores.
@@ -78,11 +95,7 @@ fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitErro
     let rows = dataset.all();
     rows.for_each_batch(0..rows.batches(), |batch| {
         for (row, values) in (batch.first_row..).zip(batch.targets.rows()) {
-            let place = || {
-                dataset
-                    .line_of(row)
-                    .map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
-            };
+            let place = || dataset.place_of(row);
             for ((&value, target), largest) in values.iter().zip(targets).zip(&mut largest) {
                 check_number(loss, target, value, place)?;
                 *largest = largest.max(value);

@@ -203,7 +203,8 @@ impl WithSimd for Batch<'_, '_> {
             for output in 0..outputs {
                 let weights = model.weights_of(output);
                 let sparse = if dense < features { tile.sparse_score(row, weights) } else { 0.0 };
-                scores[output] = long_dot(simd, numbers, weights) + sparse + biases[output];
+                scores[output] =
+                    long_dot(simd, numbers, weights) + sparse + biases[output] + tile.offset(row);
             }
             let share = factor * tile.weights[row];
             value += share

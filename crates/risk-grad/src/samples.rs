@@ -8,7 +8,7 @@ use risk_core::CoreError;
 
 use crate::{Block, GradError, Rows, Shape, Sparse, View};
 
-/// Features X (N×d), targets Y (N×m) and optional row weights, all known to be finite.
+/// Features X (N×d), targets Y (N×m) and optional row weights and offsets, all known to be finite.
 #[derive(Debug, Clone, Copy)]
 pub struct Samples<'a> {
     block: Block<'a>,
@@ -80,6 +80,7 @@ impl<'a> Samples<'a> {
             sparse,
             targets: y,
             weights: None,
+            offsets: None,
             groups: None,
             parts: &[],
         };
@@ -97,6 +98,16 @@ impl<'a> Samples<'a> {
             total_weight,
             ..self
         })
+    }
+
+    /// Adds one of `offsets` to each row's scores: for a log link, the logarithm of its exposure.
+    ///
+    /// # Errors
+    /// Unless there is one finite offset for each row.
+    pub fn with_offsets(self, offsets: &'a [f64]) -> Result<Self, GradError> {
+        GradError::expect_size("offsets", self.rows(), offsets.len())?;
+        check_finite("offsets", aview1(offsets).insert_axis(Axis(1)))?;
+        Ok(Self { block: Block { offsets: Some(aview1(offsets)), ..self.block }, ..self })
     }
 
     /// The sum of the row weights, which is N if none were given.
@@ -128,6 +139,7 @@ impl<'a> Samples<'a> {
             sparse: self.sparse_features,
             sparse_values: self.block.sparse.values.len(),
             outputs: self.outputs(),
+            has_offsets: self.block.offsets.is_some(),
             ..Shape::default()
         };
         let mut unseen = Some(self.block);

@@ -5,8 +5,10 @@
 //! and a Newton step in those columns, uᵢ = ∇ℓᵢ + HᵢΔzᵢ, makes them so. Where P* is infinite, u is
 //! scaled by some t below 1.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use ndarray::Axis;
 use risk_core::Curvature;
 use risk_grad::Affine;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
@@ -16,6 +18,7 @@ use crate::OptimError;
 use crate::linalg::{Cholesky, largest_magnitude};
 use crate::penalties::Penalties;
 use crate::problem::{Curved, Point, Problem, SharedLoss, for_each_hessian};
+use crate::quadratic::FLAT_DAMPING;
 use crate::tolerances::NullSizes;
 
 /// Rounding can push a slope at the edge of the conjugate's domain just past it.
@@ -24,8 +27,15 @@ const INSIDE: f64 = 1.0 - 1e-14;
 #[derive(Debug, Clone)]
 pub(crate) struct Certificate {
     pub(crate) gap: f64,
-    /// The Newton step in the bias behind the dual point, if there was one.
+    pub(crate) correction: Correction,
+}
+
+/// The Newton step in the unpenalised parameters behind a dual point. It is nothing, a step in the
+/// bias alone, or one in some weights too.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Correction {
     pub(crate) bias_step: Vec<f64>,
+    pub(crate) step: Option<Affine>,
 }
 
 /// The gap's leading term and the scale t that gives it, from the gradient alone, which is allowed
@@ -36,11 +46,14 @@ pub(crate) fn estimate_gap(
     sizes: &NullSizes,
     rounding: f64,
 ) -> (f64, f64) {
-    let (weights, gradient) = (point.theta.split().0, point.gradient.parameters());
+    let (weights, mut gradient) = (point.theta.split().0, Cow::from(point.gradient.parameters()));
+    // A certificate's correction takes these slopes away.
+    penalties.unpenalised().into_iter().for_each(|index| gradient.to_mut()[index] = 0.0);
+    let gradient = &*gradient;
     let gap_at = |t: f64| {
         (penalties.gap(weights, gradient, t, rounding) + (1.0 - t).powi(2) * sizes.excess, t)
     };
-    let gaps = penalties.dual_scales(gradient, rounding).into_iter().map(gap_at);
+    let gaps = penalties.dual_scales(weights, gradient, rounding).into_iter().map(gap_at);
     gaps.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, 1.0))
 }
 
@@ -57,36 +70,50 @@ impl Problem<'_> {
         let rounding = tolerances.slope;
         let theta = point.theta.parameters();
         let excess = (point.risk - sizes.least_risk).max(0.0);
-        let bias_slope = largest_magnitude(point.gradient.split().1);
-        let needs_bias_step = newton_step.is_none() && bias_slope > rounding;
-        if needs_bias_step
+        let mut free = penalties.unpenalised();
+        free.retain(|&index| penalties.is_inside(index, theta[index]));
+        let slopes = free
+            .iter()
+            .map(|&index| point.gradient.parameters()[index].abs() / penalties.size(index));
+        let free_slope = slopes.fold(largest_magnitude(point.gradient.split().1), f64::max);
+        let needs_correction = newton_step.is_none() && free_slope > rounding;
+        if needs_correction
             && let Some(gap) = self.gap_through_best_bias(penalties, point, rounding)
             && gap + tolerances.value <= tolerances.gap
         {
-            return Ok(Certificate { gap: gap + tolerances.value, bias_step: Vec::new() });
+            return Ok(Certificate {
+                gap: gap + tolerances.value,
+                correction: Correction::default(),
+            });
         }
-        let bias_step = if needs_bias_step { self.bias_step(point).await? } else { Vec::new() };
-        // The bias step will move the other slopes too, so leave room for that.
-        let room = if needs_bias_step { 8.0 * bias_slope } else { 0.0 };
-        let planned = if penalties.ridge.is_some() {
+        let mut correction = Correction::default();
+        if needs_correction && free.is_empty() {
+            correction.bias_step = self.bias_step(point).await?;
+        } else if needs_correction {
+            correction.step = Some(self.free_step(point, &free).await?);
+        }
+        // The correction will move the other slopes too, so leave room for that.
+        let room = if needs_correction { 8.0 * free_slope } else { 0.0 };
+        let planned = if penalties.curvature.is_some() {
             1.0
         } else {
             estimate_gap(penalties, point, sizes, rounding - room).1
         };
 
         // The loss's share of the gap at the planned t, and the gradient of the dual point.
-        let is_own_slope = newton_step.is_none() && !needs_bias_step;
+        let is_own_slope = newton_step.is_none() && !needs_correction;
         let (planned, loss_gap, gradient) =
             if is_own_slope && (planned == 1.0 || self.is_quadratic()) {
                 (planned, (1.0 - planned).powi(2) * excess, point.gradient.clone())
             } else {
                 let rule = DualSlopes {
                     loss: Arc::clone(&self.loss),
-                    bias_step: bias_step.clone(),
+                    bias_step: correction.bias_step.clone(),
                     scale: Some(planned * INSIDE),
                 };
-                let PulledBack { gradient, means } =
-                    self.pull_back(&point.theta, newton_step, rule).await?;
+                let PulledBack { gradient, means } = self
+                    .pull_back(&point.theta, newton_step.or(correction.step.as_ref()), rule)
+                    .await?;
                 (planned * INSIDE, means[0], gradient)
             };
         // The loss's share is convex in t, and is the excess at t = 0, which is always feasible.
@@ -96,11 +123,12 @@ impl Problem<'_> {
                 + excess * (1.0 - t / planned)
                 + penalties.gap(theta, gradient.parameters(), t, rounding)
         };
-        let gaps = penalties.dual_scales(gradient.parameters(), rounding).into_iter().map(gap_at);
+        let gaps =
+            penalties.dual_scales(theta, gradient.parameters(), rounding).into_iter().map(gap_at);
         let gap = gaps
             .filter(|_| gradient.norm().is_finite())
             .fold(excess + penalties.value(theta), f64::min);
-        Ok(Certificate { gap: gap.max(0.0) + tolerances.value, bias_step })
+        Ok(Certificate { gap: gap.max(0.0) + tolerances.value, correction })
     }
 
     /// A bound for ridge that needs no pass, by way of the point with the same weights and the best bias.
@@ -138,6 +166,39 @@ impl Problem<'_> {
         };
         let mut step: Vec<f64> = point.gradient.split().1.iter().map(|slope| -slope).collect();
         Cholesky::damped(hessian.view(), &vec![0.0; step.len()])?.solve(&mut step);
+        Ok(step)
+    }
+
+    /// The Newton step in the bias and these `free` weights.
+    async fn free_step(&self, point: &Point, free: &[usize]) -> Result<Affine, OptimError> {
+        let (outputs, width) = (self.outputs(), self.features.len());
+        let mut features: Vec<usize> = free.iter().map(|index| index % width).collect();
+        features.sort_unstable();
+        features.dedup();
+        let hessian = self.hessian_within(&point.theta, &features).await?;
+
+        let biases = 0..point.theta.split().1.len();
+        let narrow = |&index: &usize| {
+            index / width * features.len()
+                + features.partition_point(|&feature| feature < index % width)
+        };
+        let places: Vec<usize> = free
+            .iter()
+            .map(narrow)
+            .chain(biases.clone().map(|bias| outputs * features.len() + bias))
+            .collect();
+        let indices: Vec<usize> =
+            free.iter().copied().chain(biases.map(|bias| outputs * width + bias)).collect();
+        let hessian = hessian.select(Axis(0), &places).select(Axis(1), &places);
+        let mut changes: Vec<f64> =
+            indices.iter().map(|&index| -point.gradient.parameters()[index]).collect();
+        Cholesky::damped(hessian.view(), &(&hessian.diag() * FLAT_DAMPING).to_vec())?
+            .solve(&mut changes);
+        let mut step = self.zeros();
+        indices
+            .into_iter()
+            .zip(changes)
+            .for_each(|(index, change)| step.parameters_mut()[index] = change);
         Ok(step)
     }
 }

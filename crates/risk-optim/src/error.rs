@@ -32,6 +32,26 @@ pub enum OptimError {
          so the weights would grow without end"
     )]
     Separable,
+    /// The same, for the features whose penalty factor is zero.
+    #[error(
+        "there is no finite optimum: features with no penalty separate some rows' targets perfectly, \
+         so their weights would grow without end"
+    )]
+    FreeFeaturesSeparate,
+    /// A certificate needs the Hessian of the weights that have no penalty.
+    #[error("{parameters} parameters have no penalty, but at most {limit} can be certified")]
+    TooManyFreeParameters {
+        /// Outputs × (those features + 1).
+        parameters: usize,
+        /// The most that there may be.
+        limit: usize,
+    },
+    /// A feature's bounds leave it no weight.
+    #[error("no weight lies between the bounds of feature {feature}")]
+    CrossedBounds {
+        /// The feature, counted from 0.
+        feature: usize,
+    },
     /// An unpenalised fit needs the whole Hessian for its certificate.
     #[error(
         "a fit at lambda 0 cannot be certified with {parameters} parameters; the limit is {limit}"
@@ -40,6 +60,12 @@ pub enum OptimError {
         /// Outputs × (features + 1).
         parameters: usize,
         /// The most that can be certified without a penalty.
+        limit: usize,
+    },
+    /// Leave-one-out needs a decomposition of the features.
+    #[error("leave-one-out needs at most {limit} rows or at most {limit} features")]
+    TooLargeToDecompose {
+        /// The most that the smaller of the two may be.
         limit: usize,
     },
     /// A setting was given to a method that has no use for it.

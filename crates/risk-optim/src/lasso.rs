@@ -11,7 +11,7 @@ use crate::fit::GAP_TOLERANCE;
 use crate::linalg::second_moments;
 use crate::penalties::Penalties;
 use crate::problem::Problem;
-use crate::quadratic::{ActiveSet, Quadratic};
+use crate::quadratic::{Minimiser, Place, Quadratic, minimiser};
 use crate::{Fit, OptimError};
 
 /// A problem on standardised moments. Each solve starts from the last one.
@@ -29,7 +29,7 @@ struct Output {
     /// The root mean square error at zero weights.
     null_error: f64,
     weights: Vec<f64>,
-    active_set: Option<ActiveSet>,
+    minimiser: Option<Box<dyn Minimiser>>,
 }
 
 impl<'a> Lasso<'a> {
@@ -41,7 +41,7 @@ impl<'a> Lasso<'a> {
             null_gradient: (-&linear).to_vec(),
             null_error: spreads[theta.features() + output],
             weights: theta.weights_of(output).to_vec(),
-            active_set: None,
+            minimiser: None,
         });
         Self { outputs: outputs.collect(), problem, moments, gram }
     }
@@ -52,24 +52,25 @@ impl<'a> Lasso<'a> {
         let zeros = vec![0.0; self.moments.features()];
         let mut value = ObjectiveValue::default();
         let (mut gap, mut target) = (0.0, 0.0);
-        for Output { null_gradient, null_error, weights, active_set } in &mut self.outputs {
+        for Output { null_gradient, null_error, weights, minimiser: kept } in &mut self.outputs {
             let hessian = self.gram.view();
-            active_set.take_if(|kept| !kept.reprice(&penalties));
-            let active_set = match active_set {
+            kept.take_if(|kept| !kept.reprice(&penalties));
+            let minimiser = match kept {
                 Some(kept) => kept,
-                stale => stale.insert(ActiveSet::new(hessian, &penalties, weights.clone())?),
+                stale => stale.insert(minimiser(hessian, &penalties, weights.clone())?),
             };
             let quadratic = Quadratic {
                 hessian,
                 anchor: &zeros,
                 gradient: null_gradient,
                 gradient_scale: *null_error,
+                leeway: 0.0,
             };
-            active_set.minimise(&quadratic, &penalties);
-            weights.clone_from(&active_set.point);
+            minimiser.minimise(&quadratic, &penalties);
+            let Place { point, gradient, rounding } = minimiser.place();
+            weights.clone_from(point);
 
-            let gradient = &active_set.gradient;
-            let slack = 3.0 * active_set.rounding;
+            let slack = 3.0 * rounding;
             let error = (null_error.powi(2) + dot(weights, null_gradient) + dot(weights, gradient))
                 .max(0.0);
             let terms = weights.iter().zip(&self.problem.features.sizes);
@@ -79,7 +80,7 @@ impl<'a> Lasso<'a> {
                 0.5 * (1.0 - t).powi(2) * error + penalties.gap(weights, gradient, t, slack)
             };
             gap += penalties
-                .dual_scales(gradient, slack)
+                .dual_scales(weights, gradient, slack)
                 .into_iter()
                 .map(gap_at)
                 .fold(f64::INFINITY, f64::min)
@@ -99,17 +100,24 @@ impl<'a> Lasso<'a> {
         }
         let residuals = self.problem.stored.residuals(&fit.model, &self.moments).await?;
         let gradients = residuals.correlation * -&self.problem.scaling.inverse_scales;
+        let penalties = self.penalties(lambda);
         for (output, gradient) in self.outputs.iter_mut().zip(gradients.axis_iter(Axis(0))) {
-            if let Some(active_set) = &mut output.active_set {
-                active_set.polish(gradient.to_vec());
-                output.weights.clone_from(&active_set.point);
+            if let Some(minimiser) = &mut output.minimiser {
+                let quadratic = Quadratic {
+                    hessian: self.gram.view(),
+                    anchor: &output.weights,
+                    gradient: &gradient.to_vec(),
+                    gradient_scale: 0.0,
+                    leeway: 1e-4,
+                };
+                minimiser.polish(&quadratic, &penalties);
+                output.weights.clone_from(&minimiser.place().point);
             }
         }
         // The correction only lowers the objective, so the bound still holds.
         let model = self.model()?;
         let empirical_risk =
             0.5 * self.problem.stored.residuals(&model, &self.moments).await?.mean_square;
-        let penalties = self.penalties(lambda);
         let penalty = self.outputs.iter().map(|output| penalties.value(&output.weights)).sum();
         Ok(Fit {
             model,

@@ -4,11 +4,14 @@ mod certificate;
 mod decompose;
 mod descent;
 mod error;
+mod features;
 mod fit;
+mod hessian;
 mod lasso;
 mod linalg;
 mod newton;
 mod null_model;
+mod origin;
 mod path;
 mod penalties;
 mod plan;
@@ -17,6 +20,7 @@ mod quadratic;
 mod ridge;
 mod size;
 mod solver;
+mod tidy;
 mod tolerances;
 mod working_set;
 
@@ -30,6 +34,7 @@ pub use error::OptimError;
 pub use fit::Fit;
 pub use path::{LambdaScale, Path};
 pub use plan::{Algorithm, Cost, Demand, Plan, Start};
+pub use ridge::LeaveOneOut;
 pub use solver::Solver;
 
 // The crates whose types stand in this one's signatures.

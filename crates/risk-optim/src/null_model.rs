@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use risk_grad::statistics::Statistic;
+use risk_grad::vector::add_scaled;
 use risk_grad::{ColumnSummary, Moments, Portion};
 
 use crate::linalg::largest_magnitude;
@@ -23,16 +24,25 @@ impl NullModel {
         summary: &ColumnSummary,
     ) -> Result<Self, OptimError> {
         let mut theta = problem.zeros();
-        let mut scores: Vec<f64> = summary
-            .means
-            .iter()
-            .skip(theta.features())
-            .map(|&mean| if problem.bias { mean } else { 0.0 })
-            .collect();
-        if problem.bias {
+        let mut scores = vec![0.0; theta.outputs()];
+        let mut offset = 0.0;
+        if problem.view.shape().has_offsets {
+            let sums = problem.without_features().view.reduce(OffsetSums(theta.outputs())).await?;
+            offset = (sums[1] / problem.weight).sqrt();
+            scores = sums[2..].iter().map(|sum| sum / problem.weight).collect();
+            problem.loss.link(&mut scores);
+            scores.iter_mut().for_each(|score| *score -= sums[0] / problem.weight);
+        } else {
+            scores
+                .iter_mut()
+                .zip(summary.means.iter().skip(theta.features()))
+                .for_each(|(score, &mean)| *score = mean);
             problem.loss.link(&mut scores);
         }
-        let mut sizes = sizes_at(problem, &scores).await?;
+        if !problem.bias {
+            scores.fill(0.0);
+        }
+        let mut sizes = sizes_at(problem, &scores, offset).await?;
         if scores.iter().any(|score| !score.is_finite()) {
             return Err(OptimError::ConstantTarget);
         }
@@ -42,8 +52,8 @@ impl NullModel {
         if largest_magnitude(point.gradient.split().1)
             > sizes.tolerances(&point.theta, &problem.features).slope
         {
-            scores = best_bias(problem, scores).await?;
-            sizes = sizes_at(problem, &scores).await?;
+            scores = best_bias(problem, scores, offset).await?;
+            sizes = sizes_at(problem, &scores, offset).await?;
             point.theta.split_mut().1.copy_from_slice(&scores);
             point = problem.evaluate(point.theta, Curved::Sample).await?;
         }
@@ -62,6 +72,7 @@ impl NullModel {
             excess: risk,
             slope: residuals.mean_square.sqrt(),
             value: risk,
+            offset: 0.0,
             curvature: 1.0,
             can_escape: false,
         };
@@ -75,7 +86,11 @@ impl NullModel {
 
 /// Minimises over the bias alone, from `linked` or from a typical target. Wild targets can take
 /// their mean to where the loss has no curvature.
-async fn best_bias(problem: &Problem<'_>, linked: Vec<f64>) -> Result<Vec<f64>, OptimError> {
+async fn best_bias(
+    problem: &Problem<'_>,
+    linked: Vec<f64>,
+    offset: f64,
+) -> Result<Vec<f64>, OptimError> {
     let bias_only = problem.without_features();
     let mut typical = bias_only.view.shape().typical.clone();
     problem.loss.link(&mut typical);
@@ -86,7 +101,7 @@ async fn best_bias(problem: &Problem<'_>, linked: Vec<f64>) -> Result<Vec<f64>, 
         starts.push(bias_only.evaluate(theta, Curved::NoRows).await?);
     }
     let start = starts.remove(usize::from(starts[1].risk < starts[0].risk));
-    let sizes = sizes_at(problem, start.theta.parameters()).await?;
+    let sizes = sizes_at(problem, start.theta.parameters(), offset).await?;
     let penalties = bias_only.penalties(1.0);
     let mut newton =
         Newton::new(Problem { max_steps: 200, ..bias_only }, start, sizes, Start::Hessian, true)?;
@@ -94,7 +109,11 @@ async fn best_bias(problem: &Problem<'_>, linked: Vec<f64>) -> Result<Vec<f64>, 
     Ok(newton.point.theta.parameters().to_vec())
 }
 
-async fn sizes_at(problem: &Problem<'_>, scores: &[f64]) -> Result<NullSizes, OptimError> {
+async fn sizes_at(
+    problem: &Problem<'_>,
+    scores: &[f64],
+    offset: f64,
+) -> Result<NullSizes, OptimError> {
     let statistic = LossSizes { loss: Arc::clone(&problem.loss), scores: scores.to_vec() };
     let sums = problem.without_features().view.reduce(statistic).await?;
     if let Some((row, expected)) = sums.unsuitable {
@@ -113,12 +132,39 @@ async fn sizes_at(problem: &Problem<'_>, scores: &[f64]) -> Result<NullSizes, Op
         excess: excess.max(0.0),
         slope: squared_slope.sqrt(),
         value,
+        offset,
         curvature,
         can_escape: sums.can_escape,
     })
 }
 
-/// How large the loss and its derivatives are where every row has the same `scores`.
+/// The weighted sums of the offsets, of their squares, and of each of so many targets.
+struct OffsetSums(usize);
+
+impl Statistic for OffsetSums {
+    type Partial = Vec<f64>;
+
+    fn empty(&self) -> Vec<f64> {
+        vec![0.0; 2 + self.0]
+    }
+
+    fn add(&self, sums: &mut Vec<f64>, rows: &Portion) {
+        rows.for_each_tile(|tile| {
+            for (row, (weight, offset)) in tile.weights.iter().zip(tile.offsets).enumerate() {
+                let terms = [*offset, offset * offset]
+                    .into_iter()
+                    .chain(tile.targets_of(row).iter().copied());
+                sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+            }
+        });
+    }
+
+    fn merge(&self, sums: &mut Vec<f64>, later: Vec<f64>) {
+        add_scaled(sums, 1.0, &later);
+    }
+}
+
+/// How large the loss and its derivatives are where every row has the same `scores`, besides its offset.
 struct LossSizes<'a> {
     loss: SharedLoss<'a>,
     scores: Vec<f64>,
@@ -148,12 +194,9 @@ impl Statistic for LossSizes<'_> {
             let mut slopes = vec![0.0; tile.targets.len()];
             let [mut values, mut conjugates] = [(); 2].map(|()| vec![0.0; tile.rows()]);
             self.loss.conjugates(&slopes, tile.targets, &mut conjugates);
-            self.loss.values_and_gradients(
-                &self.scores.repeat(tile.rows()),
-                tile.targets,
-                &mut slopes,
-                &mut values,
-            );
+            let mut scores = self.scores.repeat(tile.rows());
+            tile.add_offsets(&mut scores);
+            self.loss.values_and_gradients(&scores, tile.targets, &mut slopes, &mut values);
             let rows = tile.targets.chunks_exact(outputs).zip(slopes.chunks_exact_mut(outputs));
             for (row, (targets, slopes)) in rows.enumerate() {
                 let (value, least) = (values[row], -conjugates[row]);
@@ -176,7 +219,7 @@ impl Statistic for LossSizes<'_> {
                     sums.can_escape = slopes.iter().any(|score| !score.is_finite());
                 }
                 if tile.position(row) * outputs < 1 << 12 || row == 0 {
-                    self.loss.hessian(&self.scores, targets, &mut hessian);
+                    self.loss.hessian(&scores[row * outputs..][..outputs], targets, &mut hessian);
                     sums.curvature.0 += tile.weights[row] * largest_magnitude(&hessian);
                     sums.curvature.1 += tile.weights[row];
                 }

@@ -6,10 +6,10 @@ use risk_core::{L2, NewtonLoss, ObjectiveValue};
 use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
 
 use crate::lasso::Lasso;
-use crate::newton::{Newton, Rotated, solve_unpenalised};
+use crate::newton::{Newton, Rotated, has_pure_indicator, solve_unpenalised};
 use crate::null_model::NullModel;
-use crate::problem::{Curved, Problem};
-use crate::ridge::Ridge;
+use crate::problem::{Curved, Point, Problem};
+use crate::ridge::{LeaveOneOut, Ridge};
 use crate::size::MATRIX_LIMIT;
 use crate::working_set::{WorkingSet, entries};
 use crate::{Algorithm, Fit, OptimError, Plan, Solver, Start};
@@ -23,7 +23,7 @@ const SPARSE_OFFSET_LIMIT: f64 = 3e4;
 /// Where λ starts to matter, for a solver's reduction and scale.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LambdaScale {
-    /// The least λ at which every weight is zero, if the penalty has one.
+    /// The least λ at which every weight that has a penalty is zero, if there is one.
     pub zeroing: Option<f64>,
     /// The sum of the loss's curvatures along the features.
     pub total_curvature: f64,
@@ -46,6 +46,10 @@ pub struct Path<'a> {
     pub(crate) standardize: bool,
     /// The factor from the mean loss to the solver's reduction.
     pub(crate) risk_scale: f64,
+    pub(crate) is_plain_ridge: bool,
+    /// In the features as given.
+    bounds: Vec<[f64; 2]>,
+    origin: Option<Point>,
     plan: Plan,
     moments: Option<Arc<Moments>>,
     state: Option<State<'a>>,
@@ -72,6 +76,11 @@ impl<'a> Path<'a> {
         rows: &View<'a>,
         plan: Plan,
     ) -> Result<Self, OptimError> {
+        solver.check(rows.shape().features())?;
+        let parameters = rows.shape().outputs * (solver.free_features() + 1);
+        if solver.free_features() > 0 && parameters > MATRIX_LIMIT {
+            return Err(OptimError::TooManyFreeParameters { parameters, limit: MATRIX_LIMIT });
+        }
         let moments = plan.starts_from_moments.then(|| rows.moments(plan.form)).transpose()?;
         let summary = match &moments {
             Some(moments) => moments.summary(),
@@ -98,6 +107,9 @@ impl<'a> Path<'a> {
             summary,
             standardize: solver.standardize,
             risk_scale,
+            is_plain_ridge: solver.is_plain_ridge(),
+            bounds: solver.bounds.clone(),
+            origin: None,
             plan,
             moments,
             state: None,
@@ -132,27 +144,38 @@ impl<'a> Path<'a> {
     }
 
     /// Where λ starts to matter.
-    pub fn lambda_scale(&self) -> LambdaScale {
+    ///
+    /// # Errors
+    /// If the weights that have no penalty have no finite optimum, or the rows cannot be read.
+    pub async fn lambda_scale(&mut self) -> Result<LambdaScale, OptimError> {
+        let origin = self.origin().await?;
         let features = &self.problem.features;
         let curvature = self.risk_scale * self.null.sizes.curvature;
-        let varying =
-            || features.units.iter().zip(&features.sizes).filter(|&(_, &size)| size > 0.0);
+        let penalised = || {
+            (0..features.len())
+                .filter(|&feature| features.sizes[feature] * features.factor(feature) > 0.0)
+        };
+        let own_curvature = |feature: usize| {
+            curvature / (features.factor(feature) * features.units[feature].powi(2))
+        };
         // A rare level has little curvature, but is fitted fully long before λ is that small.
-        let spreads = varying().map(|(unit, size)| curvature * (size / unit).powi(2));
-        let least = varying().map(|(unit, _)| curvature / (unit * unit)).reduce(f64::min);
+        let spreads =
+            penalised().map(|feature| own_curvature(feature) * features.sizes[feature].powi(2));
+        let least = penalised().map(own_curvature).reduce(f64::min);
         let total_curvature = spreads.reduce(|a, b| a + b).unwrap_or(self.risk_scale);
-        let zeroing =
-            entries(&self.problem, &self.null.point.gradient, 0.0).into_iter().fold(0.0, f64::max);
-        LambdaScale {
-            // Rounded up, so that the weights there are zero exactly.
-            zeroing: Some(self.risk_scale * zeroing * (1.0 + 1e-12))
-                .filter(|&zeroing| zeroing > 0.0 && zeroing.is_finite()),
+        let entries = entries(&self.problem, &origin.gradient, 0.0).into_iter();
+        let zeroing = entries.filter(|entry| entry.is_finite()).fold(0.0, f64::max);
+        // Rounded up by more than the origin's error, so that the weights there are zero exactly.
+        let margin = if self.problem.starts_from_zero() { 1e-12 } else { 1e-5 };
+        Ok(LambdaScale {
+            zeroing: Some(self.risk_scale * zeroing * (1.0 + margin))
+                .filter(|&zeroing| zeroing > 0.0),
             total_curvature,
             least_curvature: least.map_or(self.risk_scale, |least| least.min(total_curvature)),
             penalty_curvature: self.problem.penalty.piece(0, 0.0, true).curvature,
             is_wide: features.units.len() as f64
                 > self.summary.weight.max(self.summary.rows as f64),
-        }
+        })
     }
 
     /// The certified optimum at `lambda`, as accurate as the rows allow.
@@ -161,7 +184,7 @@ impl<'a> Path<'a> {
     /// If `lambda` is negative, no finite optimum exists, none could be certified, or the rows cannot be read.
     pub async fn fit(&mut self, lambda: f64) -> Result<Fit, OptimError> {
         let lambda = L2::new(lambda)?.lambda() / self.risk_scale;
-        let fit = if self.is_spectral_at(lambda) {
+        let mut fit = if self.is_spectral_at(lambda) {
             let strength = self.problem.penalties(lambda).ridge.unwrap_or(0.0);
             let rows = self.problem.stored.clone();
             self.ridge(strength)?.fit(&rows, strength).await?
@@ -169,12 +192,11 @@ impl<'a> Path<'a> {
             let mut fits = Vec::new();
             self.iterate(&[lambda], usize::MAX, &mut fits).await?;
             match (&mut self.state, fits.remove(0)) {
-                (Some(State::ActiveSet(lasso)), fit) if lambda > 0.0 => {
-                    lasso.refine(fit, lambda).await?
-                }
+                (Some(State::ActiveSet(lasso)), fit) => lasso.refine(fit, lambda).await?,
                 (_, fit) => fit,
             }
         };
+        self.problem.tidy(&mut fit.model, lambda, &self.bounds);
         Ok(fit.scaled(self.risk_scale))
     }
 
@@ -197,8 +219,38 @@ impl<'a> Path<'a> {
                 };
             }
         }
+        found
+            .iter_mut()
+            .zip(lambdas)
+            .for_each(|(fit, lambda)| self.problem.tidy(&mut fit.model, lambda, &self.bounds));
         fits.extend(found.into_iter().map(|fit| fit.scaled(self.risk_scale)));
         result
+    }
+
+    /// What gives each row's error, had it been left out of the fit at each of `lambdas`. An infinite
+    /// λ stands for the bias alone.
+    ///
+    /// # Errors
+    /// Unless this is ridge with squared loss and no bounds, on features few enough to decompose.
+    pub fn leave_one_out(&mut self, lambdas: &[f64]) -> Result<LeaveOneOut<'a>, OptimError> {
+        let size = self.problem.size();
+        let is_linear = self.problem.is_quadratic() && self.bounds.is_empty();
+        let Some(strength) = self.problem.penalty.ridge_strength().filter(|_| is_linear) else {
+            return Err(OptimError::Inapplicable {
+                setting: "leave-one-out",
+                method: "anything but ridge with squared loss and no bounds",
+            });
+        };
+        if !size.allows_zero(true) {
+            return Err(OptimError::TooLargeToDecompose { limit: MATRIX_LIMIT });
+        }
+        let strengths: Vec<f64> =
+            lambdas.iter().map(|lambda| strength * lambda / self.risk_scale).collect();
+        let (problem, least) =
+            (self.problem.clone(), strengths.iter().copied().fold(f64::INFINITY, f64::min));
+        // The factors can weaken the penalty in any direction.
+        let ridge = self.ridge(if problem.features.factors.is_empty() { least } else { 0.0 })?;
+        LeaveOneOut::new(&problem, ridge, &strengths)
     }
 
     /// Frees all that can be worked out again. The next solve still starts from the last optimum.
@@ -244,11 +296,18 @@ impl<'a> Path<'a> {
 
     fn is_spectral_at(&self, lambda: f64) -> bool {
         let is_direct = if lambda == 0.0 {
-            self.problem.size().allows_zero(true)
+            self.problem.size().allows_zero(true) && self.bounds.is_empty()
         } else {
             self.plan.algorithm == Algorithm::Spectral
         };
         is_direct && self.problem.is_quadratic()
+    }
+
+    async fn origin(&mut self) -> Result<Point, OptimError> {
+        if self.origin.is_none() && !self.problem.starts_from_zero() {
+            self.origin = Some(self.problem.origin(&self.null).await?);
+        }
+        Ok(self.origin.as_ref().unwrap_or(&self.null.point).clone())
     }
 
     fn take_moments(&mut self) -> Result<Arc<Moments>, OptimError> {
@@ -284,14 +343,21 @@ impl<'a> Path<'a> {
         zero_steps: usize,
         fits: &mut Vec<Fit>,
     ) -> Result<(), OptimError> {
-        if lambdas == [0.0] {
-            let size = self.problem.size();
-            if !size.allows_zero(self.problem.is_quadratic()) {
-                return Err(OptimError::TooManyParameters {
-                    parameters: size.parameters,
-                    limit: MATRIX_LIMIT,
-                });
-            }
+        let (size, is_bounded) = (self.problem.size(), !self.bounds.is_empty());
+        if lambdas == [0.0] && !size.allows_zero(self.problem.is_quadratic() && !is_bounded) {
+            return Err(OptimError::TooManyParameters {
+                parameters: size.parameters,
+                limit: MATRIX_LIMIT,
+            });
+        }
+        if lambdas == [0.0]
+            && is_bounded
+            && self.null.sizes.can_escape
+            && has_pure_indicator(&self.problem).await?
+        {
+            return Err(OptimError::Separable);
+        }
+        if lambdas == [0.0] && !is_bounded {
             self.release();
             let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
             let problem = Problem {
@@ -323,11 +389,12 @@ impl<'a> Path<'a> {
 
     async fn begin(&mut self) -> Result<State<'a>, OptimError> {
         let problem = self.problem.clone();
-        let last = self.last.as_ref().map(|last| problem.scaling.to_standardised(last));
+        let last =
+            self.last.as_ref().map(|last| problem.confined(problem.scaling.to_standardised(last)));
         let (start, may_form_hessian) = match self.plan.algorithm {
             Algorithm::Newton { start, may_form_hessian } => (start, may_form_hessian),
             Algorithm::ActiveSet | Algorithm::Spectral => {
-                let theta = last.unwrap_or_else(|| problem.zeros());
+                let theta = last.unwrap_or_else(|| problem.confined(problem.zeros()));
                 return Ok(State::ActiveSet(Box::new(Lasso::new(
                     problem,
                     self.take_moments()?,
@@ -335,7 +402,9 @@ impl<'a> Path<'a> {
                 ))));
             }
             Algorithm::WorkingSet => {
-                return Ok(State::WorkingSet(Box::new(WorkingSet::new(problem, &self.null, last))));
+                let working_set =
+                    WorkingSet::new(problem, self.null.sizes, self.origin().await?, last);
+                return Ok(State::WorkingSet(Box::new(working_set)));
             }
             Algorithm::Rotated => {
                 let ridge =
@@ -348,7 +417,7 @@ impl<'a> Path<'a> {
         };
         let point = match last {
             Some(theta) => problem.evaluate(theta, Curved::Sample).await?,
-            None => self.null.point.clone(),
+            None => self.origin().await?,
         };
         Ok(State::Newton(Box::new(Newton::new(
             problem,

@@ -48,7 +48,7 @@ impl Demand {
 pub enum Algorithm {
     /// Ridge with squared loss: one decomposition of the moments serves every λ.
     Spectral,
-    /// Squared loss: an active set on the moments.
+    /// Squared loss: an active set, of weights or of blocks, on the moments.
     ActiveSet,
     /// A few features at a time, with a proof that the other weights stay zero.
     WorkingSet,
@@ -135,7 +135,7 @@ impl Plan {
     ) -> Self {
         let size = Size::of(shape, solver.bias);
         let is_quadratic = loss.curvature() == Curvature::Identity;
-        let is_ridge = solver.penalty.ridge_strength().is_some();
+        let penalty = PenaltyForm::of(solver);
         // With very many folds, their Gram matrices would outweigh their rows.
         let has_thin_folds = demand.fits * size.features > 8 * size.rows;
         let is_small = size.rows as f64 * (size.features as f64).powi(2) <= SMALL_PROBLEM;
@@ -157,6 +157,13 @@ impl Plan {
                     cost = cost.at_least(size.cost(exact, form, demand.fits));
                     cost.per_fit += spectral.per_fit / 4;
                 }
+            }
+            if solver.free_features() > 0 {
+                // A certificate takes the Hessian of the free weights.
+                let hessian =
+                    8 * (size.outputs * (solver.free_features() + 1)).min(MATRIX_LIMIT).pow(2);
+                cost.per_fit += 4 * hessian + 8 * 40 * size.parameters;
+                cost.per_worker += hessian;
             }
             // The models of a batch, as found and as scored.
             cost.per_fit += 8 * 4 * batch * size.parameters;
@@ -185,7 +192,7 @@ impl Plan {
                 starts_from_moments: uses_moments || (has_zero && demand.lambdas == 0),
             }
         };
-        let preferred = plan_of(size.preferred(is_quadratic, is_ridge, demand));
+        let preferred = plan_of(size.preferred(is_quadratic, penalty, demand));
         let smallest =
             plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
         if preferred.cost.bytes(1, 1) <= memory.max(smallest.cost.bytes(1, 1)) {
@@ -206,8 +213,36 @@ impl Plan {
     }
 }
 
+/// What the choice of a method depends on in a penalty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum PenaltyForm {
+    /// The same parabola for every weight.
+    Ridge,
+    /// A parabola of its own for each.
+    UnevenRidge,
+    /// The same, but some are flat or bounded.
+    LooseRidge,
+    /// Most weights may rest at kinks.
+    Kinked,
+    /// Whole blocks may.
+    Blocks,
+}
+
+impl PenaltyForm {
+    fn of(solver: &Solver) -> Self {
+        match solver.penalty.ridge_strength() {
+            Some(_) if solver.is_plain_ridge() => Self::Ridge,
+            Some(_) if solver.bounds.is_empty() && solver.free_features() == 0 => Self::UnevenRidge,
+            Some(_) => Self::LooseRidge,
+            None if solver.penalty.block_strength() > 0.0 => Self::Blocks,
+            None => Self::Kinked,
+        }
+    }
+}
+
 impl Size {
-    fn preferred(self, is_quadratic: bool, is_ridge: bool, demand: Demand) -> Algorithm {
+    fn preferred(self, is_quadratic: bool, penalty: PenaltyForm, demand: Demand) -> Algorithm {
+        use PenaltyForm::{Blocks, Kinked, LooseRidge, Ridge, UnevenRidge};
         let newton =
             |start| Algorithm::Newton { start, may_form_hessian: self.parameters <= MATRIX_LIMIT };
         let is_decomposable = self.rows.min(self.features) <= MATRIX_LIMIT
@@ -219,14 +254,18 @@ impl Size {
             && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
         let is_worth_factoring = !self.is_sparse || self.spectrum_work() / 4.0 <= pass_budget;
         let is_narrow = self.features <= self.rows.max(WORKING_SET_FEATURES);
-        match (is_quadratic, is_ridge) {
-            (true, true) if is_worth_decomposing => Algorithm::Spectral,
-            (false, true)
+        match (is_quadratic, penalty) {
+            (true, Ridge) if is_worth_decomposing => Algorithm::Spectral,
+            (false, Ridge)
                 if self.features > self.rows && !self.is_sparse && self.rows <= FEW_ROWS =>
             {
                 Algorithm::Rotated
             }
-            (_, true) => {
+            // Each λ takes a factor of its own.
+            (true, UnevenRidge | LooseRidge) if self.features <= GRAM_FEATURES => {
+                Algorithm::ActiveSet
+            }
+            (_, Ridge | UnevenRidge) => {
                 // A path has passes enough to pay for a larger one.
                 let is_repaid = self.features <= PATH_GRAM_FEATURES
                     && self.entries > self.features as f64 / 16.0
@@ -237,16 +276,23 @@ impl Size {
                     Start::Diagonal
                 })
             }
-            (true, false) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {
+            (true, Kinked) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {
+                Algorithm::ActiveSet
+            }
+            (true, Blocks)
+                if is_narrow && self.outputs == 1 && self.features <= PATH_GRAM_FEATURES =>
+            {
                 Algorithm::ActiveSet
             }
             _ if self.features <= WORKING_SET_FEATURES && self.suits_hessian() => {
                 newton(Start::Hessian)
             }
-            _ if self.features > WORKING_SET_FEATURES
-                && (!self.is_sparse
-                    || (self.entries > 16.0 && self.entries * self.rows as f64 <= FEW_ENTRIES)
-                    || self.rows <= FEW_ROWS) =>
+            (_, Kinked | Blocks)
+                if self.features > WORKING_SET_FEATURES
+                    && (!self.is_sparse
+                        || (self.entries > 16.0
+                            && self.entries * self.rows as f64 <= FEW_ENTRIES)
+                        || self.rows <= FEW_ROWS) =>
             {
                 Algorithm::WorkingSet
             }

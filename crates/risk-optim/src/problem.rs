@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayViewMut1, Axis};
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
-use risk_grad::statistics::{FullHessian, PulledBack, ScoredRows, SlopeRule};
-use risk_grad::vector::{add_scaled, sum};
+use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
+use risk_grad::vector::sum;
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
 
-use crate::penalties::{Features, Penalties};
+use crate::features::Features;
+use crate::penalties::Penalties;
 use crate::size::Size;
 use crate::{OptimError, Solver};
 
@@ -19,9 +20,6 @@ pub(crate) type Observer<'a> = Arc<dyn Fn(f64) + Send + Sync + 'a>;
 
 /// About how many values of the rows' Hessians estimate their mean.
 const CURVATURE_SAMPLE: usize = 2048;
-
-/// A share of curvature that stops rounding from driving steps along a flat direction, and holds no real step back.
-const SLIGHT_CURVATURE: f64 = 1e-5;
 
 /// Which rows a pass takes the mean of ∂²ℓ/∂z² over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,21 +67,7 @@ impl<'a> Problem<'a> {
         form: Form,
     ) -> Self {
         let scaling = Scaling::new(summary, rows.shape(), solver.bias);
-        let unit =
-            |&inverse: &f64| if solver.standardize || inverse == 0.0 { 1.0 } else { inverse };
-        let spreads = summary.scales(false);
-        let size = |(feature, &inverse): (usize, &f64)| {
-            if feature < rows.shape().numbers {
-                f64::from(inverse > 0.0)
-            } else {
-                inverse * spreads[feature]
-            }
-        };
-        let features = Features {
-            units: scaling.inverse_scales.iter().map(unit).collect(),
-            sizes: scaling.inverse_scales.iter().enumerate().map(size).collect(),
-            ..Features::default()
-        };
+        let features = Features::new(solver, rows.shape(), summary, &scaling);
         Self {
             stored: rows.clone(),
             view: rows.scaled(&scaling),
@@ -128,15 +112,7 @@ impl<'a> Problem<'a> {
                 .await?;
             (rows, Scaling::identity(features.len()))
         };
-        let pick = |values: &[f64]| features.iter().map(|&feature| values[feature]).collect();
-        let Features { units, sizes, .. } = &*self.features;
-        let features = Features {
-            units: pick(units),
-            sizes: pick(sizes),
-            originals: Some(features.to_vec()),
-            ..Features::default()
-        };
-        Ok(Self { scaling: Arc::new(scaling), ..self.on(rows, features) })
+        Ok(Self { scaling: Arc::new(scaling), ..self.on(rows, self.features.restricted(features)) })
     }
 
     /// The problem in one feature for each row of `axes`, with a root mean square of 1 and these `units`.
@@ -165,6 +141,13 @@ impl<'a> Problem<'a> {
 
     pub(crate) fn zeros(&self) -> Affine {
         Affine::zeros(self.outputs(), self.features.units.len(), self.bias)
+    }
+
+    /// Moves each weight of `theta` within its bounds.
+    pub(crate) fn confined(&self, mut theta: Affine) -> Affine {
+        let start = theta.parameters().to_vec();
+        self.penalties(1.0).confine(theta.parameters_mut(), &start);
+        theta
     }
 
     pub(crate) fn penalties(&self, lambda: f64) -> Penalties {
@@ -238,81 +221,6 @@ impl<'a> Problem<'a> {
                 theta.weights_mut().scaled_add(-1.0, &means);
             }
         }
-    }
-
-    /// The Hessian of the mean loss at `theta`.
-    ///
-    /// A loss that ignores shifts is given curvature along them: in the bias, and in the weights
-    /// too if `is_ridge`, where the optimum has none of them either. Under another penalty the weights
-    /// get a little.
-    pub(crate) async fn hessian(
-        &self,
-        theta: &Affine,
-        is_ridge: bool,
-    ) -> Result<Array2<f64>, GradError> {
-        let (outputs, features, parameters) =
-            (theta.outputs(), theta.features(), theta.parameters().len());
-        let statistic =
-            FullHessian { loss: Arc::clone(&self.loss), model: self.scaling.to_view(theta) };
-        let blocks = self.view.reduce(statistic).await?;
-        let place = |output: usize, j: usize| {
-            if j < features { output * features + j } else { outputs * features + output }
-        };
-        let width = features + usize::from(self.bias);
-        let share = self.weight.recip();
-        let mut hessian = Array2::zeros((parameters, parameters));
-        for ((k, l), block) in FullHessian::pairs(outputs).zip(blocks) {
-            let block = self.standardised_block(block, features);
-            for (i, sums) in block.chunks_exact(features + 1).take(width).enumerate() {
-                for (own, other) in [(k, l), (l, k)].into_iter().take(1 + usize::from(k != l)) {
-                    let row =
-                        hessian.row_mut(place(own, i)).into_slice().expect("stored row by row");
-                    add_scaled(&mut row[other * features..][..features], share, sums);
-                    if self.bias {
-                        row[place(other, features)] = share * sums[features];
-                    }
-                }
-            }
-        }
-        if self.loss.is_shift_invariant() {
-            let diagonal = hessian.diag().to_owned();
-            for j in 0..width {
-                let share = if is_ridge || j == features { 1.0 } else { SLIGHT_CURVATURE };
-                let shift = share * (0..outputs).map(|k| diagonal[place(k, j)]).sum::<f64>()
-                    / (outputs * outputs) as f64;
-                ndarray::indices((outputs, outputs))
-                    .into_iter()
-                    .for_each(|(k, l)| hessian[[place(k, j), place(l, j)]] += shift);
-            }
-        }
-        Ok(hessian)
-    }
-
-    /// TᵀBT, for the lower triangle of B and the map T from θ to the view's weights and bias.
-    fn standardised_block(&self, mut block: Vec<f64>, features: usize) -> Vec<f64> {
-        let size = features + 1;
-        for is_symmetric in [true, false] {
-            // Tile by tile, so that the columns stay in the cache.
-            for (top, left) in (0..size)
-                .step_by(32)
-                .flat_map(|top| (0..=top).step_by(32).map(move |left| (top, left)))
-            {
-                for i in top..size.min(top + 32) {
-                    for j in left..i.min(left + 32) {
-                        if is_symmetric {
-                            block[j * size + i] = block[i * size + j]
-                        } else {
-                            block.swap(j * size + i, i * size + j)
-                        }
-                    }
-                }
-            }
-            for row in block.chunks_exact_mut(size) {
-                let (weights, bias) = row.split_at_mut(features);
-                self.scaling.pull_back(weights, bias[0]);
-            }
-        }
-        block
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use risk_core::{ElasticNet, NewtonLoss, Reduction, SeparablePenalty};
-use risk_grad::Samples;
+use risk_core::{CoreError, ElasticNet, NewtonLoss, Reduction, SeparablePenalty};
+use risk_grad::{GradError, Samples};
 
 use crate::{Demand, Fit, OptimError, Path, Plan};
 
@@ -17,6 +17,15 @@ use crate::{Demand, Fit, OptimError, Path, Plan};
 pub struct Solver {
     /// The penalty at λ = 1. The default is ridge.
     pub penalty: Arc<dyn SeparablePenalty>,
+    /// What each feature's penalty is multiplied by: 0 leaves it free. If empty, all are 1.
+    pub factors: Vec<f64>,
+    /// The least and the greatest weight of each feature, in its own units and at every λ. If
+    /// empty, there are no bounds.
+    pub bounds: Vec<[f64; 2]>,
+    /// The number of each feature's block, for a penalty with a
+    /// [`block_strength`](SeparablePenalty::block_strength). A block spans all outputs. If empty,
+    /// each feature has its own.
+    pub blocks: Vec<usize>,
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
     /// Whether the penalty is on the weights of standardised numbers. The default is true.
@@ -32,6 +41,9 @@ impl Default for Solver {
     fn default() -> Self {
         Self {
             penalty: Arc::new(ElasticNet::RIDGE),
+            factors: Vec::new(),
+            bounds: Vec::new(),
+            blocks: Vec::new(),
             bias: true,
             standardize: true,
             reduction: Reduction::Mean,
@@ -54,5 +66,37 @@ impl Solver {
         let view = samples.view();
         let plan = Plan::choose(self, loss, view.shape(), Demand::one_fit(lambda), usize::MAX);
         view.run(async { Path::start(self, Arc::new(loss), &view, plan).await?.fit(lambda).await })
+    }
+
+    /// Checks the settings for each of so many `features`.
+    pub(crate) fn check(&self, features: usize) -> Result<(), OptimError> {
+        let lists = [
+            ("penalty factors", self.factors.len()),
+            ("bounds", self.bounds.len()),
+            ("block numbers", self.blocks.len()),
+        ];
+        for (what, length) in lists.into_iter().filter(|&(_, length)| length > 0) {
+            GradError::expect_size(what, features, length)?;
+        }
+        for &factor in &self.factors {
+            CoreError::require("a penalty factor", factor, factor >= 0.0, "zero or more")?;
+        }
+        let is_open = |&[lower, upper]: &[f64; 2]| {
+            lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY
+        };
+        match self.bounds.iter().position(|bounds| !is_open(bounds)) {
+            Some(feature) => Err(OptimError::CrossedBounds { feature }),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the penalty is ½cw² with one c for every weight, as rotations and descent need.
+    pub(crate) fn is_plain_ridge(&self) -> bool {
+        self.penalty.ridge_strength().is_some() && self.factors.is_empty() && self.bounds.is_empty()
+    }
+
+    /// The number of features that have no penalty.
+    pub(crate) fn free_features(&self) -> usize {
+        self.factors.iter().filter(|&&factor| factor == 0.0).count()
     }
 }

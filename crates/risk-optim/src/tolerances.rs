@@ -2,8 +2,8 @@
 
 use risk_grad::Affine;
 
+use crate::features::Features;
 use crate::fit::GAP_TOLERANCE;
-use crate::penalties::Features;
 
 /// The sizes at the null model against which a problem's errors are judged.
 #[derive(Debug, Clone, Copy)]
@@ -16,6 +16,8 @@ pub(crate) struct NullSizes {
     pub(crate) slope: f64,
     /// The size of the terms that make up the mean loss.
     pub(crate) value: f64,
+    /// The root mean square of the rows' offsets.
+    pub(crate) offset: f64,
     /// The loss's curvature, where it has any.
     pub(crate) curvature: f64,
     /// Whether some row's loss keeps falling as its scores grow, as for a class or a zero count.
@@ -41,7 +43,7 @@ impl NullSizes {
             .zip(features.sizes.iter().cycle())
             .map(|(weight, size)| weight.abs() * size)
             .sum();
-        let scores = terms + biases.iter().map(|bias| bias.abs()).sum::<f64>();
+        let scores = terms + self.offset + biases.iter().map(|bias| bias.abs()).sum::<f64>();
         let slope = 8.0 * f64::EPSILON * (self.slope + self.curvature * scores);
         let value = 8.0 * f64::EPSILON * (self.value + self.slope * scores) + slope * terms;
         Tolerances { slope, value, gap: GAP_TOLERANCE * self.excess + 4.0 * value }

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use ndarray::Axis;
 use risk_grad::{Affine, Form};
 
-use crate::certificate::DualSlopes;
+use crate::certificate::{Correction, DualSlopes};
 use crate::lasso::Lasso;
 use crate::newton::Newton;
-use crate::null_model::NullModel;
+
 use crate::plan::SPARSE_HESSIAN_LIMIT;
-use crate::problem::{Curved, Problem};
+use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::NullSizes;
 use crate::{Fit, OptimError, Start};
 
@@ -41,19 +41,24 @@ pub(crate) struct WorkingSet<'a> {
     entries: Vec<f64>,
 }
 
-/// A subproblem's optimum, with the bias step behind its certificate.
-type Attempt = (Fit, Vec<f64>);
+/// A subproblem's optimum, with the correction behind its certificate.
+type Attempt = (Fit, Correction);
 
 impl<'a> WorkingSet<'a> {
-    /// Starts from the null model, or from the `last` optimum.
-    pub(crate) fn new(problem: Problem<'a>, null: &NullModel, last: Option<Affine>) -> Self {
-        let entries = entries(&problem, &null.point.gradient, 0.0);
+    /// Starts from the `origin`, or from the `last` optimum.
+    pub(crate) fn new(
+        problem: Problem<'a>,
+        sizes: NullSizes,
+        origin: Point,
+        last: Option<Affine>,
+    ) -> Self {
+        let entries = entries(&problem, &origin.gradient, 0.0);
         let first_lambda =
             entries.iter().copied().filter(|entry| entry.is_finite()).fold(0.0, f64::max);
         let lambda = if last.is_some() { 0.0 } else { first_lambda };
-        let theta = last.unwrap_or_else(|| null.point.theta.clone());
+        let theta = last.unwrap_or(origin.theta);
         let features = (0..theta.features()).filter(|&feature| uses(&theta, feature)).collect();
-        Self { problem, sizes: null.sizes, theta, lambda, first_lambda, features, entries }
+        Self { problem, sizes, theta, lambda, first_lambda, features, entries }
     }
 
     /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed.
@@ -67,13 +72,14 @@ impl<'a> WorkingSet<'a> {
             self.add_spare_features();
             let batch: Vec<f64> = stops.iter().take(BATCH).map(|&(lambda, _)| lambda).collect();
             let attempts = self.attempt(&batch).await?;
-            let dual = |(fit, bias_step): &Attempt| {
+            let dual = |(fit, Correction { bias_step, step }): &Attempt| {
                 let rule = DualSlopes {
                     loss: Arc::clone(&self.problem.loss),
                     bias_step: bias_step.clone(),
                     scale: None,
                 };
-                (self.problem.scaling.to_view(&fit.model), rule)
+                let to_view = |theta| self.problem.scaling.to_view(theta);
+                (to_view(&fit.model), step.as_ref().map(to_view), rule)
             };
             let checks =
                 self.problem.view.pull_back_each(attempts.iter().map(dual).collect()).await?;
@@ -158,6 +164,7 @@ impl<'a> WorkingSet<'a> {
         }
         self.features.append(&mut others);
         self.features.sort_unstable();
+        self.problem.features.complete_blocks(&mut self.features);
     }
 
     /// The optimum on the set alone at each of `lambdas`, as standardised weights of all features.
@@ -175,13 +182,18 @@ impl<'a> WorkingSet<'a> {
             narrow.size().suits_hessian()
         };
         let scaling = Arc::clone(&narrow.scaling);
-        let widened =
-            |fit: Fit| self.widened(Fit { model: scaling.to_standardised(&fit.model), ..fit });
+        let widened = |fit: Fit| Fit {
+            model: self.problem.confined(self.widened(&scaling.to_standardised(&fit.model))),
+            ..fit
+        };
         let mut results = Vec::new();
-        if narrow.is_quadratic() && suits_hessian && !is_sparse {
+        let are_outputs_apart = narrow.outputs() == 1 || narrow.features.blocks.is_empty();
+        if narrow.is_quadratic() && are_outputs_apart && suits_hessian && !is_sparse {
             let moments = Arc::new(narrow.view.moments(Form::Gram)?);
             let mut lasso = Lasso::new(narrow, moments, &start);
-            results.extend(lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Vec::new()))));
+            results.extend(
+                lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Correction::default()))),
+            );
         } else {
             let point = narrow.evaluate(start, Curved::NoRows).await?;
             let start = if suits_hessian { Start::Hessian } else { Start::Diagonal };
@@ -192,7 +204,7 @@ impl<'a> WorkingSet<'a> {
                         newton
                             .solve(lambda)
                             .await
-                            .map(|(fit, certificate)| (fit, certificate.bias_step)),
+                            .map(|(fit, certificate)| (fit, certificate.correction)),
                     );
                 }
             }
@@ -203,19 +215,22 @@ impl<'a> WorkingSet<'a> {
                 let best = self.finished(Fit { gap_bound: None, ..widened(*best) });
                 Err(OptimError::NotCertified { best: Box::new(best) })
             }
-            result => result.map(|(fit, bias_step)| (widened(fit), bias_step)),
+            result => result.map(|(fit, correction)| {
+                let step = correction.step.as_ref().map(|step| self.widened(step));
+                (widened(fit), Correction { step, ..correction })
+            }),
         });
         results.collect()
     }
 
-    fn widened(&self, narrow: Fit) -> Fit {
+    fn widened(&self, narrow: &Affine) -> Affine {
         let mut model = self.problem.zeros();
-        model.split_mut().1.copy_from_slice(narrow.model.split().1);
+        model.split_mut().1.copy_from_slice(narrow.split().1);
         let mut weights = model.weights_mut();
-        for ((output, position), &weight) in narrow.model.weights().indexed_iter() {
+        for ((output, position), &weight) in narrow.weights().indexed_iter() {
             weights[[output, self.features[position]]] = weight;
         }
-        Fit { model, ..narrow }
+        model
     }
 }
 
@@ -240,6 +255,10 @@ pub(crate) fn entries(problem: &Problem, gradient: &Affine, rounding: f64) -> Ve
             let excess = (slope.abs() - rounding * size).max(0.0);
             *entry = (excess * kinks[usize::from(*slope < 0.0)]).max(*entry);
         }
+    }
+    for block in penalties.blocks() {
+        let entry = block.entry(gradient.parameters(), rounding);
+        block.features.iter().for_each(|&feature| entries[feature] = entry);
     }
     entries
 }

@@ -39,7 +39,9 @@ impl Peer {
             task if task.starts_with("intelex") => {
                 (python(&folder.join("intelex"), INTELEX_PACKAGES)?, "peers.py")
             }
-            "adelie" => (python(&folder.join("adelie"), ADELIE_PACKAGES)?, "peers.py"),
+            task if task.starts_with("adelie") => {
+                (python(&folder.join("adelie"), ADELIE_PACKAGES)?, "peers.py")
+            }
             _ => (python(&folder.join("python"), PYTHON_PACKAGES)?, "peers.py"),
         };
         for name in HANDICAPS {
@@ -70,10 +72,12 @@ pub fn python(home: &Path, packages: &[&str]) -> Result<Command> {
 fn r_with_glmnet() -> Result<Command> {
     output_of(
         Command::new("Rscript")
-            .args(["-e", "library(glmnet); library(doMC)"])
+            .args(["-e", "library(glmnet); library(doMC); library(statmod)"])
             .stderr(Stdio::null()),
     )
-    .map_err(|_| "install R with glmnet and doMC (r-cran-glmnet and r-cran-domc on Debian)")?;
+    .map_err(
+        |_| "install R with glmnet, doMC and statmod (Debian's r-cran-glmnet, -domc and -statmod)",
+    )?;
     Ok(Command::new("Rscript"))
 }
 

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use ndarray::{Array2, Axis};
-use risk_data::{ColumnRoles, DataError, Dataset, Input, Part, ReadOptions, Splitting};
+use risk_data::{
+    ColumnRoles, DataError, Dataset, Input, Offset, OffsetKind, Part, ReadOptions, Splitting,
+};
 
 use super::tables::Table;
 use super::workloads::{Task, Workload};
@@ -11,7 +13,11 @@ use crate::Result;
 
 pub fn read(file: &Path) -> Result<Dataset<'static>> {
     let is_libsvm = file.extension().is_some_and(|extension| extension == "svm");
-    let roles = if is_libsvm { ColumnRoles::default() } else { ColumnRoles::target("y") };
+    let mut roles = if is_libsvm { ColumnRoles::default() } else { ColumnRoles::target("y") };
+    let is_claims =
+        file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"claims"));
+    roles.offset =
+        is_claims.then(|| Offset { column: "years".to_owned(), kind: OffsetKind::Exposure });
     Ok(Dataset::read(Input::open(file)?, &roles, &ReadOptions::default())?.0)
 }
 
@@ -42,13 +48,15 @@ pub fn share(workload: &Workload, file: &Path, lambdas: &[f64], folder: &Path) -
     if matches!(workload.task, Task::Process) {
         return Ok(());
     }
-    let [mut numbers, mut codes, mut indices, mut values, mut targets] = [const { Vec::new() }; 5];
+    let [mut numbers, mut codes, mut indices, mut values, mut targets, mut offsets] =
+        [const { Vec::new() }; 6];
     dataset.all().for_each_row(|batch, row| {
         numbers.extend(batch.numbers.row(row));
         codes.extend(batch.codes_of(row).iter().copied().map(f64::from));
         indices.extend(batch.sparse.row(row).map(|(index, _)| f64::from(index)));
         values.extend(batch.sparse.row(row).map(|(_, value)| value));
         targets.push(batch.targets[[row, 0]]);
+        offsets.push(batch.offset(row));
         Ok::<(), DataError>(())
     })?;
     let x = standardised(Array2::from_shape_vec(
@@ -56,7 +64,13 @@ pub fn share(workload: &Workload, file: &Path, lambdas: &[f64], folder: &Path) -
         numbers,
     )?);
     write("x", &x.into_iter().collect::<Vec<_>>())?;
-    [("codes", codes), ("indices", indices), ("values", values), ("y", targets)]
-        .iter()
-        .try_for_each(|(name, values)| write(name, values))
+    [
+        ("codes", codes),
+        ("indices", indices),
+        ("values", values),
+        ("y", targets),
+        ("offsets", offsets),
+    ]
+    .iter()
+    .try_for_each(|(name, values)| write(name, values))
 }

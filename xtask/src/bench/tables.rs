@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use ndarray_rand::rand_distr::{Poisson, StandardNormal, Zipf};
+use ndarray_rand::rand_distr::{Gamma, Poisson, StandardNormal, Zipf};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use risk_data::{Generator, Response};
@@ -31,6 +31,10 @@ pub enum Table {
     Parquet,
     /// Counts, from five numbers and eight text columns with `stretch` times the usual levels.
     Levels { rows: usize, stretch: usize },
+    /// The same columns with years of exposure, and counts or, if `as_amounts`, their total cost.
+    Claims { as_amounts: bool },
+    /// A number, from 100 text columns of 10 levels, of which 20 matter.
+    Groups,
     /// Two classes, from TF-IDF rows of unit length.
     Words,
 }
@@ -45,6 +49,10 @@ impl Table {
             Self::Parquet => "export.parquet".to_owned(),
             Self::Levels { rows, stretch } => format!("levels-{rows}-{stretch}.csv"),
             Self::Words => "words.svm".to_owned(),
+            Self::Claims { as_amounts } => {
+                format!("claims-{}.csv", if as_amounts { "amounts" } else { "counts" })
+            }
+            Self::Groups => "groups.csv".to_owned(),
         });
         if !path.exists() {
             let unfinished = path.with_added_extension("unfinished");
@@ -58,7 +66,13 @@ impl Table {
                 Self::Parquet => {
                     super::peers::write_parquet(&Self::Export.file(folder)?, &unfinished, folder)?
                 }
-                Self::Levels { rows, stretch } => levels(&mut file, &mut random, rows, stretch)?,
+                Self::Levels { rows, stretch } => {
+                    levels(&mut file, &mut random, rows, stretch, None)?
+                }
+                Self::Claims { as_amounts } => {
+                    levels(&mut file, &mut random, 600_000, 1, Some(as_amounts))?
+                }
+                Self::Groups => groups(&mut file, &mut random)?,
                 Self::Words => words(&mut file, &mut random)?,
             }
             // Writing it back later would disturb a timing.
@@ -136,15 +150,28 @@ fn export(file: &mut impl Write, random: &mut ChaCha8Rng) -> Result {
     Ok(())
 }
 
-fn levels(file: &mut impl Write, random: &mut ChaCha8Rng, rows: usize, stretch: usize) -> Result {
+/// With `as_amounts`, whichever it is, each row has an exposure.
+fn levels(
+    file: &mut impl Write,
+    random: &mut ChaCha8Rng,
+    rows: usize,
+    stretch: usize,
+    as_amounts: Option<bool>,
+) -> Result {
     let effects = LEVELS.map(|levels| normals(random, stretch * levels));
     let ranks = effects
         .iter()
         .map(|effects| Zipf::new(effects.len() as f64, 1.0))
         .collect::<std::result::Result<Vec<_>, _>>()?;
+    write!(file, "{}", if as_amounts.is_some() { "years," } else { "" })?;
     header(file, 5, LEVELS.len())?;
     for _ in 0..rows {
         let mut score = -1.5;
+        if as_amounts.is_some() {
+            let years = f64::from(random.random_range(1..=200)) / 100.0;
+            score += years.ln();
+            write!(file, "{years},")?;
+        }
         for (column, value) in (1..).zip(normals(random, 5)) {
             score += 0.3 * value / f64::from(column);
             write!(file, "{value:.4},")?;
@@ -154,7 +181,36 @@ fn levels(file: &mut impl Write, random: &mut ChaCha8Rng, rows: usize, stretch: 
             score += 0.2 * effects[level];
             write!(file, "k{level},")?;
         }
-        writeln!(file, "{}", random.sample(Poisson::new(score.exp())?))?;
+        let count = random.sample(Poisson::new(score.exp())?);
+        if as_amounts == Some(true) && count > 0.0 {
+            writeln!(file, "{:.4}", random.sample(Gamma::new(2.0 * count, 0.5)?))?;
+        } else {
+            writeln!(file, "{count}")?;
+        }
+    }
+    Ok(())
+}
+
+fn groups(file: &mut impl Write, random: &mut ChaCha8Rng) -> Result {
+    let effects: Vec<Vec<f64>> = (0..20).map(|_| normals(random, 10)).collect();
+    let rank = Zipf::new(10.0, 1.0)?;
+    header(file, 0, 100)?;
+    for _ in 0..20_000 {
+        let mut target = 2.0 * random.sample::<f64, _>(StandardNormal);
+        let mut level = 0;
+        for column in 0..100 {
+            // A column repeats its neighbour's level half of the time.
+            if column == 0 || random.random() {
+                level = random.sample(rank) as usize - 1;
+            }
+            target += if column % 5 == 0 {
+                effects[column / 5][level] / (1 + column / 5) as f64
+            } else {
+                0.0
+            };
+            write!(file, "k{level},")?;
+        }
+        writeln!(file, "{target:.6}")?;
     }
     Ok(())
 }

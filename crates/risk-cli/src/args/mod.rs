@@ -3,18 +3,21 @@
 mod data;
 mod objective;
 mod parse;
+mod solver;
 mod table;
 mod terms;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use risk_data::{ColumnRoles, Time};
-use risk_fit::{Estimator, Selection, Sweep};
+use risk_fit::{Estimator, Selection, Sweep, Threshold};
 
 use crate::failure::Failure;
 pub use data::{GenerateArgs, SplitArgs};
-pub use objective::{ObjectiveArgs, RunArgs, SolverArgs};
+pub use objective::ObjectiveArgs;
+use parse::Folds;
+pub use solver::{RunArgs, SolverArgs};
 pub use table::{ColumnArgs, TableArgs};
 pub use terms::TermArgs;
 
@@ -123,9 +126,27 @@ pub struct ResultArgs {
     /// Write a self-contained HTML report. - is standard output
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
+    /// Write each weight as CSV, against its column's most common level. - is standard output
+    #[arg(long, value_name = "FILE.csv")]
+    pub weight_table: Option<PathBuf>,
     /// List every weight, not only the largest
     #[arg(long)]
     pub all_weights: bool,
+    /// Predict the positive class above this probability. A sweep can pick it on held-out rows [default: 0.5]
+    #[arg(long, value_name = "P|f1|balanced", value_parser = parse::threshold, help_heading = "Objective")]
+    pub threshold: Option<Threshold>,
+}
+
+impl ResultArgs {
+    /// The files that were asked for, in the order that they are written.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let all = [
+            ("model", &self.model),
+            ("report", &self.report),
+            ("weight table", &self.weight_table),
+        ];
+        all.into_iter().filter_map(|(what, path)| Some((what, path.as_deref()?)))
+    }
 }
 
 #[derive(Debug, Args)]
@@ -179,9 +200,9 @@ pub struct ProtocolArgs {
     #[arg(long, value_name = "A,B,…", value_delimiter = ',', value_parser = parse::non_negative)]
     #[arg(allow_hyphen_values = true)]
     lambdas: Option<Vec<f64>>,
-    /// The number of folds [default: 5]
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(2..=10_000))]
-    folds: Option<u16>,
+    /// The number of folds, or loo for exact leave-one-out in ridge regression [default: 5]
+    #[arg(long, value_name = "K|loo", value_parser = parse::folds)]
+    folds: Option<Folds>,
     /// The share of rows set aside for the one test [default: 20]
     #[arg(long, value_name = "PERCENT", value_parser = parse::percent)]
     test: Option<f64>,
@@ -196,7 +217,7 @@ pub struct ProtocolArgs {
     pub group: Option<String>,
     /// Validate forwards by this column of dates or numbers [default: a date that the rows are sorted by]
     #[arg(long, value_name = "COL|none", value_parser = parse::time)]
-    pub time: Option<Time>,
+    time: Option<Time>,
     /// Which λ to take
     #[arg(long, default_value = "min")]
     select: Select,
@@ -215,11 +236,22 @@ impl ProtocolArgs {
                 && (self.group.is_some() || self.fold_column.is_some()),
             "--time cannot apply together with --group or --fold-column",
         )?;
+        Failure::refuse_if(
+            self.folds == Some(Folds::LeaveOneOut)
+                && (self.group.is_some() || matches!(self.time, Some(Time::Column(_)))),
+            "--folds loo cannot apply together with --group or --time: it takes the rows to be independent",
+        )?;
         let has_test_rows = self.test.is_some_and(|share| share > 0.0);
         Failure::refuse_if(
             self.fold_column.is_some() && has_test_rows,
             "--test cannot apply: with --fold-column there are no test rows",
         )
+    }
+
+    pub fn time(&self) -> Time {
+        let usual =
+            if self.folds == Some(Folds::LeaveOneOut) { Time::None } else { Time::default() };
+        self.time.clone().unwrap_or(usual)
     }
 
     pub fn sweep(&self, estimator: Estimator) -> Sweep {
@@ -232,9 +264,11 @@ impl ProtocolArgs {
         if let Some(lambdas) = &self.lambdas {
             sweep = sweep.lambdas(&lambdas[..]);
         }
-        if let Some(folds) = self.folds {
-            sweep = sweep.folds(folds.into());
-        }
+        sweep = match self.folds {
+            Some(Folds::Count(folds)) => sweep.folds(folds),
+            Some(Folds::LeaveOneOut) => sweep.leave_one_out(),
+            None => sweep,
+        };
         if let Some(share) = self.test {
             sweep = sweep.test_share(share);
         }
@@ -254,6 +288,9 @@ pub struct PredictArgs {
     /// Columns to carry through, such as an ID
     #[arg(long, value_name = "A,B", value_parser = parse::names)]
     pub keep: Vec<parse::Names>,
+    /// Predict the positive class above this probability [default: the model's]
+    #[arg(long, value_name = "P", value_parser = parse::probability)]
+    pub threshold: Option<f64>,
     /// Write to this file, whole or not at all: as Parquet, if it is named so [default: standard output]
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
@@ -270,6 +307,9 @@ pub struct EvalArgs {
     /// A column of row weights
     #[arg(long, value_name = "COL")]
     pub row_weights: Option<String>,
+    /// Predict the positive class above this probability [default: the model's]
+    #[arg(long, value_name = "P", value_parser = parse::probability)]
+    pub threshold: Option<f64>,
     #[command(flatten)]
     pub table: TableArgs,
 }

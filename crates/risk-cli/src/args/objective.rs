@@ -1,15 +1,14 @@
-//! Flags that say what to minimise, and how.
+//! Flags that say what to minimise.
 
-use std::num::NonZeroUsize;
+use std::collections::BTreeSet;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use risk_data::Dataset;
-use risk_fit::{Estimator, LossKind, Reduction, suitable_loss};
-use risk_optim::steppers::Sampling;
-use risk_optim::{Descent, Duration, Method, Trace};
+use risk_data::{DataError, Dataset, OffsetKind, WeightRules};
+use risk_fit::{Bounds, Estimator, L1By, Link, LossKind, Reduction, suitable_loss};
+use risk_optim::Descent;
 
-use super::parse;
+use super::parse::{self, Named};
 use crate::failure::Failure;
 
 fn loss_names() -> impl TypedValueParser<Value = LossKind> {
@@ -24,6 +23,14 @@ enum Reduce {
     Sum,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum By {
+    /// Each weight by itself
+    Feature,
+    /// All of a column's weights together: the group lasso
+    Column,
+}
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Objective")]
 pub struct ObjectiveArgs {
@@ -33,10 +40,28 @@ pub struct ObjectiveArgs {
     /// Where the Huber loss turns linear [default: 1.345 robust standard deviations]
     #[arg(long, value_name = "DELTA", value_parser = parse::positive, allow_hyphen_values = true)]
     huber_delta: Option<f64>,
+    /// The variance grows as the mean to this power, between 1 and 2 [default: 1.5]
+    #[arg(long, value_name = "P", value_parser = parse::tweedie_power, allow_hyphen_values = true)]
+    tweedie_power: Option<f64>,
+    /// Of two classes, the one whose odds are modelled [default: the last in order]
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
+    positive: Option<String>,
     /// The share of the penalty that is L1: 0 for ridge, 1 for the lasso
     #[arg(long, value_name = "R", default_value = "0", value_parser = parse::fraction)]
     #[arg(allow_hyphen_values = true)]
     l1_ratio: f64,
+    /// What the L1 part keeps or drops [default: feature]
+    #[arg(long, value_name = "UNIT", ignore_case = true)]
+    l1_by: Option<By>,
+    /// Multiply the penalty of these columns. 0 leaves one free, so that it is always kept
+    #[arg(long, value_name = "A=0,B=0.5", value_parser = parse::factors)]
+    penalty_factor: Vec<Named<f64>>,
+    /// Limit the weights of these columns, in the file's units
+    #[arg(long, value_name = "A=0:,B=-1:1", value_parser = parse::bounds)]
+    bounds: Vec<Named<Bounds>>,
+    /// Allow no weight below zero
+    #[arg(long)]
+    non_negative: bool,
     /// How row losses are combined. λ and step sizes do not carry over
     #[arg(long, default_value = "mean")]
     reduction: Reduce,
@@ -49,26 +74,84 @@ pub struct ObjectiveArgs {
 }
 
 impl ObjectiveArgs {
-    pub fn validate(&self, descent: Option<&Descent>) -> Result<(), Failure> {
-        Failure::refuse_if(
-            self.huber_delta.is_some() && self.loss != Some(LossKind::Huber),
-            "--huber-delta applies only to --loss huber",
-        )?;
-        Failure::refuse_if(
-            self.l1_ratio > 0.0 && descent.is_some(),
-            "--l1-ratio applies only to --solver auto: an L1 term has no gradient at zero for descent to follow",
-        )
+    pub fn validate(
+        &self,
+        descent: Option<&Descent>,
+        offset: Option<OffsetKind>,
+    ) -> Result<(), Failure> {
+        let (factors, bounds) = (self.penalty_factor.concat(), self.bounds.concat());
+        let is_log = self.loss.is_some_and(|loss| loss.description().link == Link::Log);
+        let is_negative =
+            |(_, bounds): &(String, Bounds)| bounds.upper.is_some_and(|upper| upper < 0.0);
+        let faults = [
+            (
+                self.huber_delta.is_some() && self.loss != Some(LossKind::Huber),
+                "--huber-delta applies only to --loss huber",
+            ),
+            (
+                self.tweedie_power.is_some() && self.loss != Some(LossKind::Tweedie),
+                "--tweedie-power applies only to --loss tweedie",
+            ),
+            (
+                self.positive.is_some() && self.loss.is_some_and(|loss| loss != LossKind::Logistic),
+                "--positive applies only to --loss logistic",
+            ),
+            (
+                offset == Some(OffsetKind::Exposure) && !is_log,
+                "--exposure applies only to --loss poisson, gamma or tweedie; --offset adds a column to any score",
+            ),
+            (
+                self.l1_ratio > 0.0 && descent.is_some(),
+                "--l1-ratio applies only to --solver auto: an L1 term has no gradient at zero for descent to follow",
+            ),
+            (
+                self.l1_by.is_some() && self.l1_ratio == 0.0,
+                "--l1-by needs an L1 part: add --l1-ratio 1, or any ratio above 0",
+            ),
+            (
+                descent.is_some() && !self.rules().is_empty(),
+                "--penalty-factor, --bounds and --non-negative apply only to --solver auto",
+            ),
+            (repeats_a_name(&factors), "--penalty-factor names a column twice"),
+            (repeats_a_name(&bounds), "--bounds names a column twice"),
+            (
+                self.non_negative && bounds.iter().any(is_negative),
+                "--bounds and --non-negative cross: an upper bound is below zero",
+            ),
+        ];
+        faults.into_iter().try_for_each(|(is_wrong, message)| Failure::refuse_if(is_wrong, message))
+    }
+
+    fn rules(&self) -> WeightRules {
+        WeightRules {
+            penalty_factors: self.penalty_factor.concat().into_iter().collect(),
+            bounds: self.bounds.concat().into_iter().collect(),
+            non_negative: self.non_negative,
+        }
     }
 
     pub fn has_loss(&self) -> bool {
         self.loss.is_some()
     }
 
+    /// `dataset` with what these flags ask of its columns and classes.
+    pub fn applied_to<'a>(&self, dataset: Dataset<'a>) -> Result<Dataset<'a>, DataError> {
+        let dataset = dataset.with_weight_rules(self.rules());
+        match &self.positive {
+            Some(class) => dataset.with_positive(class),
+            None => Ok(dataset),
+        }
+    }
+
     pub fn estimator(&self, dataset: &Dataset, descent: Option<Descent>) -> Estimator {
         Estimator {
             loss: self.loss.unwrap_or_else(|| suitable_loss(dataset)),
             huber_delta: self.huber_delta,
+            tweedie_power: self.tweedie_power,
             l1_ratio: self.l1_ratio,
+            l1_by: if self.l1_by == Some(By::Column) { L1By::Column } else { L1By::Feature },
+
+            threshold: None,
             bias: !self.no_bias,
             standardize: !self.no_standardize,
             reduction: if self.reduction == Reduce::Sum { Reduction::Sum } else { Reduction::Mean },
@@ -77,152 +160,6 @@ impl ObjectiveArgs {
     }
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Solver {
-    Auto,
-    Gd,
-    Momentum,
-    Nesterov,
-    Sgd,
-    Adam,
-    Adamw,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-enum Draw {
-    Fresh,
-    Reshuffled,
-}
-
-const STOCHASTIC: &[Method] = &[Method::Sgd, Method::Adam, Method::AdamW];
-const DESCENT: &[Method] = &[
-    Method::GradientDescent,
-    Method::Momentum,
-    Method::Nesterov,
-    Method::Sgd,
-    Method::Adam,
-    Method::AdamW,
-];
-
-/// Refuses each flag that is given but does not apply to `method`.
-fn refuse_misplaced(
-    method: Option<Method>,
-    flags: &[(&str, bool, &[Method])],
-) -> Result<(), Failure> {
-    flags.iter().try_for_each(|&(flag, is_given, methods)| {
-        let names: Vec<&str> = methods.iter().map(|method| method.name()).collect();
-        let (names, chosen) = (names.join(", "), method.map_or("auto", Method::name));
-        Failure::refuse_if(
-            is_given && method.is_none_or(|method| !methods.contains(&method)),
-            &format!("{flag} does not apply to --solver {chosen}; it is for {names}"),
-        )
-    })
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Solver")]
-pub struct SolverArgs {
-    /// auto finds the optimum and proves it; the others descend from zero [default: auto; gd for check]
-    #[arg(long, ignore_case = true)]
-    solver: Option<Solver>,
-    /// The learning rate η [default: a safe one]
-    #[arg(long, value_name = "ETA", value_parser = parse::positive, allow_hyphen_values = true)]
-    step_size: Option<f64>,
-    /// β, for momentum and nesterov [default: from the curvature]
-    #[arg(long, value_name = "BETA", value_parser = parse::momentum)]
-    momentum: Option<f64>,
-    /// Rows in a batch [default: 32]
-    #[arg(long, value_name = "M")]
-    batch_size: Option<NonZeroUsize>,
-    /// Draw each batch afresh, or go through reshuffled epochs [default: fresh]
-    #[arg(long)]
-    sampling: Option<Draw>,
-    /// Let the step size fall as 1/t, to get below the noise floor
-    #[arg(long)]
-    decay: bool,
-    /// AdamW's decay, which is apart from λ [default: 0.01]
-    #[arg(long, value_name = "DECAY", value_parser = parse::non_negative, allow_hyphen_values = true)]
-    weight_decay: Option<f64>,
-}
-
-impl SolverArgs {
-    /// The descent asked for, or `None` for the exact solver.
-    pub fn descent(&self, default: Option<Method>) -> Result<Option<Descent>, Failure> {
-        let method = self.solver.map_or(default, |solver| match solver {
-            Solver::Auto => None,
-            Solver::Gd => Some(Method::GradientDescent),
-            Solver::Momentum => Some(Method::Momentum),
-            Solver::Nesterov => Some(Method::Nesterov),
-            Solver::Sgd => Some(Method::Sgd),
-            Solver::Adam => Some(Method::Adam),
-            Solver::Adamw => Some(Method::AdamW),
-        });
-        refuse_misplaced(
-            method,
-            &[
-                ("--step-size", self.step_size.is_some(), DESCENT),
-                ("--momentum", self.momentum.is_some(), &[Method::Momentum, Method::Nesterov]),
-                ("--batch-size", self.batch_size.is_some(), STOCHASTIC),
-                ("--sampling", self.sampling.is_some(), STOCHASTIC),
-                ("--decay", self.decay, STOCHASTIC),
-                ("--weight-decay", self.weight_decay.is_some(), &[Method::AdamW]),
-            ],
-        )?;
-        let is_reshuffled = self.sampling == Some(Draw::Reshuffled);
-        Ok(method.map(Descent::new).map(|usual| Descent {
-            step_size: self.step_size,
-            momentum: self.momentum,
-            batch_size: self.batch_size.map_or(usual.batch_size, NonZeroUsize::get),
-            sampling: if is_reshuffled { Sampling::Reshuffled } else { Sampling::Fresh },
-            decay: self.decay,
-            weight_decay: self.weight_decay.unwrap_or(usual.weight_decay),
-            ..usual
-        }))
-    }
-}
-
-/// Flags for a descent that is really run.
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Solver")]
-pub struct RunArgs {
-    /// Take exactly this many updates [default: to full accuracy; 20 epochs or 5,000 updates for batches]
-    #[arg(long, value_name = "N")]
-    steps: Option<usize>,
-    /// Take as many updates as cover the rows this many times
-    #[arg(long, value_name = "N", conflicts_with = "steps")]
-    epochs: Option<usize>,
-    /// Report the mean of the second half of SGD's iterates
-    #[arg(long)]
-    average: bool,
-    /// Show the objective at each step, with the measured and the predicted rate
-    #[arg(long)]
-    pub trace: bool,
-}
-
-impl RunArgs {
-    /// `descent` with these flags. `seed` is one that was given for the batches alone.
-    pub fn applied_to(
-        &self,
-        descent: Option<Descent>,
-        seed: Option<u64>,
-    ) -> Result<Option<Descent>, Failure> {
-        refuse_misplaced(
-            descent.map(|descent| descent.method),
-            &[
-                ("--steps", self.steps.is_some(), DESCENT),
-                ("--epochs", self.epochs.is_some(), STOCHASTIC),
-                ("--average", self.average, &[Method::Sgd]),
-                ("--trace", self.trace, DESCENT),
-                ("--seed", seed.is_some(), STOCHASTIC),
-            ],
-        )?;
-        let duration = self.steps.map(Duration::Steps).or(self.epochs.map(Duration::Epochs));
-        Ok(descent.map(|descent| Descent {
-            duration: duration.unwrap_or_default(),
-            average: self.average,
-            trace: if self.trace { Trace::Full } else { Trace::Off },
-            seed: seed.unwrap_or(0),
-            ..descent
-        }))
-    }
+fn repeats_a_name<T>(settings: &Named<T>) -> bool {
+    settings.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len() < settings.len()
 }

@@ -1,6 +1,7 @@
 //! The values that flags take.
 
 use risk_data::Time;
+use risk_fit::{Bounds, Threshold};
 
 /// Column names from one flag.
 pub type Names = Vec<String>;
@@ -75,6 +76,85 @@ pub fn names(text: &str) -> Result<Names, String> {
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
     let row = reader.records().next().and_then(Result::ok).ok_or("it must name a column")?;
     Ok(row.iter().map(|name| name.trim().to_owned()).collect())
+}
+
+pub fn tweedie_power(text: &str) -> Result<f64, String> {
+    number(
+        text,
+        |power| 1.0 < power && power < 2.0,
+        "above 1 and below 2; 1 is --loss poisson, and 2 is --loss gamma",
+    )
+}
+
+/// The settings of one flag, each for a name.
+pub type Named<T> = Vec<(String, T)>;
+
+/// A list of `NAME=VALUE`. A name may hold `=` itself, as a level's does.
+fn named<T>(
+    text: &str,
+    value: fn(&str) -> Result<T, String>,
+    example: &str,
+) -> Result<Named<T>, String> {
+    let one = |item: &String| {
+        let (name, setting) = item
+            .rsplit_once('=')
+            .filter(|(name, _)| !name.trim().is_empty())
+            .ok_or_else(|| format!("it must be a list such as {example}"))?;
+        let name = name.trim();
+        Ok((name.to_owned(), value(setting).map_err(|fault| format!("for {name}, {fault}"))?))
+    };
+    names(text)?.iter().map(one).collect()
+}
+
+pub fn factors(text: &str) -> Result<Named<f64>, String> {
+    named(text, non_negative, "age=0,area=0.5")
+}
+
+pub fn bounds(text: &str) -> Result<Named<Bounds>, String> {
+    named(text, range, "age=0:,power=-1:1")
+}
+
+/// `LOWER:UPPER`, of which either may be left out.
+fn range(text: &str) -> Result<Bounds, String> {
+    let (lower, upper) =
+        text.split_once(':').ok_or("it must be LOWER:UPPER, such as 0: or -1:1")?;
+    let end = |text: &str, open: f64| {
+        let is_open = text.trim().is_empty() || text.trim().parse() == Ok(open);
+        (!is_open).then(|| finite(text)).transpose()
+    };
+    match (end(lower, f64::NEG_INFINITY)?, end(upper, f64::INFINITY)?) {
+        (Some(lower), Some(upper)) if lower > upper => {
+            Err(format!("the bounds cross: {lower} is above {upper}"))
+        }
+        (lower, upper) => Ok(Bounds { lower, upper }),
+    }
+}
+
+pub fn probability(text: &str) -> Result<f64, String> {
+    number(text, |number| 0.0 < number && number < 1.0, "a probability between 0 and 1")
+}
+
+pub fn threshold(text: &str) -> Result<Threshold, String> {
+    match text.trim().to_lowercase().as_str() {
+        "f1" => Ok(Threshold::F1),
+        "balanced" => Ok(Threshold::Balanced),
+        _ => probability(text).map(Threshold::At).map_err(|fault| fault + ", f1 or balanced"),
+    }
+}
+
+/// How many folds there are.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Folds {
+    Count(usize),
+    LeaveOneOut,
+}
+
+pub fn folds(text: &str) -> Result<Folds, String> {
+    match text.trim().parse() {
+        Ok(count @ 2..=risk_data::limits::FOLDS) => Ok(Folds::Count(count)),
+        _ if text.trim().eq_ignore_ascii_case("loo") => Ok(Folds::LeaveOneOut),
+        _ => Err(format!("it must be from 2 to {}, or loo", risk_data::limits::FOLDS)),
+    }
 }
 
 pub fn delimiter(text: &str) -> Result<u8, String> {

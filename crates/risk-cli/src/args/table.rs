@@ -1,7 +1,10 @@
 //! Flags that say how to read a table, and what its columns are for.
 
 use clap::{Args, ValueEnum};
-use risk_data::{ColumnRoles, DateOrder, Decimal, Format, LevelCase, Quotes, ReadOptions, Totals};
+use risk_data::{
+    ColumnRoles, DateOrder, Decimal, Format, LevelCase, Offset, OffsetKind, Quotes, ReadOptions,
+    Totals,
+};
 
 use super::parse::{self, Names};
 
@@ -23,9 +26,20 @@ pub struct ColumnArgs {
     /// A column of row weights. A whole weight equals repeating the row
     #[arg(long, value_name = "COL")]
     row_weights: Option<String>,
+    /// A column that is added to the score, with no weight of its own
+    #[arg(long, value_name = "COL")]
+    offset: Option<String>,
+    /// A column that the prediction is proportional to, such as years of cover. For poisson, gamma and tweedie
+    #[arg(long, value_name = "COL", conflicts_with = "offset")]
+    exposure: Option<String>,
 }
 
 impl ColumnArgs {
+    pub fn offset(&self) -> Option<Offset> {
+        let given = [(&self.offset, OffsetKind::Offset), (&self.exposure, OffsetKind::Exposure)];
+        given.into_iter().find_map(|(column, kind)| Some(Offset { column: column.clone()?, kind }))
+    }
+
     pub fn roles(&self) -> ColumnRoles {
         ColumnRoles {
             targets: self.target.concat(),
@@ -33,6 +47,7 @@ impl ColumnArgs {
             ignore: self.ignore.concat(),
             categorical: self.categorical.concat(),
             row_weights: self.row_weights.clone(),
+            offset: self.offset(),
             ..ColumnRoles::default()
         }
     }

@@ -16,8 +16,10 @@ use crate::terminal::{self, Progress};
 use crate::text::Page;
 use crate::{files, json, reading, words};
 
-fn load(path: &Path) -> Result<Model, Failure> {
-    Model::load(path).map_err(|error| Failure::at(path, error))
+fn load(path: &Path, threshold: Option<f64>) -> Result<Model, Failure> {
+    let model = Model::load(path).map_err(|error| Failure::at(path, error))?;
+    let Some(threshold) = threshold else { return Ok(model) };
+    model.with_threshold(threshold).map_err(|error| Failure::in_table(path, error))
 }
 
 pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
@@ -36,7 +38,8 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         _ => Style::Csv,
     };
     let output = Output::open(&[&args.file, &args.model], args.output.as_deref())?;
-    let (model, keep, progress) = (load(&args.model)?, args.keep.concat(), Progress::start());
+    let (model, keep, progress) =
+        (load(&args.model, args.threshold)?, args.keep.concat(), Progress::start());
     let mut header = match (model.classes(), model.targets()) {
         (Some(classes), _) => std::iter::once("prediction".to_owned())
             .chain(classes.iter().map(|class| format!("probability_{class}")))
@@ -77,7 +80,7 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
 }
 
 pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
-    let (model, progress) = (load(&args.model)?, Progress::start());
+    let (model, progress) = (load(&args.model, args.threshold)?, Progress::start());
     let (input, options) = (
         files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
         args.table.options_for_a_model(),
@@ -88,6 +91,7 @@ pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
     progress.clear();
     let mut notices = reading::unseen_notices(&unseen);
     notices.splice(..0, reading::rows_left_out(rows_without_target, "no target"));
+    notices.extend(words::decision_notices(&model, &scores));
     if as_json {
         terminal::print_json(&json::extended(
             json::scores(&model, &scores),

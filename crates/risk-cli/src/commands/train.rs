@@ -4,12 +4,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use risk_data::{ColumnRoles, Dataset, ReadOptions, Reading};
-use risk_fit::{Effect, Estimator, FitError, Fitted, LossKind, Model, Outcome};
+use risk_fit::{Estimator, FitError, Fitted, Importance, LossKind, Model, Outcome};
 use risk_optim::{Descent, DescentRun, Method, Trace};
 use serde_json::{Value, json};
 
 use crate::args::{CheckArgs, FitArgs, ResultArgs, SweepArgs, TrainingArgs};
 use crate::failure::Failure;
+use crate::listing::Explanation;
+use crate::numbers::counted;
 use crate::outputs::{self, Output};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
@@ -25,12 +27,7 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
     };
     let descent = descent.map(|descent| Descent { seed: seed(&descent), ..descent });
     let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
-    let roles = ColumnRoles {
-        group,
-        fold,
-        time: protocol.time.clone().unwrap_or_default(),
-        ..training.roles()
-    };
+    let roles = ColumnRoles { group, fold, time: protocol.time(), ..training.roles() };
     let mut job = Job::start(training, &roles, descent, Some(results), as_json)?;
 
     let sweep = protocol.sweep(job.estimator).weight_paths(results.report.is_some());
@@ -40,19 +37,37 @@ pub fn sweep(args: &SweepArgs, as_json: bool) -> Result<(), Failure> {
         })
     })?;
     job.notices.extend(outcome.notices.iter().map(ToString::to_string));
-    job.save(results, outcome.model(), outcome.descent.as_ref(), Some(&outcome))?;
+    let model = outcome.model();
+    job.notices.extend(outcome.test.iter().flat_map(|test| words::decision_notices(model, test)));
+    let importances = job.importances(model)?;
+    let explanation = Explanation {
+        model,
+        importances: &importances,
+        kept_shares: outcome.kept_shares.as_deref(),
+    };
+    job.save(results, explanation, outcome.descent.as_ref(), Some(&outcome))?;
     if as_json {
-        return job.print_json(json::sweep(&outcome, &job.effects, run.trace));
+        return job.print_json(json::sweep(&outcome, explanation, run.trace));
     }
-    let mut page = job.page(Some(outcome.model()));
-    page.sweep(&outcome).blank();
-    job.describe_fit(&mut page, results, outcome.model(), outcome.descent.as_ref(), run.trace);
+    let mut page = job.page(Some(model));
+    page.sweep(&outcome, results.threshold.is_some_and(|rule| rule.given().is_none())).blank();
+    job.describe_fit(&mut page, results, explanation, outcome.descent.as_ref(), run.trace);
+    if results.model.is_some() && model.rows() < job.dataset.rows() {
+        page.paragraph(&format!(
+            "That model never saw the {}; --refit-all saves one of all the rows.",
+            counted(outcome.rows.test, "test row")
+        ));
+    }
     job.print(&mut page)
 }
 
 pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
     let FitArgs { training, lambda, run, seed, results } = args;
     let descent = run.applied_to(training.solver.descent(None)?, *seed)?;
+    Failure::refuse_if(
+        results.threshold.is_some_and(|rule| rule.given().is_none()),
+        "--threshold f1 and balanced are picked on held-out rows: use `risk sweep`, or give a probability",
+    )?;
     let mut job = Job::start(training, &training.roles(), descent, Some(results), as_json)?;
     let estimator = job.estimator;
     let Fitted { model, descent } = job.solve(|dataset, progress| {
@@ -60,13 +75,15 @@ pub fn fit(args: &FitArgs, as_json: bool) -> Result<(), Failure> {
             progress.show("fitting", (1000.0 * share) as u64, 1000)
         })
     })?;
-    job.save(results, &model, descent.as_ref(), None)?;
+    let importances = job.importances(&model)?;
+    let explanation = Explanation { model: &model, importances: &importances, kept_shares: None };
+    job.save(results, explanation, descent.as_ref(), None)?;
     if as_json {
-        return job.print_json(json::fit(&model, &job.effects, descent.as_ref(), run.trace));
+        return job.print_json(json::fit(explanation, descent.as_ref(), run.trace));
     }
     let mut page = job.page(Some(&model));
     page.paragraph(&format!("{} at λ = {}.", words::description(&model), lambda.lambda)).blank();
-    job.describe_fit(&mut page, results, &model, descent.as_ref(), run.trace);
+    job.describe_fit(&mut page, results, explanation, descent.as_ref(), run.trace);
     job.print(&mut page)
 }
 
@@ -94,10 +111,9 @@ struct Job<'a> {
     reading: Reading,
     estimator: Estimator,
     notices: Vec<String>,
-    /// The model's effects, if they are to be shown.
-    effects: Vec<Effect>,
+
     progress: Progress,
-    /// The model's file and then the report's, where they were asked for.
+    /// One for each of the [files](ResultArgs::files) that were asked for.
     outputs: Vec<Output>,
     /// Whether one of them is standard output, so that the summary goes to standard error.
     is_stdout_taken: bool,
@@ -113,12 +129,12 @@ impl<'a> Job<'a> {
         results: Option<&ResultArgs>,
         as_json: bool,
     ) -> Result<Self, Failure> {
-        args.objective.validate(descent.as_ref())?;
+        args.objective
+            .validate(descent.as_ref(), roles.offset.as_ref().map(|offset| offset.kind))?;
         args.terms.validate()?;
         let mut outputs = Vec::new();
-        if let Some(ResultArgs { model, report, .. }) = results {
-            let paths: Vec<&Path> =
-                [model, report].into_iter().filter_map(Option::as_deref).collect();
+        if let Some(results @ ResultArgs { report, .. }) = results {
+            let paths: Vec<&Path> = results.files().map(|(_, path)| path).collect();
             outputs = Output::open_all(&[&args.file], &paths)?;
             let untraced = descent
                 .iter_mut()
@@ -139,9 +155,12 @@ impl<'a> Job<'a> {
         )
         .map_err(|error| Failure::in_table(&args.file, error))?;
         let request = args.terms.request(dataset.schema());
-        let dataset =
-            dataset.with_terms(request).map_err(|error| Failure::in_table(&args.file, error))?;
-        let estimator = args.objective.estimator(&dataset, descent);
+        let dataset = dataset
+            .with_terms(request)
+            .and_then(|dataset| args.objective.applied_to(dataset))
+            .map_err(|error| Failure::in_table(&args.file, error))?;
+        let threshold = results.and_then(|results| results.threshold);
+        let estimator = Estimator { threshold, ..args.objective.estimator(&dataset, descent) };
         let mut notices = reading::notices(&how_read);
         if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
             notices.extend(reading::few_values_notice(&dataset));
@@ -153,7 +172,7 @@ impl<'a> Job<'a> {
             reading: how_read,
             estimator,
             notices,
-            effects: Vec::new(),
+
             progress,
             outputs,
             is_stdout_taken,
@@ -178,18 +197,19 @@ impl<'a> Job<'a> {
         })
     }
 
+    fn importances(&self, model: &Model) -> Result<Vec<Importance>, Failure> {
+        model.importances(&self.dataset).map_err(|error| Failure::in_table(&self.args.file, error))
+    }
+
     fn save(
         &mut self,
         results: &ResultArgs,
-        model: &Model,
+        explanation: Explanation,
         descent: Option<&DescentRun>,
         outcome: Option<&Outcome>,
     ) -> Result<(), Failure> {
-        if results.report.is_some() || !model.term_features().is_empty() {
-            self.effects = model
-                .effects(&self.dataset)
-                .map_err(|error| Failure::in_table(&self.args.file, error))?;
-        }
+        let (model, in_table) =
+            (explanation.model, |error| Failure::in_table(&self.args.file, error));
         let mut texts = Vec::new();
         if let Some(path) = &results.model {
             texts.push(model.file_contents().map_err(|error| Failure::at(path, error))?);
@@ -198,12 +218,12 @@ impl<'a> Job<'a> {
             let has_test = outcome.is_some_and(|outcome| outcome.test.is_some());
             let training_scores = (!has_test).then(|| model.score(&self.dataset)).transpose();
             let report = Report {
-                model,
+                explanation,
+                shows_all_weights: results.all_weights,
                 outcome,
                 descent: self.estimator.descent.map(|descent| descent.method).zip(descent),
-                training_scores: training_scores
-                    .map_err(|error| Failure::in_table(&self.args.file, error))?,
-                effects: &self.effects,
+                training_scores: training_scores.map_err(in_table)?,
+                effects: model.effects(&self.dataset).map_err(in_table)?,
                 reading: reading::summary(
                     &self.args.file,
                     &self.dataset,
@@ -213,6 +233,9 @@ impl<'a> Job<'a> {
                 notices: &self.notices,
             };
             texts.push(report.html());
+        }
+        if let Some(path) = &results.weight_table {
+            texts.push(explanation.csv().map_err(|error| Failure::at(path, error))?);
         }
         outputs::write_all(self.outputs.drain(..).zip(texts).collect())
     }
@@ -227,25 +250,24 @@ impl<'a> Job<'a> {
         &self,
         page: &mut Page,
         results: &ResultArgs,
-        model: &Model,
+        explanation: Explanation,
         run: Option<&DescentRun>,
         with_trace: bool,
     ) {
+        let model = explanation.model;
         if let Some(run) = run.filter(|_| with_trace) {
             page.step_limit(run).trace(run).blank();
         }
-        if !model.term_features().is_empty() {
-            page.effects(model, &self.effects, results.all_weights).blank();
+        if explanation.importances.len() > 1 || !model.term_features().is_empty() {
+            page.importances(explanation, results.all_weights).blank();
         }
-        page.weights(model, results.all_weights).blank();
+        page.weights(explanation, results.all_weights).blank();
         if let Some((descent, run)) = self.estimator.descent.zip(run) {
             page.paragraph(&words::descent(descent.method, run));
         }
         page.paragraph(&words::certificate(model));
-        for (what, path) in [("model", &results.model), ("report", &results.report)] {
-            if let Some(path) = path.as_ref().filter(|path| !files::is_standard_stream(path)) {
-                page.line(&format!("Saved the {what} to {}.", path.display()));
-            }
+        for (what, path) in results.files().filter(|(_, path)| !files::is_standard_stream(path)) {
+            page.line(&format!("Saved the {what} to {}.", path.display()));
         }
     }
 

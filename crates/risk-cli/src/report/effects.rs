@@ -4,11 +4,11 @@ use maud::{Markup, html};
 use ndarray::{ArrayView2, s};
 use plotters::style::RGBColor;
 use risk_data::{Coded, LearntColumn};
-use risk_fit::{Effect, Grid, Model};
+use risk_fit::{Effect, Grid, Model, WeightRow};
 
 use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
 use super::name;
-use crate::numbers::{counted, percent, significant};
+use crate::numbers::{Style, amount, counted, grouped, significant};
 use crate::words;
 
 const DRAWN_COLUMNS: usize = 16;
@@ -20,16 +20,22 @@ const TITLE_LENGTH: usize = 36;
 pub fn section(model: &Model, effects: &[Effect]) -> Markup {
     let (pairs, columns): (Vec<&Effect>, Vec<&Effect>) =
         effects.iter().partition(|effect| effect.second.is_some());
+    let table = model.weight_table();
     let panels = |effects: &[&Effect], most: usize, what: &str| {
         html! {
-            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect).figure()) } }
+            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, &table).figure()) } }
             @if effects.len() > most { p.aside { "Not shown: " (counted(effects.len() - most, what)) "." } }
         }
     };
     html! {
         h2 { "What each column does" }
         p {
-            "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
+            @if model.has_ratios() {
+                "Each panel shows what one column multiplies the " (if model.classes().is_some() { "odds" } else { "prediction" })
+                " by, with the others held still: a number against its average, and a level against the most common one (base). "
+            } @else {
+                "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
+            }
             "The strongest come first. Grey shows where the rows are: trust an effect less where they are few."
         }
         (panels(&columns, DRAWN_COLUMNS, "weaker column"))
@@ -44,14 +50,15 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
 struct Panel<'a> {
     model: &'a Model,
     effect: &'a Effect,
+    table: &'a [WeightRow<'a>],
     /// The output that it moves most.
     output: usize,
 }
 
 impl<'a> Panel<'a> {
-    fn new(model: &'a Model, effect: &'a Effect) -> Self {
+    fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow<'a>]) -> Self {
         let output = effect.spreads.iter().position(|&spread| spread == effect.size()).unwrap_or(0);
-        Self { model, effect, output }
+        Self { model, effect, table, output }
     }
 
     fn figure(&self) -> Markup {
@@ -72,14 +79,15 @@ impl<'a> Panel<'a> {
     fn curve(&self) -> Markup {
         let Effect { first, values, .. } = self.effect;
         let title = self.axis_title(first);
-        let mut chart = Chart::new(self.axis(first, &title), Axis::Linear("effect"));
+        let mut chart = Chart::new(self.axis(first, &title), self.height("effect"));
         chart.add(
             Shape::Density(numbers(first).zip(first.shares.iter().copied()).collect()),
             GREY,
             "",
         );
         for ((own, output), colour) in values.outer_iter().zip(self.model.outputs()).zip(COLOURS) {
-            let points: Vec<(f64, f64)> = numbers(first).zip(own.iter().copied()).collect();
+            let points: Vec<(f64, f64)> =
+                numbers(first).zip(own.iter().map(|&value| self.shown(value))).collect();
             if points.len() <= 12 {
                 chart.add(Shape::Dots(points.clone()), colour, "");
             }
@@ -94,7 +102,21 @@ impl<'a> Panel<'a> {
 
     fn bars(&self) -> Markup {
         let Effect { first, values, .. } = self.effect;
-        let values = values.slice(s![self.output, .., 0]);
+        let own: Vec<&WeightRow> =
+            self.table.iter().filter(|row| row.column == Some(first.column)).collect();
+        let rows: Vec<&WeightRow> = first
+            .cells
+            .iter()
+            .map(|&cell| own[if let Coded::Level(level) = cell { level } else { own.len() - 1 }])
+            .collect();
+        let mut values = values.slice(s![self.output, .., 0]).to_owned();
+        let ratio = words::ratio_name(self.model);
+        if let Some(base) = rows.iter().position(|row| row.is_reference).filter(|_| ratio.is_some())
+        {
+            values -= values[base];
+        }
+        let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
+        let amounts = Style::of_counts(rows.iter().filter_map(|row| row.amount));
         let largest = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
         let commonest = first.shares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let hidden = self
@@ -104,13 +126,18 @@ impl<'a> Panel<'a> {
             .saturating_sub(first.cells.iter().filter(|&&cell| cell != Coded::Missing).count());
         self.framed(html! {
             table.weights.levels {
-                thead { tr { th { "Level" } th { "Rows" } th { "Effect" } th {} } }
-                tbody { @for ((&cell, share), &value) in first.cells.iter().zip(&first.shares).zip(values) {
+                thead { tr {
+                    th { "level" } th { "rows" }
+                    @if let Some(name) = words::amount_name(self.model) { th { (name) } }
+                    th { (ratio.unwrap_or("effect")) } th {}
+                } }
+                tbody { @for (((&cell, share), &value), row) in first.cells.iter().zip(&first.shares).zip(&values).zip(&rows) {
                     @let width = 50.0 * value.abs() / largest;
                     tr {
                         th { bdi { (self.label(first, cell)) } }
-                        td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (percent(*share)) }
-                        td { (significant(value, 3)) }
+                        td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (row.rows.map(grouped).unwrap_or_default()) }
+                        @if let Some(amount) = row.amount { td { (amounts.write(amount)) } }
+                        td { @if row.is_reference && ratio.is_some() { "base" } @else { (style.write(self.shown(value))) } }
                         td.bar { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {} }
                     }
                 } }
@@ -122,7 +149,7 @@ impl<'a> Panel<'a> {
     /// A line along the numbers of one column, for each of the commonest cells of the `other`.
     fn lines(&self, along: &Grid, other: &Grid, values: ArrayView2<f64>) -> Markup {
         let title = self.axis_title(along);
-        let mut chart = Chart::new(self.axis(along, &title), Axis::Linear("added effect"));
+        let mut chart = Chart::new(self.axis(along, &title), self.height("added effect"));
         chart.add(
             Shape::Density(numbers(along).zip(along.shares.iter().copied()).collect()),
             GREY,
@@ -139,7 +166,11 @@ impl<'a> Panel<'a> {
                 self.label(other, other.cells[cell])
             );
             chart.add(
-                Shape::Line(numbers(along).zip(values.column(cell).iter().copied()).collect()),
+                Shape::Line(
+                    numbers(along)
+                        .zip(values.column(cell).iter().map(|&value| self.shown(value)))
+                        .collect(),
+                ),
                 colour,
                 &label,
             );
@@ -159,8 +190,17 @@ impl<'a> Panel<'a> {
             );
         }
         chart.add(Shape::Specks(self.effect.rows.clone()), COLOURS[6], "");
-        chart.explain(shade(1.0), format!("adds {} or more", significant(reach, 2)));
-        chart.explain(shade(-1.0), format!("takes off {} or more", significant(reach, 2)));
+        let moves = if self.model.has_ratios() {
+            ["multiplies by", "divides by"]
+        } else {
+            ["adds", "takes off"]
+        };
+        for (strength, verb) in [1.0, -1.0].into_iter().zip(moves) {
+            chart.explain(
+                shade(strength),
+                format!("{verb} {} or more", amount(self.shown(reach), 3)),
+            );
+        }
         chart.figure(&self.title(), &(self.remark(true) + " Dots are some of the rows."))
     }
 
@@ -168,14 +208,14 @@ impl<'a> Panel<'a> {
         if second.cells.len() > first.cells.len() {
             return self.table(second, first, values.t());
         }
-        let reach = self.reach(values);
+        let (reach, style) = (self.reach(values), Style::of([self.shown(self.reach(values))], 3));
         self.framed(html! { table.levels {
             thead { tr { th {} @for &cell in &second.cells { th { bdi { (self.label(second, cell)) } } } } }
             tbody { @for (&cell, values) in first.cells.iter().zip(values.outer_iter()) { tr {
                 th { bdi { (self.label(first, cell)) } }
                 @for &value in values {
                     @let RGBColor(red, green, blue) = shade(0.6 * (value / reach).clamp(-1.0, 1.0));
-                    td style={"background:rgb(" (red) "," (green) "," (blue) ")"} { (significant(value, 2)) }
+                    td style={"background:rgb(" (red) "," (green) "," (blue) ")"} { (style.write(self.shown(value))) }
                 }
             } } }
         } })
@@ -192,8 +232,17 @@ impl<'a> Panel<'a> {
             .min(3.0 * self.effect.size())
     }
 
+    /// A change in the score as people read it: as a factor, if it is one.
+    fn shown(&self, change: f64) -> f64 {
+        if self.model.has_ratios() { change.exp() } else { change }
+    }
+
+    fn height(&self, title: &'a str) -> Axis<'a> {
+        if self.model.has_ratios() { Axis::Log("factor") } else { Axis::Linear(title) }
+    }
+
     fn title(&self) -> String {
-        name(&words::effect_name(self.model, self.effect))
+        name(&self.model.importance_of(self.effect).name)
     }
 
     /// Its size and, if it `is_for_one` of several outputs, which.
@@ -201,7 +250,12 @@ impl<'a> Panel<'a> {
         let outputs = self.model.outputs();
         let of = (is_for_one && outputs.len() > 1)
             .then(|| format!(" for {}", name(&outputs[self.output])));
-        format!("Typically ±{}{}.", significant(self.effect.size(), 3), of.unwrap_or_default())
+        let how = if self.model.has_ratios() { "a factor of " } else { "±" };
+        format!(
+            "Typically {how}{}{}.",
+            amount(self.shown(self.effect.size()), 3),
+            of.unwrap_or_default()
+        )
     }
 
     fn column(&self, grid: &Grid) -> &'a LearntColumn {
@@ -213,12 +267,7 @@ impl<'a> Panel<'a> {
     }
 
     fn label(&self, grid: &Grid, cell: Coded) -> String {
-        match (cell, self.column(grid).clock()) {
-            (Coded::Level(level), _) => name(&self.column(grid).levels()[level].name),
-            (Coded::Number(days), Some(clock)) => clock.moment_at(days).to_string(),
-            (Coded::Number(number), None) => significant(number, 6),
-            (Coded::Missing | Coded::Unseen, _) => "(missing)".to_owned(),
-        }
+        label(self.model, grid, cell)
     }
 
     fn axis_title(&self, grid: &Grid) -> String {
@@ -232,6 +281,32 @@ impl<'a> Panel<'a> {
 
     fn axis(&self, grid: &Grid, title: &'a str) -> Axis<'a> {
         self.column(grid).clock().map_or(Axis::Linear(title), |clock| Axis::Dates(title, clock))
+    }
+}
+
+/// One `cell` of `grid`, in words.
+pub fn label(model: &Model, grid: &Grid, cell: Coded) -> String {
+    let column = &model.encoding().columns[grid.column];
+    match (cell, column.clock()) {
+        (Coded::Level(level), _) => name(&column.levels()[level].name),
+        (Coded::Number(days), Some(clock)) => {
+            let is_long = numbers(grid)
+                .last()
+                .zip(numbers(grid).next())
+                .is_some_and(|(last, first)| last - first > 30.0);
+            clock.moment_at(days).to_string().chars().take(if is_long { 10 } else { 16 }).collect()
+        }
+        (Coded::Number(number), None) => {
+            // Enough digits to tell it from its neighbours.
+            let step = numbers(grid)
+                .zip(numbers(grid).skip(1))
+                .map(|(a, b)| b - a)
+                .fold(f64::INFINITY, f64::min);
+            let digits = (number.abs() / step).log10().ceil().clamp(3.0, 12.0);
+            let rounded = significant(number, digits as usize);
+            rounded.parse().ok().filter(|&whole| whole >= 10_000).map_or(rounded, grouped)
+        }
+        (Coded::Missing | Coded::Unseen, _) => "(missing)".to_owned(),
     }
 }
 

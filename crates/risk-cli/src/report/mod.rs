@@ -1,16 +1,19 @@
 //! One self-contained HTML page about a fit or a sweep.
 
+mod calibration;
 mod chart;
+mod drivers;
 mod effects;
 mod predictions;
 mod sweep;
 mod weights;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use risk_fit::{Effect, Metrics, Model, Outcome, Scores};
+use risk_fit::{CalibrationBin, Effect, Metrics, Model, Outcome, Scores};
 use risk_optim::{DescentRun, Method};
 
-use crate::numbers::{counted, grouped, percent, short, significant};
+use crate::listing::Explanation;
+use crate::numbers::{amount, counted, grouped, percent, short};
 use crate::words;
 use chart::{Axis, COLOURS, Chart, Shape};
 
@@ -21,19 +24,20 @@ const TRACE_POINTS: usize = 500;
 const NAME_LENGTH: usize = 120;
 
 pub struct Report<'a> {
-    pub model: &'a Model,
+    pub explanation: Explanation<'a>,
+    pub shows_all_weights: bool,
     pub outcome: Option<&'a Outcome>,
     pub descent: Option<(Method, &'a DescentRun)>,
     /// The model's results on its own rows, for when there are no test rows.
     pub training_scores: Option<Scores>,
-    pub effects: &'a [Effect],
+    pub effects: Vec<Effect>,
     pub reading: String,
     pub notices: &'a [String],
 }
 
 impl Report<'_> {
     pub fn html(&self) -> String {
-        let (model, title) = (self.model, words::title(self.model));
+        let (model, title) = (self.explanation.model, words::title(self.explanation.model));
         let test = self.outcome.and_then(|outcome| outcome.test.as_ref());
         let scored = test
             .map(|test| (test, "test row"))
@@ -51,10 +55,11 @@ impl Report<'_> {
                 body {
                     h1 { (title) }
                     (self.summary(scored))
-                    @if !self.effects.is_empty() { (effects::section(model, self.effects)) }
-                    @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
-                    (weights::section(model))
+                    @if !self.explanation.importances.is_empty() { (drivers::section(self.explanation, &self.effects)) }
                     @if let Some((scores, rows)) = scored { (predictions::section(model, scores, rows)) }
+                    @if !self.effects.is_empty() { (effects::section(model, &self.effects)) }
+                    (weights::section(self.explanation, self.shows_all_weights))
+                    @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
                     @if let Some((method, run)) = self.descent { (descent(method, run)) }
                     h2 { "How the table was read" }
                     p { (self.reading) }
@@ -74,17 +79,7 @@ impl Report<'_> {
     }
 
     fn summary(&self, scored: Option<(&Scores, &str)>) -> Markup {
-        let (model, ranked) = (self.model, words::ranked_features(self.model));
-        let terms = model.term_features().len();
-        let strongest: Vec<String> = if terms > 0 {
-            self.effects
-                .iter()
-                .take(3)
-                .map(|effect| name(&words::effect_name(model, effect)))
-                .collect()
-        } else {
-            ranked.iter().take(3).map(|&feature| name(&model.features()[feature])).collect()
-        };
+        let model = self.explanation.model;
         let used = model
             .weights()
             .columns()
@@ -105,35 +100,76 @@ impl Report<'_> {
                 (words::description(model)) " at λ = " (short(model.settings().lambda))
                 @if self.outcome.is_some() { ", chosen on held-out rows" }
                 ". It uses " (grouped(used)) " of " (counted(model.features().len(), "feature"))
-                @if !strongest.is_empty() { "; the strongest: " (strongest.join(", ")) } "."
+                "."
             }
             @for notice in self.notices { p.notice { "Note: " (notice) "." } }
         }
     }
 }
 
-/// How well the model does, in the plainest figure that there is.
+/// How well the model does, in the plainest figures that there are.
 fn finding(model: &Model, scores: &Scores) -> String {
     match &scores.metrics {
-        Metrics::Classification(metrics) => format!(
-            "names the right class {} of the time, against {} for always naming the most frequent one.",
-            percent(metrics.accuracy),
-            percent(metrics.baseline_accuracy)
-        ),
+        Metrics::Classification(metrics) => match metrics.rare_class().and_then(|rare| {
+            Some((
+                rare,
+                metrics.roc.iter().find(|curve| curve.class == rare).or(metrics.roc.first())?,
+            ))
+        }) {
+            Some((rare, curve)) => format!(
+                "ranks a row of \"{}\" above another row {} of the time (AUC), where a coin would get 50%. {}",
+                name(&model.classes().unwrap_or_default()[rare]),
+                percent(curve.area),
+                words::catch(model, metrics, rare)
+            ),
+            None => format!(
+                "names the right class {} of the time, against {} for always naming the most frequent one.",
+                percent(metrics.accuracy),
+                percent(metrics.baseline_accuracy)
+            ),
+        },
         Metrics::Regression(targets) => {
             let (first, target) = (&targets[0], name(&model.targets()[0]));
-            let (share, whole) = match words::deviance_explained(model, scores) {
-                None => (first.r_squared(), "variance"),
-                share => (share, "deviance"),
+            let explained = |share: Option<f64>, whole: &str| {
+                let share = share.filter(|&share| share > 0.0);
+                share
+                    .map(|share| format!(" It explains {} of {whole}.", percent(share)))
+                    .unwrap_or_default()
             };
-            let share = share.filter(|&share| share > 0.0);
-            let share =
-                share.map(|share| format!(" It explains {} of the {whole}.", percent(share)));
-            let (own, baseline) = (significant(first.mae, 3), significant(first.baseline_mae, 3));
-            format!(
-                "misses {target} by {own} on average, against {baseline} with no features.{}",
-                share.unwrap_or_default()
-            )
+            match (words::deviance_explained(model, scores), &first.calibration[..]) {
+                (Some(share), [low, .., high]) => {
+                    let per = model
+                        .offset()
+                        .filter(|_| words::amount_name(model) == Some("exposure"))
+                        .map(|offset| format!(" for each unit of {}", name(&offset.column)));
+                    let total = |mean: fn(&CalibrationBin) -> f64| {
+                        first.calibration.iter().map(|bin| bin.weight * mean(bin)).sum::<f64>()
+                    };
+                    let level = (total(|bin| bin.observed) > 0.0).then(|| {
+                        format!(
+                            " In all, it predicts {} of the actual {target}.",
+                            percent(total(|bin| bin.predicted) / total(|bin| bin.observed))
+                        )
+                    });
+                    format!(
+                        "tells low from high: the tenth that it puts highest had {target} of {}{} on average, against {} in the lowest tenth.{}{}",
+                        amount(high.observed, 3),
+                        per.unwrap_or_default(),
+                        amount(low.observed, 3),
+                        level.unwrap_or_default(),
+                        explained(
+                            Some(share),
+                            "the deviance, which also counts the luck in each row"
+                        )
+                    )
+                }
+                _ => format!(
+                    "typically misses {target} by {} (RMSE), against {} with no features.{}",
+                    amount(first.mse.sqrt(), 3),
+                    amount(first.baseline_mse.sqrt(), 3),
+                    explained(first.r_squared(), "the variation from row to row")
+                ),
+            }
         }
     }
 }

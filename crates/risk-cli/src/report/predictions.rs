@@ -4,8 +4,8 @@ use maud::{Markup, html};
 use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics, Scores};
 
 use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
-use super::name;
-use crate::numbers::{counted, grouped, significant};
+use super::{calibration, name};
+use crate::numbers::{Style, counted, grouped};
 use crate::words;
 
 const PLOTTED_TARGETS: usize = 3;
@@ -13,24 +13,25 @@ const LISTED_CLASSES: usize = 25;
 
 pub fn section(model: &Model, scores: &Scores, rows: &str) -> Markup {
     html! {
-        h2 { "Predictions on the " (rows) "s" }
-        p {  (words::scores(model, scores)) }
+        h2 { "How good it is, on the " (rows) "s" }
+
         @match &scores.metrics {
             Metrics::Regression(targets) => {
                 @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
                     @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
-                    (regression(metrics, scores.rows))
+                    (regression(model, metrics, scores.rows))
                 }
                 @if targets.len() > PLOTTED_TARGETS {
                     p.aside { "Not shown: " (counted(targets.len() - PLOTTED_TARGETS, "target")) "." }
                 }
             }
-            Metrics::Classification(metrics) => (classification(model.classes().unwrap_or_default(), metrics)),
+            Metrics::Classification(metrics) => (classification(model, metrics)),
         }
+        p.aside { "In figures: " (words::scores(model, scores)) }
     }
 }
 
-fn regression(metrics: &RegressionMetrics, rows: usize) -> Markup {
+fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup {
     let sample = &metrics.sample;
     let extreme =
         |pick: fn(f64, f64) -> f64| sample.iter().map(|&(_, predicted)| predicted).reduce(pick);
@@ -44,30 +45,85 @@ fn regression(metrics: &RegressionMetrics, rows: usize) -> Markup {
     };
     let thinned = (sample.len() < rows)
         .then(|| format!(" {} evenly spaced rows are drawn.", grouped(sample.len())));
+    let amount = words::amount_name(model);
+    let (unit, per) = if amount == Some("exposure") {
+        ("mean for each exposure", ", for each unit of exposure")
+    } else {
+        ("mean", "")
+    };
+    // Mostly zeros or a few whole numbers show nothing row by row.
+    let is_lumpy = words::has_deviance(model)
+        && 4 * sample.iter().filter(|&&(actual, _)| actual == 0.0).count() > sample.len();
     html! { div.panels {
-        (plot("actual", |actual, _| actual)
-            .figure("Predicted against actual", &format!("A perfect model lies on the line.{}", thinned.unwrap_or_default())))
-        (plot("actual − predicted", |actual, predicted| actual - predicted)
-            .figure("Residuals", "A curve or a funnel is something the model misses."))
+        (calibration::lift(&metrics.calibration, unit))
+        (calibration::table(&metrics.calibration, false, amount, &format!("The same groups{per}.")))
+        @if !is_lumpy {
+            (plot("actual", |actual, _| actual)
+                .figure("Predicted against actual", &format!("A perfect model lies on the line.{}", thinned.unwrap_or_default())))
+            (plot("actual − predicted", |actual, predicted| actual - predicted)
+                .figure("Residuals", "A curve or a funnel is something the model misses."))
+        }
     } }
 }
 
-fn classification(classes: &[String], metrics: &ClassMetrics) -> Markup {
-    let diagonal = || Shape::Line(vec![(0.0, 0.0), (1.0, 1.0)]);
+/// The lift chart and the precision–recall curve: of a rare or the positive class, or else of each.
+fn ranking(model: &Model, metrics: &ClassMetrics) -> Markup {
+    let classes = model.classes().unwrap_or_default();
+    let only = (classes.len() == 2).then(|| metrics.rare_class().unwrap_or(1));
+    let mut lift =
+        Chart::new(Axis::Linear("% of rows, likeliest first"), Axis::Linear("times the average"));
+    let mut purity =
+        Chart::new(Axis::Linear("% caught (recall)"), Axis::Linear("% right (precision)"));
+    lift.add(Shape::Line(vec![(0.0, 1.0), (100.0, 1.0)]), GREY, "chance");
+    let curves =
+        metrics.precision_curves.iter().filter(|curve| only.is_none_or(|only| only == curve.class));
+    for (curve, colour) in curves.zip(COLOURS) {
+        let (class, percents) = (curve.class, |(x, y): (f64, f64)| (100.0 * x, 100.0 * y));
+        lift.add(
+            Shape::Line(curve.lift.iter().map(|&(share, lift)| (100.0 * share, lift)).collect()),
+            colour,
+            &name(&classes[class]),
+        );
+        let label =
+            format!("{}: average precision {:.3}", name(&classes[class]), curve.average_precision);
+        purity.add(
+            Shape::Line(curve.points.iter().copied().map(percents).collect()),
+            colour,
+            &label,
+        );
+        if only.is_some() {
+            purity.add(
+                Shape::Line(
+                    [0.0, 1.0].map(|recall| percents((recall, metrics.share(class)))).to_vec(),
+                ),
+                GREY,
+                "chance",
+            );
+            if let Some(point) = metrics.recall(class).zip(metrics.precision(class)) {
+                purity.add(Shape::Dots(vec![percents(point)]), COLOURS[1], "at the threshold");
+            }
+        }
+    }
+    html! {
+        (lift.figure("Lift", "How many times as common the class is among the rows that the model ranks highest."))
+        (purity.figure("Precision and recall", "To catch more of the class, a lower threshold must flag more of the other rows too."))
+    }
+}
+
+fn classification(model: &Model, metrics: &ClassMetrics) -> Markup {
+    let classes = model.classes().unwrap_or_default();
     let mut roc =
         Chart::new(Axis::Linear("false-positive rate"), Axis::Linear("true-positive rate"));
-    roc.add(diagonal(), GREY, "");
+    roc.add(Shape::Line(vec![(0.0, 0.0), (1.0, 1.0)]), GREY, "");
     for (curve, colour) in metrics.roc.iter().zip(COLOURS) {
         let label = format!("{}: AUC {:.3}", name(&classes[curve.class]), curve.area);
         roc.add(Shape::Line(curve.points.clone()), colour, &label);
     }
     let first_few = (metrics.roc.len() > COLOURS.len())
         .then(|| format!(" The first {} are drawn.", COLOURS.len()));
-    let bins: Vec<(f64, f64)> =
-        metrics.calibration.iter().map(|bin| (bin.predicted, bin.observed)).collect();
-    let mut calibration =
-        Chart::new(Axis::Linear("predicted probability"), Axis::Linear("share that came true"));
-    calibration.add(diagonal(), GREY, "").add(Shape::Dots(bins), COLOURS[0], "");
+    let claimed =
+        if classes.len() == 2 { name(&classes[1]) } else { "the likeliest class".to_owned() };
+    let style = Style::of_counts(metrics.confusion.iter().copied());
     let most = metrics.confusion.fold(0.0, |most, &count| count.max(most));
     html! {
         h3 { "Confusion matrix" }
@@ -78,16 +134,18 @@ fn classification(classes: &[String], metrics: &ClassMetrics) -> Markup {
                 tr {
                     th { bdi { (name(class)) } }
                     @for count in counts {
-                        td style=(format!("background:rgba(31,111,178,{:.2})", 0.4 * count / most)) { (significant(*count, 9)) }
+                        td style=(format!("background:rgba(31,111,178,{:.2})", 0.4 * count / most)) { (style.write(*count)) }
                     }
                 }
             } }
         } } }
         div.panels {
             @if !metrics.roc.is_empty() {
+                (ranking(model, metrics))
                 (roc.figure("ROC", &format!("A class against the rest. Chance lies on the line.{}", first_few.unwrap_or_default())))
             }
-            (calibration.figure("Calibration", "Honest probabilities lie on the line."))
+            (calibration::chart(&metrics.calibration))
+            (calibration::table(&metrics.calibration, true, words::amount_name(model), &format!("The same tenths, by the probability of {claimed}.")))
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 use ndarray::s;
-use risk_fit::{Outcome, PathPoint, WeightPaths};
+use risk_fit::{Estimate, Outcome, PathPoint, WeightPaths};
 
 use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
 use super::name;
-use crate::numbers::{counted, short, with_error};
+use crate::numbers::{Style, counted};
 use crate::words;
 
 const DRAWN_PATHS: usize = 40;
@@ -21,6 +21,12 @@ pub fn section(outcome: &Outcome) -> Markup {
         ("One standard error", Some(outcome.one_standard_error)),
         ("Unregularised", outcome.unregularised),
     ];
+    let points = choices.iter().filter_map(|&(_, point)| point);
+    let shown = |error: Estimate| words::shown_error(outcome.model(), error);
+    let lambdas = Style::of(points.clone().map(|point| point.lambda), 3);
+    let errors = Style::of_estimates(
+        points.map(|point| point.validation_error).chain([outcome.bias_only]).map(shown),
+    );
     html! {
         h2 { "Choosing λ" }
         p { (words::protocol(outcome)) ". A larger λ pulls the weights harder towards zero." }
@@ -33,10 +39,10 @@ pub fn section(outcome: &Outcome) -> Markup {
             tbody {
                 @for (label, point) in choices {
                     @if let Some(point) = point {
-                        tr { th { (label) } td { (short(point.lambda)) } td { (with_error(point.validation_error)) } }
+                        tr { th { (label) } td { (lambdas.write(point.lambda)) } td { (errors.with_error(shown(point.validation_error))) } }
                     }
                 }
-                tr { th { "Bias only" } td { "∞" } td { (with_error(outcome.bias_only)) } }
+                tr { th { "Bias only" } td { "∞" } td { (errors.with_error(shown(outcome.bias_only))) } }
             }
         } }
     }
@@ -51,10 +57,11 @@ fn curve(outcome: &Outcome, error: &str) -> Markup {
     let line = |height: &dyn Fn(&PathPoint) -> f64| -> Vec<(f64, f64)> {
         drawn(outcome).into_iter().map(|(_, point)| (point.lambda, height(point))).collect()
     };
+    let shown = |error: Estimate| words::shown_error(outcome.model(), error);
     let offset = |errors: f64| {
         line(&|point| {
-            point.validation_error.value
-                + errors * point.validation_error.standard_error.unwrap_or(0.0)
+            let Estimate { value, standard_error } = shown(point.validation_error);
+            value + errors * standard_error.unwrap_or(0.0)
         })
     };
     let mut chart = Chart::new(Axis::Log("λ"), Axis::Linear(error));
@@ -64,7 +71,13 @@ fn curve(outcome: &Outcome, error: &str) -> Markup {
             COLOURS[0],
             "",
         )
-        .add(Shape::Line(line(&|point| point.train_error)), GREY, "training")
+        .add(
+            Shape::Line(line(&|point| {
+                shown(Estimate { value: point.train_error, standard_error: None }).value
+            })),
+            GREY,
+            "training",
+        )
         .add(Shape::Line(offset(0.0)), COLOURS[0], "validation")
         .add(Shape::Upright(outcome.least.lambda), COLOURS[1], "least error")
         .add(Shape::Upright(outcome.one_standard_error.lambda), COLOURS[2], "one standard error");

@@ -1,9 +1,10 @@
 //! The validation curve in a few lines of characters.
 
-use risk_fit::{Outcome, PathPoint};
+use risk_fit::{Estimate, Outcome, PathPoint};
 
 use super::Page;
-use crate::numbers::significant;
+use crate::numbers::{Style, significant};
+use crate::words;
 
 const ROWS: usize = 7;
 const COLUMNS: usize = 64;
@@ -15,11 +16,13 @@ impl Page {
             |point: &&PathPoint| point.lambda > 0.0 && point.validation_error.value.is_finite();
         let points: Vec<&PathPoint> = outcome.path.iter().rev().filter(is_plottable).collect();
         let [first, .., last] = points[..] else { return self };
-        let errors = || points.iter().map(|point| point.validation_error.value);
+        let shown = |error: Estimate| words::shown_error(outcome.model(), error);
+        let errors = || points.iter().map(|point| shown(point.validation_error).value);
         let (low, high) =
             (errors().fold(f64::INFINITY, f64::min), errors().fold(f64::MIN, f64::max));
         // Overfitting can be far worse than no model at all, and would flatten the part that matters.
-        let high = high.min(low + 2.0 * (outcome.bias_only.value - low).abs().max(0.1 * low.abs()));
+        let high =
+            high.min(low + 2.0 * (shown(outcome.bias_only).value - low).abs().max(0.1 * low.abs()));
         let row_of =
             |error: f64| ((high - error) / (high - low) * (ROWS - 1) as f64).round() as usize;
         let place_of = |point: &PathPoint| {
@@ -30,8 +33,7 @@ impl Page {
 
         let mut grid = [[' '; COLUMNS]; ROWS];
         for point in &points {
-            let (error, spread) =
-                (point.validation_error.value, point.validation_error.standard_error);
+            let Estimate { value: error, standard_error: spread } = shown(point.validation_error);
             let band = row_of(error + spread.unwrap_or(0.0))
                 ..=row_of(error - spread.unwrap_or(0.0)).min(ROWS - 1);
             band.for_each(|row| grid[row][column_of(point)] = '·');
@@ -39,10 +41,11 @@ impl Page {
         let chosen = [(&outcome.one_standard_error, 'S'), (&outcome.least, 'B')];
         let marks = points.iter().map(|&point| (point, '•')).chain(chosen);
         for (point, mark) in marks.filter(|(point, _)| is_plottable(point)) {
-            grid[row_of(point.validation_error.value).min(ROWS - 1)][column_of(point)] = mark;
+            grid[row_of(shown(point.validation_error).value).min(ROWS - 1)][column_of(point)] =
+                mark;
         }
 
-        let (top, bottom) = (significant(high, 3), significant(low, 3));
+        let [top, bottom] = [high, low].map(|error| Style::of([high, low], 4).write(error));
         let margin = top.len().max(bottom.len());
         for (row, cells) in grid.iter().enumerate() {
             let label = if row == 0 {

@@ -1,85 +1,67 @@
 //! A model's weights, and the descent that found them.
 
-use risk_fit::{Effect, Model};
+use risk_fit::Importance;
 use risk_optim::DescentRun;
 
 use super::Page;
-use crate::numbers::{counted, grouped, precise, significant};
+use crate::listing::{Explanation, Listing};
+use crate::numbers::{Style, counted, grouped, precise, significant};
 use crate::words;
 
 const LISTED_FEATURES: usize = 12;
-const LISTED_OUTPUTS: usize = 5;
+const LISTED_COLUMNS: usize = 10;
+
+/// The characters in the longest bar.
+const BAR: f64 = 20.0;
 
 /// A longer trace is thinned to about this many rows.
 const TRACE_ROWS: usize = 200;
 
 impl Page {
-    /// How far each column and pair moves the score. The weights of curves would say little.
-    pub fn effects(&mut self, model: &Model, effects: &[Effect], shows_all: bool) -> &mut Self {
-        let shown = if shows_all { effects.len() } else { effects.len().min(LISTED_FEATURES) };
-        let row = |effect: &Effect| {
-            vec![
-                words::effect_name(model, effect),
-                words::effect_kind(model, effect).to_owned(),
-                significant(effect.size(), 3),
-            ]
+    /// How far each column and pair moves the score.
+    pub fn importances(
+        &mut self,
+        Explanation { model, importances, .. }: Explanation,
+        shows_all: bool,
+    ) -> &mut Self {
+        let shown = &importances
+            [..importances.len().min(if shows_all { usize::MAX } else { LISTED_COLUMNS })];
+        let style = Style::of(shown.iter().map(Importance::size), 3);
+        let outputs = model.outputs();
+        let row = |importance: &Importance| {
+            let size = importance.size();
+            let mut cells =
+                vec![importance.name.clone(), importance.form.name().to_owned(), style.write(size)];
+            let output = importance
+                .spreads
+                .iter()
+                .position(|&spread| spread == size)
+                .filter(|_| outputs.len() > 1);
+            cells.extend(output.map(|output| outputs[output].clone()));
+            cells.push(format!(
+                "{:1$}",
+                "█".repeat((BAR * size / shown[0].size()).round() as usize),
+                BAR as usize
+            ));
+            cells
         };
-        self.table(&["effect", "form", "spread"], effects[..shown].iter().map(row));
-        let more = (shown < effects.len())
-            .then(|| format!(" Not shown: {}.", counted(effects.len() - shown, "smaller effect")));
+        let header = ["column", "form", "spread", "most for"];
+        self.table(&header[..3 + usize::from(outputs.len() > 1)], shown.iter().map(row));
+        let more = (shown.len() < importances.len()).then(|| {
+            format!(" Not shown: {}.", counted(importances.len() - shown.len(), "weaker one"))
+        });
         self.paragraph(&format!(
-            "A spread is a standard deviation of the {}; --report draws each effect.{}",
+            "A spread is how far the column moves the {}, as a standard deviation.{}",
             words::score_name(model),
             more.unwrap_or_default()
         ))
     }
 
-    pub fn weights(&mut self, model: &Model, shows_all: bool) -> &mut Self {
-        let (names, outputs) = (model.features(), model.outputs());
-        let mut features: Vec<usize> = (0..names.len()).collect();
-        let mut omissions = Vec::new();
-        let terms = model.term_features();
-        if !shows_all && (names.len() > LISTED_FEATURES || !terms.is_empty()) {
-            features = words::ranked_features(model);
-            let (smaller, zero) = (
-                features.len().saturating_sub(LISTED_FEATURES),
-                names.len() - terms.len() - features.len(),
-            );
-            features.truncate(LISTED_FEATURES);
-            omissions.extend(
-                (smaller > 0)
-                    .then(|| format!("{} with smaller weights", counted(smaller, "feature"))),
-            );
-            omissions.extend((!terms.is_empty()).then(|| {
-                format!("{} of curves and interactions", counted(terms.len(), "feature"))
-            }));
-            omissions.extend((zero > 0).then(|| format!("{} at zero", counted(zero, "feature"))));
-        }
-        let shown = if shows_all { outputs.len() } else { outputs.len().min(LISTED_OUTPUTS) };
-        omissions.extend((shown < outputs.len()).then(|| counted(outputs.len() - shown, "output")));
-
-        let (weights, standardised) = (model.weights(), model.standardised_weights());
-        let is_single = outputs.len() == 1;
-        let mut header = vec!["feature"];
-        if is_single {
-            header.extend(["weight", "standardised"]);
-        } else {
-            header.extend(outputs[..shown].iter().map(String::as_str));
-        }
-        let row = |name: &str, values: ndarray::ArrayView1<f64>| -> Vec<String> {
-            let values = values.into_iter().take(shown).map(|&value| significant(value, 6));
-            std::iter::once(name.to_owned()).chain(values).collect()
-        };
-        let rows = features.into_iter().map(|feature| {
-            let mut cells = row(&names[feature], weights.column(feature));
-            cells.extend(is_single.then(|| significant(standardised[[0, feature]], 3)));
-            cells
-        });
-        self.table(&header, rows.chain(model.settings().bias.then(|| row("(bias)", model.bias()))));
-        if !omissions.is_empty() {
-            self.paragraph(&format!("Not shown: {}; see --all-weights.", omissions.join(", ")));
-        }
-        self
+    pub fn weights(&mut self, explanation: Explanation, shows_all: bool) -> &mut Self {
+        let Listing { header, rows, remarks } =
+            explanation.listing((!shows_all).then_some(LISTED_FEATURES));
+        self.table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows);
+        if remarks.is_empty() { self } else { self.paragraph(&remarks.join(" ")) }
     }
 
     pub fn trace(&mut self, run: &DescentRun) -> &mut Self {

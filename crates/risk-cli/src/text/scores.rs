@@ -3,7 +3,7 @@
 use risk_fit::{ClassMetrics, LossKind, Metrics, Model, Scores};
 
 use super::Page;
-use crate::numbers::{percent, significant};
+use crate::numbers::{Style, percent};
 use crate::words;
 
 /// A larger confusion matrix does not fit on a screen.
@@ -11,49 +11,73 @@ const LISTED_CLASSES: usize = 12;
 
 impl Page {
     pub fn scores(&mut self, model: &Model, scores: &Scores) -> &mut Self {
-        let figure =
-            |value: Option<f64>| value.map_or("none".to_owned(), |value| significant(value, 6));
-        let row = |name: &str, own: Option<f64>, baseline: Option<f64>| {
-            vec![name.to_owned(), figure(own), figure(baseline)]
+        let row = |name: &str, figures: [Option<f64>; 2]| {
+            let style = Style::of(figures.into_iter().flatten(), 5);
+            let cells =
+                figures.map(|figure| figure.map_or("none".to_owned(), |value| style.write(value)));
+            [&[name.to_owned()], &cells[..]].concat()
         };
+        let shares = |name: &str, figures: [Option<f64>; 2]| {
+            [&[name.to_owned()], &figures.map(|share| share.map_or("none".to_owned(), percent))[..]]
+                .concat()
+        };
+        let error = row(
+            words::error_name(model),
+            [scores.error, scores.baseline_error].map(|error| Some(error.value)),
+        );
         let mut rows = Vec::new();
-        if model.settings().loss != LossKind::Squared {
-            rows.push(row(
-                words::error_name(model),
-                Some(scores.error.value),
-                Some(scores.baseline_error.value),
-            ));
-        }
-        if let Some(share) = words::deviance_explained(model, scores) {
-            rows.push(vec!["deviance explained".to_owned(), percent(share), percent(0.0)]);
-        }
         match &scores.metrics {
             Metrics::Regression(targets) => {
+                rows.extend((model.settings().loss != LossKind::Squared).then_some(error));
+                rows.extend(
+                    words::deviance_explained(model, scores)
+                        .map(|share| shares("deviance explained", [Some(share), Some(0.0)])),
+                );
                 for (name, target) in model.targets().iter().zip(targets) {
                     let of = if targets.len() == 1 { String::new() } else { format!(" of {name}") };
+                    let squares = [target.mse, target.baseline_mse];
                     rows.extend([
-                        row(&format!("MSE{of}"), Some(target.mse), Some(target.baseline_mse)),
-                        row(
-                            &format!("RMSE{of}"),
-                            Some(target.mse.sqrt()),
-                            Some(target.baseline_mse.sqrt()),
-                        ),
-                        row(&format!("MAE{of}"), Some(target.mae), Some(target.baseline_mae)),
-                        row(&format!("R²{of}"), target.r_squared(), target.baseline_r_squared()),
+                        row(&format!("RMSE{of}"), squares.map(|square| Some(square.sqrt()))),
+                        row(&format!("MAE{of}"), [target.mae, target.baseline_mae].map(Some)),
+                        row(&format!("MSE{of}"), squares.map(Some)),
+                        row(&format!("R²{of}"), [target.r_squared(), target.baseline_r_squared()]),
                     ]);
                 }
             }
-            Metrics::Classification(metrics) => rows.extend([
-                vec![
-                    "accuracy".to_owned(),
-                    percent(metrics.accuracy),
-                    percent(metrics.baseline_accuracy),
-                ],
+            Metrics::Classification(metrics) => {
                 // Equal scores for all rows rank no better than chance.
-                row("AUC", metrics.auc(), metrics.auc().and(Some(0.5))),
-            ]),
+                rows.push(row("AUC", [metrics.auc(), metrics.auc().and(Some(0.5))]));
+                let positive = (model.outputs().len() == 1).then_some(1);
+                if let Some(class) = metrics.rare_class().or(positive) {
+                    let name = &model.classes().unwrap_or_default()[class];
+                    let average =
+                        metrics.precision_curve(class).map(|curve| curve.average_precision);
+                    rows.push(row(
+                        &format!("average precision for {name}"),
+                        [average, average.and(Some(metrics.share(class)))],
+                    ));
+                    for (figure, share) in
+                        [("recall", metrics.recall(class)), ("precision", metrics.precision(class))]
+                    {
+                        rows.push(
+                            shares(&format!("{figure} for {name}"), [share, None])[..2].to_vec(),
+                        );
+                    }
+                }
+                rows.extend([
+                    error,
+                    shares("accuracy", [metrics.accuracy, metrics.baseline_accuracy].map(Some)),
+                ]);
+            }
         }
         self.table(&["", "model", "bias only"], rows);
+        if let Some(threshold) = model.threshold() {
+            self.paragraph(&format!(
+                "{} is predicted above a probability of {}.",
+                model.outputs()[0],
+                crate::numbers::short(threshold)
+            ));
+        }
         if let (Metrics::Classification(metrics), Some(classes)) =
             (&scores.metrics, model.classes())
         {
@@ -69,9 +93,10 @@ impl Page {
         let header: Vec<&str> = std::iter::once("actual \\ predicted")
             .chain(classes.iter().map(String::as_str))
             .collect();
+        let style = Style::of_counts(metrics.confusion.iter().copied());
         let rows = classes.iter().zip(metrics.confusion.outer_iter()).map(|(class, counts)| {
             std::iter::once(class.clone())
-                .chain(counts.iter().map(|&count| significant(count, 9)))
+                .chain(counts.iter().map(|&count| style.write(count)))
                 .collect()
         });
         self.table(&header, rows)

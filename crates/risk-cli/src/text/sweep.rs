@@ -1,16 +1,16 @@
 //! A sweep's curve, choice and baselines.
 
-use risk_fit::{Metrics, Notice, Outcome, PathPoint};
+use risk_fit::{Estimate, Metrics, Notice, Outcome, PathPoint};
 
 use super::Page;
-use crate::numbers::{counted, short, significant, with_error};
+use crate::numbers::{Style, counted, grouped, short};
 use crate::words;
 
 /// A path this short is listed, not plotted.
 const LISTED_POINTS: usize = 12;
 
 impl Page {
-    pub fn sweep(&mut self, outcome: &Outcome) -> &mut Self {
+    pub fn sweep(&mut self, outcome: &Outcome, is_threshold_picked: bool) -> &mut Self {
         let (model, error) = (outcome.model(), words::error_name(outcome.model()));
         self.paragraph(&format!("{}: {}.", words::description(model), words::protocol(outcome)))
             .blank();
@@ -25,10 +25,26 @@ impl Page {
         let validation = format!("validation {error}");
         let mut header = vec!["", "λ", &validation, "training"];
         header.extend(is_sparse.then_some("weights"));
+        let listed = outcome.path.iter().filter(|_| is_listed);
+        let points = listed
+            .chain([&outcome.least, &outcome.one_standard_error])
+            .chain(&outcome.unregularised);
+        let lambdas = Style::of(points.clone().map(|point| point.lambda), 3);
+        let shown = |error: Estimate| words::shown_error(model, error);
+        let trained = |point: &PathPoint| {
+            shown(Estimate { value: point.train_error, standard_error: None }).value
+        };
+        let errors = Style::of_estimates(
+            points.map(|point| point.validation_error).chain([outcome.bias_only]).map(shown),
+        );
         let row = |label: &str, point: &PathPoint| {
-            let errors = [with_error(point.validation_error), short(point.train_error)];
-            let mut cells = [vec![label.to_owned(), short(point.lambda)], errors.to_vec()].concat();
-            cells.extend(is_sparse.then(|| significant(point.nonzero_weights.round(), 7)));
+            let mut cells = vec![
+                label.to_owned(),
+                lambdas.write(point.lambda),
+                errors.with_error(shown(point.validation_error)),
+                errors.write(trained(point)),
+            ];
+            cells.extend(is_sparse.then(|| grouped(point.nonzero_weights.round() as usize)));
             cells
         };
         let wins = |notice: Notice| if outcome.notices.contains(&notice) { " (wins)" } else { "" };
@@ -40,7 +56,7 @@ impl Page {
         let unregularised = format!("unregularised{}", wins(Notice::UnregularisedWins));
         rows.extend(outcome.unregularised.iter().map(|point| row(&unregularised, point)));
         let bias_only = format!("bias only{}", wins(Notice::BiasOnlyWins));
-        rows.push(vec![bias_only, "∞".to_owned(), with_error(outcome.bias_only)]);
+        rows.push(vec![bias_only, "∞".to_owned(), errors.with_error(shown(outcome.bias_only))]);
         self.table(&header, rows).blank();
 
         let is_refit = model.settings().sweep.as_ref().is_some_and(|sweep| sweep.refit_on_all);
@@ -48,6 +64,12 @@ impl Page {
         let choice =
             format!("Chose λ = {} and refitted on {fitted_rows}.", short(outcome.best.lambda));
         self.paragraph(&choice);
+        if let Some(threshold) = model.threshold().filter(|_| is_threshold_picked) {
+            self.paragraph(&format!(
+                "Chose a threshold of {} on the same held-out rows.",
+                short(threshold)
+            ));
+        }
         if let Some(test) = &outcome.test {
             self.paragraph(&format!("Test {}", words::scores(model, test)));
             if let (Metrics::Classification(metrics), Some(classes)) =

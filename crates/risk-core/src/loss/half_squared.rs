@@ -1,4 +1,6 @@
-use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use super::{
+    Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal,
+};
 use crate::CoreError;
 
 /// ℓ(z, y) = ½‖z − y‖², summed over outputs. Its mean over rows is half the MSE.
@@ -38,6 +40,7 @@ impl ListedLoss for HalfSquared {
         name: "squared",
         title: None,
         target: TargetKind::Numbers,
+        link: Link::Identity,
         error_name: "MSE",
         error_scale: 2.0,
     };

@@ -1,5 +1,6 @@
 use super::{
-    Curvature, Description, HalfSquared, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal,
+    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, NewtonLoss, TargetKind,
+    write_diagonal,
 };
 use crate::CoreError;
 
@@ -59,6 +60,7 @@ impl ListedLoss for Huber {
         name: "huber",
         title: Some("Huber"),
         target: TargetKind::Numbers,
+        link: Link::Identity,
         error_name: "Huber loss",
         error_scale: 1.0,
     };

@@ -14,6 +14,19 @@ pub enum TargetKind {
     Classes,
 }
 
+/// What a loss's scores are, in terms of what it predicts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    /// The prediction itself.
+    Identity,
+    /// Its logarithm, so that eʷ multiplies the prediction.
+    Log,
+    /// The logarithm of the odds, so that eʷ multiplies the odds.
+    Logit,
+    /// The logarithm of each class's probability, up to a constant.
+    Softmax,
+}
+
 /// How a loss is named, and how its errors are shown.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Description {
@@ -23,6 +36,8 @@ pub struct Description {
     pub title: Option<&'static str>,
     /// What it predicts.
     pub target: TargetKind,
+    /// What its scores are.
+    pub link: Link,
     /// What its error is called.
     pub error_name: &'static str,
     /// A row's error is this times its loss less the least that it can lose: 2 for a deviance.

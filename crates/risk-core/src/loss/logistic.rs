@@ -1,6 +1,7 @@
 use super::traits::each_row;
 use super::{
-    Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal,
+    Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised,
+    write_diagonal,
 };
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
@@ -110,6 +111,7 @@ impl ListedLoss for Logistic {
         name: "logistic",
         title: Some("logistic"),
         target: TargetKind::TwoClasses,
+        link: Link::Logit,
         error_name: "log-loss",
         error_scale: 1.0,
     };

@@ -3,7 +3,7 @@
 mod listing;
 mod traits;
 
-pub use listing::{Description, ListedLoss, TargetKind};
+pub use listing::{Description, Link, ListedLoss, TargetKind};
 pub use traits::{Curvature, Loss, NewtonLoss};
 use traits::{vectorised, write_diagonal};
 
@@ -13,4 +13,6 @@ listing::losses! {
     Softmax: softmax::Softmax,
     Huber: huber::Huber,
     Poisson: poisson::Poisson,
+    Gamma: gamma::Gamma,
+    Tweedie: tweedie::Tweedie,
 }

@@ -1,4 +1,4 @@
-use super::{Description, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use super::{Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp};
 
@@ -54,6 +54,7 @@ impl ListedLoss for Poisson {
         name: "poisson",
         title: Some("Poisson"),
         target: TargetKind::Numbers,
+        link: Link::Log,
         error_name: "deviance",
         error_scale: 2.0,
     };

@@ -1,4 +1,4 @@
-use super::{Curvature, Description, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised};
+use super::{Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -155,6 +155,7 @@ impl ListedLoss for Softmax {
         name: "softmax",
         title: Some("softmax"),
         target: TargetKind::Classes,
+        link: Link::Softmax,
         error_name: "log-loss",
         error_scale: 1.0,
     };

@@ -8,6 +8,7 @@ macro_rules! penalties {
 penalties! {
     ridge::L2,
     elastic_net::ElasticNet,
+    group_lasso::GroupLasso,
 }
 
 /// A convex function of the weights alone.
@@ -34,6 +35,12 @@ pub trait SeparablePenalty: Send + Sync + std::fmt::Debug {
     /// The piece of that term on which `weight` lies. At a kink, it is the one above if `upward`.
     fn piece(&self, feature: usize, weight: f64, upward: bool) -> Piece;
 
+    /// c, if each block of weights also costs c·√v times its length. The solver is told the blocks,
+    /// and v is the sum of the variances of a block's features.
+    fn block_strength(&self) -> f64 {
+        0.0
+    }
+
     /// c, if every term is ½cw². Direct methods and rotations need that.
     fn ridge_strength(&self) -> Option<f64> {
         None
@@ -59,6 +66,12 @@ impl Piece {
     /// ½·`curvature`·w², for every w.
     pub fn parabola(curvature: f64) -> Self {
         Self { slope: 0.0, curvature, lower: f64::NEG_INFINITY, upper: f64::INFINITY }
+    }
+
+    /// What lies past a `bound`: above it if `upward`, and else below.
+    pub fn beyond(bound: f64, upward: bool) -> Self {
+        let slope = if upward { f64::INFINITY } else { f64::NEG_INFINITY };
+        Self { slope, curvature: 0.0, lower: bound, upper: bound }
     }
 
     /// The derivative at `weight`.

@@ -45,6 +45,8 @@ pub struct Arrays {
     pub y: Array2<f64>,
     /// The row weights, if there are any.
     pub weights: Option<Vec<f64>>,
+    /// What is added to each row's scores, if anything is.
+    pub offsets: Option<Vec<f64>>,
 }
 
 impl<'a> Subset<'a> {
@@ -137,7 +139,7 @@ impl<'a> Subset<'a> {
 
         let mut x = Array2::zeros((self.rows(), schema.features()));
         let mut y = Array2::zeros((self.rows(), schema.targets.len()));
-        let mut weights = Vec::new();
+        let (mut weights, mut offsets) = (Vec::new(), Vec::new());
         self.for_each_row(|batch, row| {
             let mut features = x.row_mut(weights.len());
             for (_, place) in places.iter().filter(|(column, _)| column.levels.is_none()) {
@@ -159,11 +161,17 @@ impl<'a> Subset<'a> {
                 .for_each(|number| features[columns[number]] = batch.numbers[[row, number]]);
             y.row_mut(weights.len()).assign(&batch.targets.row(row));
             weights.push(batch.weight(row));
+            offsets.push(batch.offset(row));
             Ok::<(), DataError>(())
         })?;
         if let Some(classes) = classes {
             y.mapv_inplace(|target| classes.partition_point(|&class| class < target) as f64);
         }
-        Ok(Arrays { x, y, weights: self.dataset.has_weights().then_some(weights) })
+        Ok(Arrays {
+            x,
+            y,
+            weights: self.dataset.has_weights().then_some(weights),
+            offsets: schema.offset.is_some().then_some(offsets),
+        })
     }
 }

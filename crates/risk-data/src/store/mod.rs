@@ -13,18 +13,24 @@ pub(crate) use overlay::Overlay;
 pub(crate) use shelf::Shelf;
 pub(crate) use sparse::{SparseRecord, SparseShelves};
 
-/// What a row's cells are: its numbers, its targets, then any weight, then any label.
+/// What a row's cells are: its numbers, its targets, then any weight, offset and label.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Cells {
     pub(crate) numbers: usize,
     pub(crate) targets: usize,
     pub(crate) has_weight: bool,
+    pub(crate) has_offset: bool,
     pub(crate) has_label: bool,
 }
 
 impl Cells {
     pub(crate) fn width(self) -> usize {
-        self.numbers + self.targets + usize::from(self.has_weight) + usize::from(self.has_label)
+        self.offset() + usize::from(self.has_offset) + usize::from(self.has_label)
+    }
+
+    /// Where an offset stands.
+    pub(crate) fn offset(self) -> usize {
+        self.numbers + self.targets + usize::from(self.has_weight)
     }
 }
 
@@ -174,7 +180,9 @@ impl Store {
         let (numbers, rest) = cells.split_at(Axis(1), self.layout.numbers);
         let (targets, rest) = rest.split_at(Axis(1), self.layout.targets);
         let weights = self.layout.has_weight.then(|| rest.index_axis_move(Axis(1), 0));
+        let offsets =
+            self.layout.has_offset.then(|| cells.index_axis_move(Axis(1), self.layout.offset()));
         let labels = self.layout.has_label.then(|| rest.index_axis_move(Axis(1), rest.ncols() - 1));
-        Batch { first_row, numbers, codes, sparse, targets, weights, labels, parts: &[] }
+        Batch { first_row, numbers, codes, sparse, targets, weights, offsets, labels, parts: &[] }
     }
 }

@@ -15,6 +15,7 @@ use crate::store::{Cells, StoreBuilder};
 pub(super) struct Usage {
     pub(super) targets: Range<usize>,
     pub(super) weight: Option<usize>,
+    pub(super) offset: Option<usize>,
     /// The slot of a time that is no feature, and so is stored as the label.
     pub(super) time: Option<usize>,
 }
@@ -62,9 +63,17 @@ impl Gathered {
             numbers: cells.len() + lifted.as_ref().map_or(0, Vec::len),
             targets: usage.targets.len(),
             has_weight: usage.weight.is_some(),
+            has_offset: usage.offset.is_some(),
             has_label: label.or(usage.time).is_some(),
         };
-        cells.extend(usage.targets.clone().chain(usage.weight).chain(label.or(usage.time)));
+        cells.extend(
+            usage
+                .targets
+                .clone()
+                .chain(usage.weight)
+                .chain(usage.offset)
+                .chain(label.or(usage.time)),
+        );
         Self {
             store: StoreBuilder::new(layout, batch_rows, room),
             rows_without_target: 0,

@@ -20,6 +20,11 @@ impl Lines {
         &self.scan.layout.header_text
     }
 
+    /// Where the dataset's `row` is, for an error to point at. It costs a pass.
+    pub(crate) fn place_of(&self, row: usize) -> String {
+        self.line_of(row).map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+    }
+
     /// Calls `visit` with each row's line, its text, and whether it is one of the dataset's rows.
     pub(crate) fn for_each<E: From<DataError> + Send>(
         &self,

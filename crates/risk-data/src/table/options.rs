@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::Offset;
 use crate::{DataError, DateOrder};
 
 /// A limit on memory is never taken to be less than this, which any job needs.
@@ -205,6 +206,8 @@ pub struct ColumnRoles {
     pub words: Vec<String>,
     /// A column of row weights. Rows of weight zero are left out.
     pub row_weights: Option<String>,
+    /// A column that adds to each row's scores.
+    pub offset: Option<Offset>,
     /// A column whose equal values mark rows that no split may divide.
     pub group: Option<String>,
     /// A column that gives each row's fold.

@@ -12,7 +12,7 @@ use crate::schema::{Labels, TimeColumn};
 use crate::store::Store;
 use crate::text::shortened;
 use crate::time::{Timeline, expand_dates};
-use crate::{DataError, Input, Origin, Schema};
+use crate::{DataError, Input, Offset, Origin, Schema};
 
 /// All that reading a table gives.
 pub(crate) struct Table {
@@ -39,6 +39,7 @@ impl Table {
         let usage = Usage {
             targets: assignment.features..assignment.features + assignment.targets,
             weight: plan.slot_of(Kind::Weight),
+            offset: assignment.offset,
             time: assignment.time.filter(|&slot| slot >= assignment.features),
         };
         plan.targets = usage.targets.clone();
@@ -120,6 +121,10 @@ impl Table {
             lifted: lifted.into_iter().flatten().map(&feature_of).collect(),
             targets,
             classes,
+            offset: roles.offset.as_ref().zip(usage.offset).map(|(offset, slot)| Offset {
+                column: plan.name_of(slot).to_owned(),
+                kind: offset.kind,
+            }),
             missing: plan.missing.clone(),
         };
         if store.rows == 0 {
@@ -161,6 +166,9 @@ impl Table {
         let named =
             assignment.time.filter(|slot| !(plan.optional == Some(*slot) && is_unreadable(slot)));
         let lines = Lines { scan, plan, usage, digest: survey.digest };
+        if let Some((offset, slot)) = schema.offset.as_ref().zip(lines.usage.offset) {
+            settle_offsets(offset, &mut store, &lines, slot)?;
+        }
         let time = match &roles.time {
             Time::Column(_) => {
                 named.map(|slot| named_time(&schema, &store, &lines, slot)).transpose()?
@@ -173,6 +181,26 @@ impl Table {
         let target_values = target_values.filter(|_| schema.classes.is_none());
         Ok(Self { schema, store, lines, labels, time, target_values, reading })
     }
+}
+
+/// Checks the cells of `offset`, which were read into `slot`, and leaves what each adds to a score.
+fn settle_offsets(
+    offset: &Offset,
+    store: &mut Store,
+    lines: &Lines,
+    slot: usize,
+) -> Result<(), DataError> {
+    if !lines.plan.slots[slot].1.is_number() {
+        return Err(DataError::TextOffset(offset.clone()));
+    }
+    let (column, mut fault) = (store.layout.offset(), Ok(0.0));
+    store.for_each_cell(column, |row, cell| {
+        if fault.is_ok() {
+            fault = offset.of(cell, || lines.place_of(row));
+        }
+    })?;
+    fault?;
+    store.map_cells(column, |cell| offset.kind.added(cell))
 }
 
 /// The time that the caller named, which was read into `slot`.
@@ -189,9 +217,10 @@ fn named_time(
     let number = schema.numbers().position(|column| column.name == name);
     let timeline = Timeline::of(store, number.unwrap_or(store.layout.width() - 1))?;
     if let Some(row) = timeline.first_hole.filter(|_| !timeline.is_sorted()) {
-        let place =
-            lines.line_of(row).map_or_else(|| format!("row {row}"), |line| format!("line {line}"));
-        return Err(DataError::MissingTime { place, column: shortened(&name) });
+        return Err(DataError::MissingTime {
+            place: lines.place_of(row),
+            column: shortened(&name),
+        });
     }
     Ok(TimeColumn { name, number, is_named: true })
 }

@@ -7,12 +7,14 @@ use super::{ColumnRoles, Format, Time, libsvm};
 use crate::text::shortened;
 use crate::{DataError, find_names};
 
-/// The columns to read, as slots: features, then targets, then any weight, then any label or time.
+/// The columns to read, as slots: features, then targets, then any weight and offset, then any label or time.
 #[derive(Debug)]
 pub(super) struct Assignment {
     pub(super) slots: Vec<(usize, Kind)>,
     pub(super) features: usize,
     pub(super) targets: usize,
+    /// The slot of the offset.
+    pub(super) offset: Option<usize>,
     /// For each slot, whether the caller said that it is text.
     pub(super) is_categorical: Vec<bool>,
     /// Whether the caller named the features.
@@ -86,6 +88,10 @@ impl ColumnRoles {
         };
         let targets = claim(&self.targets, "a target")?;
         let weight = claim(self.row_weights.as_slice(), "the row weights")?;
+        let offset = match &self.offset {
+            Some(offset) => claim(std::slice::from_ref(&offset.column), offset.kind.role())?.pop(),
+            None => None,
+        };
         let label =
             [claim(self.group.as_slice(), "the group")?, claim(self.fold.as_slice(), "the fold")?]
                 .concat();
@@ -153,6 +159,10 @@ impl ColumnRoles {
         let mut slots: Vec<(usize, Kind)> = features.iter().map(feature).collect();
         slots.extend(targets.iter().map(target));
         slots.extend(weight.into_iter().map(|column| (column, Kind::Weight)));
+        let offset = offset.map(|column| {
+            slots.push((column, Kind::Number));
+            slots.len() - 1
+        });
         slots.extend(label.into_iter().map(|column| (column, Kind::Label)));
         let is_unread_date = |&column: &usize| {
             matches!(types[column], ColumnType::Date | ColumnType::SortedDates)
@@ -183,6 +193,7 @@ impl ColumnRoles {
             slots,
             features: features.len(),
             targets: targets.len(),
+            offset,
             is_categorical,
             are_named: self.features.is_some(),
             time,

@@ -29,6 +29,7 @@ pub struct RowRequest<'a> {
 pub struct RowBlock<'a> {
     plan: &'a Plan,
     block: &'a Block,
+    features: usize,
     /// Each row's position in the block, or `None` for a blank one.
     rows: Vec<Option<usize>>,
 }
@@ -37,6 +38,11 @@ impl RowBlock<'_> {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows.len()
+    }
+
+    /// How many of the requested columns are a model's features.
+    pub fn features(&self) -> usize {
+        self.features
     }
 
     /// The cell of `row` in the requested `column`. It is missing if either is out of range.
@@ -123,7 +129,7 @@ pub fn read_rows<E: From<DataError> + Send>(
             rows.push(Some(row));
         }
         waiting_blanks += blanks.count();
-        visit(&RowBlock { plan: &plan, block, rows })
+        visit(&RowBlock { plan: &plan, block, features: request.features, rows })
     })?;
     let totals = survey.totals_row(&plan).filter(|_| refuses_totals);
     totals.map_or(Ok(()), |row| Err(DataError::TotalsRow { line: row.line }.into()))

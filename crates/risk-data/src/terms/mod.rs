@@ -93,7 +93,8 @@ impl Terms {
             + self.words.iter().map(|column| column.words.len()).sum::<usize>()
     }
 
-    pub(crate) fn feature_names(&self) -> impl Iterator<Item = String> {
+    /// The names of the features, in order.
+    pub fn feature_names(&self) -> impl Iterator<Item = String> {
         let terms = self.terms.iter().flat_map(|term| {
             term.functions().map(|functions| {
                 let names: Vec<String> = term

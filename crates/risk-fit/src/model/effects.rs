@@ -60,11 +60,14 @@ impl Effect {
 }
 
 /// A model's terms over a sample of rows.
-struct Survey<'m> {
+pub(super) struct Survey<'m> {
     model: &'m Model,
     /// Column by column.
     cells: Vec<Vec<Coded>>,
     terms: Vec<(usize, Option<usize>)>,
+    /// Row by row, the feature and value of each word.
+    pub(super) words: Vec<Vec<(usize, f64)>>,
+    plain_spreads: Vec<Array1<f64>>,
 }
 
 impl Model {
@@ -74,34 +77,50 @@ impl Model {
     /// # Errors
     /// If the dataset has other columns than the model.
     pub fn effects(&self, dataset: &Dataset) -> Result<Vec<Effect>, FitError> {
-        let recoder = self.encoder.recoder(dataset.schema()).ok_or(FitError::OtherColumns)?;
-        let mut cells = vec![Vec::new(); self.encoding().columns.len()];
+        Ok(Survey::of(self, dataset)?.effects())
+    }
+}
+
+impl<'m> Survey<'m> {
+    pub(super) fn of(model: &'m Model, dataset: &Dataset) -> Result<Self, FitError> {
+        let encoder = &model.encoder;
+        let recoder = encoder.recoder(dataset.schema()).ok_or(FitError::OtherColumns)?;
+        let (mut cells, mut words) = (vec![Vec::new(); model.encoding().columns.len()], Vec::new());
         let sampled = SAMPLED_ROWS.min(((1 << 22) / cells.len().max(1)).max(50));
         // An odd step does not keep time with the usual cycles.
         let step = dataset.rows().div_ceil(sampled) | 1;
-        let mut coded = CodedRow::default();
+        let (mut coded, first_word) = (CodedRow::default(), model.term_features().end);
         dataset.all().for_each_row(|batch, row| {
             if (batch.first_row + row).is_multiple_of(step) {
                 recoder.code_row(batch, row, &mut coded);
                 cells.iter_mut().zip(&coded.cells).for_each(|(column, &cell)| column.push(cell));
+                let mut own = Vec::new();
+                encoder.expander().write(&mut coded, |feature, value| {
+                    own.push((encoder.first_term() + feature, value))
+                });
+                own.retain(|&(feature, _)| feature >= first_word);
+                own.shrink_to_fit();
+                words.push(own);
             }
             Ok::<(), DataError>(())
         })?;
-        let survey =
-            Survey { model: self, cells, terms: self.encoder.expander().columns().collect() };
-        let columns = (0..survey.cells.len()).map(|column| survey.of_column(column));
-        let pairs =
-            survey.terms.iter().enumerate().filter_map(|(term, &(first, second))| {
-                Some(survey.of_pair(term, [first, second?]))
-            });
+        let terms = encoder.expander().columns().collect();
+        Ok(Self { model, cells, terms, words, plain_spreads: model.plain_spreads() })
+    }
+
+    pub(super) fn effects(&self) -> Vec<Effect> {
+        let columns = (0..self.cells.len()).map(|column| self.of_column(column));
+        let pairs = self
+            .terms
+            .iter()
+            .enumerate()
+            .filter_map(|(term, &(first, second))| Some(self.of_pair(term, [first, second?])));
         let mut effects: Vec<Effect> =
             columns.chain(pairs).filter(|effect| effect.size() > 0.0).collect();
         effects.sort_by(|a, b| b.size().total_cmp(&a.size()));
-        Ok(effects)
+        effects
     }
-}
 
-impl Survey<'_> {
     fn of_column(&self, column: usize) -> Effect {
         let first = self.grid(column, CURVE_POINTS, COLUMN_LEVELS);
         let own: Vec<usize> = (0..self.terms.len())
@@ -124,8 +143,11 @@ impl Survey<'_> {
         } else {
             1
         };
-        let (means, spreads) =
-            moments(self.cells[column].iter().step_by(step).map(|&cell| at(cell)));
+        let (means, spreads) = if own.is_empty() {
+            (self.model.mean_effects.column(column).to_owned(), self.plain_spreads[column].clone())
+        } else {
+            moments(self.cells[column].iter().step_by(step).map(|&cell| at(cell)))
+        };
         let mut values = Array3::zeros((means.len(), first.cells.len(), 1));
         first.cells.iter().enumerate().for_each(|(point, &cell)| {
             values.slice_mut(s![.., point, 0]).assign(&(at(cell) - &means))

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use ndarray::Array2;
 use risk_core::TargetKind;
-use risk_data::{Encoder, Encoding, Matching, OutputFile, limits};
+use risk_data::{Encoder, Encoding, Matching, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
-use super::{Certificate, Model, Settings, SharedLoss};
+use super::{Certificate, Model, Settings, SharedLoss, Support};
 use crate::target::output_names;
 
 const FORMAT: &str = "risk-model";
@@ -61,6 +61,12 @@ struct Document {
     bias: Vec<f64>,
     scales: Vec<f64>,
     baseline: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    offset: Option<Offset>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    threshold: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    support: Option<Support>,
 }
 
 impl Model {
@@ -85,6 +91,9 @@ impl Model {
             bias: self.bias.to_vec(),
             scales: self.scales.to_vec(),
             baseline: self.baseline.clone(),
+            offset: self.offset.clone(),
+            threshold: self.threshold,
+            support: self.support.clone(),
         };
         serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
     }
@@ -188,11 +197,24 @@ impl Document {
         let has_shape = [weights.len(), self.bias.len(), self.baseline.len()] == [outputs; 3]
             && weights.iter().chain([&self.scales]).all(|row| row.len() == features.len());
         require(has_shape, "its weights do not match its features and outputs")?;
+        let suits_classes = |threshold| {
+            settings.loss.description().target == TargetKind::TwoClasses
+                && crate::Threshold::check(threshold).is_ok()
+        };
+        require(
+            self.threshold.is_none_or(suits_classes),
+            "its threshold is no probability of one of two classes",
+        )?;
+        let counted = encoding.columns.iter().map(|column| column.means().count()).sum();
+        require(
+            self.support.as_ref().is_none_or(|support| support.covers(counted)),
+            "its support does not match its columns",
+        )?;
         let loss = settings
             .loss
-            .build(settings.huber_delta)
+            .build(settings.huber_delta.or(settings.tweedie_power))
             .map(SharedLoss)
-            .map_err(|_| damaged("its Huber delta is not positive"))?;
+            .map_err(|error| damaged(&error.to_string()))?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {
             mean_effects: super::predict::mean_effects(&encoding, weights.view()),
@@ -204,6 +226,9 @@ impl Document {
             bias: self.bias.into(),
             scales: self.scales.into(),
             baseline: self.baseline,
+            offset: self.offset,
+            threshold: self.threshold,
+            support: self.support,
             loss,
             rows: self.rows,
             certificate: self.certificate,

@@ -2,26 +2,31 @@
 
 mod effects;
 mod file;
+mod importance;
 mod predict;
 mod score;
 mod settings;
+mod weight_table;
 
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
-use risk_core::{NewtonLoss, Reduction};
-use risk_data::{Encoder, Encoding, Subset};
+use risk_core::{LossKind, NewtonLoss, Reduction, Tweedie};
+use risk_data::{Encoder, Encoding, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
-use crate::target::output_names;
+use crate::target::{in_model_order, output_names};
 use crate::terms::ChosenTerms;
-use crate::{Estimator, FitError};
+use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
+pub use importance::{Form, Importance};
 pub use predict::{Prediction, Unseen};
 pub use score::Evaluation;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
+use weight_table::Support;
+pub use weight_table::WeightRow;
 
 /// A fitted linear model that takes rows as they are in the file.
 #[derive(Debug, Clone)]
@@ -34,6 +39,10 @@ pub struct Model {
     bias: Array1<f64>,
     scales: Array1<f64>,
     baseline: Vec<f64>,
+    offset: Option<Offset>,
+    threshold: Option<f64>,
+    /// Only for rows with weights or exposures: otherwise the levels' shares say it all.
+    support: Option<Support>,
     /// What each column adds to the scores when its features take their training means, m×columns.
     mean_effects: Array2<f64>,
     loss: SharedLoss,
@@ -98,12 +107,18 @@ impl Model {
             features: encoding.feature_names().collect(),
             encoder: Encoder::new(encoding)?,
             targets: schema.targets.clone(),
-            classes: schema.classes.clone(),
+            classes: schema
+                .classes
+                .clone()
+                .map(|classes| in_model_order(estimator.loss, rows.dataset(), classes)),
             weights,
             bias: biases(model).into(),
             scales: (&spreads / &factors).mapv(|scale| if scale.is_finite() { scale } else { 0.0 }),
             baseline: biases(bias_only),
-            loss: SharedLoss(estimator.loss.build(huber_delta)?),
+            offset: schema.offset.clone(),
+            threshold: estimator.threshold.and_then(Threshold::given),
+            support: Support::of(rows, &kept)?,
+            loss: SharedLoss(estimator.loss_with(huber_delta)?),
             rows: rows.rows(),
             certificate: Certificate {
                 empirical_risk: value.empirical_risk,
@@ -113,8 +128,13 @@ impl Model {
             settings: Settings {
                 loss: estimator.loss,
                 huber_delta,
+                tweedie_power: estimator
+                    .tweedie_power
+                    .or((estimator.loss == LossKind::Tweedie).then_some(Tweedie::USUAL_POWER)),
                 lambda: lambda + 0.0,
                 l1_ratio: estimator.l1_ratio,
+                l1_by: estimator.l1_by,
+                rules: rows.dataset().weight_rules().clone(),
                 sum_reduction: estimator.reduction == Reduction::Sum,
                 bias: estimator.bias,
                 standardize: estimator.standardize,
@@ -140,7 +160,7 @@ impl Model {
         &self.targets
     }
 
-    /// The class labels in order, if this is a classifier.
+    /// The class labels in order, if this is a classifier. Of two, the last is the positive one.
     pub fn classes(&self) -> Option<&[String]> {
         self.classes.as_deref()
     }
@@ -164,6 +184,36 @@ impl Model {
     /// b, of length m. It is zero if the model has no bias.
     pub fn bias(&self) -> ArrayView1<'_, f64> {
         self.bias.view()
+    }
+
+    /// The column that adds to the scores, if there is one. Every row that is predicted needs it.
+    pub fn offset(&self) -> Option<&Offset> {
+        self.offset.as_ref()
+    }
+
+    /// The probability above which the positive class is predicted, unless the likelier class is.
+    pub fn threshold(&self) -> Option<f64> {
+        self.threshold
+    }
+
+    /// The same model with another `threshold`.
+    ///
+    /// # Errors
+    /// Unless it is a logistic model, and the threshold is at least 0 and below 1.
+    pub fn with_threshold(self, threshold: f64) -> Result<Self, FitError> {
+        if self.settings.loss != LossKind::Logistic {
+            return Err(FitError::NeedsTwoClasses);
+        }
+        Ok(Self { threshold: Some(Threshold::check(threshold)?), ..self })
+    }
+
+    pub(crate) fn loss(&self) -> &dyn NewtonLoss {
+        &*self.loss.0
+    }
+
+    /// The biases of the model with no weights.
+    pub(crate) fn baseline(&self) -> &[f64] {
+        &self.baseline
     }
 
     /// The columns, with their levels and stand-ins for missing cells.

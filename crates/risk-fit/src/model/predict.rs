@@ -7,20 +7,20 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2};
 use risk_data::{
-    Coded, CodedRow, DataError, Encoding, Input, ReadOptions, RowBlock, RowRequest, SparseRows,
-    Value, find_names, read_rows,
+    CellType, Coded, CodedRow, DataError, Encoding, Input, ReadOptions, RowBlock, RowRequest,
+    SparseRows, Value, find_names, read_rows,
 };
 
 use super::Model;
 use crate::FitError;
-use crate::scores::likeliest;
+use crate::scores::decide;
 
 /// What a model says of one row.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Prediction<'m> {
     /// One value for each target or, for a classifier, one probability for each class.
     pub values: Vec<f64>,
-    /// The likeliest class, for a classifier.
+    /// For a classifier: the likeliest class, or the one that the model's threshold gives.
     pub label: Option<&'m str>,
     /// The columns that held a level, or a missing cell, that training never saw. Their features
     /// took their training means.
@@ -33,6 +33,7 @@ pub struct Prediction<'m> {
 #[derive(Debug, Default)]
 pub(super) struct Workspace<'m> {
     pub(super) row: CodedRow,
+    pub(super) offset: f64,
     /// Each feature and its value. Past the features, a column whose training means stand in.
     terms: Vec<(usize, f64)>,
     pub(super) scores: Vec<f64>,
@@ -76,13 +77,25 @@ impl Model {
     /// The result has a column for each target or, for a classifier, each class's probability.
     ///
     /// # Errors
-    /// If `x` has another number of columns, or a value or a prediction is not finite.
+    /// If `x` has another number of columns, a value or a prediction is not finite, or the model needs offsets.
     pub fn predict(&self, x: &ArrayRef2<f64>) -> Result<Array2<f64>, FitError> {
+        self.predict_with_offsets(x, None)
+    }
+
+    /// The same with each row's offset or exposure, as the model's [`offset`](Self::offset) has them.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict), or unless there is a valid one for each row just if the model takes them.
+    pub fn predict_with_offsets(
+        &self,
+        x: &ArrayRef2<f64>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Array2<f64>, FitError> {
         risk_grad::GradError::expect_size("features", self.features.len(), x.ncols())?;
         if let Some(((row, column), _)) = x.indexed_iter().find(|(_, value)| !value.is_finite()) {
             return Err(DataError::NotFinite { array: "x", row, column }.into());
         }
-        self.predict_features(x.nrows(), |row| x.row(row).into_iter().copied().enumerate())
+        self.predict_features(x.nrows(), offsets, |row| x.row(row).into_iter().copied().enumerate())
     }
 
     /// The same for compressed sparse rows, whose indices are positions among the model's features.
@@ -90,9 +103,21 @@ impl Model {
     /// # Errors
     /// If `x` is malformed or has more features than the model, or a prediction is not finite.
     pub fn predict_sparse(&self, x: SparseRows) -> Result<Array2<f64>, FitError> {
+        self.predict_sparse_with_offsets(x, None)
+    }
+
+    /// The same with each row's offset or exposure.
+    ///
+    /// # Errors
+    /// As [`predict_sparse`](Self::predict_sparse) and [`predict_with_offsets`](Self::predict_with_offsets).
+    pub fn predict_sparse_with_offsets(
+        &self,
+        x: SparseRows,
+        offsets: Option<&[f64]>,
+    ) -> Result<Array2<f64>, FitError> {
         let rows = x.starts.len().saturating_sub(1);
         x.check(rows, self.features.len())?;
-        self.predict_features(rows, |row| {
+        self.predict_features(rows, offsets, |row| {
             x.row(row).map(|(feature, value)| (feature as usize, value))
         })
     }
@@ -100,14 +125,23 @@ impl Model {
     fn predict_features<I: Iterator<Item = (usize, f64)>>(
         &self,
         rows: usize,
+        offsets: Option<&[f64]>,
         features_of: impl Fn(usize) -> I,
     ) -> Result<Array2<f64>, FitError> {
+        if offsets.is_some() != self.offset.is_some() {
+            return Err(FitError::OtherOffset(self.offset.clone()));
+        }
+        risk_grad::GradError::expect_size("offsets", rows, offsets.map_or(rows, <[f64]>::len))?;
         let mut predicted =
             Array2::zeros((rows, self.classes.as_ref().unwrap_or(&self.targets).len()));
         let mut workspace = Workspace::default();
         for (row, mut values) in predicted.outer_iter_mut().enumerate() {
             workspace.terms.clear();
             workspace.terms.extend(features_of(row));
+            workspace.offset = self.added(
+                offsets.map_or(Value::Missing, |offsets| Value::Number(offsets[row])),
+                || format!("row {row}"),
+            )?;
             self.predict_terms(&mut workspace, || None)?;
             values.assign(&ndarray::aview1(&workspace.prediction.values));
         }
@@ -118,7 +152,7 @@ impl Model {
     /// A sparse feature is named by its index, and is zero if it is not given.
     ///
     /// # Errors
-    /// If one of the model's columns is absent, or a column of numbers is given text.
+    /// If one of the model's columns or its offset is absent, or a column of numbers is given text.
     pub fn predict_named(&self, row: &[(&str, Value)]) -> Result<Prediction<'_>, FitError> {
         let given: Vec<&str> = row.iter().map(|&(name, _)| name).collect();
         let wanted: Vec<&str> = self.encoding().sources().map(|(name, _)| name).collect();
@@ -126,6 +160,10 @@ impl Model {
         let mut workspace = Workspace::default();
         self.encoder
             .code_row(positions.into_iter().map(|position| row[position].1), &mut workspace.row)?;
+        if let Some(offset) = &self.offset {
+            let value = row[find_names(&given, &[&offset.column])?[0]].1;
+            workspace.offset = self.added(value, || "the row".to_owned())?;
+        }
         let mut entries = Vec::new();
         for (name, value) in row.iter().filter(|_| !self.encoding().sparse.is_empty()) {
             match (name.parse::<u32>(), *value) {
@@ -174,11 +212,23 @@ impl Model {
         Ok(unseen)
     }
 
-    /// What must be read of a table.
+    /// What `value`, in the model's offset column, adds to the scores of the row at `place`.
+    fn added(&self, value: Value, place: impl FnOnce() -> String) -> Result<f64, DataError> {
+        let number = match value {
+            Value::Number(number) => number,
+            Value::Text(text) => text.trim().parse().unwrap_or(f64::NAN),
+            Value::Missing | Value::Moment(_) => f64::NAN,
+        };
+        self.offset.as_ref().map_or(Ok(0.0), |offset| offset.of(number, place))
+    }
+
+    /// What must be read of a table: the features, then any offset.
     pub(super) fn request(&self) -> RowRequest<'_> {
-        let columns: Vec<_> = self.encoding().sources().collect();
+        let mut columns: Vec<_> = self.encoding().sources().collect();
+        let features = columns.len();
+        columns.extend(self.offset.iter().map(|offset| (&*offset.column, CellType::Number(None))));
         RowRequest {
-            features: columns.len(),
+            features,
             columns,
             is_sparse: !self.encoding().sparse.is_empty(),
             ..RowRequest::default()
@@ -198,6 +248,14 @@ impl Model {
         row: usize,
     ) -> Result<(), FitError> {
         self.encoder.code_row((0..).map(|column| block.value(row, column)), &mut workspace.row)?;
+        if self.offset.is_some() {
+            let place = || {
+                block
+                    .line(row)
+                    .map_or_else(|| "a blank row".to_owned(), |line| format!("line {line}"))
+            };
+            workspace.offset = self.added(block.value(row, block.features()), place)?;
+        }
         self.predict_cells(workspace, block.entries(row), || block.line(row))
     }
 
@@ -237,7 +295,7 @@ impl Model {
         workspace: &mut Workspace<'m>,
         line: impl Fn() -> Option<usize>,
     ) -> Result<(), FitError> {
-        let Workspace { terms, scores, prediction, .. } = workspace;
+        let Workspace { terms, offset, scores, prediction, .. } = workspace;
         scores.clear();
         for ((weights, effects), &bias) in
             self.weights.outer_iter().zip(self.mean_effects.outer_iter()).zip(&self.bias)
@@ -246,7 +304,8 @@ impl Model {
                 weights.get(term).copied().unwrap_or_else(|| effects[term - weights.len()])
             };
             scores.push(
-                terms.iter().fold(bias, |score, &(term, value)| score + weight(term) * value),
+                terms.iter().fold(bias, |score, &(term, value)| score + weight(term) * value)
+                    + *offset,
             );
         }
         prediction.values.clone_from(scores);
@@ -254,7 +313,8 @@ impl Model {
         if !scores.iter().chain(&prediction.values).all(|value| value.is_finite()) {
             return Err(FitError::NotFinite { line: line(), column: self.wildest_column(terms) });
         }
-        prediction.label = self.classes().map(|classes| &*classes[likeliest(&prediction.values)]);
+        prediction.label =
+            self.classes().map(|classes| &*classes[decide(&prediction.values, self.threshold)]);
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use risk_data::{
 
 use super::predict::Workspace;
 use super::{Model, Unseen};
-use crate::scores::Scorer;
+use crate::scores::{ScoredRow, Scorer};
 use crate::target::check_number;
 use crate::{FitError, Scores};
 
@@ -43,6 +43,10 @@ impl Model {
             .recoder(schema)
             .filter(|_| schema.targets.len() == self.targets.len())
             .ok_or(FitError::OtherColumns)?;
+        let kind = |offset: &Option<risk_data::Offset>| offset.as_ref().map(|offset| offset.kind);
+        if kind(&schema.offset) != kind(&self.offset) {
+            return Err(FitError::OtherOffset(self.offset.clone()));
+        }
         let targets =
             find_names(&schema.targets, &self.targets).map_err(|_| FitError::OtherColumns)?;
         let classes = match (&self.classes, &schema.classes) {
@@ -55,11 +59,12 @@ impl Model {
             _ => return Err(FitError::OtherColumns),
         };
         let classes = classes.zip(rows.dataset().class_values());
-        let mut scorer = self.scorer(rows.dataset().groups().is_some());
+        let mut scorer = Scorer::new(self, rows.dataset().groups().is_some());
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         rows.for_each_row(|batch, row| {
             recoder.code_row(batch, row, &mut workspace.row);
+            workspace.offset = batch.offset(row);
             self.predict_cells(&mut workspace, recoder.entries(batch, row), || {
                 rows.dataset().line_of(batch.first_row + row)
             })?;
@@ -68,14 +73,10 @@ impl Model {
             if let Some((classes, values)) = &classes {
                 actual[0] = classes[values.partition_point(|&value| value < actual[0])] as f64;
             }
-            scorer.add(&workspace.scores, &actual, batch.weight(row), batch.label(row));
+            scorer.add(workspace.scored(&actual, batch.weight(row), batch.label(row)));
             Ok::<(), FitError>(())
         })?;
         scorer.finish()
-    }
-
-    fn scorer(&self, is_grouped: bool) -> Scorer<'_> {
-        Scorer::new(&*self.loss.0, self.settings.loss.description(), &self.baseline, is_grouped)
     }
 
     /// Scores the labelled rows of a table, in one pass. Its columns are matched by name.
@@ -98,7 +99,7 @@ impl Model {
         let request =
             RowRequest { columns, features, kept: Vec::new(), is_sparse, is_labelled: true };
 
-        let (mut scorer, mut labels) = (self.scorer(false), HashMap::new());
+        let (mut scorer, mut labels) = (Scorer::new(self, false), HashMap::new());
         let (mut unseen, mut rows_without_target) = (Unseen::default(), 0);
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
@@ -124,7 +125,7 @@ impl Model {
                 if weight > 0.0 {
                     self.predict_row(&mut workspace, block, row)?;
                     unseen.count(&workspace.prediction);
-                    scorer.add(&workspace.scores, &actual, weight, 0);
+                    scorer.add(workspace.scored(&actual, weight, 0));
                 }
             }
             Ok::<(), FitError>(())
@@ -161,6 +162,12 @@ impl Model {
             }
             Value::Missing | Value::Moment(_) => Ok(f64::NAN),
         }
+    }
+}
+
+impl Workspace<'_> {
+    fn scored<'r>(&'r self, actual: &'r [f64], weight: f64, group: usize) -> ScoredRow<'r> {
+        ScoredRow { scores: &self.scores, offset: self.offset, actual, weight, group }
     }
 }
 

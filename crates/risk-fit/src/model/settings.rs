@@ -1,10 +1,12 @@
 //! How a model was made, as its file records it.
 
+use risk_data::WeightRules;
+
 use risk_optim::steppers::Sampling;
 use risk_optim::{Descent, DescentRun, Method};
 use serde::{Deserialize, Serialize};
 
-use crate::{LossKind, Selection};
+use crate::{L1By, LossKind, Selection};
 
 /// The settings that produced a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,10 +17,19 @@ pub struct Settings {
     pub loss: LossKind,
     /// Where the Huber loss turns linear, if that is the loss.
     pub huber_delta: Option<f64>,
+    /// The power of the Tweedie loss, if that is the loss.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tweedie_power: Option<f64>,
     /// The strength of the penalty.
     pub lambda: f64,
     /// The share of the penalty that is L1.
     pub l1_ratio: f64,
+    /// What the L1 part kept or dropped.
+    #[serde(default, skip_serializing_if = "is_by_feature")]
+    pub l1_by: L1By,
+    /// The penalty factors and bounds.
+    #[serde(default, skip_serializing_if = "WeightRules::is_empty")]
+    pub rules: WeightRules,
     /// Whether row losses were summed, not averaged.
     pub sum_reduction: bool,
     /// Whether the model has a bias.
@@ -31,6 +42,10 @@ pub struct Settings {
     pub descent: Option<DescentSettings>,
     /// The sweep that chose λ, if one did.
     pub sweep: Option<SweepSettings>,
+}
+
+fn is_by_feature(l1_by: &L1By) -> bool {
+    *l1_by == L1By::Feature
 }
 
 impl Settings {
@@ -105,7 +120,7 @@ impl DescentSettings {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SweepSettings {
-    /// The number of folds: 1 for a single validation set.
+    /// The number of folds: 1 for a single validation set, and one for each row for leave-one-out.
     pub folds: usize,
     /// The number of test rows.
     pub test_rows: usize,

@@ -1,22 +1,27 @@
 //! Metrics for a target of classes.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
-use super::likeliest;
-use super::roc::{Ranking, RocCurve};
+use super::decide;
+use super::ranking::{Ranking, calibration};
+use super::{CalibrationBin, PrecisionCurve, RocCurve};
 
 /// Ranking needs every row's probabilities, so it is done only up to this many classes.
 const RANKED_CLASSES: usize = 50;
 
-const CALIBRATION_BINS: usize = 10;
+/// A class is rare if it has less than this much of an even share of the rows: a fifth of them, if there are two.
+const RARE: f64 = 0.4;
+
+/// The ranks that a calibration needs, if there is no curve to draw.
+pub(super) const COARSE_RANKS: usize = 1 << 13;
 
 /// About the most ranks that are kept apart, for all classes together.
-const MOST_RANKS: usize = 1 << 18;
+pub(crate) const MOST_RANKS: usize = 1 << 18;
 
 /// About the most bytes that scoring this many `rows` of this many `classes` holds.
 pub(crate) fn bytes(classes: usize, rows: usize) -> usize {
     let ranked = ranked_classes(classes).len();
-    32 * ranked * rows.min(ranks_each(ranked)) + 100 * classes * classes
+    64 * ranked * rows.min(ranks_each(ranked)) + 100 * classes * classes
 }
 
 fn ranked_classes(classes: usize) -> std::ops::Range<usize> {
@@ -34,16 +39,18 @@ fn ranks_each(ranked: usize) -> usize {
 /// How well classes are predicted. The log-loss is [`Scores::error`](super::Scores::error).
 #[derive(Debug, Clone, PartialEq)]
 pub struct ClassMetrics {
-    /// The weighted share of rows whose likeliest class is the right one.
+    /// The weighted share of rows whose predicted class is the right one.
     pub accuracy: f64,
-    /// The accuracy of always naming the class that was most frequent in training.
+    /// That of the bias alone, which with no offset always names the class that was most frequent in training.
     pub baseline_accuracy: f64,
     /// The weight of the rows of each actual class (down) that got each prediction (across).
     pub confusion: Array2<f64>,
     /// For two classes, the positive one's curve. For up to 50, each class against the rest.
     /// A class has none unless the rows hold both it and another.
     pub roc: Vec<RocCurve>,
-    /// For two classes, by the positive one's probability. For more, by the likeliest one's.
+    /// One for each class, under the same conditions.
+    pub precision_curves: Vec<PrecisionCurve>,
+    /// Tenths of the rows: for two classes by the positive one's probability, and for more by the likeliest one's.
     pub calibration: Vec<CalibrationBin>,
 }
 
@@ -53,61 +60,99 @@ impl ClassMetrics {
         let total: f64 = self.roc.iter().map(|curve| curve.area).sum();
         (!self.roc.is_empty()).then(|| total / self.roc.len() as f64)
     }
-}
 
-/// Rows that were given about the same probability.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct CalibrationBin {
-    /// Their mean probability.
-    pub predicted: f64,
-    /// The share of them for which it came true.
-    pub observed: f64,
-    /// Their total weight.
-    pub weight: f64,
+    /// The weighted share of the rows that are of `class`, a position.
+    pub fn share(&self, class: usize) -> f64 {
+        self.confusion.outer_iter().nth(class).map_or(0.0, |row| row.sum() / self.confusion.sum())
+    }
+
+    /// Of the rows that were predicted to be of `class`, the share that were, if there are any.
+    pub fn precision(&self, class: usize) -> Option<f64> {
+        Some(self.confusion.get((class, class))? / self.confusion.column(class).sum())
+            .filter(|share| share.is_finite())
+    }
+
+    /// Of the rows of `class`, the share that were predicted to be, if there are any.
+    pub fn recall(&self, class: usize) -> Option<f64> {
+        Some(self.confusion.get((class, class))? / self.confusion.row(class).sum())
+            .filter(|share| share.is_finite())
+    }
+
+    /// The precision curve of `class`, if it has one.
+    pub fn precision_curve(&self, class: usize) -> Option<&PrecisionCurve> {
+        self.precision_curves.iter().find(|curve| curve.class == class)
+    }
+
+    /// The rarest class among the rows, if it is so rare that accuracy hardly sees it.
+    pub fn rare_class(&self) -> Option<usize> {
+        let totals = self.confusion.sum_axis(Axis(1));
+        let limit = RARE * totals.sum() / totals.len() as f64;
+        let rare = (0..totals.len()).filter(|&class| 0.0 < totals[class] && totals[class] < limit);
+        rare.min_by(|&a, &b| totals[a].total_cmp(&totals[b]))
+    }
 }
 
 pub(super) struct ClassTally {
+    threshold: Option<f64>,
     confusion: Array2<f64>,
-    bins: Vec<CalibrationBin>,
-    rankings: Vec<Ranking>,
+    /// The weight of the rows that the bias alone gets right.
+    baseline_hits: f64,
+    /// Each class that is ranked, and the likeliest class if there are more than two.
+    rankings: Vec<(usize, Ranking)>,
+    claims: Ranking,
 }
 
 impl ClassTally {
-    pub(super) fn new(classes: usize) -> Self {
+    pub(super) fn new(classes: usize, threshold: Option<f64>) -> Self {
         let ranked = ranked_classes(classes);
         let capacity = ranks_each(ranked.len());
         Self {
+            threshold,
             confusion: Array2::zeros((classes, classes)),
-            bins: vec![CalibrationBin::default(); CALIBRATION_BINS],
-            rankings: ranked.map(|class| Ranking::new(class, capacity)).collect(),
+            baseline_hits: 0.0,
+            rankings: ranked.map(|class| (class, Ranking::new(capacity))).collect(),
+            claims: Ranking::new(COARSE_RANKS),
         }
     }
 
-    pub(super) fn add(&mut self, probabilities: &[f64], actual: usize, weight: f64) {
-        let predicted = likeliest(probabilities);
+    pub(super) fn add(
+        &mut self,
+        probabilities: &[f64],
+        baseline: &[f64],
+        actual: usize,
+        weight: f64,
+    ) {
+        let predicted = decide(probabilities, self.threshold);
         self.confusion[[actual, predicted]] += weight;
-        let claimed = if probabilities.len() == 2 { 1 } else { predicted };
-        let position = (probabilities[claimed] * CALIBRATION_BINS as f64) as usize;
-        let bin = &mut self.bins[position.min(CALIBRATION_BINS - 1)];
-        bin.predicted += weight * probabilities[claimed];
-        bin.observed += weight * f64::from(claimed == actual);
-        bin.weight += weight;
-        self.rankings.iter_mut().for_each(|ranking| ranking.add(probabilities, actual, weight));
+        self.baseline_hits += weight * f64::from(decide(baseline, None) == actual);
+        if probabilities.len() > 2 {
+            self.claims.add(probabilities[predicted], f64::from(predicted == actual), weight);
+        }
+        for (class, ranking) in &mut self.rankings {
+            ranking.add(probabilities[*class], f64::from(*class == actual), weight);
+        }
     }
 
-    pub(super) fn finish(self, most_frequent: usize) -> ClassMetrics {
+    pub(super) fn finish(self) -> ClassMetrics {
         let total = self.confusion.sum();
-        let filled = self.bins.into_iter().filter(|bin| bin.weight > 0.0);
-        let calibration = filled.map(|CalibrationBin { predicted, observed, weight }| {
-            CalibrationBin { predicted: predicted / weight, observed: observed / weight, weight }
-        });
-        let roc = self.rankings.into_iter().filter_map(Ranking::finish);
-        ClassMetrics {
+        let mut metrics = ClassMetrics {
             accuracy: self.confusion.diag().sum() / total,
-            baseline_accuracy: self.confusion.row(most_frequent).sum() / total,
-            roc: roc.collect(),
-            calibration: calibration.collect(),
+            baseline_accuracy: self.baseline_hits / total,
+            roc: Vec::new(),
+            precision_curves: Vec::new(),
+            calibration: calibration(&self.claims.finish()),
             confusion: self.confusion,
+        };
+        for (class, ranking) in self.rankings {
+            let ranks = ranking.finish();
+            if metrics.confusion.nrows() == 2 {
+                let opposite: Vec<_> = ranks.iter().rev().map(|rank| rank.opposite()).collect();
+                metrics.precision_curves.extend(PrecisionCurve::of(0, &opposite));
+                metrics.calibration = calibration(&ranks);
+            }
+            metrics.roc.extend(RocCurve::of(class, &ranks));
+            metrics.precision_curves.extend(PrecisionCurve::of(class, &ranks));
         }
+        metrics
     }
 }

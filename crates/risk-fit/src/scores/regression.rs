@@ -1,5 +1,8 @@
 //! Metrics for one numeric target.
 
+use super::CalibrationBin;
+use super::ranking::{Ranking, calibration};
+
 /// The most rows kept for plotting.
 const SAMPLE_ROWS: usize = 2000;
 
@@ -18,6 +21,8 @@ pub struct RegressionMetrics {
     pub variance: f64,
     /// (actual, predicted) for up to 2,000 evenly spaced rows.
     pub sample: Vec<(f64, f64)>,
+    /// Tenths of the rows, by their prediction for each unit of exposure. Only the first few targets have them.
+    pub calibration: Vec<CalibrationBin>,
 }
 
 impl RegressionMetrics {
@@ -43,10 +48,25 @@ pub(super) struct RegressionTally {
     /// The sample holds every 2ᵏ-th row.
     halvings: u32,
     sample: Vec<(f64, f64)>,
+    ranking: Option<Ranking>,
 }
 
 impl RegressionTally {
-    pub(super) fn add(&mut self, actual: f64, predicted: f64, baseline: f64, weight: f64) {
+    pub(super) fn new(ranking: Option<Ranking>) -> Self {
+        Self { ranking, ..Self::default() }
+    }
+
+    pub(super) fn add(
+        &mut self,
+        actual: f64,
+        predicted: f64,
+        baseline: f64,
+        weight: f64,
+        exposure: f64,
+    ) {
+        if let Some(ranking) = &mut self.ranking {
+            ranking.add(predicted / exposure, actual / exposure, weight * exposure);
+        }
         self.weight += weight;
         let surprise = actual - self.mean;
         self.mean += surprise * (weight / self.weight);
@@ -69,6 +89,8 @@ impl RegressionTally {
         let [(mse, mae), (baseline_mse, baseline_mae)] =
             self.errors.map(|(squares, sizes)| (squares / self.weight, sizes / self.weight));
         let (variance, sample) = (self.scatter / self.weight, self.sample);
-        RegressionMetrics { mse, mae, baseline_mse, baseline_mae, variance, sample }
+        let calibration =
+            self.ranking.map(|ranking| calibration(&ranking.finish())).unwrap_or_default();
+        RegressionMetrics { mse, mae, baseline_mse, baseline_mae, variance, sample, calibration }
     }
 }

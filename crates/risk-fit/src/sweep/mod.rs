@@ -23,6 +23,14 @@ pub enum Selection {
     OneStandardError,
 }
 
+/// How rows are held out.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Validation {
+    Folds(usize),
+    Share(f64),
+    LeaveOneOut,
+}
+
 /// Chooses λ on held-out rows, refits, and scores the test rows once.
 ///
 /// By default 20% of the rows are test rows, and the rest are cut into five folds, stratified by
@@ -32,8 +40,7 @@ pub enum Selection {
 pub struct Sweep {
     estimator: Estimator,
     lambdas: Option<Vec<f64>>,
-    folds: usize,
-    validation_share: Option<f64>,
+    validation: Validation,
     test_share: f64,
     selection: Selection,
     seed: u64,
@@ -47,8 +54,7 @@ impl Sweep {
         Self {
             estimator,
             lambdas: None,
-            folds: 5,
-            validation_share: None,
+            validation: Validation::Folds(5),
             test_share: 0.2,
             selection: Selection::LeastError,
             seed: 0,
@@ -80,12 +86,18 @@ impl Sweep {
 
     /// Cuts the rows that are not test rows into this many folds.
     pub fn folds(self, folds: usize) -> Self {
-        Self { folds, validation_share: None, ..self }
+        Self { validation: Validation::Folds(folds), ..self }
+    }
+
+    /// Makes each of those rows a fold of its own, exactly and at the cost of about one fit. That needs ridge
+    /// with squared loss, and independent rows. The scaling and the total penalty Nλ are held as on all of them.
+    pub fn leave_one_out(self) -> Self {
+        Self { validation: Validation::LeaveOneOut, ..self }
     }
 
     /// Uses one validation set, of this share of all rows, in place of folds.
     pub fn validation_share(self, share: f64) -> Self {
-        Self { validation_share: Some(share), ..self }
+        Self { validation: Validation::Share(share), ..self }
     }
 
     /// Sets this share of all rows aside as test rows. It may be 0.
@@ -137,10 +149,13 @@ impl Sweep {
     }
 
     fn splitting(&self, dataset: &Dataset) -> Splitting {
-        match self.validation_share {
+        let test = self.test_share;
+        match self.validation {
             _ if dataset.folds().is_some() => Splitting::Given,
-            Some(validation) => Splitting::Holdout { validation, test: self.test_share },
-            None => Splitting::Folds { folds: self.folds, test: self.test_share },
+            Validation::Share(validation) => Splitting::Holdout { validation, test },
+            Validation::Folds(folds) => Splitting::Folds { folds, test },
+            // Only the test rows of this split matter.
+            Validation::LeaveOneOut => Splitting::Folds { folds: 2, test },
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::{Estimate, Model, Scores};
 
 /// The result of [`Sweep::run`](crate::Sweep::run).
 ///
-/// Errors are MSE for squared loss, mean deviance for Poisson, and otherwise the mean loss, summed over targets.
+/// Errors are MSE for squared loss, mean deviance for a log link, and otherwise the mean loss, summed over targets.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -31,6 +31,8 @@ pub struct Outcome {
     pub rows: RowCounts,
     /// What a reader should know before trusting the choice.
     pub notices: Vec<Notice>,
+    /// With an L1 part: for each of the model's features, the share of the folds that kept it at the selected λ.
+    pub kept_shares: Option<Vec<f64>>,
     /// The weights along the path, if they were asked for.
     pub weight_paths: Option<WeightPaths>,
     /// How the final fit went, if a descent solver made it.
@@ -79,7 +81,7 @@ pub struct RowCounts {
     pub validation: usize,
     /// Test rows.
     pub test: usize,
-    /// The number of folds: 1 for a single validation set.
+    /// The number of folds: 1 for a single validation set, and one for each row for leave-one-out.
     pub folds: usize,
 }
 

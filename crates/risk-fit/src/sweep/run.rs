@@ -8,9 +8,9 @@ use risk_optim::{Demand, OptimError};
 
 use super::curve::Curve;
 use super::grid::{Grid, POINTS};
-use super::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, WeightPaths};
-use crate::training::{Folds, Job, Learner, Training};
-use crate::{FitError, Fitted, Model, SweepSettings};
+use super::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Validation, WeightPaths};
+use crate::training::{FoldResult, Folds, Job, Learner, Training};
+use crate::{FitError, Fitted, LossKind, Model, SweepSettings};
 
 type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
@@ -28,14 +28,38 @@ impl Sweep {
         if let Some(narrower) = split.development().without_uncovered_parts()? {
             return self.run_prepared(&narrower, progress);
         }
+        let leaves_one_out = self.validation == Validation::LeaveOneOut;
+        if leaves_one_out {
+            self.check_leave_one_out(dataset, &split)?;
+        }
         let (train, test) = (split.rows_in(Part::Train), split.rows_in(Part::Test));
         let validation = dataset.rows() - train - test;
-        let rows = RowCounts { train, validation, test, folds: split.folds() };
+        let rows = RowCounts {
+            train,
+            validation,
+            test,
+            folds: if leaves_one_out { validation } else { split.folds() },
+        };
 
-        let mut training = job.on(split.development(), rows.folds)?;
+        let mut training = job.on(split.development(), split.folds())?;
         let mut whole = training.start_whole()?;
+        let grid =
+            self.lambdas.is_none().then(|| self.first_grid(&training, &mut whole)).transpose()?;
         whole.path.release();
-        let (curve, mut notices) = self.trace_curve(&training, &whole, &split, progress)?;
+        let mut folds = Folds::of(&training, &split);
+        let done = AtomicUsize::new(0);
+        let mut planned = 1;
+        let (curve, mut notices) =
+            self.trace_curve(grid, training.job.tries_zero, &split, |lambdas| {
+                if leaves_one_out {
+                    return Ok(vec![training.leave_one_out(&mut whole, lambdas)?]);
+                }
+                planned += split.folds() * lambdas.len();
+                let on_fits =
+                    |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
+                on_fits(0);
+                folds.validate(lambdas, &on_fits)
+            })?;
         if let rare @ [_, ..] = split.rare_classes() {
             notices.push(Notice::RareClasses(rare.to_vec()));
         }
@@ -46,7 +70,19 @@ impl Sweep {
             return Err(FitError::NotFinite { line: None, column: None });
         }
 
-        let mut fitted = training.finish(&mut whole, best.lambda)?;
+        let rule = self.estimator.threshold.filter(|rule| rule.given().is_none());
+        let threshold = rule.map(|rule| folds.pick_threshold(rule, best.lambda)).transpose()?;
+        let kept_share = folds.kept_shares(best.lambda);
+        let decided = |Fitted { model, descent }| {
+            let model = if let Some(threshold) = threshold {
+                model.with_threshold(threshold)?
+            } else {
+                model
+            };
+            Ok::<_, FitError>(Fitted { model, descent })
+        };
+
+        let mut fitted = decided(training.finish(&mut whole, best.lambda)?)?;
         let test =
             test_rows.map(|rows| rows.score(|rows| fitted.model.score_rows(rows))).transpose()?;
         let refit_on_all = self.refit_on_all && test.is_some();
@@ -55,7 +91,7 @@ impl Sweep {
             drop(training);
             training = job.on(dataset.all(), 0)?;
             whole = training.start_whole()?;
-            fitted = training.finish(&mut whole, best.lambda)?;
+            fitted = decided(training.finish(&mut whole, best.lambda)?)?;
         }
         let Fitted { mut model, descent } = fitted;
         model.settings.sweep = Some(SweepSettings {
@@ -73,6 +109,10 @@ impl Sweep {
             .weight_paths
             .then(|| weight_paths(&training, &mut whole, &curve.path, &model))
             .transpose()?;
+        let kept_shares = (self.estimator.l1_ratio > 0.0 && rows.folds > 1).then(|| {
+            let features = model.fitted_features.iter().zip(model.features());
+            features.map(|(&(place, _), name)| kept_share(place, name)).collect()
+        });
         Ok(Outcome {
             path: curve.path,
             best,
@@ -83,6 +123,7 @@ impl Sweep {
             test,
             rows,
             notices,
+            kept_shares,
             weight_paths,
             descent,
             model,
@@ -107,53 +148,73 @@ impl Sweep {
             fits: folds.clamp(2, risk_data::limits::FOLDS),
             lambdas: given
                 .map_or(POINTS, |given| given.iter().filter(|&&lambda| lambda > 0.0).count()),
-            with_zero: given.is_some_and(|given| given.contains(&0.0)),
+            // λ = 0 and leave-one-out both take a decomposition.
+            with_zero: given.is_some_and(|given| given.contains(&0.0))
+                || self.validation == Validation::LeaveOneOut,
         };
         Job::plan(&self.estimator, dataset, demand, (test_share * dataset.rows() as f64) as usize)
     }
 
-    /// Ridge with curves or products looks around the λ that their pilot found.
-    fn first_grid(&self, training: &Training, whole: &Learner) -> Grid {
-        match training
-            .terms
-            .lambda
-            .filter(|_| self.estimator.l1_ratio == 0.0 && self.estimator.standardize)
-        {
-            Some(lambda) => Grid::around(
-                lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+    fn check_leave_one_out(&self, dataset: &Dataset, split: &Split) -> Result<(), FitError> {
+        let estimator = &self.estimator;
+        let obstacles = [
+            (estimator.loss != LossKind::Squared, "a loss other than squared"),
+            (
+                estimator.l1_ratio > 0.0 || dataset.weight_rules().has_bounds(),
+                "an L1 part or bounds",
             ),
-            None => Grid::new(whole.path.lambda_scale()),
-        }
+            (estimator.descent.is_some(), "descent"),
+            (
+                !dataset.term_request().is_empty(),
+                "curves and interactions, which each fold must choose for itself",
+            ),
+            (
+                dataset.groups().is_some() || dataset.folds().is_some() || split.time().is_some(),
+                "rows with groups, folds or times",
+            ),
+        ];
+        let found = obstacles.into_iter().find(|&(is_there, _)| is_there);
+        found.map_or(Ok(()), |(_, obstacle)| Err(FitError::inapplicable("leave-one-out", obstacle)))
     }
 
-    /// Validates the given λ, or a grid that grows until the curve turns or flattens.
-    fn trace_curve<'a>(
+    /// Ridge with curves or products looks around the λ that their pilot found.
+    fn first_grid<'a>(
         &self,
         training: &Training<'a>,
-        whole: &Learner,
-        split: &Split<'a>,
-        progress: Progress,
+        whole: &mut Learner<'a>,
+    ) -> Result<Grid, FitError> {
+        Ok(
+            match training
+                .terms
+                .lambda
+                .filter(|_| self.estimator.l1_ratio == 0.0 && self.estimator.standardize)
+            {
+                Some(lambda) => Grid::around(
+                    lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+                ),
+                None => Grid::new(training.run(whole.path.lambda_scale())?),
+            },
+        )
+    }
+
+    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens.
+    fn trace_curve(
+        &self,
+        mut grid: Option<Grid>,
+        tries_zero: bool,
+        split: &Split,
+        mut validate: impl FnMut(&[f64]) -> Result<Vec<FoldResult>, FitError>,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
-        let mut grid = None;
-        let mut lambdas = match &self.lambdas {
-            Some(given) => given.iter().map(|lambda| lambda + 0.0).collect(),
-            None => grid.insert(self.first_grid(training, whole)).lambdas.clone(),
-        };
+        let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.lambdas.as_ref());
+        let mut lambdas: Vec<f64> =
+            first.into_iter().flatten().map(|lambda| lambda + 0.0).collect();
         let wants_zero = lambdas.contains(&0.0);
-        lambdas.extend(training.job.tries_zero.then_some(0.0));
+        lambdas.extend(tries_zero.then_some(0.0));
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
-        let mut folds = Folds::of(training, split);
-        let done = AtomicUsize::new(0);
-        let mut planned = 1;
-        let mut validate = |lambdas: &[f64]| {
-            planned += split.folds() * lambdas.len();
-            let on_fits =
-                |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
-            on_fits(0);
-            Ok::<_, FitError>(Curve::new(lambdas, &folds.validate(lambdas, &on_fits)?))
-        };
+        let mut validate =
+            |lambdas: &[f64]| Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas)?));
         let mut curve = validate(&lambdas)?;
         while curve.failure.is_none()
             && let Some(more) = grid.as_mut().and_then(|grid| {

@@ -12,10 +12,9 @@ mod pilot;
 mod sample;
 mod screen;
 
-use risk_core::LossKind;
 use risk_data::{Subset, Terms, WordColumn};
 
-use crate::FitError;
+use crate::{Estimator, FitError};
 use candidates::Candidates;
 use pilot::Pilot;
 use sample::Sample;
@@ -39,7 +38,7 @@ impl ChosenTerms {
     /// pilot finds for the columns themselves.
     pub(crate) fn learn(
         rows: &Subset,
-        loss: LossKind,
+        estimator: &Estimator,
         lambda: Option<f64>,
     ) -> Result<Self, FitError> {
         let words = WordColumn::learn_all(rows)?;
@@ -48,7 +47,7 @@ impl ChosenTerms {
             let terms = Terms { terms: Vec::new(), words };
             return Ok(Self { scales: vec![1.0; terms.features()], terms, lambda: None });
         }
-        let sample = Sample::of(rows, loss, words)?;
+        let sample = Sample::of(rows, estimator, words)?;
         let mut pilot = Pilot::start(&sample)?;
         let candidates = Candidates::new(&sample, &request, &pilot);
         for term in candidates.named()? {

@@ -68,6 +68,9 @@ impl<'s> Pilot<'s> {
         bias.iter_mut()
             .for_each(|sum| *sum /= (sample.rows() + usize::from(!sample.has_dispersion)) as f64);
         sample.loss.link(&mut bias);
+        let mean_offset =
+            risk_grad::vector::dot(&sample.offsets, &sample.weights) / sample.rows() as f64;
+        bias.iter_mut().for_each(|bias| *bias -= mean_offset);
         if !bias.iter().all(|bias| bias.is_finite()) {
             return Err(OptimError::ConstantTarget.into());
         }
@@ -80,7 +83,7 @@ impl<'s> Pilot<'s> {
             members: Vec::new(),
             too_wide: Vec::new(),
             rest,
-            scores: bias.repeat(sample.rows()),
+            scores: sample.scores(bias.repeat(sample.rows())),
             slopes: Vec::new(),
             curvatures: Vec::new(),
             dispersion: 1.0,
@@ -260,7 +263,7 @@ impl<'s> Pilot<'s> {
             first += features;
         }
         if self.features() < first {
-            self.scores = design.scores(weights.as_ref());
+            self.scores = sample.scores(design.scores(weights.as_ref()));
         }
         self.members.retain(|member| !member.bands.is_empty());
         self.differentiate();

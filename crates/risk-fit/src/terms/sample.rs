@@ -7,8 +7,8 @@ use risk_data::{
     Coded, CodedRow, DataError, Encoder, Encoding, LearntColumn, Subset, Terms, WordColumn,
 };
 
-use crate::FitError;
-use crate::target::output_names;
+use crate::target::{class_values, output_names};
+use crate::{Estimator, FitError};
 
 const MOST_ROWS: usize = 30_000;
 const MOST_CELLS: usize = 1 << 21;
@@ -29,6 +29,8 @@ pub(super) struct Sample {
     pub(super) targets: Vec<f64>,
     /// With a mean of 1, so that evidence goes by the number of rows.
     pub(super) weights: Vec<f64>,
+    /// One for each row: 0 if the dataset has none.
+    pub(super) offsets: Vec<f64>,
     pub(super) outputs: usize,
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// Whether the noise has a size of its own, as that of a class has not.
@@ -45,7 +47,7 @@ impl Sample {
 
     pub(super) fn of(
         rows: &Subset,
-        kind: LossKind,
+        estimator: &Estimator,
         word_columns: Vec<WordColumn>,
     ) -> Result<Self, FitError> {
         let schema = rows.dataset().schema();
@@ -54,6 +56,7 @@ impl Sample {
             Terms { terms: Vec::new(), words: word_columns.clone() },
         )?)?;
         let recoder = encoder.recoder(schema).ok_or(FitError::OtherColumns)?;
+        let kind = estimator.loss;
         let is_robust = kind == LossKind::Huber;
         let mut sample = Self {
             columns: encoder.encoding().columns.clone(),
@@ -62,12 +65,14 @@ impl Sample {
             words: Vec::new(),
             targets: Vec::new(),
             weights: Vec::new(),
+            offsets: Vec::new(),
             outputs: output_names(kind, &schema.targets, schema.classes.as_deref()).len(),
-            loss: if is_robust { LossKind::Squared } else { kind }.build(None)?,
+            loss: if is_robust { LossKind::Squared } else { kind }
+                .build(estimator.tweedie_power)?,
             has_dispersion: !kind.is_classification(),
         };
         let share = Self::rows_of(rows) as f64 / rows.rows() as f64;
-        let classes = rows.dataset().class_values();
+        let classes = class_values(kind, rows.dataset());
         let (mut coded, mut positions) = (CodedRow::default(), 0_u64..);
         rows.for_each_row(|batch, row| {
             if positions.next().is_some_and(|position| (position as f64 * GOLDEN).fract() < share) {
@@ -75,6 +80,7 @@ impl Sample {
                 sample.cells.extend(&coded.cells);
                 sample.words.push(coded.words.clone());
                 sample.weights.push(batch.weight(row));
+                sample.offsets.push(batch.offset(row));
                 match &classes {
                     None => sample.targets.extend(batch.targets.row(row)),
                     Some(classes) => {
@@ -92,6 +98,12 @@ impl Sample {
         let mean = sample.weights.iter().sum::<f64>() / sample.rows() as f64;
         sample.weights.iter_mut().for_each(|weight| *weight /= mean);
         if is_robust {
+            for (targets, offset) in
+                sample.targets.chunks_exact_mut(sample.outputs).zip(&mut sample.offsets)
+            {
+                targets.iter_mut().for_each(|target| *target -= *offset);
+                *offset = 0.0;
+            }
             (0..sample.outputs).for_each(|output| sample.tame(output));
         }
         Ok(sample)
@@ -136,6 +148,14 @@ impl Sample {
     pub(super) fn load(&self, row: usize, coded: &mut CodedRow) {
         self.cells[row * self.columns.len()..][..self.columns.len()].clone_into(&mut coded.cells);
         coded.words.clone_from(&self.words[row]);
+    }
+
+    /// `products`, which are row by row, with the offsets added.
+    pub(super) fn scores(&self, mut products: Vec<f64>) -> Vec<f64> {
+        for (scores, offset) in products.chunks_exact_mut(self.outputs).zip(&self.offsets) {
+            scores.iter_mut().for_each(|score| *score += offset);
+        }
+        products
     }
 
     /// The independent scores that a row has.

@@ -1,13 +1,17 @@
 //! Validation: every fold follows its own path, and is scored on the rows that it left out.
 
+use std::collections::HashMap;
+
 use risk_data::Split;
 use risk_grad::{Affine, Selection, View};
 use risk_optim::{Fit, OptimError};
 
 use super::held_out::{HeldOut, refuse_wild_cell};
+use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::{Learner, Training};
-use crate::{Estimate, FitError};
+use crate::scores::{MOST_RANKS, Ranking};
+use crate::{Estimate, FitError, Threshold};
 
 /// Models wait to be scored until they have about this many weights between them.
 const WAITING_WEIGHTS: usize = 1 << 16;
@@ -37,11 +41,49 @@ pub(crate) struct Folds<'t, 'a> {
     split: &'t Split<'a>,
     /// Each fold's path so far, with its own terms if the dataset has any.
     learners: Vec<Option<(Learner<'a>, Option<Training<'a>>)>>,
+    kept: Vec<Kept>,
+}
+
+/// What is asked of every fold.
+trait Task: Sync {
+    type Output: Send;
+
+    fn run(&self, fold: Fold) -> impl Future<Output = Result<Self::Output, FitError>> + Send;
+}
+
+/// Tries some λ, largest first, and tells the function how many more are done.
+struct Validate<'v>(&'v [f64], &'v (dyn Fn(usize) + Sync));
+
+impl Task for Validate<'_> {
+    type Output = FoldResult;
+
+    async fn run(&self, fold: Fold<'_, '_>) -> Result<FoldResult, FitError> {
+        fold.validate(self.0, self.1).await
+    }
+}
+
+/// Ranks the held-out rows by the probability that the model at this λ gives the positive class.
+struct Rank(f64);
+
+impl Task for Rank {
+    type Output = Ranking;
+
+    async fn run(&self, fold: Fold<'_, '_>) -> Result<Ranking, FitError> {
+        let mut fits = Vec::new();
+        fold.learner.solve(&[self.0], &mut fits).await?;
+        fold.held_out().ranking(fits.remove(0).model).await
+    }
 }
 
 impl<'t, 'a> Folds<'t, 'a> {
     pub(crate) fn of(training: &'t Training<'a>, split: &'t Split<'a>) -> Self {
-        Self { training, split, learners: (1..training.view.shape().parts).map(|_| None).collect() }
+        let folds = 1..training.view.shape().parts;
+        Self {
+            training,
+            split,
+            learners: folds.clone().map(|_| None).collect(),
+            kept: folds.map(|_| Kept::default()).collect(),
+        }
     }
 
     /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done.
@@ -50,27 +92,63 @@ impl<'t, 'a> Folds<'t, 'a> {
         lambdas: &[f64],
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<Vec<FoldResult>, FitError> {
+        let mut results = Vec::new();
+        self.each(&Validate(lambdas, on_fits), |result| results.push(result))?;
+        Ok(results)
+    }
+
+    /// The cut-off that `rule` picks from all the held-out rows' probabilities at `lambda`.
+    pub(crate) fn pick_threshold(&mut self, rule: Threshold, lambda: f64) -> Result<f64, FitError> {
+        let mut all = Ranking::new(MOST_RANKS);
+        self.each(&Rank(lambda), |ranking| all.merge(ranking))?;
+        rule.pick(all)
+            .ok_or(FitError::inapplicable("picking a threshold", "held-out rows of a single class"))
+    }
+
+    /// The share of the folds in which each feature had a weight at `lambda`: by its place, or for a term by its name.
+    pub(crate) fn kept_shares(self, lambda: f64) -> impl Fn(usize, &str) -> f64 + use<> {
+        let mut by_place = vec![0; self.training.rows.dataset().schema().places_in_all()];
+        let mut by_name: HashMap<String, usize> = HashMap::new();
+        for kept in &self.kept {
+            for place in kept.at(lambda) {
+                match place.checked_sub(by_place.len()) {
+                    None => by_place[place] += 1,
+                    Some(term) => *by_name.entry(kept.term_names[term].clone()).or_default() += 1,
+                }
+            }
+        }
+        let folds = self.kept.len() as f64;
+        move |place, name| {
+            by_place.get(place).or(by_name.get(name)).map_or(0.0, |&count| count as f64 / folds)
+        }
+    }
+
+    /// Runs `task` on every fold, and hands `take` the results in order.
+    fn each<T: Task>(&mut self, task: &T, mut take: impl FnMut(T::Output)) -> Result<(), FitError> {
         let Self { training: whole, split, .. } = *self;
         let has_terms = whole.rows.dataset().has_terms();
         let allotment = whole.job.allotment;
-        let (at_once, is_kept) = match whole.job.folds_kept {
+        let (at_once, is_resumed) = match whole.job.folds_kept {
             kept if has_terms => (kept.max(1), kept > 0),
             _ => (allotment.fits, self.learners.len() <= MOST_FITS),
         };
-        let mut results = Vec::new();
-        for learners in self.learners.chunks_mut(at_once) {
-            let tasks = (results.len()..).zip(learners).map(|(fold, kept)| async move {
-                let part = fold as u16 + 1;
-                let (learner, own) = match kept.take() {
+        let mut folds: Vec<_> = self.learners.iter_mut().zip(&mut self.kept).enumerate().collect();
+        for folds in folds.chunks_mut(at_once) {
+            let tasks = folds.iter_mut().map(|(fold, (paused, kept))| async move {
+                let part = *fold as u16 + 1;
+                let (learner, own) = match paused.take() {
                     Some((learner, own)) => (Some(learner), own),
                     None if has_terms => {
-                        let (teaching, rows) = (split.training(fold), split.development());
+                        let (teaching, rows) = (split.training(*fold), split.development());
                         let own = whole.job.with_terms_from(
                             &teaching,
                             &rows,
                             split.folds(),
                             whole.terms.lambda,
                         )?;
+                        if whole.job.estimator.l1_ratio > 0.0 {
+                            kept.term_names = own.terms.terms.feature_names().collect();
+                        }
                         (None, Some(own))
                     }
                     None => (None, None),
@@ -84,20 +162,22 @@ impl<'t, 'a> Folds<'t, 'a> {
                     None => Learner::start(&training.job, &rows).await?,
                 };
                 let held_out = training.view.select(Selection::of(part..part + 1));
-                let result = Fold { training, held_out, learner: &mut learner }
-                    .validate(lambdas, on_fits)
-                    .await;
+                let result =
+                    task.run(Fold { training, held_out, learner: &mut learner, kept }).await;
                 if !allotment.keeps_all {
                     learner.path.release();
                 }
-                *kept = is_kept.then_some((learner, own));
+                **paused = is_resumed.then_some((learner, own));
                 result
             });
             // Of several errors, the first fold's wins.
-            results
-                .extend(whole.view.run_together(tasks).into_iter().collect::<Result<Vec<_>, _>>()?);
+            whole
+                .view
+                .run_together(tasks)
+                .into_iter()
+                .try_for_each(|result| result.map(&mut take))?;
         }
-        Ok(results)
+        Ok(())
     }
 }
 
@@ -105,21 +185,30 @@ struct Fold<'f, 'a> {
     training: &'f Training<'a>,
     held_out: View<'a>,
     learner: &'f mut Learner<'a>,
+    kept: &'f mut Kept,
 }
 
-impl Fold<'_, '_> {
+impl<'a> Fold<'_, 'a> {
     async fn validate(
         self,
         lambdas: &[f64],
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<FoldResult, FitError> {
-        let (errors, weight) = self.errors(vec![self.learner.path.bias_only().clone()]).await?;
+        let (errors, weight) =
+            self.held_out().errors(vec![self.learner.path.bias_only().clone()]).await?;
         let mut trials = Vec::new();
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = trials.len() + run.len();
             let mut waiting = Vec::new();
             for batch in run.chunks(self.learner.batch) {
+                let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
+                if self.training.job.estimator.l1_ratio > 0.0 {
+                    batch
+                        .iter()
+                        .zip(&waiting[known..])
+                        .for_each(|(&lambda, fit)| self.kept.record(lambda, &fit.model));
+                }
                 let weights: usize = waiting.iter().map(|fit| fit.model.parameters().len()).sum();
                 if solved.is_err()
                     || weights > WAITING_WEIGHTS
@@ -141,7 +230,8 @@ impl Fold<'_, '_> {
     async fn score(&self, fits: Vec<Fit>, is_penalised: bool) -> Result<Vec<Trial>, FitError> {
         let error_scale = self.training.job.estimator.loss.description().error_scale;
         let path = &self.learner.path;
-        let (errors, _) = self.errors(fits.iter().map(|fit| fit.model.clone()).collect()).await?;
+        let (errors, _) =
+            self.held_out().errors(fits.iter().map(|fit| fit.model.clone()).collect()).await?;
         if let Some((fit, _)) =
             fits.iter().zip(&errors).find(|(_, error)| is_penalised && !error.value.is_finite())
         {
@@ -161,18 +251,17 @@ impl Fold<'_, '_> {
         Ok(fits.iter().zip(errors).map(trial).collect())
     }
 
-    async fn errors(&self, models: Vec<Affine>) -> Result<(Vec<Estimate>, f64), FitError> {
+    fn held_out(&self) -> HeldOut<'_, 'a> {
         let job = &self.training.job;
         let is_only_fold = self.held_out.shape().parts == 2;
-        let held_out = HeldOut {
+        HeldOut {
             rows: &self.held_out,
             learner: self.learner,
             error_scale: job.estimator.loss.description().error_scale,
             // A single set's standard error must come from its rows.
             moments: job.plan.moments().filter(|_| !is_only_fold),
             is_grouped: is_only_fold && self.training.rows.dataset().groups().is_some(),
-        };
-        held_out.errors(models).await
+        }
     }
 }
 

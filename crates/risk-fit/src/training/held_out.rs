@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use ndarray::Array1;
-use risk_core::{Curvature, NewtonLoss};
+use risk_core::{Curvature, Logistic, NewtonLoss};
 use risk_data::Dataset;
 use risk_grad::statistics::Statistic;
 use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, View};
 
 use super::Learner;
-use crate::scores::Means;
+use crate::scores::{Means, Ranking};
 use crate::{Estimate, FitError};
+
+/// The most probabilities of one fold that are kept apart, when a threshold is picked.
+const HELD_OUT_RANKS: usize = 1 << 15;
 
 pub(super) struct HeldOut<'h, 'a> {
     pub(super) rows: &'h View<'a>,
@@ -53,6 +56,11 @@ impl HeldOut<'_, '_> {
         let means = self.rows.reduce(errors).await?;
         let weight = means.weight();
         Ok((means.finish(), weight))
+    }
+
+    /// The rows, by the probability that `model` gives the positive one of two classes.
+    pub(super) async fn ranking(&self, model: Affine) -> Result<Ranking, FitError> {
+        Ok(self.rows.reduce(Probabilities(self.for_stored_rows(model))).await?)
     }
 
     /// `model`, with the training means standing in for missing cells and for unseen levels.
@@ -110,6 +118,34 @@ impl Statistic for RowErrors {
 
     fn merge(&self, means: &mut Means, later: Means) {
         means.merge(later);
+    }
+}
+
+struct Probabilities(Affine);
+
+impl Statistic for Probabilities {
+    type Partial = Ranking;
+
+    fn empty(&self) -> Ranking {
+        Ranking::new(HELD_OUT_RANKS)
+    }
+
+    fn add(&self, ranking: &mut Ranking, rows: &Portion) {
+        let (models, mut scores) = (Models::new([&self.0], rows.dense()), Vec::new());
+        rows.for_each_tile(|tile| {
+            tile.scores(&models, &mut scores);
+            for ((&score, &target), &weight) in scores.iter().zip(tile.targets).zip(tile.weights) {
+                ranking.add(Logistic::probability(score), target, weight);
+            }
+        });
+    }
+
+    fn merge(&self, ranking: &mut Ranking, later: Ranking) {
+        ranking.merge(later);
+    }
+
+    fn size(&self) -> usize {
+        HELD_OUT_RANKS
     }
 }
 

@@ -33,10 +33,13 @@ const MOST_PILOT_FITS: usize = 8;
 /// by their targets alone and then by their residuals.
 pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f64, FitError> {
     let mut sample = rows.sample(stride(rows.shape())).await?;
-    let (targets, weights) = (
+    let (mut targets, weights) = (
         sample.block().targets.to_owned(),
         sample.block().weights.map(|weights| weights.to_owned()).unwrap_or_default(),
     );
+    if let Some(offsets) = sample.block().offsets {
+        targets -= &offsets.insert_axis(Axis(1));
+    }
     let mut deviations = from_median(targets.clone(), weights.view());
     let spread = target_scale(&deviations, weights.view());
     let (mut scale, mut in_pilot) = (spread, Vec::new());
@@ -118,7 +121,7 @@ async fn pilot(bias: bool, sample: &HeldRows) -> Result<Affine, OptimError> {
     }
 }
 
-/// A model's scores, row by row.
+/// A model's scores without their offsets, row by row.
 struct Scores(Affine);
 
 impl Statistic for Scores {
@@ -132,7 +135,7 @@ impl Statistic for Scores {
         let models = Models::new([&self.0], rows.dense());
         let mut scores = Vec::new();
         rows.for_each_tile(|tile| {
-            tile.scores(&models, &mut scores);
+            tile.products(&models, &mut scores);
             all.extend(&scores);
         });
     }

@@ -28,7 +28,7 @@ impl<'a> Learner<'a> {
             }
             given => given,
         };
-        let loss = estimator.loss.build(huber_delta)?;
+        let loss = estimator.loss_with(huber_delta)?;
         let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
         let solves_each = estimator.descent.is_some()
             || matches!(plan.algorithm, Algorithm::Newton { .. } | Algorithm::Rotated);

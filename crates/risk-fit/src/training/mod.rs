@@ -3,7 +3,9 @@
 mod fold;
 mod held_out;
 mod huber;
+mod kept;
 mod learner;
+mod leave_one_out;
 mod memory;
 mod rows;
 
@@ -67,18 +69,18 @@ impl<'a> Job<'a> {
         dataset: &Dataset,
         demand: Demand,
         test_rows: usize,
-        share: Option<(usize, Expansion)>,
+        share: Option<(usize, Expansion, &ChosenTerms)>,
     ) -> Result<Self, FitError> {
-        let solver = estimator.solver(dataset.schema())?;
-        let expansion = share.map(|(_, expansion)| expansion).unwrap_or_default();
+        let no_terms = ChosenTerms::default();
+        let (_, expansion, terms) = share.unwrap_or((1, Expansion::default(), &no_terms));
+        let solver = estimator.solver(dataset, terms)?;
         let (shape, mut budget) = Self::budget(estimator, dataset, expansion, test_rows);
         let folds_kept = budget.folds_kept(if demand.fits > 1 { demand.fits } else { 0 });
-        if let Some((sharers, _)) = share {
+        if let Some((sharers, ..)) = share {
             budget = budget.shared(sharers).holding(expansion);
         }
         let fits = if share.is_some() { 1 } else { demand.fits };
-        // No setting of a loss changes the method.
-        let loss = estimator.loss.build(Some(1.0))?;
+        let loss = estimator.provisional_loss()?;
         let job = |demand: Demand| {
             let plan = Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(fits));
             let plan = if estimator.descent.is_some() { plan.in_reserve() } else { plan };
@@ -144,15 +146,20 @@ impl<'a> Job<'a> {
         let budget =
             Self::budget(estimator, dataset, Expansion::default(), test_rows).1.shared(sharers);
         budget.require(ChosenTerms::pilot_bytes(teaching))?;
-        let terms = ChosenTerms::learn(teaching, estimator.loss, lambda)?;
+        let terms = ChosenTerms::learn(teaching, estimator, lambda)?;
         if dataset.schema().features() + terms.scales.len() == 0 {
             return Err(DataError::NoFeatures.into());
         }
         let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
         let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };
         let (rows, expansion) = rows.expanded(&terms.terms, &terms.scales, room)?;
-        let job =
-            Self::plan_with(estimator, dataset, demand, test_rows, Some((sharers, expansion)))?;
+        let job = Self::plan_with(
+            estimator,
+            dataset,
+            demand,
+            test_rows,
+            Some((sharers, expansion, &terms)),
+        )?;
         Ok(Self { folds_kept, ..job }.train(rows, folds, terms, expansion))
     }
 

@@ -6,7 +6,7 @@ use risk_core::LossKind;
 use risk_data::{Batch, Column, DataError, Dataset, Expansion, SparseRows, Subset};
 use risk_grad::{Block, GradError, Rows, Shape, Sparse};
 
-use crate::target::output_names;
+use crate::target::{class_values, output_names};
 
 pub(super) struct DatasetRows<'a> {
     pub(super) rows: Subset<'a>,
@@ -33,7 +33,8 @@ pub(super) fn shape_of(
         sparse: schema.sparse.len() + expansion.features,
         sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
-        classes: dataset.class_values(),
+        has_offsets: schema.offset.is_some(),
+        classes: class_values(loss, dataset),
         typical: Vec::new(),
     }
 }
@@ -63,7 +64,7 @@ impl<'a> DatasetRows<'a> {
 }
 
 fn block(batch: Batch) -> Block {
-    let Batch { first_row, numbers, codes, targets, weights, labels, parts, .. } = batch;
+    let Batch { first_row, numbers, codes, targets, weights, offsets, labels, parts, .. } = batch;
     let SparseRows { starts, indices, values } = batch.sparse;
     Block {
         first_row,
@@ -72,6 +73,7 @@ fn block(batch: Batch) -> Block {
         sparse: Sparse { starts, indices, values },
         targets,
         weights,
+        offsets,
         groups: labels,
         parts,
     }

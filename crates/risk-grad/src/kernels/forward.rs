@@ -74,6 +74,12 @@ impl<'m> Models<'m> {
 impl Tile<'_> {
     /// Replaces `scores` by each model's in turn: row by row, m for each.
     pub fn scores(&self, models: &Models, scores: &mut Vec<f64>) {
+        self.products(models, scores);
+        self.add_offsets(scores);
+    }
+
+    /// The same without the rows' offsets.
+    pub fn products(&self, models: &Models, scores: &mut Vec<f64>) {
         scores.resize(models.vectors.len() * self.rows(), 0.0);
         dispatch(DenseScores { tile: self, models, scores });
         for (index, Vector { weights, bias, support }) in models.vectors.iter().enumerate() {

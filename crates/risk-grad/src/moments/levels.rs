@@ -44,7 +44,7 @@ impl LevelSums {
                 for (row, &weight) in tile.weights.iter().enumerate() {
                     let (dense, targets) = values.split_at_mut(tile.dense_width());
                     dense.copy_from_slice(tile.dense[row]);
-                    targets.copy_from_slice(tile.targets_of(row));
+                    tile.write_net_targets(row, targets);
                     values
                         .iter_mut()
                         .zip(&self.origin)

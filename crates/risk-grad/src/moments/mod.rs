@@ -26,7 +26,7 @@ pub(crate) use summary::Summarise;
 /// The count, means, ranges and centred cross-products of the p = d + m columns of \[X Y\].
 ///
 /// Moments take blocks of rows from any source and merge associatively, so one type serves
-/// threads, folds and files larger than memory.
+/// threads, folds and files larger than memory. If rows have offsets, Y is the targets less those.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Moments {
     features: usize,

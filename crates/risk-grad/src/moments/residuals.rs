@@ -104,6 +104,7 @@ impl WithSimd for AddRows<'_> {
             for (output, &target) in tile.targets_of(row).iter().enumerate() {
                 let weights = model.weights_of(output);
                 let mut residual = DoubleDouble::sum(target, -model.bias_of(output));
+                residual += (-tile.offset(row)).into();
                 for (&value, &weight) in dense.iter().zip(weights) {
                     residual += DoubleDouble::product(-value, weight);
                 }

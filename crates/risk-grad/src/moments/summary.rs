@@ -13,6 +13,7 @@ use crate::{GradError, Portion, Shape};
 const MOST_RANGES: usize = 1 << 18;
 
 /// The mean and standard deviation (divisor n) of each of the p = d + m columns of \[X Y\].
+/// If rows have offsets, Y is the targets less those.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnSummary {
     /// The number of rows.

@@ -90,12 +90,20 @@ impl<'a> View<'a> {
     /// The rows with the features of `projection`, worked out afresh in each pass.
     pub fn projected(&self, projection: Projection) -> Self {
         let numbers = projection.features();
-        let Shape { rows, parts, outputs, .. } = *self.shape;
+        let Shape { rows, parts, outputs, has_offsets, .. } = *self.shape;
         let mut typical = vec![0.0; numbers];
         typical.extend(&self.shape.typical[self.shape.numbers..]);
         Self {
             frame: Frame::Projected(Arc::new(projection)),
-            shape: Arc::new(Shape { rows, parts, numbers, outputs, typical, ..Shape::default() }),
+            shape: Arc::new(Shape {
+                rows,
+                parts,
+                numbers,
+                outputs,
+                has_offsets,
+                typical,
+                ..Shape::default()
+            }),
             moments: Arc::new(PartMoments::within(Arc::clone(&self.selection))),
             ..self.clone()
         }
@@ -159,15 +167,15 @@ impl<'a> View<'a> {
         Ok(self.pull_all(vec![pull]).await?.remove(0))
     }
 
-    /// [`pull_back`](Self::pull_back) for each model with its rule, in one pass.
+    /// [`pull_back`](Self::pull_back) for each model with its change and its rule, in one pass.
     ///
     /// # Errors
     /// If a model has another shape, or the rows cannot be read.
     pub async fn pull_back_each<R: SlopeRule + 'a>(
         &self,
-        models: Vec<(Affine, R)>,
+        models: Vec<(Affine, Option<Affine>, R)>,
     ) -> Result<Vec<PulledBack>, GradError> {
-        let pull = |(model, rule): (Affine, R)| Pull { model, change: None, rule: Box::new(rule) };
+        let pull = |(model, change, rule): (_, _, R)| Pull { model, change, rule: Box::new(rule) };
         self.pull_all(models.into_iter().map(pull).collect()).await
     }
 

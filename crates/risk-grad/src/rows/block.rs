@@ -46,6 +46,8 @@ pub struct Block<'a> {
     pub targets: Matrix<'a>,
     /// The row weights, if there are any.
     pub weights: Option<Column<'a>>,
+    /// What is added to each row's scores, if anything is.
+    pub offsets: Option<Column<'a>>,
     /// Each row's group, if there are any.
     pub groups: Option<Column<'a>>,
     /// Each row's part. If there are none, all rows are in part 0.
@@ -75,6 +77,7 @@ impl Block<'_> {
             sparse: Sparse { starts, ..self.sparse },
             targets: self.targets.slice_move(s![rows.clone(), ..]),
             weights: self.weights.map(|weights| weights.slice_move(s![rows.clone()])),
+            offsets: self.offsets.map(|offsets| offsets.slice_move(s![rows.clone()])),
             groups: self.groups.map(|groups| groups.slice_move(s![rows.clone()])),
             parts: self.parts.get(rows).unwrap_or_default(),
         }

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, aview1};
 
-use super::{Block, Rows, Shape, Sparse, Tile};
+use super::{Block, Frame, Portion, Rows, Scratch, Selection, Shape, Sparse, Tile};
 
 /// Rows that own their values: a working set's columns, a sample, or a window of minibatches.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +15,7 @@ pub struct HeldRows {
     values: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
+    offsets: Vec<f64>,
     parts: Vec<u16>,
 }
 
@@ -38,6 +39,7 @@ impl HeldRows {
         for values in [&mut self.numbers, &mut self.values, &mut self.targets, &mut self.weights] {
             values.clear();
         }
+        self.offsets.clear();
         self.codes.clear();
         self.indices.clear();
         self.starts.splice(.., (self.shape.sparse > 0).then_some(0));
@@ -70,11 +72,12 @@ impl HeldRows {
         self.end_row(tile, row);
     }
 
-    /// Completes a row whose features have been added, with the targets and weight of `row` of `tile`.
+    /// Completes a row whose features have been added, with the targets, weight and offset of `row` of `tile`.
     fn end_row(&mut self, tile: &Tile, row: usize) {
         self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
         self.targets.extend_from_slice(tile.targets_of(row));
         self.weights.push(tile.weights[row]);
+        self.offsets.extend(tile.offsets.get(row));
         self.shape.rows += 1;
         self.shape.sparse_values = self.values.len();
     }
@@ -87,8 +90,16 @@ impl HeldRows {
         self.values.extend(other.values);
         self.targets.extend(other.targets);
         self.weights.extend(other.weights);
+        self.offsets.extend(other.offsets);
         self.shape.rows += other.shape.rows;
         self.shape.sparse_values += other.shape.sparse_values;
+    }
+
+    /// Lends `work` these `rows`, as one tile.
+    pub(crate) fn lend<T>(&self, rows: &[usize], work: impl FnOnce(Tile) -> T) -> T {
+        let (block, selection) = (&self.block(), &Selection::of(0..1));
+        let portion = Portion { block, shape: &self.shape, selection, frame: &Frame::Stored };
+        work(portion.tile(rows, &mut Scratch::default()))
     }
 
     /// Hides each row for which `is_seen` is false, and shows the others.
@@ -109,6 +120,7 @@ impl HeldRows {
             sparse: Sparse { starts: &self.starts, indices: &self.indices, values: &self.values },
             targets: matrix(&self.targets[..], self.shape.outputs),
             weights: Some(aview1(&self.weights)),
+            offsets: self.shape.has_offsets.then(|| aview1(&self.offsets)),
             groups: None,
             parts: &self.parts,
         }

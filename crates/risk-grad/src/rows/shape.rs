@@ -33,8 +33,10 @@ pub struct Shape {
     pub sparse_values: usize,
     /// The number of scores for each row, m.
     pub outputs: usize,
-    /// If the one target is a class: the value that stands for each, in order. With one output the
-    /// loss sees the class's position, and otherwise a 1 among zeros.
+    /// Whether each row has an offset, which is added to its scores.
+    pub has_offsets: bool,
+    /// If the one target is a class: the value that stands for each. With one output the loss sees 1
+    /// for the second and 0 for the first. With more they rise, and it sees a 1 among zeros.
     pub classes: Option<Vec<f64>>,
     /// A value from the bulk of each dense column and then each target. It stands in for missing
     /// cells until a fit knows its own mean, and is the origin for a column far from zero.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Block, Projection, Selection, Shape};
 use crate::kernels::simd::prefetch;
+use crate::vector::add_scaled;
 
 /// The dense values in a tile that is to stay in the first-level cache.
 const TILE_VALUES: usize = 4096;
@@ -58,6 +59,8 @@ pub struct Tile<'t> {
     pub targets: &'t [f64],
     /// The row weights: 1 if none were given.
     pub weights: &'t [f64],
+    /// One for each row, or none at all.
+    pub offsets: &'t [f64],
 }
 
 /// Room for what a tile cannot borrow.
@@ -67,6 +70,7 @@ pub(crate) struct Scratch {
     projected: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
+    offsets: Vec<f64>,
 }
 
 impl Portion<'_> {
@@ -115,6 +119,10 @@ impl Portion<'_> {
             Some(weights) => scratch.weights.extend(rows.iter().map(|&row| weights[row])),
             None => scratch.weights.resize(rows.len(), 1.0),
         }
+        scratch.offsets.clear();
+        if let Some(offsets) = block.offsets {
+            scratch.offsets.extend(rows.iter().map(|&row| offsets[row]));
+        }
         self.write_targets(rows, &mut scratch.targets);
         let tile = Tile {
             block,
@@ -124,6 +132,7 @@ impl Portion<'_> {
             first_sparse: (shape.sparse > 0).then(|| shape.features() - shape.sparse),
             targets: &scratch.targets,
             weights: &scratch.weights,
+            offsets: &scratch.offsets,
         };
         let Frame::Projected(projection) = self.frame else { return tile };
         projection.write(&tile, &mut scratch.projected);
@@ -142,7 +151,8 @@ impl Portion<'_> {
             };
         };
         if outputs == 1 {
-            return targets.extend(rows.iter().map(|&row| f64::from(given[[row, 0]] > classes[0])));
+            return targets
+                .extend(rows.iter().map(|&row| f64::from(given[[row, 0]] == classes[1])));
         }
         targets.resize(rows.len() * outputs, 0.0);
         for (&row, targets) in rows.iter().zip(targets.chunks_exact_mut(outputs)) {
@@ -222,6 +232,36 @@ impl<'t> Tile<'t> {
         &self.targets[row * self.outputs()..][..self.outputs()]
     }
 
+    /// The offset of `row`, or 0 if rows have none.
+    #[inline(always)]
+    pub fn offset(&self, row: usize) -> f64 {
+        self.offsets.get(row).copied().unwrap_or(0.0)
+    }
+
+    /// Writes what least squares has to fit in `row`: its targets, less its offset.
+    #[inline(always)]
+    pub(crate) fn write_net_targets(&self, row: usize, net: &mut [f64]) {
+        let offset = self.offset(row);
+        net.iter_mut().zip(self.targets_of(row)).for_each(|(net, target)| *net = target - offset);
+    }
+
+    /// Adds each row's offset to its `scores`, which are those of one model after another.
+    pub fn add_offsets(&self, scores: &mut [f64]) {
+        if self.offsets.is_empty() {
+            return;
+        }
+        let outputs = self.outputs();
+        for scores in scores.chunks_exact_mut(self.targets.len()) {
+            if outputs == 1 {
+                add_scaled(scores, 1.0, self.offsets);
+                continue;
+            }
+            for (scores, offset) in scores.chunks_exact_mut(outputs).zip(self.offsets) {
+                scores.iter_mut().for_each(|score| *score += offset);
+            }
+        }
+    }
+
     /// Calls `visit(feature, value)` for each feature of `row` that may not be zero.
     #[inline(always)]
     pub fn for_each_value(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
@@ -249,7 +289,7 @@ impl<'t> Tile<'t> {
         self.for_each_entry(row, |feature, value| features[feature] = value);
     }
 
-    /// Replaces `buffer` by each row's first `features`, which are the dense ones or all, and its targets.
+    /// Replaces `buffer` by each row's first `features`, which are the dense ones or all, and its net targets.
     pub(crate) fn write_rows(&self, features: usize, buffer: &mut Vec<f64>) {
         let width = features + self.outputs();
         buffer.resize(self.rows() * width, 0.0);
@@ -261,7 +301,7 @@ impl<'t> Tile<'t> {
             } else {
                 self.write_features(row, x);
             }
-            y.copy_from_slice(self.targets_of(row));
+            self.write_net_targets(row, y);
         }
     }
 

@@ -1,5 +1,5 @@
 use super::Statistic;
-use crate::{HeldRows, Portion, Scaling, Shape};
+use crate::{HeldRows, Portion, Scaling, Shape, Tile};
 
 /// Every `stride`-th row, added to the rows of `start`.
 pub(crate) struct CopyRows {
@@ -51,6 +51,7 @@ impl CopyFeatures {
             numbers: dense.len(),
             sparse: sparse.len(),
             outputs: shape.outputs,
+            has_offsets: shape.has_offsets,
             typical: vec![0.0; dense.len() + shape.outputs],
             ..Shape::default()
         };
@@ -73,6 +74,21 @@ impl CopyFeatures {
             .assign(&self.scaling.inverse_scales.slice(sparse));
         remaining
     }
+
+    pub(super) fn add_tile(&self, copy: &mut HeldRows, tile: &Tile) {
+        let (mut numbers, mut entries) = (Vec::new(), Vec::new());
+        for (row, stored) in tile.dense.iter().enumerate() {
+            numbers.clear();
+            numbers.extend(self.dense.iter().map(|&feature| stored[feature]));
+            self.scaling.fill(&mut numbers, stored);
+            self.scaling.standardise(&mut numbers);
+            entries.clear();
+            tile.for_each_entry(row, |feature, value| {
+                entries.extend(self.indices[feature].map(|index| (index, value)))
+            });
+            copy.push_as(tile, row, &numbers, &entries);
+        }
+    }
 }
 
 impl Statistic for CopyFeatures {
@@ -83,20 +99,7 @@ impl Statistic for CopyFeatures {
     }
 
     fn add(&self, copy: &mut HeldRows, rows: &Portion) {
-        let (mut numbers, mut entries) = (Vec::new(), Vec::new());
-        rows.for_each_tile(|tile| {
-            for (row, stored) in tile.dense.iter().enumerate() {
-                numbers.clear();
-                numbers.extend(self.dense.iter().map(|&feature| stored[feature]));
-                self.scaling.fill(&mut numbers, stored);
-                self.scaling.standardise(&mut numbers);
-                entries.clear();
-                tile.for_each_entry(row, |feature, value| {
-                    entries.extend(self.indices[feature].map(|index| (index, value)))
-                });
-                copy.push_as(tile, row, &numbers, &entries);
-            }
-        });
+        rows.for_each_tile(|tile| self.add_tile(copy, tile));
     }
 
     fn merge(&self, copy: &mut HeldRows, later: HeldRows) {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use risk_core::NewtonLoss;
 
-use super::Statistic;
+use super::{CopyFeatures, Statistic};
 use crate::vector::add_scaled;
-use crate::{Affine, Models, Portion, Tile};
+use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
 
 /// Rows in one matrix product.
 const PRODUCT_ROWS: usize = 256;
@@ -33,16 +33,40 @@ fn add_all(sums: &mut [Vec<f64>], more: &[Vec<f64>]) {
 
 /// For each pair of outputs l ≤ k in turn, the lower triangle of Σ sᵢ·Hᵢ\[k, l\]·\[xᵢ 1\]ᵀ\[xᵢ 1\].
 pub struct FullHessian<'a> {
-    /// The loss.
-    pub loss: Arc<dyn NewtonLoss + 'a>,
-    /// Where its curvature is taken.
-    pub model: Affine,
+    loss: Arc<dyn NewtonLoss + 'a>,
+    model: Affine,
+    /// The number of features in x, and what picks them out if they are not all.
+    features: usize,
+    narrowing: Option<CopyFeatures>,
 }
 
-impl FullHessian<'_> {
+impl<'a> FullHessian<'a> {
+    /// That of `loss` at `model`, in all the features.
+    pub fn new(loss: Arc<dyn NewtonLoss + 'a>, model: Affine) -> Self {
+        Self { loss, features: model.features(), model, narrowing: None }
+    }
+
+    /// Only in these `features` of stored rows of this `shape`, in rising order. It comes with the
+    /// scaling that takes it to the scale of `scaling`.
+    pub fn within(self, shape: &Shape, scaling: &Scaling, features: &[usize]) -> (Self, Scaling) {
+        let narrowing = CopyFeatures::new(shape, scaling, features);
+        let remaining = narrowing.remaining_scaling();
+        (Self { features: features.len(), narrowing: Some(narrowing), ..self }, remaining)
+    }
+
     /// The pairs (k, l), for `outputs` outputs.
     pub fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
         (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l)))
+    }
+
+    /// Takes in the features of `tile`, whose rows have these `hessians`.
+    fn add_tile(&self, blocks: &mut [Vec<f64>], tile: &Tile, hessians: &[f64]) {
+        let (outputs, dense) = (self.model.outputs(), tile.spelt_out(self.features));
+        for ((k, l), block) in Self::pairs(outputs).zip(blocks) {
+            let factors: Vec<f64> =
+                hessians[k * outputs + l..].iter().step_by(outputs * outputs).copied().collect();
+            tile.add_sandwich(&dense, &factors, block);
+        }
     }
 }
 
@@ -50,9 +74,7 @@ impl Statistic for FullHessian<'_> {
     type Partial = Vec<Vec<f64>>;
 
     fn empty(&self) -> Self::Partial {
-        Self::pairs(self.model.outputs())
-            .map(|_| vec![0.0; (self.model.features() + 1).pow(2)])
-            .collect()
+        Self::pairs(self.model.outputs()).map(|_| vec![0.0; (self.features + 1).pow(2)]).collect()
     }
 
     fn add(&self, blocks: &mut Self::Partial, rows: &Portion) {
@@ -61,15 +83,13 @@ impl Statistic for FullHessian<'_> {
         let mut hessians = Vec::new();
         rows.in_tiles_of(span(outputs), rows.selection, |tile| {
             row_hessians(&*self.loss, &models, tile, &mut hessians);
-            let dense = tile.spelt_out(self.model.features());
-            for ((k, l), block) in Self::pairs(outputs).zip(&mut *blocks) {
-                let factors: Vec<f64> = hessians[k * outputs + l..]
-                    .iter()
-                    .step_by(outputs * outputs)
-                    .copied()
-                    .collect();
-                tile.add_sandwich(&dense, &factors, block);
-            }
+            let Some(narrowing) = &self.narrowing else {
+                return self.add_tile(blocks, tile, &hessians);
+            };
+            let mut copy = narrowing.empty();
+            narrowing.add_tile(&mut copy, tile);
+            let rows: Vec<usize> = (0..tile.rows()).collect();
+            copy.lend(&rows, |narrow| self.add_tile(blocks, &narrow, &hessians));
         });
     }
 
@@ -78,7 +98,7 @@ impl Statistic for FullHessian<'_> {
     }
 
     fn size(&self) -> usize {
-        self.model.parameters().len().pow(2) / 16
+        (self.model.outputs() * (self.features + usize::from(self.model.has_bias()))).pow(2) / 16
     }
 }
 

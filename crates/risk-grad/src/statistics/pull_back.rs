@@ -14,7 +14,9 @@ use crate::{Affine, Models, Portion, Selection};
 pub struct ScoredRows<'a> {
     /// Row by row, m for each.
     pub scores: &'a [f64],
-    /// The scores of a second model, if there is one.
+    /// The offsets that are part of those: one for each row, or none at all.
+    pub offsets: &'a [f64],
+    /// The scores of a second model, if there is one. They have no offsets.
     pub changes: &'a [f64],
     /// Row by row, m for each.
     pub targets: &'a [f64],
@@ -25,6 +27,13 @@ pub struct ScoredRows<'a> {
 }
 
 impl ScoredRows<'_> {
+    /// The scores without their offsets.
+    pub fn products(&self) -> impl Iterator<Item = f64> {
+        let outputs = self.scores.len() / self.weights.len();
+        let offset = move |index: usize| self.offsets.get(index / outputs).unwrap_or(&0.0);
+        self.scores.iter().enumerate().map(move |(index, score)| score - offset(index))
+    }
+
     /// Σ weight·value over the rows, for one of `values` for each. They are overwritten.
     pub fn total(&self, values: &mut [f64]) -> f64 {
         weigh(values, self.weights)
@@ -176,8 +185,9 @@ impl Statistic for PullTogether<'_> {
                 parts.extend((0..tile.rows()).map(|row| tile.part(row)));
             }
             let size = tile.targets.len();
-            tile.scores(&self.models, &mut scores);
+            tile.products(&self.models, &mut scores);
             slopes.resize(self.pulls.len() * size, 0.0);
+            tile.add_offsets(&mut scores[..slopes.len()]);
             let (scores, mut changes) = scores.split_at(slopes.len());
             let own = scores.chunks_exact(size).zip(slopes.chunks_exact_mut(size));
             for (((pull, selection), totals), (scores, slopes)) in
@@ -194,8 +204,14 @@ impl Statistic for PullTogether<'_> {
                     .and_then(|_| changes.split_off(..size))
                     .unwrap_or_default();
                 let number = rows.block.first_row.div_ceil(span) + tile.rows[0] / span;
-                let scored =
-                    ScoredRows { scores, changes, targets: tile.targets, weights, tile: number };
+                let scored = ScoredRows {
+                    scores,
+                    offsets: tile.offsets,
+                    changes,
+                    targets: tile.targets,
+                    weights,
+                    tile: number,
+                };
                 sums.clear();
                 sums.resize(totals.len(), 0.0);
                 let (own_sums, rule_sums) = sums.split_at_mut(1 + outputs);

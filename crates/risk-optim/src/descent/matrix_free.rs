@@ -19,7 +19,7 @@ impl SlopeRule for OwnScores {
     }
 
     fn apply(&self, rows: &ScoredRows, slopes: &mut [f64], _: &mut [f64], _: &mut Vec<f64>) {
-        slopes.copy_from_slice(rows.scores);
+        slopes.iter_mut().zip(rows.products()).for_each(|(slope, score)| *slope = score);
     }
 }
 

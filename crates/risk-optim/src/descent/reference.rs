@@ -44,9 +44,9 @@ pub(super) async fn path_of<'a>(
 
 impl<'p, 'a> Reference<'p, 'a> {
     pub(super) fn new(path: &'p mut Path<'a>, lambda: f64) -> Result<Self, OptimError> {
-        if path.problem.penalty.ridge_strength() != Some(1.0) {
+        if path.problem.penalty.ridge_strength() != Some(1.0) || !path.is_plain_ridge {
             return Err(OptimError::Inapplicable {
-                setting: "a penalty other than ridge",
+                setting: "a penalty other than plain ridge",
                 method: "descent",
             });
         }

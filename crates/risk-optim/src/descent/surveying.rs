@@ -273,7 +273,9 @@ impl Statistic for GreatestCurvature<'_> {
                 }
             }
             let mut hessians = vec![0.0; fitted.len() * tile.outputs()];
-            for scores in [vec![0.0; fitted.len()], fitted] {
+            let mut at_zero = vec![0.0; fitted.len()];
+            tile.add_offsets(&mut at_zero);
+            for scores in [at_zero, fitted] {
                 self.loss.hessians(&scores, tile.targets, &mut hessians);
                 *greatest = greatest.max(largest_magnitude(&hessians));
             }

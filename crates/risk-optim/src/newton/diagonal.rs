@@ -1,7 +1,8 @@
 //! The Hessian as if the columns were independent, in memory proportional to the parameters.
 //!
 //! With rows weighted by their curvature, the bias is eliminated exactly, each number has its own
-//! variance, and the levels of a text column have their exact covariance diag(a) − aaᵀ/s.
+//! variance, and the levels of a text column have their exact covariance diag(a) − aaᵀ/s. That, and each
+//! block's term, is a change of rank one.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -74,8 +75,8 @@ impl Diagonal {
         Ok(Self { theta: theta.clone(), outputs, one_hot_blocks })
     }
 
-    /// The inverse of each weight's curvature, the penalty's included, or zero if it is pinned.
-    pub(super) fn inverses(&self, face: &Face) -> Vec<f64> {
+    /// What solves with this and the penalty's curvature on `face`.
+    pub(super) fn solver<'s>(&'s self, face: &'s Face) -> impl Fn(&mut Affine) + 's {
         let curvatures = self.outputs.iter().flat_map(|output| &output.curvatures);
         let inverse = |(&own, piece): (&f64, &risk_core::Piece)| {
             if own > 0.0 && piece.lower < piece.upper {
@@ -84,16 +85,47 @@ impl Diagonal {
                 0.0
             }
         };
-        curvatures.zip(&face.pieces).map(inverse).collect()
+        let inverses: Vec<f64> = curvatures.zip(&face.pieces).map(inverse).collect();
+        // No two blocks share a text column, so one solve serves all their normals.
+        let mut bent = vec![0.0; if face.open_blocks.is_empty() { 0 } else { inverses.len() }];
+        face.open_blocks
+            .iter()
+            .flat_map(|block| &block.normal)
+            .for_each(|&(index, entry)| bent[index] = entry);
+        self.solve_weights(&mut bent, &inverses);
+        move |vector: &mut Affine| {
+            let mut outputs = self.outputs.iter();
+            vector.for_each_output(|weights, bias| {
+                outputs
+                    .next()
+                    .into_iter()
+                    .for_each(|output| add_scaled(weights, -*bias, &output.means))
+            });
+            let weights = vector.split_mut().0;
+            self.solve_weights(weights, &inverses);
+            for block in &face.open_blocks {
+                let multiple = block.tension * block.along(weights)
+                    / (1.0 - block.tension * block.along(&bent)).max(1e-13);
+                block
+                    .normal
+                    .iter()
+                    .for_each(|&(index, _)| weights[index] += multiple * bent[index]);
+            }
+            let mut outputs = self.outputs.iter();
+            vector.for_each_output(|weights, bias| {
+                outputs
+                    .next()
+                    .into_iter()
+                    .for_each(|output| *bias = *bias / output.total - dot(&output.means, weights))
+            });
+        }
     }
 
-    pub(super) fn solve(&self, vector: &mut Affine, inverses: &[f64]) {
-        let mut outputs = self.outputs.iter().zip(inverses.chunks(vector.features().max(1)));
-        vector.for_each_output(|weights, bias| {
-            let Some((Output { total, means, curvatures }, inverses)) = outputs.next() else {
-                return;
-            };
-            add_scaled(weights, -*bias, means);
+    /// Solves in the `weights` alone, given the inverse of each one's curvature, or zero if it is pinned.
+    fn solve_weights(&self, weights: &mut [f64], inverses: &[f64]) {
+        let features = self.theta.features().max(1);
+        let each = weights.chunks_mut(features).zip(inverses.chunks(features));
+        for ((weights, inverses), Output { total, curvatures, .. }) in each.zip(&self.outputs) {
             weights.iter_mut().zip(inverses).for_each(|(value, inverse)| *value *= inverse);
             // Sherman and Morrison's formula.
             for block in &self.one_hot_blocks {
@@ -111,7 +143,6 @@ impl Diagonal {
                     *value += multiple * share * inverse;
                 }
             }
-            *bias = *bias / total - dot(means, weights);
-        });
+        }
     }
 }

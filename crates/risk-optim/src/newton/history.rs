@@ -52,7 +52,7 @@ impl History {
     }
 
     /// Learns from the move `from` one point `to` the next.
-    pub(super) fn learn(&mut self, from: &Point, to: &Point) {
+    pub(super) fn learn(&mut self, penalties: &Penalties, from: &Point, to: &Point) {
         let difference = |new, old| moved(new, old, -1.0).parameters().to_vec();
         let step = difference(&to.theta, &from.theta);
         let mut change = difference(&to.gradient, &from.gradient);
@@ -61,6 +61,7 @@ impl History {
             .zip(&step)
             .zip(&self.curvatures)
             .for_each(|((change, step), curvature)| *change += curvature * step);
+        penalties.add_turning(&mut change, from.theta.parameters(), to.theta.parameters());
         let [length, size] = [&step, &change].map(|vector| dot(vector, vector).sqrt());
         // A change lost in rounding, or one with no curvature, teaches nothing.
         if length > 1e-13 * to.theta.norm() && dot(&step, &change) > 1e-8 * length * size {

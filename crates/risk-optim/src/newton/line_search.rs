@@ -65,12 +65,9 @@ impl Line {
         for trial in 0..MOST_TRIALS {
             let mut theta = moved(&start.theta, &self.step, t);
             if self.stays_on_face {
-                theta
-                    .parameters_mut()
-                    .iter_mut()
-                    .zip(&face.pieces)
-                    .for_each(|(value, piece)| *value = value.clamp(piece.lower, piece.upper));
+                face.hold(theta.parameters_mut());
             }
+            penalties.confine(theta.parameters_mut(), start.theta.parameters());
             let chord = self.stays_on_face.then(|| moved(&theta, &start.theta, -1.0));
             let (direction, length) = chord
                 .as_ref()

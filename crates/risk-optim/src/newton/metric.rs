@@ -11,7 +11,7 @@ use super::line_search::moved;
 use crate::linalg::{largest_magnitude, second_moments};
 use crate::penalties::{Face, Penalties};
 use crate::problem::{Curved, Point, Problem};
-use crate::quadratic::{ActiveSet, Quadratic};
+use crate::quadratic::{Minimiser, Quadratic, minimiser};
 use crate::tolerances::{NullSizes, Tolerances};
 use crate::{OptimError, Start};
 
@@ -24,11 +24,14 @@ const SLOW_UNPENALISED_STEPS: usize = 3;
 /// A diagonal costs a pass, and is taken afresh after this many slow steps.
 const SLOW_STEPS_PER_DIAGONAL: usize = 12;
 
+/// The share of the residual that a step need not remove: the Hessian is no more accurate.
+const LEEWAY: f64 = 1e-2;
+
 enum Model {
     Diagonal(Option<Diagonal>),
     Gram(Array2<f64>, Option<Kronecker>),
     /// The Hessian at some earlier point.
-    Hessian(Array2<f64>, Option<ActiveSet>),
+    Hessian(Array2<f64>, Option<Box<dyn Minimiser>>),
     /// A Hessian is due.
     Wanted,
 }
@@ -108,30 +111,33 @@ impl Metric {
         if matches!(self.model, Model::Gram(..)) { Curved::Sample } else { Curved::NoRows }
     }
 
-    pub(super) fn learn(&mut self, from: &Point, to: &Point) {
-        self.history.learn(from, to);
+    pub(super) fn learn(&mut self, penalties: &Penalties, from: &Point, to: &Point) {
+        self.history.learn(penalties, from, to);
         self.is_fresh = false;
     }
 
     pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
         self.wasted_passes += usize::from(is_slow);
-        self.stays_exact |= is_unpenalised && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
+        let may_be_exact = is_unpenalised && self.hessian_price < usize::MAX;
+        self.stays_exact |= may_be_exact && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
     }
 
     /// Takes up the penalty at another λ. A ridge factor that is dear serves while λ is within a
     /// factor of two, since the history corrects it.
     pub(super) fn retune(&mut self, penalties: &Penalties, theta: &Affine) {
         self.history.retune(penalties, theta);
+        self.stays_exact &= penalties.lambda == 0.0;
         let ratio = penalties.lambda / self.factored_lambda;
         let may_stay = self.is_dear_to_factor && (0.5..2.0).contains(&ratio);
         match &mut self.model {
             Model::Gram(_, factored) => drop(factored.take_if(|_| !may_stay)),
-            Model::Hessian(_, active_set) if penalties.ridge.is_some() => {
-                drop(active_set.take_if(|_| !may_stay))
+            Model::Hessian(_, method) if penalties.ridge.is_some() => {
+                drop(method.take_if(|_| !may_stay))
             }
-            Model::Hessian(_, active_set) => {
-                drop(active_set.take_if(|kept| !kept.reprice(penalties)))
+            Model::Hessian(_, method) if penalties.lambda == 0.0 || self.factored_lambda == 0.0 => {
+                *method = None
             }
+            Model::Hessian(_, method) => drop(method.take_if(|kept| !kept.reprice(penalties))),
             Model::Diagonal(_) | Model::Wanted => {}
         }
     }
@@ -185,12 +191,9 @@ impl Metric {
                     self.factored_lambda = penalties.lambda;
                 }
             }
-            Model::Hessian(hessian, active_set @ None) => {
-                *active_set = Some(ActiveSet::new(
-                    hessian.view(),
-                    penalties,
-                    point.theta.parameters().to_vec(),
-                )?);
+            Model::Hessian(hessian, method @ None) => {
+                *method =
+                    Some(minimiser(hessian.view(), penalties, point.theta.parameters().to_vec())?);
                 self.factored_lambda = penalties.lambda;
             }
             Model::Hessian(..) | Model::Wanted => {}
@@ -221,10 +224,7 @@ impl Metric {
             // at the optimum.
             let size =
                 largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
-            let relative = |(index, slope): (usize, &f64)| {
-                slope.abs() / penalties.size(index).max(f64::MIN_POSITIVE)
-            };
-            let residual = face.slopes.iter().enumerate().map(relative).fold(0.0, f64::max);
+            let residual = face.residual(penalties);
             let damping = DAMPING
                 * (residual + sizes.tolerances(&point.theta, &problem.features).slope)
                 / size;
@@ -255,15 +255,14 @@ impl Metric {
         let mut is_on_face = true;
         match &mut self.model {
             Model::Diagonal(Some(diagonal)) => {
-                let inverses = diagonal.inverses(face);
-                self.history
-                    .solve(&mut step, free, true, |vector| diagonal.solve(vector, &inverses));
+                self.history.solve(&mut step, free, true, diagonal.solver(face));
+                face.straighten(penalties, step.parameters_mut());
             }
             Model::Gram(_, Some(kronecker)) => {
                 self.history.solve(&mut step, free, false, |vector| kronecker.solve(vector))
             }
-            Model::Hessian(hessian, Some(active_set)) => {
-                let members = active_set.as_mask(theta, face, penalties);
+            Model::Hessian(hessian, Some(method)) => {
+                let members = method.as_mask(theta, face, penalties);
                 is_on_face = members.is_some();
                 if let Some(members) = members {
                     step.parameters_mut()
@@ -271,12 +270,9 @@ impl Metric {
                         .zip(&members)
                         .for_each(|(change, mask)| *change *= mask);
                     self.history.solve(&mut step, free.and(Some(&members)), false, |vector| {
-                        active_set.solve(vector.parameters_mut())
+                        method.solve(vector.parameters_mut())
                     });
-                    let ends = theta.iter().zip(step.parameters()).zip(&face.pieces);
-                    is_on_face = ends.into_iter().all(|((value, change), piece)| {
-                        (piece.lower..=piece.upper).contains(&(value + change))
-                    });
+                    is_on_face = face.reach(theta, step.parameters()) >= 1.0;
                 }
                 if !is_on_face && penalties.ridge.is_none() {
                     let gradient_scale = tolerances.slope / (32.0 * f64::EPSILON);
@@ -285,9 +281,10 @@ impl Metric {
                         anchor: theta,
                         gradient: point.gradient.parameters(),
                         gradient_scale,
+                        leeway: LEEWAY,
                     };
-                    active_set.minimise(&quadratic, penalties);
-                    step.parameters_mut().copy_from_slice(&active_set.point);
+                    method.minimise(&quadratic, penalties);
+                    step.parameters_mut().copy_from_slice(&method.place().point);
                     add_scaled(step.parameters_mut(), -1.0, theta);
                 }
             }

@@ -24,7 +24,7 @@ use forecast::Forecast;
 use line_search::{Line, moved};
 use metric::Metric;
 pub(crate) use rotation::Rotated;
-pub(crate) use unpenalised::solve_unpenalised;
+pub(crate) use unpenalised::{has_pure_indicator, solve_unpenalised};
 
 /// The step, as a share of the largest weight, below which the weights have settled. It is well
 /// under the promised 1e-5 because a quasi-Newton step can understate the distance left.
@@ -85,7 +85,7 @@ impl<'a> Newton<'a> {
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
         self.metric.retune(&penalties, &self.point.theta);
-        if let Some(guess) = penalties.ridge.and_then(|strength| self.forecast.at(strength)) {
+        if let Some(guess) = penalties.curvature.and_then(|strength| self.forecast.at(strength)) {
             self.try_start(guess, &penalties).await?;
         }
         let (certificate, passes) = self.minimise(&penalties).await?;
@@ -109,18 +109,19 @@ impl<'a> Newton<'a> {
         mut guess: Affine,
         penalties: &Penalties,
     ) -> Result<(), OptimError> {
-        self.problem.remove_shifts(&mut guess, true);
+        self.problem.remove_shifts(&mut guess, penalties.ridge.is_some());
+        let guess = self.problem.confined(guess);
         let curved = if self.problem.outputs() == 1 { Curved::AllRows } else { Curved::Sample };
         let point = self.problem.evaluate(guess, curved).await?;
         let value = |point: &Point| point.risk + penalties.value(point.theta.parameters());
         if value(&point) < value(&self.point) {
-            self.move_to(point);
+            self.move_to(penalties, point);
         }
         Ok(())
     }
 
-    fn move_to(&mut self, point: Point) {
-        self.metric.learn(&self.point, &point);
+    fn move_to(&mut self, penalties: &Penalties, point: Point) {
+        self.metric.learn(penalties, &self.point, &point);
         self.point = point;
     }
 
@@ -129,19 +130,28 @@ impl<'a> Newton<'a> {
         &mut self,
         penalties: &Penalties,
     ) -> Result<(Certificate, bool), OptimError> {
-        let is_unpenalised = penalties.lambda == 0.0;
+        let is_unpenalised = penalties.lambda == 0.0 && penalties.ridge.is_some();
         let can_escape = is_unpenalised && self.sizes.can_escape;
+        let can_drift = penalties.lambda == 0.0 && !is_unpenalised && self.sizes.can_escape;
         let mut gains =
             Gains { first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0 };
         let mut steps = 0;
         loop {
             let tolerances = self.sizes.tolerances(&self.point.theta, &self.problem.features);
             let theta = self.point.theta.parameters();
-            let face = penalties.face(theta, self.point.gradient.parameters(), tolerances.slope);
+            let face = penalties.face(
+                theta,
+                self.point.gradient.parameters(),
+                tolerances.slope,
+                self.sizes.curvature,
+            );
             let line = self.next_line(penalties, &face, tolerances, gains.stalled).await?;
             let is_slow = gains.record(line.descent.abs());
             self.problem.report(gains.progress(tolerances.gap));
 
+            if can_drift && self.is_drifting(&line, &face, tolerances).await? {
+                return Err(OptimError::Separable);
+            }
             let is_last = steps >= self.problem.max_steps
                 || (gains.stalled > 2 * PATIENCE && gains.least <= 1e-6 * tolerances.gap);
             let is_stationary = || {
@@ -171,16 +181,13 @@ impl<'a> Newton<'a> {
                     self.problem.certify(penalties, &self.point, newton_step, &self.sizes).await?;
                 let passes = has_settled && certificate.gap <= tolerances.gap;
                 if passes || is_last {
-                    if let Some(strength) = penalties.ridge {
+                    if let Some(strength) = penalties.curvature {
                         self.forecast.record(strength, moved(&self.point.theta, &line.step, 1.0));
                     }
                     return Ok((certificate, passes));
                 }
             }
-            if can_escape
-                && self.metric.is_exact()
-                && unpenalised::is_escaping(&self.problem, &self.point, &line, &self.sizes).await?
-            {
+            if can_escape && self.metric.is_exact() && self.is_escaping(&line).await? {
                 return Err(OptimError::Separable);
             }
 
@@ -194,8 +201,8 @@ impl<'a> Newton<'a> {
             let next = line
                 .search(&self.problem, penalties, &self.point, &face, tolerances, curved)
                 .await?;
-            self.move_to(next);
-            self.metric.note_step(is_slow, is_unpenalised);
+            self.move_to(penalties, next);
+            self.metric.note_step(is_slow, penalties.lambda == 0.0);
             steps += 1;
         }
     }

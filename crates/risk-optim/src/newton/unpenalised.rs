@@ -10,9 +10,10 @@ use super::line_search::Line;
 use super::{Newton, Rotated};
 use crate::linalg::product;
 use crate::null_model::NullModel;
-use crate::problem::{Curved, Point, Problem, SharedLoss};
+use crate::penalties::Face;
+use crate::problem::{Curved, Problem, SharedLoss};
 use crate::ridge::Ridge;
-use crate::tolerances::NullSizes;
+use crate::tolerances::Tolerances;
 use crate::{Fit, OptimError, Start};
 
 /// Past this condition number a Hessian has too few digits left, and the features are rotated first.
@@ -49,8 +50,9 @@ pub(crate) async fn solve_unpenalised(
     Ok(newton.solve(0.0).await?.0)
 }
 
-/// Whether the rows of some level or flag are best fitted by an infinite score, as those of one class are.
-async fn has_pure_indicator(problem: &Problem<'_>) -> Result<bool, OptimError> {
+/// Whether the rows of some level or flag are best fitted by an infinite score, as those of one class are,
+/// which its bounds allow.
+pub(crate) async fn has_pure_indicator(problem: &Problem<'_>) -> Result<bool, OptimError> {
     let shape = problem.stored.shape();
     let mut indicators = shape.numbers..shape.features() - shape.sparse;
     if indicators.is_empty() {
@@ -58,14 +60,22 @@ async fn has_pure_indicator(problem: &Problem<'_>) -> Result<bool, OptimError> {
     }
     let sums = problem
         .stored
-        .pull_back_each(vec![(problem.zeros(), Tally::Rows), (problem.zeros(), Tally::Targets)])
+        .pull_back_each(vec![
+            (problem.zeros(), None, Tally::Rows),
+            (problem.zeros(), None, Tally::Targets),
+        ])
         .await?;
     Ok(indicators.any(|feature| {
         let share = sums[0].gradient.weights_of(0)[feature];
         let mut scores: Vec<f64> =
             sums[1].gradient.weights().column(feature).iter().map(|sum| sum / share).collect();
         problem.loss.link(&mut scores);
-        share > 0.0 && scores.iter().any(|score| score.is_infinite())
+        let [lower, upper] = problem.features.bounds_of(feature);
+        // Among several classes, one escapes by leaving the others behind.
+        let is_open = |score: f64| {
+            score == lower || score == upper || (scores.len() > 1 && lower.is_infinite())
+        };
+        share > 0.0 && scores.iter().any(|&score| score.is_infinite() && is_open(score))
     }))
 }
 
@@ -88,18 +98,33 @@ impl SlopeRule for Tally {
     }
 }
 
-/// Whether the exact Newton step from `point` shows that the optimum lies at infinity.
-pub(super) async fn is_escaping(
-    problem: &Problem<'_>,
-    point: &Point,
-    line: &Line,
-    sizes: &NullSizes,
-) -> Result<bool, OptimError> {
-    let rule = Escape(Arc::clone(&problem.loss));
-    let shares = problem.pull_back(&point.theta, Some(&line.step), rule).await?.means;
-    let [moving, unseparated] = [shares[0], shares[1]].map(|share| share > 0.0);
-    // Near a finite optimum the scores stop moving as the gain vanishes.
-    Ok(!unseparated || (moving && line.descent <= 1e-11 * sizes.excess))
+impl Newton<'_> {
+    /// Whether the exact Newton step along `line` shows that the optimum lies at infinity.
+    pub(super) async fn is_escaping(&self, line: &Line) -> Result<bool, OptimError> {
+        let [moving, unseparated] = self.rows_under(line).await?;
+        // Near a finite optimum the scores stop moving as the gain vanishes.
+        Ok(!unseparated || (moving && line.descent <= 1e-11 * self.sizes.excess))
+    }
+
+    /// The same within bounds, for any step on `face`: it gains nothing, yet moves scores with no bound ahead.
+    pub(super) async fn is_drifting(
+        &self,
+        line: &Line,
+        face: &Face,
+        tolerances: Tolerances,
+    ) -> Result<bool, OptimError> {
+        let is_suspect = line.descent <= tolerances.gap
+            && line.step.norm() > 1e-2
+            && face.reach(self.point.theta.parameters(), line.step.parameters()) > 1e4;
+        Ok(is_suspect && self.rows_under(line).await?[0])
+    }
+
+    /// Whether the step moves any row's scores, and whether it leaves any off its right side.
+    async fn rows_under(&self, line: &Line) -> Result<[bool; 2], OptimError> {
+        let rule = Escape(Arc::clone(&self.problem.loss));
+        let shares = self.problem.pull_back(&self.point.theta, Some(&line.step), rule).await?.means;
+        Ok([shares[0], shares[1]].map(|share| share > 0.0))
+    }
 }
 
 /// Sums the rows whose scores a step moves, and those that are not on their right side after it.
@@ -120,8 +145,7 @@ impl SlopeRule for Escape<'_> {
         let outputs = slopes.len() / rows.weights.len();
         // Scaling up the scores of a row on its right side takes its slopes to zero.
         let far: Vec<f64> = rows
-            .scores
-            .iter()
+            .products()
             .zip(rows.changes)
             .map(|(score, change)| 1e12 * (score + change))
             .collect();

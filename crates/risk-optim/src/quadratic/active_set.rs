@@ -4,25 +4,15 @@
 
 use ndarray::{Array2, ArrayView2};
 use risk_core::Piece;
-use risk_grad::vector::add_scaled;
 
 use super::factor::Factor;
+use super::{FLAT_DAMPING, Minimiser, Place, Quadratic};
 use crate::OptimError;
 use crate::penalties::{Face, Penalties};
 
 /// A pinned parameter whose slope is within this many times the members' may be only tied with its
 /// kink, as one of a softmax feature's weights often is.
 const TIED_SLOPE: f64 = 3.0;
-
-/// q(θ) = g·(θ − a) + ½(θ − a)ᵀH(θ − a), around the anchor a.
-pub(crate) struct Quadratic<'a> {
-    /// H, symmetric and stored row by row.
-    pub(crate) hessian: ArrayView2<'a, f64>,
-    pub(crate) anchor: &'a [f64],
-    pub(crate) gradient: &'a [f64],
-    /// The size of the terms that were summed into g, which sets its rounding.
-    pub(crate) gradient_scale: f64,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Member {
@@ -32,30 +22,33 @@ struct Member {
 
 /// A point, with the parameters that are free there and the factor of their Hessian.
 #[derive(Debug)]
-pub(crate) struct ActiveSet {
-    pub(crate) point: Vec<f64>,
+pub(super) struct ActiveSet {
+    place: Place,
     members: Vec<Member>,
     factor: Factor,
-    /// ∇q at the point.
-    pub(crate) gradient: Vec<f64>,
-    /// The rounding to expect in the slope of a feature of size 1.
-    pub(crate) rounding: f64,
 }
 
 impl ActiveSet {
-    /// Starts at `point`, with every parameter free that is not at a kink.
-    pub(crate) fn new(
+    /// Starts at `place`, with every parameter free that is not at a kink.
+    pub(super) fn new(
         hessian: ArrayView2<f64>,
         penalties: &Penalties,
-        point: Vec<f64>,
+        place: Place,
     ) -> Result<Self, OptimError> {
+        let point = &place.point;
         let all = point
             .iter()
             .enumerate()
             .map(|(index, &value)| Member { index, piece: penalties.piece(index, value, true) });
         let members: Vec<Member> =
             all.filter(|member| member.piece.lower < point[member.index]).collect();
-        let diagonal: Vec<f64> = members.iter().map(|member| member.piece.curvature).collect();
+        let mut damping = vec![0.0; point.len()];
+        penalties
+            .unpenalised()
+            .into_iter()
+            .for_each(|index| damping[index] = FLAT_DAMPING * hessian[[index, index]]);
+        let diagonal: Vec<f64> =
+            members.iter().map(|member| member.piece.curvature + damping[member.index]).collect();
         let factor = if members.len() == point.len() {
             Factor::of(hessian, &diagonal)?
         } else {
@@ -64,26 +57,26 @@ impl ActiveSet {
             });
             Factor::of(block.view(), &diagonal)?
         };
-        Ok(Self { members, factor, gradient: vec![0.0; point.len()], rounding: 0.0, point })
+        Ok(Self { place, members, factor })
+    }
+}
+
+impl Minimiser for ActiveSet {
+    fn place(&self) -> &Place {
+        &self.place
     }
 
-    /// Takes up another λ, and says whether the factor still holds.
-    pub(crate) fn reprice(&mut self, penalties: &Penalties) -> bool {
+    /// The factor holds while no member's curvature changes.
+    fn reprice(&mut self, penalties: &Penalties) -> bool {
         self.members.iter_mut().all(|Member { index, piece }| {
-            let value = self.point[*index];
+            let value = self.place.point[*index];
             let new = penalties.piece(*index, value, value < piece.upper);
             std::mem::replace(piece, new).curvature == new.curvature
         })
     }
 
-    /// 1 for each member and 0 for the other parameters, if a step in the members alone will do: they
-    /// are the ones that are off their kinks at `theta`, and no other is much steeper on `face`.
-    pub(crate) fn as_mask(
-        &self,
-        theta: &[f64],
-        face: &Face,
-        penalties: &Penalties,
-    ) -> Option<Vec<f64>> {
+    /// The members will do if they are the ones that are off their kinks, and no other is much steeper.
+    fn as_mask(&self, theta: &[f64], face: &Face, penalties: &Penalties) -> Option<Vec<f64>> {
         let mut mask = vec![0.0; theta.len()];
         self.members.iter().for_each(|member| mask[member.index] = 1.0);
         let mut steepest = [0.0_f64; 2];
@@ -98,21 +91,19 @@ impl ActiveSet {
         (steepest[0] <= TIED_SLOPE * steepest[1]).then_some(mask)
     }
 
-    /// Multiplies the free entries of `vector` by the inverse of their Hessian.
-    pub(crate) fn solve(&self, vector: &mut [f64]) {
+    fn solve(&self, vector: &mut [f64]) {
         let mut free: Vec<f64> = self.members.iter().map(|member| vector[member.index]).collect();
         self.factor.solve(&mut free);
         self.members.iter().zip(free).for_each(|(member, value)| vector[member.index] = value);
     }
 
-    /// Moves the point to the minimiser of q + P.
-    pub(crate) fn minimise(&mut self, quadratic: &Quadratic, penalties: &Penalties) {
+    fn minimise(&mut self, quadratic: &Quadratic, penalties: &Penalties) {
         let mut idle_rounds = 0;
-        self.update_gradient(quadratic, penalties);
-        for _ in 0..100 + 20 * self.point.len() {
+        self.place.update_gradient(quadratic, penalties);
+        for _ in 0..100 + 20 * self.place.point.len() {
             let before = self.members.clone();
             let is_level = |member: &Member| {
-                self.slope(member).abs() <= self.rounding * penalties.size(member.index)
+                self.slope(member).abs() <= self.place.rounding * penalties.size(member.index)
             };
             let is_stationary = self.members.iter().all(is_level);
             // Parameters enter only at a minimum over the present ones, where some must improve on it.
@@ -125,7 +116,7 @@ impl ActiveSet {
                 self.admit(quadratic.hessian, candidates.into_iter().take(room));
             }
             self.descend();
-            self.update_gradient(quadratic, penalties);
+            self.place.update_gradient(quadratic, penalties);
             idle_rounds = if self.members == before { idle_rounds + 1 } else { 0 };
             if idle_rounds > 4 {
                 return;
@@ -133,44 +124,33 @@ impl ActiveSet {
         }
     }
 
-    /// One more step over the members, from a more accurate `gradient` at the point.
-    pub(crate) fn polish(&mut self, gradient: Vec<f64>) {
-        self.gradient = gradient;
+    fn polish(&mut self, quadratic: &Quadratic, _: &Penalties) {
+        self.place.gradient.copy_from_slice(quadratic.gradient);
         self.descend();
     }
+}
 
-    fn update_gradient(&mut self, quadratic: &Quadratic, penalties: &Penalties) {
-        self.gradient.copy_from_slice(quadratic.gradient);
-        let mut scale = quadratic.gradient_scale;
-        for (index, row) in quadratic.hessian.rows().into_iter().enumerate() {
-            let change = self.point[index] - quadratic.anchor[index];
-            if change != 0.0 {
-                add_scaled(&mut self.gradient, change, row.to_slice().expect("stored row by row"));
-                scale += row[index] * change.abs() / penalties.size(index).max(f64::EPSILON);
-            }
-        }
-        self.rounding = 8.0 * f64::EPSILON * scale;
-    }
-
+impl ActiveSet {
     fn slope(&self, member: &Member) -> f64 {
-        self.gradient[member.index] + member.piece.slope_at(self.point[member.index])
+        self.place.gradient[member.index] + member.piece.slope_at(self.place.point[member.index])
     }
 
     /// The pinned parameters that should move, steepest first.
     fn candidates(&self, penalties: &Penalties) -> Vec<Member> {
-        let mut is_pinned = vec![true; self.point.len()];
+        let mut is_pinned = vec![true; self.place.point.len()];
         self.members.iter().for_each(|member| is_pinned[member.index] = false);
-        let freed = (0..self.point.len()).filter(|&index| is_pinned[index]).filter_map(|index| {
-            Some(Member {
-                index,
-                piece: penalties.way_down(
+        let freed =
+            (0..self.place.point.len()).filter(|&index| is_pinned[index]).filter_map(|index| {
+                Some(Member {
                     index,
-                    self.point[index],
-                    self.gradient[index],
-                    self.rounding,
-                )?,
-            })
-        });
+                    piece: penalties.way_down(
+                        index,
+                        self.place.point[index],
+                        self.place.gradient[index],
+                        self.place.rounding,
+                    )?,
+                })
+            });
         let mut candidates: Vec<Member> = freed.collect();
         candidates.sort_by(|a, b| self.slope(b).abs().total_cmp(&self.slope(a).abs()));
         candidates
@@ -203,17 +183,17 @@ impl ActiveSet {
             let reaches =
                 self.members.iter().zip(&step).enumerate().map(|(position, (member, &change))| {
                     let end = if change > 0.0 { member.piece.upper } else { member.piece.lower };
-                    (position, end, ((end - self.point[member.index]) / change).abs())
+                    (position, end, ((end - self.place.point[member.index]) / change).abs())
                 });
             let blocker =
                 reaches.filter(|&(.., length)| length <= 1.0).min_by(|a, b| a.2.total_cmp(&b.2));
             let length = blocker.map_or(1.0, |(.., length)| length);
             for (Member { index, piece }, change) in self.members.iter().zip(&step) {
-                self.point[*index] =
-                    (self.point[*index] + length * change).clamp(piece.lower, piece.upper);
+                self.place.point[*index] =
+                    (self.place.point[*index] + length * change).clamp(piece.lower, piece.upper);
             }
             let Some((position, end, _)) = blocker else { return };
-            self.point[self.members.remove(position).index] = end;
+            self.place.point[self.members.remove(position).index] = end;
             self.factor.remove(position);
             descent.remove(position);
             descent.iter_mut().for_each(|slope| *slope *= 1.0 - length);

@@ -1,6 +1,7 @@
 //! The direct ridge solver: every λ from one decomposition of the standardised moments.
 
 mod certificate;
+mod leave_one_out;
 mod spectrum;
 
 use std::sync::{Arc, OnceLock};
@@ -11,6 +12,7 @@ use risk_grad::{Affine, Form, Moments, Scaling, Scatter, Shape, Triangle};
 use crate::OptimError;
 use crate::linalg::{second_moments, solve_triangular};
 use crate::problem::Problem;
+pub use leave_one_out::LeaveOneOut;
 pub(crate) use spectrum::Spectrum;
 
 /// The largest condition number that a Gram matrix is trusted with: half the digits are left.

@@ -1,0 +1,62 @@
+//! What came true in each tenth of the rows, beside what was predicted.
+
+use maud::{Markup, html};
+use risk_fit::CalibrationBin;
+
+use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
+use crate::numbers::{Style, grouped, percent};
+
+/// The `bins` with their counts. They hold probabilities if they `are_shares`. Their weights are shown if
+/// they have an `amount_name`.
+pub fn table(
+    bins: &[CalibrationBin],
+    are_shares: bool,
+    amount_name: Option<&str>,
+    explanation: &str,
+) -> Markup {
+    let style = Style::of(bins.iter().flat_map(|bin| [bin.predicted, bin.observed]), 3);
+    let shown = |value: f64| if are_shares { percent(value) } else { style.write(value) };
+    let amounts = Style::of_counts(bins.iter().map(|bin| bin.weight));
+    html! { figure {
+        figcaption { b { "Calibration, with counts" } span { (explanation) } }
+        div.scroll { table.weights {
+            thead { tr { th { "group" } th { "rows" } @if let Some(name) = amount_name { th { (name) } } th { "predicted" } th { "actual" } } }
+            tbody { @for (position, bin) in (1..).zip(bins) { tr {
+                th { (position) }
+                td { (grouped(bin.rows)) }
+                @if amount_name.is_some() { td { (amounts.write(bin.weight)) } }
+                td { (shown(bin.predicted)) }
+                td { (shown(bin.observed)) }
+            } } }
+        } }
+    } }
+}
+
+/// Probabilities against the shares that came true.
+pub fn chart(bins: &[CalibrationBin]) -> Markup {
+    let most = bins.iter().fold(0.0, |most, bin| bin.predicted.max(bin.observed).max(most));
+    let mut chart =
+        Chart::new(Axis::Linear("predicted probability"), Axis::Linear("share that came true"));
+    chart.add(Shape::Line(vec![(0.0, 0.0), (most, most)]), GREY, "");
+    chart.add(
+        Shape::Dots(bins.iter().map(|bin| (bin.predicted, bin.observed)).collect()),
+        COLOURS[0],
+        "",
+    );
+    chart.figure(
+        "Calibration",
+        "Each dot is a tenth of the rows. Honest probabilities lie on the line.",
+    )
+}
+
+/// The mean outcome from the lowest predictions to the highest, in this `unit`.
+pub fn lift(bins: &[CalibrationBin], unit: &str) -> Markup {
+    let line = |height: fn(&CalibrationBin) -> f64| {
+        (1..).map(f64::from).zip(bins.iter().map(height)).collect::<Vec<_>>()
+    };
+    let mut chart =
+        Chart::new(Axis::Linear("group, from the lowest predictions"), Axis::Linear(unit));
+    chart.add(Shape::Line(line(|bin| bin.predicted)), COLOURS[1], "predicted");
+    chart.add(Shape::Dots(line(|bin| bin.observed)), COLOURS[0], "actual");
+    chart.figure("Lift", "Each group is a tenth of the rows. A steep rise tells them apart, and dots near the line are predicted well.")
+}

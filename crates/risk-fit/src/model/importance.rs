@@ -1,0 +1,157 @@
+//! Columns, ranked by how far each moves the scores.
+
+use ndarray::{Array1, Array2, Axis, s};
+use risk_data::{Basis, Dataset, LearntColumn, Term};
+
+use super::effects::Survey;
+use super::{Effect, Model};
+use crate::FitError;
+
+/// How a column acts on the scores.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// In proportion to a number.
+    Line,
+    /// Along a spline.
+    Curve,
+    /// By a weight for each level.
+    Levels,
+    /// Together with another column.
+    Interaction,
+    /// By a weight for each word.
+    Words,
+}
+
+impl Form {
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Line => "line",
+            Self::Curve => "curve",
+            Self::Levels => "levels",
+            Self::Interaction => "interaction",
+            Self::Words => "words",
+        }
+    }
+}
+
+/// How far one column, or one pair, moves the scores.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Importance {
+    /// The column, or `A × B`.
+    pub name: String,
+    /// How it acts.
+    pub form: Form,
+    /// For each output, the standard deviation over the rows of what it adds.
+    pub spreads: Array1<f64>,
+}
+
+impl Importance {
+    /// The largest of its spreads.
+    pub fn size(&self) -> f64 {
+        self.spreads.fold(0.0, |most, &spread| spread.max(most))
+    }
+}
+
+impl Model {
+    /// Each column and pair that moves the scores, the strongest first. A sparse feature's standardised
+    /// weight speaks for it. Only curves, products and words need the rows of `dataset`.
+    ///
+    /// # Errors
+    /// If the dataset has other columns than the model.
+    pub fn importances(&self, dataset: &Dataset) -> Result<Vec<Importance>, FitError> {
+        let mut all: Vec<Importance> = if self.encoding().terms.is_empty() {
+            let own =
+                |(column, spreads): (usize, Array1<f64>)| self.importance(column, None, spreads);
+            self.plain_spreads().into_iter().enumerate().map(own).collect()
+        } else {
+            let survey = Survey::of(self, dataset)?;
+            survey
+                .effects()
+                .iter()
+                .map(|effect| self.importance_of(effect))
+                .chain(self.words(&survey))
+                .collect()
+        };
+        all.retain(|importance| importance.size() > 0.0);
+        all.sort_by(|a, b| b.size().total_cmp(&a.size()));
+        Ok(all)
+    }
+
+    /// The name, form and size of one of its `effect`s.
+    pub fn importance_of(&self, effect: &Effect) -> Importance {
+        self.importance(
+            effect.first.column,
+            effect.second.as_ref().map(|grid| grid.column),
+            effect.spreads.clone(),
+        )
+    }
+
+    fn importance(&self, first: usize, second: Option<usize>, spreads: Array1<f64>) -> Importance {
+        let columns = &self.encoding().columns;
+        let name = columns[first].name();
+        let is_curve = |axis: &risk_data::Axis| {
+            axis.column == name && matches!(axis.basis, Basis::Spline { .. })
+        };
+        let form = match columns[first] {
+            _ if second.is_some() => Form::Interaction,
+            LearntColumn::Text { .. } => Form::Levels,
+            _ if self.encoding().terms.terms.iter().flat_map(Term::axes).any(is_curve) => {
+                Form::Curve
+            }
+            _ => Form::Line,
+        };
+        let name = second.map_or_else(
+            || name.to_owned(),
+            |second| format!("{name} × {}", columns[second].name()),
+        );
+        Importance { name, form, spreads }
+    }
+
+    /// The spread over the training rows of what each column's own features add to each score.
+    pub(super) fn plain_spreads(&self) -> Vec<Array1<f64>> {
+        let mut first = 0;
+        let spreads = self.encoding().columns.iter().zip(self.mean_effects.columns()).map(
+            |(column, mean_effects)| {
+                let means: Array1<f64> = column.means().collect();
+                let (weights, scale) =
+                    (self.weights.slice(s![.., first..first + means.len()]), self.scales[first]);
+                first += means.len();
+                if let LearntColumn::Text { .. } = column {
+                    return (&weights - &mean_effects.insert_axis(Axis(1)))
+                        .pow2()
+                        .dot(&means)
+                        .sqrt();
+                }
+                // A flag and its number are uncorrelated, since the mean fills the holes.
+                let mut variances = &means * (1.0 - &means);
+                variances[0] = (scale.powi(2)
+                    - if self.settings.bias { 0.0 } else { means[0].powi(2) })
+                .max(0.0);
+                weights.pow2().dot(&variances).sqrt()
+            },
+        );
+        spreads.collect()
+    }
+
+    /// The importance of each column of words, over the rows of `survey`.
+    fn words(&self, survey: &Survey) -> Vec<Importance> {
+        let mut first = self.term_features().end;
+        let columns = self.encoding().terms.words.iter().map(|column| {
+            let own = first..first + column.words.len();
+            first = own.end;
+            let mut scores = Array2::zeros((survey.words.len(), self.bias.len()));
+            for (words, mut scores) in survey.words.iter().zip(scores.outer_iter_mut()) {
+                for &(feature, value) in words.iter().filter(|(feature, _)| own.contains(feature)) {
+                    scores.scaled_add(value, &self.weights.column(feature));
+                }
+            }
+            Importance {
+                name: column.name.clone(),
+                form: Form::Words,
+                spreads: scores.std_axis(Axis(0), 0.0),
+            }
+        });
+        columns.collect()
+    }
+}

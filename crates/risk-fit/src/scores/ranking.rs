@@ -1,0 +1,130 @@
+//! Rows in the order of their predictions, in bounded memory.
+
+/// Rows are compared with their predictions in this many groups of about equal weight.
+const BINS: usize = 10;
+
+/// Rows that were given about the same prediction.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct CalibrationBin {
+    /// Their mean prediction: a probability, a value, or a value for each unit of exposure.
+    pub predicted: f64,
+    /// The same mean of what came true.
+    pub observed: f64,
+    /// Their total weight, times their exposure if they have one.
+    pub weight: f64,
+    /// How many they are.
+    pub rows: usize,
+}
+
+/// The rows that were given one prediction.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Rank {
+    pub(super) predicted: f64,
+    pub(super) weight: f64,
+    /// The weighted sum of what came true: for a class, the weight of its rows.
+    pub(super) outcome: f64,
+    rows: usize,
+}
+
+impl Rank {
+    fn absorb(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.predicted += (other.predicted - self.predicted) * (other.weight / self.weight);
+        self.outcome += other.outcome;
+        self.rows += other.rows;
+    }
+
+    /// The same rows, for the other of two classes.
+    pub(super) fn opposite(self) -> Self {
+        Self { predicted: 1.0 - self.predicted, outcome: self.weight - self.outcome, ..self }
+    }
+}
+
+/// Exact up to `capacity` distinct predictions. Past that, neighbours count as ties.
+#[derive(Debug, Clone)]
+pub(crate) struct Ranking {
+    capacity: usize,
+    ranks: Vec<Rank>,
+}
+
+impl Ranking {
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self { capacity, ranks: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, predicted: f64, actual: f64, weight: f64) {
+        self.push(Rank { predicted, weight, outcome: weight * actual, rows: 1 });
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        other.ranks.into_iter().for_each(|rank| self.push(rank));
+    }
+
+    /// The ranks, highest first.
+    pub(super) fn finish(mut self) -> Vec<Rank> {
+        self.merge_neighbours(0.0);
+        self.ranks
+    }
+
+    fn push(&mut self, rank: Rank) {
+        if self.ranks.len() == self.capacity {
+            self.merge_neighbours(0.0);
+            if 2 * self.ranks.len() > self.capacity {
+                // Any two neighbours that are left weigh more than this, so half the room is freed.
+                let total: f64 = self.ranks.iter().map(|rank| rank.weight).sum();
+                self.merge_neighbours(4.0 * total / self.capacity as f64);
+            }
+        }
+        self.ranks.push(rank);
+    }
+
+    /// Sorts the ranks, and joins those that are tied or together weigh at most `weight`.
+    fn merge_neighbours(&mut self, weight: f64) {
+        self.ranks.sort_unstable_by(|a, b| b.predicted.total_cmp(&a.predicted));
+        self.ranks.dedup_by(|next, kept| {
+            let joins = next.predicted == kept.predicted || kept.weight + next.weight <= weight;
+            if joins {
+                kept.absorb(*next);
+            }
+            joins
+        });
+    }
+}
+
+/// Tenths of `ranks`, lowest first. Ties stay together, so there may be fewer.
+pub(super) fn calibration(ranks: &[Rank]) -> Vec<CalibrationBin> {
+    let total: f64 = ranks.iter().map(|rank| rank.weight).sum();
+    let mut bins: [Option<Rank>; BINS] = [None; BINS];
+    let mut passed = 0.0;
+    for &rank in ranks.iter().rev() {
+        let position = ((passed + 0.5 * rank.weight) / total * BINS as f64) as usize;
+        match &mut bins[position.min(BINS - 1)] {
+            Some(bin) => bin.absorb(rank),
+            empty => *empty = Some(rank),
+        }
+        passed += rank.weight;
+    }
+    let finished = |Rank { predicted, weight, outcome, rows }| CalibrationBin {
+        predicted,
+        observed: outcome / weight,
+        weight,
+        rows,
+    };
+    bins.into_iter().flatten().map(finished).collect()
+}
+
+#[test]
+fn a_ranking_that_is_full_stays_close_to_the_exact_area() {
+    let area = |capacity: usize| {
+        let mut ranking = Ranking::new(capacity);
+        for row in 0..200_000 {
+            let [probability, draw] =
+                [0.618_033_988_75, 0.414_213_562_37].map(|step| (f64::from(row) * step).fract());
+            ranking.add(probability, f64::from(draw <= probability), 1.0);
+        }
+        super::RocCurve::of(0, &ranking.finish()).unwrap().area
+    };
+    // With uniform probabilities that are calibrated, the area is 5/6.
+    assert!((area(1 << 18) - 5.0 / 6.0).abs() < 1e-3);
+    assert!((area(1 << 14) - area(1 << 18)).abs() < 1e-5);
+}

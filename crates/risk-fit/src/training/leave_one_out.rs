@@ -1,0 +1,72 @@
+//! Validation in which every row is a fold of its own, from one pass.
+
+use risk_grad::Portion;
+use risk_grad::statistics::Statistic;
+use risk_optim::{LeaveOneOut, OptimError};
+
+use super::{FoldResult, Learner, Training, Trial};
+use crate::FitError;
+use crate::scores::Means;
+
+impl<'a> Training<'a> {
+    /// Tries `lambdas`, largest first, as if all the rows were one fold. Standard errors are across the rows.
+    pub(crate) fn leave_one_out(
+        &self,
+        whole: &mut Learner<'a>,
+        lambdas: &[f64],
+    ) -> Result<FoldResult, FitError> {
+        let nonzero_weights = whole.path.scaling().varying() * self.view.shape().outputs;
+        let mut trials = Vec::new();
+        let mut weight = 0.0;
+        let with_bias_only = [&[f64::INFINITY], lambdas].concat();
+        for run in with_bias_only.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
+            let fits = whole.path.leave_one_out(run)?;
+            let rows = fits.rows().clone();
+            let [fitted, left_out] = self.run(rows.reduce(Errors { fits, lambdas: run.len() }))?;
+            weight = fitted.weight();
+            trials.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
+                |(fitted, validation_error)| Trial {
+                    train_error: fitted.value,
+                    validation_error,
+                    nonzero_weights,
+                },
+            ));
+        }
+        let bias_only = trials.remove(0).validation_error;
+        let undefined = OptimError::Inapplicable {
+            setting: "leave-one-out",
+            method: "a row that alone decides a weight",
+        };
+        let defined = |trial: Trial| {
+            Some(trial)
+                .filter(|trial| trial.validation_error.value.is_finite())
+                .ok_or(undefined.clone())
+        };
+        Ok(FoldResult { weight, trials: trials.into_iter().map(defined).collect(), bias_only })
+    }
+}
+
+/// The mean squared error at each λ: as fitted, and with each row left out.
+struct Errors<'a> {
+    fits: LeaveOneOut<'a>,
+    lambdas: usize,
+}
+
+impl Statistic for Errors<'_> {
+    type Partial = [Means; 2];
+
+    fn empty(&self) -> Self::Partial {
+        [(); 2].map(|()| Means::new(self.lambdas, false))
+    }
+
+    fn add(&self, means: &mut Self::Partial, rows: &Portion) {
+        self.fits.for_each_row(rows, |weight, fitted, left_out| {
+            means[0].add(weight, 0, fitted);
+            means[1].add(weight, 0, left_out);
+        });
+    }
+
+    fn merge(&self, means: &mut Self::Partial, later: Self::Partial) {
+        means.iter_mut().zip(later).for_each(|(means, later)| means.merge(later));
+    }
+}

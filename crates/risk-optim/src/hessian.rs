@@ -1,0 +1,113 @@
+//! The Hessian of the mean loss, as a matrix in the standardised parameters.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use risk_grad::statistics::FullHessian;
+use risk_grad::vector::add_scaled;
+use risk_grad::{Affine, GradError, Scaling};
+
+use crate::problem::Problem;
+
+/// A share of curvature that stops rounding from driving steps along a flat direction, and holds no real step back.
+const SLIGHT_CURVATURE: f64 = 1e-5;
+
+impl Problem<'_> {
+    /// In all the parameters, at `theta`.
+    ///
+    /// A loss that ignores shifts is given curvature along them: in the bias, and in the weights
+    /// too if `is_ridge`, where the optimum has none of them either. Under another penalty the weights
+    /// get a little.
+    pub(crate) async fn hessian(
+        &self,
+        theta: &Affine,
+        is_ridge: bool,
+    ) -> Result<Array2<f64>, GradError> {
+        let (outputs, features) = (theta.outputs(), theta.features());
+        let statistic = FullHessian::new(Arc::clone(&self.loss), self.scaling.to_view(theta));
+        let mut hessian = self.assembled(self.view.reduce(statistic).await?, &self.scaling);
+        if self.loss.is_shift_invariant() {
+            let diagonal = hessian.diag().to_owned();
+            for j in 0..features + usize::from(self.bias) {
+                let place = |output: usize| place(outputs, features, output, j);
+                let share = if is_ridge || j == features { 1.0 } else { SLIGHT_CURVATURE };
+                let shift = share * (0..outputs).map(|k| diagonal[place(k)]).sum::<f64>()
+                    / (outputs * outputs) as f64;
+                ndarray::indices((outputs, outputs))
+                    .into_iter()
+                    .for_each(|(k, l)| hessian[[place(k), place(l)]] += shift);
+            }
+        }
+        Ok(hessian)
+    }
+
+    /// In the weights of these `features`, in rising order, and the bias.
+    pub(crate) async fn hessian_within(
+        &self,
+        theta: &Affine,
+        features: &[usize],
+    ) -> Result<Array2<f64>, GradError> {
+        let model = self.scaling.to_stored(self.scaling.to_raw(theta));
+        let (statistic, scaling) = FullHessian::new(Arc::clone(&self.loss), model).within(
+            self.stored.shape(),
+            &self.scaling,
+            features,
+        );
+        Ok(self.assembled(self.stored.reduce(statistic).await?, &scaling))
+    }
+
+    /// From the `blocks` of a [`FullHessian`], whose features `scaling` standardises.
+    fn assembled(&self, blocks: Vec<Vec<f64>>, scaling: &Scaling) -> Array2<f64> {
+        let (outputs, features) = (self.outputs(), scaling.scales.len());
+        let place = |output: usize, j: usize| place(outputs, features, output, j);
+        let width = features + usize::from(self.bias);
+        let share = self.weight.recip();
+        let mut hessian = Array2::zeros((outputs * width, outputs * width));
+        for ((k, l), block) in FullHessian::pairs(outputs).zip(blocks) {
+            let block = standardised_block(block, scaling);
+            for (i, sums) in block.chunks_exact(features + 1).take(width).enumerate() {
+                for (own, other) in [(k, l), (l, k)].into_iter().take(1 + usize::from(k != l)) {
+                    let row =
+                        hessian.row_mut(place(own, i)).into_slice().expect("stored row by row");
+                    add_scaled(&mut row[other * features..][..features], share, sums);
+                    if self.bias {
+                        row[place(other, features)] = share * sums[features];
+                    }
+                }
+            }
+        }
+        hessian
+    }
+}
+
+/// The parameter of `output` for feature `j`, or past the features, for its bias.
+fn place(outputs: usize, features: usize, output: usize, j: usize) -> usize {
+    if j < features { output * features + j } else { outputs * features + output }
+}
+
+/// TᵀBT, for the lower triangle of B and the map T from θ to the view's weights and bias.
+fn standardised_block(mut block: Vec<f64>, scaling: &Scaling) -> Vec<f64> {
+    let features = scaling.scales.len();
+    let size = features + 1;
+    for is_symmetric in [true, false] {
+        // Tile by tile, so that the columns stay in the cache.
+        for (top, left) in
+            (0..size).step_by(32).flat_map(|top| (0..=top).step_by(32).map(move |left| (top, left)))
+        {
+            for i in top..size.min(top + 32) {
+                for j in left..i.min(left + 32) {
+                    if is_symmetric {
+                        block[j * size + i] = block[i * size + j]
+                    } else {
+                        block.swap(j * size + i, i * size + j)
+                    }
+                }
+            }
+        }
+        for row in block.chunks_exact_mut(size) {
+            let (weights, bias) = row.split_at_mut(features);
+            scaling.pull_back(weights, bias[0]);
+        }
+    }
+    block
+}
