@@ -1,6 +1,6 @@
-//! Fits against scikit-learn and glmnet, at the λ that docs/coming-from.md converts to.
+//! Fits against scikit-learn, glmnet, glum, adelie and SciPy, at the λ that docs/coming-from.md converts to.
 //!
-//! `tests/reference/make.py` makes the values again.
+//! `make.py` and `make_glm.py` in `tests/reference` make the values again.
 
 use ndarray::{Array1, Array2};
 use risk_data::{ColumnRoles, Dataset, Input, ReadOptions};
@@ -11,17 +11,19 @@ use crate::support::{in_workspace, largest};
 
 #[test]
 fn fits_match_the_peers() {
-    let cases: Vec<Value> = serde_json::from_slice(
-        &std::fs::read(in_workspace("tests/reference/values.json")).unwrap(),
-    )
-    .unwrap();
-    assert!(cases.len() >= 14);
+    let cases = ["values", "glm"].into_iter().flat_map(|name| {
+        let file = std::fs::read(in_workspace(&format!("tests/reference/{name}.json"))).unwrap();
+        serde_json::from_slice::<Vec<Value>>(&file).unwrap()
+    });
+    let cases: Vec<Value> = cases.collect();
+    assert!(cases.len() >= 26);
     for case in cases {
         let (text, number) =
             (|key: &str| case[key].as_str().unwrap(), |key: &str| case[key].as_f64().unwrap());
         let roles = ColumnRoles {
             features: from_value(case["features"].clone()).unwrap(),
             row_weights: from_value(case["row_weights"].clone()).unwrap(),
+            offset: from_value(case["offset"].clone()).unwrap(),
             ..ColumnRoles::target(text("target"))
         };
         let (dataset, _) = Dataset::read(
@@ -30,10 +32,19 @@ fn fits_match_the_peers() {
             &ReadOptions::default(),
         )
         .unwrap();
+        let dataset =
+            dataset.with_weight_rules(from_value(case["rules"].clone()).unwrap_or_default());
         let loss = risk_fit::LossKind::named(text("loss")).unwrap();
         let [bias, standardize] = ["bias", "standardize"].map(|key| case[key] != false);
-        let estimator =
-            Estimator { l1_ratio: number("l1_ratio"), bias, standardize, ..Estimator::new(loss) };
+        let estimator = Estimator {
+            l1_ratio: number("l1_ratio"),
+            l1_by: from_value(case["l1_by"].clone()).unwrap_or_default(),
+            huber_delta: case["huber_delta"].as_f64(),
+            tweedie_power: case["tweedie_power"].as_f64(),
+            bias,
+            standardize,
+            ..Estimator::new(loss)
+        };
         let model = estimator.fit(&dataset, number("lambda")).unwrap().model;
 
         let expected: Array1<f64> = from_value::<Vec<f64>>(case["weights"].clone()).unwrap().into();

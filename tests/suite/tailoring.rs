@@ -183,50 +183,29 @@ fn assert_optimal(model: &Model, dataset: &Dataset, case: &str) {
 #[test]
 fn the_optimality_conditions_hold() {
     let mut seeds = 0..;
-    let mut failures = Vec::new();
     for &loss in LOSSES {
         for (rules, (l1_ratio, l1_by)) in every_rule()
             .into_iter()
             .flat_map(|rules| PENALTIES.map(|penalty| (rules.clone(), penalty)))
         {
-            for _ in 0..std::env::var("REPEAT").map_or(1, |r| r.parse().unwrap()) {
-                let seed: u64 = seeds.next().unwrap();
-                let mut random = random(seed);
-                let shape = SHAPES[random.random_range(0..SHAPES.len())];
-                let dataset = made(seed, shape, loss).with_weight_rules(rules.clone());
-                dataset.set_streamed(seed % 4 == 1).unwrap();
-                let estimator = Estimator {
-                    bias: seed % 7 != 1,
-                    standardize: seed % 11 != 2,
-                    ..estimator(loss, l1_ratio, l1_by)
-                };
-                let lambda = 10_f64.powf(random.random_range(-3.3..-0.8));
-                let case = format!(
-                    "{loss:?}, {l1_ratio} by {l1_by:?}, {shape:?}, seed {seed}, λ {lambda}, {rules:?}"
-                );
-                let start = std::time::Instant::now();
-                match estimator.fit(&dataset, lambda) {
-                    Ok(fitted) => {
-                        if start.elapsed().as_secs_f64() > 1.0 {
-                            println!("SLOW {:?} {case}", start.elapsed());
-                        }
-                        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                            assert_optimal(&fitted.model, &dataset, &case)
-                        }))
-                        .is_err()
-                        {
-                            failures.push(case)
-                        }
-                    }
-                    Err(error) => {
-                        println!("FAIL {:?} {case}: {error}", start.elapsed());
-                        failures.push(case)
-                    }
-                }
-            }
+            let seed: u64 = seeds.next().unwrap();
+            let mut random = random(seed);
+            let shape = SHAPES[random.random_range(0..SHAPES.len())];
+            let dataset = made(seed, shape, loss).with_weight_rules(rules.clone());
+            dataset.set_streamed(seed % 4 == 1).unwrap();
+            let estimator = Estimator {
+                bias: seed % 7 != 1,
+                standardize: seed % 11 != 2,
+                ..estimator(loss, l1_ratio, l1_by)
+            };
+            let lambda = 10_f64.powf(random.random_range(-3.3..-0.8));
+            let case = format!(
+                "{loss:?}, {l1_ratio} by {l1_by:?}, {shape:?}, seed {seed}, λ {lambda}, {rules:?}"
+            );
+            let model = estimator.fit(&dataset, lambda).expect(&case).model;
+            assert_optimal(&model, &dataset, &case);
         }
     }
-    assert!(failures.is_empty(), "{}", failures.len());
 }
 
 #[test]
@@ -416,7 +395,9 @@ fn free_features_that_separate_are_refused() {
     }
     let held =
         |upper| rules(&[("x", 0.0)], &[("x", Some(0.0), upper), ("kind", Some(-1.0), Some(1.0))]);
-    assert!(matches!(fit(held(None), 0.0), Err(FitError::Optim(OptimError::Separable))));
+    assert!(matches!(fit(held(None), 0.0), Err(FitError::Optim(OptimError::FreeFeaturesSeparate))));
+    let rising = WeightRules { non_negative: true, ..WeightRules::default() };
+    assert!(matches!(fit(rising, 0.0), Err(FitError::Optim(OptimError::Separable))));
     assert_eq!(fit(held(Some(0.5)), 0.1).unwrap().model.weights()[[0, 0]], 0.5);
 }
 

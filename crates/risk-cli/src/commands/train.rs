@@ -258,10 +258,7 @@ impl<'a> Job<'a> {
         if let Some(run) = run.filter(|_| with_trace) {
             page.step_limit(run).trace(run).blank();
         }
-        if explanation.importances.len() > 1 || !model.term_features().is_empty() {
-            page.importances(explanation, results.all_weights).blank();
-        }
-        page.weights(explanation, results.all_weights).blank();
+        page.explanation(explanation, results.all_weights).blank();
         if let Some((descent, run)) = self.estimator.descent.zip(run) {
             page.paragraph(&words::descent(descent.method, run));
         }

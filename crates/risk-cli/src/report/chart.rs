@@ -72,7 +72,15 @@ impl Axis<'_> {
         // Enough digits to tell neighbours apart, and none that are only rounding.
         let span = range.end - range.start;
         let digits = (place.abs() / span).log10().ceil().max(0.0) as usize + 2;
-        compact(if place.abs() < 1e-9 * span { 0.0 } else { place }, digits.min(15))
+        let place = if place.abs() < 1e-9 * span { 0.0 } else { place };
+        // Large numbers share one unit along the axis.
+        let (unit, mark) = match range.start.abs().max(range.end.abs()) {
+            _ if place == 0.0 => (1.0, ""),
+            3e4..3e6 => (1e3, "k"),
+            3e6..3e9 => (1e6, "M"),
+            _ => (1.0, ""),
+        };
+        compact(place / unit, digits.min(15)) + mark
     }
 }
 

@@ -304,7 +304,12 @@ pub fn label(model: &Model, grid: &Grid, cell: Coded) -> String {
                 .fold(f64::INFINITY, f64::min);
             let digits = (number.abs() / step).log10().ceil().clamp(3.0, 12.0);
             let rounded = significant(number, digits as usize);
-            rounded.parse().ok().filter(|&whole| whole >= 10_000).map_or(rounded, grouped)
+            // A year has no comma.
+            rounded
+                .parse()
+                .ok()
+                .filter(|&whole| whole >= 1_000 && !(1_800..2_200).contains(&whole))
+                .map_or(rounded, grouped)
         }
         (Coded::Missing | Coded::Unseen, _) => "(missing)".to_owned(),
     }

@@ -47,7 +47,7 @@ fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup
         .then(|| format!(" {} evenly spaced rows are drawn.", grouped(sample.len())));
     let amount = words::amount_name(model);
     let (unit, per) = if amount == Some("exposure") {
-        ("mean for each exposure", ", for each unit of exposure")
+        ("mean per unit of exposure", ", for each unit of exposure")
     } else {
         ("mean", "")
     };

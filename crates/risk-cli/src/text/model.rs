@@ -1,5 +1,7 @@
 //! A model's weights, and the descent that found them.
 
+use std::collections::HashMap;
+
 use risk_fit::Importance;
 use risk_optim::DescentRun;
 
@@ -17,9 +19,33 @@ const BAR: f64 = 20.0;
 /// A longer trace is thinned to about this many rows.
 const TRACE_ROWS: usize = 200;
 
+fn bar(share: f64) -> String {
+    format!("{:1$}", "█".repeat((BAR * share).round() as usize), BAR as usize)
+}
+
 impl Page {
+    /// What drives a model, and its weights: in one table if each column has just one weight.
+    pub fn explanation(&mut self, explanation: Explanation, shows_all: bool) -> &mut Self {
+        let Explanation { model, importances, .. } = explanation;
+        let has_one_weight_each = model.weights().len() == model.encoding().columns.len()
+            && model.term_features().is_empty();
+        let Listing { header, mut rows, remarks } =
+            explanation.listing((!shows_all).then_some(LISTED_FEATURES));
+        if has_one_weight_each && importances.len() > 1 {
+            let sizes: HashMap<&str, f64> =
+                importances.iter().map(|own| (&*own.name, own.size())).collect();
+            for row in &mut rows {
+                row.extend(sizes.get(&*row[0]).map(|&size| bar(size / importances[0].size())));
+            }
+        } else if importances.len() > 1 || !model.term_features().is_empty() {
+            self.importances(explanation, shows_all).blank();
+        }
+        self.table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows);
+        if remarks.is_empty() { self } else { self.paragraph(&remarks.join(" ")) }
+    }
+
     /// How far each column and pair moves the score.
-    pub fn importances(
+    fn importances(
         &mut self,
         Explanation { model, importances, .. }: Explanation,
         shows_all: bool,
@@ -38,11 +64,7 @@ impl Page {
                 .position(|&spread| spread == size)
                 .filter(|_| outputs.len() > 1);
             cells.extend(output.map(|output| outputs[output].clone()));
-            cells.push(format!(
-                "{:1$}",
-                "█".repeat((BAR * size / shown[0].size()).round() as usize),
-                BAR as usize
-            ));
+            cells.push(bar(size / shown[0].size()));
             cells
         };
         let header = ["column", "form", "spread", "most for"];
@@ -55,13 +77,6 @@ impl Page {
             words::score_name(model),
             more.unwrap_or_default()
         ))
-    }
-
-    pub fn weights(&mut self, explanation: Explanation, shows_all: bool) -> &mut Self {
-        let Listing { header, rows, remarks } =
-            explanation.listing((!shows_all).then_some(LISTED_FEATURES));
-        self.table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows);
-        if remarks.is_empty() { self } else { self.paragraph(&remarks.join(" ")) }
     }
 
     pub fn trace(&mut self, run: &DescentRun) -> &mut Self {

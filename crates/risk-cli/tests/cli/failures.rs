@@ -62,6 +62,14 @@ fn a_flag_that_cannot_apply_exits_2() {
         "--weight-decay 0.1 --solver adam",
         "--l1-ratio 1 --solver sgd",
         "--folds 3",
+        "--tweedie-power 1.5",
+        "--tweedie-power 2 --loss tweedie",
+        "--exposure age",
+        "--l1-by column",
+        "--threshold f1",
+        "--bounds age=2:1",
+        "--penalty-factor age=-1",
+        "--non-negative --solver gd",
     ] {
         let flag = flags.split(' ').next().unwrap();
         sandbox.refuses(

@@ -4,6 +4,7 @@ mod commands;
 mod failures;
 mod formats;
 mod manual;
+mod pricing;
 mod report;
 mod safety;
 mod sandbox;

@@ -29,8 +29,13 @@ fn check(page: &str) -> usize {
 
 #[test]
 fn the_manual_is_true() {
-    for page in ["README.md", "docs/commands.md", "docs/step-sizes.md", "crates/risk-cli/README.md"]
-    {
+    for page in [
+        "README.md",
+        "docs/commands.md",
+        "docs/models.md",
+        "docs/step-sizes.md",
+        "crates/risk-cli/README.md",
+    ] {
         assert!(check(page) > 0, "{page}");
     }
 }

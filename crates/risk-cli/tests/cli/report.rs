@@ -28,20 +28,29 @@ fn a_browser_finds_the_charts_and_shows_names_as_text() {
     sandbox.write("inspect.html", include_str!("inspect.html"));
     sandbox.write("tagged.csv", sandbox.read("data/penguins.csv").replace("bill_length_mm", TAG));
     sandbox.output("risk generate --rows 60 --features 3000 --output wide.csv");
-    let (sweep, regression) =
-        (["Validation curve", "Weight paths"], ["Predicted against actual", "Residuals"]);
-    for (command, charts, name) in [
-        ("sweep tagged.csv --target body_mass_g", [sweep, regression], TAG),
+    let sweep: &[&str] = &["Validation curve", "Weight paths"];
+    let regression: &[&str] = &["Lift", "Predicted against actual", "Residuals"];
+    let classes: &[&str] = &["Lift", "Precision and recall", "ROC", "Calibration"];
+    for (command, first, last, name) in [
+        ("sweep tagged.csv --target body_mass_g", regression, sweep, TAG),
         (
             "sweep tagged.csv --target body_mass_g --smooth year --interact year:sex,sex:species,bill_depth_mm:flipper_length_mm",
-            [sweep, regression],
+            regression,
+            sweep,
             TAG,
         ),
-        ("sweep tagged.csv --target species", [sweep, ["ROC", "Calibration"]], TAG),
-        ("sweep wide.csv --target y --l1-ratio 1", [sweep, regression], "x1"),
+        ("sweep tagged.csv --target species", classes, sweep, TAG),
+        ("sweep wide.csv --target y --l1-ratio 1", regression, sweep, "x1"),
+        (
+            "sweep data/claims.csv --target claims --ignore cost,severity --loss poisson --exposure years",
+            &["Lift"],
+            sweep,
+            "age",
+        ),
         (
             "fit tagged.csv --target year --lambda 0.1 --solver gd",
-            [regression, ["Trace against its bound", "Objective"]],
+            regression,
+            &["Trace against its bound", "Objective"],
             TAG,
         ),
     ] {
@@ -54,10 +63,11 @@ fn a_browser_finds_the_charts_and_shows_names_as_text() {
         let findings = dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0;
         for found in serde_json::from_str::<[Value; 2]>(findings).unwrap() {
             assert_eq!((&found["faults"], &found["foreign"]), (&json!([]), &json!(0)), "{command}");
-            // The effects come first, each under its column's name.
+            // The effects come between, each under its column's name.
             let titles = found["charts"].as_array().unwrap();
-            let (effects, others) = titles.split_at(titles.len() - 4);
-            assert_eq!(json!(others), json!(charts.concat()), "{command}");
+            let (before, rest) = titles.split_at(first.len());
+            let (effects, after) = rest.split_at(rest.len() - last.len());
+            assert_eq!(json!([before, after]), json!([first, last]), "{command}");
             assert!(effects.contains(&json!(name)), "{command}: {effects:?}");
             assert!(found["text"].as_str().unwrap().contains(name), "{command}");
         }

@@ -24,7 +24,7 @@ impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
         fs::create_dir(sandbox.path("data")).unwrap();
-        for name in ["data/diabetes.csv", "data/penguins.csv"] {
+        for name in ["data/claims.csv", "data/diabetes.csv", "data/penguins.csv"] {
             fs::copy(in_workspace(name), sandbox.path(name)).unwrap();
         }
         sandbox

@@ -1,4 +1,5 @@
-use super::{Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+
+use super::{Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -41,24 +42,56 @@ impl Tweedie {
         (exp(a * z), if y > 0.0 { y * exp(-b * z) } else { 0.0 })
     }
 
-    /// The score at which the slope is `u`, for y > 0.
+    /// Newton's step from `z` towards the score at which the slope is `u`, for y > 0.
     ///
     /// With the two sides of e^(az) = u + y·e^(−bz) arranged to be positive, the difference of their
-    /// logarithms rises with z and bends one way only, so Newton's method converges from anywhere.
-    fn score_with_slope(&self, u: f64, y: f64) -> f64 {
+    /// logarithms rises with z and bends one way only, so the steps converge from anywhere.
+    #[inline(always)]
+    fn step_to_slope(&self, z: f64, u: f64, y: f64) -> f64 {
         let (a, b) = self.exponents();
-        let mut z = ln(y);
+        let (rising, falling) = self.terms(z, y);
+        let (left, right) = (rising + (-u).max(0.0), falling + u.max(0.0));
+        ln(right / left) / (a * rising / left + b * falling / right)
+    }
+
+    /// Replaces each slope u of `duals` by ℓ*(u), for `targets` above zero. The rows take their
+    /// steps together, so that they fill vectors.
+    #[inline(always)]
+    fn conjugate_positives(&self, duals: &mut [f64], targets: &[f64]) {
+        let (a, b) = self.exponents();
+        let mut scores = targets.to_vec();
+        for score in &mut scores { *score = ln(*score); }
         for _ in 0..MOST_STEPS {
-            let (rising, falling) = self.terms(z, y);
-            let (left, right) = (rising + (-u).max(0.0), falling + u.max(0.0));
-            let step = ln(right / left) / (a * rising / left + b * falling / right);
-            z += step;
-            // The next step would be about the square of this, and the conjugate errs by the square of that.
-            if step.abs() < 1e-5 {
-                break;
+            let mut unsettled = 0;
+            for ((z, &u), &y) in scores.iter_mut().zip(&*duals).zip(targets) {
+                let step = self.step_to_slope(*z, u, y);
+                *z += step;
+                // The next step would be about the square of this, and the conjugate errs by the square of that.
+                unsettled += usize::from(step.abs() >= 1e-5);
             }
+            if unsettled == 0 { break; }
         }
-        z
+        for ((u, &z), &y) in duals.iter_mut().zip(&scores).zip(targets) {
+            let (rising, falling) = self.terms(z, y);
+            let value = *u * z - rising / a - falling / b;
+            *u = if value.is_nan() { f64::INFINITY } else { value };
+        }
+    }
+
+    /// Writes ℓ*(u) for each of `duals` and its one target.
+    fn conjugate_each(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+        let positive: Vec<usize> = (0..targets.len()).filter(|&row| targets[row] > 0.0).collect();
+        let [mut found, amounts] = [duals, targets].map(|all| positive.iter().map(|&row| all[row]).collect::<Vec<f64>>());
+        vectorised(
+            #[inline(always)]
+            || {
+                for (value, &u) in values.iter_mut().zip(duals) {
+                    *value = (entropy_term(u) - u) / self.exponents().0;
+                }
+                self.conjugate_positives(&mut found, &amounts);
+            },
+        );
+        positive.into_iter().zip(found).for_each(|(row, value)| values[row] = value);
     }
 }
 
@@ -84,23 +117,19 @@ impl NewtonLoss for Tweedie {
         write_diagonal(hessian, terms.map(|(rising, falling)| a * rising + b * falling));
     }
 
-    #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
-        let (a, b) = self.exponents();
-        let mut total = 0.0;
-        for (&u, &y) in dual.iter().zip(targets) {
-            total += if y == 0.0 {
-                (entropy_term(u) - u) / a
-            } else if u == 0.0 {
-                -exp(a * ln(y)) / (a * b)
-            } else {
-                let z = self.score_with_slope(u, y);
-                let (rising, falling) = self.terms(z, y);
-                u * z - rising / a - falling / b
-            };
-        }
-        if total.is_nan() { f64::INFINITY } else { total }
-    }
+    let mut values = vec![0.0; dual.len()];
+    self.conjugate_each(dual, targets, &mut values);
+    values.iter().sum()
+}
+
+fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+    if values.len() == duals.len() { return self.conjugate_each(duals, targets, values); }
+    let outputs = (duals.len() / values.len().max(1)).max(1);
+    let mut each = vec![0.0; duals.len()];
+    self.conjugate_each(duals, targets, &mut each);
+    values.iter_mut().zip(each.chunks(outputs)).for_each(|(value, own)| *value = own.iter().sum());
+}
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
         let is_valid = |&y: &f64| y == 0.0 || y >= f64::MIN_POSITIVE;

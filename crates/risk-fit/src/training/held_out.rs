@@ -46,9 +46,10 @@ impl HeldOut<'_, '_> {
                 return Ok((errors.collect(), moments.total_weight()));
             }
         }
+        let shape = self.rows.shape();
         let errors = RowErrors {
             start: Means::new(models.len(), self.is_grouped),
-            models: Models::new(&models, self.rows.shape().dense()).into_owned(),
+            models: Models::new(&models, shape.dense()).suiting(shape, shape.dense()).into_owned(),
             loss,
             error_scale: self.error_scale,
         };

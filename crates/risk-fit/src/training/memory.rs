@@ -17,7 +17,7 @@ const THREAD_BYTES: usize = 1 << 20;
 const COPIED_ROWS: usize = 3 * 64;
 
 /// More than two fits are under way only as far as they fit in this.
-const PARALLEL_BYTES: usize = 1 << 30;
+const PARALLEL_BYTES: usize = 2 << 30;
 
 /// The most fits that are under way at once, or that are kept until the grid grows.
 pub(super) const MOST_FITS: usize = 16;

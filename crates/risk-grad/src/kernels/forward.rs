@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use pulp::{Simd, WithSimd};
 
+use super::Lanes;
 use super::simd::{dispatch, products};
-use crate::{Affine, Tile};
+use crate::{Affine, Shape, Tile};
 
 /// Below one dense weight in this many, it is quicker to look up those that are not zero.
 const THIN: usize = 12;
@@ -18,6 +19,8 @@ pub struct Models<'m> {
     vectors: Vec<Vector<'m>>,
     /// The positions of the vectors that are multiplied in full.
     full: Vec<usize>,
+    /// All the vectors side by side, with their biases, if that suits the rows.
+    lanes: Option<(Lanes, Vec<f64>)>,
 }
 
 #[derive(Debug)]
@@ -48,7 +51,22 @@ impl<'m> Models<'m> {
             }
         }
         let full = (0..vectors.len()).filter(|&vector| vectors[vector].support.is_none()).collect();
-        Self { outputs, vectors, full }
+        Self { outputs, vectors, full, lanes: None }
+    }
+
+    /// The same, arranged for many rows of this `shape`.
+    pub fn suiting(mut self, shape: &Shape, dense: usize) -> Self {
+        let features = self.vectors.first().map_or(0, |vector| vector.weights.len());
+        if Lanes::suit(shape, dense, features) {
+            let weights: Vec<&[f64]> = self.vectors.iter().map(|vector| &*vector.weights).collect();
+            let biases = self.vectors.iter().map(|vector| vector.bias).collect();
+            self.lanes = Some((Lanes::of(&weights, features), biases));
+        }
+        self
+    }
+
+    pub(crate) fn has_lanes(&self) -> bool {
+        self.lanes.is_some()
     }
 
     /// The same, with a copy of the weights.
@@ -62,6 +80,7 @@ impl<'m> Models<'m> {
             outputs: self.outputs,
             vectors: self.vectors.into_iter().map(owned).collect(),
             full: self.full,
+            lanes: self.lanes,
         }
     }
 
@@ -81,6 +100,9 @@ impl Tile<'_> {
     /// The same without the rows' offsets.
     pub fn products(&self, models: &Models, scores: &mut Vec<f64>) {
         scores.resize(models.vectors.len() * self.rows(), 0.0);
+        if let Some((lanes, biases)) = &models.lanes {
+            return lanes.multiply(self, biases, models.outputs, scores);
+        }
         dispatch(DenseScores { tile: self, models, scores });
         for (index, Vector { weights, bias, support }) in models.vectors.iter().enumerate() {
             let weights = &**weights;

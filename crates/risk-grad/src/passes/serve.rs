@@ -57,6 +57,7 @@ impl<S: Statistic> AnyStatistic for S {
 /// The answers to `requests`, in order. Unless the pass `is_shared`, they are all for the same rows.
 pub(super) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> Vec<Answer> {
     let shape = rows.shape();
+
     let mut by_frame: BTreeMap<_, Vec<(usize, &Pull)>> = BTreeMap::new();
     let mut alone: Vec<(Vec<usize>, &dyn AnyStatistic)> = Vec::new();
     for (index, request) in requests.iter().enumerate() {
@@ -71,6 +72,7 @@ pub(super) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> V
         let dense = requests[pulls[0].0].frame.dense(shape);
         PullTogether::new(
             pulls.iter().map(|&(index, pull)| (pull, &*requests[index].selection)).collect(),
+            shape,
             dense,
             is_shared,
         )

@@ -119,7 +119,7 @@ impl Statistic for DiagonalHessian<'_> {
 
     fn add(&self, sums: &mut Self::Partial, rows: &Portion) {
         let (outputs, features) = (self.model.outputs(), self.model.features());
-        let models = Models::new([&self.model], rows.dense());
+        let models = Models::new([&self.model], rows.dense()).suiting(rows.shape, rows.dense());
         let mut hessians = Vec::new();
         rows.in_tiles_of(span(outputs), rows.selection, |tile| {
             row_hessians(&*self.loss, &models, tile, &mut hessians);

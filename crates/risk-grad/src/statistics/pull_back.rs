@@ -6,8 +6,9 @@ use risk_core::Loss;
 
 use super::Statistic;
 use crate::double_double::DoubleDouble;
+use crate::kernels::Lanes;
 use crate::vector::{add_scaled, sum, weigh};
-use crate::{Affine, Models, Portion, Selection};
+use crate::{Affine, Models, Portion, Selection, Shape};
 
 /// A tile's rows under one model.
 #[derive(Debug, Clone, Copy)]
@@ -144,12 +145,13 @@ pub(crate) struct PullTogether<'p> {
 impl<'p> PullTogether<'p> {
     pub(crate) fn new(
         pulls: Vec<(&'p Pull<'p>, &'p Selection)>,
+        shape: &Shape,
         dense: usize,
         is_shared: bool,
     ) -> Self {
         let changes = pulls.iter().filter_map(|(pull, _)| pull.change.as_ref());
         let models = Models::new(pulls.iter().map(|(pull, _)| &pull.model).chain(changes), dense);
-        Self { pulls, models, is_shared }
+        Self { pulls, models: models.suiting(shape, dense), is_shared }
     }
 }
 
@@ -179,6 +181,8 @@ impl Statistic for PullTogether<'_> {
         let wanted = if self.is_shared { &every_part } else { rows.selection };
         let is_masked = self.pulls.iter().any(|&(_, selection)| selection != wanted);
         let mut parts = Vec::new();
+        let mut lanes =
+            self.models.has_lanes().then(|| Lanes::zeros(gradients.len(), gradients[0].len()));
         rows.in_tiles_of(span, wanted, |tile| {
             parts.clear();
             if is_masked {
@@ -219,8 +223,14 @@ impl Statistic for PullTogether<'_> {
                 weigh_slopes(slopes, weights, own_sums);
                 totals.iter_mut().zip(&sums).for_each(|(total, &sum)| *total += sum.into());
             }
-            tile.add_pulled_back(&slopes, outputs, &mut gradients);
+            match &mut lanes {
+                Some(lanes) => lanes.add_pulled_back(tile, &slopes, outputs),
+                None => tile.add_pulled_back(&slopes, outputs, &mut gradients),
+            }
         });
+        if let Some(lanes) = lanes {
+            lanes.add_to(&mut gradients);
+        }
     }
 }
 

@@ -1,0 +1,40 @@
+//! Exposure, relativities and decisions, as an analyst meets them.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_weight_table_has_the_ratios_of_the_claim_rates() {
+    let sandbox = Sandbox::new();
+    // 6 claims in 12 years, and 3 in 1.5.
+    sandbox.write("t.csv", "zone,years,claims\na,4,1\na,4,3\na,4,2\n=b,1,1\n=b,0.5,2\n");
+    sandbox.output("risk fit t.csv --target claims --loss poisson --exposure years --lambda 0 --weight-table w.csv");
+    let table = sandbox.read("w.csv");
+    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows[0], ["column", "level", "is_base", "effect", "relativity", "rows", "exposure"]);
+    // A spreadsheet must not take a level for a formula.
+    assert_eq!((rows[2][1], &rows[2][5..]), ("'=b", &["2", "1.5"][..]));
+    for (row, relativity) in rows[1..].iter().zip([0.5, 4.0, 1.0]) {
+        assert!((row[4].parse::<f64>().unwrap() - relativity).abs() < 1e-6, "{table}");
+    }
+}
+
+#[test]
+fn a_value_out_of_range_is_named_by_its_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,years,y\n1,1,2\n2,0,3\n3,1,0\n");
+    let fit = "risk fit t.csv --target y --lambda 1";
+    sandbox.refuses(&format!("{fit} --loss poisson --exposure years"), 1, &["line 3", "years"]);
+    sandbox.refuses(&format!("{fit} --loss gamma"), 1, &["line 4", "\"y\""]);
+}
+
+#[test]
+fn a_rare_class_is_never_summed_up_by_accuracy() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| {
+        format!("{},{}\n", row % 50, if row % 50 > 40 && row % 3 == 0 { "bad" } else { "good" })
+    };
+    sandbox.write("t.csv", "x,loan\n".to_owned() + &(0..1500).map(row).collect::<String>());
+    let said = sandbox.output("risk sweep t.csv --target loan --positive bad --threshold balanced");
+    let said = said.replace('\n', " ");
+    assert!(said.contains("Test AUC") && said.contains("catches 100.0%"), "{said}");
+}
