@@ -40,6 +40,8 @@ work <- switch(arguments[1],
 times <- c()
 while (length(times) < 3 || length(times) %% 2 == 0 || (length(times) < 7 && sum(times) < 10)) {
   times <- c(times, system.time(answer <- work())[["elapsed"]])
+  # A peer this slow is run once: no ratio is in doubt.
+  if (times[1] > 100) break
 }
 numbers <- paste(sprintf("%.17g", answer), collapse = ",")
 cat(sprintf('{"seconds": %g, "answer": [%s]}\n', median(times), numbers))

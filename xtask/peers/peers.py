@@ -314,6 +314,10 @@ def blas_kernel() -> str:
     return ", ".join(sorted({pool.get("architecture") or "" for pool in threadpool_info()} - {""}))
 
 
+# A peer this slow is run once: no ratio is in doubt.
+ONE_RUN_SECONDS = 100
+
+
 def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     work = TASKS[TASK]()
@@ -322,6 +326,8 @@ def main() -> None:
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
+        if times[0] > ONE_RUN_SECONDS:
+            break
     numbers = answer() if callable(answer) else answer
     result = {"seconds": statistics.median(times), "kernel": blas_kernel()}
     print(json.dumps(result | {"answer": [float(number) for number in numbers]}))
