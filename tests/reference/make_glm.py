@@ -34,7 +34,9 @@ class Table:
         self.columns = np.repeat(features, [block.shape[1] for block in blocks])
         x = np.hstack(blocks)
         spreads = np.sqrt(np.cov(x.T, aweights=self.shares, ddof=0).diagonal())
-        self.scales = np.where(np.isin(self.columns, frame.select_dtypes("number").columns), spreads, 1)
+        self.scales = np.where(
+            np.isin(self.columns, frame.select_dtypes("number").columns), spreads, 1
+        )
         self.x, self.variances = x / self.scales, (spreads / self.scales) ** 2
         self.source = {"file": file, "target": target, "features": features}
         self.source |= {"row_weights": row_weights, "offset": offset, "scales": list(self.scales)}
@@ -97,10 +99,10 @@ def adelie(name, table, loss, strength, l1_ratio):
 import json, sys
 import adelie as ad, numpy as np
 x, y, offsets, family, settings = json.load(sys.stdin)
-settings = {key: np.array(value) if isinstance(value, list) else value for key, value in settings.items()}
+settings |= {key: np.array(value) for key, value in settings.items() if key != "alpha"}
 state = ad.grpnet(np.asfortranarray(x), getattr(ad.glm, family)(np.array(y, dtype=float)),
-    offsets=offsets and np.array(offsets), tol=1e-16, irls_tol=1e-16, newton_tol=1e-13, max_iters=10**6,
-    irls_max_iters=10**3, early_exit=False, progress_bar=False, **settings)
+    offsets=offsets and np.array(offsets), tol=1e-16, irls_tol=1e-16, newton_tol=1e-13,
+    max_iters=10**6, irls_max_iters=10**3, early_exit=False, progress_bar=False, **settings)
 print(json.dumps(state.betas[-1].toarray().reshape(len(x[0]), -1).T.tolist()))"""
     firsts = np.flatnonzero(table.columns != np.roll(table.columns, 1))
     settings = {"groups": firsts.tolist(), "alpha": l1_ratio, "lmda_path": [strength]}

@@ -29,11 +29,13 @@ fn a_level_gets_its_claims_over_its_exposure_and_the_baseline_keeps_the_exposure
     );
     let named = model.predict_named(&[("area", Value::Text("B")), ("years", Value::Number(2.0))]);
     assert_relative_eq!(named.unwrap().values[0], 6.0, epsilon = 1e-5);
-    assert_relative_eq!(
-        model.predict_with_offsets(&array![[1.0, 0.0]], Some(&[4.0])).unwrap()[[0, 0]],
-        2.0,
-        epsilon = 1e-5
-    );
+    let mut predicted = 0.0;
+    model
+        .predict_each(risk_fit::Features::Dense(array![[1.0, 0.0]].view()), Some(&[4.0]), |found| {
+            predicted = found.values[0]
+        })
+        .unwrap();
+    assert_relative_eq!(predicted, 2.0, epsilon = 1e-5);
     assert!(matches!(model.predict(&array![[1.0, 0.0]]), Err(FitError::OtherOffset(_))));
 
     // The bias alone gives the overall rate, 8 claims in 6 years.

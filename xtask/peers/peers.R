@@ -23,6 +23,12 @@ claims_curve <- function(family) {
   function() curve(family = family, alpha = 0, lambda = lambdas, offset = offsets, standardize = FALSE)
 }
 
+# For a family object, glmnet 4.1.6 makes x dense (12 GB) only to find its spreads. This spares it.
+assignInNamespace("weighted_mean_sd", ns = "glmnet", function(x, weights = rep(1, nrow(x))) {
+  average <- function(values) as.vector(weights %*% values) / sum(weights)
+  list(mean = average(x), sd = sqrt(pmax(average(x^2) - average(x)^2, 0)))
+})
+
 work <- switch(arguments[1],
   glmnet_poisson_cv = claims_curve("poisson"),
   glmnet_tweedie_cv = claims_curve(statmod::tweedie(var.power = 1.5, link.power = 0)),

@@ -9,6 +9,7 @@ import json
 import statistics
 import sys
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -274,13 +275,18 @@ def adelie_groups() -> Work:
     return work
 
 
-def words(l1_ratio: float, **settings: Any) -> Work:
+def word_rows() -> tuple[Array, Array]:
     from scipy import sparse
+
+    y, indices = load("y"), load("indices").astype(np.int32)
+    starts = np.arange(0, len(indices) + 1, len(indices) // len(y), dtype=np.int32)
+    return sparse.csr_matrix((load("values"), indices, starts)), y
+
+
+def words(l1_ratio: float, **settings: Any) -> Work:
     from sklearn.linear_model import LogisticRegression
 
-    y, indices, (strength,) = load("y"), load("indices").astype(np.int32), load("lambdas")
-    starts = np.arange(0, len(indices) + 1, len(indices) // len(y), dtype=np.int32)
-    x = sparse.csr_matrix((load("values"), indices, starts))
+    (x, y), (strength,) = word_rows(), load("lambdas")
     model = LogisticRegression(
         C=1 / (strength * len(y)), l1_ratio=l1_ratio, max_iter=5000, **settings
     )
@@ -293,6 +299,48 @@ def words(l1_ratio: float, **settings: Any) -> Work:
     return lambda: model.fit(x, y) and objective
 
 
+def riskfit_ridge() -> Work:
+    from riskfit import RegressorCV
+
+    (x, y), model = samples(), RegressorCV(load("lambdas"))
+    return lambda: model.fit(x, y).path_["validation_error"]
+
+
+def riskfit_logistic() -> Work:
+    from riskfit import Classifier
+
+    (x, y), model = samples(), Classifier(load("lambdas")[0])
+    return lambda: model.fit(x, y).coef_[0]
+
+
+def riskfit_levels() -> Work:
+    from riskfit import Regressor
+
+    (numbers, codes, _, y), model = coded(), Regressor(load("lambdas")[0], loss="poisson")
+    frame = categorical_frame(numbers, codes)
+    return lambda: [model.fit(frame, y).objective_]
+
+
+def riskfit_words() -> Work:
+    from riskfit import Classifier
+
+    (x, y), model = word_rows(), Classifier(load("lambdas")[0])
+    return lambda: [model.fit(x, y).objective_]
+
+
+def riskfit_small() -> Work:
+    """The answer is the time that scikit-learn takes to validate the same arrays."""
+    from riskfit import Regressor
+    from sklearn.utils.validation import validate_data
+
+    x, y = np.hsplit(np.random.default_rng(0).normal(size=(100, 6)), [5])
+    x, y = x.copy(), y.ravel()
+    times = timeit.repeat(lambda: validate_data(Regressor(), x, y), number=1, repeat=101)
+    for _ in range(100):
+        Regressor().fit(x, y)
+    return lambda: Regressor().fit(x, y) and [statistics.median(times)]
+
+
 TASKS: dict[str, Callable[[], Work]] = {
     "lbfgs": lambda: logistic_regression("lbfgs"),
     "newton_cg": lambda: logistic_regression("newton-cg"),
@@ -303,6 +351,8 @@ TASKS: dict[str, Callable[[], Work]] = {
     "words_lasso": lambda: words(1, solver="liblinear", tol=1e-5),
 }
 for task in (polars, polars_ridge, gram, gradient, sgd, lasso_cv, adelie, logistic_cv):
+    TASKS[task.__name__] = task
+for task in (riskfit_ridge, riskfit_logistic, riskfit_levels, riskfit_words, riskfit_small):
     TASKS[task.__name__] = task
 TASKS |= {"poisson": poisson, "glum": glum, "adelie_groups": adelie_groups}
 TASKS |= {"glum_poisson_cv": lambda: glum_cv(1), "glum_tweedie_cv": lambda: glum_cv(1.5)}

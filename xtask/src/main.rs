@@ -1,4 +1,4 @@
-//! Experiments and benchmarks. They use only what the library crates make public.
+//! Experiments, benchmarks and the test command. They use only what the library crates make public.
 
 /// `println!` that returns an error, where that would panic on a closed pipe.
 macro_rules! say {
@@ -11,7 +11,9 @@ macro_rules! say {
 mod bench;
 mod convergence;
 mod plot;
+mod python;
 mod sweep_lambda;
+mod test;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -30,6 +32,8 @@ enum Task {
     Convergence(convergence::Args),
     /// Time risk beside NumPy, polars, scikit-learn, glum, glmnet and adelie
     Bench(bench::Args),
+    /// Run the Rust tests, then build the Python wheel and test that
+    Test(test::Args),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +41,7 @@ fn main() -> ExitCode {
         Task::SweepLambda(args) => sweep_lambda::run(&args),
         Task::Convergence(args) => convergence::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Test(args) => test::run(&args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)

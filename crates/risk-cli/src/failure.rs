@@ -80,7 +80,7 @@ impl From<DataError> for StreamError {
 }
 
 /// What is wrong with the flags, if that is what `error` shows.
-fn misuse(error: &FitError) -> Option<String> {
+pub fn misuse(error: &FitError) -> Option<String> {
     Some(match error {
 FitError::Data(DataError::TargetNeeded) => {
 "say what to predict with --target; if this is a libsvm file, which needs none, add --format libsvm".to_owned()
@@ -93,7 +93,7 @@ _ => return None,
 })
 }
 
-fn advice(error: &FitError) -> Option<&'static str> {
+pub fn advice(error: &FitError) -> Option<&'static str> {
     Some(match error {
         FitError::Data(error) => return table_advice(error),
         FitError::Optim(error) => return solver_advice(error),

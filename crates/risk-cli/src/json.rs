@@ -93,7 +93,7 @@ pub fn fit(explanation: Explanation, descent: Option<&DescentRun>, with_trace: b
     )
 }
 
-fn point(point: &PathPoint) -> Value {
+pub fn point(point: &PathPoint) -> Value {
     json!({
         "lambda": point.lambda,
         "train_error": point.train_error,

@@ -74,6 +74,10 @@ impl Progress {
         Self(bar)
     }
 
+    pub fn hidden() -> Self {
+        Self(ProgressBar::hidden())
+    }
+
     pub fn show(&self, stage: &'static str, done: u64, total: u64) {
         if self.0.message() != stage {
             self.0.set_message(stage);

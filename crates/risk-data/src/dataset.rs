@@ -12,7 +12,7 @@ use crate::store::{Overlay, Record, Store};
 use crate::table::{Lines, Table, usual_missing};
 use crate::{
     Batch, Column, ColumnRoles, DataError, Input, Offset, OffsetKind, ReadOptions, Reading, Schema,
-    SparseRows, TermRequest, Vocabulary, WeightRules, limits,
+    SparseRows, Stop, TermRequest, Vocabulary, WeightRules, limits,
 };
 
 /// Named features and targets, with optional row weights, offsets, groups or folds. Clones share the rows.
@@ -30,6 +30,7 @@ pub struct Dataset<'a> {
     /// The distinct values of a single numeric target, sorted, if it has few enough to be classes.
     target_values: Option<Vec<f64>>,
     memory_limit: Option<usize>,
+    stop: Stop,
 }
 
 #[derive(Debug, Clone)]
@@ -68,6 +69,7 @@ impl Dataset<'static> {
         roles: &ColumnRoles,
         options: &ReadOptions,
     ) -> Result<(Self, Reading), DataError> {
+        let stop = input.stop.clone();
         let Table { schema, store, lines, labels, time, target_values, reading } =
             Table::read(input, roles, options)?;
         let rows = store.rows;
@@ -86,6 +88,7 @@ impl Dataset<'static> {
                 labels,
                 target_values,
                 memory_limit: options.budget(),
+                stop,
             },
             reading,
         ))
@@ -167,6 +170,7 @@ impl<'a> Dataset<'a> {
             labels: Labels::None,
             target_values,
             memory_limit: None,
+            stop: Stop::default(),
         })
     }
 
@@ -257,6 +261,34 @@ impl<'a> Dataset<'a> {
             _ => return Err(DataError::TooManyClasses(name)),
         }
         Ok(self)
+    }
+
+    /// Treats the values of the one numeric target as classes with these `labels`, in the order of the values.
+    ///
+    /// # Errors
+    /// Unless there is one target, and one distinct label for each of its values.
+    pub fn with_class_labels(mut self, labels: Vec<String>) -> Result<Self, DataError> {
+        let name = self.schema.targets.first().cloned().unwrap_or_default();
+        if self.schema.targets.len() != 1 {
+            return Err(DataError::SeveralClassTargets(name));
+        }
+        let values = self.target_values.as_ref().ok_or(DataError::TooManyClasses(name))?;
+        let distinct = labels.iter().collect::<std::collections::HashSet<_>>().len();
+        [labels.len(), distinct].into_iter().try_for_each(|found| {
+            DataError::expect_size("distinct class labels", values.len(), found)
+        })?;
+        Arc::make_mut(&mut self.schema).classes = Some(labels);
+        Ok(self)
+    }
+
+    /// Makes every job on it heed `stop`.
+    pub fn heeding(self, stop: Stop) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// The signal that it heeds.
+    pub fn stop(&self) -> &Stop {
+        &self.stop
     }
 
     /// Asks that every fit on it has these curves and products, learnt from that fit's own rows.

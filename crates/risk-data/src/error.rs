@@ -344,6 +344,9 @@ if offset.kind == crate::OffsetKind::Exposure { " above zero" } else { "" }
     /// The column of an offset or an exposure holds text or dates.
     #[error("column \"{}\" cannot be {}: it does not hold numbers", .0.column, .0.kind.role())]
     TextOffset(crate::Offset),
+    /// A [`Stop`](crate::Stop) was requested.
+    #[error("the job was stopped")]
+    Stopped,
     /// Two sizes that must agree do not.
     #[error("expected {expected} {what}, found {found}")]
     Shape {

@@ -17,6 +17,7 @@ mod rules;
 mod schema;
 mod source;
 mod split;
+mod stop;
 mod store;
 mod table;
 mod terms;
@@ -40,6 +41,7 @@ pub use source::Input;
 #[cfg(feature = "parquet")]
 pub use source::typed::ParquetWriter;
 pub use split::{Arrays, Expansion, Line, Part, Split, Splitting, Subset, TestRows};
+pub use stop::Stop;
 pub use table::{
     ColumnRoles, Decimal, Format, LeftOut, LevelCase, Quotes, ReadOptions, Reading, RowBlock,
     RowRequest, Time, Totals, read_rows,

@@ -13,7 +13,7 @@ mod training;
 pub use error::FitError;
 pub use estimator::{Estimator, Fitted};
 pub use model::{
-    Certificate, DescentSettings, Effect, Evaluation, Form, Grid, Importance, Model,
+    Certificate, DescentSettings, Effect, Evaluation, Features, Form, Grid, Importance, Model,
     ModelFileError, Prediction, Settings, SweepSettings, Unseen, WeightRow,
 };
 pub use risk_core::{Link, LossKind, Reduction};
@@ -24,7 +24,7 @@ pub use scores::{
     CalibrationBin, ClassMetrics, Estimate, Metrics, PrecisionCurve, RegressionMetrics, RocCurve,
     Scores, Threshold,
 };
-pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, WeightPaths};
+pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Trial, WeightPaths};
 pub use tailoring::L1By;
 pub use target::suitable_loss;
 

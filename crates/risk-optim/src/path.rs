@@ -8,7 +8,7 @@ use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, has_pure_indicator, solve_unpenalised};
 use crate::null_model::NullModel;
-use crate::problem::{Curved, Point, Problem};
+use crate::problem::{Curved, Point, Problem, SETTLED_STEP};
 use crate::ridge::{LeaveOneOut, Ridge};
 use crate::size::MATRIX_LIMIT;
 use crate::working_set::{WorkingSet, entries};
@@ -16,6 +16,10 @@ use crate::{Algorithm, Fit, OptimError, Plan, Solver, Start};
 
 /// Along a path λ = 0 is only a baseline, and each of its steps costs a Hessian.
 const BASELINE_STEPS: usize = 100;
+
+/// Where a pass is no more work than this, the fit that is handed over goes on to this finer step.
+const SLIGHT_PASS: f64 = 1e5;
+const POLISHED_STEP: f64 = 1e-10;
 
 /// In standard deviations from zero: past this, centring inside the weights leaves too few digits.
 const SPARSE_OFFSET_LIMIT: f64 = 3e4;
@@ -190,7 +194,12 @@ impl<'a> Path<'a> {
             self.ridge(strength)?.fit(&rows, strength).await?
         } else {
             let mut fits = Vec::new();
-            self.iterate(&[lambda], usize::MAX, &mut fits).await?;
+            if self.problem.size().pass_work() <= SLIGHT_PASS {
+                self.problem.settled_step = POLISHED_STEP;
+            }
+            let solved = self.iterate(&[lambda], usize::MAX, &mut fits).await;
+            self.problem.settled_step = SETTLED_STEP;
+            solved?;
             match (&mut self.state, fits.remove(0)) {
                 (Some(State::ActiveSet(lasso)), fit) => lasso.refine(fit, lambda).await?,
                 (_, fit) => fit,

@@ -21,6 +21,10 @@ pub(crate) type Observer<'a> = Arc<dyn Fn(f64) + Send + Sync + 'a>;
 /// About how many values of the rows' Hessians estimate their mean.
 const CURVATURE_SAMPLE: usize = 2048;
 
+/// The step, as a share of the largest weight, below which the weights have settled. It is well
+/// under the promised 1e-5 because a quasi-Newton step can understate the distance left.
+pub(crate) const SETTLED_STEP: f64 = 3e-7;
+
 /// Which rows a pass takes the mean of ∂²ℓ/∂z² over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Curved {
@@ -53,6 +57,7 @@ pub(crate) struct Problem<'a> {
     /// The total weight of the rows.
     pub(crate) weight: f64,
     pub(crate) max_steps: usize,
+    pub(crate) settled_step: f64,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     pub(crate) observer: Option<Observer<'a>>,
@@ -78,6 +83,7 @@ impl<'a> Problem<'a> {
             bias: solver.bias,
             weight: summary.weight,
             max_steps: solver.max_steps,
+            settled_step: SETTLED_STEP,
             form,
             observer: None,
         }

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::peers::output_of;
 use super::tables::Table;
 use super::workloads::{LEVELS, dense};
 use super::{judge, ours};
 use crate::Result;
+use crate::python::output_of;
 
 /// Runs a command, and prints its seconds and its peak resident memory in KiB.
 const MEASURING_SCRIPT: &str = "import resource, subprocess, sys, time

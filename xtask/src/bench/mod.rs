@@ -16,16 +16,19 @@ use clap::builder::PossibleValuesParser;
 
 use crate::{Result, output_folder};
 use tables::Table;
-use workloads::{Task, WORKLOADS, Workload};
+use workloads::{PYTHON_CALLS, Task, WORKLOADS, Workload};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy"])))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy", "small-fit"])))]
     workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
     alone: bool,
+    /// Time only the Python call beside the command
+    #[arg(long, conflicts_with = "alone")]
+    python: bool,
 }
 
 /// One side's result.
@@ -85,8 +88,22 @@ pub fn run(args: &Args) -> Result {
                 file.clone()
             };
             sharing::share(workload, &text, &lambdas, &folder)?;
-            faults += compare(workload, &ours, &folder, &file)?;
+            if let Some(call) = PYTHON_CALLS.iter().find(|call| call.name == workload.name) {
+                faults += compare_python(workload, &ours, &call.run(&folder, &file)?)?;
+            }
+            if !args.python {
+                faults += compare(workload, &ours, &folder, &file)?;
+            }
         }
+    }
+    if is_chosen("small-fit") && !args.alone {
+        let call =
+            peers::Peer { name: "a small fit", task: "riskfit_small" }.run(&folder, &folder)?;
+        let (whole, validation) = (1e3 * call.seconds, 1e3 * call.answer[0]);
+        say!(
+            "\nsmall-fit: 100×5 from Python takes {whole:.3} ms, and scikit-learn's validation {validation:.3} ms"
+        );
+        faults += judge("under a millisecond more", whole - validation < 1.0)?;
     }
     if is_chosen("memory") {
         faults += memory::run(&folder)?;
@@ -132,6 +149,20 @@ fn compare(workload: &Workload, ours: &Timed, folder: &Path, file: &Path) -> Res
             &format!("speed {ratio:.2}×, to reach {:.2}×", workload.target),
             ratio >= workload.target,
         )?)
+}
+
+/// Returns how many things are wrong with the same job from Python.
+fn compare_python(workload: &Workload, ours: &Timed, call: &Timed) -> Result<usize> {
+    let (ratio, difference) = (call.seconds / ours.seconds, difference(&ours.answer, &call.answer));
+    say!(
+        "  {:<28} {:>8.3} s {ratio:>7.2}×  answers differ by {difference:.0e}",
+        "risk, from Python",
+        call.seconds
+    );
+    judge(
+        "Python within 10% of the command's time, with its answer",
+        ratio <= 1.1 && difference <= workload.tolerance,
+    )
 }
 
 fn judge(claim: &str, is_met: bool) -> Result<usize> {

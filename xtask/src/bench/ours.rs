@@ -8,10 +8,10 @@ use risk_core::{HalfSquared, L2};
 use risk_grad::{Affine, Objective, Samples};
 use serde_json::Value;
 
-use super::peers::output_of;
 use super::sharing::{read, standardised};
 use super::workloads::{Task, Workload};
 use super::{Timed, median_of};
+use crate::python::output_of;
 use crate::{Result, workspace};
 
 /// The λ and every parameter at which the gradient is taken.

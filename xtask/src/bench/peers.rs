@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Timed;
+use crate::python::{environment, output_of};
 use crate::{Result, workspace};
 
 const PYTHON_PACKAGES: &[&str] =
@@ -36,6 +37,9 @@ impl Peer {
     pub fn run(&self, folder: &Path, file: &Path) -> Result<Timed> {
         let (mut command, script) = match self.task {
             task if task.starts_with("glmnet") => (r_with_glmnet()?, "peers.R"),
+            task if task.starts_with("riskfit") => {
+                (Command::new(crate::python::with_wheel()?), "peers.py")
+            }
             task if task.starts_with("intelex") => {
                 (python(&folder.join("intelex"), INTELEX_PACKAGES)?, "peers.py")
             }
@@ -60,13 +64,7 @@ impl Peer {
 }
 
 pub fn python(home: &Path, packages: &[&str]) -> Result<Command> {
-    let (python, installed) = (home.join("bin/python"), home.join("installed"));
-    if std::fs::read_to_string(&installed).ok() != Some(packages.join(" ")) {
-        output_of(Command::new("python3").args(["-m", "venv"]).arg(home))?;
-        output_of(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages))?;
-        std::fs::write(installed, packages.join(" "))?;
-    }
-    Ok(Command::new(python))
+    environment(home, packages).map(Command::new)
 }
 
 fn r_with_glmnet() -> Result<Command> {
@@ -79,13 +77,4 @@ fn r_with_glmnet() -> Result<Command> {
         |_| "install R with glmnet, doMC and statmod (Debian's r-cran-glmnet, -domc and -statmod)",
     )?;
     Ok(Command::new("Rscript"))
-}
-
-pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.stdout(Stdio::piped()).spawn()?.wait_with_output()?;
-    if output.status.success() {
-        Ok(output.stdout)
-    } else {
-        Err(format!("{command:?} failed").into())
-    }
 }

@@ -48,6 +48,14 @@ pub const fn dense(rows: usize, features: usize, classes: usize) -> Table {
 
 pub const LEVELS: Table = Table::Levels { rows: 600_000, stretch: 1 };
 
+/// The workloads that are timed from Python too.
+pub const PYTHON_CALLS: &[Peer] = &[
+    peer("ridge", "riskfit_ridge"),
+    peer("logistic", "riskfit_logistic"),
+    peer("levels", "riskfit_levels"),
+    peer("words", "riskfit_words"),
+];
+
 pub const WORKLOADS: &[Workload] = &[
     Workload {
         name: "export",

@@ -1,7 +1,9 @@
 //! What each command does.
 
+mod call;
 mod demo;
 mod generate;
+mod job;
 mod saved;
 mod split;
 mod train;
@@ -11,16 +13,20 @@ use clap::CommandFactory;
 use crate::args::{Cli, Command};
 use crate::failure::Failure;
 use crate::terminal;
+pub use call::{Audience, Call, Finished};
+pub use train::sweep;
 
-pub fn run(Cli { command, json, threads }: Cli) -> Result<(), Failure> {
+pub fn run(Cli { command, json, threads }: Cli, words: Vec<String>) -> Result<(), Failure> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
     pool.build_global()
         .map_err(|error| Failure::Usage(format!("cannot start the threads: {error}")))?;
+    let audience = if json { Audience::Json } else { Audience::Text };
+    let call = Call { words, audience, table: None, stop: Default::default() };
     match command {
         None => demo::run(json),
-        Some(Command::Sweep(args)) => train::sweep(&args, json),
-        Some(Command::Fit(args)) => train::fit(&args, json),
-        Some(Command::Check(args)) => train::check(&args, json),
+        Some(Command::Sweep(args)) => train::sweep(&args, call)?.print(),
+        Some(Command::Fit(args)) => train::fit(&args, call)?.print(),
+        Some(Command::Check(args)) => train::check(&args, call)?.print(),
         Some(Command::Predict(args)) => saved::predict(&args, json),
         Some(Command::Eval(args)) => saved::eval(&args, json),
         Some(Command::Generate(args)) => generate::run(&args, json),

@@ -33,6 +33,8 @@ pub struct Report<'a> {
     pub effects: Vec<Effect>,
     pub reading: String,
     pub notices: &'a [String],
+    /// The command line after the program's name.
+    pub words: &'a [String],
 }
 
 impl Report<'_> {
@@ -70,7 +72,7 @@ impl Report<'_> {
                         "objective by more. It says that the fit is finished, not that the model is right."
                     }
                     h2 { "To reproduce it" }
-                    pre { code { (command()) } }
+                    pre { code { (command(self.words)) } }
                     p.aside { "Made by risk " (env!("CARGO_PKG_VERSION")) "." }
                 }
             }
@@ -222,9 +224,7 @@ fn name(text: &str) -> String {
 }
 
 /// This command, quoted for a POSIX shell.
-fn command() -> String {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    shlex::try_join(std::iter::once("risk").chain(arguments.iter().map(String::as_str)))
+fn command(words: &[String]) -> String {
+    shlex::try_join(std::iter::once("risk").chain(words.iter().map(String::as_str)))
         .unwrap_or_default()
 }

@@ -1,5 +1,6 @@
 //! The verdict on a step size, in plain words.
 
+use risk_fit::{Dataset, Estimator};
 use risk_optim::{Descent, Figure, Method, Reason, StepCheck};
 
 use super::Page;
@@ -14,8 +15,10 @@ impl Page {
         &mut self,
         descent: &Descent,
         check: &StepCheck,
-        is_standardised: bool,
+        estimator: &Estimator,
+        dataset: &Dataset,
     ) -> &mut Self {
+        let is_standardised = estimator.standardize && dataset.schema().sparse.is_empty();
         let StepCheck { landscape, step_size, batch_size, .. } = check;
         let is_noisy = *batch_size < landscape.rows;
         self.paragraph(&verdict(descent, check, is_noisy));

@@ -31,7 +31,11 @@ fn a_value_out_of_range_is_named_by_its_line() {
 fn a_rare_class_is_never_summed_up_by_accuracy() {
     let sandbox = Sandbox::new();
     let row = |row: usize| {
-        format!("{},{}\n", row % 50, if row % 50 > 40 && row % 3 == 0 { "bad" } else { "good" })
+        format!(
+            "{},{}\n",
+            row % 50,
+            if row % 50 > 40 && row.is_multiple_of(3) { "bad" } else { "good" }
+        )
     };
     sandbox.write("t.csv", "x,loan\n".to_owned() + &(0..1500).map(row).collect::<String>());
     let said = sandbox.output("risk sweep t.csv --target loan --positive bad --threshold balanced");

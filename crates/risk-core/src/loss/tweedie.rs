@@ -1,5 +1,6 @@
-
-use super::{Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal};
+use super::{
+    Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal,
+};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -60,7 +61,9 @@ impl Tweedie {
     fn conjugate_positives(&self, duals: &mut [f64], targets: &[f64]) {
         let (a, b) = self.exponents();
         let mut scores = targets.to_vec();
-        for score in &mut scores { *score = ln(*score); }
+        for score in &mut scores {
+            *score = ln(*score);
+        }
         for _ in 0..MOST_STEPS {
             let mut unsettled = 0;
             for ((z, &u), &y) in scores.iter_mut().zip(&*duals).zip(targets) {
@@ -69,7 +72,9 @@ impl Tweedie {
                 // The next step would be about the square of this, and the conjugate errs by the square of that.
                 unsettled += usize::from(step.abs() >= 1e-5);
             }
-            if unsettled == 0 { break; }
+            if unsettled == 0 {
+                break;
+            }
         }
         for ((u, &z), &y) in duals.iter_mut().zip(&scores).zip(targets) {
             let (rising, falling) = self.terms(z, y);
@@ -81,7 +86,8 @@ impl Tweedie {
     /// Writes ℓ*(u) for each of `duals` and its one target.
     fn conjugate_each(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
         let positive: Vec<usize> = (0..targets.len()).filter(|&row| targets[row] > 0.0).collect();
-        let [mut found, amounts] = [duals, targets].map(|all| positive.iter().map(|&row| all[row]).collect::<Vec<f64>>());
+        let [mut found, amounts] =
+            [duals, targets].map(|all| positive.iter().map(|&row| all[row]).collect::<Vec<f64>>());
         vectorised(
             #[inline(always)]
             || {
@@ -118,18 +124,23 @@ impl NewtonLoss for Tweedie {
     }
 
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
-    let mut values = vec![0.0; dual.len()];
-    self.conjugate_each(dual, targets, &mut values);
-    values.iter().sum()
-}
+        let mut values = vec![0.0; dual.len()];
+        self.conjugate_each(dual, targets, &mut values);
+        values.iter().sum()
+    }
 
-fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
-    if values.len() == duals.len() { return self.conjugate_each(duals, targets, values); }
-    let outputs = (duals.len() / values.len().max(1)).max(1);
-    let mut each = vec![0.0; duals.len()];
-    self.conjugate_each(duals, targets, &mut each);
-    values.iter_mut().zip(each.chunks(outputs)).for_each(|(value, own)| *value = own.iter().sum());
-}
+    fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
+        if values.len() == duals.len() {
+            return self.conjugate_each(duals, targets, values);
+        }
+        let outputs = (duals.len() / values.len().max(1)).max(1);
+        let mut each = vec![0.0; duals.len()];
+        self.conjugate_each(duals, targets, &mut each);
+        values
+            .iter_mut()
+            .zip(each.chunks(outputs))
+            .for_each(|(value, own)| *value = own.iter().sum());
+    }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
         let is_valid = |&y: &f64| y == 0.0 || y >= f64::MIN_POSITIVE;

@@ -9,7 +9,7 @@ use super::compression::{Bytes, expand};
 use super::decode::{Text, decode};
 use super::rereadable::{Rereadable, Watcher};
 use super::signature::Signature;
-use crate::{DataError, Format, ReadOptions};
+use crate::{DataError, Format, ReadOptions, Stop};
 
 /// A file, a folder of parts, or a stream that holds a table.
 pub struct Input {
@@ -17,12 +17,15 @@ pub struct Input {
     watcher: Option<Watcher>,
     /// The format that its extension names.
     pub(crate) named_format: Option<Format>,
+    pub(crate) stop: Stop,
 }
 
 enum Source {
     File(File),
     Folder(PathBuf),
     Stream(Bytes),
+    #[cfg(feature = "parquet")]
+    Batches(arrow_schema::SchemaRef, Vec<arrow_array::RecordBatch>),
 }
 
 pub(crate) enum Opened {
@@ -47,13 +50,36 @@ impl Input {
         } else {
             Source::Stream(Box::new(File::open(path)?))
         };
-        Ok(Self { source, watcher: None, named_format: Format::of_name(path) })
+        Ok(Self {
+            source,
+            watcher: None,
+            named_format: Format::of_name(path),
+            stop: Stop::default(),
+        })
     }
 
     /// Any stream, such as standard input. For a job of several passes it is first copied to an
     /// unnamed temporary file.
     pub fn from_reader(reader: impl Read + Send + 'static) -> Self {
-        Self { source: Source::Stream(Box::new(reader)), watcher: None, named_format: None }
+        Self::of(Source::Stream(Box::new(reader)))
+    }
+
+    /// Arrow `batches` in memory, such as a data frame's, which all have this `schema`.
+    #[cfg(feature = "parquet")]
+    pub fn from_batches(
+        schema: arrow_schema::SchemaRef,
+        batches: Vec<arrow_array::RecordBatch>,
+    ) -> Self {
+        Self::of(Source::Batches(schema, batches))
+    }
+
+    fn of(source: Source) -> Self {
+        Self { source, watcher: None, named_format: None, stop: Stop::default() }
+    }
+
+    /// Makes reading heed `stop`, and every job on the dataset that is read.
+    pub fn heeding(self, stop: Stop) -> Self {
+        Self { stop, ..self }
     }
 
     /// Calls `progress` during every pass over a file, with how much is read and how much there is.
@@ -64,6 +90,12 @@ impl Input {
     pub(crate) fn opened(self, options: &ReadOptions) -> Result<Opened, DataError> {
         let (bytes, file): (Bytes, _) = match self.source {
             Source::Folder(path) => return open_folder(&path, options, self.watcher),
+            #[cfg(feature = "parquet")]
+            Source::Batches(schema, batches) => {
+                options.check_for(Format::Arrow)?;
+                return super::typed::Typed::of_batches(schema, batches, self.watcher)
+                    .map(Opened::Typed);
+            }
             Source::Stream(stream) => (stream, None),
             Source::File(file) => {
                 let file = Rereadable::new(file, options, self.watcher.clone())?;

@@ -63,6 +63,14 @@ impl<'a> Dataset<'a> {
         )
     }
 
+    /// Puts each row in the one of `parts` at its position. Test rows are simply left out.
+    ///
+    /// # Errors
+    /// Unless there is a part for each row, and the folds are numbered from 0 with none empty.
+    pub fn split_as(&'a self, parts: &[Part]) -> Result<Split<'a>, DataError> {
+        Ok(Split { dataset: self, partition: Arc::new(Partition::given(self, parts)?) })
+    }
+
     /// Splits the rows, stratified by class or by quantile of the first target, or keeping each
     /// group whole if the dataset has groups, or forwards if it has [times](crate::Time). The test rows come back apart, if there are any.
     ///

@@ -58,6 +58,27 @@ impl<'a> Partition<'a> {
         }
     }
 
+    /// Each row in the part that it is given.
+    pub(super) fn given(dataset: &'a Dataset<'a>, parts: &[Part]) -> Result<Self, DataError> {
+        DataError::expect_size("parts", dataset.rows(), parts.len())?;
+        let mut partition = Self::whole(dataset);
+        for parts in parts.chunks(partition.batches.batch_rows()) {
+            partition.codes.push(&parts.iter().map(|part| part.code()).collect::<Vec<_>>())?;
+        }
+        let mut sizes = vec![0; 1 << u16::BITS];
+        parts.iter().for_each(|part| sizes[usize::from(part.code())] += 1);
+        partition.count(sizes);
+        let is_whole = (0..partition.folds()).all(|fold| partition.rows_in(Part::fold(fold)) > 0);
+        DataError::require("the folds", is_whole, "numbered from 0, with none empty")?;
+        Ok(partition)
+    }
+
+    /// Takes in the number of rows that have each code.
+    fn count(&mut self, sizes: Vec<usize>) {
+        let filled = (0..=u16::MAX).zip(sizes).filter(|&(_, rows)| rows > 0);
+        self.sizes = filled.map(|(code, rows)| (Part::from_code(code), rows)).collect();
+    }
+
     pub(super) fn new(
         dataset: &'a Dataset<'a>,
         splitting: Splitting,
@@ -185,8 +206,7 @@ impl<'a> Partition<'a> {
                 .chunks(partition.batches.batch_rows())
                 .try_for_each(|codes| partition.codes.push(codes))
         })?;
-        let filled = (0..=u16::MAX).zip(sizes).filter(|&(_, rows)| rows > 0);
-        partition.sizes = filled.map(|(code, rows)| (Part::from_code(code), rows)).collect();
+        partition.count(sizes);
         Ok((partition, spreads))
     }
 

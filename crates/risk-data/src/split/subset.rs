@@ -93,6 +93,7 @@ impl<'a> Subset<'a> {
     ) -> Result<(), E> {
         let ([mut record, mut over], mut codes) = (<[Record; 2]>::default(), Vec::new());
         batches.into_iter().try_for_each(|index| {
+            self.dataset.stop().check()?;
             visit(&Batch {
                 parts: self.partition.codes.read(index, &mut codes)?,
                 ..self.overlay.read(

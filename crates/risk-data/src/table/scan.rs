@@ -14,7 +14,7 @@ use super::records::{count_lines, last_row_end};
 use super::survey::Survey;
 use super::{Format, ReadOptions, Totals};
 use crate::source::{Opened, Rereadable};
-use crate::{DataError, Input};
+use crate::{DataError, Input, Stop};
 
 /// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
 const MOST_TOTALS_ROWS: usize = 4;
@@ -23,6 +23,7 @@ const MOST_TOTALS_ROWS: usize = 4;
 pub(super) struct Scan {
     pub(super) layout: Layout,
     pub(super) body: Body,
+    stop: Stop,
 }
 
 pub(super) enum Body {
@@ -60,6 +61,7 @@ impl Scan {
         } else {
             Hint::None
         };
+        let stop = input.stop.clone();
         match input.opened(options)? {
             Opened::Text { mut text, file, is_sheet } => {
                 let of_sheet = ReadOptions {
@@ -80,6 +82,7 @@ impl Scan {
                 Ok(Self {
                     layout,
                     body: Body::Text(TextBody { head, rest: Mutex::new(Some(text.bytes)), file }),
+                    stop,
                 })
             }
             #[cfg(feature = "parquet")]
@@ -91,14 +94,14 @@ impl Scan {
                     types: table.types.clone(),
                     ..Layout::bare(table.format, table.names.clone())
                 };
-                Ok(Self { layout, body: Body::Typed(table) })
+                Ok(Self { layout, body: Body::Typed(table), stop })
             }
         }
     }
 
     /// Allows more than one pass, by copying a stream to a file. A row past the limit ends the copy.
     pub(super) fn keep(&mut self) -> Result<(), DataError> {
-        let Self { layout, body: Body::Text(text @ TextBody { file: None, .. }) } = self else {
+        let Self { layout, body: Body::Text(text @ TextBody { file: None, .. }), .. } = self else {
             return Ok(());
         };
         let mut chunks = Chunks::new(text.rows(layout)?, CHUNK_BYTES);
@@ -140,7 +143,10 @@ impl Scan {
         mut visit: impl FnMut(&mut Survey, &mut Block) -> Result<(), E> + Send,
     ) -> Result<Survey, E> {
         let mut survey = Survey::new(plan);
-        let visit = |mut block| visit(&mut survey, &mut block);
+        let visit = |mut block| {
+            self.stop.check()?;
+            visit(&mut survey, &mut block)
+        };
         match &self.body {
             Body::Text(text) => {
                 Chunks::new(text.rows(&self.layout)?, CHUNK_BYTES).for_each_block(plan, visit)?

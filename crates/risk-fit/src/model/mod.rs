@@ -22,7 +22,7 @@ use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
 pub use importance::{Form, Importance};
-pub use predict::{Prediction, Unseen};
+pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use weight_table::Support;

@@ -11,6 +11,8 @@ use risk_data::{
     SparseRows, Value, find_names, read_rows,
 };
 
+use risk_grad::GradError;
+
 use super::Model;
 use crate::FitError;
 use crate::scores::decide;
@@ -20,6 +22,8 @@ use crate::scores::decide;
 pub struct Prediction<'m> {
     /// One value for each target or, for a classifier, one probability for each class.
     pub values: Vec<f64>,
+    /// The m scores behind those, with any offset.
+    pub scores: Vec<f64>,
     /// For a classifier: the likeliest class, or the one that the model's threshold gives.
     pub label: Option<&'m str>,
     /// The columns that held a level, or a missing cell, that training never saw. Their features
@@ -29,6 +33,15 @@ pub struct Prediction<'m> {
     pub outside: Vec<&'m str>,
 }
 
+/// Rows that hold a model's [`features`](Model::features) themselves.
+#[derive(Debug, Clone, Copy)]
+pub enum Features<'a> {
+    /// N×d.
+    Dense(ArrayView2<'a, f64>),
+    /// With each index a position among the features.
+    Sparse(SparseRows<'a>),
+}
+
 /// One row on its way to a prediction.
 #[derive(Debug, Default)]
 pub(super) struct Workspace<'m> {
@@ -36,7 +49,7 @@ pub(super) struct Workspace<'m> {
     pub(super) offset: f64,
     /// Each feature and its value. Past the features, a column whose training means stand in.
     terms: Vec<(usize, f64)>,
-    pub(super) scores: Vec<f64>,
+
     pub(super) prediction: Prediction<'m>,
 }
 
@@ -79,73 +92,71 @@ impl Model {
     /// # Errors
     /// If `x` has another number of columns, a value or a prediction is not finite, or the model needs offsets.
     pub fn predict(&self, x: &ArrayRef2<f64>) -> Result<Array2<f64>, FitError> {
-        self.predict_with_offsets(x, None)
-    }
-
-    /// The same with each row's offset or exposure, as the model's [`offset`](Self::offset) has them.
-    ///
-    /// # Errors
-    /// As [`predict`](Self::predict), or unless there is a valid one for each row just if the model takes them.
-    pub fn predict_with_offsets(
-        &self,
-        x: &ArrayRef2<f64>,
-        offsets: Option<&[f64]>,
-    ) -> Result<Array2<f64>, FitError> {
-        risk_grad::GradError::expect_size("features", self.features.len(), x.ncols())?;
-        if let Some(((row, column), _)) = x.indexed_iter().find(|(_, value)| !value.is_finite()) {
-            return Err(DataError::NotFinite { array: "x", row, column }.into());
-        }
-        self.predict_features(x.nrows(), offsets, |row| x.row(row).into_iter().copied().enumerate())
+        self.predicted(Features::Dense(x.view()))
     }
 
     /// The same for compressed sparse rows, whose indices are positions among the model's features.
     ///
     /// # Errors
-    /// If `x` is malformed or has more features than the model, or a prediction is not finite.
+    /// As [`predict`](Self::predict), or if `x` is malformed.
     pub fn predict_sparse(&self, x: SparseRows) -> Result<Array2<f64>, FitError> {
-        self.predict_sparse_with_offsets(x, None)
+        self.predicted(Features::Sparse(x))
     }
 
-    /// The same with each row's offset or exposure.
+    fn predicted(&self, x: Features) -> Result<Array2<f64>, FitError> {
+        let (width, mut values) =
+            (self.classes.as_ref().unwrap_or(&self.targets).len(), Vec::new());
+        self.predict_each(x, None, |prediction| values.extend(&prediction.values))?;
+        Ok(Array2::from_shape_vec((values.len() / width, width), values).expect("whole rows"))
+    }
+
+    /// Hands `visit` the prediction for each row of `x`, which has one of `offsets` if the model takes an
+    /// [`offset`](Self::offset) or an exposure.
     ///
     /// # Errors
-    /// As [`predict_sparse`](Self::predict_sparse) and [`predict_with_offsets`](Self::predict_with_offsets).
-    pub fn predict_sparse_with_offsets(
+    /// As [`predict`](Self::predict), or unless there is a valid offset for each row just if the model takes them.
+    pub fn predict_each(
         &self,
-        x: SparseRows,
+        x: Features,
         offsets: Option<&[f64]>,
-    ) -> Result<Array2<f64>, FitError> {
-        let rows = x.starts.len().saturating_sub(1);
-        x.check(rows, self.features.len())?;
-        self.predict_features(rows, offsets, |row| {
-            x.row(row).map(|(feature, value)| (feature as usize, value))
-        })
-    }
-
-    fn predict_features<I: Iterator<Item = (usize, f64)>>(
-        &self,
-        rows: usize,
-        offsets: Option<&[f64]>,
-        features_of: impl Fn(usize) -> I,
-    ) -> Result<Array2<f64>, FitError> {
+        mut visit: impl FnMut(&Prediction),
+    ) -> Result<(), FitError> {
+        let rows = match x {
+            Features::Dense(x) => {
+                GradError::expect_size("features", self.features.len(), x.ncols())?;
+                if let Some(((row, column), _)) =
+                    x.indexed_iter().find(|(_, value)| !value.is_finite())
+                {
+                    return Err(DataError::NotFinite { array: "x", row, column }.into());
+                }
+                x.nrows()
+            }
+            Features::Sparse(x) => {
+                let rows = x.starts.len().saturating_sub(1);
+                x.check(rows, self.features.len()).map(|()| rows)?
+            }
+        };
         if offsets.is_some() != self.offset.is_some() {
             return Err(FitError::OtherOffset(self.offset.clone()));
         }
-        risk_grad::GradError::expect_size("offsets", rows, offsets.map_or(rows, <[f64]>::len))?;
-        let mut predicted =
-            Array2::zeros((rows, self.classes.as_ref().unwrap_or(&self.targets).len()));
+        GradError::expect_size("offsets", rows, offsets.map_or(rows, <[f64]>::len))?;
         let mut workspace = Workspace::default();
-        for (row, mut values) in predicted.outer_iter_mut().enumerate() {
+        for row in 0..rows {
             workspace.terms.clear();
-            workspace.terms.extend(features_of(row));
-            workspace.offset = self.added(
-                offsets.map_or(Value::Missing, |offsets| Value::Number(offsets[row])),
-                || format!("row {row}"),
-            )?;
+            match x {
+                Features::Dense(x) => {
+                    workspace.terms.extend(x.row(row).into_iter().copied().enumerate())
+                }
+                Features::Sparse(x) => workspace
+                    .terms
+                    .extend(x.row(row).map(|(feature, value)| (feature as usize, value))),
+            }
+            let offset = offsets.map_or(Value::Missing, |offsets| Value::Number(offsets[row]));
+            workspace.offset = self.added(offset, || format!("row {row}"))?;
             self.predict_terms(&mut workspace, || None)?;
-            values.assign(&ndarray::aview1(&workspace.prediction.values));
+            visit(&workspace.prediction);
         }
-        Ok(predicted)
+        Ok(())
     }
 
     /// Predicts for one row of (column name, value) pairs, in any order. Others are ignored.
@@ -295,7 +306,8 @@ impl Model {
         workspace: &mut Workspace<'m>,
         line: impl Fn() -> Option<usize>,
     ) -> Result<(), FitError> {
-        let Workspace { terms, offset, scores, prediction, .. } = workspace;
+        let Workspace { terms, offset, prediction, .. } = workspace;
+        let Prediction { scores, values, label, .. } = prediction;
         scores.clear();
         for ((weights, effects), &bias) in
             self.weights.outer_iter().zip(self.mean_effects.outer_iter()).zip(&self.bias)
@@ -308,13 +320,12 @@ impl Model {
                     + *offset,
             );
         }
-        prediction.values.clone_from(scores);
-        self.loss.0.inverse_link(&mut prediction.values);
-        if !scores.iter().chain(&prediction.values).all(|value| value.is_finite()) {
+        values.clone_from(scores);
+        self.loss.0.inverse_link(values);
+        if !scores.iter().chain(&*values).all(|value| value.is_finite()) {
             return Err(FitError::NotFinite { line: line(), column: self.wildest_column(terms) });
         }
-        prediction.label =
-            self.classes().map(|classes| &*classes[decide(&prediction.values, self.threshold)]);
+        *label = self.classes().map(|classes| &*classes[decide(values, self.threshold)]);
         Ok(())
     }
 

@@ -167,7 +167,7 @@ impl Model {
 
 impl Workspace<'_> {
     fn scored<'r>(&'r self, actual: &'r [f64], weight: f64, group: usize) -> ScoredRow<'r> {
-        ScoredRow { scores: &self.scores, offset: self.offset, actual, weight, group }
+        ScoredRow { scores: &self.prediction.scores, offset: self.offset, actual, weight, group }
     }
 }
 

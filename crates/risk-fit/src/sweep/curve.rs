@@ -3,7 +3,7 @@
 use risk_optim::OptimError;
 
 use crate::scores::Means;
-use crate::training::{FoldResult, Trial};
+use crate::training::{Attempt, FoldResult};
 use crate::{Estimate, PathPoint};
 
 pub(super) struct Curve {
@@ -22,18 +22,18 @@ impl Curve {
         let bias_only = pooled(folds, folds.iter().map(|fold| fold.bias_only).collect());
         let mut curve = Self { path: Vec::new(), bias_only, unregularised: None, failure: None };
         for (index, &lambda) in lambdas.iter().enumerate() {
-            let trials: Result<Vec<Trial>, _> =
-                folds.iter().map(|fold| fold.trials[index].clone()).collect();
-            let point = trials.map(|trials| {
-                let mean = |value: fn(&Trial) -> f64| {
-                    trials.iter().map(value).sum::<f64>() / trials.len() as f64
+            let attempts: Result<Vec<Attempt>, _> =
+                folds.iter().map(|fold| fold.attempts[index].clone()).collect();
+            let point = attempts.map(|attempts| {
+                let mean = |value: fn(&Attempt) -> f64| {
+                    attempts.iter().map(value).sum::<f64>() / attempts.len() as f64
                 };
-                let errors = trials.iter().map(|trial| trial.validation_error).collect();
+                let errors = attempts.iter().map(|attempt| attempt.validation_error).collect();
                 PathPoint {
                     lambda,
-                    train_error: mean(|trial| trial.train_error),
+                    train_error: mean(|attempt| attempt.train_error),
                     validation_error: pooled(folds, errors),
-                    nonzero_weights: mean(|trial| trial.nonzero_weights as f64),
+                    nonzero_weights: mean(|attempt| attempt.nonzero_weights as f64),
                 }
             });
             match point {

@@ -4,12 +4,14 @@ mod curve;
 mod grid;
 mod outcome;
 mod run;
+mod trials;
 
 use risk_data::{Dataset, Splitting};
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimator, FitError, LossKind};
 pub use outcome::{Notice, Outcome, PathPoint, RowCounts, WeightPaths};
+pub use trials::Trial;
 
 /// Which λ to take from the validation curve.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,8 +26,9 @@ pub enum Selection {
 }
 
 /// How rows are held out.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 enum Validation {
+    Trials(Vec<Trial>),
     Folds(usize),
     Share(f64),
     LeaveOneOut,
@@ -95,6 +98,11 @@ impl Sweep {
         Self { validation: Validation::LeaveOneOut, ..self }
     }
 
+    /// Validates on these `trials`, which may overlap and need not use every row. There are then no test rows.
+    pub fn trials(self, trials: Vec<Trial>) -> Self {
+        Self { validation: Validation::Trials(trials), ..self }
+    }
+
     /// Uses one validation set, of this share of all rows, in place of folds.
     pub fn validation_share(self, share: f64) -> Self {
         Self { validation: Validation::Share(share), ..self }
@@ -152,6 +160,7 @@ impl Sweep {
         let test = self.test_share;
         match self.validation {
             _ if dataset.folds().is_some() => Splitting::Given,
+            Validation::Trials(_) => Splitting::Given,
             Validation::Share(validation) => Splitting::Holdout { validation, test },
             Validation::Folds(folds) => Splitting::Folds { folds, test },
             // Only the test rows of this split matter.

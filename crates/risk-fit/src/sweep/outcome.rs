@@ -109,6 +109,19 @@ pub enum Notice {
     RareClasses(Vec<String>),
 }
 
+impl Notice {
+    /// Whether it concerns only the baseline at λ = 0.
+    pub fn is_about_zero(&self) -> bool {
+        matches!(
+            self,
+            Self::UnregularisedWins
+                | Self::NoUnregularisedFit(_)
+                | Self::UnregularisedTooDear
+                | Self::TooWideForUnregularised
+        )
+    }
+}
+
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

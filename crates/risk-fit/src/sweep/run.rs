@@ -24,7 +24,12 @@ impl Sweep {
         progress: Progress,
     ) -> Result<Outcome, FitError> {
         let job = self.plan(dataset)?;
-        let (split, test_rows) = dataset.split(self.splitting(dataset), self.seed)?;
+        let ((split, apart), test_rows) = match &self.validation {
+            Validation::Trials(trials) => (super::trials::splits(dataset, trials)?, None),
+            _ => dataset
+                .split(self.splitting(dataset), self.seed)
+                .map(|(split, test)| ((split, Vec::new()), test))?,
+        };
         if let Some(narrower) = split.development().without_uncovered_parts()? {
             return self.run_prepared(&narrower, progress);
         }
@@ -32,13 +37,16 @@ impl Sweep {
         if leaves_one_out {
             self.check_leave_one_out(dataset, &split)?;
         }
-        let (train, test) = (split.rows_in(Part::Train), split.rows_in(Part::Test));
+        let (train, test) = (
+            if apart.is_empty() { split.rows_in(Part::Train) } else { 0 },
+            split.rows_in(Part::Test),
+        );
         let validation = dataset.rows() - train - test;
         let rows = RowCounts {
             train,
             validation,
             test,
-            folds: if leaves_one_out { validation } else { split.folds() },
+            folds: if leaves_one_out { validation } else { split.folds().max(apart.len()) },
         };
 
         let mut training = job.on(split.development(), split.folds())?;
@@ -46,7 +54,7 @@ impl Sweep {
         let grid =
             self.lambdas.is_none().then(|| self.first_grid(&training, &mut whole)).transpose()?;
         whole.path.release();
-        let mut folds = Folds::of(&training, &split);
+        let mut folds = Folds::of(&training, &split, &apart);
         let done = AtomicUsize::new(0);
         let mut planned = 1;
         let (curve, mut notices) =
@@ -54,7 +62,7 @@ impl Sweep {
                 if leaves_one_out {
                     return Ok(vec![training.leave_one_out(&mut whole, lambdas)?]);
                 }
-                planned += split.folds() * lambdas.len();
+                planned += rows.folds * lambdas.len();
                 let on_fits =
                     |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
                 on_fits(0);
@@ -134,6 +142,9 @@ impl Sweep {
         let (folds, test_share) = match self.splitting(dataset) {
             Splitting::Folds { folds, test } => (folds, test),
             Splitting::Holdout { test, .. } => (1, test),
+            Splitting::Given if let Validation::Trials(trials) = &self.validation => {
+                (trials.len(), 0.0)
+            }
             Splitting::Given => (dataset.folds().unwrap_or(1), 0.0),
         };
         let given = self.lambdas.as_deref();
@@ -243,11 +254,10 @@ impl Sweep {
         let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
         notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
         // Terms rest on their penalty, so λ = 0 is no baseline for them.
-        let is_about_zero = |notice: &Notice| {
+        let is_excuse = |notice: &Notice| {
             matches!(notice, Notice::TooWideForUnregularised | Notice::UnregularisedTooDear)
         };
-        notices
-            .retain(|notice| !(is_about_zero(notice) && split.development().dataset().has_terms()));
+        notices.retain(|notice| !(is_excuse(notice) && split.development().dataset().has_terms()));
         Ok((curve, notices))
     }
 }

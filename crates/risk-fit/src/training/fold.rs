@@ -22,14 +22,14 @@ pub(crate) struct FoldResult {
     /// The total weight of the held-out rows.
     pub(crate) weight: f64,
     /// One for each λ. A positive λ that fails takes the smaller ones with it, but not λ = 0.
-    pub(crate) trials: Vec<Result<Trial, OptimError>>,
+    pub(crate) attempts: Vec<Result<Attempt, OptimError>>,
     /// The held-out error of the model with no weights.
     pub(crate) bias_only: Estimate,
 }
 
 /// One model of one fold.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Trial {
+pub(crate) struct Attempt {
     pub(crate) train_error: f64,
     pub(crate) validation_error: Estimate,
     pub(crate) nonzero_weights: usize,
@@ -39,7 +39,9 @@ pub(crate) struct Trial {
 pub(crate) struct Folds<'t, 'a> {
     training: &'t Training<'a>,
     split: &'t Split<'a>,
-    /// Each fold's path so far, with its own terms if the dataset has any.
+    /// A split for each fold, if they are not those of the one.
+    apart: &'t [Split<'a>],
+    /// Each fold's path so far, with its own rows if it has its own terms or split.
     learners: Vec<Option<(Learner<'a>, Option<Training<'a>>)>>,
     kept: Vec<Kept>,
 }
@@ -76,11 +78,16 @@ impl Task for Rank {
 }
 
 impl<'t, 'a> Folds<'t, 'a> {
-    pub(crate) fn of(training: &'t Training<'a>, split: &'t Split<'a>) -> Self {
-        let folds = 1..training.view.shape().parts;
+    pub(crate) fn of(
+        training: &'t Training<'a>,
+        split: &'t Split<'a>,
+        apart: &'t [Split<'a>],
+    ) -> Self {
+        let folds = 0..split.folds().max(apart.len());
         Self {
             training,
             split,
+            apart,
             learners: folds.clone().map(|_| None).collect(),
             kept: folds.map(|_| Kept::default()).collect(),
         }
@@ -125,7 +132,7 @@ impl<'t, 'a> Folds<'t, 'a> {
 
     /// Runs `task` on every fold, and hands `take` the results in order.
     fn each<T: Task>(&mut self, task: &T, mut take: impl FnMut(T::Output)) -> Result<(), FitError> {
-        let Self { training: whole, split, .. } = *self;
+        let Self { training: whole, split, apart, .. } = *self;
         let has_terms = whole.rows.dataset().has_terms();
         let allotment = whole.job.allotment;
         let (at_once, is_resumed) = match whole.job.folds_kept {
@@ -135,11 +142,12 @@ impl<'t, 'a> Folds<'t, 'a> {
         let mut folds: Vec<_> = self.learners.iter_mut().zip(&mut self.kept).enumerate().collect();
         for folds in folds.chunks_mut(at_once) {
             let tasks = folds.iter_mut().map(|(fold, (paused, kept))| async move {
-                let part = *fold as u16 + 1;
+                let (split, fold) = apart.get(*fold).map_or((split, *fold), |own| (own, 0));
+                let part = fold as u16 + 1;
                 let (learner, own) = match paused.take() {
                     Some((learner, own)) => (Some(learner), own),
                     None if has_terms => {
-                        let (teaching, rows) = (split.training(*fold), split.development());
+                        let (teaching, rows) = (split.training(fold), split.development());
                         let own = whole.job.with_terms_from(
                             &teaching,
                             &rows,
@@ -151,6 +159,7 @@ impl<'t, 'a> Folds<'t, 'a> {
                         }
                         (None, Some(own))
                     }
+                    None if !apart.is_empty() => (None, Some(whole.job.apart(split.development()))),
                     None => (None, None),
                 };
                 let training = own.as_ref().unwrap_or(whole);
@@ -196,11 +205,12 @@ impl<'a> Fold<'_, 'a> {
     ) -> Result<FoldResult, FitError> {
         let (errors, weight) =
             self.held_out().errors(vec![self.learner.path.bias_only().clone()]).await?;
-        let mut trials = Vec::new();
+        let mut attempts = Vec::new();
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
-            let end = trials.len() + run.len();
+            let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
             for batch in run.chunks(self.learner.batch) {
+                self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
                 if self.training.job.estimator.l1_ratio > 0.0 {
@@ -212,22 +222,22 @@ impl<'a> Fold<'_, 'a> {
                 let weights: usize = waiting.iter().map(|fit| fit.model.parameters().len()).sum();
                 if solved.is_err()
                     || weights > WAITING_WEIGHTS
-                    || trials.len() + waiting.len() == end
+                    || attempts.len() + waiting.len() == end
                 {
                     let scored = self.score(std::mem::take(&mut waiting), run[0] > 0.0).await?;
-                    trials.extend(scored.into_iter().map(Ok));
+                    attempts.extend(scored.into_iter().map(Ok));
                 }
                 on_fits(batch.len());
                 if let Err(error) = solved {
-                    trials.resize(end, Err(without_model(error)));
+                    attempts.resize(end, Err(without_model(error)));
                     break;
                 }
             }
         }
-        Ok(FoldResult { weight, trials, bias_only: errors[0] })
+        Ok(FoldResult { weight, attempts, bias_only: errors[0] })
     }
 
-    async fn score(&self, fits: Vec<Fit>, is_penalised: bool) -> Result<Vec<Trial>, FitError> {
+    async fn score(&self, fits: Vec<Fit>, is_penalised: bool) -> Result<Vec<Attempt>, FitError> {
         let error_scale = self.training.job.estimator.loss.description().error_scale;
         let path = &self.learner.path;
         let (errors, _) =
@@ -243,12 +253,12 @@ impl<'a> Fold<'_, 'a> {
             )
             .await?;
         }
-        let trial = |(fit, validation_error): (&Fit, Estimate)| Trial {
+        let attempt = |(fit, validation_error): (&Fit, Estimate)| Attempt {
             train_error: error_scale * path.excess_risk(fit),
             validation_error,
             nonzero_weights: fit.model.split().0.iter().filter(|&&weight| weight != 0.0).count(),
         };
-        Ok(fits.iter().zip(errors).map(trial).collect())
+        Ok(fits.iter().zip(errors).map(attempt).collect())
     }
 
     fn held_out(&self) -> HeldOut<'_, 'a> {

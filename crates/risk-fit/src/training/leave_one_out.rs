@@ -4,7 +4,7 @@ use risk_grad::Portion;
 use risk_grad::statistics::Statistic;
 use risk_optim::{LeaveOneOut, OptimError};
 
-use super::{FoldResult, Learner, Training, Trial};
+use super::{Attempt, FoldResult, Learner, Training};
 use crate::FitError;
 use crate::scores::Means;
 
@@ -16,7 +16,7 @@ impl<'a> Training<'a> {
         lambdas: &[f64],
     ) -> Result<FoldResult, FitError> {
         let nonzero_weights = whole.path.scaling().varying() * self.view.shape().outputs;
-        let mut trials = Vec::new();
+        let mut attempts = Vec::new();
         let mut weight = 0.0;
         let with_bias_only = [&[f64::INFINITY], lambdas].concat();
         for run in with_bias_only.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
@@ -24,25 +24,25 @@ impl<'a> Training<'a> {
             let rows = fits.rows().clone();
             let [fitted, left_out] = self.run(rows.reduce(Errors { fits, lambdas: run.len() }))?;
             weight = fitted.weight();
-            trials.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
-                |(fitted, validation_error)| Trial {
+            attempts.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
+                |(fitted, validation_error)| Attempt {
                     train_error: fitted.value,
                     validation_error,
                     nonzero_weights,
                 },
             ));
         }
-        let bias_only = trials.remove(0).validation_error;
+        let bias_only = attempts.remove(0).validation_error;
         let undefined = OptimError::Inapplicable {
             setting: "leave-one-out",
             method: "a row that alone decides a weight",
         };
-        let defined = |trial: Trial| {
-            Some(trial)
-                .filter(|trial| trial.validation_error.value.is_finite())
+        let defined = |attempt: Attempt| {
+            Some(attempt)
+                .filter(|attempt| attempt.validation_error.value.is_finite())
                 .ok_or(undefined.clone())
         };
-        Ok(FoldResult { weight, trials: trials.into_iter().map(defined).collect(), bias_only })
+        Ok(FoldResult { weight, attempts: attempts.into_iter().map(defined).collect(), bias_only })
     }
 }
 

@@ -18,7 +18,7 @@ use risk_optim::{Demand, Landscape, Plan, Solver};
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Fitted, Model};
-pub(crate) use fold::{FoldResult, Folds, Trial};
+pub(crate) use fold::{Attempt, FoldResult, Folds};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
 use rows::{DatasetRows, shape_of};
@@ -129,7 +129,17 @@ impl<'a> Job<'a> {
         if rows.dataset().has_terms() {
             return self.with_terms_from(&rows, &rows, folds, None);
         }
-        Ok(self.clone().train(rows, folds, ChosenTerms::default(), Expansion::default()))
+        let mut training =
+            self.clone().train(rows, folds, ChosenTerms::default(), Expansion::default());
+        if training.view.shape().values() > CACHED_VALUES {
+            training.view = training.view.sharing_passes();
+        }
+        Ok(training)
+    }
+
+    /// Takes up `rows` that have no terms and one fold, and share their passes with no others.
+    fn apart(&self, rows: Subset<'a>) -> Training<'a> {
+        self.clone().train(rows, 1, ChosenTerms::default(), Expansion::default())
     }
 
     /// The same, with terms that are learnt from the `teaching` rows alone, to suit `lambda`.
@@ -170,16 +180,14 @@ impl<'a> Job<'a> {
         terms: ChosenTerms,
         expansion: Expansion,
     ) -> Training<'a> {
-        let mut view = View::of(Arc::new(DatasetRows::new(
+        let view = View::of(Arc::new(DatasetRows::new(
             rows.clone(),
             expansion,
             self.estimator.loss,
             folds,
             self.allotment.workers,
         )));
-        if view.shape().values() > CACHED_VALUES && !rows.dataset().has_terms() {
-            view = view.sharing_passes();
-        }
+
         Training { job: self, rows, view, terms }
     }
 }

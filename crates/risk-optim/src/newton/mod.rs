@@ -26,10 +26,6 @@ use metric::Metric;
 pub(crate) use rotation::Rotated;
 pub(crate) use unpenalised::{has_pure_indicator, solve_unpenalised};
 
-/// The step, as a share of the largest weight, below which the weights have settled. It is well
-/// under the promised 1e-5 because a quasi-Newton step can understate the distance left.
-const SETTLED_STEP: f64 = 3e-7;
-
 /// Steps without a new best, after which rounding is taken to be in the way.
 const PATIENCE: usize = 30;
 
@@ -234,15 +230,15 @@ impl<'a> Newton<'a> {
         let (weights, changes) = (self.point.theta.split().0, step.split().0);
         let units = &self.problem.features.units;
         let floor = 16.0 * tolerances.slope / self.sizes.curvature;
+        let share = self.problem.settled_step;
         let in_units = |values: &[f64]| {
             values
                 .iter()
                 .zip(units.iter().cycle())
                 .fold(0.0, |most, (value, unit)| (value * unit).abs().max(most))
         };
-        largest_magnitude(step.parameters()) <= SETTLED_STEP * largest_magnitude(weights) + floor
-            && in_units(changes)
-                <= SETTLED_STEP * in_units(weights) + floor * largest_magnitude(units)
+        largest_magnitude(step.parameters()) <= share * largest_magnitude(weights) + floor
+            && in_units(changes) <= share * in_units(weights) + floor * largest_magnitude(units)
             && weights
                 .iter()
                 .zip(changes)

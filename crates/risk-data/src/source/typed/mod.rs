@@ -39,6 +39,14 @@ impl Typed {
         Self::of(vec![Part::of_file(file.unwatched(), format)?], budget, watcher)
     }
 
+    pub(super) fn of_batches(
+        schema: arrow_schema::SchemaRef,
+        batches: Vec<arrow_array::RecordBatch>,
+        watcher: Option<Watcher>,
+    ) -> Result<Self, DataError> {
+        Self::of(vec![Part::of_batches(schema, batches)?], None, watcher)
+    }
+
     pub(super) fn of_folder(
         path: &Path,
         budget: Option<usize>,

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatchReader, StringArray};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, StringArray};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use bytes::Bytes;
@@ -36,6 +36,7 @@ type Batches = Box<dyn RecordBatchReader + Send>;
 enum Place {
     Open(Rereadable),
     Path(PathBuf),
+    Memory(Vec<RecordBatch>),
 }
 
 pub(super) struct Part {
@@ -52,6 +53,25 @@ pub(super) struct Part {
 impl Part {
     pub(super) fn of_file(file: Rereadable, format: Format) -> Result<Self, DataError> {
         Self::described(file, format, String::new())
+    }
+
+    pub(super) fn of_batches(
+        schema: SchemaRef,
+        mut batches: Vec<RecordBatch>,
+    ) -> Result<Self, DataError> {
+        let is_alike = !schema.fields().is_empty()
+            && batches.iter().all(|batch| batch.schema_ref().fields() == schema.fields());
+        DataError::require("the batches", is_alike, "of one schema, with at least one column")?;
+        batches.retain(|batch| batch.num_rows() > 0);
+        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        Ok(Self {
+            place: Place::Memory(batches),
+            name: String::new(),
+            format: Format::Arrow,
+            schema,
+            keys: Vec::new(),
+            rows,
+        })
     }
 
     pub(super) fn in_folder(
@@ -103,10 +123,6 @@ impl Part {
         rows: usize,
         budget: Option<usize>,
     ) -> Result<PartReader<'_>, DataError> {
-        let file = match &self.place {
-            Place::Open(file) => file.clone(),
-            Place::Path(path) => Rereadable::new(File::open(path)?, &ReadOptions::default(), None)?,
-        };
         let mut stored: Vec<usize> =
             columns.iter().copied().filter(|&column| column < self.schema.fields().len()).collect();
         // Rows still have to be counted.
@@ -114,6 +130,17 @@ impl Part {
         stored.sort_unstable();
         stored.dedup();
         let title = title(self.format, &self.name);
+        let file = match &self.place {
+            Place::Open(file) => file.clone(),
+            Place::Path(path) => Rereadable::new(File::open(path)?, &ReadOptions::default(), None)?,
+            Place::Memory(batches) => {
+                let projected: Vec<_> =
+                    batches.iter().map(|batch| batch.project(&stored)).collect();
+                let groups: Vec<Batches> =
+                    vec![Box::new(RecordBatchIterator::new(projected, Arc::clone(&self.schema)))];
+                return Ok(PartReader { part: self, title, columns, stored, groups });
+            }
+        };
         let budget = budget.map(|bytes| bytes as u64);
         let (schema, groups) = if self.format == Format::Parquet {
             let found = decoded(&title, || ArrowReaderMetadata::load(&file, Default::default()))?;

@@ -1,0 +1,281 @@
+"""What the four estimators share."""
+
+import json
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _native
+from ._calls import call, warn
+from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
+from ._settings import Positions, Protocol, Settings, choice, columns, count, listed, number
+from ._tables import is_frame, labels_of, table_of
+
+T = TypeVar("T")
+
+# Rust looks for values that are not finite, on every core.
+_MATRIX = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+
+
+def on_rows(
+    work: Callable[[_native.Runner, ArrayRows | TableRows], T], samples: Samples, n_jobs: object
+) -> T:
+    """An array with NaN in it is read as a table with missing cells."""
+    try:
+        return call(lambda runner: work(runner, samples.rows()), n_jobs)
+    except _native.NotFiniteError:
+        _refuse_infinity(samples.x)
+        return call(lambda runner: work(runner, samples.rows(has_holes=True)), n_jobs)
+
+
+def _refuse_infinity(x: Floats) -> None:
+    if (places := np.argwhere(np.isinf(x))).size:
+        raise ValueError(f"X contains infinity, in row {places[0, 0]} and column {places[0, 1]}")
+
+
+class LinearModel(BaseEstimator):  # type: ignore[misc]
+    """A fitted model of the Rust crates, behind scikit-learn's conventions."""
+
+    n_jobs: int | None
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    # A model from a file finds its columns by name, as `risk predict` does.
+    _is_from_file = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Save the model as JSON, for `riskfit.load` and ``risk predict``.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. An earlier one is replaced only once the new one is whole.
+        """
+        check_is_fitted(self)
+        self._model.save(path)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """Name each entry of ``coef_``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of the columns of X, if it had none in ``fit``.
+
+        Returns
+        -------
+        ndarray of str
+            ``NAME``, ``NAME=level``, ``NAME:missing``, ``NAME:curve3``, ``A × B`` or ``NAME~word``.
+        """
+        check_is_fitted(self)
+        own = self._column_names()
+        given = own if input_features is None else [str(name) for name in listed(input_features)]
+        if len(given) != len(own) or (hasattr(self, "feature_names_in_") and given != own):
+            raise ValueError(f"input_features must be the {len(own)} columns that were fitted")
+        if self._model.indices.size:
+            return np.array(given, dtype=object)[self._model.indices]
+        renamed = dict(zip(own, given, strict=True))
+
+        def named(part: str) -> str:
+            column = part.replace(":", "=").replace("~", "=").partition("=")[0]
+            return renamed.get(column, column) + part[len(column) :]
+
+        names = [" × ".join(map(named, name.split(" × "))) for name in self._model.features]
+        return np.array(names, dtype=object)
+
+    def _column_names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{position}" for position in range(self.n_features_in_)]
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """A frame as it is, and anything else as a float64 array or CSR matrix."""
+        if not is_frame(X):
+            return validate_data(self, X, reset=reset, **_MATRIX)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        # Not every version of scikit-learn reads the names of every kind of frame.
+        labels = labels_of(X)
+        if all(isinstance(label, str) for label in labels):
+            if reset:
+                self.feature_names_in_ = np.array(labels, dtype=object)
+            elif hasattr(self, "feature_names_in_") and labels != self._column_names():
+                raise ValueError("X must have the columns that it had in fit, in the same order")
+        if 0 in X.shape:
+            raise ValueError(f"X has shape {X.shape}, but needs a row and a column")
+        return X
+
+    def _samples(
+        self, X: Any, y: Floats, targets: list[str], weights: Floats | None, **offsets: Any
+    ) -> Samples:
+        """`offsets` has any ``offset`` and ``exposure`` that ``fit`` was given."""
+        if len(y) != X.shape[0]:
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(y)}"
+            )
+        names = [] if sparse.issparse(X) else self._column_names()
+        taken = list(names)
+        for target in targets:
+            taken.append(unused(target, taken))
+        samples = Samples(X, y, names, taken[len(names) :], weights)
+        given: list[tuple[str, Any]] = [
+            (kind, vector(values, kind, len(y)))
+            for kind, values in offsets.items()
+            if values is not None
+        ]
+        for kind in ("offset", "exposure"):
+            if getattr(self, kind, None) is not None:
+                given.append((kind, samples.name_of(getattr(self, kind), kind)))
+        if len(given) > 1:
+            raise ValueError("give one offset or exposure: as a parameter, or to fit")
+        for kind, source in given:
+            samples.offsets, samples.is_exposure = source, kind == "exposure"
+        samples.categorical = columns(self.categorical, "categorical", samples)
+        samples.words = columns(self.words, "words", samples)
+        return samples
+
+    def _adopt(self, model: _native.Model) -> None:
+        self._model, self._is_from_file = model, False
+        self.alpha_, self.objective_, self.gap_bound_ = model.certificate
+
+    def _fit_once(self, samples: Samples, settings: Settings) -> _native.Model:
+        alpha = number(self.alpha, "alpha")
+        model, notices = on_rows(
+            lambda runner, rows: _native.fit(runner, rows, settings, alpha), samples, self.n_jobs
+        )
+        warn(notices)
+        return model
+
+    def _fit_sweep(
+        self, samples: Samples, settings: Settings, y: ArrayLike, groups: ArrayLike | None
+    ) -> _native.Model:
+        alphas = None if self.alphas is None else [number(a, "alphas") for a in listed(self.alphas)]
+        if isinstance(self.alphas, int) and self.alphas > 1:
+            raise TypeError("alphas must be a list of values or None, not a count")
+        if isinstance(self.random_state, int | np.integer):
+            seed = count(self.random_state, "random_state", 0)
+        else:
+            seed = int(check_random_state(self.random_state).randint(2**31))
+        within_one_error = choice(self.select, "select", ("min", "1se")) == "1se"
+        protocol = Protocol(alphas, self._validation(samples, y, groups), within_one_error, seed)
+        model, notices, found = on_rows(
+            lambda runner, rows: _native.sweep(runner, rows, settings, protocol),
+            samples,
+            self.n_jobs,
+        )
+        warn(notices)
+        figures = json.loads(found)
+        self.path_ = path_of(figures["path"])
+        self.alphas_ = self.path_["alpha"]
+        self.kept_shares_ = figures["kept_shares"] and np.array(figures["kept_shares"])
+        return model
+
+    def _validation(
+        self, samples: Samples, y: ArrayLike, groups: ArrayLike | None
+    ) -> int | str | list[tuple[Positions, Positions]]:
+        rows = len(samples.y)
+        if rows == 1:
+            raise ValueError("cross-validation needs more rows than n_samples=1")
+        if self.cv is None or isinstance(self.cv, int | np.integer | str):
+            if groups is not None:
+                if np.shape(groups) != (rows,):
+                    raise ValueError(f"groups must have shape ({rows},), as X has rows")
+                samples.groups = np.unique(groups, return_inverse=True)[1].astype(np.int64)
+            samples.time = None if self.time is None else samples.name_of(self.time, "time")
+            if isinstance(self.cv, str):
+                return choice(self.cv, "cv", ("loo",))
+            return 5 if self.cv is None else count(self.cv, "cv", 2)
+        if self.time is not None:
+            raise ValueError("time applies only if cv is a count")
+        # Rust numbers only the rows that have a weight.
+        used = np.ones(rows, bool) if samples.weights is None else samples.weights > 0
+        positions = (used.cumsum() - 1).astype(np.uintp)
+
+        def renumbered(members: ArrayLike) -> Positions:
+            try:
+                return np.asarray(positions[members][used[members]])  # type: ignore[index]
+            except IndexError as error:
+                raise ValueError(f"cv must give positions among the {rows} rows: {error}") from None
+
+        splits = check_cv(self.cv).split(samples.x, y, groups)
+        return [(renumbered(training), renumbered(held)) for training, held in splits]
+
+    def _predict(self, X: Any, **offsets: Any) -> tuple[Floats, Floats, NDArray[np.uintp]]:
+        """Each row's values, scores and class."""
+        check_is_fitted(self)
+        model = self._model
+        if self._is_from_file and is_frame(X):
+            names = [str(label) for label in labels_of(X)]
+        else:
+            X, names = self._checked(X, reset=False), self._column_names()
+        column, kind = model.offset or (None, None)
+        for other, values in offsets.items():
+            if other != kind and values is not None:
+                raise ValueError(f"the model was fitted with no {other}")
+        added = vector(offsets.get(kind or ""), kind or "", X.shape[0])
+        if kind and (added is None) != (column in names):
+            raise ValueError(
+                f"the model needs each row's {kind} once: as X[{column!r}], or as {kind}="
+            )
+
+        def as_matrix(runner: _native.Runner) -> Any:
+            features = X if model.indices.size in (0, X.shape[1]) else X[:, model.indices]
+            return model.predict_matrix(runner, matrix(features), added)
+
+        def as_table(runner: _native.Runner) -> Any:
+            table = table_of(X.toarray() if sparse.issparse(X) else X, names)
+            return model.predict_table(
+                runner, table if added is None else table.plus(column or "", added)
+            )
+
+        if is_frame(X) and model.indices.size:
+            X = validate_data(self, X, reset=False, **_MATRIX)
+        is_matrix = model.takes_matrix and not is_frame(X) and column not in names
+        try:
+            values, scores, classes, notices = call(
+                as_matrix if is_matrix else as_table, self.n_jobs
+            )
+        except _native.NotFiniteError:
+            _refuse_infinity(X)
+            if model.indices.size:
+                raise
+            values, scores, classes, notices = call(as_table, self.n_jobs)
+        warn(notices)
+        return values, scores, classes
+
+
+def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
+    weights = vector(sample_weight, "sample_weight", rows)
+    if weights is not None and not (weights.min() >= 0 and weights.any()):
+        raise ValueError("sample_weight must have no weight below zero, and not all weights zero")
+    return weights
+
+
+def target_names(y: Any, width: int) -> list[str]:
+    labels = labels_of(y) if is_frame(y) else [getattr(y, "name", None)]
+    if len(labels) == width and all(isinstance(label, str) and label for label in labels):
+        return [str(label) for label in labels]
+    return ["y"] if width == 1 else [f"y{position}" for position in range(width)]
+
+
+def path_of(points: list[dict[str, float | None]]) -> dict[str, Floats]:
+    """A sweep's ``path``, column by column."""
+    return {
+        key.replace("lambda", "alpha"): np.array([point[key] for point in points], dtype=np.float64)
+        for key in points[0]
+    }

@@ -1,0 +1,176 @@
+"""The arguments of ``fit`` and ``predict``, as the rows that Rust takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from ._tables import Table, table_of
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Csr:
+    starts: NDArray[np.uintp]
+    indices: NDArray[np.uint32]
+    values: Floats
+
+
+Matrix = Floats | Csr
+
+
+def matrix(x: Any) -> Matrix:
+    """A float64 array or CSR matrix, with its values where they lie if they can be."""
+    if not sparse.issparse(x):
+        return np.asarray(np.require(x, requirements="A"))
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    indices = x.indices.view(np.uint32) if x.indices.itemsize == 4 else x.indices.astype(np.uint32)
+    contiguous = np.ascontiguousarray
+    return Csr(x.indptr.astype(np.uintp), contiguous(indices), contiguous(x.data))
+
+
+@dataclass(frozen=True)
+class ArrayRows:
+    x: Matrix
+    y: Floats
+    width: int
+    features: list[str]
+    targets: list[str]
+    weights: Floats | None
+    offsets: Floats | None
+    is_exposure: bool
+    groups: NDArray[np.int64] | None
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """Each of the others names columns of the `table`."""
+
+    table: Table
+    features: list[str]
+    targets: list[str]
+    categorical: list[str]
+    words: list[str]
+    weights: str | None
+    offsets: str | None
+    is_exposure: bool
+    groups: str | None
+    time: str | None
+
+
+def vector(values: ArrayLike | None, name: str, rows: int) -> Floats | None:
+    """One finite number for each row."""
+    if values is None:
+        return None
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold numbers") from None
+    if numbers.shape not in ((), (rows,)):
+        raise ValueError(f"{name} must have shape ({rows},), as X has rows, not {numbers.shape}")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} contains NaN or infinity, in row {np.isfinite(numbers).argmin()}")
+    return np.ascontiguousarray(np.broadcast_to(numbers, rows))
+
+
+def unused(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+@dataclass
+class Samples:
+    """The rows of one fit: `x` is a frame, a float64 array or a CSR matrix."""
+
+    x: Any
+    y: Floats
+    names: list[str]
+    targets: list[str]
+    weights: Floats | None = None
+    # An array, or the name of a column.
+    offsets: Floats | str | None = None
+    is_exposure: bool = False
+    groups: NDArray[np.int64] | None = None
+    categorical: list[str] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    time: str | None = None
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.x))
+
+    def name_of(self, column: object, parameter: str) -> str:
+        """A column that `parameter` gives by name or by position."""
+        if isinstance(column, str):
+            return column
+        if not isinstance(column, Integral):
+            raise TypeError(f"{parameter} takes the names or positions of columns, not {column!r}")
+        if not 0 <= int(column) < self.x.shape[1]:
+            raise ValueError(
+                f"{parameter} has position {column}, but X has {self.x.shape[1]} columns"
+            )
+        return str(column) if self.is_sparse else self.names[int(column)]
+
+    def rows(self, *, has_holes: bool = False) -> ArrayRows | TableRows:
+        """Borrowed arrays, unless the columns need reading."""
+        has_roles = bool(self.categorical or self.words or self.time)
+        if has_roles or isinstance(self.offsets, str):
+            if self.is_sparse:
+                raise ValueError("no column of a sparse matrix can be text, a time or an offset")
+            return self._table_rows()
+        if has_holes or not (self.is_sparse or isinstance(self.x, np.ndarray)):
+            return self._table_rows()
+        x, y, weights, offsets, groups = self.x, self.y, self.weights, self.offsets, self.groups
+        if weights is not None and not weights.all():
+            used = weights > 0
+            x, y, weights = x[used], y[used], weights[used]
+            offsets = None if offsets is None else offsets[used]
+            groups = None if groups is None else groups[used]
+        return ArrayRows(
+            matrix(x),
+            y,
+            x.shape[1],
+            self.names,
+            self.targets,
+            weights,
+            offsets,
+            self.is_exposure,
+            groups,
+        )
+
+    def _table_rows(self) -> TableRows:
+        table = table_of(self.x, self.names)
+        for name, target in zip(self.targets, self.y.T, strict=True):
+            table = table.plus(name, target)
+
+        def beside(name: str, column: NDArray[Any] | str | None) -> str | None:
+            nonlocal table
+            if column is None or isinstance(column, str):
+                return column
+            table = table.plus(unused(name, table.names), column)
+            return table.names[-1]
+
+        weights = beside("sample_weight", self.weights)
+        offsets = beside("exposure" if self.is_exposure else "offset", self.offsets)
+        groups = beside("groups", self.groups)
+        features = [name for name in self.names if name != offsets]
+        return TableRows(
+            table,
+            features,
+            self.targets,
+            self.categorical,
+            self.words,
+            weights,
+            offsets,
+            self.is_exposure,
+            groups,
+            self.time,
+        )

@@ -1,0 +1,160 @@
+"""The whole job of ``risk sweep``."""
+
+import csv
+import html
+import io
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native
+from ._base import path_of
+from ._calls import call, reworded, warn
+from ._classifiers import Classifier
+from ._inputs import Floats
+from ._regressors import Regressor
+from ._saved import estimator_of
+from ._settings import flag, listed
+from ._tables import is_frame, labels_of, table_of
+
+# The flags that the estimators have other names for.
+_FLAGS = {"alphas": "lambdas", "cv": "folds", "random_state": "seed"}
+_OPPOSITES = {"fit_intercept": "no-bias", "standardize": "no-standardize"}
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """What a sweep found. Printing it gives the summary, and a notebook shows its report.
+
+    Attributes
+    ----------
+    model : Regressor or Classifier
+        Fitted at the chosen alpha, on all but the test rows unless ``refit_all`` was set.
+    alpha : float
+        The strength that was chosen.
+    test_error : float or None
+        The MSE, deviance, log-loss or Huber loss on the test rows.
+    path : dict of ndarray
+        The validation curve, as `RegressorCV` has it.
+    figures : dict
+        All that ``risk sweep --json`` writes.
+    text, report : str
+        What the command shows, and its self-contained HTML page.
+    """
+
+    model: Regressor | Classifier
+    alpha: float
+    test_error: float | None
+    path: dict[str, Floats]
+    figures: dict[str, Any]
+    text: str
+    report: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        # A frame of its own keeps the page's styles from the notebook's.
+        return (
+            f'<iframe sandbox title="Report" srcdoc="{html.escape(self.report)}" '
+            'style="width:100%;height:50rem;border:0"></iframe>'
+        )
+
+
+def sweep(
+    table_or_path: Any, target: Any = None, *, n_jobs: int | None = None, **flags: Any
+) -> Outcome:
+    """Choose alpha on held-out rows, refit, and score the test rows once, as ``risk sweep`` does.
+
+    Unlike an estimator, it leaves out IDs and names, sets a fifth of the rows aside as a test, and
+    validates rows in date order forwards.
+
+    Parameters
+    ----------
+    table_or_path : pandas, polars or PyArrow frame, str or path-like
+        The table, or any file that the command reads.
+    target : str or list of str
+        What to predict. A libsvm file needs none.
+    n_jobs : int, optional
+        The threads to use. By default, every core.
+    **flags
+        The command's flags, with underscores: ``l1_ratio=1``, ``ignore=["id"]``,
+        ``refit_all=True``, ``report="page.html"``. ``test`` is a percentage. The estimators'
+        ``alphas``, ``cv``, ``random_state``, ``fit_intercept`` and ``standardize`` work too, as do
+        their dicts and pairs.
+
+    Returns
+    -------
+    Outcome
+        The model, the figures and the report.
+    """
+    is_file = isinstance(table_or_path, str | os.PathLike)
+    if not (is_file or is_frame(table_or_path)):
+        raise TypeError(
+            f"table_or_path must be a frame or a path, not {type(table_or_path).__name__}"
+        )
+    table = None
+    if not is_file:
+        table = table_of(table_or_path, [str(label) for label in labels_of(table_or_path)])
+    for name in flags.keys() & {"help", "json", "threads"}:
+        raise TypeError(f"sweep() got an unexpected keyword argument {name!r}")
+    arguments = [word for item in ({"target": target} | flags).items() for word in _words(*item)]
+    arguments += ["--", os.fspath(table_or_path) if is_file else "table"]
+    try:
+        model, notices, found, text, report = call(
+            lambda runner: _native.sweep_table(runner, arguments, table),
+            n_jobs,
+            in_estimator=False,
+            is_file=is_file,
+        )
+    except ValueError as error:
+        if str(error).startswith("unexpected argument"):
+            raise TypeError(f"sweep() got an {error}") from None
+        raise
+    warn(notices, in_estimator=False, is_file=is_file)
+    figures = json.loads(found)
+    lines = (
+        reworded(line, in_estimator=False) if "--" in line else line for line in text.splitlines()
+    )
+    return Outcome(
+        estimator_of(model),
+        figures["best_lambda"],
+        figures["test_error"],
+        path_of(figures["path"]),
+        figures,
+        "\n".join(lines),
+        report,
+    )
+
+
+def _words(name: str, value: Any) -> list[str]:
+    """One parameter, as the command takes it."""
+    if name in _OPPOSITES:
+        return [] if flag(value, name) else [f"--{_OPPOSITES[name]}"]
+    option = "--" + _FLAGS.get(name, name).replace("_", "-")
+    if name == "positive" and value is not None:
+        return [f"{option}={str(value).lower() if isinstance(value, bool) else value}"]
+    if value is None or isinstance(value, bool):
+        return [option] if value else []
+    if isinstance(value, str) and name == "target":
+        value = [value]
+    if isinstance(value, Mapping):
+        value = [f"{column}={_cell(setting)}" for column, setting in value.items()]
+    if (
+        isinstance(value, str | os.PathLike)
+        or len(cells := listed(value)) == 1
+        and cells[0] is value
+    ):
+        return [f"{option}={os.fspath(value) if isinstance(value, os.PathLike) else value}"]
+    if name == "split":
+        return [f"{option}={'/'.join(map(str, cells))}"]
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(map(_cell, cells))
+    return [f"{option}={row.getvalue()}"] if cells else []
+
+
+def _cell(value: Any) -> str:
+    """A pair of columns or of bounds is joined by a colon."""
+    return ":".join("" if part is None else str(part) for part in listed(value))

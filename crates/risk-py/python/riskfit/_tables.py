@@ -1,0 +1,104 @@
+"""Data frames, as the columns that Rust reads. pandas needs no PyArrow for this."""
+
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: NDArray[np.int32]
+    levels: list[str]
+
+
+@dataclass(frozen=True)
+class Times:
+    microseconds: NDArray[np.int64]
+    zone: str | None
+
+
+Column = NDArray[Any] | Coded | Times
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns of an Arrow `stream`, if there is one, and then more `columns`."""
+
+    stream: object | None
+    columns: list[Column]
+    names: list[str]
+
+    def plus(self, name: str, column: Column) -> "Table":
+        return replace(self, columns=[*self.columns, column], names=[*self.names, name])
+
+
+def _is_pandas(data: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame)
+
+
+def is_frame(data: object) -> bool:
+    return _is_pandas(data) or (
+        hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", ())) == 2
+    )
+
+
+def labels_of(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
+
+
+def table_of(data: Any, names: list[str]) -> Table:
+    """A frame or a matrix, under these `names`."""
+    if _is_pandas(data):
+        return Table(None, [_column_of(series) for _, series in data.items()], names)
+    return Table(data, [], names) if is_frame(data) else Table(None, list(data.T), names)
+
+
+def _column_of(series: Any) -> Column:
+    pandas = sys.modules["pandas"]
+    if series.dtype == object:
+        series = series.infer_objects()
+    held = pandas.api.types.infer_dtype(series) if series.dtype == object else None
+    if held in ("date", "datetime"):
+        series = pandas.to_datetime(series)
+    elif held in ("decimal", "integer", "floating", "mixed-integer-float"):
+        series = series.astype("Float64")
+    kind = series.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported, as in column {series.name!r}")
+    if kind == "M":
+        zone = getattr(series.dtype, "tz", None)
+        return _times(series, zone)
+    if kind == "m":
+        series, kind = series.dt.total_seconds(), "f"
+    if kind in "bi" and not series.hasnans:
+        return np.asarray(series.to_numpy(np.bool_ if kind == "b" else np.int64))
+    if kind in "iuf":
+        return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
+    return _coded(series)
+
+
+def _times(series: Any, zone: Any) -> Column:
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if zone is not None and name is None:
+        # A zone with no name, such as a fixed offset, is spelt out in each cell.
+        return _coded(series.map(lambda time: time.isoformat(), na_action="ignore"))
+    universal = series if zone is None else series.dt.tz_convert(None)
+    return Times(universal.astype("datetime64[us]").to_numpy().view(np.int64), name)
+
+
+def _coded(series: Any) -> Coded:
+    if series.dtype == "category":
+        codes, levels = series.array.codes, series.array.categories
+    else:
+        try:
+            codes, levels = series.factorize()
+        except (TypeError, NotImplementedError):
+            raise TypeError(f"column {series.name!r} must hold one value in each row") from None
+    spelt = [
+        str(level).lower() if isinstance(level, bool | np.bool_) else str(level) for level in levels
+    ]
+    return Coded(codes.astype(np.int32), spelt)

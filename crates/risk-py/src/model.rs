@@ -1,0 +1,196 @@
+//! A fitted model, as Python holds it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+use risk_data::ReadOptions;
+use risk_fit::{FitError, ModelFileError, Prediction, Unseen};
+
+use crate::rows::{Matrix, options};
+use crate::runner::Runner;
+use crate::table::Table;
+
+#[pyclass(frozen, module = "riskfit._native")]
+pub struct Model(pub risk_fit::Model);
+
+/// Each row's values, scores and class, and the notices.
+type Predicted<'py> = (
+    Bound<'py, PyArray2<f64>>,
+    Bound<'py, PyArray2<f64>>,
+    Bound<'py, PyArray1<usize>>,
+    Vec<String>,
+);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_json(json: &str) -> PyResult<Self> {
+        risk_fit::Model::from_json(json).map(Self).map_err(file_error)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<Self>(), (self.0.to_json(),))
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| risk_fit::Model::load(path)).map(Self).map_err(file_error)
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(file_error)
+    }
+
+    #[getter]
+    fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        self.0.weights().to_pyarray(py)
+    }
+
+    #[getter]
+    fn bias<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        self.0.bias().to_pyarray(py)
+    }
+
+    #[getter]
+    fn features(&self) -> &[String] {
+        self.0.features()
+    }
+
+    /// The columns that a table must have, apart from an offset.
+    #[getter]
+    fn columns(&self) -> Vec<&str> {
+        self.0.encoding().sources().map(|(name, _)| name).collect()
+    }
+
+    /// The index of each sparse feature.
+    #[getter]
+    fn indices<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        self.0.encoding().sparse.to_pyarray(py)
+    }
+
+    /// Whether its features are just its columns of numbers, or sparse, so that it can take a matrix.
+    #[getter]
+    fn takes_matrix(&self) -> bool {
+        let columns = &self.0.encoding().columns;
+        let is_plain = |column: &risk_data::LearntColumn| {
+            column.levels().is_empty() && column.clock().is_none() && column.means().count() == 1
+        };
+        self.0.encoding().terms.is_empty() && columns.iter().all(is_plain)
+    }
+
+    #[getter]
+    fn classes(&self) -> Option<&[String]> {
+        self.0.classes()
+    }
+
+    /// Its column, and `offset` or `exposure`.
+    #[getter]
+    fn offset(&self) -> Option<(&str, &str)> {
+        self.0.offset().map(|offset| (&*offset.column, offset.kind.name()))
+    }
+
+    #[getter]
+    fn threshold(&self) -> Option<f64> {
+        self.0.threshold()
+    }
+
+    /// λ, the objective and the gap bound.
+    #[getter]
+    fn certificate(&self) -> (f64, f64, Option<f64>) {
+        (self.0.settings().lambda, self.0.certificate().objective(), self.0.certificate().gap_bound)
+    }
+
+    /// The `settings` of its file, as JSON.
+    #[getter]
+    fn settings(&self) -> String {
+        serde_json::json!(self.0.settings()).to_string()
+    }
+
+    fn predict_matrix<'py>(
+        &self,
+        py: Python<'py>,
+        runner: &Runner,
+        x: Matrix,
+        offsets: Option<PyReadonlyArray1<f64>>,
+    ) -> PyResult<Predicted<'py>> {
+        let (x, offsets) =
+            (x.view()?, offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?);
+        let mut gathered = Gathered::new(&self.0);
+        runner
+            .run(py, || self.0.predict_each(x, offsets, |prediction| gathered.add(prediction)))?;
+        Ok(gathered.finish(py, &Unseen::default()))
+    }
+
+    fn predict_table<'py>(
+        &self,
+        py: Python<'py>,
+        runner: &Runner,
+        table: Table,
+    ) -> PyResult<Predicted<'py>> {
+        let (batches, mut gathered) = (table.batches()?, Gathered::new(&self.0));
+        // The model brings its own spellings of a missing cell.
+        let options = ReadOptions { missing: Vec::new(), ..options() };
+        let unseen = runner.run(py, || {
+            self.0.predict_table(
+                batches.input().heeding(runner.stop.clone()),
+                &[],
+                &options,
+                |prediction, _| {
+                    gathered.add(prediction);
+                    Ok::<(), FitError>(())
+                },
+            )
+        })?;
+        Ok(gathered.finish(py, &unseen))
+    }
+}
+
+struct Gathered<'m> {
+    model: &'m risk_fit::Model,
+    positions: HashMap<&'m str, usize>,
+    values: Vec<f64>,
+    scores: Vec<f64>,
+    classes: Vec<usize>,
+}
+
+impl<'m> Gathered<'m> {
+    fn new(model: &'m risk_fit::Model) -> Self {
+        let positions =
+            model.classes().unwrap_or_default().iter().map(String::as_str).zip(0..).collect();
+        Self { model, positions, values: Vec::new(), scores: Vec::new(), classes: Vec::new() }
+    }
+
+    fn add(&mut self, prediction: &Prediction) {
+        self.values.extend(&prediction.values);
+        self.scores.extend(&prediction.scores);
+        self.classes.extend(prediction.label.and_then(|label| self.positions.get(label)));
+    }
+
+    fn finish<'py>(self, py: Python<'py>, unseen: &Unseen) -> Predicted<'py> {
+        let matrix = |values: Vec<f64>, width: usize| {
+            Array2::from_shape_vec((values.len() / width, width), values)
+                .expect("whole rows")
+                .into_pyarray(py)
+        };
+        let model = self.model;
+        let values = matrix(self.values, model.classes().unwrap_or(model.targets()).len());
+        (
+            values,
+            matrix(self.scores, model.outputs().len()),
+            self.classes.into_pyarray(py),
+            risk_cli::embedded::unseen_notices(unseen),
+        )
+    }
+}
+
+fn file_error(error: ModelFileError) -> PyErr {
+    match error {
+        ModelFileError::Io(error) => error.into(),
+        error => PyValueError::new_err(error.to_string()),
+    }
+}

@@ -1,0 +1,172 @@
+//! Training rows: arrays that are borrowed, or a table that is read as a file would be.
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use risk_data::{
+    ColumnRoles, DataError, Dataset, LevelCase, Offset, OffsetKind, ReadOptions, SparseRows, Stop,
+    Time, Totals,
+};
+use risk_fit::Features;
+
+use crate::table::{Batches, Table};
+
+/// A matrix of features, as `riskfit._inputs.matrix` makes it.
+#[derive(FromPyObject)]
+pub enum Matrix<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    Sparse {
+        starts: PyReadonlyArray1<'py, usize>,
+        indices: PyReadonlyArray1<'py, u32>,
+        values: PyReadonlyArray1<'py, f64>,
+    },
+}
+
+impl Matrix<'_> {
+    pub fn view(&self) -> PyResult<Features<'_>> {
+        Ok(match self {
+            Self::Dense(x) => Features::Dense(x.as_array()),
+            Self::Sparse { starts, indices, values } => Features::Sparse(SparseRows {
+                starts: starts.as_slice()?,
+                indices: indices.as_slice()?,
+                values: values.as_slice()?,
+            }),
+        })
+    }
+}
+
+/// Mirrors `riskfit._inputs.ArrayRows`.
+#[derive(FromPyObject)]
+pub struct ArrayRows<'py> {
+    x: Matrix<'py>,
+    y: PyReadonlyArray2<'py, f64>,
+    width: usize,
+    features: Vec<String>,
+    targets: Vec<String>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    offsets: Option<PyReadonlyArray1<'py, f64>>,
+    is_exposure: bool,
+    groups: Option<PyReadonlyArray1<'py, i64>>,
+}
+
+/// Mirrors `riskfit._inputs.TableRows`.
+#[derive(FromPyObject)]
+pub struct TableRows<'py> {
+    table: Table<'py>,
+    features: Vec<String>,
+    targets: Vec<String>,
+    categorical: Vec<String>,
+    words: Vec<String>,
+    weights: Option<String>,
+    offsets: Option<String>,
+    is_exposure: bool,
+    groups: Option<String>,
+    time: Option<String>,
+}
+
+#[derive(FromPyObject)]
+pub enum Rows<'py> {
+    Table(TableRows<'py>),
+    Arrays(ArrayRows<'py>),
+}
+
+/// Makes the dataset, with the notices of its reading. It needs no GIL.
+pub type Loader<'a> =
+    Box<dyn FnOnce(Stop) -> Result<(Dataset<'a>, Vec<String>), DataError> + Send + 'a>;
+
+fn offset_kind(is_exposure: bool) -> OffsetKind {
+    if is_exposure { OffsetKind::Exposure } else { OffsetKind::Offset }
+}
+
+impl Rows<'_> {
+    pub fn loader(&self) -> PyResult<Loader<'_>> {
+        match self {
+            Self::Arrays(rows) => rows.loader(),
+            Self::Table(rows) => {
+                let (batches, roles) = (rows.table.batches()?, rows.roles());
+                Ok(Box::new(move |stop| read(&batches, roles, &stop)))
+            }
+        }
+    }
+}
+
+impl ArrayRows<'_> {
+    fn loader(&self) -> PyResult<Loader<'_>> {
+        let Self { width, features, targets, is_exposure, .. } = self;
+        let (x, y) = (self.x.view()?, self.y.as_array());
+        let [weights, offsets] = [&self.weights, &self.offsets]
+            .map(|values| values.as_ref().map(|values| values.as_array().to_vec()));
+        let groups = self.groups.as_ref().map(|groups| groups.as_array().to_vec());
+        Ok(Box::new(move |stop| {
+            let mut dataset = match x {
+                Features::Dense(x) => Dataset::new(x, y)?,
+                Features::Sparse(x) => Dataset::sparse(x, *width, y)?,
+            };
+            dataset = dataset.with_names(features, targets)?;
+            if let Some(weights) = weights {
+                dataset = dataset.with_weights(weights)?;
+            }
+            if let Some(offsets) = offsets {
+                dataset = dataset.with_offsets(offset_kind(*is_exposure), &offsets)?;
+            }
+            if let Some(groups) = groups {
+                dataset = dataset.with_groups(&groups)?;
+            }
+            Ok((dataset.heeding(stop), Vec::new()))
+        }))
+    }
+}
+
+impl TableRows<'_> {
+    fn roles(&self) -> ColumnRoles {
+        ColumnRoles {
+            targets: self.targets.clone(),
+            features: Some(self.features.clone()),
+            categorical: self.categorical.clone(),
+            words: self.words.clone(),
+            row_weights: self.weights.clone(),
+            offset: self
+                .offsets
+                .clone()
+                .map(|column| Offset { column, kind: offset_kind(self.is_exposure) }),
+            group: self.groups.clone(),
+            time: self.time.clone().map_or(Time::None, Time::Column),
+            ..ColumnRoles::default()
+        }
+    }
+}
+
+/// An estimator takes every row and level as it is.
+pub fn options() -> ReadOptions {
+    ReadOptions {
+        totals: Some(Totals::Keep),
+        level_case: Some(LevelCase::Keep),
+        ..ReadOptions::default()
+    }
+}
+
+/// Reads a table with every column: text that the command would leave out becomes levels.
+fn read(
+    batches: &Batches,
+    mut roles: ColumnRoles,
+    stop: &Stop,
+) -> Result<(Dataset<'static>, Vec<String>), DataError> {
+    let read = |roles: &ColumnRoles| {
+        Dataset::read(batches.input().heeding(stop.clone()), roles, &options())
+    };
+    let left_out = match read(&roles) {
+        Ok((dataset, how)) if how.left_out.is_empty() => {
+            return Ok((dataset, risk_cli::embedded::reading_notices(&how)));
+        }
+        Ok((_, how)) => how.left_out,
+        Err(DataError::AllLeftOut(left_out)) => left_out,
+        Err(error) => return Err(error),
+    };
+    let names: Vec<String> = left_out.into_iter().map(|(name, _)| name).collect();
+    let notice = format!(
+        "taken as levels, though they seldom repeat: {}; drop them, or name free text in --words",
+        names.join(", ")
+    );
+    roles.categorical.extend(names);
+    let (dataset, how) = read(&roles)?;
+    Ok((dataset, [risk_cli::embedded::reading_notices(&how), vec![notice]].concat()))
+}

@@ -1,0 +1,107 @@
+//! Work that runs without the GIL, on threads of its own, and comes back as a result or an exception.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use risk_data::{DataError, Stop};
+use risk_fit::FitError;
+
+pyo3::create_exception!(
+    riskfit._native,
+    NotFiniteError,
+    PyValueError,
+    "A matrix of features holds NaN or an infinity."
+);
+
+/// Each pool with its process, since a fork's child has none of its parent's threads. It is locked only
+/// while the GIL is held, and so never across a fork.
+static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
+
+/// The threads of one job, and the signal that ends it early.
+#[pyclass(frozen, module = "riskfit._native")]
+pub struct Runner {
+    pool: Arc<ThreadPool>,
+    pub stop: Stop,
+}
+
+#[pymethods]
+impl Runner {
+    #[new]
+    fn new(threads: usize) -> PyResult<Self> {
+        let (mut pools, process) =
+            (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+        let known = pools
+            .iter()
+            .find(|(owner, pool)| *owner == process && pool.current_num_threads() == threads);
+        let pool = match known {
+            Some((_, pool)) => Arc::clone(pool),
+            None => {
+                let built = ThreadPoolBuilder::new().num_threads(threads).build();
+                let pool = Arc::new(built.map_err(|error| {
+                    PyRuntimeError::new_err(format!("cannot start the threads: {error}"))
+                })?);
+                pools.push((process, Arc::clone(&pool)));
+                pool
+            }
+        };
+        Ok(Self { pool, stop: Stop::default() })
+    }
+
+    /// Ends the job at its next pass over the rows.
+    fn stop(&self) {
+        self.stop.request();
+    }
+}
+
+impl Runner {
+    /// Runs `work`. A panic in it becomes a `RuntimeError`.
+    pub fn run<T: Send, E: Into<Fault> + Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce() -> Result<T, E> + Send,
+    ) -> PyResult<T> {
+        match py.detach(|| catch_unwind(AssertUnwindSafe(|| self.pool.install(work)))) {
+            Ok(result) => result.map_err(|fault| fault.into().0),
+            Err(panic) => {
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                Err(PyRuntimeError::new_err(format!(
+                    "riskfit has a bug: {}",
+                    message.unwrap_or("a panic")
+                )))
+            }
+        }
+    }
+}
+
+/// An error as Python will see it.
+pub struct Fault(pub PyErr);
+
+impl From<String> for Fault {
+    fn from(message: String) -> Self {
+        Self(PyValueError::new_err(message))
+    }
+}
+
+impl From<FitError> for Fault {
+    fn from(error: FitError) -> Self {
+        let message = risk_cli::embedded::explain(&error);
+        match error {
+            FitError::Data(DataError::NotFinite { array: "x", .. }) => {
+                Self(NotFiniteError::new_err(message))
+            }
+            _ => message.into(),
+        }
+    }
+}
+
+impl From<DataError> for Fault {
+    fn from(error: DataError) -> Self {
+        FitError::from(error).into()
+    }
+}

@@ -1,0 +1,128 @@
+//! A data frame, and any columns beside it, as Arrow batches.
+
+use std::sync::Arc;
+
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use arrow_array::types::Int32Type;
+use arrow_array::{
+    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
+    RecordBatchReader, StringArray, TimestampMicrosecondArray,
+};
+use arrow_pyarrow::FromPyArrow;
+use arrow_schema::{ArrowError, Field, Schema};
+use numpy::{Element, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use risk_data::Input;
+
+/// What NumPy puts for a time that is missing.
+const NOT_A_TIME: i64 = i64::MIN;
+
+#[derive(FromPyObject)]
+enum Column<'py> {
+    Floats(PyReadonlyArray1<'py, f64>),
+    Whole(PyReadonlyArray1<'py, i64>),
+    Flags(PyReadonlyArray1<'py, bool>),
+    /// Each row's position among the levels, or −1.
+    Coded {
+        codes: PyReadonlyArray1<'py, i32>,
+        levels: Vec<String>,
+    },
+    /// Since 1970 began: in UTC if there is a zone.
+    Times {
+        microseconds: PyReadonlyArray1<'py, i64>,
+        zone: Option<String>,
+    },
+}
+
+/// Mirrors `riskfit._tables.Table`.
+#[derive(FromPyObject)]
+pub struct Table<'py> {
+    /// Anything with the Arrow C stream interface.
+    stream: Option<Bound<'py, PyAny>>,
+    /// More columns, which follow its own.
+    columns: Vec<Column<'py>>,
+    names: Vec<String>,
+}
+
+/// A table that needs no GIL.
+#[derive(Clone)]
+pub struct Batches(Arc<Schema>, Vec<RecordBatch>);
+
+impl Batches {
+    pub fn input(&self) -> Input {
+        Input::from_batches(Arc::clone(&self.0), self.1.clone())
+    }
+}
+
+fn copied<T: Element + Copy>(values: &PyReadonlyArray1<T>) -> Vec<T> {
+    values.as_array().to_vec()
+}
+
+impl Column<'_> {
+    fn to_arrow(&self) -> Result<ArrayRef, ArrowError> {
+        Ok(match self {
+            Self::Floats(values) => Arc::new(Float64Array::from(copied(values))),
+            Self::Whole(values) => Arc::new(Int64Array::from(copied(values))),
+            Self::Flags(values) => Arc::new(BooleanArray::from(copied(values))),
+            Self::Coded { codes, levels } => {
+                let codes = copied(codes);
+                let known = codes
+                    .iter()
+                    .any(|&code| code < 0)
+                    .then(|| codes.iter().map(|&code| code >= 0).collect());
+                let levels = Arc::new(StringArray::from_iter_values(levels));
+                Arc::new(DictionaryArray::<Int32Type>::try_new(
+                    Int32Array::try_new(codes.into(), known)?,
+                    levels,
+                )?)
+            }
+            Self::Times { microseconds, zone } => {
+                let times = copied(microseconds)
+                    .into_iter()
+                    .map(|time| (time != NOT_A_TIME).then_some(time));
+                Arc::new(
+                    TimestampMicrosecondArray::from_iter(times).with_timezone_opt(zone.clone()),
+                )
+            }
+        })
+    }
+}
+
+impl Table<'_> {
+    pub fn batches(&self) -> PyResult<Batches> {
+        let stream =
+            self.stream.as_ref().map(RecordBatchStreamReader::from_pyarrow_bound).transpose()?;
+        self.joined(stream)
+            .map_err(|error| PyValueError::new_err(format!("the table cannot be read: {error}")))
+    }
+
+    fn joined(&self, stream: Option<RecordBatchStreamReader>) -> Result<Batches, ArrowError> {
+        let more = self.columns.iter().map(Column::to_arrow).collect::<Result<Vec<_>, _>>()?;
+        let own = stream.as_ref().map(|stream| stream.schema());
+        let types = own.iter().flat_map(|schema| schema.fields()).map(|field| field.data_type());
+        let types = types.chain(more.iter().map(|array| array.data_type()));
+        let fields =
+            self.names.iter().zip(types).map(|(name, kind)| Field::new(name, kind.clone(), true));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let Some(stream) = stream else {
+            return Ok(Batches(Arc::clone(&schema), vec![RecordBatch::try_new(schema, more)?]));
+        };
+        let batches = stream.collect::<Result<Vec<_>, _>>()?;
+        let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
+        if more.iter().any(|array| array.len() != rows) {
+            return Err(ArrowError::InvalidArgumentError(
+                "its columns differ in length".to_owned(),
+            ));
+        }
+        let mut first = 0;
+        let joined = batches.into_iter().map(|batch| {
+            let beside = more.iter().map(|array| array.slice(first, batch.num_rows()));
+            let columns = batch.columns().iter().cloned().chain(beside).collect();
+            first += batch.num_rows();
+            RecordBatch::try_new(Arc::clone(&schema), columns)
+        });
+        let batches = joined.collect::<Result<_, _>>()?;
+        Ok(Batches(schema, batches))
+    }
+}

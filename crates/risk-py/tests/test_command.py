@@ -1,0 +1,65 @@
+"""Python and the command do the same jobs, and open each other's models."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import riskfit
+from conftest import ROOT
+from numpy.testing import assert_allclose
+
+
+@pytest.mark.parametrize("source", [str, pd.read_csv])
+def test_a_sweep_is_that_of_the_command(risk, source):
+    file = "data/penguins.csv"
+    theirs = risk("sweep", file, "--target", "species", "--l1-ratio", 1, "--ignore", "year")
+    outcome = riskfit.sweep(source(file), "species", l1_ratio=1, ignore=["year"])
+    assert (outcome.alpha, outcome.test_error) == (theirs["best_lambda"], theirs["test_error"])
+    assert outcome.figures["model"] == theirs["model"]
+    assert "Test log-loss" in repr(outcome) and "What drives it" in outcome._repr_html_()
+
+
+def test_a_name_stays_text_in_a_notebook(shop):
+    page = riskfit.sweep(shop.rename(columns={"price": '"><img src=x>'}), "sales")._repr_html_()
+    assert re.findall("<[a-z]+", page) == ["<iframe"] and "&lt;img" not in page
+
+
+def test_an_unknown_flag_is_a_type_error(shop):
+    with pytest.raises(TypeError, match="smoth"):
+        riskfit.sweep(shop, "sales", smoth="auto")
+
+
+def test_models_open_on_the_other_side(risk):
+    claims = pd.read_csv("data/claims.csv")
+    x = claims[["age", "region", "years"]]
+    model = riskfit.Regressor(loss="poisson", exposure="years", smooth=["age"])
+    model.fit(x, claims["claims"]).save("python.json")
+    flags = "--features age,region --loss poisson --exposure years --smooth age --lambda 0.001"
+    risk("fit", "data/claims.csv", "--target", "claims", *flags.split(), "--model", "command.json")
+    assert_allclose(riskfit.load("command.json").predict(claims), model.predict(x))
+    scores = [risk("eval", name, "data/claims.csv") for name in ("python.json", "command.json")]
+    assert scores[0] == scores[1]
+
+
+def test_a_model_of_the_first_release_opens(folder):
+    files = list((ROOT / "tests/fixtures/version-1").glob("*.json"))
+    assert files and all(riskfit.load(file).coef_.size for file in files)
+    with pytest.raises(ValueError, match="not a risk model"):
+        riskfit.load("data/claims.csv")
+    with pytest.raises(FileNotFoundError):
+        riskfit.load("absent.json")
+
+
+def test_the_step_limit_is_two_over_the_largest_eigenvalue(xy):
+    limit = 2 / np.linalg.eigvalsh(np.corrcoef(xy[0].T))[-1]
+    verdicts = [riskfit.check(*xy, step_size=share * limit) for share in (0.99, 1.01)]
+    assert [check.verdict for check in verdicts] == ["converges", "diverges"]
+    assert verdicts[0].max_step == pytest.approx(limit)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "crates/risk-py/README.md"])
+def test_the_examples_run(folder, page):
+    blocks = re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    exec("".join(blocks), {})

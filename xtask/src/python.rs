@@ -1,0 +1,56 @@
+//! Python environments under `target/`, and the package's wheel in one.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::{Result, output_folder, workspace};
+
+/// What builds the package, and what its tests and benchmarks import.
+const PACKAGES: &[&str] = &[
+    "maturin==1.17.3",
+    "numpy==2.4.6",
+    "pandas==3.1.2",
+    "polars==2.2.0",
+    "pyarrow==27.0.0",
+    "pytest==9.2.0",
+    "scikit-learn==1.9.1",
+];
+
+/// The Python of an environment at `home` that has `packages`.
+pub fn environment(home: &Path, packages: &[&str]) -> Result<PathBuf> {
+    let python = home.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
+    let installed = home.join("installed");
+    if std::fs::read_to_string(&installed).ok() != Some(packages.join(" ")) {
+        output_of(Command::new("python3").args(["-m", "venv"]).arg(home))?;
+        output_of(pip_install(&python).args(packages))?;
+        std::fs::write(installed, packages.join(" "))?;
+    }
+    Ok(python)
+}
+
+/// Builds the wheel, and returns a Python that has it.
+pub fn with_wheel() -> Result<PathBuf> {
+    let python = environment(&output_folder(None, "python")?, PACKAGES)?;
+    let wheels = tempfile::tempdir()?;
+    let mut build = Command::new(python.with_file_name("maturin"));
+    build.args(["build", "--quiet", "--release", "--out"]).arg(wheels.path());
+    output_of(build.current_dir(workspace()))?;
+    let wheel = wheels.path().read_dir()?.next().ok_or("maturin built no wheel")??.path();
+    output_of(pip_install(&python).args(["--force-reinstall", "--no-deps"]).arg(wheel))?;
+    Ok(python)
+}
+
+fn pip_install(python: &Path) -> Command {
+    let mut command = Command::new(python);
+    command.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+    command
+}
+
+pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.stdout(Stdio::piped()).spawn()?.wait_with_output()?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(format!("{command:?} failed").into())
+    }
+}
