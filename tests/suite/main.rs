@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bad_input;
+mod clusters;
 mod columns;
 mod dates;
 mod decisions;

@@ -12,6 +12,7 @@ const PACKAGES: &[&str] = &[
     "pandas==3.1.2",
     "polars==2.2.0",
     "pyarrow==27.0.0",
+    "pyspark==4.3.0",
     "pytest==9.2.0",
     "scikit-learn==1.9.1",
 ];

@@ -1,4 +1,4 @@
-//! Rows of features and targets, from arrays or from a table, in memory or in a temporary file.
+//! Rows of features and targets, from arrays or from a table, in memory, in a temporary file or on a cluster.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -11,8 +11,8 @@ use crate::schema::{Labels, TimeColumn, is_mostly_distinct, note_distinct};
 use crate::store::{Overlay, Record, Store};
 use crate::table::{Lines, Table, usual_missing};
 use crate::{
-    Batch, Column, ColumnRoles, DataError, Input, Offset, OffsetKind, ReadOptions, Reading, Schema,
-    SparseRows, Stop, TermRequest, Vocabulary, WeightRules, limits,
+    Batch, Census, Cluster, Column, ColumnRoles, DataError, Input, Offset, OffsetKind, ReadOptions,
+    Reading, Remote, Schema, SparseRows, Stop, TermRequest, Vocabulary, WeightRules, limits,
 };
 
 /// Named features and targets, with optional row weights, offsets, groups or folds. Clones share the rows.
@@ -37,6 +37,7 @@ pub struct Dataset<'a> {
 enum Storage<'a> {
     Given(GivenRows<'a>),
     Table { store: Arc<Mutex<Arc<Store>>>, lines: Arc<Lines> },
+    Remote(Arc<Remote>),
 }
 
 /// A dataset's batches, wherever they were when they were asked for.
@@ -44,6 +45,7 @@ enum Storage<'a> {
 pub(crate) enum Batches<'a> {
     Given(&'a GivenRows<'a>),
     Stored(Arc<Store>),
+    Remote(&'a Remote),
 }
 
 /// What a table takes, and what a job on it may.
@@ -75,23 +77,26 @@ impl Dataset<'static> {
         let rows = store.rows;
         let storage =
             Storage::Table { store: Arc::new(Mutex::new(Arc::new(store))), lines: Arc::new(lines) };
+        let plain = Self::plain(schema, storage, rows);
         Ok((
-            Self {
-                schema: Arc::new(schema),
-                overlay: Overlay::default(),
-                time,
-                terms: TermRequest::default(),
-                rules: WeightRules::default(),
-                is_first_positive: false,
-                storage,
-                rows,
-                labels,
-                target_values,
-                memory_limit: options.budget(),
-                stop,
-            },
+            Self { time, labels, target_values, memory_limit: options.budget(), stop, ..plain },
             reading,
         ))
+    }
+
+    /// The table of `census`, whose rows `cluster` holds. A job on it may take this much `memory` here.
+    ///
+    /// # Errors
+    /// Unless it has features, and rows in each of two or more folds.
+    pub fn remote(
+        census: Census,
+        cluster: Arc<dyn Cluster>,
+        memory: usize,
+    ) -> Result<Self, DataError> {
+        let (schema, rows) = (census.schema()?, census.part_rows.iter().sum());
+        let labels = Labels::Folds(census.part_rows[1..].to_vec());
+        let storage = Storage::Remote(Arc::new(Remote { census, cluster }));
+        Ok(Self { labels, memory_limit: Some(memory), ..Self::plain(schema, storage, rows) })
     }
 }
 
@@ -158,20 +163,24 @@ impl<'a> Dataset<'a> {
         }
         let mut target_values = (outputs == 1).then(Vec::new);
         given.targets.iter().for_each(|&value| note_distinct(&mut target_values, value));
-        Ok(Self {
+        Ok(Self { target_values, ..Self::plain(schema, Storage::Given(given), rows) })
+    }
+
+    fn plain(schema: Schema, storage: Storage<'a>, rows: usize) -> Self {
+        Self {
             schema: Arc::new(schema),
             overlay: Overlay::default(),
             time: None,
             terms: TermRequest::default(),
             rules: WeightRules::default(),
             is_first_positive: false,
-            storage: Storage::Given(given),
+            storage,
             rows,
             labels: Labels::None,
-            target_values,
+            target_values: None,
             memory_limit: None,
             stop: Stop::default(),
-        })
+        }
     }
 
     /// Renames the feature columns and the targets.
@@ -381,6 +390,7 @@ impl<'a> Dataset<'a> {
         match self.batches() {
             Batches::Given(given) => given.weights.is_some(),
             Batches::Stored(store) => store.layout.has_weight,
+            Batches::Remote(remote) => remote.census.has_weights,
         }
     }
 
@@ -389,14 +399,23 @@ impl<'a> Dataset<'a> {
         match self.batches() {
             Batches::Given(given) => given.sparse_values(),
             Batches::Stored(store) => store.sparse_values(),
+            Batches::Remote(remote) => remote.census.sparse.1,
         }
     }
 
     /// What the table takes, if it was read under a limit on memory.
     pub fn memory(&self) -> Option<Memory> {
-        let Batches::Stored(store) = self.batches() else { return None };
-        let (rows, batch) = store.bytes();
+        let (rows, batch) = match self.batches() {
+            Batches::Given(_) => return None,
+            Batches::Stored(store) => store.bytes(),
+            Batches::Remote(_) => (0, 0),
+        };
         Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), rows, batch })
+    }
+
+    /// Its rows, if a cluster holds them.
+    pub fn remote_rows(&self) -> Option<&Remote> {
+        if let Storage::Remote(remote) = &self.storage { Some(remote) } else { None }
     }
 
     /// Whether the rows are in a temporary file, and not in memory.
@@ -436,6 +455,7 @@ impl<'a> Dataset<'a> {
     pub(crate) fn batches(&self) -> Batches<'_> {
         match &self.storage {
             Storage::Given(given) => Batches::Given(given),
+            Storage::Remote(remote) => Batches::Remote(remote),
             Storage::Table { store, .. } => {
                 Batches::Stored(Arc::clone(&store.lock().unwrap_or_else(PoisonError::into_inner)))
             }
@@ -446,7 +466,7 @@ impl<'a> Dataset<'a> {
         DataError::expect_size(what, self.rows, count)?;
         match &mut self.storage {
             Storage::Given(given) => Ok(given),
-            Storage::Table { .. } => {
+            Storage::Table { .. } | Storage::Remote(_) => {
                 Err(DataError::InvalidSetting { name: what, expected: "a column, for a table" })
             }
         }
@@ -472,6 +492,7 @@ impl Batches<'_> {
         match self {
             Self::Given(given) => given.batch_rows(),
             Self::Stored(store) => store.batch_rows,
+            Self::Remote(_) => usize::MAX,
         }
     }
 
@@ -479,6 +500,7 @@ impl Batches<'_> {
         match self {
             Self::Given(given) => Some(given.batch(index)),
             Self::Stored(store) => store.held(index),
+            Self::Remote(_) => None,
         }
     }
 
@@ -490,6 +512,7 @@ impl Batches<'_> {
         match self {
             Self::Given(given) => Ok(given.batch(index)),
             Self::Stored(store) => store.read(index, buffer),
+            Self::Remote(_) => Err(DataError::Remote),
         }
     }
 }

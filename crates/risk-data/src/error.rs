@@ -37,6 +37,9 @@ pub enum DataError {
     /// Rows that do not fit in memory could not be kept on disk.
     #[error("cannot keep the rows in a temporary file in {}: {}", std::env::temp_dir().display(), .0)]
     Spill(std::io::Error),
+    /// Something was asked of a remote dataset that is no sum over its rows.
+    #[error("this needs the rows on one machine")]
+    Remote,
     /// The input changed between two passes over it.
     #[error("the file changed while it was being read")]
     Changed,

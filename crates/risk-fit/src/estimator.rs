@@ -140,6 +140,7 @@ impl Estimator {
         let (link, offset) = (self.loss.description().link, dataset.schema().offset.as_ref());
         let has_exposure = offset.is_some_and(|offset| offset.kind == OffsetKind::Exposure);
         let is_tailored = !dataset.weight_rules().is_empty();
+        let is_remote = dataset.remote_rows().is_some();
         let misplaced = [
             (
                 self.huber_delta.is_some() && self.loss != LossKind::Huber,
@@ -157,6 +158,16 @@ impl Estimator {
                 "a penalty with no L1 part",
             ),
             (is_tailored && self.descent.is_some(), "a penalty factor or a bound", "descent"),
+            (
+                is_remote && (self.descent.is_some() || dataset.has_terms()),
+                "descent, a curve or an interaction",
+                "rows on a cluster",
+            ),
+            (
+                is_remote && self.loss == LossKind::Huber && self.huber_delta.is_none(),
+                "the default Huber delta",
+                "rows on a cluster",
+            ),
             (has_exposure && link != Link::Log, "an exposure", "a loss without a log link"),
             (
                 offset.is_some() && link == Link::Softmax,

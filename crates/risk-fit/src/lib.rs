@@ -27,6 +27,7 @@ pub use scores::{
 pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Trial, WeightPaths};
 pub use tailoring::L1By;
 pub use target::suitable_loss;
+pub use training::Pass;
 
 // The crates whose types stand in this one's signatures.
 pub use risk_data;

@@ -1,5 +1,6 @@
 //! Matching a loss to a dataset's target.
 
+use ndarray::{ArrayView1, aview1};
 use risk_core::{Curvature, LossKind, NewtonLoss, TargetKind};
 use risk_data::Dataset;
 
@@ -92,17 +93,23 @@ fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitErro
     }
     let targets = &dataset.schema().targets;
     let mut largest = vec![f64::MIN; targets.len()];
-    let rows = dataset.all();
-    rows.for_each_batch(0..rows.batches(), |batch| {
-        for (row, values) in (batch.first_row..).zip(batch.targets.rows()) {
-            let place = || dataset.place_of(row);
-            for ((&value, target), largest) in values.iter().zip(targets).zip(&mut largest) {
-                check_number(loss, target, value, place)?;
-                *largest = largest.max(value);
-            }
+    let mut check = |values: ArrayView1<f64>, place: &dyn Fn() -> String| {
+        for ((&value, target), largest) in values.iter().zip(targets).zip(&mut largest) {
+            check_number(loss, target, value, place)?;
+            *largest = largest.max(value);
         }
         Ok::<(), FitError>(())
-    })?;
+    };
+    if let Some(remote) = dataset.remote_rows() {
+        let ends = remote.census.target_range;
+        ends.into_iter().try_for_each(|end| check(aview1(&[end]), &|| "a row".to_owned()))?;
+    } else {
+        let rows = dataset.all();
+        rows.for_each_batch(0..rows.batches(), |batch| {
+            let mut rows = (batch.first_row..).zip(batch.targets.rows());
+            rows.try_for_each(|(row, values)| check(values, &|| dataset.place_of(row)))
+        })?;
+    }
     loss.link(&mut largest);
     let empty = targets.iter().zip(largest).find(|&(_, score)| score == f64::NEG_INFINITY);
     empty.map_or(Ok(()), |(target, _)| Err(FitError::AllZeroCounts(target.clone())))

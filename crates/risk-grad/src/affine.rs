@@ -1,13 +1,14 @@
 //! The model and its vector–Jacobian product.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis};
+use serde::{Deserialize, Serialize};
 
 use crate::GradError;
 
 /// The affine map Z = XWᵀ + b, with W m×d and an optional b of length m.
 ///
 /// A gradient with respect to (W, b) has the same shape, so it is an `Affine` too.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Affine {
     /// W row by row, then b: steppers see one flat vector.
     parameters: Vec<f64>,

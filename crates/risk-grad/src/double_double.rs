@@ -2,7 +2,9 @@
 
 use std::ops::{Add, AddAssign, Mul, Neg, Sub};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DoubleDouble {
     high: f64,
     low: f64,

@@ -63,6 +63,14 @@ pub enum GradError {
     /// Rows were to be drawn at random, but are not in memory.
     #[error("minibatches need the rows in memory")]
     NotHeld,
+    /// A sum was asked of remote rows that cannot be sent to them, or that would copy them.
+    #[error("this method or loss needs the rows on one machine")]
+    NotPortable,
+    /// An order or its answer could not be read.
+    #[error(
+        "a message between the cluster's processes cannot be read; they must all have the same build"
+    )]
+    Garbled,
     /// A setting or a batch was refused.
     #[error(transparent)]
     Core(#[from] CoreError),

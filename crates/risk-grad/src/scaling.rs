@@ -4,13 +4,14 @@
 //! missing cells is part of it: another stand-in only adds a multiple of the flag to its column.
 
 use ndarray::Array1;
+use serde::{Deserialize, Serialize};
 
 use crate::kernels::simd::vectorised;
 use crate::vector::dot;
 use crate::{Affine, ColumnSummary, Shape};
 
 /// x ↦ (x − centre)/scale for each feature. A feature of scale zero maps to zero.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scaling {
     /// What is subtracted from each feature.
     pub centres: Array1<f64>,
@@ -24,7 +25,7 @@ pub struct Scaling {
 }
 
 /// A column whose missing cells take its training `mean`, where the rows have `stand_in`.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Fill {
     feature: usize,
     flag: usize,

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use pulp::{Simd, WithSimd};
+use serde::{Deserialize, Serialize};
 
 use crate::kernels::simd::{add_rows, dispatch, dots};
 
@@ -15,7 +16,7 @@ const NEGLIGIBLE: f64 = 1e-290;
 ///
 /// Unlike AᵀA, it does not square the condition number. No column is ever dropped as dependent,
 /// so rank can be decided later, after scaling.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Triangle(Array2<f64>);
 
 impl Triangle {

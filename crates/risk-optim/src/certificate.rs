@@ -11,8 +11,10 @@ use std::sync::Arc;
 use ndarray::Axis;
 use risk_core::Curvature;
 use risk_grad::Affine;
+use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
 use risk_grad::vector::add_scaled;
+use serde::{Deserialize, Serialize};
 
 use crate::OptimError;
 use crate::linalg::{Cholesky, largest_magnitude};
@@ -205,13 +207,19 @@ impl Problem<'_> {
 
 /// u = ∇ℓ + HΔz, where Δz is `bias_step` or the scores of a second model. With a `scale` t, its
 /// sum is ℓ(z) + ℓ*(tu) − t·u·z, which is never negative and is zero at tu = ∇ℓ.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct DualSlopes<'a> {
+    #[serde(with = "risk_grad::remote::loss")]
     pub(crate) loss: SharedLoss<'a>,
     pub(crate) bias_step: Vec<f64>,
     pub(crate) scale: Option<f64>,
 }
 
 impl SlopeRule for DualSlopes<'_> {
+    fn parcel(&self) -> Option<Parcel> {
+        Parcel::of(self)
+    }
+
     fn sums(&self) -> usize {
         1
     }

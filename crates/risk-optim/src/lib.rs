@@ -40,3 +40,14 @@ pub use solver::Solver;
 // The crates whose types stand in this one's signatures.
 pub use risk_core;
 pub use risk_grad;
+
+/// All that a [`Path`] may ask of remote rows.
+pub fn catalogue() -> risk_grad::remote::Catalogue {
+    risk_grad::remote::Catalogue::default()
+        .with_rule::<certificate::DualSlopes>()
+        .with_rule::<newton::Escape>()
+        .with_rule::<newton::Tally>()
+        .with_rule::<problem::Derivatives>()
+        .with_statistic::<null_model::LossSizes>()
+        .with_statistic::<null_model::OffsetSums>()
+}

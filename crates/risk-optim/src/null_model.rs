@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::vector::add_scaled;
-use risk_grad::{ColumnSummary, Moments, Portion};
+use risk_grad::{ColumnSummary, Moments, Portion, both};
+use serde::{Deserialize, Serialize};
 
 use crate::linalg::largest_magnitude;
 use crate::newton::Newton;
@@ -42,12 +44,13 @@ impl NullModel {
         if !problem.bias {
             scores.fill(0.0);
         }
-        let mut sizes = sizes_at(problem, &scores, offset).await?;
+        theta.split_mut().1.iter_mut().zip(&scores).for_each(|(bias, &score)| *bias = score);
+        let (sizes, point) =
+            both(sizes_at(problem, &scores, offset), problem.evaluate(theta, Curved::Sample)).await;
+        let (mut sizes, mut point) = (sizes?, point?);
         if scores.iter().any(|score| !score.is_finite()) {
             return Err(OptimError::ConstantTarget);
         }
-        theta.split_mut().1.iter_mut().zip(&scores).for_each(|(bias, &score)| *bias = score);
-        let mut point = problem.evaluate(theta, Curved::Sample).await?;
         // For most losses the link is already exact.
         if largest_magnitude(point.gradient.split().1)
             > sizes.tolerances(&point.theta, &problem.features).slope
@@ -116,8 +119,11 @@ async fn sizes_at(
 ) -> Result<NullSizes, OptimError> {
     let statistic = LossSizes { loss: Arc::clone(&problem.loss), scores: scores.to_vec() };
     let sums = problem.without_features().view.reduce(statistic).await?;
-    if let Some((row, expected)) = sums.unsuitable {
-        return Err(OptimError::UnsuitableTarget { row, expected });
+    if let Some((row, targets)) = sums.unsuitable {
+        problem
+            .loss
+            .check_targets(&targets)
+            .map_err(|expected| OptimError::UnsuitableTarget { row, expected })?;
     }
     let [least_risk, excess, squared_slope, value] =
         sums.totals.map(|total| total / problem.weight);
@@ -139,10 +145,12 @@ async fn sizes_at(
 }
 
 /// The weighted sums of the offsets, of their squares, and of each of so many targets.
-struct OffsetSums(usize);
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OffsetSums(usize);
 
 impl Statistic for OffsetSums {
     type Partial = Vec<f64>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Vec<f64> {
         vec![0.0; 2 + self.0]
@@ -165,23 +173,27 @@ impl Statistic for OffsetSums {
 }
 
 /// How large the loss and its derivatives are where every row has the same `scores`, besides its offset.
-struct LossSizes<'a> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LossSizes<'a> {
+    #[serde(with = "risk_grad::remote::loss")]
     loss: SharedLoss<'a>,
     scores: Vec<f64>,
 }
 
-#[derive(Default)]
-struct Sums {
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sums {
     /// The least loss, the loss above that, the squared slope, and the size of the loss's terms.
     totals: [f64; 4],
     /// The curvature of a sample of the rows, and their weight.
     curvature: (f64, f64),
     can_escape: bool,
-    unsuitable: Option<(usize, &'static str)>,
+    /// The first row whose targets the loss does not take, and those.
+    unsuitable: Option<(usize, Vec<f64>)>,
 }
 
 impl Statistic for LossSizes<'_> {
     type Partial = Sums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Sums {
         Sums::default()
@@ -210,8 +222,8 @@ impl Statistic for LossSizes<'_> {
                     .iter_mut()
                     .zip(terms)
                     .for_each(|(total, term)| *total += tile.weights[row] * term);
-                if let Err(expected) = self.loss.check_targets(targets) {
-                    sums.unsuitable.get_or_insert((tile.position(row), expected));
+                if self.loss.check_targets(targets).is_err() {
+                    sums.unsuitable.get_or_insert_with(|| (tile.position(row), targets.to_vec()));
                 }
                 if !sums.can_escape {
                     slopes.copy_from_slice(targets);
@@ -232,6 +244,6 @@ impl Statistic for LossSizes<'_> {
         sums.curvature =
             (sums.curvature.0 + later.curvature.0, sums.curvature.1 + later.curvature.1);
         sums.can_escape |= later.can_escape;
-        sums.unsuitable = sums.unsuitable.or(later.unsuitable);
+        sums.unsuitable = sums.unsuitable.take().or(later.unsuitable);
     }
 }

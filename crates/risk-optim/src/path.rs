@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use risk_core::{L2, NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
+use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View, side_by_side};
 
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, has_pure_indicator, solve_unpenalised};
@@ -59,6 +59,8 @@ pub struct Path<'a> {
     state: Option<State<'a>>,
     /// The last optimum, in the features as given.
     last: Option<Affine>,
+    /// The optima that were found side by side, each with its λ. Finding one again would cost passes.
+    solved: Vec<(f64, Fit)>,
 }
 
 enum State<'a> {
@@ -118,6 +120,7 @@ impl<'a> Path<'a> {
             moments,
             state: None,
             last: None,
+            solved: Vec::new(),
         })
     }
 
@@ -194,7 +197,7 @@ impl<'a> Path<'a> {
             self.ridge(strength)?.fit(&rows, strength).await?
         } else {
             let mut fits = Vec::new();
-            if self.problem.size().pass_work() <= SLIGHT_PASS {
+            if self.problem.size().pass_work() <= SLIGHT_PASS && !self.plan.is_side_by_side {
                 self.problem.settled_step = POLISHED_STEP;
             }
             let solved = self.iterate(&[lambda], usize::MAX, &mut fits).await;
@@ -376,6 +379,11 @@ impl<'a> Path<'a> {
             fits.push(solve_unpenalised(&problem, &self.null, start.as_ref()).await?);
             return Ok(());
         }
+        if let Algorithm::Newton { start, may_form_hessian } = self.plan.algorithm
+            && self.plan.is_side_by_side
+        {
+            return self.iterate_side_by_side(lambdas, start, may_form_hessian, fits).await;
+        }
         let mut state = match self.state.take() {
             None | Some(State::Spectral(_)) => self.begin().await?,
             Some(state) => state,
@@ -396,10 +404,56 @@ impl<'a> Path<'a> {
         Ok(())
     }
 
+    /// Solves at all of `lambdas` in the same passes, each from the last optimum.
+    async fn iterate_side_by_side(
+        &mut self,
+        lambdas: &[f64],
+        start: Start,
+        may_form_hessian: bool,
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        if let [lambda] = *lambdas
+            && let Some((_, fit)) = self.solved.iter().find(|(known, _)| *known == lambda)
+        {
+            fits.push(fit.clone());
+            return Ok(());
+        }
+        let point = self.resumed().await?;
+        let (problem, sizes) = (&self.problem, self.null.sizes);
+        let solves: Vec<_> = lambdas
+            .iter()
+            .map(|&lambda| {
+                let newton =
+                    Newton::new(problem.clone(), point.clone(), sizes, start, may_form_hessian);
+                async move { newton?.solve(lambda).await }
+            })
+            .collect();
+        for (solved, &lambda) in side_by_side(solves).await.into_iter().zip(lambdas) {
+            let (fit, _) = solved?;
+            self.last = Some(fit.model.clone());
+            self.solved.push((lambda, fit.clone()));
+            fits.push(fit);
+        }
+        Ok(())
+    }
+
+    /// The last optimum, on the standardised scale.
+    fn last_theta(&self) -> Option<Affine> {
+        let problem = &self.problem;
+        self.last.as_ref().map(|last| problem.confined(problem.scaling.to_standardised(last)))
+    }
+
+    /// Where steps start: at the last optimum, or else at the origin.
+    async fn resumed(&mut self) -> Result<Point, OptimError> {
+        match self.last_theta() {
+            Some(theta) => Ok(self.problem.evaluate(theta, Curved::Sample).await?),
+            None => self.origin().await,
+        }
+    }
+
     async fn begin(&mut self) -> Result<State<'a>, OptimError> {
         let problem = self.problem.clone();
-        let last =
-            self.last.as_ref().map(|last| problem.confined(problem.scaling.to_standardised(last)));
+        let last = self.last_theta();
         let (start, may_form_hessian) = match self.plan.algorithm {
             Algorithm::Newton { start, may_form_hessian } => (start, may_form_hessian),
             Algorithm::ActiveSet | Algorithm::Spectral => {
@@ -424,10 +478,7 @@ impl<'a> Path<'a> {
                 (Start::Diagonal, problem.size().parameters <= 1500)
             }
         };
-        let point = match last {
-            Some(theta) => problem.evaluate(theta, Curved::Sample).await?,
-            None => self.origin().await?,
-        };
+        let point = self.resumed().await?;
         Ok(State::Newton(Box::new(Newton::new(
             problem,
             point,

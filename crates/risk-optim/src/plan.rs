@@ -25,6 +25,11 @@ const FEW_ROWS: usize = 2000;
 /// Below this many multiplications (N·d²), the accurate form of the moments costs too little to avoid.
 const SMALL_PROBLEM: f64 = 2e7;
 
+/// The most bytes of sums that one task over remote rows is to send back.
+const REMOTE_SUM_BYTES: usize = 100 << 20;
+/// So many λ at once save more passes than a Hessian does.
+const REMOTE_BATCH: usize = 10;
+
 /// What is to be solved on one set of rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Demand {
@@ -114,6 +119,8 @@ pub struct Plan {
     pub cost: Cost,
     /// How many λ to ask a path for at once.
     pub batch: usize,
+    /// Whether those take their steps in the same passes, and not each from the one before.
+    pub is_side_by_side: bool,
     /// Whether λ = 0 costs no more than the rest of a path, and so can be a baseline.
     pub has_cheap_zero: bool,
     /// The form in which moments are first taken.
@@ -184,7 +191,8 @@ impl Plan {
                 algorithm,
                 cost,
                 batch,
-                has_cheap_zero,
+                is_side_by_side: false,
+                has_cheap_zero: has_cheap_zero && !size.is_remote,
                 has_cheap_moments: is_quadratic
                     && !is_small
                     && size.gram_work() <= 15.0 * size.pass_work(),
@@ -195,11 +203,47 @@ impl Plan {
         let preferred = plan_of(size.preferred(is_quadratic, penalty, demand));
         let smallest =
             plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
+        if size.is_remote {
+            let lighter = match preferred.algorithm {
+                Algorithm::Newton { start: start @ (Start::Diagonal | Start::Gram), .. } => {
+                    plan_of(Algorithm::Newton { start, may_form_hessian: false })
+                }
+                _ => preferred,
+            };
+            let [preferred, lighter, smallest] =
+                [preferred, lighter, smallest].map(|plan| plan.in_few_passes(size, demand, memory));
+            let has_room = |plan: &Self| {
+                let Cost { per_worker, per_summariser, .. } = plan.cost;
+                per_summariser.max(demand.fits * per_worker) <= REMOTE_SUM_BYTES
+                    && plan.cost.bytes(demand.fits, 1) <= memory
+            };
+            let is_broad = preferred.batch >= demand.lambdas.min(REMOTE_BATCH);
+            return is_broad
+                .then_some(preferred)
+                .into_iter()
+                .chain([lighter])
+                .find(has_room)
+                .unwrap_or(smallest);
+        }
         if preferred.cost.bytes(1, 1) <= memory.max(smallest.cost.bytes(1, 1)) {
             preferred
         } else {
             smallest
         }
+    }
+
+    /// The same for remote rows, where passes are the whole cost: as many λ as there is room for go side by side.
+    fn in_few_passes(self, size: Size, demand: Demand, memory: usize) -> Self {
+        if !matches!(self.algorithm, Algorithm::Newton { .. }) {
+            return self;
+        }
+        let (Cost { shared, per_fit, per_worker, .. }, fits) = (self.cost, demand.fits + 1);
+        let room = memory.saturating_sub(shared) / 2 / fits / (per_fit + per_worker);
+        let batch = room.min(REMOTE_SUM_BYTES / fits / per_worker).clamp(1, demand.lambdas.max(1));
+        let solved = 8 * demand.lambdas * size.parameters;
+        let cost =
+            Cost { per_fit: batch * per_fit + solved, per_worker: batch * per_worker, ..self.cost };
+        Self { cost, batch, is_side_by_side: true, ..self }
     }
 
     /// The form in which the moments of every part are at hand, if they are.
@@ -249,7 +293,9 @@ impl Size {
             && (!self.is_sparse
                 || self.rows.min(self.features) * self.features <= MATRIX_LIMIT.pow(2));
         // Each λ takes some twenty passes, and a second of work is never worth avoiding.
-        let pass_budget = (20.0 * demand.lambdas as f64 * self.pass_work()).max(4e9);
+        let passes = 20.0 * demand.lambdas as f64;
+        let pass_budget =
+            if self.is_remote { f64::INFINITY } else { (passes * self.pass_work()).max(4e9) };
         let is_worth_decomposing = is_decomposable
             && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
         let is_worth_factoring = !self.is_sparse || self.spectrum_work() / 4.0 <= pass_budget;
@@ -257,7 +303,10 @@ impl Size {
         match (is_quadratic, penalty) {
             (true, Ridge) if is_worth_decomposing => Algorithm::Spectral,
             (false, Ridge)
-                if self.features > self.rows && !self.is_sparse && self.rows <= FEW_ROWS =>
+                if self.features > self.rows
+                    && !self.is_sparse
+                    && self.rows <= FEW_ROWS
+                    && !self.is_remote =>
             {
                 Algorithm::Rotated
             }
@@ -268,8 +317,8 @@ impl Size {
             (_, Ridge | UnevenRidge) => {
                 // A path has passes enough to pay for a larger one.
                 let is_repaid = self.features <= PATH_GRAM_FEATURES
-                    && self.entries > self.features as f64 / 16.0
-                    && demand.lambdas > 1;
+                    && (self.is_remote
+                        || (self.entries > self.features as f64 / 16.0 && demand.lambdas > 1));
                 newton(if self.features <= GRAM_FEATURES || is_repaid {
                     Start::Gram
                 } else {
@@ -289,6 +338,7 @@ impl Size {
             }
             (_, Kinked | Blocks)
                 if self.features > WORKING_SET_FEATURES
+                    && !self.is_remote
                     && (!self.is_sparse
                         || (self.entries > 16.0
                             && self.entries * self.rows as f64 <= FEW_ENTRIES)

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayViewMut1, Axis};
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
+use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
 use risk_grad::vector::sum;
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
+use serde::{Deserialize, Serialize};
 
 use crate::features::Features;
 use crate::penalties::Penalties;
@@ -231,13 +233,19 @@ impl<'a> Problem<'a> {
 }
 
 /// The loss and its slopes. Every `stride`-th tile also adds its weight and its Hessians.
-struct Derivatives<'a> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Derivatives<'a> {
+    #[serde(with = "risk_grad::remote::loss")]
     loss: SharedLoss<'a>,
     outputs: usize,
     stride: Option<usize>,
 }
 
 impl SlopeRule for Derivatives<'_> {
+    fn parcel(&self) -> Option<Parcel> {
+        Parcel::of(self)
+    }
+
     fn sums(&self) -> usize {
         1 + self.stride.map_or(0, |_| 1 + self.outputs * self.outputs)
     }

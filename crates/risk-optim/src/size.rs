@@ -16,6 +16,7 @@ pub(crate) struct Size {
     /// The levels and sparse values in an average row.
     pub(crate) entries: f64,
     pub(crate) is_sparse: bool,
+    pub(crate) is_remote: bool,
 }
 
 impl Size {
@@ -30,6 +31,7 @@ impl Size {
             parameters: (shape.outputs * (features + usize::from(bias))).max(1),
             dense,
             entries,
+            is_remote: shape.is_remote,
             is_sparse: features as f64 > 4.0 * (dense as f64 + entries),
         }
     }

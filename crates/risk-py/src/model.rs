@@ -37,6 +37,10 @@ impl Model {
         (py.get_type::<Self>(), (self.0.to_json(),))
     }
 
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
         py.detach(|| risk_fit::Model::load(path)).map(Self).map_err(file_error)

@@ -8,6 +8,7 @@ use risk_data::{
 };
 use risk_fit::Features;
 
+use crate::cluster::RemoteRows;
 use crate::table::{Batches, Table};
 
 /// A matrix of features, as `riskfit._inputs.matrix` makes it.
@@ -67,13 +68,14 @@ pub struct TableRows<'py> {
 pub enum Rows<'py> {
     Table(TableRows<'py>),
     Arrays(ArrayRows<'py>),
+    Remote(RemoteRows<'py>),
 }
 
 /// Makes the dataset, with the notices of its reading. It needs no GIL.
 pub type Loader<'a> =
     Box<dyn FnOnce(Stop) -> Result<(Dataset<'a>, Vec<String>), DataError> + Send + 'a>;
 
-fn offset_kind(is_exposure: bool) -> OffsetKind {
+pub fn offset_kind(is_exposure: bool) -> OffsetKind {
     if is_exposure { OffsetKind::Exposure } else { OffsetKind::Offset }
 }
 
@@ -81,6 +83,7 @@ impl Rows<'_> {
     pub fn loader(&self) -> PyResult<Loader<'_>> {
         match self {
             Self::Arrays(rows) => rows.loader(),
+            Self::Remote(rows) => Ok(rows.loader()),
             Self::Table(rows) => {
                 let (batches, roles) = (rows.table.batches()?, rows.roles());
                 Ok(Box::new(move |stop| read(&batches, roles, &stop)))

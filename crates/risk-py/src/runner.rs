@@ -16,6 +16,13 @@ pyo3::create_exception!(
     "A matrix of features holds NaN or an infinity."
 );
 
+pyo3::create_exception!(
+    riskfit._native,
+    TooLargeError,
+    PyValueError,
+    "A job needs more memory than it may use."
+);
+
 /// Each pool with its process, since a fork's child has none of its parent's threads. It is locked only
 /// while the GIL is held, and so never across a fork.
 static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
@@ -95,6 +102,7 @@ impl From<FitError> for Fault {
             FitError::Data(DataError::NotFinite { array: "x", .. }) => {
                 Self(NotFiniteError::new_err(message))
             }
+            FitError::NeedsMemory { .. } => Self(TooLargeError::new_err(error.to_string())),
             _ => message.into(),
         }
     }

@@ -1,13 +1,15 @@
 """Python and the command do the same jobs, and open each other's models."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import riskfit
-from conftest import ROOT
 from numpy.testing import assert_allclose
+
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("source", [str, pd.read_csv])

@@ -6,6 +6,7 @@ mod memory;
 mod ours;
 mod peers;
 mod sharing;
+mod spark;
 mod tables;
 mod workloads;
 
@@ -21,7 +22,7 @@ use workloads::{PYTHON_CALLS, Task, WORKLOADS, Workload};
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy", "small-fit"])))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy", "small-fit", "spark"])))]
     workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
@@ -104,6 +105,9 @@ pub fn run(args: &Args) -> Result {
             "\nsmall-fit: 100×5 from Python takes {whole:.3} ms, and scikit-learn's validation {validation:.3} ms"
         );
         faults += judge("under a millisecond more", whole - validation < 1.0)?;
+    }
+    if is_chosen("spark") {
+        faults += spark::run(&folder, args.alone)?;
     }
     if is_chosen("memory") {
         faults += memory::run(&folder)?;

@@ -1,4 +1,6 @@
-use super::{Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal};
+use super::{
+    Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, write_diagonal,
+};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -46,6 +48,10 @@ impl NewtonLoss for Gamma {
 
     fn inverse_link(&self, scores: &mut Vec<f64>) {
         scores.iter_mut().for_each(|score| *score = score.exp());
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Gamma, None))
     }
 }
 

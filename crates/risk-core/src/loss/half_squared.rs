@@ -1,5 +1,6 @@
 use super::{
-    Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, write_diagonal,
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind,
+    write_diagonal,
 };
 use crate::CoreError;
 
@@ -32,6 +33,10 @@ impl NewtonLoss for HalfSquared {
     #[inline(always)]
     fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
         dual.iter().zip(targets).map(|(u, y)| u * (y + 0.5 * u)).sum()
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Squared, None))
     }
 }
 

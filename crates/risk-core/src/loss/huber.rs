@@ -1,5 +1,5 @@
 use super::{
-    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, NewtonLoss, TargetKind,
+    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind,
     write_diagonal,
 };
 use crate::CoreError;
@@ -52,6 +52,10 @@ impl NewtonLoss for Huber {
         } else {
             f64::INFINITY
         }
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Huber, Some(self.delta)))
     }
 }
 

@@ -1,6 +1,6 @@
 use super::traits::each_row;
 use super::{
-    Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised,
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
     write_diagonal,
 };
 use crate::CoreError;
@@ -103,6 +103,10 @@ impl NewtonLoss for Logistic {
     /// ℓ‴ = (1 − 2p)·ℓ″.
     fn curvature_decay(&self) -> Option<f64> {
         Some(1.0)
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Logistic, None))
     }
 }
 

@@ -1,4 +1,6 @@
-use super::{Curvature, Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised};
+use super::{
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
+};
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
 
@@ -147,6 +149,10 @@ impl NewtonLoss for Softmax {
 
     fn is_shift_invariant(&self) -> bool {
         true
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Softmax, None))
     }
 }
 

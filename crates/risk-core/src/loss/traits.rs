@@ -4,6 +4,8 @@
 
 use std::slice::{from_mut, from_ref};
 
+use super::LossKind;
+
 /// A convex, differentiable loss ℓ(z, y) of one row's scores z and targets y.
 ///
 /// Every slice has one entry for each output, and for each row if there are several.
@@ -146,6 +148,11 @@ pub trait NewtonLoss: Loss {
     fn curvature_decay(&self) -> Option<f64> {
         None
     }
+
+    /// The kind and the setting from which another process builds the same loss, if it is a listed one.
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        None
+    }
 }
 
 impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
@@ -183,6 +190,10 @@ impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
 
     fn curvature_decay(&self) -> Option<f64> {
         (**self).curvature_decay()
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        (**self).listing()
     }
 }
 

@@ -1,5 +1,6 @@
 use super::{
-    Description, Link, ListedLoss, Loss, NewtonLoss, TargetKind, vectorised, write_diagonal,
+    Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
+    write_diagonal,
 };
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
@@ -153,6 +154,10 @@ impl NewtonLoss for Tweedie {
 
     fn inverse_link(&self, scores: &mut Vec<f64>) {
         scores.iter_mut().for_each(|score| *score = score.exp());
+    }
+
+    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+        Some((LossKind::Tweedie, Some(self.power)))
     }
 }
 

@@ -84,6 +84,16 @@ impl<'a> Partition<'a> {
         splitting: Splitting,
         seed: u64,
     ) -> Result<Self, DataError> {
+        if let Some(remote) = dataset.remote_rows() {
+            DataError::require(
+                "the split of remote rows",
+                splitting == Splitting::Given,
+                "their own",
+            )?;
+            let mut partition = Self::whole(dataset);
+            partition.count(remote.census.part_rows.clone());
+            return Ok(partition);
+        }
         let Some(time) = &dataset.time else { return Self::of(dataset, splitting, seed, false) };
         match Self::of(dataset, splitting, seed, true) {
             Err(DataError::TooFewToSplit { .. }) if !time.is_named => {

@@ -188,7 +188,7 @@ pub(super) fn has_leading_zeros(text: &str) -> bool {
 }
 
 /// Whether `text` is a code of two capital letters, as those of countries and states are.
-pub(super) fn is_two_capitals(text: &str) -> bool {
+pub(crate) fn is_two_capitals(text: &str) -> bool {
     text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 

@@ -18,6 +18,7 @@ use risk_optim::{DescentRun, Fit};
 
 use crate::target::{in_model_order, output_names};
 use crate::terms::ChosenTerms;
+use crate::training::Tally;
 use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
@@ -75,6 +76,7 @@ pub(crate) struct Learnt<'a> {
     pub(crate) huber_delta: Option<f64>,
     pub(crate) descent: Option<&'a DescentRun>,
     pub(crate) terms: &'a ChosenTerms,
+    pub(crate) tallies: Option<Vec<Tally>>,
 }
 
 impl Model {
@@ -83,7 +85,8 @@ impl Model {
         rows: &Subset,
         learnt: Learnt,
     ) -> Result<Self, FitError> {
-        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent, terms } = learnt;
+        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent, terms, tallies } =
+            learnt;
         let schema = rows.dataset().schema();
         let means = columns.means.slice(ndarray::s![..schema.places_in_all()]);
         let (mut encoding, mut kept) = Encoding::learn(schema, means, &columns.ranges)?;
@@ -117,7 +120,7 @@ impl Model {
             baseline: biases(bias_only),
             offset: schema.offset.clone(),
             threshold: estimator.threshold.and_then(Threshold::given),
-            support: Support::of(rows, &kept)?,
+            support: tallies.map(|tallies| Support::of(&tallies, &kept)),
             loss: SharedLoss(estimator.loss_with(huber_delta)?),
             rows: rows.rows(),
             certificate: Certificate {

@@ -2,10 +2,11 @@
 
 use ndarray::Array1;
 use risk_core::Link;
-use risk_data::{DataError, LearntColumn, OffsetKind, Subset};
+use risk_data::LearntColumn;
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use crate::training::Tally;
 
 /// One feature of a model, or its base.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,34 +40,10 @@ pub(super) struct Support {
 }
 
 impl Support {
-    /// For the features at the places `kept`, if `rows` have weights or exposures.
-    pub(super) fn of(rows: &Subset, kept: &[usize]) -> Result<Option<Self>, DataError> {
-        let schema = rows.dataset().schema();
-        let has_exposure =
-            schema.offset.as_ref().is_some_and(|offset| offset.kind == OffsetKind::Exposure);
-        if !(has_exposure || rows.dataset().has_weights()) || schema.columns.is_empty() {
-            return Ok(None);
-        }
-        let numbers = schema.places().filter(|(column, _)| column.levels.is_none());
-        let numbers: Vec<_> = numbers.map(|(_, place)| (place.own.start, place.missing)).collect();
-        let first_level = numbers.iter().map(|(_, flag)| 1 + flag.iter().count()).sum::<usize>();
-        let mut tallies = vec![(0, 0.0); schema.features()];
-        rows.for_each_row(|batch, row| {
-            let amount =
-                batch.weight(row) * if has_exposure { batch.offset(row).exp() } else { 1.0 };
-            let numbers = numbers.iter().map(|&(own, flag)| {
-                flag.filter(|_| batch.numbers[[row, own]].is_nan()).unwrap_or(own)
-            });
-            for place in
-                numbers.chain(batch.codes_of(row).iter().map(|&code| first_level + code as usize))
-            {
-                tallies[place].0 += 1;
-                tallies[place].1 += amount;
-            }
-            Ok::<(), DataError>(())
-        })?;
+    /// For the features at the places `kept`.
+    pub(super) fn of(tallies: &[Tally], kept: &[usize]) -> Self {
         let (rows, amounts) = kept.iter().map_while(|&place| tallies.get(place).copied()).unzip();
-        Ok(Some(Self { rows, amounts }))
+        Self { rows, amounts }
     }
 
     pub(super) fn covers(&self, features: usize) -> bool {

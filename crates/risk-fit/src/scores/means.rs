@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// A mean, and how far it may be from the mean over all rows of its kind.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
@@ -12,7 +14,7 @@ pub struct Estimate {
 }
 
 /// Σs·v, Σs²·v and Σs²·v², of each unit's value v less the first unit's.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Sums {
     origin: f64,
     total: f64,
@@ -21,7 +23,7 @@ struct Sums {
 }
 
 /// Several means over the same rows.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Means {
     units: usize,
     weight: f64,

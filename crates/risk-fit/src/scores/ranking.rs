@@ -1,5 +1,7 @@
 //! Rows in the order of their predictions, in bounded memory.
 
+use serde::{Deserialize, Serialize};
+
 /// Rows are compared with their predictions in this many groups of about equal weight.
 const BINS: usize = 10;
 
@@ -17,7 +19,7 @@ pub struct CalibrationBin {
 }
 
 /// The rows that were given one prediction.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Rank {
     pub(super) predicted: f64,
     pub(super) weight: f64,
@@ -41,7 +43,7 @@ impl Rank {
 }
 
 /// Exact up to `capacity` distinct predictions. Past that, neighbours count as ties.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Ranking {
     capacity: usize,
     ranks: Vec<Rank>,

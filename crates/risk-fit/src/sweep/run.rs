@@ -66,7 +66,7 @@ impl Sweep {
                 let on_fits =
                     |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
                 on_fits(0);
-                folds.validate(lambdas, &on_fits)
+                folds.validate(&mut whole, lambdas, &on_fits)
             })?;
         if let rare @ [_, ..] = split.rare_classes() {
             notices.push(Notice::RareClasses(rare.to_vec()));

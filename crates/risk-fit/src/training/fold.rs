@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use risk_data::Split;
-use risk_grad::{Affine, Selection, View};
+use risk_data::{DataError, Split};
+use risk_grad::{Affine, Selection, View, both};
 use risk_optim::{Fit, OptimError};
 
 use super::held_out::{HeldOut, refuse_wild_cell};
@@ -93,21 +93,24 @@ impl<'t, 'a> Folds<'t, 'a> {
         }
     }
 
-    /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done.
+    /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done. Where
+    /// passes are the whole cost, the path on the `whole` of the rows goes along, so that the refit takes none.
     pub(crate) fn validate(
         &mut self,
+        whole: &mut Learner<'a>,
         lambdas: &[f64],
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<Vec<FoldResult>, FitError> {
         let mut results = Vec::new();
-        self.each(&Validate(lambdas, on_fits), |result| results.push(result))?;
+        let ahead = self.training.job.plan.is_side_by_side.then_some((whole, lambdas));
+        self.each(&Validate(lambdas, on_fits), ahead, |result| results.push(result))?;
         Ok(results)
     }
 
     /// The cut-off that `rule` picks from all the held-out rows' probabilities at `lambda`.
     pub(crate) fn pick_threshold(&mut self, rule: Threshold, lambda: f64) -> Result<f64, FitError> {
         let mut all = Ranking::new(MOST_RANKS);
-        self.each(&Rank(lambda), |ranking| all.merge(ranking))?;
+        self.each(&Rank(lambda), None, |ranking| all.merge(ranking))?;
         rule.pick(all)
             .ok_or(FitError::inapplicable("picking a threshold", "held-out rows of a single class"))
     }
@@ -131,7 +134,12 @@ impl<'t, 'a> Folds<'t, 'a> {
     }
 
     /// Runs `task` on every fold, and hands `take` the results in order.
-    fn each<T: Task>(&mut self, task: &T, mut take: impl FnMut(T::Output)) -> Result<(), FitError> {
+    fn each<T: Task>(
+        &mut self,
+        task: &T,
+        mut ahead: Option<(&mut Learner<'a>, &[f64])>,
+        mut take: impl FnMut(T::Output),
+    ) -> Result<(), FitError> {
         let Self { training: whole, split, apart, .. } = *self;
         let has_terms = whole.rows.dataset().has_terms();
         let allotment = whole.job.allotment;
@@ -141,43 +149,54 @@ impl<'t, 'a> Folds<'t, 'a> {
         };
         let mut folds: Vec<_> = self.learners.iter_mut().zip(&mut self.kept).enumerate().collect();
         for folds in folds.chunks_mut(at_once) {
-            let tasks = folds.iter_mut().map(|(fold, (paused, kept))| async move {
-                let (split, fold) = apart.get(*fold).map_or((split, *fold), |own| (own, 0));
-                let part = fold as u16 + 1;
-                let (learner, own) = match paused.take() {
-                    Some((learner, own)) => (Some(learner), own),
-                    None if has_terms => {
-                        let (teaching, rows) = (split.training(fold), split.development());
-                        let own = whole.job.with_terms_from(
-                            &teaching,
-                            &rows,
-                            split.folds(),
-                            whole.terms.lambda,
-                        )?;
-                        if whole.job.estimator.l1_ratio > 0.0 {
-                            kept.term_names = own.terms.terms.feature_names().collect();
+            let tasks = folds.iter_mut().map(|(fold, (paused, kept))| {
+                let ahead = ahead.take();
+                async move {
+                    let (split, fold) = apart.get(*fold).map_or((split, *fold), |own| (own, 0));
+                    let part = fold as u16 + 1;
+                    let (learner, own) = match paused.take() {
+                        Some((learner, own)) => (Some(learner), own),
+                        None if has_terms => {
+                            let (teaching, rows) = (split.training(fold), split.development());
+                            let own = whole.job.with_terms_from(
+                                &teaching,
+                                &rows,
+                                split.folds(),
+                                whole.terms.lambda,
+                            )?;
+                            if whole.job.estimator.l1_ratio > 0.0 {
+                                kept.term_names = own.terms.terms.feature_names().collect();
+                            }
+                            (None, Some(own))
                         }
-                        (None, Some(own))
+                        None if !apart.is_empty() => {
+                            (None, Some(whole.job.apart(split.development())))
+                        }
+                        None => (None, None),
+                    };
+                    let training = own.as_ref().unwrap_or(whole);
+                    let end =
+                        if split.time().is_some() { part + 1 } else { training.view.shape().parts };
+                    let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
+                    let mut learner = match learner {
+                        Some(learner) => learner,
+                        None => Learner::start(&training.job, &rows).await?,
+                    };
+                    let held_out = training.view.select(Selection::of(part..part + 1));
+                    let own_work =
+                        task.run(Fold { training, held_out, learner: &mut learner, kept });
+                    let beside = async {
+                        if let Some((whole, lambdas)) = ahead {
+                            whole.solve_ahead(lambdas).await;
+                        }
+                    };
+                    let (result, ()) = both(own_work, beside).await;
+                    if !allotment.keeps_all {
+                        learner.path.release();
                     }
-                    None if !apart.is_empty() => (None, Some(whole.job.apart(split.development()))),
-                    None => (None, None),
-                };
-                let training = own.as_ref().unwrap_or(whole);
-                let end =
-                    if split.time().is_some() { part + 1 } else { training.view.shape().parts };
-                let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
-                let mut learner = match learner {
-                    Some(learner) => learner,
-                    None => Learner::start(&training.job, &rows).await?,
-                };
-                let held_out = training.view.select(Selection::of(part..part + 1));
-                let result =
-                    task.run(Fold { training, held_out, learner: &mut learner, kept }).await;
-                if !allotment.keeps_all {
-                    learner.path.release();
+                    **paused = is_resumed.then_some((learner, own));
+                    result
                 }
-                **paused = is_resumed.then_some((learner, own));
-                result
             });
             // Of several errors, the first fold's wins.
             whole
@@ -203,9 +222,8 @@ impl<'a> Fold<'_, 'a> {
         lambdas: &[f64],
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<FoldResult, FitError> {
-        let (errors, weight) =
-            self.held_out().errors(vec![self.learner.path.bias_only().clone()]).await?;
-        let mut attempts = Vec::new();
+        let bias_only = self.learner.path.bias_only().clone();
+        let (mut attempts, mut baseline) = (Vec::new(), None);
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
@@ -224,7 +242,15 @@ impl<'a> Fold<'_, 'a> {
                     || weights > WAITING_WEIGHTS
                     || attempts.len() + waiting.len() == end
                 {
-                    let scored = self.score(std::mem::take(&mut waiting), run[0] > 0.0).await?;
+                    let scoring = self.score(std::mem::take(&mut waiting), run[0] > 0.0);
+                    let scored = if baseline.is_some() {
+                        scoring.await?
+                    } else {
+                        let (scored, errors) =
+                            both(scoring, self.held_out().errors(vec![bias_only.clone()])).await;
+                        baseline = Some(errors?);
+                        scored?
+                    };
                     attempts.extend(scored.into_iter().map(Ok));
                 }
                 on_fits(batch.len());
@@ -234,6 +260,8 @@ impl<'a> Fold<'_, 'a> {
                 }
             }
         }
+        let (errors, weight) = baseline
+            .ok_or(DataError::InvalidSetting { name: "the lambdas", expected: "at least one" })?;
         Ok(FoldResult { weight, attempts, bias_only: errors[0] })
     }
 

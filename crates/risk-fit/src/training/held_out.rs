@@ -5,8 +5,10 @@ use std::sync::Arc;
 use ndarray::Array1;
 use risk_core::{Curvature, Logistic, NewtonLoss};
 use risk_data::Dataset;
+use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, View};
+use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use crate::scores::{Means, Ranking};
@@ -80,15 +82,18 @@ impl HeldOut<'_, '_> {
     }
 }
 
-struct RowErrors {
+#[derive(Serialize, Deserialize)]
+pub(super) struct RowErrors {
     start: Means,
     models: Models<'static>,
+    #[serde(with = "risk_grad::remote::loss")]
     loss: Arc<dyn NewtonLoss>,
     error_scale: f64,
 }
 
 impl Statistic for RowErrors {
     type Partial = Means;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Means {
         self.start.clone()
@@ -122,10 +127,12 @@ impl Statistic for RowErrors {
     }
 }
 
-struct Probabilities(Affine);
+#[derive(Serialize, Deserialize)]
+pub(super) struct Probabilities(Affine);
 
 impl Statistic for Probabilities {
     type Partial = Ranking;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Ranking {
         Ranking::new(HELD_OUT_RANKS)
@@ -167,7 +174,8 @@ pub(super) async fn refuse_wild_cell(
     }
 }
 
-struct WildCell {
+#[derive(Serialize, Deserialize)]
+pub(super) struct WildCell {
     model: Affine,
     means: Array1<f64>,
 }
@@ -175,6 +183,7 @@ struct WildCell {
 impl Statistic for WildCell {
     /// Its row and its feature.
     type Partial = Option<(usize, usize)>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
         None

@@ -31,7 +31,8 @@ impl<'a> Learner<'a> {
         let loss = estimator.loss_with(huber_delta)?;
         let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
         let solves_each = estimator.descent.is_some()
-            || matches!(plan.algorithm, Algorithm::Newton { .. } | Algorithm::Rotated);
+            || (matches!(plan.algorithm, Algorithm::Newton { .. } | Algorithm::Rotated)
+                && !plan.is_side_by_side);
         Ok(Self {
             path,
             loss,
@@ -61,6 +62,15 @@ impl<'a> Learner<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Solves at `lambdas` only so that the path knows them. A λ that fails here is tried again if it is wanted.
+    pub(super) async fn solve_ahead(&mut self, lambdas: &[f64]) {
+        for batch in lambdas.chunks(self.batch) {
+            if self.solve(batch, &mut Vec::new()).await.is_err() {
+                return;
+            }
+        }
     }
 
     /// The fit that is to be handed over, and the descent that found it.

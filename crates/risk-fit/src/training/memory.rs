@@ -81,11 +81,11 @@ impl Budget {
             fixed: BASE_BYTES + 2 * names + 200 * dataset.groups().unwrap_or(0),
             results: 3 * names
                 + MODEL_BYTES * (shape.features() + weights)
-                + scores::bytes(classes, test_rows),
+                + scores::bytes(classes, if shape.is_remote { 0 } else { test_rows }),
             per_fit: picks + if has_pilot { huber::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
             // Rows are held in pages that they do not quite fill.
-            rows: rows + rows / 16 + 2 * dataset.rows(),
+            rows: if shape.is_remote { 0 } else { rows + rows / 16 + 2 * dataset.rows() },
             batch,
             tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch),
             needs_rows,

@@ -7,7 +7,9 @@ mod kept;
 mod learner;
 mod leave_one_out;
 mod memory;
+mod remote;
 mod rows;
+mod support;
 
 use std::sync::Arc;
 
@@ -21,7 +23,9 @@ use crate::{Estimator, FitError, Fitted, Model};
 pub(crate) use fold::{Attempt, FoldResult, Folds};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
+pub use remote::Pass;
 use rows::{DatasetRows, shape_of};
+pub(crate) use support::Tally;
 
 /// Rows with more values than this do not stay in the cache, so fits share their passes.
 const CACHED_VALUES: usize = 1 << 20;
@@ -131,7 +135,7 @@ impl<'a> Job<'a> {
         }
         let mut training =
             self.clone().train(rows, folds, ChosenTerms::default(), Expansion::default());
-        if training.view.shape().values() > CACHED_VALUES {
+        if training.view.shape().values() > CACHED_VALUES || training.view.shape().is_remote {
             training.view = training.view.sharing_passes();
         }
         Ok(training)
@@ -221,7 +225,9 @@ impl<'a> Training<'a> {
     pub(crate) fn finish(&self, whole: &mut Learner<'a>, lambda: f64) -> Result<Fitted, FitError> {
         let (fit, descent) = self.run(whole.fit(lambda))?;
         whole.path.release();
+        let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
         let learnt = Learnt {
+            tallies,
             fit: &fit,
             lambda,
             columns: whole.path.summary(),

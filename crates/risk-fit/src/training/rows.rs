@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use risk_core::LossKind;
-use risk_data::{Batch, Column, DataError, Dataset, Expansion, SparseRows, Subset};
+use risk_data::{Batch, Column, DataError, Dataset, Expansion, Remote, SparseRows, Subset};
 use risk_grad::{Block, GradError, Rows, Shape, Sparse};
 
 use crate::target::{class_values, output_names};
@@ -34,6 +34,7 @@ pub(super) fn shape_of(
         sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
         has_offsets: schema.offset.is_some(),
+        is_remote: dataset.remote_rows().is_some(),
         classes: class_values(loss, dataset),
         typical: Vec::new(),
     }
@@ -52,6 +53,13 @@ impl<'a> DatasetRows<'a> {
             parts: folds as u16 + 1,
             ..shape_of(rows.dataset(), expansion, loss, rows.rows())
         };
+        if let Some(Remote { census, .. }) = rows.dataset().remote_rows() {
+            shape.parts = census.part_rows.len() as u16;
+            shape.typical =
+                census.typical[..shape.numbers + usize::from(shape.classes.is_none())].to_vec();
+            shape.typical.resize(shape.numbers + shape.outputs, 0.0);
+            return Self { rows, shape, workers };
+        }
         let mut own = Self { rows, shape: Shape::default(), workers };
         let mut unseen = 0..own.blocks();
         // Rows that cannot be read now fail the first pass too.
@@ -63,7 +71,7 @@ impl<'a> DatasetRows<'a> {
     }
 }
 
-fn block(batch: Batch) -> Block {
+pub(crate) fn block(batch: Batch) -> Block {
     let Batch { first_row, numbers, codes, targets, weights, offsets, labels, parts, .. } = batch;
     let SparseRows { starts, indices, values } = batch.sparse;
     Block {
@@ -98,6 +106,11 @@ impl Rows for DatasetRows<'_> {
             Ok(())
         });
         visited.map_err(|error: DataError| GradError::Unreadable(error.to_string()))
+    }
+
+    fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, GradError> {
+        let remote = self.rows.dataset().remote_rows().ok_or(GradError::NotHeld)?;
+        remote.cluster.fulfil(order).map_err(GradError::Unreadable)
     }
 
     fn workers(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use pulp::{Simd, WithSimd};
+use serde::{Deserialize, Serialize};
 
 use super::Lanes;
 use super::simd::{dispatch, products};
@@ -12,7 +13,7 @@ use crate::{Affine, Shape, Tile};
 const THIN: usize = 12;
 
 /// Models of one shape, arranged for [`Tile::scores`].
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Models<'m> {
     outputs: usize,
     /// One for each output of each model.
@@ -23,7 +24,7 @@ pub struct Models<'m> {
     lanes: Option<(Lanes, Vec<f64>)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Vector<'m> {
     weights: Cow<'m, [f64]>,
     bias: f64,

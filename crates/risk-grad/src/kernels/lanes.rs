@@ -5,6 +5,7 @@
 //! model would do alone, in the same order.
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use super::simd::{prefetch, vectorised};
 use crate::{Shape, Tile};
@@ -15,12 +16,12 @@ const MOST_NUMBERS: usize = 12;
 /// The lines of more features than this would not stay in the cache.
 const MOST_FEATURES: usize = 1 << 14;
 
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
 struct Line([f64; LANES]);
 
 /// Some vectors with a value for each feature: one alone, or else in groups of eight, feature by feature.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Lanes {
     vectors: usize,
     features: usize,

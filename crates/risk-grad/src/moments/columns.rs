@@ -1,6 +1,7 @@
 //! Counts, means and ranges, and the centring of a block of rows.
 
 use pulp::{Simd, WithSimd};
+use serde::{Deserialize, Serialize};
 
 use crate::GradError;
 use crate::double_double::DoubleDouble;
@@ -10,7 +11,7 @@ use crate::kernels::simd::dispatch;
 const LARGEST_VALUE: f64 = 1e120;
 pub(super) const LEAST_RANGE: f64 = 1e-120;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Columns {
     pub(super) rows: usize,
     pub(super) weight: f64,

@@ -1,6 +1,7 @@
 //! The moments of text columns, by counting codes: no row is ever spelt out as indicators.
 
 use ndarray::{Array2, ShapeBuilder};
+use serde::{Deserialize, Serialize};
 
 use super::scatter::Store;
 use super::{Moments, Scatter};
@@ -9,7 +10,7 @@ use crate::vector::add_scaled;
 use crate::{Shape, Tile};
 
 /// Sums over the rows of each level. The dense features and the targets have moments of their own.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct LevelSums {
     /// The typical value of each dense feature and target.
     origin: Vec<f64>,

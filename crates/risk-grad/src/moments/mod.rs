@@ -9,6 +9,7 @@ mod scatter;
 mod summary;
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use crate::double_double::DoubleDouble;
 use crate::kernels::simd::vectorised;
@@ -16,7 +17,8 @@ use crate::samples::check_weights;
 use crate::{Affine, GradError, Samples, Shape, Tile};
 use columns::Columns;
 pub use errors::SquaredError;
-pub(crate) use parts::PartMoments;
+pub(crate) use parts::{PartMoments, PartSums};
+pub(crate) use residuals::ExactResiduals;
 pub use residuals::Residuals;
 use scatter::Store;
 pub use scatter::{Form, Scatter};
@@ -27,7 +29,7 @@ pub(crate) use summary::Summarise;
 ///
 /// Moments take blocks of rows from any source and merge associatively, so one type serves
 /// threads, folds and files larger than memory. If rows have offsets, Y is the targets less those.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     features: usize,
     columns: Columns,

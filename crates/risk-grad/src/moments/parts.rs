@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::levels::LevelSums;
 use super::{Form, Moments};
-use crate::rows::{Frame, Scratch, sum_blocks};
-use crate::{Block, GradError, Portion, Rows, Selection, Shape};
+use crate::passes::{Job, Request, serve};
+use crate::remote::Transport;
+use crate::rows::{Frame, Scratch};
+use crate::statistics::Statistic;
+use crate::{GradError, Portion, Rows, Selection, Shape};
 
 /// The most rows, and the most values, in one matrix product.
 const TILE_ROWS: usize = 256;
@@ -30,7 +35,8 @@ pub(crate) struct PartMoments {
 type Tree = Vec<Vec<Option<Moments>>>;
 
 /// One part's rows so far.
-struct Partial {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Partial {
     moments: Moments,
     levels: Option<LevelSums>,
 }
@@ -82,41 +88,65 @@ impl PartMoments {
         shape: &Shape,
         form: Form,
     ) -> Result<Vec<Option<Moments>>, GradError> {
-        let counts_codes = form == Form::Gram && !shape.levels.is_empty() && shape.sparse == 0;
+        let job = Job::Statistic(Box::new(PartSums { shape: shape.clone(), form }));
+        let request = Request { job, selection: Arc::clone(&self.scope), frame: frame.clone() };
+        let partials = serve(rows, &[request], false).remove(0)?;
+        let mut partials: BTreeMap<u16, Partial> =
+            *partials.downcast().expect("its own partial sum");
+        Ok((0..shape.parts).map(|part| partials.remove(&part).map(Partial::finish)).collect())
+    }
+}
+
+/// The moments of each part, for rows that have this `shape` in their frame.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PartSums {
+    shape: Shape,
+    form: Form,
+}
+
+impl Statistic for PartSums {
+    type Partial = BTreeMap<u16, Partial>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
+
+    fn empty(&self) -> Self::Partial {
+        BTreeMap::new()
+    }
+
+    fn add(&self, partials: &mut Self::Partial, rows: &Portion) {
+        let (Self { shape, form }, block) = (self, rows.block);
+        let counts_codes = *form == Form::Gram && !shape.levels.is_empty() && shape.sparse == 0;
         let features = if counts_codes { shape.dense() } else { shape.features() };
         let tile_rows = (TILE_VALUES / (features + shape.outputs)).clamp(16, TILE_ROWS);
-        let add = |partials: &mut BTreeMap<u16, Partial>, block: &Block| {
-            let portion = Portion { block, shape: rows.shape(), selection: &self.scope, frame };
-            let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
-            let mut members = vec![Vec::new(); usize::from(shape.parts)];
-            for row in (0..block.rows()).filter(|&row| self.scope.contains(block.part_of(row))) {
-                members[usize::from(block.part_of(row))].push(row);
+        let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
+        let mut members = vec![Vec::new(); usize::from(shape.parts)];
+        for row in (0..block.rows()).filter(|&row| rows.selection.contains(block.part_of(row))) {
+            members[usize::from(block.part_of(row))].push(row);
+        }
+        for (part, members) in (0..).zip(members).filter(|(_, members)| !members.is_empty()) {
+            let partial = partials.entry(part).or_insert_with(|| Partial {
+                moments: Moments::empty(features, shape.outputs, *form),
+                levels: counts_codes.then(|| LevelSums::empty(shape)),
+            });
+            for members in members.chunks(members.len().div_ceil(members.len().div_ceil(tile_rows)))
+            {
+                let tile = rows.tile(members, &mut scratch);
+                partial.moments.add_tile(&tile, &mut buffer);
+                partial.levels.iter_mut().for_each(|levels| levels.add(&tile));
             }
-            for (part, members) in (0..).zip(members).filter(|(_, members)| !members.is_empty()) {
-                let partial = partials.entry(part).or_insert_with(|| Partial {
-                    moments: Moments::empty(features, shape.outputs, form),
-                    levels: counts_codes.then(|| LevelSums::empty(shape)),
-                });
-                for members in
-                    members.chunks(members.len().div_ceil(members.len().div_ceil(tile_rows)))
-                {
-                    let tile = portion.tile(members, &mut scratch);
-                    partial.moments.add_tile(&tile, &mut buffer);
-                    partial.levels.iter_mut().for_each(|levels| levels.add(&tile));
-                }
+        }
+    }
+
+    fn merge(&self, partials: &mut Self::Partial, later: Self::Partial) {
+        for (part, later) in later {
+            match partials.entry(part) {
+                Entry::Vacant(place) => drop(place.insert(later)),
+                Entry::Occupied(mut known) => known.get_mut().merge(&later),
             }
-        };
-        let merge = |partials: &mut BTreeMap<u16, Partial>, later: BTreeMap<u16, Partial>| {
-            for (part, later) in later {
-                match partials.entry(part) {
-                    Entry::Vacant(place) => drop(place.insert(later)),
-                    Entry::Occupied(mut known) => known.get_mut().merge(&later),
-                }
-            }
-        };
-        let size = usize::from(shape.parts) * shape.features().pow(2) / 2;
-        let mut partials = sum_blocks(rows, size, &BTreeMap::new, &add, &merge)?;
-        Ok((0..shape.parts).map(|part| partials.remove(&part).map(Partial::finish)).collect())
+        }
+    }
+
+    fn size(&self) -> usize {
+        usize::from(self.shape.parts) * self.shape.features().pow(2) / 2
     }
 }
 

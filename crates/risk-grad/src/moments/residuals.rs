@@ -2,9 +2,11 @@
 
 use ndarray::{Array1, Array2};
 use pulp::{Simd, WithSimd};
+use serde::{Deserialize, Serialize};
 
 use crate::double_double::DoubleDouble;
 use crate::kernels::simd::dispatch;
+use crate::remote::Transport;
 use crate::statistics::Statistic;
 use crate::{Affine, GradError, Moments, Portion, Scaling, Tile, View};
 
@@ -47,12 +49,14 @@ impl View<'_> {
     }
 }
 
-struct ExactResiduals {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ExactResiduals {
     model: Affine,
     filling: Scaling,
 }
 
-struct Sums {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sums {
     squares: DoubleDouble,
     sums: Vec<DoubleDouble>,
     products: Vec<DoubleDouble>,
@@ -60,6 +64,7 @@ struct Sums {
 
 impl Statistic for ExactResiduals {
     type Partial = Sums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Sums {
         let zeros = |count: usize| vec![DoubleDouble::default(); count];

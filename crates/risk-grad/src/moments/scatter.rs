@@ -4,11 +4,12 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Par};
 use faer_ext::IntoFaer;
 use ndarray::{Array2, ArrayView2, ShapeBuilder};
+use serde::{Deserialize, Serialize};
 
 use crate::{GradError, Triangle};
 
 /// How [`Moments`](crate::Moments) hold their cross-products.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
     /// The p×p matrix itself. Fastest, but it squares the condition number.
     Gram,
@@ -26,7 +27,7 @@ pub enum Scatter<'a> {
     Factor(ArrayView2<'a, f64>),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Store {
     Gram(Array2<f64>),
     /// A factor of any shape, row by row. It is folded into a triangle once it outgrows one.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use ndarray::Array1;
+use serde::{Deserialize, Serialize};
 
 use super::columns::{Columns, LEAST_RANGE};
+use crate::remote::Transport;
 use crate::statistics::Statistic;
 use crate::vector::add_scaled;
 use crate::{GradError, Portion, Shape};
@@ -70,8 +72,10 @@ pub(super) fn add_squares(squares: &mut [f64], rows: &[f64]) {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Summarise(pub(crate) Arc<Shape>);
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Sums {
     /// The dense features and the targets, with their centred sums of squares.
     columns: Columns,
@@ -84,6 +88,7 @@ pub(crate) struct Sums {
 
 impl Statistic for Summarise {
     type Partial = Sums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Sums {
         let width = self.0.dense() + self.0.outputs;

@@ -3,6 +3,7 @@
 //! A solver is plain sequential code that awaits statistics. [`View::run_together`] runs several
 //! until each is waiting, answers them all from one pass, and goes on. No runtime is involved.
 
+mod joining;
 mod serve;
 
 use std::pin::{Pin, pin};
@@ -18,7 +19,9 @@ use crate::{
     Affine, ColumnSummary, Form, GradError, HeldRows, Moments, Projection, Rows, Scaling,
     Selection, Shape,
 };
-use serve::{Answer, Job, Request, serve};
+pub use joining::{both, side_by_side};
+use serve::Answer;
+pub(crate) use serve::{AnyStatistic, Job, Partial, Request, Sums, scan, serve};
 
 /// Projected rows are copied out if that takes no more than this.
 const GATHERED_BYTES: usize = 16 << 20;
@@ -90,7 +93,7 @@ impl<'a> View<'a> {
     /// The rows with the features of `projection`, worked out afresh in each pass.
     pub fn projected(&self, projection: Projection) -> Self {
         let numbers = projection.features();
-        let Shape { rows, parts, outputs, has_offsets, .. } = *self.shape;
+        let Shape { rows, parts, outputs, has_offsets, is_remote, .. } = *self.shape;
         let mut typical = vec![0.0; numbers];
         typical.extend(&self.shape.typical[self.shape.numbers..]);
         Self {
@@ -101,6 +104,7 @@ impl<'a> View<'a> {
                 numbers,
                 outputs,
                 has_offsets,
+                is_remote,
                 typical,
                 ..Shape::default()
             }),
@@ -109,14 +113,14 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The same, copied out if the copy is small or no taller than it is wide.
+    /// The same, copied out if the rows are here, and the copy is small or no taller than it is wide.
     ///
     /// # Errors
     /// If the rows cannot be read.
     pub async fn gathered(&self, projection: Projection) -> Result<Self, GradError> {
         let view = self.projected(projection);
-        let Shape { rows, numbers, outputs, .. } = *view.shape;
-        if 8 * rows * (numbers + outputs) > GATHERED_BYTES && rows > 2 * numbers {
+        let Shape { rows, numbers, outputs, is_remote, .. } = *view.shape;
+        if is_remote || (8 * rows * (numbers + outputs) > GATHERED_BYTES && rows > 2 * numbers) {
             return Ok(view);
         }
         Ok(Self::of(Arc::new(view.sample(1).await?)))
@@ -239,11 +243,11 @@ impl<'a> View<'a> {
                 let waiting =
                     tasks.par_iter_mut().with_max_len(1).filter(|(_, result)| result.is_none());
                 waiting.for_each(|(task, result)| {
-                    if let Poll::Ready(value) =
-                        task.as_mut().poll(&mut Context::from_waker(Waker::noop()))
-                    {
-                        *result = Some(value);
-                    }
+                    joining::advance(
+                        task.as_mut(),
+                        result,
+                        &mut Context::from_waker(Waker::noop()),
+                    );
                 });
                 self.answer_all();
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr, s};
+use serde::{Deserialize, Serialize};
 
 use crate::kernels::simd::vectorised;
 
@@ -85,7 +86,7 @@ impl Block<'_> {
 }
 
 /// The rows in some of the parts. A fold is one of these, and never a copy.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection(pub Vec<Range<u16>>);
 
 impl Selection {

@@ -1,11 +1,12 @@
 //! A copy of some rows.
 
 use ndarray::{ArrayView2, aview1};
+use serde::{Deserialize, Serialize};
 
 use super::{Block, Frame, Portion, Rows, Scratch, Selection, Shape, Sparse, Tile};
 
 /// Rows that own their values: a working set's columns, a sample, or a window of minibatches.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct HeldRows {
     shape: Shape,
     numbers: Vec<f64>,

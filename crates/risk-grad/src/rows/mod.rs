@@ -1,4 +1,4 @@
-//! Rows in blocks, from memory or a stream. Nothing above this module sees how they are stored.
+//! Rows in blocks, from memory, a stream or a cluster. Nothing above this module sees how they are stored.
 
 mod block;
 mod held;
@@ -40,6 +40,15 @@ pub trait Rows: Send + Sync {
         blocks.into_iter().try_for_each(|index| {
             self.held_block(index).map(|block| visit(&block)).ok_or(GradError::NotHeld)
         })
+    }
+
+    /// The answer of all the rows to an [`Order`](crate::remote::Order). Rows whose shape
+    /// [`is_remote`](Shape::is_remote) provide this, and no blocks.
+    ///
+    /// # Errors
+    /// If they cannot be reached.
+    fn fulfil(&self, _order: &[u8]) -> Result<Vec<u8>, GradError> {
+        Err(GradError::NotHeld)
     }
 
     /// How many threads may each hold a partial sum and a block. It never changes a result.

@@ -4,15 +4,16 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use faer_ext::IntoFaer;
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use super::Tile;
 use crate::Scaling;
 
 /// Dense features that are worked out from the standardised ones, a tile at a time.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Projection(Kind);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Kind {
     Features { features: Vec<usize>, scaling: Scaling },
     Axes { axes: Array2<f64>, scaling: Scaling },

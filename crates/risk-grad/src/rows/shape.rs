@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Block;
 
 /// The most bytes of numbers in a block, so that it stays in the cache.
@@ -15,7 +17,7 @@ const TYPICAL_OF: usize = 9;
 ///
 /// The features are the numbers, then a flag for each number with holes, then every text column's
 /// levels, then the sparse columns. Only the numbers are ever scaled.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     /// The number of rows.
     pub rows: usize,
@@ -35,6 +37,8 @@ pub struct Shape {
     pub outputs: usize,
     /// Whether each row has an offset, which is added to its scores.
     pub has_offsets: bool,
+    /// Whether other processes hold the rows, so that every pass is dear and none may copy them.
+    pub is_remote: bool,
     /// If the one target is a class: the value that stands for each. With one output the loss sees 1
     /// for the second and 0 for the first. With more they rise, and it sees a 1 among zeros.
     pub classes: Option<Vec<f64>>,

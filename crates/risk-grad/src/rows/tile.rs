@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Block, Projection, Selection, Shape};
 use crate::kernels::simd::prefetch;
 use crate::vector::add_scaled;
@@ -10,7 +12,7 @@ use crate::vector::add_scaled;
 const TILE_VALUES: usize = 4096;
 
 /// The coordinates in which a statistic sees the features.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) enum Frame {
     #[default]
     Stored,

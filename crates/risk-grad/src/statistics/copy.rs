@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::Statistic;
 use crate::{HeldRows, Portion, Scaling, Shape, Tile};
 
@@ -31,6 +33,7 @@ impl Statistic for CopyRows {
 }
 
 /// Some of the features of every row: the dense ones standardised, and the others still sparse.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct CopyFeatures {
     start: HeldRows,
     dense: Vec<usize>,

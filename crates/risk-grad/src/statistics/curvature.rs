@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use risk_core::NewtonLoss;
+use serde::{Deserialize, Serialize};
 
 use super::{CopyFeatures, Statistic};
+use crate::remote::Transport;
 use crate::vector::add_scaled;
 use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
 
@@ -32,7 +34,9 @@ fn add_all(sums: &mut [Vec<f64>], more: &[Vec<f64>]) {
 }
 
 /// For each pair of outputs l ≤ k in turn, the lower triangle of Σ sᵢ·Hᵢ\[k, l\]·\[xᵢ 1\]ᵀ\[xᵢ 1\].
+#[derive(Serialize, Deserialize)]
 pub struct FullHessian<'a> {
+    #[serde(with = "crate::remote::loss")]
     loss: Arc<dyn NewtonLoss + 'a>,
     model: Affine,
     /// The number of features in x, and what picks them out if they are not all.
@@ -72,6 +76,7 @@ impl<'a> FullHessian<'a> {
 
 impl Statistic for FullHessian<'_> {
     type Partial = Vec<Vec<f64>>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
         Self::pairs(self.model.outputs()).map(|_| vec![0.0; (self.features + 1).pow(2)]).collect()
@@ -103,8 +108,10 @@ impl Statistic for FullHessian<'_> {
 }
 
 /// For each output k in turn, with h = sᵢ·Hᵢ\[k, k\]: Σ h·\[x 1\], and then Σ h·x².
+#[derive(Serialize, Deserialize)]
 pub struct DiagonalHessian<'a> {
     /// The loss.
+    #[serde(with = "crate::remote::loss")]
     pub loss: Arc<dyn NewtonLoss + 'a>,
     /// Where its curvature is taken.
     pub model: Affine,
@@ -112,6 +119,7 @@ pub struct DiagonalHessian<'a> {
 
 impl Statistic for DiagonalHessian<'_> {
     type Partial = Vec<Vec<f64>>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
         vec![vec![0.0; self.model.features() + 1]; 2 * self.model.outputs()]

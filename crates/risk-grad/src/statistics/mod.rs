@@ -6,6 +6,7 @@ mod pull_back;
 mod row_sizes;
 
 use crate::Portion;
+use crate::remote::Transport;
 pub(crate) use copy::{CopyFeatures, CopyRows};
 pub use curvature::{DiagonalHessian, FullHessian};
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
@@ -13,9 +14,12 @@ pub(crate) use pull_back::{Pull, PullSums, PullTogether};
 pub use row_sizes::RowSizes;
 
 /// A sum that can be taken over any rows, and merged with that of others.
-pub trait Statistic: Send + Sync {
+pub trait Statistic: Send + Sync + Sized {
     /// The sum over some rows.
     type Partial: Send + 'static;
+
+    /// How it travels to [remote](crate::remote) rows, if it can.
+    const TRANSPORT: Option<Transport<Self>> = None;
 
     /// The sum over no rows.
     fn empty(&self) -> Self::Partial;

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use risk_core::Loss;
+use serde::{Deserialize, Serialize};
 
 use super::Statistic;
 use crate::double_double::DoubleDouble;
 use crate::kernels::Lanes;
+use crate::remote::Parcel;
 use crate::vector::{add_scaled, sum, weigh};
 use crate::{Affine, Models, Portion, Selection, Shape};
 
@@ -56,6 +58,11 @@ impl ScoredRows<'_> {
 
 /// What turns a row's scores into the slopes r that a pass pulls back to Xᵀr.
 pub trait SlopeRule: Send + Sync {
+    /// The rule as it travels to [remote](crate::remote) rows, if it can.
+    fn parcel(&self) -> Option<Parcel> {
+        None
+    }
+
     /// How many other sums it keeps.
     fn sums(&self) -> usize;
 
@@ -105,6 +112,7 @@ pub(crate) struct Pull<'a> {
     pub(crate) rule: Box<dyn SlopeRule + 'a>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct PullSums {
     gradient: Affine,
     /// The weight, the slopes of the m biases, then the rule's sums.

@@ -24,7 +24,7 @@ use forecast::Forecast;
 use line_search::{Line, moved};
 use metric::Metric;
 pub(crate) use rotation::Rotated;
-pub(crate) use unpenalised::{has_pure_indicator, solve_unpenalised};
+pub(crate) use unpenalised::{Escape, Tally, has_pure_indicator, solve_unpenalised};
 
 /// Steps without a new best, after which rounding is taken to be in the way.
 const PATIENCE: usize = 30;

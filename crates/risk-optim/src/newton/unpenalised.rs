@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 use risk_grad::Affine;
+use risk_grad::remote::Parcel;
 use risk_grad::statistics::{ScoredRows, SlopeRule};
+use serde::{Deserialize, Serialize};
 
 use super::line_search::Line;
 use super::{Newton, Rotated};
@@ -80,12 +82,17 @@ pub(crate) async fn has_pure_indicator(problem: &Problem<'_>) -> Result<bool, Op
 }
 
 /// r = 1, or r = y.
-enum Tally {
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Tally {
     Rows,
     Targets,
 }
 
 impl SlopeRule for Tally {
+    fn parcel(&self) -> Option<Parcel> {
+        Parcel::of(self)
+    }
+
     fn sums(&self) -> usize {
         0
     }
@@ -128,9 +135,14 @@ impl Newton<'_> {
 }
 
 /// Sums the rows whose scores a step moves, and those that are not on their right side after it.
-struct Escape<'a>(SharedLoss<'a>);
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Escape<'a>(#[serde(with = "risk_grad::remote::loss")] SharedLoss<'a>);
 
 impl SlopeRule for Escape<'_> {
+    fn parcel(&self) -> Option<Parcel> {
+        Parcel::of(self)
+    }
+
     fn sums(&self) -> usize {
         2
     }

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _native
 from ._calls import call, warn
 from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
-from ._settings import Positions, Protocol, Settings, choice, columns, count, listed, number
+from ._settings import Positions, Settings, choice, columns, count, listed, number, protocol_of
 from ._tables import is_frame, labels_of, table_of
 
 T = TypeVar("T")
@@ -164,15 +164,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _fit_sweep(
         self, samples: Samples, settings: Settings, y: ArrayLike, groups: ArrayLike | None
     ) -> _native.Model:
-        alphas = None if self.alphas is None else [number(a, "alphas") for a in listed(self.alphas)]
-        if isinstance(self.alphas, int) and self.alphas > 1:
-            raise TypeError("alphas must be a list of values or None, not a count")
+
         if isinstance(self.random_state, int | np.integer):
             seed = count(self.random_state, "random_state", 0)
         else:
             seed = int(check_random_state(self.random_state).randint(2**31))
-        within_one_error = choice(self.select, "select", ("min", "1se")) == "1se"
-        protocol = Protocol(alphas, self._validation(samples, y, groups), within_one_error, seed)
+        protocol = protocol_of(self, self._validation(samples, y, groups), seed)
         model, notices, found = on_rows(
             lambda runner, rows: _native.sweep(runner, rows, settings, protocol),
             samples,

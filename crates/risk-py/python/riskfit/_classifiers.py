@@ -1,6 +1,5 @@
 """Estimators for a target of classes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from . import _native
 from ._base import LinearModel, row_weights, target_names
 from ._docs import documented
 from ._inputs import Floats, Samples
-from ._settings import Settings, choice, settings_of
+from ._settings import Settings, choice, settings_of, spelt
 
 
 class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
@@ -108,21 +107,26 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
             raise ValueError(
                 f"y has only one class, {classes.tolist()}, so there is no finite optimum"
             )
-        loss = choice(self.loss, "loss", ("auto", "logistic", "softmax"))
-        if loss == "auto":
-            loss = "logistic" if len(classes) == 2 else "softmax"
         samples = self._samples(X, codes[:, None], target_names(y, 1), weights, offset=offset)
-        settings = settings_of(vars(self), samples, loss, [_spelt(label) for label in classes])
-        if self.positive is not None:
-            settings = replace(settings, positive=_spelt(self.positive))
-        return samples, settings, classes
+        spellings = [spelt(label) for label in classes]
+        return (
+            samples,
+            settings_of(vars(self), samples, self._loss_for(spellings), spellings),
+            classes,
+        )
 
-    def _adopt_with(self, model: _native.Model, classes: NDArray[Any], spelt: list[str]) -> None:
-        """`spelt` is how the model spells each of `classes`."""
+    def _loss_for(self, classes: list[str]) -> str:
+        loss = choice(self.loss, "loss", ("auto", "logistic", "softmax"))
+        return loss if loss != "auto" else "logistic" if len(classes) <= 2 else "softmax"
+
+    def _adopt_with(
+        self, model: _native.Model, classes: NDArray[Any], spellings: list[str]
+    ) -> None:
+        """`spellings` is how the model spells each of `classes`."""
         self._adopt(model)
         self.classes_ = classes
         positions = {name: position for position, name in enumerate(model.classes or [])}
-        self._places = np.array([positions[name] for name in spelt])
+        self._places = np.array([positions[name] for name in spellings])
         self.coef_ = self._in_own_order(model.weights)
         self.intercept_ = self._in_own_order(model.bias)
         self.threshold_ = model.threshold
@@ -133,14 +137,6 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
             return by_output if self._places[1] == 1 else np.asarray(0.0 - by_output)
         ordered = by_output[self._places]
         return np.diff(ordered, axis=0) if len(ordered) == 2 else ordered
-
-
-def _spelt(label: object) -> str:
-    """As a table would have it: 1 for 1.0, and true for True."""
-    if isinstance(label, bool | np.bool_):
-        return str(label).lower()
-    is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
-    return str(int(label)) if is_whole else str(label)  # type: ignore[call-overload]
 
 
 @documented

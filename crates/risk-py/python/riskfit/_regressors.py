@@ -55,7 +55,10 @@ class _Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         values = np.require(values.reshape(len(values), -1), requirements="A")
         weights = row_weights(sample_weight, X.shape[0])
         samples = self._samples(X, values, target_names(y, values.shape[1]), weights, **offsets)
-        return samples, settings_of(vars(self), samples, choice(self.loss, "loss", LOSSES), None)
+        return samples, settings_of(vars(self), samples, self._loss_for(None), None)
+
+    def _loss_for(self, classes: None) -> str:
+        return choice(self.loss, "loss", LOSSES)
 
     def _adopt(self, model: _native.Model, *, is_flat: bool = True) -> None:
         """One target gives flat predictions if it `is_flat`."""

@@ -144,7 +144,7 @@ def settings_of(
         standardize=flag(given["standardize"], "standardize"),
         threshold=threshold,
         classes=classes,
-        positive=None if positive is None else str(positive),
+        positive=None if positive is None else spelt(positive),
         penalty_factors={
             name: number(value, "a penalty_factor") for name, value in factors.items()
         },
@@ -152,4 +152,24 @@ def settings_of(
         non_negative=flag(given["non_negative"], "non_negative"),
         smooth=None if _is_auto(given["smooth"]) else columns(given["smooth"], "smooth", samples),
         interact=None if _is_auto(given["interact"]) else _pairs(given["interact"], samples),
+    )
+
+
+def spelt(label: object) -> str:
+    """As a table would have it: 1 for 1.0, and true for True."""
+    if isinstance(label, bool | np.bool_):
+        return str(label).lower()
+    is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
+    return str(int(label)) if is_whole else str(label)  # type: ignore[call-overload]
+
+
+def protocol_of(
+    sweep: Any, validation: int | str | list[tuple[Positions, Positions]], seed: int
+) -> Protocol:
+    """From the ``alphas`` and ``select`` of a `sweep`."""
+    if isinstance(sweep.alphas, int) and sweep.alphas > 1:
+        raise TypeError("alphas must be a list of values or None, not a count")
+    alphas = None if sweep.alphas is None else [number(a, "alphas") for a in listed(sweep.alphas)]
+    return Protocol(
+        alphas, validation, choice(sweep.select, "select", ("min", "1se")) == "1se", seed
     )

@@ -1,0 +1,108 @@
+//! A table whose rows stay on a cluster. Only what is known of its columns is here.
+
+mod packing;
+
+use std::sync::Arc;
+
+use crate::table::{is_two_capitals, usual_missing};
+use crate::text::{is_missing, level_name};
+use crate::{Column, DataError, Offset, Origin, Schema, Vocabulary, limits};
+pub use packing::{LooseRows, Packer};
+
+/// Whatever holds the rows.
+pub trait Cluster: Send + Sync {
+    /// Takes a solver's `order` to every holder of rows, and returns their answers, merged.
+    ///
+    /// # Errors
+    /// Why it could not.
+    fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, String>;
+}
+
+/// What a first look over all the rows found.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Census {
+    /// The feature columns. A text column's levels may be any spellings, in any order.
+    pub columns: Vec<Column>,
+    /// The number of sparse features, in place of columns, and of their values.
+    pub sparse: (usize, usize),
+    /// The name of the target.
+    pub target: String,
+    /// The classes in order, if it has any. A row's target is then a position among them.
+    pub classes: Option<Vec<String>>,
+    /// The least and the greatest target.
+    pub target_range: [f64; 2],
+    /// A value from the bulk of each column of numbers, and then of the target.
+    pub typical: Vec<f64>,
+    /// Whether the rows have weights, which are all positive.
+    pub has_weights: bool,
+    /// What adds to each row's scores, if anything does.
+    pub offset: Option<Offset>,
+    /// The rows that have each [part's code](crate::Part::code): those that are never held out, then each fold's.
+    pub part_rows: Vec<usize>,
+}
+
+/// The rows of a [`Dataset::remote`](crate::Dataset::remote).
+pub struct Remote {
+    /// What is known of them.
+    pub census: Census,
+    /// What holds them.
+    pub cluster: Arc<dyn Cluster>,
+}
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.census.fmt(f)
+    }
+}
+
+impl Census {
+    /// The columns as a table with the same cells would have them.
+    pub(crate) fn schema(&self) -> Result<Schema, DataError> {
+        let (missing, (features, _)) = (usual_missing(), self.sparse);
+        let numbers = self.columns.iter().filter(|column| column.levels.is_none()).count();
+        DataError::expect_size("typical values", numbers + 1, self.typical.len())?;
+        DataError::require(
+            "the number of sparse features",
+            features <= limits::SPARSE_INDEX + 1,
+            "at most 16,777,217",
+        )?;
+        DataError::require(
+            "sparse features",
+            features == 0 || self.columns.is_empty(),
+            "the only features",
+        )?;
+        let has_folds = (3..=limits::FOLDS + 1).contains(&self.part_rows.len())
+            && !self.part_rows[1..].contains(&0);
+        DataError::require("the folds", has_folds, "from 2 to 10,000, with rows in each")?;
+        let schema = Schema {
+            columns: self.columns.iter().map(|column| settled(column, &missing)).collect(),
+            sparse: (0..features as u32).collect(),
+            lifted: Vec::new(),
+            vocabulary: Vocabulary::default(),
+            targets: vec![self.target.clone()],
+            classes: self.classes.clone(),
+            offset: self.offset.clone(),
+            missing,
+        };
+        if schema.features() == 0 { Err(DataError::NoFeatures) } else { Ok(schema) }
+    }
+}
+
+/// `column` with its levels named and sorted, and without the spellings of a `missing` cell.
+fn settled(column: &Column, missing: &[String]) -> Column {
+    let Some(spellings) = &column.levels else { return column.clone() };
+    let names = spellings.iter().map(|spelling| level_name(spelling).into_owned());
+    let (mut holes, mut levels): (Vec<_>, Vec<_>) =
+        names.partition(|name| is_missing(name, missing));
+    if !levels.is_empty() && levels.iter().all(|level| is_two_capitals(level)) {
+        levels.extend(holes.extract_if(.., |hole| hole == "NA"));
+    }
+    levels.sort_unstable();
+    levels.dedup();
+    Column {
+        name: column.name.clone(),
+        levels: Some(levels),
+        has_missing: column.has_missing || !holes.is_empty(),
+        origin: Origin::Plain,
+    }
+}

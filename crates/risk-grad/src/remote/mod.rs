@@ -1,0 +1,81 @@
+//! Passes over rows that other processes hold.
+//!
+//! All that one pass is asked for travels as an [`Order`]. Each holder of rows answers it with its
+//! partial sums, and those merge, anywhere, into one answer. How the bytes travel is the affair of
+//! [`Rows::fulfil`](crate::Rows::fulfil). A statistic that copies rows has no [`Transport`], so rows never travel.
+
+mod catalogue;
+mod order;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::GradError;
+use crate::statistics::Statistic;
+pub use catalogue::Catalogue;
+pub use order::Order;
+pub(crate) use order::place;
+
+/// A statistic or a rule as bytes, under the name by which a [`Catalogue`] knows its type.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parcel {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Parcel {
+    /// `value`, unless it holds a loss that is not listed.
+    pub fn of<T: Serialize>(value: &T) -> Option<Self> {
+        Some(Self { name: std::any::type_name::<T>().to_owned(), bytes: write(value).ok()? })
+    }
+}
+
+/// How a statistic and its partial sums become bytes.
+#[derive(Debug)]
+pub struct Transport<S: Statistic> {
+    pub(crate) parcel: fn(&S) -> Option<Parcel>,
+    pub(crate) write: fn(&S::Partial) -> Result<Vec<u8>, GradError>,
+    pub(crate) read: fn(&[u8]) -> Result<S::Partial, GradError>,
+}
+
+impl<S: Statistic<Partial: Serialize + DeserializeOwned> + Serialize> Transport<S> {
+    /// As serde has them.
+    pub const SERDE: Self = Self { parcel: Parcel::of, write, read };
+}
+
+pub(crate) fn write<T: Serialize>(value: &T) -> Result<Vec<u8>, GradError> {
+    postcard::to_stdvec(value).map_err(|_| GradError::NotPortable)
+}
+
+pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, GradError> {
+    postcard::from_bytes(bytes).map_err(|_| GradError::Garbled)
+}
+
+/// For `#[serde(with)]`: a shared loss travels as its name and its setting.
+pub mod loss {
+    use std::sync::Arc;
+
+    use risk_core::{LossKind, NewtonLoss};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    /// # Errors
+    /// If it is not a listed loss.
+    pub fn serialize<S: Serializer>(
+        loss: &Arc<dyn NewtonLoss + '_>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let (kind, setting) =
+            loss.listing().ok_or_else(|| ser::Error::custom("not a listed loss"))?;
+        (kind.description().name, setting).serialize(serializer)
+    }
+
+    /// # Errors
+    /// If no loss has that name and setting.
+    pub fn deserialize<'de, 'a, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Arc<dyn NewtonLoss + 'a>, D::Error> {
+        let (name, setting) = <(String, Option<f64>)>::deserialize(deserializer)?;
+        let kind = LossKind::named(&name).ok_or_else(|| de::Error::custom("not a listed loss"))?;
+        kind.build(setting).map_err(de::Error::custom)
+    }
+}

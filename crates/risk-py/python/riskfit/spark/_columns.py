@@ -1,0 +1,62 @@
+"""A caller's columns, under names and types of our own.
+
+The features are ``c0``, ``c1`` and so on, or a Vector's ``size``, ``indices`` and ``values``. The
+label is ``y``, the weight ``w`` and the offset ``o``. No name of the caller's ever stands in SQL.
+"""
+
+from collections.abc import Collection
+
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column, DataFrame, types
+from pyspark.sql import functions as sql
+
+_TEXT = (types.StringType, types.CharType, types.VarcharType, types.BooleanType)
+
+
+def column(name: str) -> Column:
+    return sql.col("`" + name.replace("`", "``") + "`")
+
+
+def type_of(frame: DataFrame, name: str) -> types.DataType:
+    if name not in frame.schema.names:
+        raise ValueError(f'there is no column "{name}"; there are {", ".join(frame.columns[:12])}')
+    return frame.schema[name].dataType
+
+
+def vector_among(frame: DataFrame, features: list[str]) -> str | None:
+    vectors = [name for name in features if isinstance(type_of(frame, name), VectorUDT)]
+    if vectors and len(features) > 1:
+        raise ValueError(f'column "{vectors[0]}" holds Vectors, and so must be the only feature')
+    return vectors[0] if vectors else None
+
+
+def is_text(frame: DataFrame, name: str) -> bool:
+    kind = type_of(frame, name)
+    if not isinstance(kind, (*_TEXT, types.NumericType)):
+        raise TypeError(
+            f'column "{name}" is of type {kind.simpleString()}; give numbers or strings'
+        )
+    return isinstance(kind, _TEXT)
+
+
+def number(frame: DataFrame, name: str) -> Column:
+    if is_text(frame, name) and not isinstance(type_of(frame, name), types.BooleanType):
+        raise TypeError(f'column "{name}" must hold numbers')
+    return column(name).cast("double")
+
+
+def cell(frame: DataFrame, name: str, *, as_text: bool = False) -> Column:
+    return column(name).cast("string" if is_text(frame, name) or as_text else "double")
+
+
+def features_of(
+    frame: DataFrame, names: list[str], categorical: Collection[str]
+) -> dict[str, Column]:
+    if vector := vector_among(frame, names):
+        fields = sql.unwrap_udt(column(vector))
+        size = sql.coalesce(fields["size"], sql.array_size(fields["values"]))
+        return {"size": size, "indices": fields["indices"], "values": fields["values"]}
+    return {
+        f"c{place}": cell(frame, name, as_text=name in categorical)
+        for place, name in enumerate(names)
+    }

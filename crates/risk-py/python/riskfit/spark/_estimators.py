@@ -1,0 +1,169 @@
+"""Sweeps on a Spark DataFrame."""
+
+import json
+import re
+from typing import Any, ClassVar
+
+import numpy as np
+from pyspark.ml import Estimator
+from pyspark.sql import DataFrame
+from scipy import sparse
+
+from .. import _classifiers, _native, _regressors
+from .._blocks import Census, RemoteRows
+from .._calls import call, warn
+from .._inputs import Samples
+from .._settings import Protocol, Settings, count, listed, protocol_of, settings_of
+from . import _columns
+from ._census import MOST_FOLDS, Names, take_census
+from ._models import ClassifierCVModel, Fitted, RegressorCVModel
+from ._params import Stage, Sweeping, param
+from ._passes import Passes, check_executors, default_huber_delta
+
+_SNAKE = re.compile(
+    r'"[^"]*"|\b(l1_ratio|l1_by|penalty_factor|non_negative|fit_intercept|huber_delta|tweedie_power)\b'
+)
+
+
+def _in_camel_case(message: str) -> str:
+    """With Spark's names for the parameters. What stands in quotes is the caller's."""
+    return _SNAKE.sub(
+        lambda word: re.sub("_(.)", lambda m: m[1].upper(), word[1]) if word[1] else word[0],
+        message,
+    )
+
+
+class _Sweep(Sweeping, Estimator[Any]):
+    _LOCAL: ClassVar[Any]
+    _MODEL: ClassVar[type[Fitted]]
+
+    def _fit(self, dataset: DataFrame) -> Fitted:
+        try:
+            return self._sweep(dataset)
+        except (ValueError, TypeError) as error:
+            if type(error) not in (ValueError, TypeError):
+                raise
+            raise type(error)(_in_camel_case(str(error))) from None
+
+    def _sweep(self, dataset: DataFrame) -> Fitted:
+        local = self._as_local()
+        has_classes = isinstance(local, _classifiers.ClassifierCV)
+        names = self._names(dataset)
+        folds = count(
+            5 if self._given("numFolds") is None else self._given("numFolds"), "numFolds", 2
+        )
+        if folds > MOST_FOLDS or (names.fold and self._given("numFolds")):
+            raise ValueError(f"numFolds must be at most {MOST_FOLDS}, and cannot go with foldCol")
+        seed = count(self._given("seed") or 0, "seed", 0)
+        memory = count(self._given("driverMemory") or 2048, "driverMemory", 1) << 20
+        protocol = protocol_of(local, folds, seed)
+        rows = self._rows(dataset, names, has_classes)
+
+        check_executors(dataset.sparkSession)
+        rows, census = take_census(
+            rows, names, has_classes=has_classes, folds=folds, seed=seed, memory=memory
+        )
+        if local.loss == "huber" and local.huber_delta is None:
+            local.huber_delta = default_huber_delta(rows, census)
+        model, findings = _solve(rows, census, _settings(local, census), protocol, memory)
+        shared = {own.name: self._given(own.name) for own in Stage().params}
+        findings["labels"] = census.labels
+        fitted = self._MODEL(**{name: value for name, value in shared.items() if value is not None})
+        return fitted._holding(model, findings)
+
+    def _as_local(self) -> Any:
+        """The local estimator with the same parameters."""
+        local = self._LOCAL()
+        for own in self.params:
+            name = re.sub("[A-Z]", lambda letter: "_" + letter[0].lower(), own.name)
+            if name in vars(local) and self._given(own.name) is not None:
+                setattr(local, name, self._given(own.name))
+        return local
+
+    def _names(self, dataset: DataFrame) -> Names:
+        features = listed(self._given("featureCols"))
+        label, weight, fold, offset, exposure = (
+            self._given(role + "Col") for role in ("label", "weight", "fold", "offset", "exposure")
+        )
+        if offset and exposure:
+            raise ValueError("give offsetCol or exposureCol, not both")
+        if not features or len({*features, label}) <= len(features):
+            raise ValueError("featureCols must name some columns, each once, and not labelCol")
+        if set(listed(self._given("categoricalCols"))) - set(features):
+            raise ValueError("categoricalCols must be among featureCols")
+        vector = _columns.vector_among(dataset, features)
+        return Names(features, vector, label, weight, offset or exposure, bool(exposure), fold)
+
+    def _rows(self, dataset: DataFrame, names: Names, has_classes: bool) -> DataFrame:
+        columns = _columns.features_of(
+            dataset, names.features, listed(self._given("categoricalCols"))
+        )
+        columns["y"] = (_columns.cell if has_classes else _columns.number)(dataset, names.label)
+        if names.fold:
+            columns["fold"] = _columns.cell(dataset, names.fold)
+        for own, name in (("w", names.weight), ("o", names.offset)):
+            if name:
+                columns[own] = _columns.number(dataset, name)
+        return dataset.select(*columns.values()).toDF(*columns)
+
+
+def _settings(local: Any, census: Census) -> Settings:
+    empty = sparse.csr_array((0, census.width)) if census.sparse[0] else np.empty((0, census.width))
+    samples = Samples(
+        empty, np.empty((0, 1)), [name for name, _, _ in census.columns], [census.target]
+    )
+    if census.vector:
+        # JSON has turned the positions in a Vector into text.
+        for rule in ("penalty_factor", "bounds"):
+            if isinstance(given := getattr(local, rule), dict):
+                setattr(
+                    local, rule, {int(key) if key.isdecimal() else key: given[key] for key in given}
+                )
+    return settings_of(vars(local), samples, local._loss_for(census.classes), None)
+
+
+def _solve(
+    rows: DataFrame, census: Census, settings: Settings, protocol: Protocol, memory: int
+) -> tuple[_native.Model, dict[str, Any]]:
+    with Passes(rows, census, expects_many=settings.loss != "squared") as passes:
+        try:
+            model, notices, found = passes.serve(
+                lambda fulfil: call(
+                    lambda runner: _native.sweep(
+                        runner, RemoteRows(census, fulfil, memory), settings, protocol
+                    ),
+                    None,
+                )
+            )
+        except _native.TooLargeError as error:
+            raise ValueError(f"too wide for the driver: {error}; raise driverMemory") from None
+    if rare := [
+        name for name, is_rare in zip(census.classes or (), census.is_rare, strict=True) if is_rare
+    ]:
+        notices.append(f"too rare to split, and so kept in training: class {', '.join(rare[:8])}")
+    warn(notices)
+    return model, json.loads(found) | {"passes": passes.count}
+
+
+class RegressorCV(_Sweep):
+    """A regularised linear model of a number, with its penalty chosen by cross-validation.
+
+    It takes its parameters by keyword, and ``explainParams()`` lists them. ``fit`` gives a
+    `RegressorCVModel`.
+    """
+
+    _LOCAL, _MODEL = _regressors.RegressorCV, RegressorCVModel
+    huberDelta = param("huberDelta", "where the Huber loss turns linear")
+    tweediePower = param("tweediePower", "between 1 and 2: 1.5 by default")
+
+
+class ClassifierCV(_Sweep):
+    """A regularised logistic or softmax model, with its penalty chosen by cross-validation.
+
+    It takes its parameters by keyword, and ``explainParams()`` lists them. ``fit`` gives a
+    `ClassifierCVModel`.
+    """
+
+    _LOCAL, _MODEL = _classifiers.ClassifierCV, ClassifierCVModel
+    positive = param("positive", "of two classes, the one that threshold and bounds speak of")
+    threshold = param("threshold", "a probability, or 'f1' or 'balanced' to pick one")

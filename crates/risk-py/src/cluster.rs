@@ -1,0 +1,167 @@
+//! Rows on a cluster: what its driver knows of them, and what its executors do.
+
+use std::sync::Arc;
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use risk_data::{
+    Batch, Cluster, Column, DataError, Dataset, LooseRows, Offset, Origin, SparseRows,
+};
+use risk_fit::{Features, FitError, Pass};
+
+use crate::rows::{Loader, Matrix, offset_kind};
+use crate::runner::Fault;
+
+/// Mirrors `riskfit._blocks.Census`.
+#[derive(FromPyObject)]
+pub struct Census {
+    /// Each one's name, its spellings if it is text, and whether it has holes.
+    columns: Vec<(String, Option<Vec<String>>, bool)>,
+    sparse: (usize, usize),
+    target: String,
+    classes: Option<Vec<String>>,
+    target_range: [f64; 2],
+    typical: Vec<f64>,
+    has_weights: bool,
+    offset: Option<String>,
+    is_exposure: bool,
+    part_rows: Vec<usize>,
+}
+
+impl Census {
+    fn converted(&self) -> risk_data::Census {
+        let column = |(name, levels, has_missing)| Column {
+            name,
+            levels,
+            has_missing,
+            origin: Origin::Plain,
+        };
+        risk_data::Census {
+            columns: self.columns.iter().cloned().map(column).collect(),
+            sparse: self.sparse,
+            target: self.target.clone(),
+            classes: self.classes.clone(),
+            target_range: self.target_range,
+            typical: self.typical.clone(),
+            has_weights: self.has_weights,
+            offset: self
+                .offset
+                .clone()
+                .map(|column| Offset { column, kind: offset_kind(self.is_exposure) }),
+            part_rows: self.part_rows.clone(),
+        }
+    }
+}
+
+/// Mirrors `riskfit._blocks.RemoteRows`.
+#[derive(FromPyObject)]
+pub struct RemoteRows<'py> {
+    census: Census,
+    fulfil: Bound<'py, PyAny>,
+    memory: usize,
+}
+
+/// A Python function from an order to its answer.
+struct Driver(Py<PyAny>);
+
+impl Cluster for Driver {
+    fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, String> {
+        Python::attach(|py| self.0.call1(py, (PyBytes::new(py, order),))?.extract(py))
+            .map_err(|error: PyErr| error.to_string())
+    }
+}
+
+impl RemoteRows<'_> {
+    pub fn loader<'a>(&self) -> Loader<'a> {
+        let (census, memory) = (self.census.converted(), self.memory);
+        let driver = Arc::new(Driver(self.fulfil.clone().unbind()));
+        Box::new(move |stop| {
+            Ok((Dataset::remote(census, driver, memory)?.heeding(stop), Vec::new()))
+        })
+    }
+}
+
+/// Mirrors `riskfit._blocks.Loose`.
+#[derive(FromPyObject)]
+struct Loose<'py> {
+    numbers: PyReadonlyArray2<'py, f64>,
+    texts: Vec<(PyReadonlyArray1<'py, i32>, Vec<String>)>,
+    sparse: Option<Matrix<'py>>,
+    targets: PyReadonlyArray1<'py, f64>,
+    weights: PyReadonlyArray1<'py, f64>,
+    offsets: PyReadonlyArray1<'py, f64>,
+    parts: PyReadonlyArray1<'py, u16>,
+}
+
+#[pyclass(frozen, module = "riskfit._native")]
+pub struct Packer(risk_data::Packer);
+
+fn raised(error: impl Into<Fault>) -> PyErr {
+    error.into().0
+}
+
+#[pymethods]
+impl Packer {
+    #[new]
+    fn new(census: Census) -> PyResult<Self> {
+        risk_data::Packer::new(&census.converted()).map(Self).map_err(raised)
+    }
+
+    /// The words of a block, or `None` if the rows are not among those that the census counted.
+    fn pack<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Loose,
+    ) -> PyResult<Option<Bound<'py, PyArray1<u64>>>> {
+        let texts =
+            rows.texts.iter().map(|(cells, spellings)| Ok((cells.as_slice()?, &spellings[..])));
+        let sparse = match rows.sparse.as_ref().map(Matrix::view).transpose()? {
+            Some(Features::Sparse(sparse)) => sparse,
+            _ => SparseRows::default(),
+        };
+        let rows = LooseRows {
+            numbers: rows.numbers.as_array(),
+            texts: texts.collect::<PyResult<_>>()?,
+            sparse,
+            targets: rows.targets.as_slice()?,
+            weights: rows.weights.as_slice()?,
+            offsets: rows.offsets.as_slice()?,
+            parts: rows.parts.as_slice()?,
+        };
+        match self.0.pack(&rows) {
+            Err(DataError::Changed) => Ok(None),
+            words => Ok(Some(words.map_err(raised)?.into_pyarray(py))),
+        }
+    }
+}
+
+/// The answer of some `blocks` to an `order`.
+#[pyfunction]
+pub fn sum_blocks(order: &[u8], blocks: &Bound<PyAny>) -> PyResult<Vec<u8>> {
+    let mut failure = Ok(());
+    let answer = Pass::read(order).map_err(raised)?.sum(|add| {
+        let mut first_row = 0;
+        failure = blocks.try_iter().and_then(|mut blocks| {
+            blocks.try_for_each(|block| {
+                let words: PyReadonlyArray1<u64> = block?.extract()?;
+                let batch = Batch::unpacked(words.as_slice()?, first_row)
+                    .ok_or_else(|| PyValueError::new_err("a cached block is damaged"))?;
+                first_row += batch.rows();
+                add(batch);
+                Ok(())
+            })
+        });
+        Ok::<(), FitError>(())
+    });
+    failure.and(answer.map_err(raised))
+}
+
+/// One answer for the rows of all these `answers`.
+#[pyfunction]
+pub fn merge_answers(order: &[u8], answers: Vec<Bound<PyBytes>>) -> PyResult<Vec<u8>> {
+    Pass::read(order)
+        .and_then(|pass| pass.merge(answers.iter().map(|answer| answer.as_bytes())))
+        .map_err(raised)
+}

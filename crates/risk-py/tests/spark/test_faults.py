@@ -1,0 +1,135 @@
+"""However the rows lie and whatever fails, the model is one machine's, or there is a clear error."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from numpy.testing import assert_allclose
+from policies import on_one_machine, on_spark, policies
+from pyspark import TaskContext
+from pyspark.sql import functions as sql
+from riskfit.spark import _passes
+
+FRAME = policies()
+LOSSES = {
+    "squared": ("size", {}, {}),
+    "huber": ("size", {}, {}),
+    "poisson": ("claims", {"exposureCol": "years"}, {"exposure": "years"}),
+    "gamma": ("size", {}, {}),
+    "tweedie": ("cost", {"tweediePower": 1.3}, {"tweedie_power": 1.3}),
+    "logistic": ("has_claim", {"offsetCol": "years"}, {"offset": "years"}),
+    "softmax": ("cause", {}, {}),
+}
+
+
+def assert_matches(rows, loss):
+    label, theirs, ours = LOSSES[loss]
+    there = on_spark(label, loss=loss, weightCol="share", **theirs).fit(rows).local()
+    here = on_one_machine(FRAME, label, FRAME["share"], loss=loss, **ours)
+    assert list(there.get_feature_names_out()) == list(here.get_feature_names_out())
+    assert_allclose(there.coef_, here.coef_, atol=1e-5)
+    assert_allclose(there.intercept_, here.intercept_, atol=1e-5)
+    # On one machine each fold has a δ of its own.
+    if loss != "huber":
+        assert_allclose(there.path_["validation_error"], here.path_["validation_error"], rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def rows(spark):
+    return spark.createDataFrame(FRAME)
+
+
+@pytest.mark.parametrize("partitions", [1, 7, 200])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_any_partitions(rows, loss, partitions):
+    """The first holds half of the rows, and of 200 most are empty."""
+    place = sql.expr("cast(if(row < 300, 0, row % 40) AS int)")
+    assert_matches(rows.repartitionById(partitions, place), loss)
+
+
+def test_many_answers_merge_as_a_tree(rows, monkeypatch):
+    monkeypatch.setattr(_passes, "PARTITION_BYTES", 1000)
+    monkeypatch.setattr(_passes, "FAN_IN", 3)
+    collected, collect = [], _passes._collected
+    monkeypatch.setattr(
+        _passes, "_collected", lambda f: collected.append(collect(f)) or collected[-1]
+    )
+    assert_matches(rows.repartitionById(11, sql.expr("cast(row % 9 AS int)")), "squared")
+    assert max(map(len, collected)) <= 3
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_path):
+    def fail_once(batches):
+        for batch in batches:
+            yield batch
+            if (tmp_path / "armed").exists() and TaskContext.get().attemptNumber() == 0:
+                (tmp_path / "armed").replace(tmp_path / "failed")
+                raise OSError("the disk is gone")
+
+    def parent_of(process):
+        return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(process)]))
+
+    fulfil, ended = _passes.Passes.fulfil, []
+
+    def with_faults(passes, order):
+        if passes.count == 0:
+            (tmp_path / "armed").touch()
+        if passes.count == 2:
+            # A task's parent is its executor's daemon.
+            daemon = spark.sparkContext.range(1, numSlices=1).map(lambda _: os.getppid()).first()
+            ended.append(parent_of(daemon))
+            os.kill(ended[0], signal.SIGKILL)
+        return fulfil(passes, order)
+
+    monkeypatch.setattr(_passes.Passes, "fulfil", with_faults)
+    assert_matches(rows.mapInArrow(fail_once, rows.schema), loss)
+    assert ended and (tmp_path / "failed").exists()
+
+
+def test_a_source_that_changes_is_an_error(rows):
+    noise = sql.udf(lambda: os.urandom(1)[0] / 256, "double").asNondeterministic()
+    with pytest.raises(ValueError, match="changed between two passes"):
+        on_spark("has_claim").fit(rows.withColumn("age", noise()))
+
+
+def test_another_version_on_the_executors_is_an_error(rows, monkeypatch):
+    monkeypatch.setattr(_passes, "VERSION", "99.0.0")
+    with pytest.raises(ValueError, match="an executor has riskfit .*, and the driver 99.0.0"):
+        on_spark("size").fit(rows)
+
+
+def test_ctrl_c_releases_the_cache(rows, monkeypatch):
+    fulfil = _passes.Passes.fulfil
+
+    def interrupted(passes, order):
+        if passes.count == 2:
+            raise KeyboardInterrupt
+        return fulfil(passes, order)
+
+    monkeypatch.setattr(_passes.Passes, "fulfil", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        on_spark("has_claim").fit(rows)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "params", "words"),
+    [
+        ("age", "double('inf')", {}, '"age" holds infinity'),
+        ("size", "NULL", {}, '"size" has a null'),
+        ("size", "-1", {"loss": "gamma"}, '"size"'),
+        ("share", "-1", {"weightCol": "share"}, '"share" has a weight below zero'),
+        ("years", "0", {"loss": "poisson", "exposureCol": "years"}, '"years" has an exposure'),
+        ("fold", "NULL", {}, '"fold" has a null'),
+        ("age", "1", {"featureCols": ["agee"]}, 'no column "agee"'),
+        ("age", "1", {"l1Ratio": 2}, "l1Ratio"),
+        ("age", "1", {"driverMemory": 1}, "too wide for the driver"),
+    ],
+)
+def test_bad_data_is_named_before_any_pass(rows, column, value, params, words, monkeypatch):
+    monkeypatch.setattr(_passes.Passes, "fulfil", None)
+    with pytest.raises(ValueError, match=words):
+        on_spark("size", **params).fit(
+            rows.withColumn(column, sql.expr(f"if(row = 77, {value}, {column})"))
+        )
