@@ -1,6 +1,6 @@
 """What a cluster's executors do. It imports neither Spark nor scikit-learn, to start quickly.
 
-Rows arrive as Arrow batches with the columns that ``riskfit.spark._columns`` names. A fault in them
+Rows arrive as Arrow batches with the columns that ``riskfit.spark._census`` leaves. A fault in them
 goes back as a row's ``fault``, so that Spark neither retries it nor wraps it in a stack trace.
 """
 
@@ -129,11 +129,13 @@ def huber_delta(batches: Batches, key: int, census: Census) -> Iterator[pa.Recor
     from ._regressors import Regressor
 
     rows = pa.Table.from_batches(list(batches)).sort_by("hash").combine_chunks().to_batches()[0]
-    names = [f"c{place}" for place in range(len(census.columns))]
-    texts = [
-        name for name, column in zip(names, census.columns, strict=False) if column[1] is not None
-    ]
-    x = _vectors(rows, census) if census.vector else rows.select(names)
+    texts = _texts(census)
+    columns = {f"n{place}": cells for place, cells in enumerate(_numbers(rows).T)}
+    x = (
+        _vectors(rows, census)
+        if census.vector
+        else pa.table(columns | {name: rows[name] for name in texts})
+    )
     weights, offsets = (_floats(rows[name]) if name in rows.schema.names else None for name in "wo")
     # δ is found before the fit, which a large alpha makes quick.
     pilot = Regressor(1e9, loss="huber", categorical=texts, n_jobs=1)
@@ -144,7 +146,7 @@ def huber_delta(batches: Batches, key: int, census: Census) -> Iterator[pa.Recor
 def predict(
     model: _native.Model, columns: dict[str, pa.Array], vector: str | None
 ) -> pa.StructArray:
-    """Each row's ``values``, ``scores`` and ``class``. `columns` has ``o`` if there is an offset."""
+    """Each row's ``values``, ``scores`` and ``class``. Any offset is the last of `columns`."""
     batch = pa.record_batch(columns)
     if vector:
         x = vectors(batch, vector, len(model.features))
@@ -192,13 +194,10 @@ def _vectors(batch: pa.RecordBatch, census: Census) -> Any:
 
 
 def _loose(batch: pa.RecordBatch, census: Census) -> Loose:
-    numbers, texts, entries = np.empty((len(batch), 0)), [], None
+    numbers, texts, entries = _numbers(batch), [], None
     if not census.vector:
-        columns = [batch[f"c{place}"] for place in range(len(census.columns))]
-        floats = [_floats(column) for column in columns if pa.types.is_floating(column.type)]
-        numbers = np.stack(floats).T if floats else numbers
-        for text in (column for column in columns if not pa.types.is_floating(column.type)):
-            coded = text.dictionary_encode()
+        for name in _texts(census):
+            coded = batch[name].dictionary_encode()
             texts.append((coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()))
     elif isinstance(x := matrix(_vectors(batch, census)), Csr):
         entries = x
@@ -215,6 +214,15 @@ def _loose(batch: pa.RecordBatch, census: Census) -> Loose:
         _floats(batch[name]) if name in batch.schema.names else np.empty(0) for name in "wo"
     )
     return Loose(numbers, texts, entries, targets, weights, offsets, parts.astype(np.uint16))
+
+
+def _numbers(batch: pa.RecordBatch) -> Floats:
+    cells = _floats(batch["numbers"].flatten())
+    return cells.reshape(len(batch), len(cells) // len(batch))
+
+
+def _texts(census: Census) -> list[str]:
+    return [f"c{place}" for place, column in enumerate(census.columns) if column[1] is not None]
 
 
 def _floats(column: pa.Array) -> Floats:

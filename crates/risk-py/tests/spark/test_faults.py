@@ -1,4 +1,4 @@
-"""However the rows lie and whatever fails, the model is one machine's, or there is a clear error."""
+"""However the rows lie and whatever fails, the model is one machine's or the error is clear."""
 
 import os
 import signal

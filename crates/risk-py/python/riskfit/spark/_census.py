@@ -22,6 +22,12 @@ _SKETCH_BITS = 16
 _MOST_REPEATS = 3
 
 
+# Whether a row has a hole or an infinity. With a null and no NaN, the first test gives null.
+_IS_ODD = " OR ".join(
+    f"array_contains(numbers, double('{value}')) IS NOT FALSE" for value in ("NaN", "inf", "-inf")
+)
+
+
 @dataclass(frozen=True)
 class Names:
     """What the caller calls the columns."""
@@ -38,8 +44,12 @@ class Names:
 def take_census(
     rows: DataFrame, names: Names, *, has_classes: bool, folds: int, seed: int, memory: int
 ) -> tuple[DataFrame, Census]:
-    """Returns `rows` with a ``hash`` and a ``fold``, and what they hold."""
-    rows = rows.selectExpr("*", f"xxhash64({seed}L, *) AS hash")
+    """Returns `rows` with a ``hash``, a ``fold`` and one array of ``numbers``, and their census."""
+    # One array is quicker than its columns, both to hash and to send to Python.
+    numbers = [name for name, kind in rows.dtypes if kind == "double" and name[0] == "c"]
+    rows = rows.selectExpr("*", f"cast(array({', '.join(numbers)}) AS array<double>) AS numbers")
+    sent = [name for name in rows.columns if name not in numbers]
+    rows = rows.selectExpr("*", f"xxhash64({seed}L, {', '.join(map('`{}`'.format, sent))}) AS hash")
     if names.weight:
         rows = rows.where("NOT w <=> 0")
     dealt = rows if names.fold else rows.selectExpr("*", f"pmod(hash, {folds}) AS fold")
@@ -74,7 +84,7 @@ def take_census(
         if has_classes
         else (min(g["least_y"] for g in groups), max(g["most_y"] for g in groups))
     )
-    return dealt, Census(
+    return dealt.drop(*numbers), Census(
         columns=columns,
         sparse=sparse,
         target=names.label,
@@ -96,12 +106,14 @@ def take_census(
 def _groups(rows: DataFrame, names: Names, has_classes: bool) -> list[dict[str, Any]]:
     """Sums for each fold and class. A column's sum is NaN if it has a hole."""
     keys = ["fold", "y"] if has_classes else ["fold"]
-    numbers = [name for name, kind in rows.dtypes if kind == "double" and name not in keys]
+    numbers = [name for name in "ywo" if name in rows.columns and name not in keys]
     sums = {"rows": "count(*)", "digest": f"sum(hash & {DIGEST_BITS})"}
     sums |= {f"sum_{name}": f"sum(coalesce({name}, double('NaN')))" for name in numbers}
-    sums |= {f"least_{name}": f"min({name})" for name in "ywo" if name in numbers}
+    sums |= {f"least_{name}": f"min({name})" for name in numbers}
     sums |= {} if has_classes else {"most_y": "max(y)"}
-    sums |= {f"bit{bit}": f"sum(getbit(hash, {32 + bit}))" for bit in range(_SKETCH_BITS)}
+    sums["odd"] = f"count_if({_IS_ODD})"
+    if not names.fold:
+        sums |= {f"bit{bit}": f"sum(getbit(hash, {32 + bit}))" for bit in range(_SKETCH_BITS)}
     if names.vector:
         sums |= {"vectors": "count(size)", "least_size": "min(size)", "size": "max(size)"}
         sums |= {"sparse": "count(indices)", "values": "sum(array_size(values))"}
@@ -153,20 +165,23 @@ def _columns(
     rows: DataFrame, groups: list[dict[str, Any]], features: list[str], memory: int
 ) -> tuple[list[tuple[str, list[str] | None, bool]], list[float]]:
     named = {f"c{place}": name for place, name in enumerate(features)}
-    numbers = [own for own in named if f"sum_{own}" in groups[0]]
-    holed = [own for own in numbers if not all(isfinite(group[f"sum_{own}"]) for group in groups)]
-    typical = {own: _typical(groups, own) for own in numbers}
-    if holed:
-        means = (
-            rows.groupBy("fold")
-            .agg(*(sql.expr(f"avg(nanvl({own}, NULL)) AS {own}") for own in holed))
-            .collect()
+    numbers = [own for own, kind in rows.dtypes if own in named and kind == "double"]
+    holed, typical = [], []
+    if any(group["odd"] for group in groups):
+        known = [f"nanvl({own}, NULL)" for own in numbers]
+        counts, means = (
+            ", ".join(f"{total}({cell})" for cell in known) for total in ("count", "avg")
         )
-        for own in holed:
-            known = [fold[own] for fold in means if fold[own] is not None]
-            if not all(map(isfinite, known)):
+        sums = ("count(*)", f"array({counts})", f"array({means})")
+        folds = rows.groupBy("fold").agg(*map(sql.expr, sums)).collect()
+        for place, own in enumerate(numbers):
+            found = [fold[3][place] for fold in folds if fold[2][place]]
+            if not all(map(isfinite, found)):
                 raise ValueError(f'column "{named[own]}" holds infinity, or numbers near it')
-            typical[own] = median(known or [0.0])
+            holed += [own] * any(fold[2][place] < fold[1] for fold in folds)
+            typical.append(median(found or [0.0]))
+    elif numbers:
+        typical = _first_medians(rows, "numbers")
     texts = {own: name for own, name in named.items() if own not in numbers}
     spellings = _spellings(rows, texts, min(MOST_LEVELS, memory // _BYTES_EACH)) if texts else {}
 
@@ -179,7 +194,15 @@ def _columns(
             None in spellings[own],
         )
 
-    return [described(own) for own in named], list(typical.values())
+    return [described(own) for own in named], typical
+
+
+def _first_medians(rows: DataFrame, arrays: str) -> list[float]:
+    """For each place in a column of `arrays`, the median of a few rows."""
+    medians = (
+        rows.limit(9).selectExpr(f"posexplode({arrays})").groupBy("pos").agg(sql.median("col"))
+    )
+    return [value for _, value in sorted(medians.collect())]
 
 
 def _spellings(rows: DataFrame, texts: dict[str, str], most: int) -> dict[str, list[str | None]]:
@@ -189,7 +212,8 @@ def _spellings(rows: DataFrame, texts: dict[str, str], most: int) -> dict[str, l
     if len(found) > most:
         place, count = distinct.groupBy("pos").count().orderBy("count", ascending=False).head(1)[0]
         raise ValueError(
-            f'column "{texts[owns[place]]}" has {count:,} levels, and the driver has room for {most:,} in all'
+            f'column "{texts[owns[place]]}" has {count:,} levels, '
+            f"and the driver has room for {most:,} in all"
         )
     spellings = defaultdict(list)
     for place, text in found:
@@ -208,10 +232,5 @@ def _vector(
         raise ValueError(f'column "{name}" has {size:,} features, too many for this driverMemory')
     if all(group["sparse"] == group["rows"] for group in groups):
         return [], [], (size, sum(group["values"] for group in groups))
-    head = rows.where("indices IS NULL").limit(9).selectExpr("posexplode(values)")
-    medians = dict(head.groupBy("pos").agg(sql.median("col")).collect())
-    return (
-        [(f"x{place}", None, False) for place in range(size)],
-        [medians[place] for place in range(size)],
-        (0, 0),
-    )
+    typical = _first_medians(rows.where("indices IS NULL"), "values")
+    return [(f"x{place}", None, False) for place in range(size)], typical, (0, 0)

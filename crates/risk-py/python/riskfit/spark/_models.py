@@ -55,7 +55,7 @@ class Fitted(Stage, Model):
         return int(self._given("findings")["passes"])
 
     def local(self) -> Regressor | Classifier:
-        """The same model as an ordinary fitted estimator, whose ``save`` writes it for the command."""
+        """The same model as an ordinary estimator, whose ``save`` writes it for the command."""
         estimator = estimator_of(self._model)
         estimator.path_ = self.path
         return estimator
