@@ -102,7 +102,8 @@ def cached_rows() -> DataFrame:
 def main() -> None:
     if SIDE == "rows":
         return None if (FOLDER / f"spark-{ROWS}").exists() else write_rows(FOLDER / f"spark-{ROWS}")
-    rows, times = cached_rows(), []
+    rows = cached_rows()
+    times: list[float] = []
     while len(times) < (3 if ROWS <= 1_000_000 else 1) and sum(times[:1]) < ONE_RUN_SECONDS:
         start = time.perf_counter()
         result = (risk if SIDE == "risk" else mllib)(rows)

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type};
+use arrow_array::{Array, ArrayRef};
 
 use super::block::{Block, EdgeRow};
 use super::cells::{read_cell, summarise};
@@ -23,9 +23,14 @@ struct Piece {
     first: usize,
 }
 
-/// The rows in a piece.
-fn piece_rows(plan: &Plan) -> usize {
-    (CHUNK_BYTES / (8 * (plan.slots.len() + plan.kept.len()).max(1))).max(8)
+/// Each piece spells out its levels afresh, so pieces are large where there is room.
+fn piece_bytes(plan: &Plan) -> usize {
+    (plan.batch_bytes / 4).clamp(CHUNK_BYTES, 4 * CHUNK_BYTES)
+}
+
+/// The rows in so many `bytes`.
+fn rows_in(plan: &Plan, bytes: usize) -> usize {
+    (bytes / (8 * (plan.slots.len() + plan.kept.len()).max(1))).max(8)
 }
 
 fn columns(plan: &Plan) -> Vec<usize> {
@@ -33,10 +38,10 @@ fn columns(plan: &Plan) -> Vec<usize> {
 }
 
 pub(super) fn head(table: &Typed, plan: &Plan) -> Result<Block, DataError> {
-    let Some(arrays) = table.pass(columns(plan), piece_rows(plan)).next_rows()? else {
+    let Some(arrays) = table.pass(columns(plan), rows_in(plan, CHUNK_BYTES)).next_rows()? else {
         return Ok(Block::default());
     };
-    let rows = 0..arrays[0].len().min(piece_rows(plan));
+    let rows = 0..arrays[0].len().min(rows_in(plan, CHUNK_BYTES));
     convert(plan, Piece { arrays: arrays.into(), rows, first: 0 })
 }
 
@@ -45,7 +50,8 @@ pub(super) fn for_each_block<E: From<DataError> + Send>(
     plan: &Plan,
     visit: impl FnMut(Block) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let (length, at_once) = (piece_rows(plan), plan.batch_bytes / CHUNK_BYTES);
+    let (length, at_once) =
+        (rows_in(plan, piece_bytes(plan)), plan.batch_bytes / piece_bytes(plan));
     let mut pass = Some(table.pass(columns(plan), at_once * length));
     let (mut arrays, mut unread, mut first): (Arc<[ArrayRef]>, _, _) = (Arc::default(), 0..0, 0);
     let next_batch = || {
@@ -89,18 +95,14 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
         if kind.is_number() && lines.len() == rows.len() && copy_floats(array, own, width) {
             continue;
         }
+        if kind.has_levels()
+            && lines.len() == rows.len()
+            && read_dictionary(plan, slot, array, own, &mut block)?
+        {
+            continue;
+        }
         let cells = cells_in(slot)?;
-        // Each entry of a short dictionary is read once.
-        let coded = array
-            .as_dictionary_opt::<Int32Type>()
-            .filter(|coded| kind.has_levels() && coded.values().len() <= 4 * rows.len());
-        let mut known = vec![None; coded.map_or(0, |coded| coded.values().len())];
         for (value, &line) in own.iter_mut().step_by(width).zip(&lines) {
-            let known = coded.and_then(|coded| known.get_mut(coded.key(line - 1)?));
-            if let Some(Some(known)) = known {
-                *value = *known;
-                continue;
-            }
             *value = match cells(line - 1) {
                 TypedCell::Number(number) if is_plain(kind, number) => number,
                 TypedCell::Whole(number)
@@ -114,7 +116,6 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
                 }
                 cell => read_cell(plan, slot, cell.spelt().trim(), line, &mut block)?,
             };
-            known.into_iter().for_each(|known| *known = Some(*value));
         }
     }
     let kept = (width..arrays.len()).map(cells_in).collect::<Result<Vec<_>, _>>()?;
@@ -137,6 +138,37 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     };
     block.edges = lines.len().checked_sub(1).map(|last| [edge(0), edge(last)]);
     Ok(block)
+}
+
+/// Writes the codes of a short dictionary into the `slot`'s places in `values`, reading
+/// each entry once. Returns false for any other array.
+fn read_dictionary(
+    plan: &Plan,
+    slot: usize,
+    array: &ArrayRef,
+    values: &mut [f64],
+    block: &mut Block,
+) -> Result<bool, DataError> {
+    let coded = array
+        .as_dictionary_opt::<Int32Type>()
+        .filter(|coded| coded.values().len() <= 4 * array.len());
+    let Some((coded, entries)) = coded.and_then(|coded| Some((coded, cells_of(coded.values())?)))
+    else {
+        return Ok(false);
+    };
+    // The last is for null. No code is negative.
+    let null = coded.values().len();
+    let mut known = vec![-1.0; null + 1];
+    let (keys, nulls) = (coded.keys().values(), coded.keys().nulls());
+    for (row, (values, &key)) in values.chunks_mut(plan.slots.len()).zip(keys).enumerate() {
+        let key = if nulls.is_some_and(|nulls| nulls.is_null(row)) { null } else { key as usize };
+        if known[key] < 0.0 {
+            let cell = if key == null { TypedCell::Missing } else { entries(key) };
+            known[key] = read_cell(plan, slot, cell.spelt().trim(), row + 1, block)?;
+        }
+        values[0] = known[key];
+    }
+    Ok(true)
 }
 
 /// Copies an array of finite `f64` and nulls to every `step`-th of `values`. Returns false for any other.

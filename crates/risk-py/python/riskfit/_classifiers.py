@@ -136,7 +136,7 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         if len(by_output) == 1:
             return by_output if self._places[1] == 1 else np.asarray(0.0 - by_output)
         ordered = by_output[self._places]
-        return np.diff(ordered, axis=0) if len(ordered) == 2 else ordered
+        return np.asarray(np.diff(ordered, axis=0) if len(ordered) == 2 else ordered)
 
 
 @documented

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._tables import Table, table_of
+from ._tables import Table, categories_in, table_of
 
 Floats = NDArray[np.float64]
 
@@ -162,11 +162,15 @@ class Samples:
         offsets = beside("exposure" if self.is_exposure else "offset", self.offsets)
         groups = beside("groups", self.groups)
         features = [name for name in self.names if name != offsets]
+        categorical = {*self.categorical, *categories_in(self.x, self.names)} - {
+            *self.words,
+            self.time,
+        }
         return TableRows(
             table,
             features,
             self.targets,
-            self.categorical,
+            sorted(categorical),
             self.words,
             weights,
             offsets,

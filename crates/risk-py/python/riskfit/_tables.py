@@ -50,6 +50,12 @@ def labels_of(frame: Any) -> list[Any]:
     return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
+def categories_in(data: Any, names: list[str]) -> list[str]:
+    """The columns that pandas holds as categories, which are levels whatever they look like."""
+    kinds = data.dtypes if _is_pandas(data) else ()
+    return [name for name, kind in zip(names, kinds, strict=False) if kind == "category"]
+
+
 def table_of(data: Any, names: list[str]) -> Table:
     """A frame or a matrix, under these `names`."""
     if _is_pandas(data):

@@ -49,6 +49,11 @@ def cell(frame: DataFrame, name: str, *, as_text: bool = False) -> Column:
     return column(name).cast("string" if is_text(frame, name) or as_text else "double")
 
 
+def label(frame: DataFrame, name: str) -> Column:
+    is_truth = isinstance(type_of(frame, name), types.BooleanType)
+    return column(name) if is_truth else cell(frame, name)
+
+
 def features_of(
     frame: DataFrame, names: list[str], categorical: Collection[str]
 ) -> dict[str, Column]:

@@ -48,6 +48,7 @@ class _Sweep(Sweeping, Estimator[Any]):
     def _sweep(self, dataset: DataFrame) -> Fitted:
         local = self._as_local()
         has_classes = isinstance(local, _classifiers.ClassifierCV)
+        local._loss_for([] if has_classes else None)
         names = self._names(dataset)
         folds = count(
             5 if self._given("numFolds") is None else self._given("numFolds"), "numFolds", 2
@@ -98,7 +99,7 @@ class _Sweep(Sweeping, Estimator[Any]):
         columns = _columns.features_of(
             dataset, names.features, listed(self._given("categoricalCols"))
         )
-        columns["y"] = (_columns.cell if has_classes else _columns.number)(dataset, names.label)
+        columns["y"] = (_columns.label if has_classes else _columns.number)(dataset, names.label)
         if names.fold:
             columns["fold"] = _columns.cell(dataset, names.fold)
         for own, name in (("w", names.weight), ("o", names.offset)):

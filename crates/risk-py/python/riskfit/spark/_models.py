@@ -73,7 +73,7 @@ class Fitted(Stage, Model):
             return _blocks.predict(model, dict(zip(names, arrays, strict=True)), vector)
 
         kind = "struct<values: array<double>, scores: array<double>, class: int>"
-        return sql.arrow_udf(predict, kind)(*columns.values())  # type: ignore[call-overload,no-any-return]
+        return sql.arrow_udf(predict, kind)(*columns.values())  # type: ignore[attr-defined,no-any-return]
 
     def _with(self, dataset: DataFrame, outputs: dict[str, Column]) -> DataFrame:
         """`outputs` go by the names of their parameters. An empty name leaves one out."""
