@@ -5,7 +5,6 @@ usage: spark.py rows|risk|mllib ridge|logistic FOLDER ROWS. `rows` only makes th
 
 import json
 import os
-import resource
 import statistics
 import sys
 import time
@@ -108,7 +107,8 @@ def main() -> None:
         start = time.perf_counter()
         result = (risk if SIDE == "risk" else mllib)(rows)
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would count the peak of the process that started this one.
+    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     print(
         json.dumps(
             result | {"seconds": statistics.median(times), "first": times[0], "megabytes": peak}
