@@ -84,7 +84,9 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
         return fulfil(passes, order)
 
     monkeypatch.setattr(_passes.Passes, "fulfil", with_faults)
-    assert_matches(rows.mapInArrow(fail_once, rows.schema), loss)
+    # mapInArrow takes no column with a dot in its name.
+    plain = rows.withColumnRenamed("car.value", "value")
+    assert_matches(plain.mapInArrow(fail_once, plain.schema).toDF(*rows.columns), loss)
     assert ended and (tmp_path / "failed").exists()
 
 
