@@ -1,26 +1,18 @@
 //! The choice of a method, and what it will cost, before any row is read.
 
+mod cost;
+mod preference;
+
 use risk_core::{Curvature, NewtonLoss};
 use risk_grad::{Form, Shape};
 
 use crate::Solver;
 use crate::size::{MATRIX_LIMIT, Size};
-
-/// Past this many features, a penalty with kinks is minimised on a working set.
-const WORKING_SET_FEATURES: usize = 400;
+pub use cost::Cost;
+use preference::PenaltyForm;
 
 /// The most parameters in a working set of sparse features whose Hessian is formed.
 pub(crate) const SPARSE_HESSIAN_LIMIT: usize = 3000;
-
-/// Up to this many entries, a pass over sparse rows is too quick to outweigh a step's work on every weight.
-const FEW_ENTRIES: f64 = 4e6;
-
-/// Up to this many features, their Gram matrix is worth having from the first step.
-const GRAM_FEATURES: usize = 600;
-const PATH_GRAM_FEATURES: usize = 1500;
-
-/// Up to this many rows, work that is cubic in the rows is slight.
-const FEW_ROWS: usize = 2000;
 
 /// Below this many multiplications (N·d²), the accurate form of the moments costs too little to avoid.
 const SMALL_PROBLEM: f64 = 2e7;
@@ -77,37 +69,6 @@ pub enum Start {
     Gram,
     /// All of it.
     Hessian,
-}
-
-/// The most bytes that a plan holds, apart from the rows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Cost {
-    /// For all fits together.
-    pub shared: usize,
-    /// For each fit that is under way.
-    pub per_fit: usize,
-    /// For each thread in a pass, and each fit that the pass serves.
-    pub per_worker: usize,
-    /// For each thread in a pass that finds the moments.
-    pub per_summariser: usize,
-}
-
-impl Cost {
-    /// The bytes with this many `fits` under way and `workers` in each pass.
-    pub fn bytes(self, fits: usize, workers: usize) -> usize {
-        let pass =
-            workers.saturating_mul(self.per_summariser.max(fits.saturating_mul(self.per_worker)));
-        self.shared.saturating_add(fits.saturating_mul(self.per_fit)).saturating_add(pass)
-    }
-
-    fn at_least(self, other: Self) -> Self {
-        Self {
-            shared: self.shared.max(other.shared),
-            per_fit: self.per_fit.max(other.per_fit),
-            per_worker: self.per_worker.max(other.per_worker),
-            per_summariser: self.per_summariser.max(other.per_summariser),
-        }
-    }
 }
 
 /// How a [`Path`](crate::Path) is to be solved.
@@ -254,156 +215,5 @@ impl Plan {
     /// The same plan for a path that may never be solved, as descent's reference is.
     pub fn in_reserve(self) -> Self {
         Self { starts_from_moments: self.starts_from_moments && self.has_cheap_moments, ..self }
-    }
-}
-
-/// What the choice of a method depends on in a penalty.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum PenaltyForm {
-    /// The same parabola for every weight.
-    Ridge,
-    /// A parabola of its own for each.
-    UnevenRidge,
-    /// The same, but some are flat or bounded.
-    LooseRidge,
-    /// Most weights may rest at kinks.
-    Kinked,
-    /// Whole blocks may.
-    Blocks,
-}
-
-impl PenaltyForm {
-    fn of(solver: &Solver) -> Self {
-        match solver.penalty.ridge_strength() {
-            Some(_) if solver.is_plain_ridge() => Self::Ridge,
-            Some(_) if solver.bounds.is_empty() && solver.free_features() == 0 => Self::UnevenRidge,
-            Some(_) => Self::LooseRidge,
-            None if solver.penalty.block_strength() > 0.0 => Self::Blocks,
-            None => Self::Kinked,
-        }
-    }
-}
-
-impl Size {
-    fn preferred(self, is_quadratic: bool, penalty: PenaltyForm, demand: Demand) -> Algorithm {
-        use PenaltyForm::{Blocks, Kinked, LooseRidge, Ridge, UnevenRidge};
-        let newton =
-            |start| Algorithm::Newton { start, may_form_hessian: self.parameters <= MATRIX_LIMIT };
-        let is_decomposable = self.rows.min(self.features) <= MATRIX_LIMIT
-            && (!self.is_sparse
-                || self.rows.min(self.features) * self.features <= MATRIX_LIMIT.pow(2));
-        // Each λ takes some twenty passes, and a second of work is never worth avoiding.
-        let passes = 20.0 * demand.lambdas as f64;
-        let pass_budget =
-            if self.is_remote { f64::INFINITY } else { (passes * self.pass_work()).max(4e9) };
-        let is_worth_decomposing = is_decomposable
-            && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
-        let is_worth_factoring = !self.is_sparse || self.spectrum_work() / 4.0 <= pass_budget;
-        let is_narrow = self.features <= self.rows.max(WORKING_SET_FEATURES);
-        match (is_quadratic, penalty) {
-            (true, Ridge) if is_worth_decomposing => Algorithm::Spectral,
-            (false, Ridge)
-                if self.features > self.rows
-                    && !self.is_sparse
-                    && self.rows <= FEW_ROWS
-                    && !self.is_remote =>
-            {
-                Algorithm::Rotated
-            }
-            // Each λ takes a factor of its own.
-            (true, UnevenRidge | LooseRidge) if self.features <= GRAM_FEATURES => {
-                Algorithm::ActiveSet
-            }
-            (_, Ridge | UnevenRidge) => {
-                // A path has passes enough to pay for a larger one.
-                let is_repaid = self.features <= PATH_GRAM_FEATURES
-                    && (self.is_remote
-                        || (self.entries > self.features as f64 / 16.0 && demand.lambdas > 1));
-                newton(if self.features <= GRAM_FEATURES || is_repaid {
-                    Start::Gram
-                } else {
-                    Start::Diagonal
-                })
-            }
-            (true, Kinked) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {
-                Algorithm::ActiveSet
-            }
-            (true, Blocks)
-                if is_narrow && self.outputs == 1 && self.features <= PATH_GRAM_FEATURES =>
-            {
-                Algorithm::ActiveSet
-            }
-            _ if self.features <= WORKING_SET_FEATURES && self.suits_hessian() => {
-                newton(Start::Hessian)
-            }
-            (_, Kinked | Blocks)
-                if self.features > WORKING_SET_FEATURES
-                    && !self.is_remote
-                    && (!self.is_sparse
-                        || (self.entries > 16.0
-                            && self.entries * self.rows as f64 <= FEW_ENTRIES)
-                        || self.rows <= FEW_ROWS) =>
-            {
-                Algorithm::WorkingSet
-            }
-            _ => newton(Start::Diagonal),
-        }
-    }
-
-    fn cost(self, algorithm: Algorithm, form: Form, fits: usize) -> Cost {
-        let width = self.features + self.outputs;
-        let summary =
-            |rows: usize| 8 * width * if form == Form::Gram { width } else { width.min(rows) };
-        let parts = (fits + 1) * summary(self.rows.div_ceil(fits));
-        // A Gram matrix that proves too coarse is joined by a factor.
-        let forms = if form == Form::Gram { 2 } else { 1 };
-        let moments = |matrices: usize| Cost {
-            shared: forms * parts + parts / 8,
-            per_fit: matrices * summary(self.rows),
-            per_worker: 0,
-            per_summariser: parts,
-        };
-        let steps = |parameters: usize, has_hessian: bool| {
-            let hessian = if has_hessian { 8 * parameters.pow(2) } else { 0 };
-            Cost {
-                per_fit: 8 * ((30 + 2 * self.history()) * parameters + 8 * self.features)
-                    + 4 * hessian,
-                per_worker: 8 * (3 * parameters + self.outputs.pow(2) * 4) + hessian,
-                ..Cost::default()
-            }
-        };
-        let both = |first: Cost, second: Cost| Cost {
-            per_fit: first.per_fit + second.per_fit,
-            ..first.at_least(second)
-        };
-        match algorithm {
-            Algorithm::Spectral => moments(if width > 4 * self.rows { 7 } else { 12 }),
-            Algorithm::ActiveSet => Cost { per_fit: 8 * 7 * width * width, ..moments(0) },
-            Algorithm::Rotated => {
-                both(moments(7), steps((self.outputs * (self.rows + 1)).min(MATRIX_LIMIT), true))
-            }
-            Algorithm::WorkingSet => {
-                let most = if self.is_sparse {
-                    SPARSE_HESSIAN_LIMIT
-                } else {
-                    (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)
-                };
-                let parameters = self.parameters.min(most);
-                let copy = if self.is_sparse {
-                    2 * self.rows
-                        * (8 * (self.dense + self.outputs + 2) + 12 * self.entries.ceil() as usize)
-                } else {
-                    (16 << 20).max(8 * self.rows * parameters.min(self.rows))
-                };
-                let gathered = Cost { per_fit: 2 * copy, ..Cost::default() };
-                let checks =
-                    Cost { per_worker: 8 * 6 * self.parameters, ..steps(self.parameters, false) };
-                both(both(steps(parameters, true), checks), gathered)
-            }
-            Algorithm::Newton { start: Start::Gram, may_form_hessian } => {
-                both(moments(5 + 2 * self.outputs), steps(self.parameters, may_form_hessian))
-            }
-            Algorithm::Newton { may_form_hessian, .. } => steps(self.parameters, may_form_hessian),
-        }
     }
 }

@@ -1,0 +1,173 @@
+//! Rows of features and targets, from arrays or from a table, in memory, in a temporary file or on a cluster.
+
+mod classes;
+mod from_arrays;
+mod storage;
+
+use std::sync::{Arc, Mutex};
+
+use crate::schema::{Labels, TimeColumn};
+use crate::store::Overlay;
+use crate::table::Table;
+use crate::{
+    Census, Cluster, ColumnRoles, DataError, Input, ReadOptions, Reading, Remote, Schema, Stop,
+    TermRequest, WeightRules,
+};
+pub(crate) use storage::Batches;
+pub use storage::Memory;
+use storage::Storage;
+
+/// Named features and targets, with optional row weights, offsets, groups or folds. Clones share the rows.
+#[derive(Debug, Clone)]
+pub struct Dataset<'a> {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) overlay: Overlay,
+    pub(crate) time: Option<TimeColumn>,
+    terms: TermRequest,
+    rules: WeightRules,
+    is_first_positive: bool,
+    storage: Storage<'a>,
+    rows: usize,
+    pub(crate) labels: Labels,
+    /// The distinct values of a single numeric target, sorted, if it has few enough to be classes.
+    target_values: Option<Vec<f64>>,
+    memory_limit: Option<usize>,
+    stop: Stop,
+}
+
+impl Dataset<'static> {
+    /// Reads a table, and says how it was read.
+    ///
+    /// # Errors
+    /// Whatever cannot be read in exactly one way, with its line, column and value.
+    pub fn read(
+        input: Input,
+        roles: &ColumnRoles,
+        options: &ReadOptions,
+    ) -> Result<(Self, Reading), DataError> {
+        let stop = input.stop.clone();
+        let Table { schema, store, lines, labels, time, target_values, reading } =
+            Table::read(input, roles, options)?;
+        let rows = store.rows;
+        let storage =
+            Storage::Table { store: Arc::new(Mutex::new(Arc::new(store))), lines: Arc::new(lines) };
+        let plain = Self::plain(schema, storage, rows);
+        Ok((
+            Self { time, labels, target_values, memory_limit: options.budget(), stop, ..plain },
+            reading,
+        ))
+    }
+
+    /// The table of `census`, whose rows `cluster` holds. A job on it may take this much `memory` here.
+    ///
+    /// # Errors
+    /// Unless it has features, and rows in each of two or more folds.
+    pub fn remote(
+        census: Census,
+        cluster: Arc<dyn Cluster>,
+        memory: usize,
+    ) -> Result<Self, DataError> {
+        let (schema, rows) = (census.schema()?, census.part_rows.iter().sum());
+        let labels = Labels::Folds(census.part_rows[1..].to_vec());
+        let storage = Storage::Remote(Arc::new(Remote { census, cluster }));
+        Ok(Self { labels, memory_limit: Some(memory), ..Self::plain(schema, storage, rows) })
+    }
+}
+
+impl<'a> Dataset<'a> {
+    fn plain(schema: Schema, storage: Storage<'a>, rows: usize) -> Self {
+        Self {
+            schema: Arc::new(schema),
+            overlay: Overlay::default(),
+            time: None,
+            terms: TermRequest::default(),
+            rules: WeightRules::default(),
+            is_first_positive: false,
+            storage,
+            rows,
+            labels: Labels::None,
+            target_values: None,
+            memory_limit: None,
+            stop: Stop::default(),
+        }
+    }
+
+    /// Renames the feature columns and the targets.
+    ///
+    /// # Errors
+    /// Unless there is one name for each, and no two are the same.
+    pub fn with_names(
+        mut self,
+        columns: &[impl AsRef<str>],
+        targets: &[impl AsRef<str>],
+    ) -> Result<Self, DataError> {
+        DataError::expect_size("column names", self.schema.columns.len(), columns.len())?;
+        DataError::expect_size("target names", self.schema.targets.len(), targets.len())?;
+        let names: Vec<&str> =
+            columns.iter().map(AsRef::as_ref).chain(targets.iter().map(AsRef::as_ref)).collect();
+        crate::find_names(&names, &names)?;
+        let schema = Arc::make_mut(&mut self.schema);
+        let slots =
+            schema.columns.iter_mut().map(|column| &mut column.name).chain(&mut schema.targets);
+        slots.zip(names).for_each(|(slot, name)| name.clone_into(slot));
+        Ok(self)
+    }
+
+    /// Makes every job on it heed `stop`.
+    pub fn heeding(self, stop: Stop) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// The signal that it heeds.
+    pub fn stop(&self) -> &Stop {
+        &self.stop
+    }
+
+    /// Asks that every fit on it has these curves and products, learnt from that fit's own rows.
+    ///
+    /// # Errors
+    /// If a name is no feature column's, or a curve is asked of text.
+    pub fn with_terms(self, request: TermRequest) -> Result<Self, DataError> {
+        Ok(Self { terms: request.checked(&self.schema)?, ..self })
+    }
+
+    /// Asks that every fit on it follows these penalty factors and bounds. The fit checks them.
+    pub fn with_weight_rules(self, rules: WeightRules) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// The penalty factors and bounds that were asked for.
+    pub fn weight_rules(&self) -> &WeightRules {
+        &self.rules
+    }
+
+    /// The curves and products that were asked for, by the positions of their columns.
+    pub fn term_request(&self) -> TermRequest<usize> {
+        self.terms.positions(&self.schema, false).unwrap_or_default()
+    }
+
+    /// Whether a fit on it has curves, products or words.
+    pub fn has_terms(&self) -> bool {
+        !(self.terms.is_empty() && self.schema.vocabulary.columns.is_empty())
+    }
+
+    /// The columns and their names.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of groups, if the rows have any.
+    pub fn groups(&self) -> Option<usize> {
+        if let Labels::Groups(sizes) = &self.labels { Some(sizes.len()) } else { None }
+    }
+
+    /// The number of folds, if the rows carry their own.
+    pub fn folds(&self) -> Option<usize> {
+        if let Labels::Folds(sizes) = &self.labels { Some(sizes.len()) } else { None }
+    }
+}

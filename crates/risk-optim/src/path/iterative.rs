@@ -1,0 +1,155 @@
+//! The methods that take steps, and where each starts from.
+
+use risk_grad::{Affine, side_by_side};
+
+use super::{Path, State};
+use crate::lasso::Lasso;
+use crate::newton::{Newton, Rotated, has_pure_indicator, solve_unpenalised};
+use crate::problem::{Curved, Point, Problem};
+use crate::ridge::Ridge;
+use crate::size::MATRIX_LIMIT;
+use crate::working_set::WorkingSet;
+use crate::{Algorithm, Fit, OptimError, Start};
+
+impl<'a> Path<'a> {
+    /// Solves at `lambdas`, which are all positive or one zero, by any method but the spectral one.
+    /// A zero gets at most `zero_steps`.
+    pub(super) async fn iterate(
+        &mut self,
+        lambdas: &[f64],
+        zero_steps: usize,
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        let (size, is_bounded) = (self.problem.size(), !self.bounds.is_empty());
+        if lambdas == [0.0] && !size.allows_zero(self.problem.is_quadratic() && !is_bounded) {
+            return Err(OptimError::TooManyParameters {
+                parameters: size.parameters,
+                limit: MATRIX_LIMIT,
+            });
+        }
+        if lambdas == [0.0]
+            && is_bounded
+            && self.null.sizes.can_escape
+            && has_pure_indicator(&self.problem).await?
+        {
+            return Err(OptimError::Separable);
+        }
+        if lambdas == [0.0] && !is_bounded {
+            self.release();
+            let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
+            let problem = Problem {
+                max_steps: self.problem.max_steps.min(zero_steps),
+                ..self.problem.clone()
+            };
+            fits.push(solve_unpenalised(&problem, &self.null, start.as_ref()).await?);
+            return Ok(());
+        }
+        if let Algorithm::Newton { start, may_form_hessian } = self.plan.algorithm
+            && self.plan.is_side_by_side
+        {
+            return self.iterate_side_by_side(lambdas, start, may_form_hessian, fits).await;
+        }
+        let mut state = match self.state.take() {
+            None | Some(State::Spectral(_)) => self.begin().await?,
+            Some(state) => state,
+        };
+        if let State::WorkingSet(working_set) = &mut state {
+            working_set.solve(lambdas, fits).await?;
+        }
+        for &lambda in lambdas {
+            fits.push(match &mut state {
+                State::ActiveSet(lasso) => lasso.solve(lambda)?,
+                State::Rotated(rotated) => rotated.solve(lambda).await?,
+                State::Newton(newton) => newton.solve(lambda).await?.0,
+                State::WorkingSet(_) | State::Spectral(_) => break,
+            });
+        }
+        self.state = Some(state);
+        self.last = fits.last().map(|fit| fit.model.clone());
+        Ok(())
+    }
+
+    /// Solves at all of `lambdas` in the same passes, each from the last optimum.
+    async fn iterate_side_by_side(
+        &mut self,
+        lambdas: &[f64],
+        start: Start,
+        may_form_hessian: bool,
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        if let [lambda] = *lambdas
+            && let Some((_, fit)) = self.solved.iter().find(|(known, _)| *known == lambda)
+        {
+            fits.push(fit.clone());
+            return Ok(());
+        }
+        let point = self.resumed().await?;
+        let (problem, sizes) = (&self.problem, self.null.sizes);
+        let solves: Vec<_> = lambdas
+            .iter()
+            .map(|&lambda| {
+                let newton =
+                    Newton::new(problem.clone(), point.clone(), sizes, start, may_form_hessian);
+                async move { newton?.solve(lambda).await }
+            })
+            .collect();
+        for (solved, &lambda) in side_by_side(solves).await.into_iter().zip(lambdas) {
+            let (fit, _) = solved?;
+            self.last = Some(fit.model.clone());
+            self.solved.push((lambda, fit.clone()));
+            fits.push(fit);
+        }
+        Ok(())
+    }
+
+    /// The last optimum, on the standardised scale.
+    fn last_theta(&self) -> Option<Affine> {
+        let problem = &self.problem;
+        self.last.as_ref().map(|last| problem.confined(problem.scaling.to_standardised(last)))
+    }
+
+    /// Where steps start: at the last optimum, or else at the origin.
+    async fn resumed(&mut self) -> Result<Point, OptimError> {
+        match self.last_theta() {
+            Some(theta) => Ok(self.problem.evaluate(theta, Curved::Sample).await?),
+            None => self.origin().await,
+        }
+    }
+
+    async fn begin(&mut self) -> Result<State<'a>, OptimError> {
+        let problem = self.problem.clone();
+        let last = self.last_theta();
+        let (start, may_form_hessian) = match self.plan.algorithm {
+            Algorithm::Newton { start, may_form_hessian } => (start, may_form_hessian),
+            Algorithm::ActiveSet | Algorithm::Spectral => {
+                let theta = last.unwrap_or_else(|| problem.confined(problem.zeros()));
+                return Ok(State::ActiveSet(Box::new(Lasso::new(
+                    problem,
+                    self.take_moments()?,
+                    &theta,
+                ))));
+            }
+            Algorithm::WorkingSet => {
+                let working_set =
+                    WorkingSet::new(problem, self.null.sizes, self.origin().await?, last);
+                return Ok(State::WorkingSet(Box::new(working_set)));
+            }
+            Algorithm::Rotated => {
+                let ridge =
+                    Ridge::accurate_at(&problem, self.take_moments()?, self.standardize, 0.0)?;
+                if let Some(rotated) = Rotated::new(&problem, ridge, &self.null).await? {
+                    return Ok(State::Rotated(Box::new(rotated)));
+                }
+                (Start::Diagonal, problem.size().parameters <= 1500)
+            }
+        };
+        let point = self.resumed().await?;
+        Ok(State::Newton(Box::new(Newton::new(
+            problem,
+            point,
+            self.null.sizes,
+            start,
+            may_form_hessian,
+        )?)))
+    }
+}

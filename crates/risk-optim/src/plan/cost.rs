@@ -1,0 +1,96 @@
+//! The memory that each method holds.
+
+use risk_grad::Form;
+
+use super::{Algorithm, SPARSE_HESSIAN_LIMIT, Start};
+use crate::size::{MATRIX_LIMIT, Size};
+
+/// The most bytes that a plan holds, apart from the rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// For all fits together.
+    pub shared: usize,
+    /// For each fit that is under way.
+    pub per_fit: usize,
+    /// For each thread in a pass, and each fit that the pass serves.
+    pub per_worker: usize,
+    /// For each thread in a pass that finds the moments.
+    pub per_summariser: usize,
+}
+
+impl Cost {
+    /// The bytes with this many `fits` under way and `workers` in each pass.
+    pub fn bytes(self, fits: usize, workers: usize) -> usize {
+        let pass =
+            workers.saturating_mul(self.per_summariser.max(fits.saturating_mul(self.per_worker)));
+        self.shared.saturating_add(fits.saturating_mul(self.per_fit)).saturating_add(pass)
+    }
+
+    pub(super) fn at_least(self, other: Self) -> Self {
+        Self {
+            shared: self.shared.max(other.shared),
+            per_fit: self.per_fit.max(other.per_fit),
+            per_worker: self.per_worker.max(other.per_worker),
+            per_summariser: self.per_summariser.max(other.per_summariser),
+        }
+    }
+}
+
+impl Size {
+    pub(super) fn cost(self, algorithm: Algorithm, form: Form, fits: usize) -> Cost {
+        let width = self.features + self.outputs;
+        let summary =
+            |rows: usize| 8 * width * if form == Form::Gram { width } else { width.min(rows) };
+        let parts = (fits + 1) * summary(self.rows.div_ceil(fits));
+        // A Gram matrix that proves too coarse is joined by a factor.
+        let forms = if form == Form::Gram { 2 } else { 1 };
+        let moments = |matrices: usize| Cost {
+            shared: forms * parts + parts / 8,
+            per_fit: matrices * summary(self.rows),
+            per_worker: 0,
+            per_summariser: parts,
+        };
+        let steps = |parameters: usize, has_hessian: bool| {
+            let hessian = if has_hessian { 8 * parameters.pow(2) } else { 0 };
+            Cost {
+                per_fit: 8 * ((30 + 2 * self.history()) * parameters + 8 * self.features)
+                    + 4 * hessian,
+                per_worker: 8 * (3 * parameters + self.outputs.pow(2) * 4) + hessian,
+                ..Cost::default()
+            }
+        };
+        let both = |first: Cost, second: Cost| Cost {
+            per_fit: first.per_fit + second.per_fit,
+            ..first.at_least(second)
+        };
+        match algorithm {
+            Algorithm::Spectral => moments(if width > 4 * self.rows { 7 } else { 12 }),
+            Algorithm::ActiveSet => Cost { per_fit: 8 * 7 * width * width, ..moments(0) },
+            Algorithm::Rotated => {
+                both(moments(7), steps((self.outputs * (self.rows + 1)).min(MATRIX_LIMIT), true))
+            }
+            Algorithm::WorkingSet => {
+                let most = if self.is_sparse {
+                    SPARSE_HESSIAN_LIMIT
+                } else {
+                    (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)
+                };
+                let parameters = self.parameters.min(most);
+                let copy = if self.is_sparse {
+                    2 * self.rows
+                        * (8 * (self.dense + self.outputs + 2) + 12 * self.entries.ceil() as usize)
+                } else {
+                    (16 << 20).max(8 * self.rows * parameters.min(self.rows))
+                };
+                let gathered = Cost { per_fit: 2 * copy, ..Cost::default() };
+                let checks =
+                    Cost { per_worker: 8 * 6 * self.parameters, ..steps(self.parameters, false) };
+                both(both(steps(parameters, true), checks), gathered)
+            }
+            Algorithm::Newton { start: Start::Gram, may_form_hessian } => {
+                both(moments(5 + 2 * self.outputs), steps(self.parameters, may_form_hessian))
+            }
+            Algorithm::Newton { may_form_hessian, .. } => steps(self.parameters, may_form_hessian),
+        }
+    }
+}
