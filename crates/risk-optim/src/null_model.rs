@@ -5,7 +5,7 @@ use std::sync::Arc;
 use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::vector::add_scaled;
-use risk_grad::{ColumnSummary, Moments, Portion, both};
+use risk_grad::{Affine, ColumnSummary, Moments, Portion, both};
 use serde::{Deserialize, Serialize};
 
 use crate::linalg::largest_magnitude;
@@ -45,9 +45,7 @@ impl NullModel {
             scores.fill(0.0);
         }
         theta.split_mut().1.iter_mut().zip(&scores).for_each(|(bias, &score)| *bias = score);
-        let (sizes, point) =
-            both(sizes_at(problem, &scores, offset), problem.evaluate(theta, Curved::Sample)).await;
-        let (mut sizes, mut point) = (sizes?, point?);
+        let Self { mut point, sizes } = Self::at(problem, theta, &scores, offset).await?;
         if scores.iter().any(|score| !score.is_finite()) {
             return Err(OptimError::ConstantTarget);
         }
@@ -55,12 +53,23 @@ impl NullModel {
         if largest_magnitude(point.gradient.split().1)
             > sizes.tolerances(&point.theta, &problem.features).slope
         {
-            scores = best_bias(problem, scores, offset).await?;
-            sizes = sizes_at(problem, &scores, offset).await?;
+            scores = best_bias(problem, scores, sizes).await?;
             point.theta.split_mut().1.copy_from_slice(&scores);
-            point = problem.evaluate(point.theta, Curved::Sample).await?;
+            return Self::at(problem, point.theta, &scores, offset).await;
         }
         Ok(Self { point, sizes })
+    }
+
+    /// The model `theta`, which has no weights and gives every row these `scores`.
+    async fn at(
+        problem: &Problem<'_>,
+        theta: Affine,
+        scores: &[f64],
+        offset: f64,
+    ) -> Result<Self, OptimError> {
+        let (sizes, point) =
+            both(sizes_at(problem, scores, offset), problem.evaluate(theta, Curved::Sample)).await;
+        Ok(Self { sizes: sizes?, point: point? })
     }
 
     /// The same for squared loss, with no pass.
@@ -87,24 +96,28 @@ impl NullModel {
     }
 }
 
-/// Minimises over the bias alone, from `linked` or from a typical target. Wild targets can take
-/// their mean to where the loss has no curvature.
+/// Minimises over the bias alone, from `linked`, where the loss has these `sizes`, or from a typical
+/// target. Wild targets can take their mean to where the loss has no curvature.
 async fn best_bias(
     problem: &Problem<'_>,
     linked: Vec<f64>,
-    offset: f64,
+    sizes: NullSizes,
 ) -> Result<Vec<f64>, OptimError> {
     let bias_only = problem.without_features();
     let mut typical = bias_only.view.shape().typical.clone();
     problem.loss.link(&mut typical);
-    let mut starts = Vec::new();
-    for scores in [linked, typical] {
+    let at = |scores: &[f64]| {
         let mut theta = bias_only.zeros();
-        theta.parameters_mut().copy_from_slice(&scores);
-        starts.push(bias_only.evaluate(theta, Curved::NoRows).await?);
-    }
-    let start = starts.remove(usize::from(starts[1].risk < starts[0].risk));
-    let sizes = sizes_at(problem, start.theta.parameters(), offset).await?;
+        theta.parameters_mut().copy_from_slice(scores);
+        bias_only.evaluate(theta, Curved::AllRows)
+    };
+    let (from_mean, from_typical) = both(at(&linked), at(&typical)).await;
+    let (from_mean, from_typical) = (from_mean?, from_typical?);
+    let (start, sizes) = if from_typical.risk < from_mean.risk {
+        (from_typical, sizes_at(problem, &typical, sizes.offset).await?)
+    } else {
+        (from_mean, sizes)
+    };
     let penalties = bias_only.penalties(1.0);
     let mut newton =
         Newton::new(Problem { max_steps: 200, ..bias_only }, start, sizes, Start::Hessian, true)?;

@@ -147,6 +147,11 @@ impl<'a> Problem<'a> {
         self.loss.curvature() == Curvature::Identity
     }
 
+    /// If so, the mean of the rows' Hessians is the whole Hessian.
+    pub(crate) fn is_bias_alone(&self) -> bool {
+        self.bias && self.features.units.is_empty()
+    }
+
     pub(crate) fn zeros(&self) -> Affine {
         Affine::zeros(self.outputs(), self.features.units.len(), self.bias)
     }

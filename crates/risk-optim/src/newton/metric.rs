@@ -107,8 +107,12 @@ impl Metric {
         self.stays_exact = true;
     }
 
-    pub(super) fn wanted_curvature(&self) -> Curved {
-        if matches!(self.model, Model::Gram(..)) { Curved::Sample } else { Curved::NoRows }
+    pub(super) fn wanted_curvature(&self, problem: &Problem) -> Curved {
+        match self.model {
+            Model::Gram(..) => Curved::Sample,
+            Model::Hessian(..) if problem.is_bias_alone() => Curved::AllRows,
+            _ => Curved::NoRows,
+        }
     }
 
     pub(super) fn learn(&mut self, penalties: &Penalties, from: &Point, to: &Point) {
@@ -209,7 +213,11 @@ impl Metric {
         face: &Face,
         sizes: &NullSizes,
     ) -> Result<Array2<f64>, OptimError> {
-        let mut hessian = problem.hessian(&point.theta, penalties.ridge.is_some()).await?;
+        let mut hessian = if problem.is_bias_alone() && point.curved == Curved::AllRows {
+            point.mean_hessian.clone()
+        } else {
+            problem.hessian(&point.theta, penalties.ridge.is_some()).await?
+        };
         let features = point.theta.features();
         if let Some(projector) = &self.flat_directions {
             let scale = largest_magnitude(hessian.diag());

@@ -192,7 +192,7 @@ impl<'a> Newton<'a> {
             let curved = if is_near && self.problem.outputs() == 1 {
                 Curved::AllRows
             } else {
-                self.metric.wanted_curvature()
+                self.metric.wanted_curvature(&self.problem)
             };
             let next = line
                 .search(&self.problem, penalties, &self.point, &face, tolerances, curved)
