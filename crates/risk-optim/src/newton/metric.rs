@@ -24,6 +24,9 @@ const SLOW_UNPENALISED_STEPS: usize = 3;
 /// A diagonal costs a pass, and is taken afresh after this many slow steps.
 const SLOW_STEPS_PER_DIAGONAL: usize = 12;
 
+/// Or once the parameters have moved by this share of their size. The history covers less.
+const DRIFT_PER_DIAGONAL: f64 = 0.5;
+
 /// The share of the residual that a step need not remove: the Hessian is no more accurate.
 const LEEWAY: f64 = 1e-2;
 
@@ -176,7 +179,7 @@ impl Metric {
                     !problem.is_quadratic()
                         && (is_old
                             || moved(&point.theta, &old.theta, -1.0).norm()
-                                > 0.2 * point.theta.norm())
+                                > DRIFT_PER_DIAGONAL * point.theta.norm())
                 };
                 if diagonal.as_ref().is_none_or(has_moved) {
                     *diagonal = None;
