@@ -45,8 +45,8 @@ pub(crate) fn level_stem(text: &str) -> String {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Matching {
-    /// Another letter case or width, a final full stop, or 1.0 for 1. A code with leading zeros
-    /// is matched as written.
+    /// Another letter case or width, a final full stop, 1.0 for 1, or 1 and 0 for true and false. A code
+    /// with leading zeros is matched as written.
     #[default]
     AsWritten,
     /// Another letter case, or any spelling of the same number.
@@ -61,7 +61,11 @@ impl Matching {
         // Other tools rewrite 1 as 1.0.
         match (self, name.parse::<f64>().ok().filter(|number| number.abs() < 1e15)) {
             (Self::AsWritten, Some(number)) if !is_padded => number.to_string(),
-            (Self::AsWritten, _) => level_stem(&name),
+            (Self::AsWritten, _) => match level_stem(&name) {
+                stem if stem == "true" => "1".to_owned(),
+                stem if stem == "false" => "0".to_owned(),
+                stem => stem,
+            },
             (Self::ByValue, Some(number)) => number.to_string(),
             (Self::ByValue, None) => caseless(&name),
         }

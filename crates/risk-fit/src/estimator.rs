@@ -32,7 +32,7 @@ pub struct Estimator {
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
     /// Whether the penalty is on the weights of standardised numbers. The default is true.
-    /// Indicators and sparse features are never scaled.
+    /// Indicators are never scaled, nor are sparse features unless a cluster's census asks for it.
     pub standardize: bool,
     /// Whether row losses are averaged (the default) or summed.
     pub reduction: Reduction,

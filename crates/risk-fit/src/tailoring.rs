@@ -141,6 +141,20 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
     }
 }
 
+/// A bound on a column of truth values is one on true against false, which a weight for false would get around.
+fn hold_false_at_zero(bounds: &mut [[f64; 2]], dataset: &Dataset) {
+    for (column, place) in dataset.schema().places() {
+        if let Some([no, yes]) = column.levels.as_deref()
+            && no.eq_ignore_ascii_case("false")
+            && yes.eq_ignore_ascii_case("true")
+            && bounds[place.own.start + 1].iter().any(|bound| bound.is_finite())
+            && !dataset.weight_rules().bounds.contains_key(&format!("{}={no}", column.name))
+        {
+            bounds[place.own.start] = [0.0; 2];
+        }
+    }
+}
+
 /// Gives `solver` the factors, bounds and blocks of the features of `dataset` and `terms`.
 pub(crate) fn tailor(
     solver: &mut Solver,
@@ -169,6 +183,9 @@ pub(crate) fn tailor(
                 .range(bounds)
                 .map(|bound| bound / term.map_or(1.0, |term| terms.scales[term]));
         }
+    }
+    if rules.has_bounds() {
+        hold_false_at_zero(&mut solver.bounds, dataset);
     }
     if has_blocks {
         solver.blocks = (0..features).collect();

@@ -42,7 +42,8 @@ impl Scaling {
     pub fn new(summary: &ColumnSummary, shape: &Shape, bias: bool) -> Self {
         let features = shape.features();
         let mut scales: Array1<f64> = summary.scales(bias).into_iter().take(features).collect();
-        scales.iter_mut().skip(shape.numbers).for_each(|scale| *scale = f64::from(*scale > 0.0));
+        let unscaled = shape.numbers..features - if shape.scales_sparse { shape.sparse } else { 0 };
+        scales.slice_mut(ndarray::s![unscaled]).mapv_inplace(|scale| f64::from(scale > 0.0));
         let centres: Array1<f64> = summary
             .means
             .iter()

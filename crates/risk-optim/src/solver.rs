@@ -29,7 +29,7 @@ pub struct Solver {
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
     /// Whether the penalty is on the weights of standardised numbers. The default is true.
-    /// Levels, flags and sparse features are never scaled.
+    /// Levels and flags are never scaled, nor are sparse features unless the rows' shape says so.
     pub standardize: bool,
     /// Whether row losses are averaged (the default) or summed.
     pub reduction: Reduction,

@@ -20,6 +20,7 @@ pub struct Census {
     /// Each one's name, its spellings if it is text, and whether it has holes.
     columns: Vec<(String, Option<Vec<String>>, bool)>,
     sparse: (usize, usize),
+    scales_sparse: bool,
     target: String,
     classes: Option<Vec<String>>,
     target_range: [f64; 2],
@@ -41,6 +42,7 @@ impl Census {
         risk_data::Census {
             columns: self.columns.iter().cloned().map(column).collect(),
             sparse: self.sparse,
+            scales_sparse: self.scales_sparse,
             target: self.target.clone(),
             classes: self.classes.clone(),
             target_range: self.target_range,

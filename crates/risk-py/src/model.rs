@@ -1,14 +1,14 @@
 //! A fitted model, as Python holds it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use risk_data::ReadOptions;
+use risk_data::{LearntColumn, ReadOptions};
 use risk_fit::{FitError, ModelFileError, Prediction, Unseen};
 
 use crate::rows::{Matrix, options};
@@ -30,7 +30,9 @@ type Predicted<'py> = (
 impl Model {
     #[new]
     fn from_json(json: &str) -> PyResult<Self> {
-        risk_fit::Model::from_json(json).map(Self).map_err(file_error)
+        risk_fit::Model::from_json(json)
+            .map(Self)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
@@ -43,11 +45,13 @@ impl Model {
 
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| risk_fit::Model::load(path)).map(Self).map_err(file_error)
+        py.detach(|| risk_fit::Model::load(&path))
+            .map(Self)
+            .map_err(|error| file_error(error, &path))
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(file_error)
+        py.detach(|| self.0.save(&path)).map_err(|error| file_error(error, &path))
     }
 
     #[getter]
@@ -71,6 +75,29 @@ impl Model {
         self.0.encoding().sources().map(|(name, _)| name).collect()
     }
 
+    /// Those that hold levels.
+    #[getter]
+    fn texts(&self) -> Vec<&str> {
+        let columns = self.0.encoding().columns.iter();
+        let is_text =
+            |column: &&LearntColumn| !column.levels().is_empty() && column.part().is_none();
+        columns.filter(is_text).map(LearntColumn::name).collect()
+    }
+
+    /// Those that hold free text.
+    #[getter]
+    fn words(&self) -> Vec<&str> {
+        self.0.encoding().terms.words.iter().map(|column| &*column.name).collect()
+    }
+
+    /// The one column of each curve, or the two of each product.
+    #[getter]
+    fn terms(&self) -> Vec<Vec<&str>> {
+        let terms = self.0.encoding().terms.terms.iter();
+        let axes = terms.map(|term| std::iter::once(&term.first).chain(&term.second));
+        axes.map(|axes| axes.map(|axis| &*axis.column).collect()).collect()
+    }
+
     /// The index of each sparse feature.
     #[getter]
     fn indices<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
@@ -81,7 +108,7 @@ impl Model {
     #[getter]
     fn takes_matrix(&self) -> bool {
         let columns = &self.0.encoding().columns;
-        let is_plain = |column: &risk_data::LearntColumn| {
+        let is_plain = |column: &LearntColumn| {
             column.levels().is_empty() && column.clock().is_none() && column.means().count() == 1
         };
         self.0.encoding().terms.is_empty() && columns.iter().all(is_plain)
@@ -192,9 +219,10 @@ impl<'m> Gathered<'m> {
     }
 }
 
-fn file_error(error: ModelFileError) -> PyErr {
+fn file_error(error: ModelFileError, path: &Path) -> PyErr {
+    let named = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
     match error {
-        ModelFileError::Io(error) => error.into(),
-        error => PyValueError::new_err(error.to_string()),
+        ModelFileError::Io(error) => std::io::Error::new(error.kind(), named(&error)).into(),
+        error => PyValueError::new_err(named(&error)),
     }
 }

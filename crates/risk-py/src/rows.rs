@@ -9,7 +9,7 @@ use risk_data::{
 use risk_fit::Features;
 
 use crate::cluster::RemoteRows;
-use crate::table::{Batches, Table};
+use crate::table::{Batches, Table, unreadable};
 
 /// A matrix of features, as `riskfit._inputs.matrix` makes it.
 #[derive(FromPyObject)]
@@ -85,7 +85,8 @@ impl Rows<'_> {
             Self::Arrays(rows) => rows.loader(),
             Self::Remote(rows) => Ok(rows.loader()),
             Self::Table(rows) => {
-                let (batches, roles) = (rows.table.batches()?, rows.roles());
+                let batches = rows.table.batches()?.into_matrix_if_numeric().map_err(unreadable)?;
+                let roles = rows.roles();
                 Ok(Box::new(move |stop| read(&batches, roles, &stop)))
             }
         }

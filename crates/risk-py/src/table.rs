@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::types::Int32Type;
 use arrow_array::{
@@ -9,7 +10,7 @@ use arrow_array::{
     RecordBatchReader, StringArray, TimestampMicrosecondArray,
 };
 use arrow_pyarrow::FromPyArrow;
-use arrow_schema::{ArrowError, Field, Schema};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema};
 use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -22,7 +23,10 @@ const NOT_A_TIME: i64 = i64::MIN;
 enum Column<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
     Whole(PyReadonlyArray1<'py, i64>),
-    Flags(PyReadonlyArray1<'py, bool>),
+    /// With NaN for a missing cell.
+    Truths {
+        truths: PyReadonlyArray1<'py, f64>,
+    },
     /// Each row's position among the levels, or −1.
     Coded {
         codes: PyReadonlyArray1<'py, i32>,
@@ -53,6 +57,33 @@ impl Batches {
     pub fn input(&self) -> Input {
         Input::from_batches(Arc::clone(&self.0), self.1.clone())
     }
+
+    /// If it has only numbers and truth values, it is a matrix to scikit-learn, where those are 1 and 0.
+    pub fn into_matrix_if_numeric(self) -> Result<Self, ArrowError> {
+        let is_truth = |field: &FieldRef| *field.data_type() == DataType::Boolean;
+        let fields = self.0.fields();
+        if !fields.iter().all(|field| is_truth(field) || field.data_type().is_numeric()) {
+            return Ok(self);
+        }
+        let retyped = |field: &FieldRef| {
+            let kind = if is_truth(field) { &DataType::Float64 } else { field.data_type() };
+            Field::new(field.name(), kind.clone(), true)
+        };
+        let schema = Arc::new(Schema::new(fields.iter().map(retyped).collect::<Vec<_>>()));
+        let numbers = |array: &ArrayRef| match array.as_boolean_opt() {
+            Some(truths) => Arc::new(Float64Array::from_unary(truths, f64::from)),
+            None => Arc::clone(array),
+        };
+        let batches = self.1.iter().map(|batch| {
+            RecordBatch::try_new(Arc::clone(&schema), batch.columns().iter().map(numbers).collect())
+        });
+        let batches = batches.collect::<Result<_, _>>()?;
+        Ok(Self(schema, batches))
+    }
+}
+
+pub fn unreadable(error: ArrowError) -> PyErr {
+    PyValueError::new_err(format!("the table cannot be read: {error}"))
 }
 
 fn copied<T: Element + Copy>(values: &PyReadonlyArray1<T>) -> Vec<T> {
@@ -64,7 +95,10 @@ impl Column<'_> {
         Ok(match self {
             Self::Floats(values) => Arc::new(Float64Array::from(copied(values))),
             Self::Whole(values) => Arc::new(Int64Array::from(copied(values))),
-            Self::Flags(values) => Arc::new(BooleanArray::from(copied(values))),
+            Self::Truths { truths } => {
+                let truth = |&value: &f64| (!value.is_nan()).then_some(value != 0.0);
+                Arc::new(truths.as_array().iter().map(truth).collect::<BooleanArray>())
+            }
             Self::Coded { codes, levels } => {
                 let codes = copied(codes);
                 let known = codes
@@ -93,8 +127,7 @@ impl Table<'_> {
     pub fn batches(&self) -> PyResult<Batches> {
         let stream =
             self.stream.as_ref().map(RecordBatchStreamReader::from_pyarrow_bound).transpose()?;
-        self.joined(stream)
-            .map_err(|error| PyValueError::new_err(format!("the table cannot be read: {error}")))
+        self.joined(stream).map_err(unreadable)
     }
 
     fn joined(&self, stream: Option<RecordBatchStreamReader>) -> Result<Batches, ArrowError> {

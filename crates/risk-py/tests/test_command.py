@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import riskfit
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 ROOT = Path(__file__).parents[3]
 
@@ -28,8 +29,10 @@ def test_a_name_stays_text_in_a_notebook(shop):
 
 
 def test_an_unknown_flag_is_a_type_error(shop):
-    with pytest.raises(TypeError, match="smoth"):
+    with pytest.raises(TypeError, match="'smoth'. Did you mean 'smooth'"):
         riskfit.sweep(shop, "sales", smoth="auto")
+    with pytest.raises(TypeError, match="target must name a column"):
+        riskfit.sweep(shop, shop["sales"])
 
 
 def test_models_open_on_the_other_side(risk):
@@ -44,12 +47,37 @@ def test_models_open_on_the_other_side(risk):
     assert scores[0] == scores[1]
 
 
+def test_a_loaded_model_knows_the_place_of_an_offset(folder, xy):
+    x, y = xy
+    model = riskfit.Regressor(offset=1).fit(x, y)
+    model.save("array.json")
+    for rows in (x, pd.DataFrame(x)):
+        assert_allclose(riskfit.load("array.json").predict(rows), model.predict(x))
+    model.set_params(offset="b").fit(pd.DataFrame(x, columns=[*"abcdef"]), y).save("frame.json")
+    with pytest.raises(ValueError, match="must be a frame"), pytest.warns(UserWarning):
+        riskfit.load("frame.json").predict(x)
+
+
+def test_a_clone_of_a_loaded_model_fits_the_same(folder):
+    claims = pd.read_csv("data/claims.csv").rename(columns={"years": "exposure"})
+    x, y = claims[["age", "region", "fuel", "exposure"]], claims["claims"]
+    terms = {"smooth": ["age"], "interact": [("region", "fuel")]}
+    model = riskfit.Regressor(loss="poisson", exposure="exposure", **terms).fit(x, y)
+    model.save("model.json")
+    assert_allclose(clone(riskfit.load("model.json")).fit(x, y).coef_, model.coef_)
+
+
+def test_the_classes_of_a_sweep_keep_their_type(shop):
+    shop["grade"] = np.where(shop["sales"] > 6, "10", "2")
+    assert list(riskfit.sweep(shop[["price", "grade"]], "grade").model.classes_) == ["10", "2"]
+
+
 def test_a_model_of_the_first_release_opens(folder):
     files = list((ROOT / "tests/fixtures/version-1").glob("*.json"))
     assert files and all(riskfit.load(file).coef_.size for file in files)
     with pytest.raises(ValueError, match="not a risk model"):
         riskfit.load("data/claims.csv")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(FileNotFoundError, match="absent.json"):
         riskfit.load("absent.json")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from riskfit import Classifier, ClassifierCV, Regressor, RegressorCV
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -49,3 +50,18 @@ def test_no_column_is_left_out_unasked(shop):
     x = shop[["price"]].assign(id=range(len(shop)), name=[f"n{row}" for row in shop.index])
     names = Regressor().fit(x, shop["sales"]).get_feature_names_out()
     assert {"id", "name=n7", "price:missing"} <= set(names)
+
+
+def test_an_exposure_is_routed_to_the_score_of_a_search(xy):
+    x, years = xy[0], np.random.default_rng(2).uniform(0.1, 3, 300)
+    with config_context(enable_metadata_routing=True):
+        model = Regressor(loss="poisson").set_fit_request(exposure=True)
+        search = GridSearchCV(model.set_score_request(exposure=True), {"alpha": [100, 1e-6]})
+        search.fit(x, years * np.exp(x[:, 0] / 2), exposure=years)
+    assert search.best_score_ == pytest.approx(1)
+
+
+def test_a_log_probability_is_finite_far_out(xy):
+    model = Classifier().fit(xy[0], xy[1] > 0)
+    far = 1e4 * xy[0][:9]
+    assert_allclose(model.predict_log_proba(far).min(axis=1), -abs(model.decision_function(far)))

@@ -10,8 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from riskfit import Classifier, Regressor, RegressorCV, RiskWarning
+from riskfit import Classifier, ClassifierCV, Regressor, RegressorCV, RiskWarning
 from scipy import sparse
+from sklearn.model_selection import KFold, LeaveOneOut
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,7 @@ def test_a_float64_array_is_not_copied(order):
         (Regressor(bounds={0: (1, 0)}), ValueError, "bounds"),
         (Regressor(penalty_factor={"age": 0}), ValueError, "age"),
         (Regressor(smooth=[9]), ValueError, "smooth"),
+        (Regressor(smooth=False), TypeError, "smooth"),
         (Regressor(n_jobs=0), ValueError, "n_jobs"),
         (RegressorCV(cv=1), ValueError, "cv"),
         (RegressorCV(cv=[([0, 1], [1, 2])]), ValueError, "split"),
@@ -127,6 +129,24 @@ def test_a_bad_cell_is_named(shop):
         Regressor().fit(x, shop["sales"])
     with pytest.raises(TypeError, match="tags"):
         Regressor().fit(shop.assign(tags=[[1]] * len(shop)), shop["sales"])
+
+
+def test_a_row_is_counted_with_those_of_no_weight(xy):
+    rows = np.arange(300)
+    with pytest.raises(ValueError, match="row 150"):
+        Regressor(loss="poisson").fit(xy[0], np.where(rows == 150, -1, 1), rows >= 100)
+
+
+def test_a_split_that_holds_out_no_weight_is_passed_over(xy):
+    x, y = xy[0][:20], xy[1][:20]
+    sweep = RegressorCV([1, 0.1], cv=LeaveOneOut())
+    expected = sweep.fit(x[1:], y[1:]).path_["validation_error"]
+    assert_allclose(sweep.fit(x, y, np.arange(20) > 0).path_["validation_error"], expected)
+
+
+def test_a_class_that_a_split_lacks_is_named(xy):
+    with pytest.raises(ValueError, match="split 0 .* class rare"):
+        ClassifierCV(cv=KFold(3)).fit(xy[0], ["rare", "a", "b"] + ["a", "b", "b"] * 99)
 
 
 def test_a_notice_is_a_warning_at_the_callers_line(shop):

@@ -65,6 +65,11 @@ impl Dataset<'_> {
         Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), rows, batch })
     }
 
+    /// Whether its sparse features are standardised, which only a [`Census`](crate::Census) asks for.
+    pub fn scales_sparse(&self) -> bool {
+        self.remote_rows().is_some_and(|remote| remote.census.scales_sparse)
+    }
+
     /// Its rows, if a cluster holds them.
     pub fn remote_rows(&self) -> Option<&Remote> {
         if let Storage::Remote(remote) = &self.storage { Some(remote) } else { None }

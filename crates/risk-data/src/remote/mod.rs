@@ -25,6 +25,8 @@ pub struct Census {
     pub columns: Vec<Column>,
     /// The number of sparse features, in place of columns, and of their values.
     pub sparse: (usize, usize),
+    /// Whether they are numbers that happen to be stored so, and are standardised as numbers are.
+    pub scales_sparse: bool,
     /// The name of the target.
     pub target: String,
     /// The classes in order, if it has any. A row's target is then a position among them.

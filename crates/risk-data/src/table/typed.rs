@@ -101,7 +101,7 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
         {
             continue;
         }
-        let cells = cells_in(slot)?;
+        let (cells, is_truth) = (cells_in(slot)?, array.as_boolean_opt().is_some());
         for (value, &line) in own.iter_mut().step_by(width).zip(&lines) {
             *value = match cells(line - 1) {
                 TypedCell::Number(number) if is_plain(kind, number) => number,
@@ -110,6 +110,9 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
                         && is_plain(kind, number as f64) =>
                 {
                     number as f64
+                }
+                TypedCell::Text(truth) if is_truth && kind.is_number() => {
+                    f64::from(truth == "true")
                 }
                 TypedCell::Moment(moment) if kind.is_date() && moment.civil().is_some() => {
                     moment.packed()

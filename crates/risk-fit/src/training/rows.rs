@@ -32,6 +32,7 @@ pub(super) fn shape_of(
         levels: schema.texts().map(Column::width).collect(),
         sparse: schema.sparse.len() + expansion.features,
         sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
+        scales_sparse: dataset.scales_sparse(),
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
         has_offsets: schema.offset.is_some(),
         is_remote: dataset.remote_rows().is_some(),

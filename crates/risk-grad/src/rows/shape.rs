@@ -16,7 +16,7 @@ const TYPICAL_OF: usize = 9;
 /// The size and layout of [`Rows`](crate::Rows).
 ///
 /// The features are the numbers, then a flag for each number with holes, then every text column's
-/// levels, then the sparse columns. Only the numbers are ever scaled.
+/// levels, then the sparse columns. Flags and levels are never scaled.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     /// The number of rows.
@@ -33,6 +33,8 @@ pub struct Shape {
     pub sparse: usize,
     /// The number of values in them.
     pub sparse_values: usize,
+    /// Whether they are scaled, as numbers are.
+    pub scales_sparse: bool,
     /// The number of scores for each row, m.
     pub outputs: usize,
     /// Whether each row has an offset, which is added to its scores.

@@ -66,11 +66,12 @@ impl CopyFeatures {
         }
     }
 
-    /// What is left to do to the copy's features: centring the sparse ones.
+    /// What is left to do to the copy's features: centring and scaling the sparse ones.
     pub(crate) fn remaining_scaling(&self) -> Scaling {
         let mut remaining = Scaling::identity(self.scaling.centres.len());
         let sparse = ndarray::s![self.dense.len()..];
         remaining.centres.slice_mut(sparse).assign(&self.scaling.centres.slice(sparse));
+        remaining.scales.slice_mut(sparse).assign(&self.scaling.scales.slice(sparse));
         remaining
             .inverse_scales
             .slice_mut(sparse)

@@ -1,6 +1,7 @@
 """What the four estimators share."""
 
 import json
+import re
 from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeVar
@@ -29,11 +30,17 @@ def on_rows(
     work: Callable[[_native.Runner, ArrayRows | TableRows], T], samples: Samples, n_jobs: object
 ) -> T:
     """An array with NaN in it is read as a table with missing cells."""
+    rows = samples.rows()
     try:
-        return call(lambda runner: work(runner, samples.rows()), n_jobs)
+        return call(lambda runner: work(runner, rows), n_jobs)
     except _native.NotFiniteError:
         _refuse_infinity(samples.x)
         return call(lambda runner: work(runner, samples.rows(has_holes=True)), n_jobs)
+    except ValueError as error:
+        if isinstance(rows, TableRows) or (positions := rows.positions) is None:
+            raise
+        message = re.sub(r"\brow (\d+)", lambda row: f"row {positions[int(row[1])]}", str(error))
+        raise ValueError(message) from None
 
 
 def _refuse_infinity(x: Floats) -> None:
@@ -170,6 +177,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         else:
             seed = int(check_random_state(self.random_state).randint(2**31))
         protocol = protocol_of(self, self._validation(samples, y, groups), seed)
+        if settings.classes and isinstance(protocol.validation, list):
+            _check_classes(samples, settings.classes, protocol.validation)
         model, notices, found = on_rows(
             lambda runner, rows: _native.sweep(runner, rows, settings, protocol),
             samples,
@@ -190,9 +199,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise ValueError("cross-validation needs more rows than n_samples=1")
         if self.cv is None or isinstance(self.cv, int | np.integer | str):
             if groups is not None:
-                if np.shape(groups) != (rows,):
-                    raise ValueError(f"groups must have shape ({rows},), as X has rows")
-                samples.groups = np.unique(groups, return_inverse=True)[1].astype(np.int64)
+                samples.groups = _numbered(groups, rows)
             samples.time = None if self.time is None else samples.name_of(self.time, "time")
             if isinstance(self.cv, str):
                 return choice(self.cv, "cv", ("loo",))
@@ -210,24 +217,31 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"cv must give positions among the {rows} rows: {error}") from None
 
         splits = check_cv(self.cv).split(samples.x, y, groups)
-        return [(renumbered(training), renumbered(held)) for training, held in splits]
+        trials = [(renumbered(training), renumbered(held)) for training, held in splits]
+        # Rows with no weight add nothing to an error.
+        return [trial for trial in trials if trial[1].size or used.all()]
 
     def _predict(self, X: Any, **offsets: Any) -> tuple[Floats, Floats, NDArray[np.uintp]]:
         """Each row's values, scores and class."""
         check_is_fitted(self)
         model = self._model
-        if self._is_from_file and is_frame(X):
-            names = [str(label) for label in labels_of(X)]
+        column, kind = model.offset or (None, None)
+        has_names = hasattr(self, "feature_names_in_")
+        labels = labels_of(X) if self._is_from_file and is_frame(X) else []
+        if labels and (has_names or all(isinstance(label, str) for label in labels)):
+            names = [str(label) for label in labels]
         else:
             X, names = self._checked(X, reset=False), self._column_names()
-        column, kind = model.offset or (None, None)
+            if self._is_from_file and has_names and column in names:
+                raise ValueError(f"X must be a frame, to show which of its columns is {column!r}")
         for other, values in offsets.items():
             if other != kind and values is not None:
                 raise ValueError(f"the model was fitted with no {other}")
         added = vector(offsets.get(kind or ""), kind or "", X.shape[0])
         if kind and (added is None) != (column in names):
             raise ValueError(
-                f"the model needs each row's {kind} once: as X[{column!r}], or as {kind}="
+                f"the model needs each row's {kind} once: as X[{column!r}], or as {kind}=. "
+                f"For a search or cross_val_score, make it a column of X and set {kind} to its name"
             )
 
         def as_matrix(runner: _native.Runner) -> Any:
@@ -254,6 +268,28 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             values, scores, classes, notices = call(as_table, self.n_jobs)
         warn(notices)
         return values, scores, classes
+
+
+def _numbered(groups: ArrayLike, rows: int) -> NDArray[np.int64]:
+    if np.shape(groups) != (rows,):
+        raise ValueError(f"groups must have shape ({rows},), as X has rows")
+    try:
+        return np.unique(groups, return_inverse=True)[1].astype(np.int64)
+    except TypeError:
+        raise ValueError("groups must hold labels of one type, with none missing") from None
+
+
+def _check_classes(
+    samples: Samples, classes: list[str], trials: list[tuple[Positions, Positions]]
+) -> None:
+    codes = samples.y[slice(None) if samples.weights is None else samples.weights > 0, 0]
+    for split, (training, _) in enumerate(trials):
+        counts = np.bincount(codes[training].astype(np.intp), minlength=len(classes))
+        if not counts.all():
+            raise ValueError(
+                f"split {split} of cv has no training row of class {classes[counts.argmin()]}. "
+                "A count for cv keeps so rare a class in training"
+            )
 
 
 def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:

@@ -36,6 +36,7 @@ class Census:
     # Each one's name, its spellings if it is text, and whether it has holes.
     columns: list[tuple[str, list[str] | None, bool]]
     sparse: tuple[int, int]
+    scales_sparse: bool
     target: str
     classes: list[str] | None
     target_range: tuple[float, float]
@@ -198,7 +199,12 @@ def _loose(batch: pa.RecordBatch, census: Census) -> Loose:
     if not census.vector:
         for name in _texts(census):
             coded = batch[name].dictionary_encode()
-            texts.append((coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()))
+            try:
+                spellings = coded.dictionary.to_pylist()
+            except UnicodeDecodeError:
+                column = census.columns[int(name[1:])][0]
+                raise ValueError(f'column "{column}" holds bytes that are not UTF-8') from None
+            texts.append((coded.indices.fill_null(-1).to_numpy(), spellings))
     elif isinstance(x := matrix(_vectors(batch, census)), Csr):
         entries = x
     else:

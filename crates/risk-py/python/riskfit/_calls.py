@@ -41,6 +41,7 @@ _IN_ESTIMATORS = {"--folds": "cv", "--row-weights": "sample_weight", "--group": 
 _ONLY_IN_SWEEP = re.compile(
     r"--(ignore|features|missing|memory|test|split|target|delimiter|decimal|date-order|solver)\b"
 )
+_AS_LEVELS = "Correct it, or name the column in --categorical to take it as levels"
 _QUOTED_OR_FLAG = re.compile(
     r'"[^"]*"|--[a-z][a-z0-9-]*(?: (?:squared|logistic|softmax|huber|poisson|tweedie|loo|none)\b)?'
     r"|\bline \d+|" + "|".join(re.escape(name) for name in _RENAMED if name[0] != "-")
@@ -65,7 +66,9 @@ def reworded(message: str, *, in_estimator: bool = True, is_file: bool = False) 
         return names.get(flag, flag[2:].replace("-", "_")) + (f"={value!r}" if value else "")
 
     fault, _, advice = message.partition("\n")
-    if advice and not (in_estimator and _ONLY_IN_SWEEP.search(advice)):
+    if in_estimator and _ONLY_IN_SWEEP.search(advice):
+        advice = _AS_LEVELS if "--categorical" in advice else ""
+    if advice:
         fault += f". {advice}"
     return _QUOTED_OR_FLAG.sub(replaced, fault)
 

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -65,7 +67,9 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``.
         """
-        return np.log(self.predict_proba(X, offset=offset))
+        scores = self.decision_function(X, offset=offset)
+        both = np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
+        return np.asarray(log_softmax(both, axis=1))
 
     @documented
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
@@ -83,6 +87,33 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         """
         positions = self._predict(X, offset=offset)[2]
         return self.classes_[self._places.argsort()][positions]
+
+    @documented
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """Give the accuracy of the predictions.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like
+            What came true.
+        %(weights)s
+        %(offset)s
+
+        Returns
+        -------
+        float
+            At best 1.
+        """
+        predicted = self.predict(X, offset=offset)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, offset: ArrayLike | None

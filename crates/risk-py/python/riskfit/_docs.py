@@ -39,7 +39,7 @@ PARTS = {
         The share of the penalty that is L1: 0 for ridge, 1 for the lasso.
     l1_by : {"feature", "column"}, default="feature"
         With "column", the L1 part keeps or drops all of a column's weights together.
-    penalty_factor : dict or array-like, optional
+    penalty_factor : dict, Series or array-like, optional
         What each column's penalty is multiplied by: 0 leaves it free.
     bounds : dict or array-like, optional
         ``(lower, upper)`` for each column's weights, in its own units. Either may be None.
@@ -59,7 +59,7 @@ PARTS = {
     words : list, optional
         Columns of free text, whose words become features.
     categorical : list, optional
-        Columns to take as levels, whatever they hold.
+        Columns to take as levels, whatever they hold: names, positions or a mask.
     n_jobs : int, optional
         The threads to use: by default every core, or a joblib worker's share.
         No result depends on it.""",
@@ -83,7 +83,7 @@ PARTS = {
     "rows": """X : array-like, sparse matrix, or pandas, polars or PyArrow frame
             The features. A frame may hold text, categories and dates; NaN and null are missing.""",
     "weights": """sample_weight : array-like of shape (n_samples,), optional
-            A whole weight equals repeating the row.""",
+            A whole weight equals repeating the row, but for the folds and the knots of curves.""",
     "groups": """groups : array-like of shape (n_samples,), optional
             Rows that no fold may divide. A splitter is given them too.""",
     "offset": """offset : array-like of shape (n_samples,), optional

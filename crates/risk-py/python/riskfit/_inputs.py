@@ -47,6 +47,8 @@ class ArrayRows:
     offsets: Floats | None
     is_exposure: bool
     groups: NDArray[np.int64] | None
+    # Each row's position among the caller's, if some of those had no weight.
+    positions: NDArray[np.intp] | None
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class Samples:
         """A column that `parameter` gives by name or by position."""
         if isinstance(column, str):
             return column
-        if not isinstance(column, Integral):
+        if isinstance(column, bool) or not isinstance(column, Integral):
             raise TypeError(f"{parameter} takes the names or positions of columns, not {column!r}")
         if not 0 <= int(column) < self.x.shape[1]:
             raise ValueError(
@@ -129,8 +131,9 @@ class Samples:
         if has_holes or not (self.is_sparse or isinstance(self.x, np.ndarray)):
             return self._table_rows()
         x, y, weights, offsets, groups = self.x, self.y, self.weights, self.offsets, self.groups
+        used = None
         if weights is not None and not weights.all():
-            used = weights > 0
+            used = weights.nonzero()[0]
             x, y, weights = x[used], y[used], weights[used]
             offsets = None if offsets is None else offsets[used]
             groups = None if groups is None else groups[used]
@@ -144,6 +147,7 @@ class Samples:
             offsets,
             self.is_exposure,
             groups,
+            used,
         )
 
     def _table_rows(self) -> TableRows:

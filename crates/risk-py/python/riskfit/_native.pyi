@@ -27,6 +27,9 @@ class Model:
     bias: _Floats
     features: list[str]
     columns: list[str]
+    texts: list[str]
+    words: list[str]
+    terms: list[list[str]]
     indices: NDArray[np.uint32]
     takes_matrix: bool
     classes: list[str] | None

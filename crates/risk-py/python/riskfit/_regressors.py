@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array
 
 from . import _native
@@ -42,6 +43,35 @@ class _Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         """
         values = self._predict(X, offset=offset, exposure=exposure)[0]
         return values[:, 0] if self.coef_.ndim == 1 else values
+
+    @documented
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> float:
+        """Give the R² of the predictions.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like
+            What came true.
+        %(weights)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        float
+            At best 1.
+        """
+        predicted = self.predict(X, offset=offset, exposure=exposure)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, **offsets: Any

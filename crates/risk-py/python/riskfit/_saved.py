@@ -1,6 +1,7 @@
 """Estimators for models that were fitted elsewhere."""
 
 import json
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._classifiers import Classifier
 from ._regressors import Regressor
+from ._settings import spelt
 
 
 def load(path: str | PathLike[str]) -> Regressor | Classifier:
@@ -24,11 +26,13 @@ def load(path: str | PathLike[str]) -> Regressor | Classifier:
     -------
     Regressor or Classifier
         A fitted estimator. It finds its columns in a frame by name, and ignores any others.
+        A file holds labels as text, so those that are spelt as numbers open as numbers.
     """
     return estimator_of(_native.Model.load(path))
 
 
-def estimator_of(model: _native.Model) -> Regressor | Classifier:
+def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor | Classifier:
+    """Its classes take the type of any `labels` that they were spelt from."""
     settings = json.loads(model.settings)
     rules = settings.get("rules", {})
     bounds = {
@@ -44,12 +48,18 @@ def estimator_of(model: _native.Model) -> Regressor | Classifier:
         "non_negative": rules.get("non_negative", False),
         "fit_intercept": settings["bias"],
         "standardize": settings["standardize"],
+        "smooth": list(dict.fromkeys(term[0] for term in model.terms if len(term) == 1)) or None,
+        "interact": [tuple(term) for term in model.terms if len(term) == 2] or None,
+        "words": model.words or None,
+        "categorical": model.texts or None,
     }
     columns = model.columns
-    # An offset that was an array goes by the name of its kind.
-    if model.offset and model.offset[0] != model.offset[1]:
-        parameters[model.offset[1]] = model.offset[0]
-        columns = [*columns, model.offset[0]]
+    if model.offset:
+        name, kind = model.offset
+        # An offset that was an array goes by the name of its kind, as a frame's column may.
+        if name != kind or not _are_positions(columns):
+            parameters[kind] = name
+        columns += [name] * (name != kind)
     estimator: Regressor | Classifier
     if model.classes is None:
         estimator = Regressor(
@@ -59,20 +69,28 @@ def estimator_of(model: _native.Model) -> Regressor | Classifier:
         )
         estimator._adopt(model)
     else:
-        labels = _labels(model.classes)
-        order = labels.argsort()
-        positive = labels[1].item() if order.tolist() == [1, 0] else None
+        classes = _classes(model.classes, labels)
+        order = classes.argsort()
+        positive = classes[1].item() if order.tolist() == [1, 0] else None
         estimator = Classifier(positive=positive, threshold=model.threshold, **parameters)
-        estimator._adopt_with(model, labels[order], [model.classes[place] for place in order])
+        estimator._adopt_with(model, classes[order], [model.classes[place] for place in order])
     estimator._is_from_file = True
     estimator.n_features_in_ = int(model.indices[-1]) + 1 if model.indices.size else len(columns)
-    if columns and columns != [f"x{position}" for position in range(len(columns))]:
+    if not _are_positions(columns):
         estimator.feature_names_in_ = np.array(columns, dtype=object)
     return estimator
 
 
-def _labels(classes: list[str]) -> NDArray[Any]:
-    """Numbers or truth values, if that is how every class is spelt."""
+def _are_positions(columns: list[str]) -> bool:
+    """Whether they are named as an array's columns are."""
+    return set(columns) == {f"x{position}" for position in range(len(columns))}
+
+
+def _classes(classes: list[str], originals: Iterable[Any]) -> NDArray[Any]:
+    """The `originals`, or else numbers or truth values, if that is how every class is spelt."""
+    by_spelling = {spelt(label): label for label in originals}
+    if by_spelling.keys() >= set(classes):
+        return np.array([by_spelling[name] for name in classes])
     try:
         values = [json.loads(name) for name in classes]
     except ValueError:

@@ -80,7 +80,12 @@ def listed(values: object) -> list[Any]:
 
 
 def columns(given: object, name: str, samples: Samples) -> list[str]:
-    return [samples.name_of(column, name) for column in listed(given)]
+    """From names, positions, or a truth value for each column of X."""
+    picks = listed(given)
+    is_mask = isinstance(given, Iterable) and all(isinstance(p, bool | np.bool_) for p in picks)
+    if is_mask and len(picks) == samples.x.shape[1]:
+        picks = np.flatnonzero(picks).tolist()
+    return [samples.name_of(column, name) for column in picks]
 
 
 def _is_auto(given: object) -> bool:
@@ -98,10 +103,10 @@ def _pairs(given: object, samples: Samples) -> list[tuple[str, str]]:
 
 
 def _by_column(given: object, name: str, samples: Samples) -> dict[str, Any]:
-    """From a mapping, or from one value for each column of X."""
+    """From a mapping or a Series, or from one value for each column of X."""
     if given is None:
         return {}
-    if isinstance(given, Mapping):
+    if hasattr(given, "items"):
         return {samples.name_of(column, name): value for column, value in given.items()}
     values = listed(given)
     if len(values) != samples.x.shape[1]:
@@ -163,13 +168,15 @@ def spelt(label: object) -> str:
     return str(int(label)) if is_whole else str(label)  # type: ignore[call-overload]
 
 
+def strengths(alphas: object) -> list[float] | None:
+    if isinstance(alphas, Integral) and int(alphas) > 1:
+        raise TypeError("alphas must be a list of values or None, not a count")
+    return None if alphas is None else [number(alpha, "alphas") for alpha in listed(alphas)]
+
+
 def protocol_of(
     sweep: Any, validation: int | str | list[tuple[Positions, Positions]], seed: int
 ) -> Protocol:
     """From the ``alphas`` and ``select`` of a `sweep`."""
-    if isinstance(sweep.alphas, int) and sweep.alphas > 1:
-        raise TypeError("alphas must be a list of values or None, not a count")
-    alphas = None if sweep.alphas is None else [number(a, "alphas") for a in listed(sweep.alphas)]
-    return Protocol(
-        alphas, validation, choice(sweep.select, "select", ("min", "1se")) == "1se", seed
-    )
+    within_one_error = choice(sweep.select, "select", ("min", "1se")) == "1se"
+    return Protocol(strengths(sweep.alphas), validation, within_one_error, seed)

@@ -5,9 +5,12 @@ import html
 import io
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from . import _native
 from ._base import path_of
@@ -16,11 +19,18 @@ from ._classifiers import Classifier
 from ._inputs import Floats
 from ._regressors import Regressor
 from ._saved import estimator_of
-from ._settings import flag, listed
-from ._tables import is_frame, labels_of, table_of
+from ._settings import flag, listed, spelt, strengths
+from ._tables import categories_in, is_frame, labels_of, table_of
 
 # The flags that the estimators have other names for.
-_FLAGS = {"alphas": "lambdas", "cv": "folds", "random_state": "seed"}
+_FLAGS = {
+    "alphas": "lambdas",
+    "cv": "folds",
+    "random_state": "seed",
+    "sample_weight": "row_weights",
+    "groups": "group",
+}
+_COLUMNS = ("target", "exposure", "offset", "row_weights", "sample_weight", "group", "groups")
 _OPPOSITES = {"fit_intercept": "no-bias", "standardize": "no-standardize"}
 
 
@@ -95,11 +105,19 @@ def sweep(
         raise TypeError(
             f"table_or_path must be a frame or a path, not {type(table_or_path).__name__}"
         )
+    for name in flags.keys() & {"help", "json", "threads"}:
+        raise TypeError(f"sweep() got an unexpected keyword argument {name!r}")
     table = None
     if not is_file:
         table = table_of(table_or_path, [str(label) for label in labels_of(table_or_path)])
-    for name in flags.keys() & {"help", "json", "threads"}:
-        raise TypeError(f"sweep() got an unexpected keyword argument {name!r}")
+        for name, value in ({"target": target} | flags).items():
+            if name in _COLUMNS and len(listed(value)) == table_or_path.shape[0] > 1:
+                raise TypeError(f"{name} must name a column of the table, not hold its values")
+        declared = categories_in(table_or_path, table.names)
+        if declared := [name for name in declared if name != flags.get("time")]:
+            given = flags.get("categorical")
+            names = next(csv.reader([given])) if isinstance(given, str) else listed(given)
+            flags["categorical"] = list(dict.fromkeys([*names, *declared]))
     arguments = [word for item in ({"target": target} | flags).items() for word in _words(*item)]
     arguments += ["--", os.fspath(table_or_path) if is_file else "table"]
     try:
@@ -110,16 +128,20 @@ def sweep(
             is_file=is_file,
         )
     except ValueError as error:
-        if str(error).startswith("unexpected argument"):
-            raise TypeError(f"sweep() got an {error}") from None
+        if unknown := re.match("unexpected argument ('[^']*')", str(error)):
+            near = re.search("a similar argument exists: ('[^']*')", str(error))
+            advice = f". Did you mean {near[1]}?" if near else ""
+            message = f"sweep() got an unexpected keyword argument {unknown[1]}{advice}"
+            raise TypeError(message) from None
         raise
     warn(notices, in_estimator=False, is_file=is_file)
     figures = json.loads(found)
     lines = (
         reworded(line, in_estimator=False) if "--" in line else line for line in text.splitlines()
     )
+    has_labels = model.classes and table and isinstance(target, str) and target in table.names
     return Outcome(
-        estimator_of(model),
+        estimator_of(model, set(np.asarray(table_or_path[target]).tolist()) if has_labels else ()),
         figures["best_lambda"],
         figures["test_error"],
         path_of(figures["path"]),
@@ -131,12 +153,13 @@ def sweep(
 
 def _words(name: str, value: Any) -> list[str]:
     """One parameter, as the command takes it."""
+    value = strengths(value) if name == "alphas" and not isinstance(value, str) else value
     if name in _OPPOSITES:
         return [] if flag(value, name) else [f"--{_OPPOSITES[name]}"]
     option = "--" + _FLAGS.get(name, name).replace("_", "-")
     if name == "positive" and value is not None:
-        return [f"{option}={str(value).lower() if isinstance(value, bool) else value}"]
-    if value is None or isinstance(value, bool):
+        return [f"{option}={spelt(value)}"]
+    if value is None or isinstance(value, bool | np.bool_):
         return [option] if value else []
     if isinstance(value, str) and name == "target":
         value = [value]

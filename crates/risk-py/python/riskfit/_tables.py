@@ -1,5 +1,6 @@
 """Data frames, as the columns that Rust reads. pandas needs no PyArrow for this."""
 
+import re
 import sys
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +21,18 @@ class Times:
     zone: str | None
 
 
-Column = NDArray[Any] | Coded | Times
+@dataclass(frozen=True)
+class Truths:
+    truths: NDArray[np.float64]
+
+
+Column = NDArray[Any] | Coded | Times | Truths
+
+# How pandas, polars and PyArrow name such types.
+_CATEGORIES = re.compile("category|Categorical|Enum|dictionary")
+_SURROGATE = re.compile("[\\ud800-\\udfff]")
+# polars exports these in forms that are no part of Arrow.
+_NOT_ARROW = ("Null", "Int128", "UInt128")
 
 
 @dataclass(frozen=True)
@@ -35,13 +47,13 @@ class Table:
         return replace(self, columns=[*self.columns, column], names=[*self.names, name])
 
 
-def _is_pandas(data: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, pandas.DataFrame)
+def _is_of(library: str, data: object) -> bool:
+    module = sys.modules.get(library)
+    return module is not None and isinstance(data, module.DataFrame)
 
 
 def is_frame(data: object) -> bool:
-    return _is_pandas(data) or (
+    return _is_of("pandas", data) or (
         hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", ())) == 2
     )
 
@@ -51,23 +63,36 @@ def labels_of(frame: Any) -> list[Any]:
 
 
 def categories_in(data: Any, names: list[str]) -> list[str]:
-    """The columns that pandas holds as categories, which are levels whatever they look like."""
-    kinds = data.dtypes if _is_pandas(data) else ()
-    return [name for name, kind in zip(names, kinds, strict=False) if kind == "category"]
+    """The columns that are held as categories, which are levels whatever they look like."""
+    if not is_frame(data):
+        return []
+    kinds = (
+        data.dtypes
+        if hasattr(data, "dtypes")
+        else getattr(getattr(data, "schema", None), "types", ())
+    )
+    return [name for name, kind in zip(names, kinds, strict=False) if _CATEGORIES.match(str(kind))]
 
 
 def table_of(data: Any, names: list[str]) -> Table:
     """A frame or a matrix, under these `names`."""
-    if _is_pandas(data):
+    if _is_of("pandas", data):
         return Table(None, [_column_of(series) for _, series in data.items()], names)
+    if _is_of("polars", data):
+        odd = [name for name, kind in data.schema.items() if str(kind) in _NOT_ARROW]
+        data = data.cast(dict.fromkeys(odd, float)) if odd else data
     return Table(data, [], names) if is_frame(data) else Table(None, list(data.T), names)
 
 
 def _column_of(series: Any) -> Column:
     pandas = sys.modules["pandas"]
-    if series.dtype == object:
+    if isinstance(series.dtype, pandas.ArrowDtype) and series.dtype.kind not in "biufU":
+        series = series.array.__arrow_array__().to_pandas().rename(series.name)
+    # Text that is missing in all of one fold's rows is still text.
+    held = None
+    if series.dtype == object and series.notna().any():
         series = series.infer_objects()
-    held = pandas.api.types.infer_dtype(series) if series.dtype == object else None
+        held = pandas.api.types.infer_dtype(series) if series.dtype == object else None
     if held in ("date", "datetime"):
         series = pandas.to_datetime(series)
     elif held in ("decimal", "integer", "floating", "mixed-integer-float"):
@@ -80,8 +105,10 @@ def _column_of(series: Any) -> Column:
         return _times(series, zone)
     if kind == "m":
         series, kind = series.dt.total_seconds(), "f"
-    if kind in "bi" and not series.hasnans:
-        return np.asarray(series.to_numpy(np.bool_ if kind == "b" else np.int64))
+    if kind == "b" or held == "boolean":
+        return Truths(series.astype("boolean").to_numpy(np.float64, na_value=np.nan))
+    if kind == "i" and not series.hasnans:
+        return np.asarray(series.to_numpy(np.int64))
     if kind in "iuf":
         return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
     return _coded(series)
@@ -107,4 +134,7 @@ def _coded(series: Any) -> Coded:
     spelt = [
         str(level).lower() if isinstance(level, bool | np.bool_) else str(level) for level in levels
     ]
+    for level in spelt:
+        if not level.isascii() and _SURROGATE.search(level):
+            raise ValueError(f"column {series.name!r} holds {level!r}, which is not valid Unicode")
     return Coded(codes.astype(np.int32), spelt)

@@ -96,6 +96,17 @@ def test_a_source_that_changes_is_an_error(rows):
         on_spark("has_claim").fit(rows.withColumn("age", noise()))
 
 
+def test_bytes_that_are_not_text_are_named(rows):
+    damaged = rows.withColumn("region", sql.expr("if(row = 77, string(X'E9'), region)"))
+    with pytest.raises(ValueError, match='"region" holds bytes'):
+        on_spark("size").fit(damaged)
+
+
+def test_a_label_that_never_repeats_is_named(rows):
+    with pytest.raises(ValueError, match='classes of column "row"'):
+        on_spark("cause", labelCol="row").fit(rows)
+
+
 def test_another_version_on_the_executors_is_an_error(rows, monkeypatch):
     monkeypatch.setattr(_passes, "VERSION", "99.0.0")
     with pytest.raises(ValueError, match="an executor has riskfit .*, and the driver 99.0.0"):
@@ -124,6 +135,7 @@ def test_ctrl_c_releases_the_cache(rows, monkeypatch):
         ("share", "-1", {"weightCol": "share"}, '"share" has a weight below zero'),
         ("years", "0", {"loss": "poisson", "exposureCol": "years"}, '"years" has an exposure'),
         ("fold", "NULL", {}, '"fold" has a null'),
+        ("age", "1", {"categoricalCols": ["size"]}, "categoricalCols"),
         ("age", "1", {"featureCols": ["agee"]}, 'no column "agee"'),
         ("age", "1", {"l1Ratio": 2}, "l1Ratio"),
         ("age", "1", {"driverMemory": 1}, "too wide for the driver"),

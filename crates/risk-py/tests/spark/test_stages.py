@@ -4,17 +4,18 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import riskfit
 from numpy.testing import assert_allclose
 from policies import ALPHAS, FEATURES, on_one_machine, on_spark, policies
 from pyspark.ml import Pipeline, PipelineModel
-from pyspark.ml.evaluation import BinaryClassificationEvaluator
-from pyspark.ml.feature import SQLTransformer
-from pyspark.ml.linalg import Vectors
-from riskfit.spark import RegressorCV
+from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator
+from pyspark.ml.feature import IndexToString, SQLTransformer, StringIndexer, VectorAssembler
+from pyspark.ml.linalg import SparseVector, Vectors
+from riskfit.spark import ClassifierCV, RegressorCV
 from scipy import sparse
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit
 
 FRAME = policies()
@@ -75,7 +76,7 @@ def test_penalties_and_exposure(rows, theirs, ours):
 
 
 @pytest.mark.parametrize("dense_rows", [0, 1, 300])
-def test_vectors_are_sparse_features_only_if_all_are_sparse(spark, xy, dense_rows):
+def test_plain_vectors_are_sparse_features_only_if_all_are_sparse(spark, xy, dense_rows):
     x, y = np.where(abs(xy[0]) > 1, xy[0], 0), xy[1]
 
     def vector(row):
@@ -91,6 +92,60 @@ def test_vectors_are_sparse_features_only_if_all_are_sparse(spark, xy, dense_row
     here.fit(x if dense_rows else sparse.csr_array(x), y)
     assert_allclose(there.local().coef_, here.coef_, atol=1e-8)
     assert_allclose([row["prediction"] for row in there.transform(rows).collect()], here.predict(x))
+
+
+@pytest.mark.parametrize(
+    ("width", "loss", "l1_ratio"),
+    [(20, "squared", 1), (70, "squared", 0), (70, "squared", 1), (70, "poisson", 0.5)],
+)
+def test_assembled_numbers_are_scaled_however_they_are_stored(spark, width, loss, l1_ratio):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(600, width)) * (random.random((600, width)) < 0.1)
+    x[:, 0] = random.normal(size=600)
+    y = random.poisson(np.exp(x[:, :4].sum(axis=1) / 3))
+    x[:, :2] = x[:, :2] * [4, 1e8] + [2000, 0]
+    frame = pd.DataFrame(x).add_prefix("n")
+    rows = spark.createDataFrame(frame.assign(label=y, fold=np.arange(600) % 3))
+    rows = VectorAssembler(inputCols=list(frame), outputCol="features").transform(rows)
+    assert all(isinstance(row[0], SparseVector) for row in rows.select("features").collect())
+    params = {"alphas": ALPHAS, "loss": loss}
+    there = RegressorCV(foldCol="fold", l1Ratio=l1_ratio, penaltyFactor={3: 0}, **params).fit(rows)
+    here = riskfit.RegressorCV(
+        cv=PredefinedSplit(np.arange(600) % 3), l1_ratio=l1_ratio, penalty_factor={3: 0}, **params
+    ).fit(x, y)
+    assert_allclose(there.local().coef_ * x.std(0), here.coef_ * x.std(0), atol=1e-5)
+    assert_allclose(there.path["validation_error"], here.path_["validation_error"], rtol=1e-5)
+
+
+def test_labels_are_positions_among_the_probabilities_as_in_mllib(rows):
+    rows = rows.selectExpr("*", "if(cause = 'crash', 1, if(cause = 'theft', 2, 4)) AS label")
+    model = on_spark("cause", labelCol="label").fit(rows)
+    expected = on_one_machine(FRAME, "cause").predict_proba(FRAME[FEATURES])
+    predicted = model.transform(rows).selectExpr("double(label)", "probability", "prediction")
+    found = MulticlassClassificationEvaluator(metricName="logLoss").evaluate(predicted)
+    assert found == pytest.approx(log_loss(FRAME["cause"], expected), abs=1e-5)
+
+
+def test_a_model_has_its_estimators_parameters(rows):
+    rows = StringIndexer(inputCol="cause", outputCol="label").fit(rows).transform(rows)
+    stage = ClassifierCV(alphas=ALPHAS, featuresCol="AGE").setL1Ratio(0.5)
+    model = stage.fit(rows.where("cause != 'fire'"))
+    assert (model.getL1Ratio(), model.getNumFolds()) == (0.5, 5)
+    for threshold, place in ((1e-9, 1), (1 - 1e-9, 0)):
+        guesses = model.transform(rows, {stage.predictionCol: "guess", stage.threshold: threshold})
+        named = IndexToString(inputCol="guess", outputCol="name").transform(guesses)
+        expected = FRAME["cause"].value_counts().index[place]
+        assert {row["name"] for row in named.collect()} == {expected}
+    with pytest.raises(ValueError, match='already a column "Prediction"'):
+        model.transform(rows.withColumnRenamed("row", "Prediction"))
+
+
+def test_columns_go_by_name_and_an_exposure_is_no_feature(rows):
+    params = {"loss": "poisson", "exposureCol": "years", "featureCols": ["years", *FEATURES]}
+    model = on_spark("claims", **params).fit(rows).setFeatureCols(FEATURES[::-1])
+    here = on_one_machine(FRAME, "claims", loss="poisson", exposure="years")
+    found = [row["prediction"] for row in model.transform(rows).orderBy("row").collect()]
+    assert_allclose(found, here.predict(FRAME[[*FEATURES, "years"]]), rtol=1e-5)
 
 
 @pytest.mark.parametrize("repeats", [False, True])

@@ -20,6 +20,8 @@ _BYTES_EACH = 1000
 # So many bits of the rows' hashes estimate how often a row repeats, to within about a third.
 _SKETCH_BITS = 16
 _MOST_REPEATS = 3
+# So few numbers take little room when they are spelt out, and keep more digits.
+_FEW_NUMBERS = 64
 
 
 # Whether a row has a hole or an infinity. With a null and no NaN, the first test gives null.
@@ -34,6 +36,8 @@ class Names:
 
     features: list[str]
     vector: str | None
+    # Whether a Vector's entries are numbers even if it is stored sparsely.
+    holds_numbers: bool
     label: str
     weight: str | None
     offset: str | None
@@ -74,9 +78,11 @@ def take_census(
     for group in groups:
         is_rare = has_classes and folds_with[group["y"]] == 1
         part_rows[0 if is_rare else 1 + fold_values.index(group["fold"])] += group["rows"]
+    if not all(part_rows[1:]):
+        raise ValueError(f'too few classes of column "{names.label}" occur in more than one fold')
 
     if names.vector:
-        columns, typical, sparse = _vector(dealt, groups, names.vector, memory)
+        columns, typical, sparse = _vector(dealt, groups, names, memory)
     else:
         (columns, typical), sparse = _columns(dealt, groups, names.features, memory), (0, 0)
     ends = (
@@ -87,6 +93,7 @@ def take_census(
     return dealt.drop(*numbers), Census(
         columns=columns,
         sparse=sparse,
+        scales_sparse=names.holds_numbers,
         target=names.label,
         classes=[spelt(label) for label in labels] if has_classes else None,
         target_range=ends,
@@ -222,15 +229,18 @@ def _spellings(rows: DataFrame, texts: dict[str, str], most: int) -> dict[str, l
 
 
 def _vector(
-    rows: DataFrame, groups: list[dict[str, Any]], name: str, memory: int
+    rows: DataFrame, groups: list[dict[str, Any]], names: Names, memory: int
 ) -> tuple[list[tuple[str, list[str] | None, bool]], list[float], tuple[int, int]]:
-    """Its entries are sparse features if every Vector is sparse, and otherwise numbers."""
-    size = groups[0]["size"]
+    """Its entries are stored sparsely if every Vector is, unless they are a few numbers."""
+    name, size = names.vector, groups[0]["size"]
     if not all(g["vectors"] == g["rows"] and g["least_size"] == g["size"] == size for g in groups):
         raise ValueError(f'column "{name}" must hold a Vector of one size in every row')
     if size * _BYTES_EACH > memory:
         raise ValueError(f'column "{name}" has {size:,} features, too many for this driverMemory')
-    if all(group["sparse"] == group["rows"] for group in groups):
+    is_sparse = all(group["sparse"] == group["rows"] for group in groups)
+    if is_sparse and not (names.holds_numbers and size <= _FEW_NUMBERS):
         return [], [], (size, sum(group["values"] for group in groups))
-    typical = _first_medians(rows.where("indices IS NULL"), "values")
+    entry = "nvl(get(values, int(array_position(indices, place)) - 1), 0D)"
+    spelt_out = f"transform(sequence(0, {size - 1}), place -> {entry})"
+    typical = _first_medians(rows, f"if(indices IS NULL, values, {spelt_out})")
     return [(f"x{place}", None, False) for place in range(size)], typical, (0, 0)

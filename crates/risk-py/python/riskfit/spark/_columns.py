@@ -17,10 +17,24 @@ def column(name: str) -> Column:
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
-def type_of(frame: DataFrame, name: str) -> types.DataType:
-    if name not in frame.schema.names:
+def field_of(frame: DataFrame, name: str) -> types.StructField:
+    """As in Spark's SQL, a name may be in another letter case."""
+    if name in frame.schema.names:
+        return frame.schema[name]
+    found = [field for field in frame.schema if field.name.lower() == str(name).lower()]
+    if len(found) != 1:
         raise ValueError(f'there is no column "{name}"; there are {", ".join(frame.columns[:12])}')
-    return frame.schema[name].dataType
+    return found[0]
+
+
+def type_of(frame: DataFrame, name: str) -> types.DataType:
+    return field_of(frame, name).dataType
+
+
+def is_assembled(frame: DataFrame, vector: str) -> bool:
+    """Whether `VectorAssembler` put numbers in it. That picks the storage by itself."""
+    entries = field_of(frame, vector).metadata.get("ml_attr", {}).get("attrs", {})
+    return any("name" in entry for entry in entries.get("numeric", ()))
 
 
 def vector_among(frame: DataFrame, features: list[str]) -> str | None:
@@ -61,7 +75,13 @@ def features_of(
         fields = sql.unwrap_udt(column(vector))
         size = sql.coalesce(fields["size"], sql.array_size(fields["values"]))
         return {"size": size, "indices": fields["indices"], "values": fields["values"]}
-    return {
-        f"c{place}": cell(frame, name, as_text=name in categorical)
-        for place, name in enumerate(names)
-    }
+    # As on one machine, truth values are 1 and 0 in a table of numbers, and otherwise levels.
+    kinds = (types.NumericType, types.BooleanType)
+    is_matrix = all(isinstance(type_of(frame, name), kinds) for name in names)
+
+    def feature(name: str) -> Column:
+        if name.lower() in map(str.lower, categorical):
+            return cell(frame, name, as_text=True)
+        return number(frame, name) if is_matrix else cell(frame, name)
+
+    return {f"c{place}": feature(name) for place, name in enumerate(names)}

@@ -17,7 +17,7 @@ from .._settings import Protocol, Settings, count, listed, protocol_of, settings
 from . import _columns
 from ._census import MOST_FOLDS, Names, take_census
 from ._models import ClassifierCVModel, Fitted, RegressorCVModel
-from ._params import Stage, Sweeping, param
+from ._params import Classification, Regression, Stage
 from ._passes import Passes, check_executors, default_huber_delta
 
 _SNAKE = re.compile(
@@ -33,7 +33,7 @@ def _in_camel_case(message: str) -> str:
     )
 
 
-class _Sweep(Sweeping, Estimator[Any]):
+class _Sweep(Stage, Estimator[Any]):
     _LOCAL: ClassVar[Any]
     _MODEL: ClassVar[type[Fitted]]
 
@@ -50,13 +50,11 @@ class _Sweep(Sweeping, Estimator[Any]):
         has_classes = isinstance(local, _classifiers.ClassifierCV)
         local._loss_for([] if has_classes else None)
         names = self._names(dataset)
-        folds = count(
-            5 if self._given("numFolds") is None else self._given("numFolds"), "numFolds", 2
-        )
-        if folds > MOST_FOLDS or (names.fold and self._given("numFolds")):
+        folds = count(self._given("numFolds"), "numFolds", 2)
+        if folds > MOST_FOLDS or (names.fold and self.isSet("numFolds")):
             raise ValueError(f"numFolds must be at most {MOST_FOLDS}, and cannot go with foldCol")
-        seed = count(self._given("seed") or 0, "seed", 0)
-        memory = count(self._given("driverMemory") or 2048, "driverMemory", 1) << 20
+        seed = count(self._given("seed"), "seed", -(2**63)) % 2**63
+        memory = count(self._given("driverMemory"), "driverMemory", 1) << 20
         protocol = protocol_of(local, folds, seed)
         rows = self._rows(dataset, names, has_classes)
 
@@ -67,10 +65,19 @@ class _Sweep(Sweeping, Estimator[Any]):
         if local.loss == "huber" and local.huber_delta is None:
             local.huber_delta = default_huber_delta(rows, census)
         model, findings = _solve(rows, census, _settings(local, census), protocol, memory)
-        shared = {own.name: self._given(own.name) for own in Stage().params}
-        findings["labels"] = census.labels
-        fitted = self._MODEL(**{name: value for name, value in shared.items() if value is not None})
-        return fitted._holding(model, findings)
+        attributes = _columns.field_of(dataset, names.label).metadata.get("ml_attr", {})
+        findings |= {
+            "labels": census.labels,
+            "label_names": attributes.get("vals"),
+            "has_vectors": bool(names.vector),
+        }
+        # With this stage's uid, the model answers to its parameters in a map.
+        fitted: Fitted = self._copyValues(self._MODEL()._resetUid(self.uid))
+        if self.isSet("featureCols"):
+            fitted.setParams(featureCols=names.features)
+        if model.threshold is not None:
+            fitted.setParams(threshold=model.threshold)
+        return fitted.setParams(modelJson=model.to_json(), findings=findings)  # type: ignore[no-any-return]
 
     def _as_local(self) -> Any:
         """The local estimator with the same parameters."""
@@ -82,18 +89,28 @@ class _Sweep(Sweeping, Estimator[Any]):
         return local
 
     def _names(self, dataset: DataFrame) -> Names:
-        features = listed(self._given("featureCols"))
+        def found(name: Any) -> Any:
+            return name and _columns.field_of(dataset, name).name
+
         label, weight, fold, offset, exposure = (
-            self._given(role + "Col") for role in ("label", "weight", "fold", "offset", "exposure")
+            found(self._given(role + "Col"))
+            for role in ("label", "weight", "fold", "offset", "exposure")
         )
+        features = [name for name in map(found, self._features()) if name not in (offset, exposure)]
         if offset and exposure:
             raise ValueError("give offsetCol or exposureCol, not both")
         if not features or len({*features, label}) <= len(features):
             raise ValueError("featureCols must name some columns, each once, and not labelCol")
-        if set(listed(self._given("categoricalCols"))) - set(features):
-            raise ValueError("categoricalCols must be among featureCols")
         vector = _columns.vector_among(dataset, features)
-        return Names(features, vector, label, weight, offset or exposure, bool(exposure), fold)
+        if set(map(found, listed(self._given("categoricalCols")))) - (set(features) - {vector}):
+            raise ValueError("categoricalCols must be among featureCols, and hold no Vectors")
+        asked = self._given("standardize")
+        holds_numbers = bool(
+            vector and (_columns.is_assembled(dataset, vector) if asked is None else asked)
+        )
+        return Names(
+            features, vector, holds_numbers, label, weight, offset or exposure, bool(exposure), fold
+        )
 
     def _rows(self, dataset: DataFrame, names: Names, has_classes: bool) -> DataFrame:
         columns = _columns.features_of(
@@ -146,7 +163,7 @@ def _solve(
     return model, json.loads(found) | {"passes": passes.count}
 
 
-class RegressorCV(_Sweep):
+class RegressorCV(Regression, _Sweep):
     """A regularised linear model of a number, with its penalty chosen by cross-validation.
 
     It takes its parameters by keyword, and ``explainParams()`` lists them. ``fit`` gives a
@@ -154,11 +171,9 @@ class RegressorCV(_Sweep):
     """
 
     _LOCAL, _MODEL = _regressors.RegressorCV, RegressorCVModel
-    huberDelta = param("huberDelta", "where the Huber loss turns linear")
-    tweediePower = param("tweediePower", "between 1 and 2: 1.5 by default")
 
 
-class ClassifierCV(_Sweep):
+class ClassifierCV(Classification, _Sweep):
     """A regularised logistic or softmax model, with its penalty chosen by cross-validation.
 
     It takes its parameters by keyword, and ``explainParams()`` lists them. ``fit`` gives a
@@ -166,5 +181,3 @@ class ClassifierCV(_Sweep):
     """
 
     _LOCAL, _MODEL = _classifiers.ClassifierCV, ClassifierCVModel
-    positive = param("positive", "of two classes, the one that threshold and bounds speak of")
-    threshold = param("threshold", "a probability, or 'f1' or 'balanced' to pick one")

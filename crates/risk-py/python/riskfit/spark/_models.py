@@ -1,7 +1,9 @@
 """Fitted models, which predict on the executors."""
 
 import json
-from typing import Any, TypeVar
+import math
+import textwrap
+from typing import Any
 
 import pyarrow as pa
 from pyspark.ml import Model
@@ -15,24 +17,27 @@ from .._classifiers import Classifier
 from .._inputs import Floats
 from .._regressors import Regressor
 from .._saved import estimator_of
-from .._settings import listed, spelt
+from .._settings import listed, number, spelt
 from . import _columns
-from ._params import Stage, param
-
-Self = TypeVar("Self", bound="Fitted")
+from ._census import MOST_CLASSES
+from ._params import Classification, Regression, Stage, param
 
 
 class Fitted(Stage, Model):
     modelJson = param("modelJson", "the model, as `risk predict` opens it")
     findings = param("findings", "the validation curve, the passes and the labels of the classes")
 
-    def _holding(self: Self, model: _native.Model, findings: dict[str, Any]) -> Self:
-        self.setParams(modelJson=model.to_json(), findings=findings)
-        return self
+    def explainParam(self, param: Any) -> str:
+        """As any stage's, but cut short: a model can take megabytes."""
+        return textwrap.shorten(super().explainParam(param)[:1000], 300)
 
     @property
     def _model(self) -> _native.Model:
-        return _native.Model(self._given("modelJson"))
+        saved = self._given("modelJson")
+        # As in MLlib, a fitted model's threshold can be changed.
+        if (threshold := self._given("threshold")) is not None:
+            saved = json.dumps(json.loads(saved) | {"threshold": number(threshold, "threshold")})
+        return _native.Model(saved)
 
     @property
     def alpha(self) -> float:
@@ -56,14 +61,20 @@ class Fitted(Stage, Model):
 
     def local(self) -> Regressor | Classifier:
         """The same model as an ordinary estimator, whose ``save`` writes it for the command."""
-        estimator = estimator_of(self._model)
+        estimator = estimator_of(self._model, self._given("findings")["labels"])
         estimator.path_ = self.path
         return estimator
 
     def _predicted(self, dataset: DataFrame) -> Column:
         """Each row's ``values``, ``scores`` and ``class``."""
-        model, features = self._model, listed(self._given("featureCols"))
+        model, features = self._model, self._features()
         vector = _columns.vector_among(dataset, features)
+        if bool(vector) != self._given("findings")["has_vectors"]:
+            raise ValueError(f"the features must {'not ' * bool(vector)}be Vectors, as in fit")
+        if not vector and len(features) != len(model.columns):
+            raise ValueError(f"featureCols must name {len(model.columns)} columns, as in fit")
+        # Other names stand for the model's own in order.
+        features = model.columns if set(features) == set(model.columns) else features
         columns = _columns.features_of(dataset, features, listed(self._given("categoricalCols")))
         if model.offset:
             columns["o"] = _columns.number(dataset, self._given(model.offset[1] + "Col"))
@@ -75,25 +86,31 @@ class Fitted(Stage, Model):
         kind = "struct<values: array<double>, scores: array<double>, class: int>"
         return sql.arrow_udf(predict, kind)(*columns.values())  # type: ignore[attr-defined,no-any-return]
 
-    def _with(self, dataset: DataFrame, outputs: dict[str, Column]) -> DataFrame:
-        """`outputs` go by the names of their parameters. An empty name leaves one out."""
+    def _with(
+        self, dataset: DataFrame, outputs: dict[str, Column], metadata: dict[str, Any] | None = None
+    ) -> DataFrame:
+        """`outputs` go by their parameters' names, unless empty. `metadata` is the prediction's."""
         named = {self._given(role): values for role, values in outputs.items() if self._given(role)}
-        for name in named.keys() & dataset.columns:
-            raise ValueError(f'there is already a column "{name}"')
-        return dataset.withColumns(named)
+        for name in dataset.columns:
+            if name.lower() in map(str.lower, named):
+                raise ValueError(f'there is already a column "{name}"')
+        described = {self._given("predictionCol"): metadata}
+        added = (values.alias(name, metadata=described.get(name)) for name, values in named.items())
+        return dataset.select("*", *added)
 
 
-class RegressorCVModel(Fitted):
+class RegressorCVModel(Regression, Fitted):
     """``transform`` adds each row's predicted mean."""
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         return self._with(dataset, {"predictionCol": self._predicted(dataset)["values"][0]})
 
 
-class ClassifierCVModel(Fitted):
+class ClassifierCVModel(Classification, Fitted):
     """``transform`` adds each row's label, and Vectors of probabilities and of scores.
 
-    Those have an entry for each of `classes`. Of two, the scores are each one's log-odds.
+    As in MLlib, labels that are whole numbers from 0 are positions in those. Any others have them
+    in the order of `classes`. Of two classes, the scores are each one's log-odds.
     """
 
     @property
@@ -109,11 +126,29 @@ class ClassifierCVModel(Fitted):
         if json.loads(self._model.settings)["loss"] == "logistic":
             scores = sql.array(-scores[0], scores[0])
 
-        def in_order(values: Column) -> Column:
-            return array_to_vector(values if places == sorted(places) else sql.reverse(values))
+        is_indexed = all(_is_position(label) for label in labels)
+        width = int(max(labels)) + 1 if is_indexed else len(labels)
+        entries = dict(
+            zip(map(int, self.classes) if is_indexed else range(width), places, strict=True)
+        )
+
+        def vector(values: Column, absent: float) -> Column:
+            if list(entries.items()) == [(place, place) for place in range(width)]:
+                return array_to_vector(values)
+            picked = (
+                values[entries[at]] if at in entries else sql.lit(absent) for at in range(width)
+            )
+            return array_to_vector(sql.array(*picked))
 
         outputs = {
-            "rawPredictionCol": in_order(scores),
-            "probabilityCol": in_order(found["values"]),
+            "rawPredictionCol": vector(scores, -math.inf),
+            "probabilityCol": vector(found["values"], 0.0),
+            "predictionCol": sql.lit(labels)[found["class"]],
         }
-        return self._with(dataset, outputs | {"predictionCol": sql.lit(labels)[found["class"]]})
+        names = self._given("findings")["label_names"]
+        nominal = {"type": "nominal"} | ({"vals": names} if names else {"num_vals": width})
+        return self._with(dataset, outputs, {"ml_attr": nominal} if is_indexed else None)
+
+
+def _is_position(label: object) -> bool:
+    return isinstance(label, float) and label.is_integer() and 0 <= label < MOST_CLASSES

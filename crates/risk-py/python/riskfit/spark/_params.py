@@ -1,19 +1,23 @@
 """The parameters, in Spark's spelling. Their values are checked as a local estimator's are."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from pyspark.ml.param import Param, Params
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 
+from .._settings import listed
+
 
 def _plain(value: Any) -> Any:
     """As JSON can hold it, since that is how a stage is saved."""
-    if isinstance(value, dict):
+    if hasattr(value, "items"):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    return [_plain(item) for item in value] if is_list else value
 
 
 def param(name: str, doc: str) -> Param[Any]:
@@ -21,8 +25,9 @@ def param(name: str, doc: str) -> Param[Any]:
 
 
 class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
-    """The columns that an estimator and its model both know of."""
+    """What an estimator and its model both know of."""
 
+    featuresCol = param("featuresCol", "the one column of features, unless featureCols is set")
     featureCols = param("featureCols", "columns of numbers or strings, or one column of Vectors")
     categoricalCols = param("categoricalCols", "columns of numbers to take as levels")
     labelCol = param("labelCol", "what to predict")
@@ -31,15 +36,40 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     predictionCol = param("predictionCol", "where the prediction goes")
     probabilityCol = param("probabilityCol", "where a classifier's probabilities go")
     rawPredictionCol = param("rawPredictionCol", "where a classifier's scores go")
+    weightCol = param("weightCol", "row weights: a whole weight equals repeating the row")
+    foldCol = param("foldCol", "each row's fold; without it, a hash of the row decides")
+    numFolds = param("numFolds", "how many folds the hash deals")
+    seed = param("seed", "seeds that hash")
+    alphas = param("alphas", "the penalty strengths to try; by default 100 from the data")
+    select = param("select", "'min', or '1se' for the largest alpha within one standard error")
+    loss = param("loss", "the loss, as a local estimator names it")
+    l1Ratio = param("l1Ratio", "the share of the penalty that is L1")
+    l1By = param("l1By", "'feature', or 'column' for the group lasso")
+    penaltyFactor = param("penaltyFactor", "a dict from a column to the factor on its penalty")
+    bounds = param("bounds", "a dict from a column to the (lower, upper) of its weights")
+    nonNegative = param("nonNegative", "whether every weight must be zero or more")
+    fitIntercept = param("fitIntercept", "whether the model has an intercept")
+    standardize = param(
+        "standardize", "whether numbers are standardised, or if set, sparse Vectors"
+    )
+    driverMemory = param("driverMemory", "the MiB that the driver's Python may use")
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
         self._setDefault(
-            featureCols=["features"],
+            featuresCol="features",
             labelCol="label",
             predictionCol="prediction",
             probabilityCol="probability",
             rawPredictionCol="rawPrediction",
+            numFolds=5,
+            seed=0,
+            select="min",
+            l1Ratio=0.0,
+            l1By="feature",
+            nonNegative=False,
+            fitIntercept=True,
+            driverMemory=2048,
         )
         self.setParams(**params)
 
@@ -50,25 +80,27 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
                 raise TypeError(f"{type(self).__name__} has no parameter {name!r}")
         return self._set(**params)
 
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """Each parameter has its ``getName`` and ``setName``."""
+        own = name[3:4].lower() + name[4:]
+        if name[:3] not in ("get", "set") or not isinstance(getattr(type(self), own, None), Param):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        if name.startswith("get"):
+            return lambda: self._given(own)
+        return lambda value: self.setParams(**{own: value})
+
+    def _features(self) -> list[str]:
+        return listed(self._given("featureCols" if self.isSet("featureCols") else "featuresCol"))
+
     def _given(self, name: str) -> Any:
         return self.getOrDefault(name) if self.hasParam(name) and self.isDefined(name) else None
 
 
-class Sweeping(Stage):
-    weightCol = param("weightCol", "row weights: a whole weight equals repeating the row")
-    foldCol = param("foldCol", "each row's fold; without it, a hash of the row decides")
-    numFolds = param("numFolds", "how many folds the hash deals: 5 by default")
-    seed = param("seed", "seeds that hash: 0 by default")
-    alphas = param("alphas", "the penalty strengths to try; by default 100 from the data")
-    select = param("select", "'min', or '1se' for the largest alpha within one standard error")
-    loss = param("loss", "the loss, as a local estimator names it")
-    l1Ratio = param("l1Ratio", "the share of the penalty that is L1: 0 by default")
-    l1By = param("l1By", "'feature', or 'column' for the group lasso")
-    penaltyFactor = param("penaltyFactor", "a dict from a column to the factor on its penalty")
-    bounds = param("bounds", "a dict from a column to the (lower, upper) of its weights")
-    nonNegative = param("nonNegative", "whether every weight must be zero or more")
-    fitIntercept = param("fitIntercept", "whether the model has an intercept: true by default")
-    standardize = param("standardize", "whether the penalty is on standardised numbers")
-    driverMemory = param(
-        "driverMemory", "the MiB that the driver's Python may use: 2048 by default"
-    )
+class Regression(Stage):
+    huberDelta = param("huberDelta", "where the Huber loss turns linear")
+    tweediePower = param("tweediePower", "between 1 and 2: 1.5 by default")
+
+
+class Classification(Stage):
+    positive = param("positive", "of two classes, the one that threshold and bounds speak of")
+    threshold = param("threshold", "a probability, or 'f1' or 'balanced' to pick one")
