@@ -22,7 +22,7 @@ FEATURES = [f"x{place}" for place in range(50)]
 LABEL = "y" if MODEL == "ridge" else "flag"
 LAMBDAS = np.geomspace(1, 1e-5, 10)
 PART_ROWS = 125_000
-# A side that is this slow is run once.
+# After a first run that warms the JVMs, a side that is this slow is run once, and any other thrice.
 ONE_RUN_SECONDS = 100
 
 Result = dict[str, Any]
@@ -103,17 +103,14 @@ def main() -> None:
         return None if (FOLDER / f"spark-{ROWS}").exists() else write_rows(FOLDER / f"spark-{ROWS}")
     rows = cached_rows()
     times: list[float] = []
-    while len(times) < (3 if ROWS <= 1_000_000 else 1) and sum(times[:1]) < ONE_RUN_SECONDS:
+    while len(times) < (4 if ROWS <= 1_000_000 else 1) and sum(times[1:2]) < ONE_RUN_SECONDS:
         start = time.perf_counter()
         result = (risk if SIDE == "risk" else mllib)(rows)
         times.append(time.perf_counter() - start)
     # getrusage would count the peak of the process that started this one.
     peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    print(
-        json.dumps(
-            result | {"seconds": statistics.median(times), "first": times[0], "megabytes": peak}
-        )
-    )
+    seconds = statistics.median(times[1:] or times)
+    print(json.dumps(result | {"seconds": seconds, "first": times[0], "megabytes": peak}))
 
 
 if __name__ == "__main__":

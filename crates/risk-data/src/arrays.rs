@@ -49,7 +49,6 @@ impl<'a> GivenRows<'a> {
         let targets = targets.into_dimensionality::<Ix2>().map_err(wrong_shape)?;
         DataError::expect_size("target rows", numbers.nrows(), targets.nrows())?;
         DataError::expect_size("or more targets", targets.ncols().max(1), targets.ncols())?;
-        check_finite("x", numbers.view())?;
         check_finite("y", targets.view())?;
         Ok(Self {
             numbers: Arc::new(numbers),
@@ -60,6 +59,10 @@ impl<'a> GivenRows<'a> {
             offsets: None,
             labels: None,
         })
+    }
+
+    pub(crate) fn check_numbers(&self) -> Result<(), DataError> {
+        check_finite("x", self.numbers.view())
     }
 
     /// Turns the sparse features that lie far from zero into numbers, and returns which they are.

@@ -102,7 +102,7 @@ impl ArrayRows<'_> {
         let groups = self.groups.as_ref().map(|groups| groups.as_array().to_vec());
         Ok(Box::new(move |stop| {
             let mut dataset = match x {
-                Features::Dense(x) => Dataset::new(x, y)?,
+                Features::Dense(x) => Dataset::unscanned(x, y)?,
                 Features::Sparse(x) => Dataset::sparse(x, *width, y)?,
             };
             dataset = dataset.with_names(features, targets)?;

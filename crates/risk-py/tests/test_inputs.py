@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from riskfit import Classifier, ClassifierCV, Regressor, RegressorCV, RiskWarning
 from scipy import sparse
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.base import clone
+from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,28 @@ def test_nan_in_an_array_is_a_missing_cell(xy):
     filled = np.column_stack([np.nan_to_num(x, nan=np.nanmean(x[:, 2])), np.isnan(x[:, 2])])
     ours, expected = (Regressor(0.1, standardize=False).fit(z, y).predict(z) for z in (x, filled))
     assert_allclose(ours, expected)
+
+
+@pytest.mark.parametrize("row", [0, 299])
+@pytest.mark.parametrize(
+    "model",
+    [
+        Regressor(l1_ratio=1),
+        Regressor(loss="huber"),
+        Regressor(loss="gamma", fit_intercept=False, standardize=False),
+        Regressor(smooth=[2], interact="auto"),
+        RegressorCV(smooth="auto"),
+        RegressorCV([1, 0.1], cv="loo"),
+        RegressorCV([1, 0.1], cv=TimeSeriesSplit(2), loss="huber"),
+    ],
+)
+def test_one_value_that_is_not_finite_is_found_by_any_fit(xy, model, row):
+    x, y = xy[0], np.exp(xy[1] / 3)
+    x[row, 2] = np.nan
+    assert_array_equal(clone(model).fit(x, y).coef_, clone(model).fit(pd.DataFrame(x), y).coef_)
+    x[row, 2] = -np.inf
+    with pytest.raises(ValueError, match=f"infinity, in row {row} and column 2"):
+        clone(model).fit(x, y)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

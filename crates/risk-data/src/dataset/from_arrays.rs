@@ -22,6 +22,21 @@ impl<'a> Dataset<'a> {
         x: impl Into<CowArray<'a, f64, Ix2>>,
         y: impl Into<CowArray<'a, f64, D>>,
     ) -> Result<Self, DataError> {
+        let dataset = Self::unscanned(x, y)?;
+        if let Storage::Given(given) = &dataset.storage {
+            given.check_numbers()?;
+        }
+        Ok(dataset)
+    }
+
+    /// The same, less a pass over `x`. A fit refuses a value that is not finite, but names only its column.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), but for the values of `x`.
+    pub fn unscanned<D: Dimension>(
+        x: impl Into<CowArray<'a, f64, Ix2>>,
+        y: impl Into<CowArray<'a, f64, D>>,
+    ) -> Result<Self, DataError> {
         let x = x.into();
         let columns = (1..=x.ncols()).map(|number| Column::number(format!("x{number}"))).collect();
         Self::of(GivenRows::new(x, SparseRows::default(), y.into())?, columns, Vec::new())

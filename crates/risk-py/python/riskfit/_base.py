@@ -1,7 +1,6 @@
 """What the four estimators share."""
 
 import json
-import re
 from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeVar
@@ -33,14 +32,14 @@ def on_rows(
     rows = samples.rows()
     try:
         return call(lambda runner: work(runner, rows), n_jobs)
-    except _native.NotFiniteError:
-        _refuse_infinity(samples.x)
-        return call(lambda runner: work(runner, samples.rows(has_holes=True)), n_jobs)
     except ValueError as error:
-        if isinstance(rows, TableRows) or (positions := rows.positions) is None:
+        if isinstance(rows, TableRows):
             raise
-        message = re.sub(r"\brow (\d+)", lambda row: f"row {positions[int(row[1])]}", str(error))
-        raise ValueError(message) from None
+        # A fit soon fails on what is not finite, so a good array needs no pass of its own.
+        if samples.is_sparse or np.isfinite(samples.x).all():
+            raise ValueError(rows.renumbered(str(error))) from None
+    _refuse_infinity(samples.x)
+    return call(lambda runner: work(runner, samples.rows(has_holes=True)), n_jobs)
 
 
 def _refuse_infinity(x: Floats) -> None:

@@ -1,5 +1,6 @@
 """The arguments of ``fit`` and ``predict``, as the rows that Rust takes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -49,6 +50,11 @@ class ArrayRows:
     groups: NDArray[np.int64] | None
     # Each row's position among the caller's, if some of those had no weight.
     positions: NDArray[np.intp] | None
+
+    def renumbered(self, message: str) -> str:
+        if (positions := self.positions) is None:
+            return message
+        return re.sub(r"\brow (\d+)", lambda row: f"row {positions[int(row[1])]}", message)
 
 
 @dataclass(frozen=True)
