@@ -71,12 +71,13 @@ impl Dataset<'_> {
         each
     }
 
-    /// The distinct values of a single numeric target, sorted, unless there are over [`limits::CLASSES`].
+    /// The distinct values of a single numeric target, sorted, unless there are over
+    /// [`CLASSES`](crate::limits::CLASSES).
     pub fn target_values(&self) -> Option<&[f64]> {
         self.target_values.as_deref()
     }
 
-    /// The value that stands for each class among the targets of a [`Batch`], if they are classes.
+    /// The value that stands for each class among the targets of a [`Batch`](crate::Batch), if they are classes.
     pub fn class_values(&self) -> Option<Vec<f64>> {
         let positions = (0..self.schema.classes.as_ref()?.len()).map(|class| class as f64);
         Some(self.target_values.clone().unwrap_or_else(|| positions.collect()))
