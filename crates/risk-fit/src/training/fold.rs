@@ -156,23 +156,7 @@ impl<'t, 'a> Folds<'t, 'a> {
                     let part = fold as u16 + 1;
                     let (learner, own) = match paused.take() {
                         Some((learner, own)) => (Some(learner), own),
-                        None if has_terms => {
-                            let (teaching, rows) = (split.training(fold), split.development());
-                            let own = whole.job.with_terms_from(
-                                &teaching,
-                                &rows,
-                                split.folds(),
-                                whole.terms.lambda,
-                            )?;
-                            if whole.job.estimator.l1_ratio > 0.0 {
-                                kept.term_names = own.terms.terms.feature_names().collect();
-                            }
-                            (None, Some(own))
-                        }
-                        None if !apart.is_empty() => {
-                            (None, Some(whole.job.apart(split.development())))
-                        }
-                        None => (None, None),
+                        None => (None, own_rows(whole, split, fold, !apart.is_empty(), kept)?),
                     };
                     let training = own.as_ref().unwrap_or(whole);
                     let end =
@@ -186,8 +170,8 @@ impl<'t, 'a> Folds<'t, 'a> {
                     let own_work =
                         task.run(Fold { training, held_out, learner: &mut learner, kept });
                     let beside = async {
-                        if let Some((whole, lambdas)) = ahead {
-                            whole.solve_ahead(lambdas).await;
+                        if let Some((refit, lambdas)) = ahead {
+                            refit.solve_ahead(lambdas).await;
                         }
                     };
                     let (result, ()) = both(own_work, beside).await;
@@ -207,6 +191,25 @@ impl<'t, 'a> Folds<'t, 'a> {
         }
         Ok(())
     }
+}
+
+/// The rows of a `fold` that cannot share those of the `whole`: it learns its own terms, or its split `is_apart`.
+fn own_rows<'a>(
+    whole: &Training<'a>,
+    split: &Split<'a>,
+    fold: usize,
+    is_apart: bool,
+    kept: &mut Kept,
+) -> Result<Option<Training<'a>>, FitError> {
+    if !whole.rows.dataset().has_terms() {
+        return Ok(is_apart.then(|| whole.job.apart(split.development())));
+    }
+    let (teaching, rows) = (split.training(fold), split.development());
+    let own = whole.job.with_terms_from(&teaching, &rows, split.folds(), whole.terms.lambda)?;
+    if whole.job.estimator.l1_ratio > 0.0 {
+        kept.term_names = own.terms.terms.feature_names().collect();
+    }
+    Ok(Some(own))
 }
 
 struct Fold<'f, 'a> {

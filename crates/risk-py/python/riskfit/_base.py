@@ -170,7 +170,6 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _fit_sweep(
         self, samples: Samples, settings: Settings, y: ArrayLike, groups: ArrayLike | None
     ) -> _native.Model:
-
         if isinstance(self.random_state, int | np.integer):
             seed = count(self.random_state, "random_state", 0)
         else:
@@ -220,19 +219,24 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         # Rows with no weight add nothing to an error.
         return [trial for trial in trials if trial[1].size or used.all()]
 
+    def _named(self, X: Any, offset: str | None) -> tuple[Any, list[str]]:
+        """X to predict from, and the name of each of its columns, of which one may be `offset`."""
+        has_names = hasattr(self, "feature_names_in_")
+        labels = labels_of(X) if self._is_from_file and is_frame(X) else []
+        if labels and (has_names or all(isinstance(label, str) for label in labels)):
+            return X, [str(label) for label in labels]
+        X, names = self._checked(X, reset=False), self._column_names()
+        # A file does not say where among the columns its offset stood.
+        if self._is_from_file and has_names and offset in names:
+            raise ValueError(f"X must be a frame, to show which of its columns is {offset!r}")
+        return X, names
+
     def _predict(self, X: Any, **offsets: Any) -> tuple[Floats, Floats, NDArray[np.uintp]]:
         """Each row's values, scores and class."""
         check_is_fitted(self)
         model = self._model
         column, kind = model.offset or (None, None)
-        has_names = hasattr(self, "feature_names_in_")
-        labels = labels_of(X) if self._is_from_file and is_frame(X) else []
-        if labels and (has_names or all(isinstance(label, str) for label in labels)):
-            names = [str(label) for label in labels]
-        else:
-            X, names = self._checked(X, reset=False), self._column_names()
-            if self._is_from_file and has_names and column in names:
-                raise ValueError(f"X must be a frame, to show which of its columns is {column!r}")
+        X, names = self._named(X, column)
         for other, values in offsets.items():
             if other != kind and values is not None:
                 raise ValueError(f"the model was fitted with no {other}")

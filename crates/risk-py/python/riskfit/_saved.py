@@ -59,7 +59,8 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
         # An offset that was an array goes by the name of its kind, as a frame's column may.
         if name != kind or not _are_positions(columns):
             parameters[kind] = name
-        columns += [name] * (name != kind)
+        if name != kind:
+            columns.append(name)
     estimator: Regressor | Classifier
     if model.classes is None:
         estimator = Regressor(

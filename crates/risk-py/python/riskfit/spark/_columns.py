@@ -78,9 +78,10 @@ def features_of(
     # As on one machine, truth values are 1 and 0 in a table of numbers, and otherwise levels.
     kinds = (types.NumericType, types.BooleanType)
     is_matrix = all(isinstance(type_of(frame, name), kinds) for name in names)
+    coded = {name.lower() for name in categorical}
 
     def feature(name: str) -> Column:
-        if name.lower() in map(str.lower, categorical):
+        if name.lower() in coded:
             return cell(frame, name, as_text=True)
         return number(frame, name) if is_matrix else cell(frame, name)
 

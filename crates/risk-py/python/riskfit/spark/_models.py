@@ -65,9 +65,9 @@ class Fitted(Stage, Model):
         estimator.path_ = self.path
         return estimator
 
-    def _predicted(self, dataset: DataFrame) -> Column:
+    def _predicted(self, model: _native.Model, dataset: DataFrame) -> Column:
         """Each row's ``values``, ``scores`` and ``class``."""
-        model, features = self._model, self._features()
+        features = self._features()
         vector = _columns.vector_among(dataset, features)
         if bool(vector) != self._given("findings")["has_vectors"]:
             raise ValueError(f"the features must {'not ' * bool(vector)}be Vectors, as in fit")
@@ -103,7 +103,8 @@ class RegressorCVModel(Regression, Fitted):
     """``transform`` adds each row's predicted mean."""
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        return self._with(dataset, {"predictionCol": self._predicted(dataset)["values"][0]})
+        found = self._predicted(self._model, dataset)
+        return self._with(dataset, {"predictionCol": found["values"][0]})
 
 
 class ClassifierCVModel(Classification, Fitted):
@@ -119,11 +120,12 @@ class ClassifierCVModel(Classification, Fitted):
         return list(self._given("findings")["labels"])
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        found, own_order = self._predicted(dataset), self._model.classes or []
+        model = self._model
+        found, own_order = self._predicted(model, dataset), model.classes or []
         places = [own_order.index(spelt(label)) for label in self.classes]
         labels = [label for _, label in sorted(zip(places, self.classes, strict=True))]
         scores = found["scores"]
-        if json.loads(self._model.settings)["loss"] == "logistic":
+        if json.loads(model.settings)["loss"] == "logistic":
             scores = sql.array(-scores[0], scores[0])
 
         is_indexed = all(_is_position(label) for label in labels)
