@@ -29,7 +29,7 @@ fn fixture() -> Value {
 fn a_version_1_model_opens_whole_and_predicts_as_it_did() {
     let model = Model::load(in_workspace("tests/fixtures/version-1/swept.json")).unwrap();
     let mut migrated = fixture();
-    migrated["version"] = json!(2);
+    migrated["version"] = json!(Model::FORMAT_VERSION);
     migrated["encoding"]["matching"] = json!("by_value");
     assert_eq!(serde_json::from_str::<Value>(&model.to_json()).unwrap(), migrated);
     let path = in_workspace("tests/fixtures/version-1/swept.csv");
@@ -59,6 +59,29 @@ fn a_released_model_of_each_loss_predicts_what_it_did() {
                 assert_abs_diff_eq!(&found[..], &then[..], epsilon = rounding);
             }
         }
+    }
+}
+
+#[test]
+fn a_version_2_model_opens_whole_and_predicts_exactly_what_it_did() {
+    let path = |name: &str| in_workspace(&format!("tests/fixtures/version-2/{name}"));
+    let names = "amounts curves dates gamma offset percentages poisson products sparse tweedie words zones";
+    for name in names.split(' ') {
+        let saved = std::fs::read_to_string(path(&format!("{name}.json"))).unwrap();
+        let opened = Model::from_json(&saved).unwrap();
+        let mut migrated: Value = serde_json::from_str(&saved).unwrap();
+        migrated["version"] = json!(Model::FORMAT_VERSION);
+        assert_eq!(serde_json::from_str::<Value>(&opened.to_json()).unwrap(), migrated, "{name}");
+
+        let text = std::fs::read_to_string(path(&format!("{name}.csv"))).unwrap();
+        let numbers = |line: &str| line.split(',').filter_map(|cell| cell.parse().ok()).collect();
+        let mut then: Vec<Vec<f64>> = text.lines().skip(1).map(numbers).collect();
+        let rows = if name == "sparse" { "rows.svm" } else { "rows.csv" };
+        if name == "sparse" {
+            // Its classes are spelt as numbers too.
+            then = then.iter().map(|row| row[1..].to_vec()).collect();
+        }
+        assert_eq!(predictions(&opened, Input::open(path(rows)).unwrap()), then, "{name}");
     }
 }
 
@@ -111,7 +134,7 @@ fn a_damaged_or_newer_model_gets_a_clear_error() {
         *document.pointer_mut(pointer).unwrap() = value;
         Model::from_json(document.to_string()).unwrap_err()
     };
-    assert!(matches!(changed("/version", json!(3)), ModelFileError::NewerVersion(3)));
+    assert!(matches!(changed("/version", json!(99)), ModelFileError::NewerVersion(99)));
     assert!(matches!(changed("/format", json!("other")), ModelFileError::NotAModel));
     for (pointer, value) in [
         ("/weights/0", json!([1.0])),
