@@ -31,3 +31,4 @@ mod sweeps;
 mod tables;
 mod tailoring;
 mod terms;
+mod units;

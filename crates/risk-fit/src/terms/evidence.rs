@@ -106,12 +106,17 @@ impl Posterior {
 }
 
 /// The most that a new band can raise the log of the evidence, and the variance at which it does. Its
-/// features have this `gram` matrix and these `slopes`, both over the dispersion.
-pub(super) fn gain(gram: MatRef<f64>, slopes: MatRef<f64>, degrees: f64) -> (f64, f64) {
+/// features have this `gram` matrix and these `slopes`, both over the dispersion. `unit` is a variance
+/// that would explain much.
+pub(super) fn gain(gram: MatRef<f64>, slopes: MatRef<f64>, degrees: f64, unit: f64) -> (f64, f64) {
     let Ok(eigen) = gram.self_adjoint_eigen(Side::Lower) else { return (0.0, 0.0) };
     let rotated = eigen.U().transpose() * slopes;
     let curvatures = eigen.S().column_vector();
     let largest = curvatures.max().unwrap_or(0.0);
+    // Features that are constant but for rounding.
+    if largest * unit <= 1e-9 {
+        return (0.0, 0.0);
+    }
     let gain_at = |variance: f64| {
         let each = curvatures.iter().zip(rotated.row_iter()).map(|(curvature, slopes)| {
             let signal = variance * curvature.max(0.0);
@@ -121,6 +126,6 @@ pub(super) fn gain(gram: MatRef<f64>, slopes: MatRef<f64>, degrees: f64) -> (f64
     };
     let gains = (-1..9)
         .map(|step| gain_at(4_f64.powi(step) / largest))
-        .filter(|(gain, _)| gain.is_finite() && largest > 1e-9);
+        .filter(|(gain, _)| gain.is_finite());
     gains.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, 0.0))
 }

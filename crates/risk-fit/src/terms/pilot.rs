@@ -52,7 +52,7 @@ pub(super) struct Pilot<'s> {
     pub(super) curvatures: Vec<f64>,
     pub(super) dispersion: f64,
     /// The variance of a score that explains about as much as the bias leaves.
-    unit: f64,
+    pub(super) unit: f64,
 }
 
 impl<'s> Pilot<'s> {
@@ -65,11 +65,10 @@ impl<'s> Pilot<'s> {
         for (targets, weight) in sample.targets.chunks_exact(outputs).zip(&sample.weights) {
             bias.iter_mut().zip(targets).for_each(|(sum, target)| *sum += weight * target);
         }
-        bias.iter_mut()
-            .for_each(|sum| *sum /= (sample.rows() + usize::from(!sample.has_dispersion)) as f64);
+        let weight: f64 = sample.weights.iter().sum();
+        bias.iter_mut().for_each(|sum| *sum /= weight + f64::from(!sample.has_dispersion));
         sample.loss.link(&mut bias);
-        let mean_offset =
-            risk_grad::vector::dot(&sample.offsets, &sample.weights) / sample.rows() as f64;
+        let mean_offset = risk_grad::vector::dot(&sample.offsets, &sample.weights) / weight;
         bias.iter_mut().for_each(|bias| *bias -= mean_offset);
         if !bias.iter().all(|bias| bias.is_finite()) {
             return Err(OptimError::ConstantTarget.into());
@@ -322,7 +321,8 @@ impl<'s> Pilot<'s> {
             .zip(targets.chunks_exact(*outputs))
             .map(curvature)
             .collect();
-        let floor = (1e-3 * self.curvatures.iter().sum::<f64>() / weights.len() as f64).max(1e-12);
+        let floor = (1e-3 * self.curvatures.iter().sum::<f64>() / weights.len() as f64)
+            .max(f64::MIN_POSITIVE);
         self.curvatures
             .iter_mut()
             .zip(weights)

@@ -113,5 +113,6 @@ pub(super) fn evidence_for(
         (features.transpose() * &features).as_ref(),
         (features.transpose() * residuals).as_ref(),
         pilot.sample.degrees(),
+        pilot.unit,
     )
 }
