@@ -60,9 +60,12 @@ def glum(name, table, loss, power, strength, l1_ratio, **rules):
         "lower_bounds": table.limits(bounds, "lower", -np.inf),
         "upper_bounds": table.limits(bounds, "upper", np.inf),
     }
+    # The rate, weighted by its exposure. glum divides by the sum of those weights.
+    exposures = np.exp(table.offsets)
+    weights = table.shares * exposures
     model = GeneralizedLinearRegressor(
         family=TweedieDistribution(power),
-        alpha=strength,
+        alpha=strength * table.shares.sum() / weights.sum(),
         l1_ratio=l1_ratio,
         P1=factors,
         P2=factors,
@@ -70,7 +73,7 @@ def glum(name, table, loss, power, strength, l1_ratio, **rules):
         max_iter=200,
         **(limits if bounds else {}),
     )
-    model.fit(table.x, table.y, sample_weight=table.shares, offset=table.offsets)
+    model.fit(table.x, table.y / exposures, sample_weight=weights)
     own_power = power if loss == "tweedie" else None
     table.record(name, loss, strength, l1_ratio, model.coef_, rules=rules, tweedie_power=own_power)
 
@@ -142,6 +145,8 @@ costs = Table("data/claims.csv", "cost", POLICY, offset=years)
 sizes = Table("data/claims.csv", "severity", POLICY, row_weights="claims")
 glum("glum Poisson with exposure", counts, "poisson", 1, 0.003, 0)
 glum("glum weighted gamma", sizes, "gamma", 2, 0.02, 0.5)
+yearly = Table("data/claims.csv", "severity", POLICY, row_weights="claims", offset=years)
+glum("glum weighted gamma with exposure", yearly, "gamma", 2, 0.02, 0)
 glum("glum Tweedie with exposure", costs, "tweedie", 1.5, 0.5, 0)
 glum("glum Tweedie near gamma", costs, "tweedie", 1.85, 0.03, 0.7)
 glum("glum factors", counts, "poisson", 1, 0.02, 0.5, penalty_factors={"age": 0, "region": 0.1})

@@ -2,11 +2,11 @@
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, array};
-use risk_data::{ColumnRoles, Offset, OffsetKind, Pick, ReadOptions, TermRequest, Value};
+use risk_data::{ColumnRoles, Input, Offset, OffsetKind, Pick, ReadOptions, TermRequest, Value};
 use risk_fit::{Dataset, Estimator, FitError, LossKind, Model, Sweep};
 use risk_optim::{Descent, Method, Verdict};
 
-use crate::support::{input, largest, predictions, problem, read_with, table};
+use crate::support::{in_workspace, input, largest, predictions, problem, read_with, table};
 
 fn exposed() -> ColumnRoles {
     ColumnRoles {
@@ -52,12 +52,84 @@ fn a_level_gets_its_claims_over_its_exposure_and_the_baseline_keeps_the_exposure
 }
 
 #[test]
+fn gamma_and_tweedie_give_a_level_its_total_over_its_exposure() {
+    // The offset alone would give A a rate of 0.58 under Tweedie, and 0.67 under gamma.
+    let dataset = read_with(CLAIMS, &exposed()).unwrap();
+    for loss in [LossKind::Tweedie, LossKind::Gamma] {
+        for descent in [None, Some(Descent::new(Method::GradientDescent))] {
+            let model =
+                Estimator { descent, ..Estimator::new(loss) }.fit(&dataset, 0.0).unwrap().model;
+            let rates = predictions(&model, "years,area\n1,A\n1,B\n").unwrap();
+            assert_relative_eq!(&rates[..], &[0.5, 3.0][..], max_relative = 1e-4);
+        }
+    }
+}
+
+#[test]
+fn every_deviance_is_that_of_the_rate_weighted_by_its_exposure() {
+    let rows = [(1.0_f64, 1.0), (3.0, 1.0), (0.5, 2.0), (1.5, 4.0)];
+    let deviance = |rate: f64, (years, cost): (f64, f64)| {
+        2.0 * years * (cost / years / rate - 1.0 - (cost / years / rate).ln())
+    };
+    let dataset = read_with(CLAIMS, &exposed()).unwrap();
+    let model = Estimator::new(LossKind::Gamma).fit(&dataset, 0.1).unwrap().model;
+    let model = Model::from_json(model.to_json()).unwrap();
+    let expected = rows.map(|row| deviance(8.0 / 6.0, row)).iter().sum::<f64>() / 4.0;
+    assert_relative_eq!(
+        model.score(&dataset).unwrap().baseline_error.value,
+        expected,
+        epsilon = 1e-7
+    );
+
+    // Each fold is scored by the other's rate: 3 in 1.5 years, and 5 in 4.5.
+    let folded = "area,years,y,fold\nA,1,1,0\nA,3,1,1\nB,0.5,2,0\nB,1.5,4,1\n";
+    let dataset = read_with(folded, &ColumnRoles { fold: Some("fold".to_owned()), ..exposed() });
+    let outcome = Sweep::new(Estimator::new(LossKind::Gamma)).lambdas([1.0]).run(&dataset.unwrap());
+    let rates = [5.0 / 4.5, 2.0, 5.0 / 4.5, 2.0];
+    let expected = (0..4).map(|row| deviance(rates[row], rows[row])).sum::<f64>() / 4.0;
+    assert_relative_eq!(outcome.unwrap().bias_only.value, expected, epsilon = 1e-7);
+}
+
+#[test]
+fn a_model_of_format_2_keeps_the_deviance_of_its_offset() {
+    let path = |name: &str| in_workspace(&format!("tests/fixtures/version-2/{name}"));
+    let model = Model::load(path("gamma.json")).unwrap();
+    let rows = Input::open(path("rows.csv")).unwrap();
+    let scores = model.score_table(rows, None, &ReadOptions::default()).unwrap().scores;
+    // As release 0.2.0 printed it.
+    assert_relative_eq!(scores.error.value, 2048.16639434361, max_relative = 1e-12);
+}
+
+#[test]
+fn rows_with_no_exposure_are_left_out_unless_they_have_a_claim() {
+    let text = format!("{CLAIMS}A,0,0\nB,0,0\n");
+    let (dataset, reading) =
+        Dataset::read(input(text.clone()), &exposed(), &ReadOptions::default()).unwrap();
+    assert_eq!(
+        (dataset.rows(), reading.rows_without_exposure, reading.rows_without_weight),
+        (4, 2, 0)
+    );
+    let model = Estimator::new(LossKind::Poisson).fit(&dataset, 0.1).unwrap().model;
+    let evaluate = |text: &str| model.score_table(input(text), None, &ReadOptions::default());
+    assert_eq!(evaluate(&text).unwrap().rows_without_exposure, 2);
+    assert_eq!(predictions(&model, &text).unwrap()[4..], [0.0; 2]);
+
+    let text = text + "A,0,1\nA,1,1\nB,0,2\nB,-1,0\n";
+    for message in [
+        read_with(text.clone(), &exposed()).unwrap_err().to_string(),
+        evaluate(&text).unwrap_err().to_string(),
+    ] {
+        assert!(message.contains("line 8") && message.contains("3 rows"), "{message}");
+    }
+}
+
+#[test]
 fn a_bad_exposure_names_its_line() {
     let model = Estimator::new(LossKind::Poisson)
         .fit(&read_with(CLAIMS, &exposed()).unwrap(), 0.1)
         .unwrap()
         .model;
-    for cell in ["0", "-1", "", "NA", "soon"] {
+    for cell in ["-1", "", "NA", "soon"] {
         let text = format!("{CLAIMS}A,{cell},1\n");
         for message in [
             read_with(text.clone(), &exposed()).unwrap_err().to_string(),

@@ -65,7 +65,8 @@ fn a_released_model_of_each_loss_predicts_what_it_did() {
 #[test]
 fn a_version_2_model_opens_whole_and_predicts_exactly_what_it_did() {
     let path = |name: &str| in_workspace(&format!("tests/fixtures/version-2/{name}"));
-    let names = "amounts curves dates gamma offset percentages poisson products sparse tweedie words zones";
+    let names =
+        "amounts curves dates gamma offset percentages poisson products sparse tweedie words zones";
     for name in names.split(' ') {
         let saved = std::fs::read_to_string(path(&format!("{name}.json"))).unwrap();
         let opened = Model::from_json(&saved).unwrap();

@@ -20,7 +20,16 @@ claims_curve <- function(family) {
   rows <- rep(seq_along(y), each = length(codes) / length(y))
   x <<- cbind(x, Matrix::sparseMatrix(rows, codes + 1, x = 1))
   offsets <- load_numbers("offsets")
-  function() curve(family = family, alpha = 0, lambda = lambdas, offset = offsets, standardize = FALSE)
+  if (identical(family, "poisson")) {
+    return(function() curve(family = family, alpha = 0, lambda = lambdas, offset = offsets, standardize = FALSE))
+  }
+  # The rate, weighted by its exposure. glmnet's means divide by the total weight, and risk's by the rows.
+  exposures <- exp(offsets)
+  y <<- y / exposures
+  function() {
+    scale <- mean(exposures)
+    scale * curve(family = family, alpha = 0, lambda = lambdas / scale, weights = exposures, standardize = FALSE)
+  }
 }
 
 # For a family object, glmnet 4.1.6 makes x dense (12 GB) only to find its spreads. This spares it.

@@ -221,15 +221,17 @@ def glum() -> Work:
 
 
 def glum_cv(power: float) -> Work:
-    """At glum's default tolerance."""
+    """At glum's default tolerance, on the rate with its exposure as the weight."""
     from glum import GeneralizedLinearRegressorCV, TweedieDistribution
 
-    (numbers, codes, _, y), offsets = coded(), load("offsets")
+    (numbers, codes, _, y), exposures = coded(), np.exp(load("offsets"))
+    # glum's means divide by the total exposure, and risk's by the number of rows.
+    mean = exposures.mean()
     frame = categorical_frame(numbers, codes)
     model = GeneralizedLinearRegressorCV(
-        family=TweedieDistribution(power), l1_ratio=0, alphas=load("lambdas"), cv=splits()
+        family=TweedieDistribution(power), l1_ratio=0, alphas=load("lambdas") / mean, cv=splits()
     )
-    return lambda: model.fit(frame, y, offset=offsets).deviance_path_.mean(0).ravel()
+    return lambda: mean * model.fit(frame, y / exposures, exposures).deviance_path_.mean(0).ravel()
 
 
 def adelie_groups() -> Work:

@@ -157,7 +157,7 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         DataError::MixedUnits { .. } => {
             "Write the column in one unit. In training, a feature can also be --categorical or --ignore."
         }
-        DataError::InvalidOffset { .. } => "Correct the cell, or remove the row.",
+        DataError::InvalidOffset { .. } => "Correct those cells, or remove their rows.",
         DataError::UnknownPositive { .. } => "--positive names one of the target's two classes.",
         DataError::TextOffset(_) => "Name a column of numbers in --offset or --exposure.",
         DataError::MissingTime { .. } => "Fill it in, remove the row, or sort the rows by time.",

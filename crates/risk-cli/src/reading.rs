@@ -12,6 +12,8 @@ use crate::words::listed;
 /// A whole-numbered target with at most this many values may really be classes or counts.
 const FEW_VALUES: usize = 10;
 
+pub const NO_EXPOSURE: &str = "no exposure and a target of zero";
+
 /// How the table was read. A `model` may have dropped a part of a date.
 pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<&Model>) -> String {
     let (schema, mut habits) = (dataset.schema(), Vec::new());
@@ -135,6 +137,7 @@ pub fn notices(reading: &Reading) -> Vec<String> {
     }
     notices.extend(rows_left_out(reading.rows_without_target, "no target"));
     notices.extend(rows_left_out(reading.rows_without_weight, "a weight of zero"));
+    notices.extend(rows_left_out(reading.rows_without_exposure, NO_EXPOSURE));
     notices.extend(totals_notice(reading));
     notices.extend(
         reading.units_line.map(|line| format!("left out line {line}: it gives units, not values")),

@@ -43,8 +43,9 @@ fn polynomial<const N: usize>(coefficients: [f64; N], x: f64) -> f64 {
 }
 
 /// eˣ, as 2ᵏ·eʳ with r = x − k·ln 2. Results below 1e-307 are zero, and above 8e307 infinite.
+/// Unlike the standard one, it vectorises.
 #[inline(always)]
-pub(crate) fn exp(x: f64) -> f64 {
+pub fn exp(x: f64) -> f64 {
     let rounded = x * LOG2_E + ROUNDER;
     let k = rounded - ROUNDER;
     let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;

@@ -6,6 +6,7 @@ mod loss;
 mod penalty;
 mod risk;
 
+pub use elementary::exp;
 pub use error::CoreError;
 pub use loss::*;
 pub use penalty::*;

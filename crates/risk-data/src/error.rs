@@ -329,13 +329,7 @@ pub enum DataError {
         role: &'static str,
     },
     /// An offset or an exposure is missing, or an exposure is not positive.
-    #[error(
-"{place}, column \"{}\": {} cannot be {}, which must be a number{}",
-offset.column,
-if value.is_nan() { "a missing cell".to_owned() } else { value.to_string() },
-offset.kind.role(),
-if offset.kind == crate::OffsetKind::Exposure { " above zero" } else { "" }
-)]
+    #[error("{place}, column \"{}\": {}", offset.column, offset_fault(offset, *value, *rows))]
     InvalidOffset {
         /// Its line or, if the rows are not from a table, its row counted from 0.
         place: String,
@@ -343,6 +337,8 @@ if offset.kind == crate::OffsetKind::Exposure { " above zero" } else { "" }
         offset: crate::Offset,
         /// The value found, or NaN.
         value: f64,
+        /// The rows that were found at fault, of which this is the first.
+        rows: usize,
     },
     /// The column of an offset or an exposure holds text or dates.
     #[error("column \"{}\" cannot be {}: it does not hold numbers", .0.column, .0.kind.role())]
@@ -452,6 +448,14 @@ impl DataError {
         }
         self
     }
+}
+
+fn offset_fault(offset: &crate::Offset, value: f64, rows: usize) -> String {
+    let cell = if value.is_nan() { "a missing cell".to_owned() } else { value.to_string() };
+    let rule =
+        if offset.is_exposure() { " above zero, or zero where the target is too" } else { "" };
+    let count = if rows > 1 { format!("; {rows} rows break that rule") } else { String::new() };
+    format!("{cell} cannot be {}, which must be a number{rule}{count}", offset.kind.role())
 }
 
 fn reasons(left_out: &[(String, LeftOut)]) -> String {

@@ -33,7 +33,7 @@ pub use encoder::{Coded, CodedRow, Encoder};
 pub use encoding::{Encoding, LearntColumn, Level};
 pub use error::{Cell, DataError};
 pub use generator::{Generated, Generator, Response};
-pub use offset::{Offset, OffsetKind};
+pub use offset::{Offset, OffsetFaults, OffsetKind};
 pub use output::OutputFile;
 pub use recoder::Recoder;
 pub use remote::{Census, Cluster, LooseRows, Packer, Remote};

@@ -52,6 +52,11 @@ impl Offset {
         Self { column: kind.name().to_owned(), kind }
     }
 
+    /// Whether it is an exposure.
+    pub fn is_exposure(&self) -> bool {
+        self.kind == OffsetKind::Exposure
+    }
+
     /// What `value` adds to the scores of the row at `place`. NaN stands for a missing cell.
     ///
     /// # Errors
@@ -61,6 +66,32 @@ impl Offset {
         if added.is_finite() {
             return Ok(added);
         }
-        Err(DataError::InvalidOffset { place: place(), offset: self.clone(), value })
+        Err(DataError::InvalidOffset { place: place(), offset: self.clone(), value, rows: 1 })
+    }
+}
+
+/// Checks the offsets of many rows, so that one error can give the first fault and their count.
+#[derive(Debug, Default)]
+pub struct OffsetFaults(Option<DataError>);
+
+impl OffsetFaults {
+    /// Whether `value`, in the row at `place`, suits `offset`.
+    pub fn admit(&mut self, offset: &Offset, value: f64, place: impl FnOnce() -> String) -> bool {
+        if offset.kind.added(value).is_finite() {
+            return true;
+        }
+        match &mut self.0 {
+            Some(DataError::InvalidOffset { rows, .. }) => *rows += 1,
+            first => *first = offset.of(value, place).err(),
+        }
+        false
+    }
+
+    /// Ends the check.
+    ///
+    /// # Errors
+    /// [`DataError::InvalidOffset`], if any row was at fault.
+    pub fn finish(self) -> Result<(), DataError> {
+        self.0.map_or(Ok(()), Err)
     }
 }

@@ -96,6 +96,11 @@ impl Schema {
         self.columns.iter().map(Column::width).sum::<usize>() + self.sparse.len()
     }
 
+    /// Whether its offset is an exposure.
+    pub fn has_exposure(&self) -> bool {
+        self.offset.as_ref().is_some_and(Offset::is_exposure)
+    }
+
     /// The number of features in a fit, where a lifted one has two places.
     pub fn places_in_all(&self) -> usize {
         self.features() + self.lifted.len()

@@ -15,6 +15,13 @@ pub enum Value<'a> {
     Moment(Moment),
 }
 
+impl Value<'_> {
+    /// The number, if it is one.
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+}
+
 impl From<f64> for Value<'_> {
     fn from(number: f64) -> Self {
         Self::Number(number)

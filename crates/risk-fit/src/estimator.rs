@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use risk_core::{ElasticNet, GroupLasso, Link, NewtonLoss, Reduction, SeparablePenalty};
-use risk_data::{Dataset, OffsetKind};
+use risk_data::Dataset;
 use risk_optim::{Descent, DescentRun, Method, Solver, StepCheck};
 
 use crate::terms::ChosenTerms;
@@ -138,7 +138,7 @@ impl Estimator {
             Threshold::check(probability)?;
         }
         let (link, offset) = (self.loss.description().link, dataset.schema().offset.as_ref());
-        let has_exposure = offset.is_some_and(|offset| offset.kind == OffsetKind::Exposure);
+        let has_exposure = dataset.schema().has_exposure();
         let is_tailored = !dataset.weight_rules().is_empty();
         let is_remote = dataset.remote_rows().is_some();
         let misplaced = [
@@ -199,6 +199,15 @@ impl Estimator {
     /// The loss before any δ is known. No δ changes which targets it takes, or which method suits it.
     pub(crate) fn provisional_loss(&self) -> Result<Arc<dyn NewtonLoss>, FitError> {
         self.loss_with(Some(1.0))
+    }
+
+    /// With an exposure e, a row's loss is that of its rate y/e, weighted by e. For a variance power p,
+    /// that is the offset ln e with the loss multiplied by e to this power, p − 1.
+    pub(crate) fn exposure_power(&self, dataset: &Dataset) -> f64 {
+        match self.provisional_loss().ok().and_then(|loss| loss.variance_power()) {
+            Some(power) if dataset.schema().has_exposure() => power - 1.0,
+            _ => 0.0,
+        }
     }
 
     pub(crate) fn solver(

@@ -206,7 +206,7 @@ impl WithSimd for Batch<'_, '_> {
                 scores[output] =
                     long_dot(simd, numbers, weights) + sparse + biases[output] + tile.offset(row);
             }
-            let share = factor * tile.weights[row];
+            let share = factor * tile.loss_weights[row];
             value += share
                 * loss.value_and_gradient(
                     scores,

@@ -234,7 +234,7 @@ impl Statistic for LossSizes<'_> {
                 sums.totals
                     .iter_mut()
                     .zip(terms)
-                    .for_each(|(total, term)| *total += tile.weights[row] * term);
+                    .for_each(|(total, term)| *total += tile.loss_weights[row] * term);
                 if self.loss.check_targets(targets).is_err() {
                     sums.unsuitable.get_or_insert_with(|| (tile.position(row), targets.to_vec()));
                 }
@@ -245,7 +245,7 @@ impl Statistic for LossSizes<'_> {
                 }
                 if tile.position(row) * outputs < 1 << 12 || row == 0 {
                     self.loss.hessian(&scores[row * outputs..][..outputs], targets, &mut hessian);
-                    sums.curvature.0 += tile.weights[row] * largest_magnitude(&hessian);
+                    sums.curvature.0 += tile.loss_weights[row] * largest_magnitude(&hessian);
                     sums.curvature.1 += tile.weights[row];
                 }
             }

@@ -6,7 +6,6 @@ use ndarray::{Array2, ArrayViewMut1, Axis};
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
-use risk_grad::vector::sum;
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
 use serde::{Deserialize, Serialize};
 
@@ -264,7 +263,7 @@ impl SlopeRule for Derivatives<'_> {
     ) {
         sums[0] = rows.loss_and_slopes(&*self.loss, slopes, scratch);
         if self.stride.is_some_and(|stride| rows.tile.is_multiple_of(stride)) {
-            sums[1] = sum(rows.weights);
+            sums[1] = rows.total_weight;
             if self.outputs == 1 {
                 self.loss.hessians(rows.scores, rows.targets, scratch);
                 sums[2] = rows.total(scratch);

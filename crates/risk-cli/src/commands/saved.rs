@@ -85,12 +85,13 @@ pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
         files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
         args.table.options_for_a_model(),
     );
-    let Evaluation { scores, rows_without_target, unseen } = model
+    let Evaluation { scores, rows_without_target, rows_without_exposure, unseen } = model
         .score_table(input, args.row_weights.as_deref(), &options)
         .map_err(|error| Failure::in_table(&args.file, error))?;
     progress.clear();
     let mut notices = reading::unseen_notices(&unseen);
     notices.splice(..0, reading::rows_left_out(rows_without_target, "no target"));
+    notices.extend(reading::rows_left_out(rows_without_exposure, reading::NO_EXPOSURE));
     notices.extend(words::decision_notices(&model, &scores));
     if as_json {
         terminal::print_json(&json::extended(

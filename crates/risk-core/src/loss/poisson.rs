@@ -50,6 +50,10 @@ impl NewtonLoss for Poisson {
         scores.iter_mut().for_each(|score| *score = score.exp());
     }
 
+    fn variance_power(&self) -> Option<f64> {
+        Some(1.0)
+    }
+
     fn listing(&self) -> Option<(LossKind, Option<f64>)> {
         Some((LossKind::Poisson, None))
     }

@@ -149,6 +149,11 @@ pub trait NewtonLoss: Loss {
         None
     }
 
+    /// The p of a variance that grows as the mean to the power p, if the loss is of that family.
+    fn variance_power(&self) -> Option<f64> {
+        None
+    }
+
     /// The kind and the setting from which another process builds the same loss, if it is a listed one.
     fn listing(&self) -> Option<(LossKind, Option<f64>)> {
         None
@@ -190,6 +195,10 @@ impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
 
     fn curvature_decay(&self) -> Option<f64> {
         (**self).curvature_decay()
+    }
+
+    fn variance_power(&self) -> Option<f64> {
+        (**self).variance_power()
     }
 
     fn listing(&self) -> Option<(LossKind, Option<f64>)> {

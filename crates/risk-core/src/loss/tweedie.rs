@@ -156,6 +156,10 @@ impl NewtonLoss for Tweedie {
         scores.iter_mut().for_each(|score| *score = score.exp());
     }
 
+    fn variance_power(&self) -> Option<f64> {
+        Some(self.power)
+    }
+
     fn listing(&self) -> Option<(LossKind, Option<f64>)> {
         Some((LossKind::Tweedie, Some(self.power)))
     }

@@ -10,7 +10,9 @@ use super::{Dataset, Storage};
 use crate::arrays::GivenRows;
 use crate::schema::{Labels, note_distinct};
 use crate::table::usual_missing;
-use crate::{Column, DataError, Offset, OffsetKind, Schema, SparseRows, Vocabulary, limits};
+use crate::{
+    Column, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows, Vocabulary, limits,
+};
 
 impl<'a> Dataset<'a> {
     /// Features `x` (N×d) and targets `y` (N×m, or of length N), owned or borrowed, in any layout.
@@ -114,11 +116,13 @@ impl<'a> Dataset<'a> {
     /// Unless there is one finite value for each row, and each exposure is positive.
     pub fn with_offsets(mut self, kind: OffsetKind, values: &[f64]) -> Result<Self, DataError> {
         let offset = Offset::unnamed(kind);
-        let added = values
-            .iter()
-            .enumerate()
-            .map(|(row, &value)| offset.of(value, || format!("row {row}")));
-        self.given("offsets", values.len())?.offsets = Some(added.collect::<Result<_, _>>()?);
+        let mut faults = OffsetFaults::default();
+        for (row, &value) in values.iter().enumerate() {
+            faults.admit(&offset, value, || format!("row {row}"));
+        }
+        faults.finish()?;
+        let added = values.iter().map(|&value| kind.added(value)).collect();
+        self.given("offsets", values.len())?.offsets = Some(added);
         Arc::make_mut(&mut self.schema).offset = Some(offset);
         Ok(self)
     }

@@ -16,6 +16,7 @@ pub(super) struct Usage {
     pub(super) targets: Range<usize>,
     pub(super) weight: Option<usize>,
     pub(super) offset: Option<usize>,
+    pub(super) is_exposure: bool,
     /// The slot of a time that is no feature, and so is stored as the label.
     pub(super) time: Option<usize>,
 }
@@ -25,14 +26,24 @@ impl Usage {
         slots[self.targets.clone()].iter().any(|target| target.is_nan())
     }
 
+    /// A row with no exposure and targets of zero says nothing.
+    fn lacks_exposure(&self, slots: &[f64]) -> bool {
+        self.is_exposure
+            && self.offset.is_some_and(|slot| slots[slot] == 0.0)
+            && slots[self.targets.clone()].iter().all(|&target| target == 0.0)
+    }
+
     pub(super) fn is_used(&self, slots: &[f64]) -> bool {
-        !self.lacks_target(slots) && self.weight.is_none_or(|slot| slots[slot] > 0.0)
+        !self.lacks_target(slots)
+            && !self.lacks_exposure(slots)
+            && self.weight.is_none_or(|slot| slots[slot] > 0.0)
     }
 }
 
 pub(super) struct Gathered {
     pub(super) store: StoreBuilder,
     pub(super) rows_without_target: usize,
+    pub(super) rows_without_exposure: usize,
     pub(super) target_values: Option<Vec<f64>>,
     pub(super) label_counts: Vec<usize>,
     pub(super) indices: Indices,
@@ -77,6 +88,7 @@ impl Gathered {
         Self {
             store: StoreBuilder::new(layout, batch_rows, room),
             rows_without_target: 0,
+            rows_without_exposure: 0,
             target_values: (usage.targets.len() == 1).then(Vec::new),
             label_counts: Vec::new(),
             indices: Indices::default(),
@@ -97,6 +109,7 @@ impl Gathered {
             let slots = block.slots_of(row, plan.slots.len());
             if !self.usage.is_used(slots) {
                 self.rows_without_target += usize::from(self.usage.lacks_target(slots));
+                self.rows_without_exposure += usize::from(self.usage.lacks_exposure(slots));
                 continue;
             }
             if self.target_values.is_some() {

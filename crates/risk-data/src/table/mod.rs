@@ -99,6 +99,8 @@ pub struct Reading {
     pub rows_without_target: usize,
     /// Rows left out because their weight is zero.
     pub rows_without_weight: usize,
+    /// Rows left out because their exposure and their target are zero.
+    pub rows_without_exposure: usize,
     /// The line of a row of totals that was left out.
     pub totals_line: Option<usize>,
     /// Columns that were not used, though nobody asked for that.

@@ -12,7 +12,7 @@ use crate::schema::{Labels, TimeColumn};
 use crate::store::Store;
 use crate::text::shortened;
 use crate::time::{Timeline, expand_dates};
-use crate::{DataError, Input, Offset, Origin, Schema};
+use crate::{DataError, Input, Offset, OffsetFaults, Origin, Schema};
 
 /// All that reading a table gives.
 pub(crate) struct Table {
@@ -40,6 +40,7 @@ impl Table {
             targets: assignment.features..assignment.features + assignment.targets,
             weight: plan.slot_of(Kind::Weight),
             offset: assignment.offset,
+            is_exposure: roles.offset.as_ref().is_some_and(Offset::is_exposure),
             time: assignment.time.filter(|&slot| slot >= assignment.features),
         };
         plan.targets = usage.targets.clone();
@@ -70,6 +71,7 @@ impl Table {
         let Gathered {
             store,
             rows_without_target,
+            rows_without_exposure,
             target_values,
             label_counts,
             indices,
@@ -91,7 +93,11 @@ impl Table {
                 .map(|(&slot, units)| (plan.name_of(slot).to_owned(), units.unit.clone()))
                 .collect(),
             rows_without_target,
-            rows_without_weight: survey.rows - store.rows - rows_without_target,
+            rows_without_weight: survey.rows
+                - store.rows
+                - rows_without_target
+                - rows_without_exposure,
+            rows_without_exposure,
             totals_line,
             left_out: assignment
                 .nested
@@ -193,13 +199,11 @@ fn settle_offsets(
     if !lines.plan.slots[slot].1.is_number() {
         return Err(DataError::TextOffset(offset.clone()));
     }
-    let (column, mut fault) = (store.layout.offset(), Ok(0.0));
+    let (column, mut faults) = (store.layout.offset(), OffsetFaults::default());
     store.for_each_cell(column, |row, cell| {
-        if fault.is_ok() {
-            fault = offset.of(cell, || lines.place_of(row));
-        }
+        faults.admit(offset, cell, || lines.place_of(row));
     })?;
-    fault?;
+    faults.finish()?;
     store.map_cells(column, |cell| offset.kind.added(cell))
 }
 

@@ -71,7 +71,7 @@ struct Document {
 
 impl Model {
     /// The version of the file format that this release writes.
-    pub const FORMAT_VERSION: u64 = 2;
+    pub const FORMAT_VERSION: u64 = 3;
     /// The most bytes in a model file.
     pub const FILE_LIMIT: usize = 2 << 30;
 

@@ -142,6 +142,7 @@ impl Model {
                 bias: estimator.bias,
                 standardize: estimator.standardize,
                 row_weights: rows.dataset().has_weights(),
+                exposure_power: estimator.exposure_power(rows.dataset()),
                 descent: estimator
                     .descent
                     .zip(descent)

@@ -223,14 +223,19 @@ impl Model {
         Ok(unseen)
     }
 
-    /// What `value`, in the model's offset column, adds to the scores of the row at `place`.
+    /// What `value`, in the model's offset column, adds to the scores of the row at `place`. An exposure
+    /// of zero adds −∞, and so predicts zero.
     fn added(&self, value: Value, place: impl FnOnce() -> String) -> Result<f64, DataError> {
         let number = match value {
             Value::Number(number) => number,
             Value::Text(text) => text.trim().parse().unwrap_or(f64::NAN),
             Value::Missing | Value::Moment(_) => f64::NAN,
         };
-        self.offset.as_ref().map_or(Ok(0.0), |offset| offset.of(number, place))
+        match &self.offset {
+            Some(offset) if offset.is_exposure() && number == 0.0 => Ok(f64::NEG_INFINITY),
+            Some(offset) => offset.of(number, place),
+            None => Ok(0.0),
+        }
     }
 
     /// What must be read of a table: the features, then any offset.
@@ -322,7 +327,8 @@ impl Model {
         }
         values.clone_from(scores);
         self.loss.0.inverse_link(values);
-        if !scores.iter().chain(&*values).all(|value| value.is_finite()) {
+        let are_finite = |numbers: &[f64]| numbers.iter().all(|number| number.is_finite());
+        if !are_finite(values) || (offset.is_finite() && !are_finite(scores)) {
             return Err(FitError::NotFinite { line: line(), column: self.wildest_column(terms) });
         }
         *label = self.classes().map(|classes| &*classes[decide(values, self.threshold)]);

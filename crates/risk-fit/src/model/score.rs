@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use risk_data::{
-    Cell, CellType, DataError, Dataset, Input, ReadOptions, RowBlock, RowRequest, Subset, Value,
-    find_level, find_names, read_rows,
+    Cell, CellType, DataError, Dataset, Input, Offset, OffsetFaults, ReadOptions, RowBlock,
+    RowRequest, Subset, Value, find_level, find_names, read_rows,
 };
 
 use super::predict::Workspace;
@@ -20,6 +20,8 @@ pub struct Evaluation {
     pub scores: Scores,
     /// Rows left out because a target is missing.
     pub rows_without_target: usize,
+    /// Rows left out because their exposure and their target are zero.
+    pub rows_without_exposure: usize,
     /// What the rows held that training never saw.
     pub unseen: Unseen,
 }
@@ -43,7 +45,7 @@ impl Model {
             .recoder(schema)
             .filter(|_| schema.targets.len() == self.targets.len())
             .ok_or(FitError::OtherColumns)?;
-        let kind = |offset: &Option<risk_data::Offset>| offset.as_ref().map(|offset| offset.kind);
+        let kind = |offset: &Option<Offset>| offset.as_ref().map(|offset| offset.kind);
         if kind(&schema.offset) != kind(&self.offset) {
             return Err(FitError::OtherOffset(self.offset.clone()));
         }
@@ -101,6 +103,7 @@ impl Model {
 
         let (mut scorer, mut labels) = (Scorer::new(self, false), HashMap::new());
         let (mut unseen, mut rows_without_target) = (Unseen::default(), 0);
+        let (mut faults, mut rows_without_exposure) = (OffsetFaults::default(), 0);
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
@@ -108,6 +111,12 @@ impl Model {
                 let line = block.line(row).unwrap_or_default();
                 if targets.clone().any(|column| block.value(row, column) == Value::Missing) {
                     rows_without_target += 1;
+                    continue;
+                }
+                let is_zero = |column: usize| block.value(row, column) == Value::Number(0.0);
+                let has_exposure = self.offset.as_ref().is_some_and(Offset::is_exposure);
+                if has_exposure && is_zero(features) && targets.clone().all(is_zero) {
+                    rows_without_exposure += 1;
                     continue;
                 }
                 actual.clear();
@@ -122,7 +131,11 @@ impl Model {
                 let weight =
                     row_weights.map(|name| weight(block.value(row, targets.end), name, line));
                 let weight = weight.transpose()?.unwrap_or(1.0);
-                if weight > 0.0 {
+                let is_valid = |offset: &Offset| {
+                    let value = block.value(row, features).number().unwrap_or(f64::NAN);
+                    faults.admit(offset, value, || format!("line {line}"))
+                };
+                if weight > 0.0 && self.offset.as_ref().is_none_or(is_valid) {
                     self.predict_row(&mut workspace, block, row)?;
                     unseen.count(&workspace.prediction);
                     scorer.add(workspace.scored(&actual, weight, 0));
@@ -130,11 +143,17 @@ impl Model {
             }
             Ok::<(), FitError>(())
         })?;
+        faults.finish()?;
         match scorer.finish() {
             Err(FitError::Data(DataError::NoRows)) if rows_without_target > 0 => {
                 Err(DataError::NoTargets.into())
             }
-            scores => Ok(Evaluation { scores: scores?, rows_without_target, unseen }),
+            scores => Ok(Evaluation {
+                scores: scores?,
+                rows_without_target,
+                rows_without_exposure,
+                unseen,
+            }),
         }
     }
 

@@ -38,10 +38,17 @@ pub struct Settings {
     pub standardize: bool,
     /// Whether the rows had weights.
     pub row_weights: bool,
+    /// Each row's loss and deviance is multiplied by its exposure to this power, which makes them those of its rate.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub exposure_power: f64,
     /// The descent, unless the exact solver was used.
     pub descent: Option<DescentSettings>,
     /// The sweep that chose λ, if one did.
     pub sweep: Option<SweepSettings>,
+}
+
+fn is_zero(number: &f64) -> bool {
+    *number == 0.0
 }
 
 fn is_by_feature(l1_by: &L1By) -> bool {

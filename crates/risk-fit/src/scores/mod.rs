@@ -7,7 +7,7 @@ mod ranking;
 mod regression;
 
 use risk_core::{Description, NewtonLoss, TargetKind};
-use risk_data::OffsetKind;
+use risk_data::Offset;
 
 use crate::{FitError, Model};
 pub use classes::ClassMetrics;
@@ -65,6 +65,7 @@ pub(crate) struct Scorer<'m> {
     description: Description,
     baseline_bias: &'m [f64],
     has_exposure: bool,
+    exposure_power: f64,
     rows: usize,
     errors: Means,
     tally: Tally,
@@ -103,7 +104,8 @@ impl<'m> Scorer<'m> {
             loss: model.loss(),
             description: model.settings().loss.description(),
             baseline_bias: model.baseline(),
-            has_exposure: model.offset().is_some_and(|offset| offset.kind == OffsetKind::Exposure),
+            has_exposure: model.offset().is_some_and(Offset::is_exposure),
+            exposure_power: model.settings().exposure_power,
             rows: 0,
             errors: Means::new(2, is_grouped),
             tally,
@@ -128,10 +130,11 @@ impl<'m> Scorer<'m> {
         scores.clone_into(&mut responses[0]);
         responses[1].clear();
         responses[1].extend(self.baseline_bias.iter().map(|bias| bias + offset));
+        let scale = description.error_scale * (self.exposure_power * offset).exp();
         let errors = responses.each_mut().map(|response| {
             let excess = loss.value_and_gradient(response, targets, slopes) - least_loss;
             loss.inverse_link(response);
-            description.error_scale * excess.clamp(0.0, f64::INFINITY)
+            scale * excess.clamp(0.0, f64::INFINITY)
         });
         self.errors.add(weight, group, &errors);
         self.rows += 1;

@@ -27,7 +27,7 @@ pub(super) struct Sample {
     pub(super) words: Vec<Vec<(u32, f64)>>,
     /// Row by row, m for each, as the loss takes them.
     pub(super) targets: Vec<f64>,
-    /// With a mean of 1, so that evidence goes by the number of rows.
+    /// What each loss is multiplied by. The row weights in them have a mean of 1, so that evidence goes by the number of rows.
     pub(super) weights: Vec<f64>,
     /// One for each row: 0 if the dataset has none.
     pub(super) offsets: Vec<f64>,
@@ -96,7 +96,10 @@ impl Sample {
             Ok::<(), DataError>(())
         })?;
         let mean = sample.weights.iter().sum::<f64>() / sample.rows() as f64;
-        sample.weights.iter_mut().for_each(|weight| *weight /= mean);
+        let power = estimator.exposure_power(rows.dataset());
+        for (weight, offset) in sample.weights.iter_mut().zip(&sample.offsets) {
+            *weight *= (power * offset).exp() / mean;
+        }
         if is_robust {
             for (targets, offset) in
                 sample.targets.chunks_exact_mut(sample.outputs).zip(&mut sample.offsets)

@@ -113,10 +113,9 @@ impl Statistic for RowErrors {
             }
             for (row, conjugate) in conjugates.into_iter().enumerate() {
                 let own = losses[row..].iter().step_by(tile.rows());
+                let scale = self.error_scale * (tile.loss_weights[row] / tile.weights[row]);
                 errors.clear();
-                errors.extend(
-                    own.map(|loss| self.error_scale * (loss + conjugate).clamp(0.0, f64::INFINITY)),
-                );
+                errors.extend(own.map(|loss| scale * (loss + conjugate).clamp(0.0, f64::INFINITY)));
                 means.add(tile.weights[row], tile.group(row), &errors);
             }
         });

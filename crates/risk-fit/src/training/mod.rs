@@ -116,7 +116,7 @@ impl<'a> Job<'a> {
         let shape = shape_of(
             dataset,
             expansion,
-            estimator.loss,
+            estimator,
             dataset.rows().saturating_sub(test_rows).max(1),
         );
         let budget = Budget::new(
@@ -187,7 +187,7 @@ impl<'a> Job<'a> {
         let view = View::of(Arc::new(DatasetRows::new(
             rows.clone(),
             expansion,
-            self.estimator.loss,
+            self.estimator,
             folds,
             self.allotment.workers,
         )));

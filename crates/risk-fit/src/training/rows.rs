@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use risk_core::LossKind;
 use risk_data::{Batch, Column, DataError, Dataset, Expansion, Remote, SparseRows, Subset};
 use risk_grad::{Block, GradError, Rows, Shape, Sparse};
 
+use crate::Estimator;
 use crate::target::{class_values, output_names};
 
 pub(super) struct DatasetRows<'a> {
@@ -18,9 +18,10 @@ pub(super) struct DatasetRows<'a> {
 pub(super) fn shape_of(
     dataset: &Dataset,
     expansion: Expansion,
-    loss: LossKind,
+    estimator: &Estimator,
     rows: usize,
 ) -> Shape {
+    let loss = estimator.loss;
     let schema = dataset.schema();
     let values = if schema.sparse.is_empty() { expansion.values } else { dataset.sparse_values() };
     let holed = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
@@ -35,6 +36,7 @@ pub(super) fn shape_of(
         scales_sparse: dataset.scales_sparse(),
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
         has_offsets: schema.offset.is_some(),
+        exposure_power: estimator.exposure_power(dataset),
         is_remote: dataset.remote_rows().is_some(),
         classes: class_values(loss, dataset),
         typical: Vec::new(),
@@ -46,13 +48,13 @@ impl<'a> DatasetRows<'a> {
     pub(super) fn new(
         rows: Subset<'a>,
         expansion: Expansion,
-        loss: LossKind,
+        estimator: &Estimator,
         folds: usize,
         workers: usize,
     ) -> Self {
         let mut shape = Shape {
             parts: folds as u16 + 1,
-            ..shape_of(rows.dataset(), expansion, loss, rows.rows())
+            ..shape_of(rows.dataset(), expansion, estimator, rows.rows())
         };
         if let Some(Remote { census, .. }) = rows.dataset().remote_rows() {
             shape.parts = census.part_rows.len() as u16;

@@ -1,6 +1,6 @@
 //! The rows behind each feature of the columns, for a weight table.
 
-use risk_data::{Dataset, OffsetKind};
+use risk_data::Dataset;
 use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::{GradError, Portion, View};
@@ -15,8 +15,7 @@ pub(super) async fn tally(
     rows: &View<'_>,
 ) -> Result<Option<Vec<Tally>>, GradError> {
     let (schema, shape) = (dataset.schema(), rows.shape());
-    let has_exposure =
-        schema.offset.as_ref().is_some_and(|offset| offset.kind == OffsetKind::Exposure);
+    let has_exposure = schema.has_exposure();
     if !(has_exposure || dataset.has_weights()) || schema.columns.is_empty() {
         return Ok(None);
     }

@@ -93,7 +93,8 @@ impl<'a> View<'a> {
     /// The rows with the features of `projection`, worked out afresh in each pass.
     pub fn projected(&self, projection: Projection) -> Self {
         let numbers = projection.features();
-        let Shape { rows, parts, outputs, has_offsets, is_remote, .. } = *self.shape;
+        let Shape { rows, parts, outputs, has_offsets, exposure_power, is_remote, .. } =
+            *self.shape;
         let mut typical = vec![0.0; numbers];
         typical.extend(&self.shape.typical[self.shape.numbers..]);
         Self {
@@ -104,6 +105,7 @@ impl<'a> View<'a> {
                 numbers,
                 outputs,
                 has_offsets,
+                exposure_power,
                 is_remote,
                 typical,
                 ..Shape::default()

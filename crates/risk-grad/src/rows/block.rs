@@ -103,13 +103,16 @@ impl Selection {
             .fold(false, |found, parts| found | ((parts.start <= part) & (part < parts.end)))
     }
 
-    /// The `weights` of rows in these `parts`, with zero for those that are not selected.
+    /// The `weights` of rows in these `parts`, with zero for those that are not selected. With no parts, all are.
     pub(crate) fn mask<'m>(
         &self,
         parts: &[u16],
-        weights: &[f64],
+        weights: &'m [f64],
         masked: &'m mut Vec<f64>,
     ) -> &'m [f64] {
+        if parts.is_empty() {
+            return weights;
+        }
         masked.clear();
         masked.resize(parts.len(), 0.0);
         vectorised(

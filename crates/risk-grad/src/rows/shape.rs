@@ -39,6 +39,8 @@ pub struct Shape {
     pub outputs: usize,
     /// Whether each row has an offset, which is added to its scores.
     pub has_offsets: bool,
+    /// Each row's loss is multiplied by e^(this × its offset). The divisor of the mean is not, nor is the scaling.
+    pub exposure_power: f64,
     /// Whether other processes hold the rows, so that every pass is dear and none may copy them.
     pub is_remote: bool,
     /// If the one target is a class: the value that stands for each. With one output the loss sees 1

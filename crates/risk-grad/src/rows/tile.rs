@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Projection, Selection, Shape};
-use crate::kernels::simd::prefetch;
+use crate::kernels::simd::{prefetch, vectorised};
 use crate::vector::add_scaled;
 
 /// The dense values in a tile that is to stay in the first-level cache.
@@ -61,6 +61,8 @@ pub struct Tile<'t> {
     pub targets: &'t [f64],
     /// The row weights: 1 if none were given.
     pub weights: &'t [f64],
+    /// What each row's loss is multiplied by: its weight, and its exposure to the [shape's power](Shape::exposure_power).
+    pub loss_weights: &'t [f64],
     /// One for each row, or none at all.
     pub offsets: &'t [f64],
 }
@@ -72,7 +74,22 @@ pub(crate) struct Scratch {
     projected: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
+    loss_weights: Vec<f64>,
     offsets: Vec<f64>,
+}
+
+impl Scratch {
+    fn weigh_by_exposure(&mut self, power: f64) {
+        self.loss_weights.clone_from(&self.weights);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (weight, offset) in self.loss_weights.iter_mut().zip(&self.offsets) {
+                    *weight *= risk_core::exp(power * offset);
+                }
+            },
+        );
+    }
 }
 
 impl Portion<'_> {
@@ -125,6 +142,10 @@ impl Portion<'_> {
         if let Some(offsets) = block.offsets {
             scratch.offsets.extend(rows.iter().map(|&row| offsets[row]));
         }
+        let is_exposed = shape.exposure_power != 0.0;
+        if is_exposed {
+            scratch.weigh_by_exposure(shape.exposure_power);
+        }
         self.write_targets(rows, &mut scratch.targets);
         let tile = Tile {
             block,
@@ -134,6 +155,7 @@ impl Portion<'_> {
             first_sparse: (shape.sparse > 0).then(|| shape.features() - shape.sparse),
             targets: &scratch.targets,
             weights: &scratch.weights,
+            loss_weights: if is_exposed { &scratch.loss_weights } else { &scratch.weights },
             offsets: &scratch.offsets,
         };
         let Frame::Projected(projection) = self.frame else { return tile };

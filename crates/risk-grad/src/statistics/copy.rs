@@ -55,6 +55,7 @@ impl CopyFeatures {
             sparse: sparse.len(),
             outputs: shape.outputs,
             has_offsets: shape.has_offsets,
+            exposure_power: shape.exposure_power,
             typical: vec![0.0; dense.len() + shape.outputs],
             ..Shape::default()
         };

@@ -19,7 +19,8 @@ fn row_hessians(loss: &dyn NewtonLoss, models: &Models, tile: &Tile, hessians: &
     tile.scores(models, &mut scores);
     hessians.resize(scores.len() * tile.outputs(), 0.0);
     loss.hessians(&scores, tile.targets, hessians);
-    for (hessian, weight) in hessians.chunks_exact_mut(tile.outputs().pow(2)).zip(tile.weights) {
+    for (hessian, weight) in hessians.chunks_exact_mut(tile.outputs().pow(2)).zip(tile.loss_weights)
+    {
         hessian.iter_mut().for_each(|entry| *entry *= weight);
     }
 }

@@ -23,8 +23,10 @@ pub struct ScoredRows<'a> {
     pub changes: &'a [f64],
     /// Row by row, m for each.
     pub targets: &'a [f64],
-    /// The row weights. A row of weight zero is to be passed over, whatever its scores.
+    /// What each row's loss is multiplied by. A row of weight zero is to be passed over, whatever its scores.
     pub weights: &'a [f64],
+    /// What the rows add to the divisor of a mean.
+    pub total_weight: f64,
     /// The tile's number, by which a rule can take a sample.
     pub tile: usize,
 }
@@ -176,8 +178,7 @@ impl Statistic for PullTogether<'_> {
 
     fn add(&self, partials: &mut Vec<PullSums>, rows: &Portion) {
         let (outputs, span) = (rows.shape.outputs, rows.span());
-        let [mut scores, mut slopes, mut weights, mut sums, mut scratch] =
-            [const { Vec::new() }; 5];
+        let [mut scores, mut slopes, mut masked, mut sums, mut scratch] = [const { Vec::new() }; 5];
         let mut gradients = Vec::new();
         let mut all_totals = Vec::new();
         for PullSums { gradient, totals } in partials {
@@ -205,11 +206,11 @@ impl Statistic for PullTogether<'_> {
             for (((pull, selection), totals), (scores, slopes)) in
                 self.pulls.iter().zip(&mut all_totals).zip(own)
             {
-                let weights = if parts.is_empty() {
-                    tile.weights
-                } else {
-                    selection.mask(&parts, tile.weights, &mut weights)
-                };
+                let mut weights = selection.mask(&parts, tile.weights, &mut masked);
+                let total_weight = sum(weights);
+                if rows.shape.exposure_power != 0.0 {
+                    weights = selection.mask(&parts, tile.loss_weights, &mut masked);
+                }
                 let changes = pull
                     .change
                     .as_ref()
@@ -222,13 +223,15 @@ impl Statistic for PullTogether<'_> {
                     changes,
                     targets: tile.targets,
                     weights,
+                    total_weight,
                     tile: number,
                 };
                 sums.clear();
                 sums.resize(totals.len(), 0.0);
                 let (own_sums, rule_sums) = sums.split_at_mut(1 + outputs);
                 pull.rule.apply(&scored, slopes, rule_sums, &mut scratch);
-                weigh_slopes(slopes, weights, own_sums);
+                own_sums[0] = total_weight;
+                weigh_slopes(slopes, weights, &mut own_sums[1..]);
                 totals.iter_mut().zip(&sums).for_each(|(total, &sum)| *total += sum.into());
             }
             match &mut lanes {
@@ -242,10 +245,8 @@ impl Statistic for PullTogether<'_> {
     }
 }
 
-/// Multiplies each row's `slopes` by its weight, and totals the `weights` and each output's slopes.
-fn weigh_slopes(slopes: &mut [f64], weights: &[f64], sums: &mut [f64]) {
-    sums[0] = sum(weights);
-    let biases = &mut sums[1..];
+/// Multiplies each row's `slopes` by its weight, and totals each output's in `biases`.
+fn weigh_slopes(slopes: &mut [f64], weights: &[f64], biases: &mut [f64]) {
     if let [bias] = biases {
         *bias = weigh(slopes, weights);
         return;

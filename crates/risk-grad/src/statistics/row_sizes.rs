@@ -41,7 +41,7 @@ impl Statistic for RowSizes<'_> {
                 );
             }
             for (row, (weight, slopes)) in
-                tile.weights.iter().zip(slopes.chunks(tile.outputs())).enumerate()
+                tile.loss_weights.iter().zip(slopes.chunks(tile.outputs())).enumerate()
             {
                 tile.dense[row].clone_into(&mut features);
                 self.scaling.fill(&mut features, tile.dense[row]);
