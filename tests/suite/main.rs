@@ -3,6 +3,7 @@
 mod accuracy;
 mod bad_input;
 mod clusters;
+mod codes;
 mod columns;
 mod dates;
 mod decisions;
@@ -20,6 +21,7 @@ mod metrics;
 mod moments;
 mod offsets;
 mod optimality;
+mod order;
 mod own_penalty;
 mod references;
 mod saved_models;

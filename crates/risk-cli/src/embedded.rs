@@ -10,7 +10,7 @@ use crate::args::{Cli, Command};
 use crate::commands::{Audience, Call, Finished};
 use crate::failure::Failure;
 use crate::text::Page;
-use crate::{commands, failure, json, reading};
+use crate::{commands, failure, json, notes};
 
 /// What `risk sweep` found, in every form.
 pub struct Swept {
@@ -86,12 +86,12 @@ pub fn explain(error: &FitError) -> String {
 
 /// What the reader of a table did unasked.
 pub fn reading_notices(how: &Reading) -> Vec<String> {
-    reading::notices(how)
+    notes::spelt(&notes::of_reading(how))
 }
 
 /// What some predictions met that training never did.
 pub fn unseen_notices(unseen: &Unseen) -> Vec<String> {
-    reading::unseen_notices(unseen)
+    notes::spelt(&notes::of_unseen(unseen))
 }
 
 fn explained(failure: Failure) -> String {

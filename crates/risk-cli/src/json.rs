@@ -1,7 +1,7 @@
 //! Results as JSON. A figure that does not exist is `null`.
 
 use ndarray::ArrayView2;
-use risk_data::Reading;
+use risk_data::{Nines, Reading};
 use risk_fit::{ClassMetrics, Importance, Metrics, Model, Outcome, PathPoint, Scores};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
@@ -247,5 +247,12 @@ pub fn reading(reading: &Reading) -> Value {
         .left_out
         .iter()
         .map(|(column, why)| json!({"column": column, "reason": why.name()}));
-    json!({"rows_without_target": reading.rows_without_target, "left_out": left_out.collect::<Value>(), "codes": reading.codes})
+    let nines = |Nines { column, value, cells }: &Nines| json!({"column": column, "value": value, "cells": cells});
+    json!({
+        "rows_without_target": reading.rows_without_target,
+        "rows_without_exposure": reading.rows_without_exposure,
+        "left_out": left_out.collect::<Value>(),
+        "codes": reading.codes.iter().map(|(column, _)| column.as_str()).collect::<Value>(),
+        "nines": reading.nines.iter().map(nines).collect::<Value>(),
+    })
 }

@@ -8,6 +8,7 @@ mod files;
 mod json;
 mod listing;
 mod memory;
+mod notes;
 mod numbers;
 mod outputs;
 mod predictions;

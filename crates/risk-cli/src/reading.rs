@@ -2,17 +2,12 @@
 
 use std::path::Path;
 
-use risk_data::{Column, Dataset, DatePart, Decimal, Format, LeftOut, Origin, Reading};
-use risk_fit::{Model, Unseen};
+use risk_data::{Column, Dataset, DatePart, Decimal, Format, Origin, Reading};
+use risk_fit::Model;
 
 use crate::files;
 use crate::numbers::counted;
 use crate::words::listed;
-
-/// A whole-numbered target with at most this many values may really be classes or counts.
-const FEW_VALUES: usize = 10;
-
-pub const NO_EXPOSURE: &str = "no exposure and a target of zero";
 
 /// How the table was read. A `model` may have dropped a part of a date.
 pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<&Model>) -> String {
@@ -99,91 +94,4 @@ fn dates(columns: &[Column], model: Option<&Model>) -> Vec<String> {
         format!("{} ({})", group[0].name, parts.join(", "))
     };
     groups.filter(|group| matches!(group[0].origin, Origin::Date(_))).map(described).collect()
-}
-
-/// What the reader did unasked, or noticed.
-pub fn notices(reading: &Reading) -> Vec<String> {
-    let mut notices = Vec::new();
-    for (reason, explanation) in [
-        (LeftOut::RowId, "a row ID, which could leak the order of the rows; --features keeps it"),
-        (
-            LeftOut::Dates,
-            "like dates, but in no spelling that gives a day; --categorical keeps them as text",
-        ),
-        (
-            LeftOut::MostlyDistinct,
-            "text that seldom repeats, like names; --categorical keeps it, and --words reads free text",
-        ),
-        (LeftOut::Nested, "lists or structures, not one value in each row"),
-    ] {
-        let names = reading.left_out.iter().filter(|(_, why)| *why == reason);
-        let names = listed(names.map(|(name, _)| name.as_str()));
-        notices.extend((!names.is_empty()).then(|| format!("left out {names}: {explanation}")));
-    }
-    if reading.left_out.iter().any(|(_, why)| *why == LeftOut::Unnamed) {
-        notices.push("left out the first column: it has no name, like a row index".to_owned());
-    }
-    if !reading.codes.is_empty() {
-        let names = listed(reading.codes.iter().map(String::as_str));
-        notices.push(format!(
-            "taken as levels, not quantities, for an ID's name, leading zeros or a type of text: {names}"
-        ));
-    }
-    if !reading.id_like.is_empty() {
-        let names = listed(reading.id_like.iter().map(String::as_str));
-        notices.push(format!(
-            "used as a feature, but looks like an ID: {names}; --ignore leaves it out"
-        ));
-    }
-    notices.extend(rows_left_out(reading.rows_without_target, "no target"));
-    notices.extend(rows_left_out(reading.rows_without_weight, "a weight of zero"));
-    notices.extend(rows_left_out(reading.rows_without_exposure, NO_EXPOSURE));
-    notices.extend(totals_notice(reading));
-    notices.extend(
-        reading.units_line.map(|line| format!("left out line {line}: it gives units, not values")),
-    );
-    notices.extend(
-        reading
-            .margin_line
-            .map(|line| format!("left out the notes in the margin, the first on line {line}")),
-    );
-    notices
-}
-
-pub fn totals_notice(reading: &Reading) -> Option<String> {
-    reading.totals_line.map(|line| format!("left out the totals on line {line}"))
-}
-
-pub fn rows_left_out(rows: usize, reason: &str) -> Option<String> {
-    (rows > 0).then(|| format!("left out {} with {reason}", counted(rows, "row")))
-}
-
-/// A hint, if a target taken for a quantity may be something else.
-pub fn few_values_notice(dataset: &Dataset) -> Option<String> {
-    let values = dataset.target_values()?;
-    let is_few = (2..=FEW_VALUES).contains(&values.len()) && dataset.rows() >= 3 * values.len();
-    (is_few && values.iter().all(|value| value.fract() == 0.0)).then(|| {
-        format!(
-            "{} takes only {} whole values and is fitted as a quantity; use --loss softmax for classes or --loss poisson for counts",
-            dataset.schema().targets[0],
-            values.len()
-        )
-    })
-}
-
-pub fn unseen_notices(unseen: &Unseen) -> Vec<String> {
-    let outside = (unseen.outside_rows > 0).then(|| {
-        format!(
-            "{} had a value far outside the training range, in {}; trust those predictions less",
-            counted(unseen.outside_rows, "row"),
-            listed(unseen.outside_columns.keys().map(String::as_str))
-        )
-    });
-    let levels = (unseen.rows > 0).then(|| {
-        format!(
-            "{} had a level or a missing cell unseen in training, in {}; the training means stood in",
-            counted(unseen.rows, "row"),
-            listed(unseen.columns.keys().map(String::as_str)))
- });
-    levels.into_iter().chain(outside).collect()
 }

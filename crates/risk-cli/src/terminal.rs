@@ -27,8 +27,8 @@ pub fn print_json(value: &serde_json::Value) -> io::Result<()> {
     stdout.flush()
 }
 
-pub fn notices(notices: &[String]) {
-    notices.iter().for_each(|notice| say(AnsiColor::Yellow, "note", notice));
+pub fn notices(notices: &[impl ToString]) {
+    notices.iter().for_each(|notice| say(AnsiColor::Yellow, "note", &notice.to_string()));
 }
 
 pub fn error(message: &str, advice: Option<&str>) {

@@ -55,6 +55,7 @@ pub struct Encoder {
 struct Indexed {
     first_feature: usize,
     has_na_level: bool,
+    missing_codes: Vec<f64>,
     /// Built once a level is not found as it is spelt.
     levels: OnceLock<NameIndex>,
 }
@@ -72,6 +73,11 @@ impl Encoder {
             Indexed {
                 first_feature,
                 has_na_level: column.cell_type() == CellType::TextWithNa,
+                missing_codes: encoding
+                    .missing_codes
+                    .get(column.name())
+                    .cloned()
+                    .unwrap_or_default(),
                 levels: OnceLock::new(),
             }
         };
@@ -117,7 +123,7 @@ impl Encoder {
             } else if let Some(clock) = learnt.clock() {
                 let moment = self.moment(learnt, values.next().unwrap_or(Value::Missing))?;
                 time = moment.and_then(|moment| clock.local(moment));
-                moment.map_or(Coded::Missing, |moment| Coded::Number(clock.trend(moment)))
+                moment.map_or(Coded::Missing, |moment| self.number(column, clock.trend(moment)))
             } else {
                 self.code(column, values.next().unwrap_or(Value::Missing))?
             });
@@ -138,6 +144,18 @@ impl Encoder {
         }
         row.words.splice(.., counted(&mut words));
         Ok(())
+    }
+
+    /// What `number` is in the `column` of numbers at this position.
+    #[inline]
+    pub(crate) fn number(&self, column: usize, number: f64) -> Coded {
+        if number.is_nan() || self.columns[column].missing_codes.contains(&number) {
+            return Coded::Missing;
+        }
+        match self.encoding.columns[column].limits() {
+            Some([least, greatest]) => Coded::Number(number.max(least).min(greatest)),
+            None => Coded::Number(number),
+        }
     }
 
     /// The level of `time` in the `column` of a date's part.
@@ -182,7 +200,7 @@ impl Encoder {
             Value::Number(number) if number.is_nan() || self.missing_numbers.contains(&number) => {
                 Coded::Missing
             }
-            Value::Number(number) if is_number => Coded::Number(number),
+            Value::Number(number) if is_number => self.number(column, number),
             Value::Number(number) => self.level(column, &number.to_string()),
             Value::Text(text) if self.columns[column].has_na_level && text.trim() == "NA" => {
                 self.level(column, text)

@@ -3,7 +3,10 @@
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
-use crate::{CellType, Clock, Column, DataError, DatePart, Matching, Origin, Place, Schema, Terms};
+use crate::{
+    CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Place, Schema,
+    Terms,
+};
 
 /// A level of a text column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,6 +33,9 @@ pub enum LearntColumn {
         /// The least and the greatest training value.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         range: Option<[f64; 2]>,
+        /// For a trend: a value beyond these counts as the nearer of them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        limits: Option<[f64; 2]>,
         /// The unit or symbol that every value had.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         unit: Option<String>,
@@ -71,6 +77,11 @@ impl LearntColumn {
     /// The part of a date that it is, if it is one.
     pub fn part(&self) -> Option<DatePart> {
         if let Self::Text { part, .. } = self { *part } else { None }
+    }
+
+    /// The values beyond which it stays level, if it is a trend.
+    pub fn limits(&self) -> Option<[f64; 2]> {
+        if let Self::Number { limits, .. } = self { *limits } else { None }
     }
 
     /// How it was written, if it is a column of dates.
@@ -118,6 +129,9 @@ pub struct Encoding {
     pub terms: Terms,
     /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
+    /// The numbers that stand for a missing cell in particular features and targets.
+    #[serde(default, skip_serializing_if = "MissingCodes::is_empty")]
+    pub missing_codes: MissingCodes,
     /// Which other spellings of a level or a class are taken for it.
     pub matching: Matching,
 }
@@ -150,6 +164,7 @@ impl Encoding {
                     mean: means[place.own.start],
                     missing_share,
                     range: ranges.get(place.own.start).copied(),
+                    limits: None,
                     unit: if let Origin::Unit(unit) = &column.origin {
                         Some(unit.clone())
                     } else {
@@ -180,9 +195,24 @@ impl Encoding {
             sparse: schema.sparse.clone(),
             terms: Terms::default(),
             missing: schema.missing.clone(),
+            missing_codes: schema.missing_codes.clone(),
             matching: Matching::AsWritten,
         };
         Ok((encoding, kept))
+    }
+
+    /// Lets each date, and the column of `time` if it is a feature, run on past its range for as long as
+    /// that range, and then stay level.
+    pub fn limit_trends(&mut self, time: Option<&str>) {
+        for column in &mut self.columns {
+            if let LearntColumn::Number { name, clock, range: Some([first, last]), limits, .. } =
+                column
+                && (clock.is_some() || time == Some(name))
+            {
+                let span = *last - *first;
+                *limits = Some([*first - span, *last + span]);
+            }
+        }
     }
 
     /// Every column and level of `schema`, with these `terms`, before anything else is learnt.

@@ -38,15 +38,15 @@ pub use output::OutputFile;
 pub use recoder::Recoder;
 pub use remote::{Census, Cluster, LooseRows, Packer, Remote};
 pub use rules::{Bounds, WeightRules};
-pub use schema::{Column, Origin, Place, Schema, Vocabulary};
+pub use schema::{Column, MissingCodes, Origin, Place, Schema, Vocabulary};
 pub use source::Input;
 #[cfg(feature = "parquet")]
 pub use source::typed::ParquetWriter;
 pub use split::{Arrays, Expansion, Line, Part, Split, Splitting, Subset, TestRows};
 pub use stop::Stop;
 pub use table::{
-    ColumnRoles, Decimal, Format, LeftOut, LevelCase, Quotes, ReadOptions, Reading, RowBlock,
-    RowRequest, Time, Totals, read_rows,
+    CodeSign, ColumnRoles, Decimal, Format, LeftOut, LevelCase, Nines, Quotes, ReadOptions,
+    Reading, RowBlock, RowOrder, RowRequest, Time, Totals, read_rows,
 };
 pub use terms::{Axis, Basis, Expander, Pick, Term, TermRequest, Terms, Word, WordColumn};
 pub use text::{Matching, find_level, find_names, spreadsheet_text};

@@ -107,7 +107,7 @@ impl Recoder<'_> {
             |number: usize| Some(batch.numbers[[row, number]]).filter(|number| !number.is_nan());
         coded.cells.clear();
         coded.cells.extend(self.sources.iter().enumerate().map(|(own, &source)| match source {
-            Source::Number(position) => number(position).map_or(Coded::Missing, Coded::Number),
+            Source::Number(position) => self.encoder.number(own, batch.numbers[[row, position]]),
             Source::Code(position) => self.levels[codes[position] as usize],
             Source::Trend { column, number: position } => {
                 let clock = self.encoder.encoding().columns[column].clock();

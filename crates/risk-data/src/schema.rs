@@ -1,5 +1,6 @@
 //! What the columns of a dataset are, and which features they become.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::{Clock, DatePart, Offset, limits};
@@ -23,6 +24,8 @@ pub enum Origin {
     /// Numbers or text, as they are.
     #[default]
     Plain,
+    /// Levels that identify people or things, by the column's name.
+    Id,
     /// Numbers with this unit or symbol.
     Unit(String),
     /// Dates. The column holds their trend: the days since 1970 began.
@@ -51,8 +54,11 @@ impl Column {
     }
 }
 
+/// For some columns, by name: the numbers that stand for a missing cell there.
+pub type MissingCodes = BTreeMap<String, Vec<f64>>;
+
 /// The columns of a dataset.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Schema {
     /// The feature columns, in order.
     pub columns: Vec<Column>,
@@ -71,6 +77,8 @@ pub struct Schema {
     pub offset: Option<Offset>,
     /// The spellings of a missing cell that the table was read with, besides an empty one.
     pub missing: Vec<String>,
+    /// The numbers that were taken for missing cells, in features and targets.
+    pub missing_codes: MissingCodes,
 }
 
 /// Where a column's features stand in the order that a fit takes them: all numbers, then their
@@ -183,6 +191,7 @@ pub(crate) struct TimeColumn {
     pub(crate) name: String,
     /// Its position among the numbers, unless it is no feature and so is stored as the label.
     pub(crate) number: Option<usize>,
+    pub(crate) is_date: bool,
     /// Whether the caller asked for it. If not, rows that cannot be split forwards are split at random.
     pub(crate) is_named: bool,
 }

@@ -46,7 +46,7 @@ impl<'s> Layout<'s> {
             match column.origin {
                 Origin::Date(_) => last_date = columns.len(),
                 Origin::Part(_) => columns[last_date].parts.extend(place.features()),
-                Origin::Plain | Origin::Unit(_) => {}
+                Origin::Plain | Origin::Id | Origin::Unit(_) => {}
             }
             columns.push(match column.levels {
                 Some(_) => Named { own: place.features().collect(), ..Named::default() },

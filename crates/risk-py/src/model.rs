@@ -109,7 +109,10 @@ impl Model {
     fn takes_matrix(&self) -> bool {
         let columns = &self.0.encoding().columns;
         let is_plain = |column: &LearntColumn| {
-            column.levels().is_empty() && column.clock().is_none() && column.means().count() == 1
+            column.levels().is_empty()
+                && column.clock().is_none()
+                && column.limits().is_none()
+                && column.means().count() == 1
         };
         self.0.encoding().terms.is_empty() && columns.iter().all(is_plain)
     }

@@ -23,6 +23,9 @@ pub struct ColumnArgs {
     /// Columns to treat as text, whatever they hold
     #[arg(long, value_name = "A,B", value_parser = parse::names)]
     categorical: Vec<Names>,
+    /// Columns to treat as quantities: not as codes, dates or nines that mean missing
+    #[arg(long, value_name = "A,B", value_parser = parse::names)]
+    numeric: Vec<Names>,
     /// A column of row weights. A whole weight equals repeating the row
     #[arg(long, value_name = "COL")]
     row_weights: Option<String>,
@@ -46,6 +49,7 @@ impl ColumnArgs {
             features: self.features.as_ref().map(|names| names.concat()),
             ignore: self.ignore.concat(),
             categorical: self.categorical.concat(),
+            numeric: self.numeric.concat(),
             row_weights: self.row_weights.clone(),
             offset: self.offset(),
             ..ColumnRoles::default()
@@ -135,7 +139,7 @@ pub struct TableArgs {
     /// More spellings of a missing cell, besides NA, N/A, #N/A, NaN, null and ?
     #[arg(long, value_name = "A,B", value_parser = parse::names, allow_hyphen_values = true)]
     missing: Vec<Names>,
-    /// Only empty cells and --missing are missing
+    /// Only empty cells and --missing are missing: not NA, nor nines such as -999
     #[arg(long)]
     no_default_missing: bool,
     /// What a quote mark at the start of a cell means
@@ -187,6 +191,7 @@ impl TableArgs {
                 .concat()
                 .iter()
                 .any(|spelling| spelling.eq_ignore_ascii_case("NA")),
+            nines_may_be_missing: !self.no_default_missing,
             quotes: self
                 .quotes
                 .map(|rule| if rule == QuoteMark::Cells { Quotes::Cells } else { Quotes::Text }),

@@ -12,6 +12,7 @@ use super::{Audience, Call, Finished};
 use crate::args::{ResultArgs, TrainingArgs};
 use crate::failure::Failure;
 use crate::listing::Explanation;
+use crate::notes::{self, Note};
 use crate::outputs::{self, Output};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
@@ -28,8 +29,7 @@ pub struct Job<'a> {
     pub dataset: Dataset<'static>,
     reading: Reading,
     pub estimator: Estimator,
-    pub notices: Vec<String>,
-
+    pub notices: Vec<Note>,
     progress: Progress,
     /// One for each of the [files](ResultArgs::files) that were asked for.
     outputs: Vec<Output>,
@@ -81,9 +81,9 @@ impl<'a> Job<'a> {
             .map_err(|error| Failure::in_table(&args.file, error))?;
         let threshold = results.and_then(|results| results.threshold);
         let estimator = Estimator { threshold, ..args.objective.estimator(&dataset, descent) };
-        let mut notices = reading::notices(&how_read);
+        let mut notices = notes::of_reading(&how_read);
         if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
-            notices.extend(reading::few_values_notice(&dataset));
+            notices.extend(notes::few_values(&dataset));
         }
         let read_seconds = start.elapsed().as_secs_f64();
         Ok(Self {
@@ -206,7 +206,7 @@ impl<'a> Job<'a> {
         let json = (self.audience != Audience::Text).then(|| {
             let mut result = json::extended(
                 json(),
-                json!({"table": json::reading(&self.reading), "notices": self.notices}),
+                json!({"table": json::reading(&self.reading), "notices": notes::spelt(&self.notices)}),
             );
             if self.args.timings {
                 result["seconds"] = json!({"read": self.read_seconds, "solve": self.solve_seconds});
@@ -225,6 +225,13 @@ impl<'a> Job<'a> {
         });
         self.progress.clear();
         let Self { report, notices, is_stdout_taken, .. } = self;
-        Finished { text, json, report, model: None, notices, is_stdout_taken }
+        Finished {
+            text,
+            json,
+            report,
+            model: None,
+            notices: notes::spelt(&notices),
+            is_stdout_taken,
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::outputs::Output;
 use crate::predictions::{PredictionWriter, Style};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
-use crate::{files, json, reading, words};
+use crate::{files, json, notes, words};
 
 fn load(path: &Path, threshold: Option<f64>) -> Result<Model, Failure> {
     let model = Model::load(path).map_err(|error| Failure::at(path, error))?;
@@ -75,7 +75,7 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         Ok(unseen)
     })?;
     progress.clear();
-    terminal::notices(&reading::unseen_notices(&unseen));
+    terminal::notices(&notes::of_unseen(&unseen));
     Ok(())
 }
 
@@ -89,14 +89,14 @@ pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
         .score_table(input, args.row_weights.as_deref(), &options)
         .map_err(|error| Failure::in_table(&args.file, error))?;
     progress.clear();
-    let mut notices = reading::unseen_notices(&unseen);
-    notices.splice(..0, reading::rows_left_out(rows_without_target, "no target"));
-    notices.extend(reading::rows_left_out(rows_without_exposure, reading::NO_EXPOSURE));
-    notices.extend(words::decision_notices(&model, &scores));
+    let mut notices =
+        Vec::from_iter(notes::rows_left_out(rows_without_target, rows_without_exposure));
+    notices.extend(notes::of_unseen(&unseen));
+    notices.extend(notes::of_decisions(&model, &scores));
     if as_json {
         terminal::print_json(&json::extended(
             json::scores(&model, &scores),
-            json!({"notices": notices}),
+            json!({"notices": notes::spelt(&notices)}),
         ))?;
     } else {
         let (rows, file) = (counted(scores.rows, "row"), files::name(&args.file));

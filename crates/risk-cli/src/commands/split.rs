@@ -103,7 +103,7 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     notices.extend(split.time().map(|time| {
         format!("the latest rows by {time} are held out; --time none splits at random")
     }));
-    notices.extend(crate::reading::totals_notice(&reading));
+    notices.extend(crate::notes::totals(&reading).map(|note| note.to_string()));
     terminal::notices(&notices);
     Ok(())
 }

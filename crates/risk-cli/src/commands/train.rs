@@ -9,6 +9,7 @@ use super::{Audience, Call, Finished};
 use crate::args::{CheckArgs, FitArgs, SweepArgs};
 use crate::failure::Failure;
 use crate::listing::Explanation;
+use crate::notes::{self, Note};
 use crate::numbers::counted;
 use crate::{json, words};
 
@@ -30,9 +31,9 @@ pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
             progress.show("fitting", done as u64, planned as u64)
         })
     })?;
-    job.notices.extend(outcome.notices.iter().map(ToString::to_string));
+    job.notices.extend(outcome.notices.iter().map(Note::new));
     let model = outcome.model();
-    job.notices.extend(outcome.test.iter().flat_map(|test| words::decision_notices(model, test)));
+    job.notices.extend(outcome.test.iter().flat_map(|test| notes::of_decisions(model, test)));
     let importances = job.importances(model)?;
     let explanation = Explanation {
         model,

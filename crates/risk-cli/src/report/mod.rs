@@ -32,7 +32,7 @@ pub struct Report<'a> {
     pub training_scores: Option<Scores>,
     pub effects: Vec<Effect>,
     pub reading: String,
-    pub notices: &'a [String],
+    pub notices: &'a [crate::notes::Note],
     /// The command line after the program's name.
     pub words: &'a [String],
 }
@@ -104,7 +104,7 @@ impl Report<'_> {
                 ". It uses " (grouped(used)) " of " (counted(model.features().len(), "feature"))
                 "."
             }
-            @for notice in self.notices { p.notice { "Note: " (notice) "." } }
+            @for notice in self.notices { p.notice { "Note: " (notice.fact) "." } }
         }
     }
 }

@@ -8,9 +8,7 @@ use risk_fit::{L1By, Link, Model, Outcome};
 
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates};
-pub use scores::{
-    catch, decision_notices, deviance_explained, error_name, has_deviance, scores, shown_error,
-};
+pub use scores::{catch, deviance_explained, error_name, has_deviance, scores, shown_error};
 
 /// The first few of `names`, and how many more there are.
 pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {

@@ -118,17 +118,3 @@ pub fn catch(model: &Model, metrics: &ClassMetrics, rare: usize) -> String {
         at_threshold(model)
     )
 }
-
-/// What would serve a rare one of two classes better.
-pub fn decision_notices(model: &Model, scores: &Scores) -> Vec<String> {
-    let (Metrics::Classification(metrics), [_]) = (&scores.metrics, model.outputs()) else {
-        return Vec::new();
-    };
-    let Some(rare) = metrics.rare_class() else { return Vec::new() };
-    let class = &model.classes().unwrap_or_default()[rare];
-    let is_missed =
-        model.threshold().is_none() && metrics.recall(rare).is_some_and(|recall| recall < 0.5);
-    let threshold = is_missed.then(|| format!("a threshold of 0.5 misses most rows of \"{class}\"; a sweep picks a better one with --threshold balanced or f1"));
-    let positive = (rare == 0).then(|| format!("the odds, the threshold and F1 are those of the common class; to model \"{class}\", name it with --positive"));
-    threshold.into_iter().chain(positive).collect()
-}

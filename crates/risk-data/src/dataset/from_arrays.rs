@@ -84,6 +84,7 @@ impl<'a> Dataset<'a> {
             classes: None,
             offset: None,
             missing: usual_missing(),
+            missing_codes: Default::default(),
         };
         match (rows, schema.features()) {
             (0, _) => return Err(DataError::NoRows),

@@ -161,6 +161,11 @@ impl<'a> Dataset<'a> {
         self.rows
     }
 
+    /// The column by which its splits go forwards if they can, if it has one.
+    pub fn time(&self) -> Option<&str> {
+        self.time.as_ref().map(|time| &*time.name)
+    }
+
     /// The number of groups, if the rows have any.
     pub fn groups(&self) -> Option<usize> {
         if let Labels::Groups(sizes) = &self.labels { Some(sizes.len()) } else { None }

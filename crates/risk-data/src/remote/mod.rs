@@ -85,6 +85,7 @@ impl Census {
             classes: self.classes.clone(),
             offset: self.offset.clone(),
             missing,
+            missing_codes: Default::default(),
         };
         if schema.features() == 0 { Err(DataError::NoFeatures) } else { Ok(schema) }
     }

@@ -95,7 +95,13 @@ impl<'a> Partition<'a> {
             return Ok(partition);
         }
         let Some(time) = &dataset.time else { return Self::of(dataset, splitting, seed, false) };
-        match Self::of(dataset, splitting, seed, true) {
+        let mut forward = Self::of(dataset, splitting, seed, true);
+        if let Err(DataError::TooFewToSplit { unit: "distinct times", found, .. }) = forward
+            && let Some(fewer) = splitting.for_times(found).filter(|_| !time.is_named)
+        {
+            forward = Self::of(dataset, fewer, seed, true);
+        }
+        match forward {
             Err(DataError::TooFewToSplit { .. }) if !time.is_named => {
                 Self::of(dataset, splitting, seed, false)
             }

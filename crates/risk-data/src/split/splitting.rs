@@ -58,6 +58,16 @@ impl Splitting {
         Ok(shares)
     }
 
+    /// The same with as many folds as so many distinct `times` allow, going forwards, if they allow one.
+    pub(super) fn for_times(self, times: usize) -> Option<Self> {
+        let Self::Folds { test, .. } = self else { return None };
+        match times.saturating_sub(1 + usize::from(test > 0.0)) {
+            0 => None,
+            1 => Some(Self::Holdout { validation: (1.0 - test) / 2.0, test }),
+            folds => Some(Self::Folds { folds, test }),
+        }
+    }
+
     /// The part at `position` in an endless sequence that spreads each part evenly.
     pub(super) fn deal(self, position: usize) -> Part {
         let taken = |share: f64, count: usize| (count as f64 * share + 0.5) as usize;

@@ -35,6 +35,7 @@ pub(super) fn guess_from_head(plan: &mut Plan, scan: &Scan, retyping: Retyping) 
         }
         plan.date_order = plan.date_order.or(survey.orders.shown());
         if !retype(plan, &survey, retyping, false) {
+            revise_nines(plan, &survey);
             return (block, rows);
         }
     }
@@ -47,7 +48,18 @@ pub(super) fn revise(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bo
     plan.decimal = plan.decimal.or(decimal);
     let order = survey.orders.shown().filter(|_| plan.date_order.is_none());
     plan.date_order = plan.date_order.or(order);
-    decimal.is_some() || order.is_some() || retype(plan, survey, retyping, true)
+    if decimal.is_some() || order.is_some() || retype(plan, survey, retyping, true) {
+        // They were judged by values that were misread.
+        plan.nines.clear();
+        return true;
+    }
+    revise_nines(plan, survey)
+}
+
+/// A survey finds the same nines whichever were blanked, so one correction is the last.
+fn revise_nines(plan: &mut Plan, survey: &Survey) -> bool {
+    let found: Vec<_> = survey.extremes.codes().map(|(code, _)| code).collect();
+    std::mem::replace(&mut plan.nines, found) != plan.nines
 }
 
 /// A kind only moves on, in the order date or number, number or code, code, number, date, text, so
@@ -62,7 +74,7 @@ fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) 
             && !plan.targets.contains(&slot);
         let are_labels = strays.is_some_and(|strays| 2 * strays.labels > strays.count);
         let new = match (old, survey.levels.get(&slot)) {
-            (Kind::DateOrNumber, _) if strays.is_some() => Kind::NumberOrCode,
+            (Kind::DateOrNumber | Kind::UnixOrNumber, _) if strays.is_some() => Kind::NumberOrCode,
             // A few strays among dates are errors. More show some other kind of text.
             (Kind::Date, _)
                 if is_whole

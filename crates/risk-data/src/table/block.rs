@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::dates::Orders;
 use super::dictionary::{Dictionary, Sighting};
+use super::nines::Extremes;
 use super::units::Units;
 
 /// Whole rows of text.
@@ -83,6 +84,7 @@ pub(super) struct Block {
     pub(super) sums: Vec<f64>,
     pub(super) squares: Vec<f64>,
     pub(super) holes: Vec<usize>,
+    pub(super) extremes: Extremes,
     pub(super) edges: Option<[EdgeRow; 2]>,
     /// The line of the first row of subtotals.
     pub(super) subtotal_line: Option<usize>,

@@ -4,11 +4,12 @@ use super::Decimal;
 use super::block::{Block, Strays};
 use super::dictionary::{Sighting, Tally};
 use super::looks::{has_leading_zeros, is_band, is_code};
+use super::nines::Extremes;
 use super::number::{Undecided, parse_number, parse_undecided};
 use super::plan::{Kind, Plan};
 use super::units::{Units, split_unit};
 use crate::text::{is_missing, missing_numbers};
-use crate::time::{read_date, read_serial};
+use crate::time::{read_date, read_serial, read_unix};
 use crate::{DataError, Moment};
 
 /// A number, the code of a level within `block`, or NaN.
@@ -44,6 +45,13 @@ fn read_new_cell(
         Kind::Date | Kind::DateOrNumber => {
             read_moment(plan, text, block, sighting).map_or(f64::NAN, Moment::packed)
         }
+        Kind::UnixOrNumber => match written_number(text).and_then(read_unix) {
+            Some(moment) => moment.packed(),
+            None => {
+                note_stray(block, sighting());
+                f64::NAN
+            }
+        },
         Kind::Text | Kind::Words | Kind::Code | Kind::Label => {
             block.levels.entry(slot).or_default().insert(Tally { count: 0, first: sighting() })
                 as f64
@@ -121,12 +129,17 @@ fn read_moment(
             return spelt.in_order(None);
         }
         Some(spelt) => spelt.in_order(plan.date_order),
-        None => parse_number(&text.replace(',', "."), Decimal::Point).and_then(read_serial),
+        None => written_number(text).and_then(read_serial),
     };
     if moment.is_none() {
         note_stray(block, sighting());
     }
     moment
+}
+
+/// A number that may stand for a date, with either decimal mark.
+fn written_number(text: &str) -> Option<f64> {
+    parse_number(&text.replace(',', "."), Decimal::Point)
 }
 
 fn note_stray(block: &mut Block, first: Sighting) {
@@ -136,7 +149,7 @@ fn note_stray(block: &mut Block, first: Sighting) {
     block.strays.entry(own.first.slot).and_modify(|known| known.merge(&own)).or_insert(own);
 }
 
-/// Blanks numbers that stand for "missing", then counts the levels and totals each slot.
+/// Blanks numbers that stand for "missing", then counts the levels, and totals and bounds each slot.
 #[inline(always)]
 pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     let width = plan.slots.len();
@@ -145,6 +158,10 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
         cells
             .filter(|(value, (_, kind))| kind.is_number() && **value == code)
             .for_each(|(value, _)| *value = f64::NAN);
+    }
+    block.extremes = Extremes::new(width);
+    for &code in &plan.nines {
+        block.extremes.blank(code, &mut block.values);
     }
     for (&slot, dictionary) in &mut block.levels {
         let codes = block.values.iter().skip(slot).step_by(width).filter(|code| !code.is_nan());
@@ -155,7 +172,14 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     block.holes = vec![0; width];
     let (sums, squares, holes) =
         (&mut block.sums[..width], &mut block.squares[..width], &mut block.holes[..width]);
+    let (least, greatest) =
+        (&mut block.extremes.least[..width], &mut block.extremes.greatest[..width]);
     for row in block.values.chunks_exact(width.max(1)) {
+        // No comparison with NaN holds.
+        for ((&value, least), greatest) in row.iter().zip(&mut *least).zip(&mut *greatest) {
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
         for (((&value, sum), squares), holes) in
             row.iter().zip(&mut *sums).zip(&mut *squares).zip(&mut *holes)
         {
@@ -163,6 +187,11 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
             *sum += present;
             *squares += present * present;
             *holes += usize::from(value.is_nan());
+        }
+    }
+    for &slot in &plan.may_have_nines {
+        if plan.slots[slot].1.is_number() {
+            block.extremes.set_nines_apart(slot, &block.values);
         }
     }
 }

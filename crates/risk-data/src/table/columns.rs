@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use super::judge::Verdict;
 use super::levels::Levels;
-use super::looks::is_id_name;
+use super::looks::has_leading_zeros;
+use super::names::{is_code_name, is_id_name};
 use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
-use super::{LevelCase, Reading};
+use super::{CodeSign, LevelCase, Reading};
 use crate::text::shortened;
 use crate::{Clock, Column, DataError, Matching, Origin, limits};
 
@@ -63,13 +64,16 @@ impl Surveyed<'_> {
                 continue;
             }
             self.require_all(slot, levels)?;
+            if self.plan.slots[slot].1 == Kind::Code {
+                reading.codes.push((name.clone(), code_sign(&name, levels)));
+            }
             let (levels, positions) = levels.sorted(&name, self.level_case, false)?;
             let positions = positions.into_iter().chain([levels.len()]);
             all_positions
                 .push(Some(positions.map(|position| (first_level + position) as u32).collect()));
             first_level += levels.len() + usize::from(has_missing);
-            reading.codes.extend((self.plan.slots[slot].1 == Kind::Code).then(|| name.clone()));
-            columns.push(Column { name, levels: Some(levels), has_missing, origin: Origin::Plain });
+            let origin = if is_id_name(&name) { Origin::Id } else { Origin::Plain };
+            columns.push(Column { name, levels: Some(levels), has_missing, origin });
         }
         Ok((columns, all_positions))
     }
@@ -127,7 +131,7 @@ impl Surveyed<'_> {
         if self.assignment.is_categorical[slot] {
             Ok(Verdict::Categories)
         } else if self.plan.slots[slot].1 == Kind::Code {
-            Ok(levels.judge_codes(is_id_name(self.plan.name_of(slot))))
+            Ok(levels.judge_codes(is_code_name(self.plan.name_of(slot))))
         } else {
             levels.judge(self.plan)
         }
@@ -140,5 +144,15 @@ impl Surveyed<'_> {
             (true, true) => Err(DataError::TooManyLevels(name)),
             (true, false) => Err(DataError::LevelsNeedMemory(name)),
         }
+    }
+}
+
+fn code_sign(name: &str, levels: &Levels) -> CodeSign {
+    if is_code_name(name) {
+        CodeSign::Name
+    } else if levels.seen().iter().any(|level| has_leading_zeros(&level.first.value)) {
+        CodeSign::LeadingZeros
+    } else {
+        CodeSign::TypedText
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::looks::is_id_name;
+use super::names::is_id_name;
 use super::number::is_number;
 use super::units::split_unit;
 use crate::text::{caseless, is_missing};

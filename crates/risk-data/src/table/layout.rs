@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::io::Read;
 
 use super::header::{Row, find_header, has_row_names, mentions, starts_with_units, table_width};
-use super::looks::{is_date_name, is_fence};
+use super::looks::is_fence;
+use super::names::{is_date_name, is_time_name};
 use super::number::is_number;
+use super::order::Changes;
 use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
 use super::{Format, Quotes, ReadOptions, libsvm};
 use crate::source::Text;
 use crate::text::{caseless, is_missing, normalised};
-use crate::time::{read_date, read_serial};
+use crate::time::{read_date, read_serial, read_unix};
 use crate::{DataError, DateOrder, limits};
 
 /// The text that guesses are first made from.
@@ -33,7 +35,7 @@ pub(crate) enum ColumnType {
     Number,
     Text,
     Date,
-    /// Text whose first rows are dates in order.
+    /// Text whose first rows are dates that may be in order.
     SortedDates,
     /// Not one value in each row.
     Other,
@@ -279,7 +281,12 @@ fn has_joined_numbers(names: &Row, data: &[Row]) -> bool {
 }
 
 fn guess_type(data: &[Row], column: usize, name: &str, options: &ReadOptions) -> ColumnType {
-    let serial = |cell: &str| read_serial(cell.parse().ok()?).filter(|_| is_date_name(name));
+    let serial = |cell: &str| {
+        let number = cell.parse().ok()?;
+        read_serial(number)
+            .filter(|_| is_date_name(name))
+            .or_else(|| read_unix(number).filter(|_| is_time_name(name)))
+    };
     let is_sorted_in = |order: DateOrder| {
         let cells = data
             .iter()
@@ -287,9 +294,10 @@ fn guess_type(data: &[Row], column: usize, name: &str, options: &ReadOptions) ->
             .filter(|cell| !is_missing(cell, &options.missing));
         let moment = |cell| serial(cell).or_else(|| read_date(cell)?.in_order(Some(order)));
         let times: Option<Vec<i64>> = cells.map(|cell| Some(moment(cell)?.wall)).collect();
-        times.is_some_and(|times| {
-            !times.is_empty() && (times.is_sorted() || times.iter().rev().is_sorted())
-        })
+        let Some(times) = times.filter(|times| !times.is_empty()) else { return false };
+        let mut changes = Changes::default();
+        times.windows(2).for_each(|pair| changes.note(pair[0] as f64, pair[1] as f64));
+        changes.may_be_in_order()
     };
     if [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().any(is_sorted_in) {
         ColumnType::SortedDates

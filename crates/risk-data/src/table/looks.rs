@@ -1,4 +1,4 @@
-//! What text looks like to a person: a date, a number in disguise, a total or an ID.
+//! What text looks like to a person: a date, a number in disguise or a total.
 
 use super::number::is_number;
 use crate::time::{MONTHS, WEEKDAYS};
@@ -19,35 +19,6 @@ const TOTAL_WORDS: [&str; 13] = [
     "итого",
     "合計",
     "合计",
-];
-const ROW_NAMES: [&str; 10] = [
-    "index",
-    "idx",
-    "row",
-    "rowindex",
-    "rowname",
-    "rownames",
-    "rowno",
-    "rownum",
-    "rownumber",
-    "indexlevel0",
-];
-/// What "id" may follow with no break. "Paid" and "acid" show why there is a list.
-const IDENTIFIED: &str = "account case client customer employee item movie object order passenger \
-    patient person product record row sample school session store student subject user";
-const DATE_NAMES: [&str; 12] = [
-    "date",
-    "dates",
-    "datetime",
-    "birthdate",
-    "dob",
-    "day",
-    "timestamp",
-    "datum",
-    "dátum",
-    "fecha",
-    "日付",
-    "日期",
 ];
 const SYMBOLS: &str = "$€£¥₹₩₽%‰<>≤≥~≈()' \u{a0}\u{202f}";
 
@@ -151,15 +122,6 @@ pub(super) fn is_fence(line: &[u8]) -> bool {
         && line[3..].iter().all(|byte| byte.is_ascii_alphanumeric() || b"`~".contains(byte))
 }
 
-/// Whether a column's `name` says that it holds dates.
-pub(super) fn is_date_name(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    let is_word = |word: &str| DATE_NAMES.contains(&word);
-    lower.split(|next: char| !next.is_alphabetic()).any(is_word)
-        || name.ends_with("Date")
-        || name.starts_with("DateOf")
-}
-
 /// Whether `text` is a word such as "Total", or ends in that one, as "Grand total" does.
 pub(super) fn is_total_label(text: &str) -> bool {
     text.len() < 32 && {
@@ -190,24 +152,4 @@ pub(super) fn has_leading_zeros(text: &str) -> bool {
 /// Whether `text` is a code of two capital letters, as those of countries and states are.
 pub(crate) fn is_two_capitals(text: &str) -> bool {
     text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase())
-}
-
-/// Whether a column's `name` says that its numbers only identify things.
-pub(super) fn is_id_name(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    let words: Vec<&str> = lower
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let is_camel_id = name
-        .strip_suffix("Id")
-        .or(name.strip_suffix("ID"))
-        .is_some_and(|stem| stem.ends_with(|last: char| last.is_lowercase() || last.is_numeric()));
-    let joined = words.concat();
-    matches!(words[..], ["id", ..] | [.., "id"] | ["unnamed", "0", ..])
-        || is_camel_id
-        || ROW_NAMES.contains(&joined.as_str())
-        || joined
-            .strip_suffix("id")
-            .is_some_and(|stem| IDENTIFIED.split(' ').any(|known| known == stem))
 }

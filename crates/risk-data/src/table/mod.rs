@@ -20,8 +20,11 @@ mod levels;
 mod libsvm;
 mod lines;
 mod looks;
+mod names;
+mod nines;
 mod number;
 mod options;
+mod order;
 mod parser;
 mod pipeline;
 mod plain;
@@ -47,6 +50,7 @@ pub(crate) use lines::Lines;
 pub(crate) use looks::is_two_capitals;
 pub(crate) use options::usual_missing;
 pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Time, Totals};
+pub use order::RowOrder;
 pub(crate) use read::Table;
 pub use rows::{RowBlock, RowRequest, read_rows};
 
@@ -78,6 +82,28 @@ impl LeftOut {
     }
 }
 
+/// What shows that a column's whole numbers are no quantities.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CodeSign {
+    /// Its name is that of an ID or a code.
+    Name,
+    /// Some start with a zero.
+    LeadingZeros,
+    /// The file says that they are text.
+    TypedText,
+}
+
+/// A number that stands for a missing cell in one column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Nines {
+    /// The column.
+    pub column: String,
+    /// The number.
+    pub value: f64,
+    /// The cells that have it.
+    pub cells: usize,
+}
+
 /// How a table was read.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reading {
@@ -105,8 +131,12 @@ pub struct Reading {
     pub totals_line: Option<usize>,
     /// Columns that were not used, though nobody asked for that.
     pub left_out: Vec<(String, LeftOut)>,
-    /// Features of whole numbers that are taken as levels, for their name or their leading zeros.
-    pub codes: Vec<String>,
+    /// Features of whole numbers that are taken as levels, each with the reason.
+    pub codes: Vec<(String, CodeSign)>,
+    /// The numbers, such as −999, that were taken for missing cells.
+    pub nines: Vec<Nines>,
+    /// Whether the rows are in order of time, if that was looked for.
+    pub order: Option<RowOrder>,
     /// Numeric features that count up by one from row to row.
     pub id_like: Vec<String>,
 }

@@ -117,6 +117,8 @@ pub struct ReadOptions {
     pub missing: Vec<String>,
     /// Whether `NA`, though in `missing`, is a level where all the others are two capital letters.
     pub na_may_be_level: bool,
+    /// Whether a number such as −999 is a missing cell, where it repeats far from its column's other values.
+    pub nines_may_be_missing: bool,
     /// What a quote mark means.
     pub quotes: Option<Quotes>,
     /// What to do with levels that differ only in letter case or a final full stop.
@@ -140,6 +142,7 @@ impl Default for ReadOptions {
             header: true,
             missing: usual_missing(),
             na_may_be_level: true,
+            nines_may_be_missing: true,
             quotes: None,
             level_case: None,
             totals: None,
@@ -182,7 +185,7 @@ pub(crate) fn usual_missing() -> Vec<String> {
 /// Which column, if any, says when each row was.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Time {
-    /// A date column by which the rows are sorted, unless they have groups or folds.
+    /// A date column by which the rows are [in order](crate::RowOrder), unless they have groups or folds.
     #[default]
     Sorted,
     /// This column of dates or numbers, in any order.
@@ -202,6 +205,8 @@ pub struct ColumnRoles {
     pub ignore: Vec<String>,
     /// Columns to treat as text, whatever they hold.
     pub categorical: Vec<String>,
+    /// Columns whose numbers are quantities, whatever their names: not codes, dates or missing cells.
+    pub numeric: Vec<String>,
     /// Columns of free text, whose words become features.
     pub words: Vec<String>,
     /// A column of row weights. Rows of weight zero are left out.

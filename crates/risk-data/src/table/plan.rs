@@ -2,6 +2,7 @@
 
 use super::dictionary::Sighting;
 use super::layout::Layout;
+use super::nines::Code;
 use super::records::Dialect;
 use super::{Decimal, Format, Quotes, ReadOptions, Totals};
 use crate::text::is_missing;
@@ -20,6 +21,8 @@ pub(super) enum Kind {
     Date,
     /// The same, unless some cell is neither.
     DateOrNumber,
+    /// Unix time, unless some cell is not.
+    UnixOrNumber,
     Text,
     /// Free text.
     Words,
@@ -43,7 +46,7 @@ impl Kind {
     }
 
     pub(super) fn is_date(self) -> bool {
-        matches!(self, Self::Date | Self::DateOrNumber)
+        matches!(self, Self::Date | Self::DateOrNumber | Self::UnixOrNumber)
     }
 
     pub(super) fn is_number(self) -> bool {
@@ -69,6 +72,9 @@ pub(super) struct Plan {
     /// Columns to carry through as written.
     pub(super) kept: Vec<usize>,
     pub(super) missing: Vec<String>,
+    /// The slots in which nines may stand for a missing cell, and those that are taken to.
+    pub(super) may_have_nines: Vec<usize>,
+    pub(super) nines: Vec<Code>,
     pub(super) na_may_be_level: bool,
     /// For each slot, whether `NA` is one of its levels.
     pub(super) has_na_level: Vec<bool>,
@@ -105,6 +111,8 @@ impl Plan {
             names: layout.names.clone(),
             slots,
             kept: Vec::new(),
+            may_have_nines: Vec::new(),
+            nines: Vec::new(),
             missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
             lines_before: layout.lines_before,
             batch_bytes: (CHUNK_BYTES * 8 * rayon::current_num_threads())

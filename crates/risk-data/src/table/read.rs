@@ -3,16 +3,16 @@
 use super::audit::{Retyping, guess_from_head};
 use super::columns::Surveyed;
 use super::gather::{Gathered, Usage};
+use super::order::{found_time, named_time};
 use super::plan::{Kind, Plan};
 use super::scan::Scan;
-use super::{ColumnRoles, Format, LeftOut, Lines, ReadOptions, Reading, Time};
+use super::{ColumnRoles, Format, LeftOut, Lines, Nines, ReadOptions, Reading, Time};
 use crate::batch::batch_rows;
 use crate::lifting::far_indices;
 use crate::schema::{Labels, TimeColumn};
 use crate::store::Store;
-use crate::text::shortened;
-use crate::time::{Timeline, expand_dates};
-use crate::{DataError, Input, Offset, OffsetFaults, Origin, Schema};
+use crate::time::expand_dates;
+use crate::{DataError, Input, MissingCodes, Offset, OffsetFaults, Schema};
 
 /// All that reading a table gives.
 pub(crate) struct Table {
@@ -44,6 +44,9 @@ impl Table {
             time: assignment.time.filter(|&slot| slot >= assignment.features),
         };
         plan.targets = usage.targets.clone();
+        if options.nines_may_be_missing {
+            plan.may_have_nines.clone_from(&assignment.guessed);
+        }
         plan.optional = usage.time.filter(|_| roles.time == Time::Sorted);
 
         let retyping = if assignment.are_named { Retyping::KeepingIds } else { Retyping::Free };
@@ -105,8 +108,16 @@ impl Table {
                 .map(|&column| (plan.names[column].clone(), LeftOut::Nested))
                 .collect(),
             codes: Vec::new(),
+            nines: Vec::new(),
+            order: None,
             id_like: Vec::new(),
         };
+        let mut missing_codes = MissingCodes::new();
+        for (code, cells) in survey.extremes.codes() {
+            let column = plan.name_of(code.slot).to_owned();
+            missing_codes.entry(column.clone()).or_default().push(code.value);
+            reading.nines.push(Nines { column, value: code.value, cells });
+        }
         if plan.names[0].is_empty() && roles.features.is_none() {
             reading.left_out.push((String::new(), LeftOut::Unnamed));
         }
@@ -132,6 +143,7 @@ impl Table {
                 kind: offset.kind,
             }),
             missing: plan.missing.clone(),
+            missing_codes,
         };
         if store.rows == 0 {
             return Err(if rows_without_target > 0 {
@@ -180,7 +192,9 @@ impl Table {
                 named.map(|slot| named_time(&schema, &store, &lines, slot)).transpose()?
             }
             Time::Sorted if matches!(labels, Labels::None) => {
-                sorted_time(&schema, &store, &lines.plan, named)?
+                let (time, order) = found_time(&schema, &store, &lines.plan, named)?;
+                reading.order = order;
+                time
             }
             _ => None,
         };
@@ -205,49 +219,4 @@ fn settle_offsets(
     })?;
     faults.finish()?;
     store.map_cells(column, |cell| offset.kind.added(cell))
-}
-
-/// The time that the caller named, which was read into `slot`.
-fn named_time(
-    schema: &Schema,
-    store: &Store,
-    lines: &Lines,
-    slot: usize,
-) -> Result<TimeColumn, DataError> {
-    let name = lines.plan.name_of(slot).to_owned();
-    if lines.plan.slots[slot].1.has_levels() {
-        return Err(DataError::NotATime(shortened(&name)));
-    }
-    let number = schema.numbers().position(|column| column.name == name);
-    let timeline = Timeline::of(store, number.unwrap_or(store.layout.width() - 1))?;
-    if let Some(row) = timeline.first_hole.filter(|_| !timeline.is_sorted()) {
-        return Err(DataError::MissingTime {
-            place: lines.place_of(row),
-            column: shortened(&name),
-        });
-    }
-    Ok(TimeColumn { name, number, is_named: true })
-}
-
-/// The first date column by which the rows are sorted: a feature, or else the one in the `spare` slot.
-fn sorted_time(
-    schema: &Schema,
-    store: &Store,
-    plan: &Plan,
-    spare: Option<usize>,
-) -> Result<Option<TimeColumn>, DataError> {
-    let dates =
-        schema.numbers().enumerate().filter(|(_, column)| matches!(column.origin, Origin::Date(_)));
-    let spare =
-        spare.filter(|&slot| plan.slots[slot].1.is_date()).map(|slot| (None, plan.name_of(slot)));
-    for (number, name) in dates.map(|(number, column)| (Some(number), &*column.name)).chain(spare) {
-        let cell = number.unwrap_or(store.layout.width() - 1);
-        // Times of day alone say nothing of the order of the days.
-        let mut has_dates = false;
-        store.for_each_cell(cell, |_, days| has_dates |= days.floor().abs() >= 1.0)?;
-        if has_dates && Timeline::of(store, cell)?.is_sorted() {
-            return Ok(Some(TimeColumn { name: name.to_owned(), number, is_named: false }));
-        }
-    }
-    Ok(None)
 }

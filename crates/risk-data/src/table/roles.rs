@@ -1,7 +1,7 @@
 //! From the names that a caller gives to the columns that are read.
 
 use super::layout::{ColumnType, Layout};
-use super::looks::{is_date_name, is_id_name};
+use super::names::{is_code_name, is_date_name, is_time_name};
 use super::plan::Kind;
 use super::{ColumnRoles, Format, Time, libsvm};
 use crate::text::shortened;
@@ -17,6 +17,8 @@ pub(super) struct Assignment {
     pub(super) offset: Option<usize>,
     /// For each slot, whether the caller said that it is text.
     pub(super) is_categorical: Vec<bool>,
+    /// The slots of the features and targets that the caller did not say are quantities.
+    pub(super) guessed: Vec<usize>,
     /// Whether the caller named the features.
     pub(super) are_named: bool,
     /// The slot of the column that was named as the time, or of a date column that is read only
@@ -126,6 +128,16 @@ impl ColumnRoles {
 
         let mut categorical = find_names(names, &self.categorical)?;
         categorical.sort_unstable();
+        let mut numeric = find_names(names, &self.numeric)?;
+        numeric.sort_unstable();
+        let is_numeric = |column: usize| numeric.binary_search(&column).is_ok();
+        if let Some(&column) = categorical.iter().find(|&&column| is_numeric(column)) {
+            return Err(DataError::ConflictingRoles {
+                column: shortened(&names[column]),
+                first: "categorical",
+                second: "numeric",
+            });
+        }
         let slot = |column: usize, unless_categorical: Kind| {
             (
                 column,
@@ -144,20 +156,26 @@ impl ColumnRoles {
         let feature = |&column: &usize| {
             let kind = match types[column] {
                 _ if words.contains(&column) => return (column, Kind::Words),
+                _ if is_numeric(column) => Kind::Number,
                 ColumnType::Date => Kind::Date,
                 _ if is_date_name(&names[column]) => Kind::DateOrNumber,
+                ColumnType::Text if named_time != Some(column) => Kind::Code,
+                _ if is_time_name(&names[column]) && !is_code_name(&names[column]) => {
+                    Kind::UnixOrNumber
+                }
                 _ if named_time == Some(column) => return (column, Kind::Number),
-                ColumnType::Text => Kind::Code,
-                _ if is_id_name(&names[column]) => Kind::Code,
+                _ if is_code_name(&names[column]) => Kind::Code,
                 _ => Kind::NumberOrCode,
             };
             slot(column, kind)
         };
         let target = |&column: &usize| {
-            slot(column, if types[column] == ColumnType::Text { Kind::Code } else { Kind::Number })
+            let is_text = types[column] == ColumnType::Text && !is_numeric(column);
+            slot(column, if is_text { Kind::Code } else { Kind::Number })
         };
         let mut slots: Vec<(usize, Kind)> = features.iter().map(feature).collect();
         slots.extend(targets.iter().map(target));
+        let guessed = (0..slots.len()).filter(|&slot| !is_numeric(slots[slot].0)).collect();
         slots.extend(weight.into_iter().map(|column| (column, Kind::Weight)));
         let offset = offset.map(|column| {
             slots.push((column, Kind::Number));
@@ -195,6 +213,7 @@ impl ColumnRoles {
             targets: targets.len(),
             offset,
             is_categorical,
+            guessed,
             are_named: self.features.is_some(),
             time,
             nested,

@@ -10,6 +10,7 @@ use super::dates::Orders;
 use super::dictionary::Sighting;
 use super::levels::Levels;
 use super::looks::is_total_label;
+use super::nines::Extremes;
 use super::plan::{Kind, Plan};
 use super::units::Units;
 use crate::limits;
@@ -32,6 +33,7 @@ pub(super) struct Survey {
     pub(super) missing_label: Option<Sighting>,
     /// A hash of all the text, by which a later pass knows that it read the same.
     pub(super) digest: u64,
+    pub(super) extremes: Extremes,
     sums: Vec<f64>,
     squares: Vec<f64>,
     edges: Option<[EdgeRow; 2]>,
@@ -41,7 +43,13 @@ pub(super) struct Survey {
 impl Survey {
     pub(super) fn new(plan: &Plan) -> Self {
         let zeros = vec![0.0; plan.slots.len()];
-        Self { holes: vec![0; zeros.len()], sums: zeros.clone(), squares: zeros, ..Self::default() }
+        Self {
+            holes: vec![0; zeros.len()],
+            extremes: Extremes::new(zeros.len()),
+            sums: zeros.clone(),
+            squares: zeros,
+            ..Self::default()
+        }
     }
 
     /// Takes in the next block's evidence, leaving its levels and values alone.
@@ -50,6 +58,7 @@ impl Survey {
         self.rows += block.rows;
         self.sums.iter_mut().zip(&block.sums).for_each(|(sum, more)| *sum += more);
         self.squares.iter_mut().zip(&block.squares).for_each(|(sum, more)| *sum += more);
+        self.extremes.merge(&block.extremes);
         self.digest = XxHash3_64::oneshot_with_seed(self.digest, &block.digest.to_le_bytes());
         self.padded_slots.append(&mut block.padded_slots);
         self.slots_with_na.append(&mut block.slots_with_na);

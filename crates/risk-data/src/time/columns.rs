@@ -8,36 +8,6 @@ use super::{Clock, DateOrder, DatePart, Moment};
 use crate::store::Store;
 use crate::{Column, DataError, Origin, Schema};
 
-/// How the values in one cell of every row run.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Timeline {
-    last: f64,
-    rises: bool,
-    falls: bool,
-    pub(crate) first_hole: Option<usize>,
-}
-
-impl Timeline {
-    pub(crate) fn of(store: &Store, cell: usize) -> Result<Self, DataError> {
-        let mut line = Self { last: f64::NAN, rises: false, falls: false, first_hole: None };
-        store.for_each_cell(cell, |row, time| {
-            line.rises |= time > line.last;
-            line.falls |= time < line.last;
-            if time.is_nan() {
-                line.first_hole.get_or_insert(row);
-            } else {
-                line.last = time;
-            }
-        })?;
-        Ok(line)
-    }
-
-    /// Whether they only rise, or only fall.
-    pub(crate) fn is_sorted(self) -> bool {
-        self.rises != self.falls
-    }
-}
-
 /// One date column, and what its moments show.
 struct Dates {
     cell: usize,

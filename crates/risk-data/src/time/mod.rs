@@ -6,7 +6,7 @@ mod moment;
 mod spelling;
 
 pub use clock::{Clock, DatePart};
-pub(crate) use columns::{Timeline, expand_dates};
+pub(crate) use columns::expand_dates;
 pub use moment::Moment;
 pub use spelling::DateOrder;
-pub(crate) use spelling::{MONTHS, Spelt, WEEKDAYS, read_date, read_serial};
+pub(crate) use spelling::{MONTHS, Spelt, WEEKDAYS, read_date, read_serial, read_unix};

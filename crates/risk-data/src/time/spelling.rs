@@ -51,6 +51,9 @@ const ZONES: [(&str, i32); 18] = [
 const SERIALS: std::ops::Range<f64> = 10_000.0..80_000.0;
 const SERIAL_OF_1970: f64 = 25_569.0;
 
+/// The Unix times of 1980 to 2099, in seconds.
+const UNIX_SECONDS: std::ops::Range<f64> = 315_532_800.0..4_102_444_800.0;
+
 /// How to read a date such as 01/02/03.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DateOrder {
@@ -272,8 +275,18 @@ pub(crate) fn read_date(text: &str) -> Option<Spelt> {
     moment.map(Spelt::Plain)
 }
 
-/// The date that `number` stands for, as a spreadsheet's serial or as 20210131.
+/// The moment that `number` stands for as Unix time: in seconds, or their thousandths, millionths or billionths.
+pub(crate) fn read_unix(number: f64) -> Option<Moment> {
+    let mut readings = [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| number / unit);
+    let seconds = readings.find(|seconds| UNIX_SECONDS.contains(seconds))?;
+    Some(Moment { wall: seconds as i64, offset: Some(0) })
+}
+
+/// The date that `number` stands for: as Unix time, as a spreadsheet's serial or as 20210131.
 pub(crate) fn read_serial(number: f64) -> Option<Moment> {
+    if let Some(moment) = read_unix(number) {
+        return Some(moment);
+    }
     if SERIALS.contains(&number) {
         let wall = ((number - SERIAL_OF_1970) * DAY_SECONDS as f64).round() as i64;
         return Some(Moment { wall, offset: None });

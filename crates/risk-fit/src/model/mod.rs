@@ -95,6 +95,7 @@ impl Model {
             std::iter::repeat_n(1.0, kept.len()).chain(terms.scales.iter().copied()).collect();
         kept.extend((0..terms.scales.len()).map(|feature| schema.places_in_all() + feature));
         encoding.terms = terms.terms.clone();
+        encoding.limit_trends(rows.dataset().time());
         let spreads = columns.scales(estimator.bias).select(Axis(0), &kept);
         let Fit { model, value, gap_bound } = fit;
         if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {

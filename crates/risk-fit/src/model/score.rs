@@ -109,7 +109,9 @@ impl Model {
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             for row in 0..block.rows() {
                 let line = block.line(row).unwrap_or_default();
-                if targets.clone().any(|column| block.value(row, column) == Value::Missing) {
+                let is_missing =
+                    |(column, target)| self.is_missing(target, block.value(row, column));
+                if targets.clone().zip(&self.targets).any(is_missing) {
                     rows_without_target += 1;
                     continue;
                 }
@@ -154,6 +156,16 @@ impl Model {
                 rows_without_exposure,
                 unseen,
             }),
+        }
+    }
+
+    fn is_missing(&self, target: &String, value: Value) -> bool {
+        let codes = self.encoding().missing_codes.get(target).map_or(&[][..], Vec::as_slice);
+        match value {
+            Value::Number(number) => codes.contains(&number),
+            Value::Text(label) => codes.iter().any(|&code| label.parse() == Ok(code)),
+            Value::Missing => true,
+            Value::Moment(_) => false,
         }
     }
 

@@ -1,0 +1,148 @@
+//! Notes on how a table was read.
+
+use risk_data::{CodeSign, Dataset, LeftOut, Reading, RowOrder};
+
+use super::Note;
+use crate::numbers::counted;
+use crate::words::listed;
+
+/// A whole-numbered target with at most this many values may really be classes or counts.
+const FEW_VALUES: usize = 10;
+
+pub fn of_reading(reading: &Reading) -> Vec<Note> {
+    let mut notes = columns_left_out(reading);
+    notes.extend(codes(reading));
+    notes.extend(nines(reading));
+    if !reading.id_like.is_empty() {
+        let names = listed(reading.id_like.iter().map(String::as_str));
+        let fact = format!("used as a feature, but looks like an ID: {names}");
+        notes.push(Note::with_tip(fact, "--ignore leaves it out"));
+    }
+    notes.extend(rows_left_out(reading.rows_without_target, reading.rows_without_exposure));
+    notes.extend(rows_with(reading.rows_without_weight, "a weight of zero"));
+    notes.extend(totals(reading));
+    if let Some(line) = reading.units_line {
+        notes.push(Note::new(format!("left out line {line}: it gives units, not values")));
+    }
+    if let Some(line) = reading.margin_line {
+        notes
+            .push(Note::new(format!("left out the notes in the margin, the first on line {line}")));
+    }
+    notes.extend(shuffled(reading));
+    notes
+}
+
+fn columns_left_out(reading: &Reading) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for (reason, explanation, tip) in [
+        (
+            LeftOut::RowId,
+            "a row ID, which could leak the order of the rows",
+            Some("--features keeps it"),
+        ),
+        (
+            LeftOut::Dates,
+            "like dates, but in no spelling that gives a day",
+            Some("--categorical keeps them as text"),
+        ),
+        (
+            LeftOut::MostlyDistinct,
+            "it seldom repeats, like names or codes",
+            Some(
+                "--categorical keeps it as levels and --numeric as a quantity, and --words reads free text",
+            ),
+        ),
+        (LeftOut::Nested, "lists or structures, not one value in each row", None),
+    ] {
+        let names = named(&reading.left_out, reason);
+        if !names.is_empty() {
+            notes.push(Note {
+                fact: format!("left out {names}: {explanation}"),
+                tip: tip.map(String::from),
+            });
+        }
+    }
+    if reading.left_out.iter().any(|(_, why)| *why == LeftOut::Unnamed) {
+        notes.push(Note::new("left out the first column: it has no name, like a row index"));
+    }
+    notes
+}
+
+fn codes(reading: &Reading) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for (sign, reason) in [
+        (CodeSign::Name, "the name is that of an ID or a code"),
+        (CodeSign::LeadingZeros, "some numbers start with a zero"),
+        (CodeSign::TypedText, "the numbers are stored as text"),
+    ] {
+        let names = named(&reading.codes, sign);
+        if !names.is_empty() {
+            let fact = format!("took {names} as levels, since {reason}");
+            notes.push(Note::with_tip(fact, "--numeric takes a column as a quantity"));
+        }
+    }
+    notes
+}
+
+/// The `columns` that have this `reason`.
+fn named<T: PartialEq>(columns: &[(String, T)], reason: T) -> String {
+    listed(columns.iter().filter(|(_, own)| *own == reason).map(|(name, _)| name.as_str()))
+}
+
+fn nines(reading: &Reading) -> Option<Note> {
+    let each: Vec<String> = (reading.nines.iter())
+        .map(|nines| {
+            format!("{} in {} ({})", nines.value, nines.column, counted(nines.cells, "cell"))
+        })
+        .collect();
+    let fact = format!(
+        "took {} for missing: nines that repeat far from a column's other values",
+        listed(each.iter().map(String::as_str))
+    );
+    let tip = "--numeric keeps them in one column, and --no-default-missing in all";
+    (!each.is_empty()).then(|| Note::with_tip(fact, tip))
+}
+
+/// Why a table with a column of times is not split forwards.
+fn shuffled(reading: &Reading) -> Option<Note> {
+    let (column, reason) = match reading.order.as_ref()? {
+        RowOrder::Dated { .. } => return None,
+        RowOrder::Unordered(column) => (column, "is in no order"),
+        RowOrder::Counted(column) => (column, "is in order, but holds no dates"),
+    };
+    Some(Note::with_tip(
+        format!(
+            "{column} {reason}, so the held-out rows are not the latest, and their error is not that of a forecast"
+        ),
+        "name it in --time to hold out the latest rows",
+    ))
+}
+
+pub fn totals(reading: &Reading) -> Option<Note> {
+    reading.totals_line.map(|line| Note::new(format!("left out the totals on line {line}")))
+}
+
+pub fn rows_left_out(without_target: usize, without_exposure: usize) -> impl Iterator<Item = Note> {
+    let unexposed = rows_with(without_exposure, "no exposure and a target of zero");
+    rows_with(without_target, "no target").into_iter().chain(unexposed)
+}
+
+fn rows_with(rows: usize, reason: &str) -> Option<Note> {
+    (rows > 0).then(|| Note::new(format!("left out {} with {reason}", counted(rows, "row"))))
+}
+
+/// A hint, if a target taken for a quantity may be something else.
+pub fn few_values(dataset: &Dataset) -> Option<Note> {
+    let values = dataset.target_values()?;
+    let is_few = (2..=FEW_VALUES).contains(&values.len()) && dataset.rows() >= 3 * values.len();
+    let target = &dataset.schema().targets[0];
+    (is_few && values.iter().all(|value| value.fract() == 0.0)).then(|| {
+        Note::with_tip(
+            format!(
+                "{target} takes only {} whole values and is fitted as a quantity",
+                values.len()
+            ),
+            "use --loss softmax for classes or --loss poisson for counts",
+        )
+    })
+}

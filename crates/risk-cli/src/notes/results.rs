@@ -1,0 +1,49 @@
+//! Notes on predictions and their scores.
+
+use risk_fit::{Metrics, Model, Scores, Unseen};
+
+use super::Note;
+use crate::numbers::counted;
+use crate::words::listed;
+
+pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if unseen.rows > 0 {
+        notes.push(Note::new(format!(
+            "{} had a level or a missing cell unseen in training, in {}; the training means stood in",
+            counted(unseen.rows, "row"),
+            listed(unseen.columns.keys().map(String::as_str))
+        )));
+    }
+    if unseen.outside_rows > 0 {
+        notes.push(Note::new(format!(
+            "{} had a value far outside the training range, in {}; trust those predictions less",
+            counted(unseen.outside_rows, "row"),
+            listed(unseen.outside_columns.keys().map(String::as_str))
+        )));
+    }
+    notes
+}
+
+/// What would serve a rare one of two classes better.
+pub fn of_decisions(model: &Model, scores: &Scores) -> Vec<Note> {
+    let (Metrics::Classification(metrics), [_]) = (&scores.metrics, model.outputs()) else {
+        return Vec::new();
+    };
+    let Some(rare) = metrics.rare_class() else { return Vec::new() };
+    let class = &model.classes().unwrap_or_default()[rare];
+    let mut notes = Vec::new();
+    if model.threshold().is_none() && metrics.recall(rare).is_some_and(|recall| recall < 0.5) {
+        notes.push(Note::with_tip(
+            format!("a threshold of 0.5 misses most rows of \"{class}\""),
+            "a sweep picks a better one with --threshold balanced or f1",
+        ));
+    }
+    if rare == 0 {
+        notes.push(Note::with_tip(
+            "the odds, the threshold and F1 are those of the common class",
+            format!("to model \"{class}\", name it with --positive"),
+        ));
+    }
+    notes
+}
