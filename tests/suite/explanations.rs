@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use ndarray::{Array1, Axis};
 use risk_data::{ColumnRoles, Offset, OffsetKind};
-use risk_fit::{Dataset, Estimator, Form, LossKind, Model, Sweep};
+use risk_fit::{Dataset, Entry, Estimator, Form, LossKind, Model, Sweep};
 
 use crate::support::{predictions, problem, read_with, table};
 
@@ -31,7 +31,7 @@ fn a_column_is_ranked_by_the_spread_of_all_that_it_adds() {
 }
 
 #[test]
-fn relativities_are_against_the_commonest_level_and_multiply_up_to_the_prediction() {
+fn relativities_are_against_the_most_exposed_level_and_multiply_up_to_the_prediction() {
     let text = "age,area,years,y\n20,A,4,2\n30,B,1,1\n,B,1,3\n50,B,0.5,1\n60,,2,1\n25,A,1,0\n";
     let roles = ColumnRoles {
         offset: Some(Offset { column: "years".to_owned(), kind: OffsetKind::Exposure }),
@@ -45,16 +45,16 @@ fn relativities_are_against_the_commonest_level_and_multiply_up_to_the_predictio
     let table = model.weight_table();
     let described: Vec<_> = table[1..]
         .iter()
-        .map(|row| (row.level, row.is_missing, row.is_reference, row.rows.unwrap()))
+        .map(|row| (row.entry().unwrap(), row.is_base, row.rows.unwrap()))
         .collect();
     assert_eq!(
         described,
         [
-            (None, false, false, 5),
-            (None, true, false, 1),
-            (Some("A"), false, false, 2),
-            (Some("B"), false, true, 3),
-            (None, true, false, 1)
+            (Entry::Unit, false, 5),
+            (Entry::Missing, false, 1),
+            (Entry::Level(0), true, 2),
+            (Entry::Level(1), false, 3),
+            (Entry::Missing, false, 1)
         ]
     );
     let amounts: Vec<f64> = table[1..].iter().map(|row| row.amount.unwrap()).collect();
@@ -63,7 +63,7 @@ fn relativities_are_against_the_commonest_level_and_multiply_up_to_the_predictio
     let predicted = predictions(&model, "age,area,years\n40,A,3\n0,B,1\n").unwrap();
     assert_relative_eq!(
         &predicted[..],
-        &[3.0 * ratio(0) * ratio(1).powi(40) * ratio(3), ratio(0)][..],
+        &[3.0 * ratio(0) * ratio(1).powi(40), ratio(0) * ratio(4)][..],
         max_relative = 1e-12
     );
 }

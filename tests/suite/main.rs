@@ -34,3 +34,4 @@ mod tables;
 mod tailoring;
 mod terms;
 mod units;
+mod weight_tables;

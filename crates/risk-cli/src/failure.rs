@@ -159,6 +159,9 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         }
         DataError::InvalidOffset { .. } => "Correct those cells, or remove their rows.",
         DataError::UnknownPositive { .. } => "--positive names one of the target's two classes.",
+        DataError::UnknownBase { .. } => {
+            "--base takes a column's level, or a value if it holds numbers."
+        }
         DataError::TextOffset(_) => "Name a column of numbers in --offset or --exposure.",
         DataError::MissingTime { .. } => "Fill it in, remove the row, or sort the rows by time.",
         DataError::TermTooWide(_) => "Merge rare levels, or leave this pair out of --interact.",

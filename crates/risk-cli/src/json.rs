@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use risk_data::{Nines, Reading};
-use risk_fit::{ClassMetrics, Importance, Metrics, Model, Outcome, PathPoint, Scores};
+use risk_fit::{ClassMetrics, Importance, Metrics, Model, Outcome, PathPoint, Scores, Subject};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -56,10 +56,7 @@ pub fn fit(explanation: Explanation, descent: Option<&DescentRun>, with_trace: b
     let each = |Importance { name, form, spreads }: &Importance| json!({"name": name, "kind": form.name(), "spreads": spreads.to_vec()});
     fit["effects"] = importances.iter().map(each).collect();
     fit["kept_shares"] = json!(kept_shares);
-    if model.has_ratios() {
-        fit["weight_table"] =
-            explanation.records(|row| row.column.is_some() || row.feature.is_none()).collect();
-    }
+    fit["weight_table"] = explanation.records(|row| row.subject != Subject::Feature).collect();
     let Some(run) = descent else { return fit };
     fit = extended(
         fit,

@@ -1,11 +1,54 @@
-//! A model's weights against each column's most common level, as CSV or JSON.
+//! A model's weight table, as CSV or JSON.
 
 use risk_data::spreadsheet_text;
-use risk_fit::WeightRow;
+use risk_fit::{Entry, Model, Subject, WeightRow};
 use serde_json::{Value, json};
 
 use crate::listing::Explanation;
+use crate::numbers::significant;
 use crate::words;
+
+/// `entry` in words, unless it is the unit of a number.
+fn entry_name(model: &Model, column: usize, entry: Entry) -> Option<String> {
+    let column = &model.encoding().columns[column];
+    Some(match (entry, column.clock()) {
+        (Entry::Unit, _) => return None,
+        (Entry::Value(days), Some(clock)) => clock.moment_at(days).to_string(),
+        (Entry::Value(value), None) => significant(value, 15),
+        (Entry::Level(level), _) => column.levels()[level].name.clone(),
+        (Entry::OtherLevels, _) => "(other)".to_owned(),
+        (Entry::Missing, _) => "(missing)".to_owned(),
+    })
+}
+
+/// The `column` and the `level` of a row's record.
+fn names(model: &Model, row: &WeightRow) -> (String, Option<String>) {
+    let name = |column: usize| model.encoding().columns[column].name().to_owned();
+    match (row.subject, row.feature) {
+        (Subject::Column(column, entry), _) => (name(column), entry_name(model, column, entry)),
+        (Subject::Pair(pair), _) => {
+            let levels = pair.map(|(column, entry)| {
+                entry_name(model, column, entry).unwrap_or("(each unit)".to_owned())
+            });
+            (pair.map(|(column, _)| name(column)).join(" × "), Some(levels.join(" × ")))
+        }
+        (_, Some(feature)) => (model.features()[feature].clone(), None),
+        (_, None) => ("(base)".to_owned(), None),
+    }
+}
+
+/// The same in one name, such as `age=40 × area=B`.
+pub fn row_name(model: &Model, row: &WeightRow) -> String {
+    let joined = |(column, entry): (usize, Entry)| {
+        let name = model.encoding().columns[column].name();
+        entry_name(model, column, entry).map_or(name.to_owned(), |entry| format!("{name}={entry}"))
+    };
+    match row.subject {
+        Subject::Column(column, entry) => joined((column, entry)),
+        Subject::Pair(pair) => pair.map(joined).join(" × "),
+        Subject::Base | Subject::Feature => names(model, row).0,
+    }
+}
 
 impl Explanation<'_> {
     /// One record for each row of the model's table that `is_wanted`, and each output.
@@ -18,14 +61,13 @@ impl Explanation<'_> {
 
     fn record(self, row: &WeightRow, output: usize) -> Value {
         let model = self.model;
-        let column = row.column.map(|column| model.encoding().columns[column].name());
-        let name = row.feature.map_or("(base)", |feature| &model.features()[feature]);
-        let mut record = json!({"column": column.unwrap_or(name), "level": row.level.or(row.is_missing.then_some("(missing)"))});
+        let (column, level) = names(model, row);
+        let mut record = json!({"column": column, "level": level});
         let mut add = |name: &str, value: Value| record[name.replace(' ', "_")] = value;
         if model.outputs().len() > 1 {
             add("output", json!(model.outputs()[output]));
         }
-        add("is_base", json!(row.is_reference));
+        add("is_base", json!(row.is_base));
         add("effect", json!(row.changes[output]));
         if let Some(ratio) = words::ratio_name(model) {
             add(ratio, json!(row.changes[output].exp()));

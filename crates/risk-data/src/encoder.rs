@@ -101,6 +101,11 @@ impl Encoder {
         &self.expander
     }
 
+    /// The first feature of the `column` at this position.
+    pub fn first_feature(&self, column: usize) -> usize {
+        self.columns[column].first_feature
+    }
+
     /// The first feature of the terms.
     pub fn first_term(&self) -> usize {
         self.first_sparse + self.encoding.sparse.len()

@@ -4,8 +4,8 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Place, Schema,
-    Terms,
+    Basis, CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Place,
+    Schema, Term, Terms,
 };
 
 /// A level of a text column.
@@ -64,7 +64,8 @@ impl LearntColumn {
         name
     }
 
-    pub(crate) fn missing_share(&self) -> Option<f64> {
+    /// The share of the training rows in which it was missing, if there were any.
+    pub fn missing_share(&self) -> Option<f64> {
         let (Self::Number { missing_share, .. } | Self::Text { missing_share, .. }) = self;
         (*missing_share > 0.0).then_some(*missing_share)
     }
@@ -77,6 +78,11 @@ impl LearntColumn {
     /// The part of a date that it is, if it is one.
     pub fn part(&self) -> Option<DatePart> {
         if let Self::Text { part, .. } = self { *part } else { None }
+    }
+
+    /// The least and the greatest training value of a number, if they are known.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        if let Self::Number { range, .. } = self { *range } else { None }
     }
 
     /// The values beyond which it stays level, if it is a trend.
@@ -230,6 +236,14 @@ impl Encoding {
         let columns = self.columns.iter().filter(|column| column.part().is_none());
         let texts = self.terms.words.iter().map(|column| (&*column.name, CellType::Text));
         columns.map(|column| (column.name(), column.cell_type())).chain(texts)
+    }
+
+    /// The knots of the column called `name`, if it has a curve, alone or within a product.
+    pub fn knots(&self, name: &str) -> Option<&[f64]> {
+        self.terms.terms.iter().flat_map(Term::axes).find_map(|axis| match &axis.basis {
+            Basis::Spline { knots } if axis.column == name => Some(&knots[..]),
+            _ => None,
+        })
     }
 
     /// The names of the features, in order.

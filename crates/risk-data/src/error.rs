@@ -163,6 +163,16 @@ pub enum DataError {
         /// The first few that there are.
         available: Vec<String>,
     },
+    /// A base was named that its column does not have.
+    #[error(
+        "\"{base}\" cannot be the base of column \"{column}\": no training row has such a value"
+    )]
+    UnknownBase {
+        /// The column.
+        column: String,
+        /// The level or value named.
+        base: String,
+    },
     /// A curve was asked of a text column.
     #[error("column \"{0}\" holds levels, and only a number can have a curve")]
     NotSmoothable(String),

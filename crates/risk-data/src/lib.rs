@@ -28,7 +28,7 @@ mod value;
 mod words;
 
 pub use batch::{Batch, SparseRows};
-pub use dataset::{Dataset, Memory};
+pub use dataset::{Amounts, Base, Bases, Dataset, Memory};
 pub use encoder::{Coded, CodedRow, Encoder};
 pub use encoding::{Encoding, LearntColumn, Level};
 pub use error::{Cell, DataError};

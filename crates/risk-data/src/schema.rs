@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::{Clock, DatePart, Offset, limits};
+use crate::text::shortened;
+use crate::{Clock, DataError, DatePart, Offset, find_names, limits};
 
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -120,6 +121,17 @@ impl Schema {
         (0..self.sparse.len()).map(move |position| {
             self.lifted.binary_search(&(position as u32)).unwrap_or(first + position)
         })
+    }
+
+    /// The position of the feature column that goes by `name`.
+    pub(crate) fn find_column(&self, name: &str) -> Result<usize, DataError> {
+        let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
+        match find_names(&names, &[name]) {
+            Err(DataError::UnknownColumns { suggestion, available, .. }) => {
+                Err(DataError::NotAFeature { name: shortened(name), suggestion, available })
+            }
+            found => Ok(found?[0]),
+        }
     }
 
     /// The columns of numbers.

@@ -13,8 +13,8 @@ mod training;
 pub use error::FitError;
 pub use estimator::{Estimator, Fitted};
 pub use model::{
-    Certificate, DescentSettings, Effect, Evaluation, Features, Form, Grid, Importance, Model,
-    ModelFileError, Prediction, Settings, SweepSettings, Unseen, WeightRow,
+    Certificate, DescentSettings, Effect, Entry, Evaluation, Features, Form, Grid, Importance,
+    Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen, WeightRow,
 };
 pub use risk_core::{Link, LossKind, Reduction};
 pub use risk_data::{

@@ -10,7 +10,7 @@ mod terms;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use risk_data::{ColumnRoles, Time};
+use risk_data::{ColumnRoles, DataError, Dataset, Time, find_names};
 use risk_fit::{Estimator, Selection, Sweep, Threshold};
 
 use crate::failure::Failure;
@@ -126,9 +126,12 @@ pub struct ResultArgs {
     /// Write a self-contained HTML report. - is standard output
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
-    /// Write each weight as CSV, against its column's most common level. - is standard output
+    /// Write what each level, value and unit adds to the score, as CSV. - is standard output
     #[arg(long, value_name = "FILE.csv")]
     pub weight_table: Option<PathBuf>,
+    /// Measure a column's weights against this level or value [default: the level with the most exposure or weight]
+    #[arg(long, value_name = "COL=LEVEL", value_parser = parse::bases)]
+    base: Vec<parse::Names>,
     /// List every weight, not only the largest
     #[arg(long)]
     pub all_weights: bool,
@@ -138,6 +141,23 @@ pub struct ResultArgs {
 }
 
 impl ResultArgs {
+    /// `dataset` with the bases that were named.
+    pub fn applied_to<'a>(&self, mut dataset: Dataset<'a>) -> Result<Dataset<'a>, DataError> {
+        for setting in self.base.concat() {
+            // A column's name and a level may each hold a = of their own.
+            let names: Vec<&str> =
+                dataset.schema().columns.iter().map(|column| &*column.name).collect();
+            let mut splits = setting
+                .match_indices('=')
+                .map(|(at, _)| (setting[..at].trim(), &setting[at + 1..]));
+            let known = splits.clone().find(|(column, _)| find_names(&names, &[column]).is_ok());
+            if let Some((column, base)) = known.or(splits.next()) {
+                dataset = dataset.with_base(column, base)?;
+            }
+        }
+        Ok(dataset)
+    }
+
     /// The files that were asked for, in the order that they are written.
     pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let all = [

@@ -106,6 +106,15 @@ fn named<T>(
     names(text)?.iter().map(one).collect()
 }
 
+pub fn bases(text: &str) -> Result<Names, String> {
+    let settings = names(text)?;
+    if settings.iter().all(|setting| setting.contains('=')) {
+        Ok(settings)
+    } else {
+        Err("it must be a list such as area=B,age=40".into())
+    }
+}
+
 pub fn factors(text: &str) -> Result<Named<f64>, String> {
     named(text, non_negative, "age=0,area=0.5")
 }

@@ -78,6 +78,10 @@ impl<'a> Job<'a> {
         let dataset = dataset
             .with_terms(request)
             .and_then(|dataset| args.objective.applied_to(dataset))
+            .and_then(|dataset| match results {
+                Some(results) => results.applied_to(dataset),
+                None => Ok(dataset),
+            })
             .map_err(|error| Failure::in_table(&args.file, error))?;
         let threshold = results.and_then(|results| results.threshold);
         let estimator = Estimator { threshold, ..args.objective.estimator(&dataset, descent) };

@@ -32,7 +32,7 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
         p {
             @if model.has_ratios() {
                 "Each panel shows what one column multiplies the " (if model.classes().is_some() { "odds" } else { "prediction" })
-                " by, with the others held still: a number against its average, and a level against the most common one (base). "
+                " by, with the others held still: a number against its average, and a level against its column's base. "
             } @else {
                 "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
             }
@@ -50,13 +50,13 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
 struct Panel<'a> {
     model: &'a Model,
     effect: &'a Effect,
-    table: &'a [WeightRow<'a>],
+    table: &'a [WeightRow],
     /// The output that it moves most.
     output: usize,
 }
 
 impl<'a> Panel<'a> {
-    fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow<'a>]) -> Self {
+    fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow]) -> Self {
         let output = effect.spreads.iter().position(|&spread| spread == effect.size()).unwrap_or(0);
         Self { model, effect, table, output }
     }
@@ -103,7 +103,7 @@ impl<'a> Panel<'a> {
     fn bars(&self) -> Markup {
         let Effect { first, values, .. } = self.effect;
         let own: Vec<&WeightRow> =
-            self.table.iter().filter(|row| row.column == Some(first.column)).collect();
+            self.table.iter().filter(|row| row.column() == Some(first.column)).collect();
         let rows: Vec<&WeightRow> = first
             .cells
             .iter()
@@ -111,8 +111,7 @@ impl<'a> Panel<'a> {
             .collect();
         let mut values = values.slice(s![self.output, .., 0]).to_owned();
         let ratio = words::ratio_name(self.model);
-        if let Some(base) = rows.iter().position(|row| row.is_reference).filter(|_| ratio.is_some())
-        {
+        if let Some(base) = rows.iter().position(|row| row.is_base).filter(|_| ratio.is_some()) {
             values -= values[base];
         }
         let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
@@ -137,7 +136,7 @@ impl<'a> Panel<'a> {
                         th { bdi { (self.label(first, cell)) } }
                         td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (row.rows.map(grouped).unwrap_or_default()) }
                         @if let Some(amount) = row.amount { td { (amounts.write(amount)) } }
-                        td { @if row.is_reference && ratio.is_some() { "base" } @else { (style.write(self.shown(value))) } }
+                        td { @if row.is_base && ratio.is_some() { "base" } @else { (style.write(self.shown(value))) } }
                         td.bar { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {} }
                     }
                 } }

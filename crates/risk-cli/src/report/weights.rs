@@ -9,18 +9,19 @@ const LISTED_FEATURES: usize = 30;
 
 pub fn section(explanation: Explanation, shows_all: bool) -> Markup {
     let model = explanation.model;
-    let Listing { header, rows, remarks } =
+    let Listing { header, rows, mut remarks, omitted } =
         explanation.listing((!shows_all).then_some(LISTED_FEATURES));
+    remarks.extend(omitted.map(|omitted| omitted + "."));
     html! {
         h2 { "Weights" }
         p {
-            "A weight is the change in the " (crate::words::score_name(model)) " for one unit of its feature."
+            "A weight is the change in the " (crate::words::score_name(model)) " for one unit of a number, or against its column's base."
             @if header.iter().any(|title| title == "standardised") {
                 " A standardised weight is the change for one "
                 (if model.settings().bias { "standard deviation" } else { "root mean square" })
                 ", so those can be compared with each other."
             }
-            @if !model.term_features().is_empty() { " For a column with a curve or an interaction, its weight is only a part of its effect." }
+            @if model.encoding().terms.terms.iter().any(|term| term.second.is_some()) { " For a column in an interaction, it holds with the other column at its base, or at zero." }
         }
         div.scroll { table.weights {
             thead { tr { @for title in &header { th { bdi { (name(title)) } } } } }

@@ -29,8 +29,9 @@ impl Page {
         let Explanation { model, importances, .. } = explanation;
         let has_one_weight_each = model.weights().len() == model.encoding().columns.len()
             && model.term_features().is_empty();
-        let Listing { header, mut rows, remarks } =
+        let Listing { header, mut rows, mut remarks, omitted } =
             explanation.listing((!shows_all).then_some(LISTED_FEATURES));
+        remarks.extend(omitted.map(|omitted| omitted + "; see --all-weights."));
         if has_one_weight_each && importances.len() > 1 {
             let sizes: HashMap<&str, f64> =
                 importances.iter().map(|own| (&*own.name, own.size())).collect();

@@ -42,3 +42,25 @@ fn a_rare_class_is_never_summed_up_by_accuracy() {
     let said = said.replace('\n', " ");
     assert!(said.contains("Test AUC") && said.contains("catches 100.0%"), "{said}");
 }
+
+#[test]
+fn a_curve_is_listed_at_values_and_a_flag_for_one_unit() {
+    let sandbox = Sandbox::new();
+    // The rate doubles from 20 to 40 and then stays level, and the rare flag triples it.
+    let row = |row: usize| {
+        let (age, flag) = (20 + row % 41, usize::from(row % 100 == 7));
+        format!(
+            "{age},{flag},{}\n",
+            (1.0 + (age.min(40) - 20) as f64 / 20.0) * (1 + 2 * flag) as f64
+        )
+    };
+    sandbox.write("t.csv", "age,flag,y\n".to_owned() + &(0..4100).map(row).collect::<String>());
+    let fit = "risk fit t.csv --target y --loss gamma --smooth age --base age=20 --lambda 1e-7";
+    let said = sandbox.output(&format!("{fit} --all-weights --weight-table w.csv"));
+    let ratio = |name: &str| -> f64 {
+        let line = said.lines().rfind(|line| line.starts_with(&format!("{name} "))).unwrap();
+        line.split_whitespace().nth(2).unwrap().parse().unwrap()
+    };
+    assert!((ratio("age=60") - 2.0).abs() < 0.01 && (ratio("flag") - 3.0).abs() < 0.01, "{said}");
+    assert!(!(said + &sandbox.read("w.csv")).contains(":curve"));
+}

@@ -1,5 +1,6 @@
 //! Rows of features and targets, from arrays or from a table, in memory, in a temporary file or on a cluster.
 
+mod bases;
 mod classes;
 mod from_arrays;
 mod storage;
@@ -13,6 +14,7 @@ use crate::{
     Census, Cluster, ColumnRoles, DataError, Input, ReadOptions, Reading, Remote, Schema, Stop,
     TermRequest, WeightRules,
 };
+pub use bases::{Amounts, Base, Bases};
 pub(crate) use storage::Batches;
 pub use storage::Memory;
 use storage::Storage;
@@ -25,6 +27,7 @@ pub struct Dataset<'a> {
     pub(crate) time: Option<TimeColumn>,
     terms: TermRequest,
     rules: WeightRules,
+    bases: Bases,
     is_first_positive: bool,
     storage: Storage<'a>,
     rows: usize,
@@ -82,6 +85,7 @@ impl<'a> Dataset<'a> {
             time: None,
             terms: TermRequest::default(),
             rules: WeightRules::default(),
+            bases: Bases::new(),
             is_first_positive: false,
             storage,
             rows,

@@ -1,7 +1,7 @@
 //! The terms that a caller asks for.
 
 use crate::text::shortened;
-use crate::{DataError, Schema, find_names};
+use crate::{DataError, Schema};
 
 /// Which columns, or pairs of them, get a term.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -63,14 +63,9 @@ impl TermRequest {
         schema: &Schema,
         is_strict: bool,
     ) -> Result<TermRequest<usize>, DataError> {
-        let names: Vec<&str> = schema.columns.iter().map(|column| &*column.name).collect();
-        let find = |name: &String| match find_names(&names, &[name]) {
-            Ok(found) => Ok(found[0]),
+        let find = |name: &String| match schema.find_column(name) {
             Err(_) if !is_strict => Ok(usize::MAX),
-            Err(DataError::UnknownColumns { suggestion, available, .. }) => {
-                Err(DataError::NotAFeature { name: shortened(name), suggestion, available })
-            }
-            Err(other) => Err(other),
+            found => found,
         };
         let mut smooth = self.smooth.try_map(|name| match find(name)? {
             column if schema.columns.get(column).is_some_and(|column| column.levels.is_some()) => {

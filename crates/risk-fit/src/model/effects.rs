@@ -127,13 +127,7 @@ impl<'m> Survey<'m> {
             .filter(|&term| self.terms[term].0 == column || self.terms[term].1 == Some(column))
             .collect();
         let at = |cell: Coded| {
-            let mut scores = Array1::zeros(self.model.bias.len());
-            let add = |feature: usize, value: f64| {
-                scores.scaled_add(value, &self.model.weights.column(feature))
-            };
-            if !self.model.encoder.encode(column, cell, add) {
-                scores += &self.model.mean_effects.column(column);
-            }
+            let mut scores = self.model.column_scores(column, cell);
             own.iter().for_each(|&term| scores += &self.averaged(term, column, cell));
             scores
         };
@@ -158,7 +152,7 @@ impl<'m> Survey<'m> {
     fn of_pair(&self, term: usize, columns: [usize; 2]) -> Effect {
         let [first, second] = columns.map(|column| self.grid(column, PAIR_POINTS, PAIR_LEVELS));
         let at = |cells: [Coded; 2]| {
-            self.term_at(term, cells)
+            self.model.term_scores(term, cells)
                 - self.averaged(term, columns[0], cells[0])
                 - self.averaged(term, columns[1], cells[1])
         };
@@ -182,21 +176,16 @@ impl<'m> Survey<'m> {
         }
     }
 
-    fn term_at(&self, term: usize, cells: [Coded; 2]) -> Array1<f64> {
-        let (encoder, mut scores) = (&self.model.encoder, Array1::zeros(self.model.bias.len()));
-        encoder.expander().write_term(term, cells, |feature, value| {
-            scores.scaled_add(value, &self.model.weights.column(encoder.first_term() + feature))
-        });
-        scores
-    }
-
     /// What `term` gives at this `cell` of `column`, on average over its other column.
     fn averaged(&self, term: usize, column: usize, cell: Coded) -> Array1<f64> {
-        let (first, Some(second)) = self.terms[term] else { return self.term_at(term, [cell; 2]) };
+        let (first, Some(second)) = self.terms[term] else {
+            return self.model.term_scores(term, [cell; 2]);
+        };
         let others = &self.cells[if first == column { second } else { first }];
         let others = others.iter().step_by(others.len().div_ceil(AVERAGED_CELLS) | 1);
         moments(others.map(|&other| {
-            self.term_at(term, if first == column { [cell, other] } else { [other, cell] })
+            self.model
+                .term_scores(term, if first == column { [cell, other] } else { [other, cell] })
         }))
         .0
     }

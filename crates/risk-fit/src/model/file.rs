@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ndarray::Array2;
 use risk_core::TargetKind;
-use risk_data::{Encoder, Encoding, Matching, Offset, OutputFile, limits};
+use risk_data::{Bases, Encoder, Encoding, Matching, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Model, Settings, SharedLoss, Support};
@@ -67,6 +67,8 @@ struct Document {
     threshold: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     support: Option<Support>,
+    #[serde(default, skip_serializing_if = "Bases::is_empty")]
+    bases: Bases,
 }
 
 impl Model {
@@ -94,6 +96,7 @@ impl Model {
             offset: self.offset.clone(),
             threshold: self.threshold,
             support: self.support.clone(),
+            bases: self.bases.clone(),
         };
         serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
     }
@@ -229,6 +232,7 @@ impl Document {
             offset: self.offset,
             threshold: self.threshold,
             support: self.support,
+            bases: self.bases,
             loss,
             rows: self.rows,
             certificate: self.certificate,

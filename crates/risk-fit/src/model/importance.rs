@@ -1,7 +1,7 @@
 //! Columns, ranked by how far each moves the scores.
 
 use ndarray::{Array1, Array2, Axis, s};
-use risk_data::{Basis, Dataset, LearntColumn, Term};
+use risk_data::{Dataset, LearntColumn};
 
 use super::effects::Survey;
 use super::{Effect, Model};
@@ -90,15 +90,10 @@ impl Model {
     fn importance(&self, first: usize, second: Option<usize>, spreads: Array1<f64>) -> Importance {
         let columns = &self.encoding().columns;
         let name = columns[first].name();
-        let is_curve = |axis: &risk_data::Axis| {
-            axis.column == name && matches!(axis.basis, Basis::Spline { .. })
-        };
         let form = match columns[first] {
             _ if second.is_some() => Form::Interaction,
             LearntColumn::Text { .. } => Form::Levels,
-            _ if self.encoding().terms.terms.iter().flat_map(Term::axes).any(is_curve) => {
-                Form::Curve
-            }
+            _ if self.encoding().knots(name).is_some() => Form::Curve,
             _ => Form::Line,
         };
         let name = second.map_or_else(

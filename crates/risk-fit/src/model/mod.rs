@@ -1,18 +1,20 @@
 //! A fitted model: its encoding, weights, certificate and settings.
 
+mod bases;
 mod effects;
 mod file;
 mod importance;
 mod predict;
 mod score;
 mod settings;
+mod support;
 mod weight_table;
 
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use risk_core::{LossKind, NewtonLoss, Reduction, Tweedie};
-use risk_data::{Encoder, Encoding, Offset, Subset};
+use risk_data::{Bases, Encoder, Encoding, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
@@ -26,8 +28,8 @@ pub use importance::{Form, Importance};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
-use weight_table::Support;
-pub use weight_table::WeightRow;
+use support::Support;
+pub use weight_table::{Entry, Subject, WeightRow};
 
 /// A fitted linear model that takes rows as they are in the file.
 #[derive(Debug, Clone)]
@@ -42,7 +44,7 @@ pub struct Model {
     baseline: Vec<f64>,
     offset: Option<Offset>,
     threshold: Option<f64>,
-    /// Only for rows with weights or exposures: otherwise the levels' shares say it all.
+    bases: Bases,
     support: Option<Support>,
     /// What each column adds to the scores when its features take their training means, m×columns.
     mean_effects: Array2<f64>,
@@ -121,6 +123,7 @@ impl Model {
             baseline: biases(bias_only),
             offset: schema.offset.clone(),
             threshold: estimator.threshold.and_then(Threshold::given),
+            bases: Bases::new(),
             support: tallies.map(|tallies| Support::of(&tallies, &kept)),
             loss: SharedLoss(estimator.loss_with(huber_delta)?),
             rows: rows.rows(),
@@ -184,6 +187,11 @@ impl Model {
     /// square, without a bias). These can be compared with each other.
     pub fn standardised_weights(&self) -> Array2<f64> {
         &self.weights * &self.scales
+    }
+
+    /// Each feature's standard deviation over the training rows, or its root mean square without a bias.
+    pub fn scales(&self) -> ArrayView1<'_, f64> {
+        self.scales.view()
     }
 
     /// b, of length m. It is zero if the model has no bias.

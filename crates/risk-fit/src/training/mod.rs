@@ -236,6 +236,8 @@ impl<'a> Training<'a> {
             descent: descent.as_ref(),
             terms: &self.terms,
         };
-        Ok(Fitted { model: Model::new(self.job.estimator, &self.rows, learnt)?, descent })
+        let mut model = Model::new(self.job.estimator, &self.rows, learnt)?;
+        model.choose_bases(self.rows.dataset())?;
+        Ok(Fitted { model, descent })
     }
 }
