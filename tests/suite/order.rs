@@ -8,7 +8,7 @@ use risk_fit::{Estimator, Model, Sweep};
 use crate::support::{predictions, random, read, read_with, table};
 
 /// The `day`-th of 2021 and later, in months of 28 days.
-pub fn date(day: usize) -> String {
+pub(crate) fn date(day: usize) -> String {
     format!("{}-{:02}-{:02}", 2021 + day / 336, 1 + day / 28 % 12, 1 + day % 28)
 }
 

@@ -26,13 +26,20 @@ pub struct Swept {
     pub notices: Vec<String>,
 }
 
-/// Runs `risk sweep` with these `arguments`, on `table` in place of their file if there is one.
+/// Runs `risk sweep` with these `arguments`, on `table` in place of their file if there is one. The report
+/// shows `command` as the way to run it again.
 ///
 /// # Errors
 /// What went wrong, and what to do about it.
-pub fn sweep(arguments: Vec<String>, table: Option<Input>, stop: Stop) -> Result<Swept, String> {
-    let words = [vec!["sweep".to_owned()], arguments].concat();
-    let cli = Cli::try_parse_from(std::iter::once("risk").chain(words.iter().map(String::as_str)));
+pub fn sweep(
+    arguments: Vec<String>,
+    command: String,
+    table: Option<Input>,
+    stop: Stop,
+) -> Result<Swept, String> {
+    let cli = Cli::try_parse_from(
+        ["risk", "sweep"].into_iter().chain(arguments.iter().map(String::as_str)),
+    );
     let cli = cli.map_err(|error| {
         let text = error.to_string();
         let fault = text
@@ -49,7 +56,7 @@ pub fn sweep(arguments: Vec<String>, table: Option<Input>, stop: Stop) -> Result
     let Some(Command::Sweep(args)) = cli.command else {
         return Err("this is not a sweep".to_owned());
     };
-    let call = Call { words, audience: Audience::Caller, table, stop };
+    let call = Call { command, audience: Audience::Caller, table, stop };
     match commands::sweep(&args, call).map_err(explained)? {
         Finished {
             model: Some(model),

@@ -2,7 +2,10 @@
 
 use ndarray::ArrayView2;
 use risk_data::{Nines, Reading};
-use risk_fit::{ClassMetrics, Importance, Metrics, Model, Outcome, PathPoint, Scores, Subject};
+use risk_fit::{
+    ClassMetrics, Comparison, HarmfulRow, Importance, Metrics, Model, Outcome, Pairing, PathPoint,
+    Scores, Subject,
+};
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -118,11 +121,33 @@ pub fn sweep(outcome: &Outcome, explanation: Explanation, with_trace: bool) -> V
                 "standard_error": outcome.bias_only.standard_error,
             },
         },
-        "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds, "time": time},
+        "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds, "time": time, "group": outcome.group, "copies": rows.copies},
+        "suspects": outcome.suspects.iter().map(|suspect| &*suspect.column).collect::<Value>(),
+        "new_ids": outcome.new_ids.iter().map(|(column, own)| (column, scores(outcome.model(), own))).collect::<Value>(),
         "test": test.map(|test| scores(outcome.model(), test)),
     });
     sweep["model"] = fit(explanation, outcome.descent.as_ref(), with_trace);
-    sweep
+    extended(sweep, outcome.comparison.as_ref().map(comparison).unwrap_or_default())
+}
+
+fn comparison(comparison: &Comparison) -> Value {
+    let pairing = match comparison.pairing {
+        Pairing::Rows => "row",
+        Pairing::Groups => "group",
+        Pairing::Copies => "copies",
+        Pairing::Stretches(_) => "time",
+        Pairing::Folds(_) => "fold",
+    };
+    let harmful = |row: &HarmfulRow| json!({"line": row.line, "share": row.share});
+    json!({
+        "verdict": comparison.verdict.name(),
+        "comparison": {
+            "difference": comparison.difference.value,
+            "standard_error": comparison.difference.standard_error,
+            "paired_by": pairing,
+            "harmful_rows": comparison.harmful_rows.iter().map(harmful).collect::<Value>(),
+        },
+    })
 }
 
 pub fn scores(model: &Model, scores: &Scores) -> Value {
@@ -132,7 +157,11 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
             let each = targets.iter().map(|target| {
                 let baseline =
                     figures(target.baseline_mse, target.baseline_mae, target.baseline_r_squared());
-                (figures(target.mse, target.mae, target.r_squared()), baseline)
+                let own = figures(target.mse, target.mae, target.r_squared());
+                (
+                    extended(own, json!({"predicted_over_actual": target.predicted_over_actual})),
+                    baseline,
+                )
             });
             let (mut own, mut baseline): (Vec<Value>, Vec<Value>) = each.unzip();
             match model.targets() {
@@ -165,7 +194,9 @@ pub fn scores(model: &Model, scores: &Scores) -> Value {
         common["deviance_explained"] = scores.error_explained().into();
     }
     let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
-    extended(extended(common, own), json!({"baseline": baseline}))
+    let level =
+        json!({"predicted_over_actual": scores.predicted_over_actual(), "baseline": baseline});
+    [own, level, comparison(&scores.comparison)].into_iter().fold(common, extended)
 }
 
 fn average_precision(metrics: &ClassMetrics, class: usize) -> Option<f64> {

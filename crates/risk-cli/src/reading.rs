@@ -27,15 +27,19 @@ pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<
     let habits =
         if habits.is_empty() { String::new() } else { format!(" ({})", habits.join(", ")) };
 
-    let is_part = |column: &Column| matches!(column.origin, Origin::Part(_));
+    // A sweep may have taken an ID for the group.
+    let is_used = |column: &&Column| match column.origin {
+        Origin::Part(_) => false,
+        Origin::Id => is_in(model, column),
+        _ => true,
+    };
     let mut sentence = format!(
         "Read {} from {}{habits} and used {}.",
         counted(dataset.rows(), "row"),
         files::name(file),
         if schema.sparse.is_empty() {
             counted(
-                schema.columns.iter().filter(|column| !is_part(column)).count()
-                    + schema.vocabulary.columns.len(),
+                schema.columns.iter().filter(is_used).count() + schema.vocabulary.columns.len(),
                 "feature column",
             )
         } else {
@@ -51,7 +55,7 @@ pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<
         schema
             .columns
             .iter()
-            .filter(|column| !is_part(column) && is_wanted(column))
+            .filter(|column| is_used(column) && is_wanted(column))
             .map(|c| c.name.as_str())
             .collect()
     };
@@ -73,14 +77,17 @@ pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<
     sentence
 }
 
+fn is_in(model: Option<&Model>, column: &Column) -> bool {
+    model.is_none_or(|model| {
+        model.encoding().columns.iter().any(|learnt| learnt.name() == column.name)
+    })
+}
+
 /// Each date column, with the features that it became.
 fn dates(columns: &[Column], model: Option<&Model>) -> Vec<String> {
     let part_of = |column: &Column| {
-        let is_kept = model.is_none_or(|model| {
-            model.encoding().columns.iter().any(|learnt| learnt.name() == column.name)
-        });
         if let Origin::Part(part) = column.origin
-            && is_kept
+            && is_in(model, column)
         {
             Some(DatePart::name(part))
         } else {

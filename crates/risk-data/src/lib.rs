@@ -42,7 +42,9 @@ pub use schema::{Column, MissingCodes, Origin, Place, Schema, Vocabulary};
 pub use source::Input;
 #[cfg(feature = "parquet")]
 pub use source::typed::ParquetWriter;
-pub use split::{Arrays, Expansion, Line, Part, Split, Splitting, Subset, TestRows};
+pub use split::{
+    Arrays, Expansion, Line, Part, SettlingId, Split, Splitting, Stretches, Subset, TestRows, Units,
+};
 pub use stop::Stop;
 pub use table::{
     CodeSign, ColumnRoles, Decimal, Format, LeftOut, LevelCase, Nines, Quotes, ReadOptions,

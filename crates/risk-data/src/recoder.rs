@@ -53,6 +53,11 @@ impl Encoder {
                 .count();
             let own = if matches!(column.origin, Origin::Part(_)) {
                 (next..next + parts).find(|&own| is_same(&encoding.columns[own]))
+            } else if column.origin == Origin::Id
+                && !encoding.columns.get(next + parts).is_some_and(is_same)
+            {
+                // A sweep took it for the group.
+                None
             } else {
                 next += parts + 1;
                 Some(

@@ -21,10 +21,12 @@ pub use risk_data::{
     Bounds, Dataset, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };
 pub use scores::{
-    CalibrationBin, ClassMetrics, Estimate, Metrics, PrecisionCurve, RegressionMetrics, RocCurve,
-    Scores, Threshold,
+    CalibrationBin, ClassMetrics, Comparison, Estimate, HarmfulRow, Metrics, Pairing, Period,
+    PrecisionCurve, RegressionMetrics, RocCurve, Scores, Threshold, Verdict,
 };
-pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Trial, WeightPaths};
+pub use sweep::{
+    Notice, Outcome, PathPoint, RowCounts, Selection, Suspect, Sweep, Trial, WeightPaths,
+};
 pub use tailoring::L1By;
 pub use target::suitable_loss;
 pub use training::Pass;

@@ -86,11 +86,17 @@ pub fn sweep_table(
     py: Python,
     runner: &Runner,
     arguments: Vec<String>,
+    command: String,
     table: Option<Table>,
 ) -> PyResult<(Model, Vec<String>, String, String, String)> {
     let batches = table.map(|table| table.batches()).transpose()?;
     let Swept { model, json, text, report, notices } = runner.run(py, || {
-        embedded::sweep(arguments, batches.map(|batches| batches.input()), runner.stop.clone())
+        embedded::sweep(
+            arguments,
+            command,
+            batches.map(|batches| batches.input()),
+            runner.stop.clone(),
+        )
     })?;
     Ok((Model(model), notices, json.to_string(), text, report))
 }

@@ -56,6 +56,7 @@ pub struct TableRows<'py> {
     features: Vec<String>,
     targets: Vec<String>,
     categorical: Vec<String>,
+    numeric: Vec<String>,
     words: Vec<String>,
     weights: Option<String>,
     offsets: Option<String>,
@@ -85,8 +86,12 @@ impl Rows<'_> {
             Self::Arrays(rows) => rows.loader(),
             Self::Remote(rows) => Ok(rows.loader()),
             Self::Table(rows) => {
-                let batches = rows.table.batches()?.into_matrix_if_numeric().map_err(unreadable)?;
-                let roles = rows.roles();
+                let (mut batches, mut roles) = (rows.table.batches()?, rows.roles());
+                if batches.is_numeric() {
+                    batches = batches.into_matrix().map_err(unreadable)?;
+                    let is_free = |name: &&String| !rows.categorical.contains(name);
+                    roles.numeric.extend(rows.features.iter().filter(is_free).cloned());
+                }
                 Ok(Box::new(move |stop| read(&batches, roles, &stop)))
             }
         }
@@ -126,6 +131,8 @@ impl TableRows<'_> {
             targets: self.targets.clone(),
             features: Some(self.features.clone()),
             categorical: self.categorical.clone(),
+            // Every row of y is taken as it is.
+            numeric: [&self.numeric[..], &self.targets].concat(),
             words: self.words.clone(),
             row_weights: self.weights.clone(),
             offset: self

@@ -104,7 +104,8 @@ impl Protocol<'_> {
     pub fn sweep(self, estimator: Estimator) -> Sweep {
         let selection =
             if self.within_one_error { Selection::OneStandardError } else { Selection::LeastError };
-        let mut sweep = Sweep::new(estimator).test_share(0.0).select(selection).seed(self.seed);
+        let mut sweep =
+            Sweep::new(estimator).test_share(0.0).audit(false).select(selection).seed(self.seed);
         if let Some(alphas) = self.alphas {
             sweep = sweep.lambdas(alphas);
         }

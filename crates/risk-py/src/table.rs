@@ -58,13 +58,14 @@ impl Batches {
         Input::from_batches(Arc::clone(&self.0), self.1.clone())
     }
 
-    /// If it has only numbers and truth values, it is a matrix to scikit-learn, where those are 1 and 0.
-    pub fn into_matrix_if_numeric(self) -> Result<Self, ArrowError> {
-        let is_truth = |field: &FieldRef| *field.data_type() == DataType::Boolean;
+    /// Whether it has only numbers and truth values, and so is a matrix to scikit-learn.
+    pub fn is_numeric(&self) -> bool {
+        self.0.fields().iter().all(|field| is_truth(field) || field.data_type().is_numeric())
+    }
+
+    /// With 1 and 0 for its truth values.
+    pub fn into_matrix(self) -> Result<Self, ArrowError> {
         let fields = self.0.fields();
-        if !fields.iter().all(|field| is_truth(field) || field.data_type().is_numeric()) {
-            return Ok(self);
-        }
         let retyped = |field: &FieldRef| {
             let kind = if is_truth(field) { &DataType::Float64 } else { field.data_type() };
             Field::new(field.name(), kind.clone(), true)
@@ -80,6 +81,10 @@ impl Batches {
         let batches = batches.collect::<Result<_, _>>()?;
         Ok(Self(schema, batches))
     }
+}
+
+fn is_truth(field: &FieldRef) -> bool {
+    *field.data_type() == DataType::Boolean
 }
 
 pub fn unreadable(error: ArrowError) -> PyErr {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use risk_data::{Generator, Response, Time};
 
-use super::{TableArgs, parse};
+use super::{Group, TableArgs, parse};
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum Target {
@@ -85,10 +85,10 @@ pub struct SplitArgs {
     /// Stratify by this column's classes or quantiles
     #[arg(long, value_name = "COL")]
     pub target: Option<String>,
-    /// Keep rows with the same value in this column together
-    #[arg(long, value_name = "COL")]
-    pub group: Option<String>,
-    /// Split forwards by this column of dates or numbers [default: a date that the rows are sorted by]
+    /// Keep rows with the same value in this column together [default: copies of a row, or an ID that settles the target]
+    #[arg(long, value_name = "COL|none", value_parser = parse::group)]
+    pub group: Option<Group>,
+    /// Split forwards by this column of dates or numbers [default: a date that the rows are in order of]
     #[arg(long, value_name = "COL|none", value_parser = parse::time)]
     pub time: Option<Time>,
     /// Percentages for training, validation and test

@@ -17,6 +17,7 @@ use crate::failure::Failure;
 pub use data::{GenerateArgs, SplitArgs};
 pub use objective::ObjectiveArgs;
 use parse::Folds;
+pub use parse::Group;
 pub use solver::{RunArgs, SolverArgs};
 pub use table::{ColumnArgs, TableArgs};
 pub use terms::TermArgs;
@@ -232,10 +233,10 @@ pub struct ProtocolArgs {
     /// Take each row's fold from this column. There are then no test rows
     #[arg(long, value_name = "COL", conflicts_with_all = ["folds", "split", "group"])]
     pub fold_column: Option<String>,
-    /// Keep rows with the same value in this column together
-    #[arg(long, value_name = "COL")]
-    pub group: Option<String>,
-    /// Validate forwards by this column of dates or numbers [default: a date that the rows are sorted by]
+    /// Keep rows with the same value in this column together [default: copies of a row, or an ID that settles the target]
+    #[arg(long, value_name = "COL|none", value_parser = parse::group)]
+    pub group: Option<Group>,
+    /// Validate forwards by this column of dates or numbers [default: a date that the rows are in order of]
     #[arg(long, value_name = "COL|none", value_parser = parse::time)]
     time: Option<Time>,
     /// Which λ to take
@@ -251,14 +252,15 @@ pub struct ProtocolArgs {
 
 impl ProtocolArgs {
     pub fn validate(&self) -> Result<(), Failure> {
+        let has_groups = matches!(self.group, Some(Group::Column(_)));
         Failure::refuse_if(
             matches!(self.time, Some(Time::Column(_)))
-                && (self.group.is_some() || self.fold_column.is_some()),
+                && (has_groups || self.fold_column.is_some()),
             "--time cannot apply together with --group or --fold-column",
         )?;
         Failure::refuse_if(
             self.folds == Some(Folds::LeaveOneOut)
-                && (self.group.is_some() || matches!(self.time, Some(Time::Column(_)))),
+                && (has_groups || matches!(self.time, Some(Time::Column(_)))),
             "--folds loo cannot apply together with --group or --time: it takes the rows to be independent",
         )?;
         let has_test_rows = self.test.is_some_and(|share| share > 0.0);

@@ -177,6 +177,24 @@ pub fn delimiter(text: &str) -> Result<u8, String> {
     }
 }
 
+/// Which rows a split keeps together.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Group {
+    Column(String),
+    /// Not even copies, or those of an ID.
+    None,
+}
+
+impl Group {
+    pub fn column(group: Option<&Self>) -> Option<String> {
+        if let Some(Self::Column(name)) = group { Some(name.clone()) } else { None }
+    }
+}
+
+pub fn group(text: &str) -> Result<Group, std::convert::Infallible> {
+    Ok(if text.eq_ignore_ascii_case("none") { Group::None } else { Group::Column(text.to_owned()) })
+}
+
 pub fn time(text: &str) -> Result<Time, std::convert::Infallible> {
     Ok(if text.eq_ignore_ascii_case("none") { Time::None } else { Time::Column(text.to_owned()) })
 }

@@ -16,8 +16,8 @@ pub enum Audience {
 }
 
 pub struct Call {
-    /// The command line after the program's name.
-    pub words: Vec<String>,
+    /// What runs the job again.
+    pub command: String,
     pub audience: Audience,
     /// Rows to read in place of the file.
     pub table: Option<Input>,

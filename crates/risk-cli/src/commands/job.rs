@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use risk_data::{ColumnRoles, Dataset, ReadOptions, Reading};
-use risk_fit::{Estimator, FitError, Importance, LossKind, Model, Outcome};
+use risk_fit::{Estimator, FitError, LossKind, Model, Outcome};
 use risk_optim::{Descent, DescentRun, Trace};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::failure::Failure;
 use crate::listing::Explanation;
 use crate::notes::{self, Note};
 use crate::outputs::{self, Output};
-use crate::report::Report;
+use crate::report::{Report, ScoredRows};
 use crate::terminal::{self, Progress};
 use crate::text::Page;
 use crate::{files, json, memory, reading, words};
@@ -22,12 +22,12 @@ use crate::{files, json, memory, reading, words};
 /// A table that has been read, and all that there is to say about it.
 pub struct Job<'a> {
     args: &'a TrainingArgs,
-    words: Vec<String>,
+    command: String,
     pub audience: Audience,
     pub wants_report: bool,
     report: Option<String>,
     pub dataset: Dataset<'static>,
-    reading: Reading,
+    pub reading: Reading,
     pub estimator: Estimator,
     pub notices: Vec<Note>,
     progress: Progress,
@@ -45,7 +45,7 @@ impl<'a> Job<'a> {
         roles: &ColumnRoles,
         mut descent: Option<Descent>,
         results: Option<&ResultArgs>,
-        Call { words, audience, table, stop }: Call,
+        Call { command, audience, table, stop }: Call,
     ) -> Result<Self, Failure> {
         args.objective
             .validate(descent.as_ref(), roles.offset.as_ref().map(|offset| offset.kind))?;
@@ -92,7 +92,7 @@ impl<'a> Job<'a> {
         let read_seconds = start.elapsed().as_secs_f64();
         Ok(Self {
             args,
-            words,
+            command,
             audience,
             wants_report,
             report: None,
@@ -127,8 +127,8 @@ impl<'a> Job<'a> {
         })
     }
 
-    pub fn importances(&self, model: &Model) -> Result<Vec<Importance>, Failure> {
-        model.importances(&self.dataset).map_err(|error| Failure::in_table(&self.args.file, error))
+    pub fn checked<T>(&self, result: Result<T, FitError>) -> Result<T, Failure> {
+        result.map_err(|error| Failure::in_table(&self.args.file, error))
     }
 
     pub fn save(
@@ -138,30 +138,33 @@ impl<'a> Job<'a> {
         descent: Option<&DescentRun>,
         outcome: Option<&Outcome>,
     ) -> Result<(), Failure> {
-        let (model, in_table) =
-            (explanation.model, |error| Failure::in_table(&self.args.file, error));
+        let model = explanation.model;
         let mut texts = Vec::new();
         if let Some(path) = &results.model {
             texts.push(model.file_contents().map_err(|error| Failure::at(path, error))?);
         }
         if self.wants_report {
-            let has_test = outcome.is_some_and(|outcome| outcome.test.is_some());
-            let training_scores = (!has_test).then(|| model.score(&self.dataset)).transpose();
+            let (rows, scores) = match outcome.map(|outcome| (&outcome.test, &outcome.held_out)) {
+                Some((Some(test), _)) => (ScoredRows::Test, test.clone()),
+                Some((_, Some(held_out))) => (ScoredRows::HeldOut, held_out.clone()),
+                _ => (ScoredRows::Training, self.checked(model.score(&self.dataset))?),
+            };
+            let effects = match outcome {
+                Some(outcome) => outcome.effects(&self.dataset),
+                None => model.effects(&self.dataset),
+            };
             let report = Report {
                 explanation,
                 shows_all_weights: results.all_weights,
                 outcome,
                 descent: self.estimator.descent.map(|descent| descent.method).zip(descent),
-                training_scores: training_scores.map_err(in_table)?,
-                effects: model.effects(&self.dataset).map_err(in_table)?,
-                reading: reading::summary(
-                    &self.args.file,
-                    &self.dataset,
-                    &self.reading,
-                    Some(model),
-                ),
-                notices: &self.notices,
-                words: &self.words,
+                scores,
+                rows,
+                is_time_a_date: self.dataset.is_time_a_date(),
+                effects: self.checked(effects)?,
+                reading: self.summary(Some(model)),
+                notes: &self.notices,
+                command: &self.command,
             };
             let html = report.html();
             texts.extend(results.report.as_ref().map(|_| html.clone()));
@@ -173,10 +176,9 @@ impl<'a> Job<'a> {
         outputs::write_all(self.outputs.drain(..).zip(texts).collect())
     }
 
-    pub fn page(&self, model: Option<&Model>) -> Page {
-        let mut page = Page::default();
-        page.paragraph(&reading::summary(&self.args.file, &self.dataset, &self.reading, model));
-        page
+    /// How the table was read, and which columns `model` has of it.
+    pub fn summary(&self, model: Option<&Model>) -> String {
+        reading::summary(&self.args.file, &self.dataset, &self.reading, model)
     }
 
     pub fn describe_fit(

@@ -21,7 +21,9 @@ pub fn run(Cli { command, json, threads }: Cli, words: Vec<String>) -> Result<()
     pool.build_global()
         .map_err(|error| Failure::Usage(format!("cannot start the threads: {error}")))?;
     let audience = if json { Audience::Json } else { Audience::Text };
-    let call = Call { words, audience, table: None, stop: Default::default() };
+    let line = shlex::try_join(std::iter::once("risk").chain(words.iter().map(String::as_str)));
+    let call =
+        Call { command: line.unwrap_or_default(), audience, table: None, stop: Default::default() };
     match command {
         None => demo::run(json),
         Some(Command::Sweep(args)) => train::sweep(&args, call)?.print(),

@@ -4,13 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use risk_data::{
-    ColumnRoles, DataError, Dataset, Format, Line, Part, ReadOptions, Splitting, Time,
+    ColumnRoles, DataError, Dataset, Format, Line, Part, ReadOptions, Reading, Split, Splitting,
+    Time,
 };
 use risk_fit::{Notice, suitable_loss};
 use serde_json::{Value, json};
 
-use crate::args::SplitArgs;
+use crate::args::{Group, SplitArgs};
 use crate::failure::{Failure, StreamError};
+use crate::notes::{self, Note};
 use crate::numbers::{counted, grouped};
 use crate::outputs::{self, Output};
 use crate::terminal::{self, Progress};
@@ -24,13 +26,12 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
     let in_table = |error: DataError| Failure::in_table(&args.file, error);
     let roles = ColumnRoles {
         targets: args.target.iter().cloned().collect(),
-        features: Some(Vec::new()),
-        group: args.group.clone(),
+        group: Group::column(args.group.as_ref()),
         time: args.time.clone().unwrap_or_default(),
         ..ColumnRoles::default()
     };
     Failure::refuse_if(
-        matches!(roles.time, Time::Column(_)) && args.group.is_some(),
+        matches!(roles.time, Time::Column(_)) && roles.group.is_some(),
         "--time cannot apply together with --group",
     )?;
     Failure::refuse_if(
@@ -38,11 +39,25 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         "split writes several files, so --output must be a folder, not -",
     )?;
     let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
-    let (mut dataset, reading) =
-        Dataset::read(files::open(&args.file, &progress).map_err(in_table)?, &roles, &options)
-            .map_err(in_table)?;
+    let (mut dataset, reading) = Dataset::read_to_split(
+        files::open(&args.file, &progress).map_err(in_table)?,
+        &roles,
+        &options,
+    )
+    .map_err(in_table)?;
     if suitable_loss(&dataset).is_classification() {
         dataset = dataset.with_classes().map_err(in_table)?;
+    }
+    if args.group == Some(Group::None) {
+        dataset = dataset.with_independent_rows();
+    }
+    let mut found = Vec::new();
+    if let Some((grouped, id)) = dataset.grouped_by_id().map_err(in_table)? {
+        dataset = grouped;
+        found.push(Note::with_tip(
+            format!("kept each {} whole, since it settles the target", id.column),
+            "--group none takes every row by itself",
+        ));
     }
     let (split, _) =
         dataset.split(Splitting::Holdout { validation, test }, args.seed).map_err(in_table)?;
@@ -90,22 +105,31 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         }
         terminal::print(page.text())?;
     }
-    let mut notices = Vec::new();
+    found.extend(notes_on(&split, &dataset, &reading));
+    terminal::notices(&found);
+    Ok(())
+}
+
+fn notes_on(split: &Split, dataset: &Dataset, reading: &Reading) -> Vec<Note> {
+    let mut found = Vec::new();
     if reading.rows_without_target > 0 {
-        notices.push(format!(
-            "{} with no target went to the training file",
-            counted(reading.rows_without_target, "row")
-        ));
+        let rows = counted(reading.rows_without_target, "row");
+        found.push(Note::new(format!("{rows} with no target went to the training file")));
     }
     if let rare @ [_, ..] = split.rare_classes() {
-        notices.push(Notice::RareClasses(rare.to_vec()).to_string());
+        found.push(Note::new(Notice::RareClasses(rare.to_vec())));
     }
-    notices.extend(split.time().map(|time| {
-        format!("the latest rows by {time} are held out; --time none splits at random")
-    }));
-    notices.extend(crate::notes::totals(&reading).map(|note| note.to_string()));
-    terminal::notices(&notices);
-    Ok(())
+    if let (Some(time), None) = (dataset.time(), split.time()) {
+        found.push(notes::of_notice(&Notice::Shuffled(time.to_owned()), reading));
+    }
+    if let Some(fault) = &reading.unread_features {
+        found.push(Note::new(format!("did not look for copies or IDs, since {fault}")));
+    }
+    found.extend(notes::forwards(reading, split.time()));
+    found.extend(notes::shuffled(reading));
+    found.extend(notes::copies(split.copies()));
+    found.extend(notes::totals(reading));
+    found
 }
 
 /// Text keeps its extension, though not its compression. A workbook becomes CSV, and Arrow Parquet.

@@ -6,12 +6,12 @@ use risk_optim::{Descent, Method};
 
 use super::job::Job;
 use super::{Audience, Call, Finished};
-use crate::args::{CheckArgs, FitArgs, SweepArgs};
+use crate::args::{CheckArgs, FitArgs, Group, SweepArgs};
 use crate::failure::Failure;
 use crate::listing::Explanation;
-use crate::notes::{self, Note};
 use crate::numbers::counted;
-use crate::{json, words};
+use crate::text::Page;
+use crate::{json, notes, words};
 
 pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
     let SweepArgs { training, run, protocol, results } = args;
@@ -21,20 +21,35 @@ pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
         if descent.method.is_stochastic() { protocol.seed } else { descent.seed }
     };
     let descent = descent.map(|descent| Descent { seed: seed(&descent), ..descent });
-    let (group, fold) = (protocol.group.clone(), protocol.fold_column.clone());
+    let (group, fold) = (Group::column(protocol.group.as_ref()), protocol.fold_column.clone());
     let roles = ColumnRoles { group, fold, time: protocol.time(), ..training.roles() };
+    let is_frame = call.table.is_some();
     let mut job = Job::start(training, &roles, descent, Some(results), call)?;
 
-    let sweep = protocol.sweep(job.estimator).weight_paths(job.wants_report);
-    let outcome = job.solve(|dataset, progress| {
+    if protocol.group == Some(Group::None) {
+        job.dataset = job.dataset.with_independent_rows();
+    }
+    let sweep = protocol
+        .sweep(job.estimator)
+        .weight_paths(job.wants_report)
+        .held_out_scores(job.wants_report);
+    let mut outcome = job.solve(|dataset, progress| {
         sweep.run_with_progress(dataset, |done, planned| {
             progress.show("fitting", done as u64, planned as u64)
         })
     })?;
-    job.notices.extend(outcome.notices.iter().map(Note::new));
+    if is_frame {
+        // A frame has rows, counted from 0, where a file has lines.
+        for harmful in
+            outcome.comparison.iter_mut().flat_map(|comparison| &mut comparison.harmful_rows)
+        {
+            harmful.row = harmful.line.take().map_or(harmful.row, |line| line - 1);
+        }
+    }
+    job.notices.extend(notes::of_sweep(&outcome, &job.reading));
     let model = outcome.model();
     job.notices.extend(outcome.test.iter().flat_map(|test| notes::of_decisions(model, test)));
-    let importances = job.importances(model)?;
+    let importances = job.checked(outcome.importances(&job.dataset))?;
     let explanation = Explanation {
         model,
         importances: &importances,
@@ -42,7 +57,11 @@ pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
     };
     job.save(results, explanation, outcome.descent.as_ref(), Some(&outcome))?;
     let text = |job: &Job| {
-        let mut page = job.page(Some(model));
+        let mut page = Page::default();
+        if let Some(leak) = words::leak(&outcome) {
+            page.paragraph(&format!("{leak}.")).blank();
+        }
+        page.paragraph(&job.summary(Some(model)));
         page.sweep(&outcome, results.threshold.is_some_and(|rule| rule.given().is_none())).blank();
         job.describe_fit(&mut page, results, explanation, outcome.descent.as_ref(), run.trace);
         if results.model.is_some() && model.rows() < job.dataset.rows() {
@@ -74,11 +93,12 @@ pub fn fit(args: &FitArgs, call: Call) -> Result<Finished, Failure> {
             progress.show("fitting", (1000.0 * share) as u64, 1000)
         })
     })?;
-    let importances = job.importances(&model)?;
+    let importances = job.checked(model.importances(&job.dataset))?;
     let explanation = Explanation { model: &model, importances: &importances, kept_shares: None };
     job.save(results, explanation, descent.as_ref(), None)?;
     let text = |job: &Job| {
-        let mut page = job.page(Some(&model));
+        let mut page = Page::default();
+        page.paragraph(&job.summary(Some(&model)));
         page.paragraph(&format!("{} at λ = {}.", words::description(&model), lambda.lambda))
             .blank();
         job.describe_fit(&mut page, results, explanation, descent.as_ref(), run.trace);
@@ -95,8 +115,13 @@ pub fn check(CheckArgs { training, lambda }: &CheckArgs, call: Call) -> Result<F
     let estimator = job.estimator;
     let check = job.solve(|dataset, _| estimator.check(dataset, lambda.lambda))?;
     let text = |job: &Job| {
-        let mut page = job.page(None);
-        page.blank().check(&descent, &check, &estimator, &job.dataset);
+        let mut page = Page::default();
+        page.paragraph(&job.summary(None)).blank().check(
+            &descent,
+            &check,
+            &estimator,
+            &job.dataset,
+        );
         page
     };
     Ok(job.finish(|| json::check(descent.method, &check), text))

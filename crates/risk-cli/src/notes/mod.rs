@@ -2,11 +2,13 @@
 
 mod reading;
 mod results;
+mod splitting;
 
 use std::fmt;
 
-pub use reading::{few_values, of_reading, rows_left_out, totals};
+pub use reading::{few_values, of_reading, rows_left_out, shuffled, totals};
 pub use results::{of_decisions, of_unseen};
+pub use splitting::{copies, forwards, of_notice, of_sweep};
 
 #[derive(Debug, Clone)]
 pub struct Note {

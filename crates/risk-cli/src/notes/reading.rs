@@ -104,7 +104,7 @@ fn nines(reading: &Reading) -> Option<Note> {
 }
 
 /// Why a table with a column of times is not split forwards.
-fn shuffled(reading: &Reading) -> Option<Note> {
+pub fn shuffled(reading: &Reading) -> Option<Note> {
     let (column, reason) = match reading.order.as_ref()? {
         RowOrder::Dated { .. } => return None,
         RowOrder::Unordered(column) => (column, "is in no order"),

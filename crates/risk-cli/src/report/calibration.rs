@@ -3,7 +3,8 @@
 use maud::{Markup, html};
 use risk_fit::CalibrationBin;
 
-use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
+use super::axis::Axis;
+use super::chart::{COLOURS, Chart, GREY, Shape};
 use crate::numbers::{Style, grouped, percent};
 
 /// The `bins` with their counts. They hold probabilities if they `are_shares`. Their weights are shown if

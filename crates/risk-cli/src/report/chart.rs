@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use maud::{Markup, PreEscaped, html};
 use plotters::prelude::*;
-use risk_data::Clock;
 
-use crate::numbers::significant;
+use super::axis::{Axis, Scale};
 
 const SIZE: (u32, u32) = (900, 600);
+const WIDE_SIZE: (u32, u32) = (1860, 640);
 const FONT: (&str, u32) = ("sans-serif", 36);
 
 /// The height of a density, as a share of that of the rest.
@@ -43,63 +43,22 @@ pub enum Shape {
     Upright(f64),
 }
 
-#[derive(Clone, Copy)]
-pub enum Axis<'a> {
-    Linear(&'a str),
-    Log(&'a str),
-    /// Days since 1970 began, shown as dates.
-    Dates(&'a str, &'a Clock),
-}
-
-impl Axis<'_> {
-    fn place(self, value: f64) -> f64 {
-        if matches!(self, Self::Log(_)) { value.log10() } else { value }
-    }
-
-    fn label(self, place: f64, range: &Range<f64>) -> String {
-        if matches!(self, Self::Log(_)) {
-            return compact(10_f64.powf(place), if range.end - range.start < 0.5 { 4 } else { 2 });
-        }
-        if let Self::Dates(_, clock) = self {
-            let spelt = clock.moment_at(place).to_string().replace('T', " ");
-            let shown = match range.end - range.start {
-                500.0.. => 0..7,
-                3.0.. => 0..10,
-                _ => 11..16,
-            };
-            return spelt.get(shown).unwrap_or("00:00").to_owned();
-        }
-        // Enough digits to tell neighbours apart, and none that are only rounding.
-        let span = range.end - range.start;
-        let digits = (place.abs() / span).log10().ceil().max(0.0) as usize + 2;
-        let place = if place.abs() < 1e-9 * span { 0.0 } else { place };
-        // Large numbers share one unit along the axis.
-        let (unit, mark) = match range.start.abs().max(range.end.abs()) {
-            _ if place == 0.0 => (1.0, ""),
-            3e4..3e6 => (1e3, "k"),
-            3e6..3e9 => (1e6, "M"),
-            _ => (1.0, ""),
-        };
-        compact(place / unit, digits.min(15)) + mark
-    }
-}
-
-fn compact(value: f64, digits: usize) -> String {
-    let plain = significant(value, digits);
-    let scientific = format!("{:e}", plain.parse().unwrap_or(value));
-    if plain.len() > 5 && scientific.len() < plain.len() { scientific } else { plain }
-}
-
 pub struct Chart<'a> {
     x: Axis<'a>,
     y: Axis<'a>,
     layers: Vec<(Shape, RGBColor)>,
     legend: Vec<(String, RGBColor)>,
+    size: (u32, u32),
 }
 
 impl<'a> Chart<'a> {
     pub fn new(x: Axis<'a>, y: Axis<'a>) -> Self {
-        Self { x, y, layers: Vec::new(), legend: Vec::new() }
+        Self { x, y, layers: Vec::new(), legend: Vec::new(), size: SIZE }
+    }
+
+    /// The same, as wide as two.
+    pub fn wide(self) -> Self {
+        Self { size: WIDE_SIZE, ..self }
     }
 
     /// Adds `shape`, with a line in the legend unless `label` is empty. Points with no place are dropped.
@@ -150,8 +109,10 @@ impl<'a> Chart<'a> {
         let (low, high) = extremes.unwrap_or((0.0, 1.0));
         let margin = if high - low > 1e-6 * high.abs().max(1e-200) {
             0.04 * (high - low)
+        } else if high.is_normal() {
+            1e-3 * high.abs()
         } else {
-            (1e-3 * high.abs()).max(1e-9)
+            1.0
         };
         low - margin..high + margin
     }
@@ -167,12 +128,16 @@ impl<'a> Chart<'a> {
         y_range.start -= foot;
         let (Axis::Linear(x_title) | Axis::Log(x_title) | Axis::Dates(x_title, _)) = self.x;
         let (Axis::Linear(y_title) | Axis::Log(y_title) | Axis::Dates(y_title, _)) = self.y;
+        let scale = |axis: Axis, range: &Range<f64>| Scale {
+            range: range.clone(),
+            is_log: matches!(axis, Axis::Log(_)),
+        };
         let longest = |axis: Axis, range: &Range<f64>| {
-            let ticks = plotters::coord::types::RangedCoordf64::from(range.clone()).key_points(6);
+            let ticks = scale(axis, range).key_points(6);
             ticks.into_iter().map(|tick| axis.label(tick, range).len() as u32).max().unwrap_or(1)
         };
         let (x_length, y_length) = (longest(self.x, &x_range), longest(self.y, &y_range));
-        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let area = SVGBackend::with_string(&mut svg, self.size).into_drawing_area();
         let mut chart = ChartBuilder::on(&area)
             .margin_top(24)
             .margin_left(12)
@@ -180,7 +145,7 @@ impl<'a> Chart<'a> {
             .margin_right(10 * x_length)
             .x_label_area_size(96)
             .y_label_area_size(64 + 19 * y_length)
-            .build_cartesian_2d(x_range.clone(), y_range.clone())
+            .build_cartesian_2d(scale(self.x, &x_range), scale(self.y, &y_range))
             .ok()?;
         chart
             .configure_mesh()

@@ -2,20 +2,27 @@
 
 use maud::{Markup, html};
 use risk_data::Coded;
-use risk_fit::{Effect, Form, Importance, Link, Model};
+use risk_fit::{Effect, Form, Grid, Importance, Link, Model, Verdict};
 
 use super::effects::label;
 use super::name;
 use crate::listing::Explanation;
-use crate::numbers::{amount, counted};
+use crate::numbers::{amount, counted, significant};
 
 const LISTED_COLUMNS: usize = 10;
 
-/// A comparison leaves out this share of a number's rows at each end, and any level with fewer than this.
+/// A common value is outside neither of these tails of a number's rows, and has at least this share of a column with few values.
 const TAIL: f64 = 0.05;
 const LEAST_SHARE: f64 = 0.02;
 
-pub fn section(Explanation { model, importances, .. }: Explanation, effects: &[Effect]) -> Markup {
+/// With no two common values that differ, the comparison is among this many of the least rare.
+const RARE_CELLS: usize = 5;
+
+pub fn section(
+    Explanation { model, importances, .. }: Explanation,
+    effects: &[Effect],
+    verdict: Option<Verdict>,
+) -> Markup {
     let largest = importances[0].size();
     let described = |importance: &Importance| match importance.form {
         Form::Interaction => "The effect of each depends on the other.".to_owned(),
@@ -27,8 +34,13 @@ pub fn section(Explanation { model, importances, .. }: Explanation, effects: &[E
         }
     };
     html! {
-        h2 { "What drives it" }
-        p { "The longer the bar, the more the column moves the prediction from row to row. Each comparison is between two common values, with everything else the same. It shows what goes together, not what causes what." }
+        @if verdict.is_some_and(|verdict| verdict != Verdict::Better) {
+            h2 { "What it fitted" }
+            p { "The model did not beat the baseline, so any of this may be noise." }
+        } @else {
+            h2 { "What drives it" }
+        }
+        p { "The longer the bar, the more the column moves the prediction from row to row. Each comparison is between two common values, unless it says otherwise, with everything else the same. It shows what goes together, not what causes what." }
         table.weights.drivers {
             tbody { @for importance in importances.iter().take(LISTED_COLUMNS) { tr {
                 th { bdi { (name(&importance.name)) } }
@@ -44,18 +56,13 @@ pub fn section(Explanation { model, importances, .. }: Explanation, effects: &[E
 fn comparison(model: &Model, effect: &Effect) -> Option<String> {
     let output = effect.spreads.iter().position(|&spread| spread == effect.size())?;
     let (grid, values) = (&effect.first, effect.values.slice(ndarray::s![output, .., 0]));
-    let (total, mut below) = (grid.shares.iter().sum::<f64>(), 0.0);
-    let is_common = |&cell: &usize| {
-        let before = below;
-        below += grid.shares[cell];
-        match grid.cells[cell] {
-            Coded::Number(_) => below >= TAIL * total && before <= (1.0 - TAIL) * total,
-            _ => grid.shares[cell] >= LEAST_SHARE,
-        }
-    };
-    let mut cells: Vec<usize> = (0..values.len()).filter(is_common).collect();
+    let common = common_cells(grid);
+    let mut cells = common.clone();
     if cells.iter().all(|&cell| values[cell] == values[cells[0]]) {
-        cells = (0..values.len()).collect();
+        cells = (0..values.len()).filter(|&cell| grid.shares[cell] > 0.0).collect();
+        cells.sort_by(|&a, &b| grid.shares[b].total_cmp(&grid.shares[a]));
+        let differing = cells.iter().position(|&cell| values[cell] != values[cells[0]])?;
+        cells.truncate(RARE_CELLS.max(differing + 1));
     }
     let by_value = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
     let (high, low) =
@@ -75,11 +82,31 @@ fn comparison(model: &Model, effect: &Effect) -> Option<String> {
         }
     };
     let at = if grid.cells[high].number().is_some() { ["At", "at"] } else { ["For", "for"] };
-    let [high, low] = [high, low].map(|cell| label(model, grid, grid.cells[cell]));
-    Some(format!(
-        "{} {high}, {finding} {} {} {low}.",
-        at[0],
-        if finding.ends_with("higher") { "than" } else { "as" },
-        at[1]
-    ))
+    let [high, low] = [high, low].map(|cell| {
+        let rarity = format!(" (rare: {}% of the rows)", significant(100.0 * grid.shares[cell], 2));
+        label(model, grid, grid.cells[cell]) + if common.contains(&cell) { "" } else { &rarity }
+    });
+    let than = if finding.ends_with("higher") { "than" } else { "as" };
+    Some(format!("{} {high}, {finding} {than} {} {low}.", at[0], at[1]))
+}
+
+/// The positions in `grid` at which many rows are.
+fn common_cells(grid: &Grid) -> Vec<usize> {
+    let (total, mut below) = (grid.shares.iter().sum::<f64>(), 0.0);
+    let mut common = Vec::new();
+    for (position, (cell, &share)) in grid.cells.iter().zip(&grid.shares).enumerate() {
+        let is_in_bulk = below + share >= TAIL * total && below <= (1.0 - TAIL) * total;
+        let is_common = match cell {
+            // A finer grid has fewer rows at each point.
+            Coded::Number(_) => {
+                is_in_bulk && share >= LEAST_SHARE.min(0.25 / grid.cells.len() as f64)
+            }
+            _ => share >= LEAST_SHARE,
+        };
+        if is_common {
+            common.push(position);
+        }
+        below += share;
+    }
+    common
 }

@@ -6,16 +6,14 @@ use plotters::style::RGBColor;
 use risk_data::{Coded, LearntColumn};
 use risk_fit::{Effect, Grid, Model, WeightRow};
 
-use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
+use super::axis::{self, Axis};
+use super::chart::{COLOURS, Chart, GREY, Shape};
 use super::name;
-use crate::numbers::{Style, amount, counted, grouped, significant};
+use crate::numbers::{Style, amount, counted, grouped, percent, significant};
 use crate::words;
 
 const DRAWN_COLUMNS: usize = 16;
 const DRAWN_PAIRS: usize = 8;
-
-/// The most characters of a name on an axis.
-const TITLE_LENGTH: usize = 36;
 
 pub fn section(model: &Model, effects: &[Effect]) -> Markup {
     let (pairs, columns): (Vec<&Effect>, Vec<&Effect>) =
@@ -250,11 +248,22 @@ impl<'a> Panel<'a> {
         let of = (is_for_one && outputs.len() > 1)
             .then(|| format!(" for {}", name(&outputs[self.output])));
         let how = if self.model.has_ratios() { "a factor of " } else { "±" };
-        format!(
-            "Typically {how}{}{}.",
-            amount(self.shown(self.effect.size()), 3),
-            of.unwrap_or_default()
-        )
+        let size = amount(self.shown(self.effect.size()), 3);
+        let grids = std::iter::once(&self.effect.first).chain(&self.effect.second);
+        let tails: String = grids.filter_map(|grid| self.tails(grid)).collect();
+        format!("Typically {how}{size}{}.{tails}", of.unwrap_or_default())
+    }
+
+    /// What `grid` is cut short of, if anything.
+    fn tails(&self, grid: &Grid) -> Option<String> {
+        let column = self.column(grid);
+        let ends = column.range().filter(|_| grid.beyond > 0.0)?;
+        let [least, greatest] = ends.map(|end| self.label(grid, Coded::Number(end)));
+        let share = percent(grid.beyond.max(1e-3));
+        Some(format!(
+            " Not drawn: the outer {share} of the rows; {} runs from {least} to {greatest}.",
+            name(column.name())
+        ))
     }
 
     fn column(&self, grid: &Grid) -> &'a LearntColumn {
@@ -270,12 +279,7 @@ impl<'a> Panel<'a> {
     }
 
     fn axis_title(&self, grid: &Grid) -> String {
-        self.column(grid)
-            .name()
-            .chars()
-            .filter(|character| !character.is_control())
-            .take(TITLE_LENGTH)
-            .collect()
+        axis::title(self.column(grid).name())
     }
 
     fn axis(&self, grid: &Grid, title: &'a str) -> Axis<'a> {

@@ -1,33 +1,73 @@
 //! Predictions against the truth.
 
 use maud::{Markup, html};
-use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics, Scores};
+use risk_data::LearntColumn;
+use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics};
 
-use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
-use super::{calibration, name};
+use super::axis::{self, Axis};
+use super::chart::{COLOURS, Chart, GREY, Shape};
+use super::{Report, calibration, name};
 use crate::numbers::{Style, counted, grouped};
 use crate::words;
 
 const PLOTTED_TARGETS: usize = 3;
 const LISTED_CLASSES: usize = 25;
 
-pub fn section(model: &Model, scores: &Scores, rows: &str) -> Markup {
-    html! {
-        h2 { "How good it is, on the " (rows) "s" }
-
-        @match &scores.metrics {
-            Metrics::Regression(targets) => {
-                @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
-                    @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
-                    (regression(model, metrics, scores.rows))
+impl Report<'_> {
+    pub(super) fn predictions(&self) -> Markup {
+        let (model, scores) = (self.explanation.model, &self.scores);
+        html! {
+            h2 { "How it does on the " (self.rows.noun()) "s" }
+            @if scores.over_time.len() > 1 { (self.over_time()) }
+            @match &scores.metrics {
+                Metrics::Regression(targets) => {
+                    @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
+                        @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
+                        (regression(model, metrics, scores.rows))
+                    }
+                    @if targets.len() > PLOTTED_TARGETS {
+                        p.aside { "Not shown: " (counted(targets.len() - PLOTTED_TARGETS, "target")) "." }
+                    }
                 }
-                @if targets.len() > PLOTTED_TARGETS {
-                    p.aside { "Not shown: " (counted(targets.len() - PLOTTED_TARGETS, "target")) "." }
-                }
+                Metrics::Classification(metrics) => (classification(model, metrics)),
             }
-            Metrics::Classification(metrics) => (classification(model, metrics)),
+            p.aside { "In figures: " (words::scores(model, scores)) }
         }
-        p.aside { "In figures: " (words::scores(model, scores)) }
+    }
+
+    fn over_time(&self) -> Markup {
+        let (model, periods) = (self.explanation.model, &self.scores.over_time);
+        let time = model.settings().time().unwrap_or_default();
+        let own = model.encoding().columns.iter().find(|column| column.name() == time);
+        let (title, clock) =
+            (axis::title(time), own.and_then(LearntColumn::clock).cloned().unwrap_or_default());
+        let across =
+            if self.is_time_a_date { Axis::Dates(&title, &clock) } else { Axis::Linear(&title) };
+        let height = axis::title(&match model.classes() {
+            Some([_, positive]) => format!("share of {positive}"),
+            _ => model.targets()[0].clone(),
+        });
+        let mut chart = Chart::new(across, Axis::Linear(&height)).wide();
+        chart.add(
+            Shape::Line(periods.iter().map(|period| (period.start, period.actual)).collect()),
+            COLOURS[0],
+            "actual",
+        );
+        chart.add(
+            Shape::Line(periods.iter().map(|period| (period.start, period.predicted)).collect()),
+            COLOURS[1],
+            "predicted",
+        );
+        let means = if periods.len() < self.scores.rows {
+            "Each point is the mean of a period's rows. "
+        } else {
+            ""
+        };
+        let overshoot = words::overshoot(model, &self.scores);
+        let level = overshoot.unwrap_or(
+            "On the whole, the predictions run neither clearly high nor low.".to_owned(),
+        );
+        chart.figure("Actual and predicted over time", &format!("{means}{level}"))
     }
 }
 
@@ -43,8 +83,9 @@ fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup
         chart.add(Shape::Dots(dots.collect()), COLOURS[0], "");
         chart
     };
-    let thinned = (sample.len() < rows)
-        .then(|| format!(" {} evenly spaced rows are drawn.", grouped(sample.len())));
+    let thinned = (sample.len() < rows).then(|| {
+        format!(" {} rows are drawn: evenly spaced ones, and the worst.", grouped(sample.len()))
+    });
     let amount = words::amount_name(model);
     let (unit, per) = if amount == Some("exposure") {
         ("mean per unit of exposure", ", for each unit of exposure")

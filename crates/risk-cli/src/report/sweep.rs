@@ -4,7 +4,8 @@ use maud::{Markup, html};
 use ndarray::s;
 use risk_fit::{Estimate, Outcome, PathPoint, WeightPaths};
 
-use super::chart::{Axis, COLOURS, Chart, GREY, Shape};
+use super::axis::Axis;
+use super::chart::{COLOURS, Chart, GREY, Shape};
 use super::name;
 use crate::numbers::{Style, counted};
 use crate::words;
@@ -99,6 +100,8 @@ fn weight_paths(
     );
     let mut ranked: Vec<(usize, usize)> =
         peaks.indexed_iter().filter(|(_, peak)| **peak > 0.0).map(|(at, _)| at).collect();
+    // One function of a curve means nothing by itself.
+    ranked.retain(|&(_, feature)| !model.term_features().contains(&features[feature]));
     ranked.sort_by(|&a, &b| chosen[b].total_cmp(&chosen[a]).then(peaks[b].total_cmp(&peaks[a])));
     ranked.truncate(DRAWN_PATHS);
 

@@ -70,7 +70,11 @@ impl Page {
                 ]);
             }
         }
-        self.table(&["", "model", "bias only"], rows);
+        if let Some(ratio) = scores.predicted_over_actual() {
+            rows.push(vec!["predicted over actual".to_owned(), percent(ratio)]);
+        }
+        self.table(&["", "model", "bias only"], rows).blank();
+        self.paragraph(&words::assessment(model, scores, &scores.comparison, "these rows"));
         if let Some(threshold) = model.threshold() {
             self.paragraph(&format!(
                 "{} is predicted above a probability of {}.",

@@ -71,15 +71,22 @@ impl Page {
             ));
         }
         if let Some(test) = &outcome.test {
-            self.paragraph(&format!("Test {}", words::scores(model, test)));
+            let comparison = outcome.comparison.as_ref().unwrap_or(&test.comparison);
+            let assessment = words::assessment(model, test, comparison, "the test rows");
+            self.paragraph(&format!("Test {} {assessment}", words::scores(model, test)));
+            for sentence in words::new_ids(outcome).chain(words::few_times(outcome)) {
+                self.paragraph(&sentence);
+            }
             if let (Metrics::Classification(metrics), Some(classes)) =
                 (&test.metrics, model.classes())
             {
                 self.blank().confusion(classes, metrics);
             }
+        } else if let Some(comparison) = &outcome.comparison {
+            self.paragraph(&words::verdict(comparison, "the held-out rows"));
         }
         if model.settings().time().is_some() && outcome.test.is_some() && !is_refit {
-            self.paragraph("The test rows are the latest. To forecast, add --refit-all; if their order does not matter, --time none.");
+            self.paragraph("The test rows are the latest. To forecast, add --refit-all.");
         }
         if is_refit {
             self.paragraph(&format!(

@@ -2,6 +2,7 @@
 
 mod descent;
 mod scores;
+mod verdict;
 
 use risk_data::OffsetKind;
 use risk_fit::{L1By, Link, Model, Outcome};
@@ -9,6 +10,7 @@ use risk_fit::{L1By, Link, Model, Outcome};
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates};
 pub use scores::{catch, deviance_explained, error_name, has_deviance, scores, shown_error};
+pub use verdict::{assessment, few_times, harm, leak, new_ids, overshoot, relation, verdict};
 
 /// The first few of `names`, and how many more there are.
 pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
@@ -20,7 +22,7 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// Such as "Ridge regression of price".
-pub fn title(model: &Model) -> String {
+fn title(model: &Model) -> String {
     let (settings, targets) =
         (model.settings(), listed(model.targets().iter().map(String::as_str)));
     let penalty = match settings.l1_ratio {
@@ -82,7 +84,7 @@ pub fn protocol(outcome: &Outcome) -> String {
             counted(rows.train, "training row"),
             counted(rows.validation, "validation row")
         ),
-        folds if folds == rows.validation && rows.train == 0 => {
+        folds if rows.is_leave_one_out() => {
             format!("{}, each left out in turn", counted(folds, "row"))
         }
         folds => format!(
@@ -92,7 +94,7 @@ pub fn protocol(outcome: &Outcome) -> String {
         ),
     };
     let groups = match &outcome.model().settings().sweep {
-        Some(sweep) if sweep.grouped => ", keeping groups whole".to_owned(),
+        _ if let Some(group) = &outcome.group => format!(", keeping each {group} whole"),
         Some(sweep) if let Some(time) = &sweep.time => format!(", going forwards by {time}"),
         _ => String::new(),
     };

@@ -32,6 +32,13 @@ pub fn deviance_explained(model: &Model, scores: &Scores) -> Option<f64> {
 
 /// The error beside its baseline, with the figures that suit the target. With a rare class, those lead.
 pub fn scores(model: &Model, scores: &Scores) -> String {
+    let level = scores
+        .predicted_over_actual()
+        .map(|ratio| format!(" Predicted over actual: {}.", percent(ratio)));
+    figures(model, scores) + &level.unwrap_or_default()
+}
+
+fn figures(model: &Model, scores: &Scores) -> String {
     let [own, baseline] =
         [scores.error, scores.baseline_error].map(|error| shown_error(model, error));
     let style = Style::of_estimates([own, Estimate { standard_error: None, ..baseline }]);

@@ -3,6 +3,7 @@
 mod commands;
 mod failures;
 mod formats;
+mod honesty;
 mod manual;
 mod pricing;
 mod report;

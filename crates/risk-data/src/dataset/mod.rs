@@ -7,12 +7,15 @@ mod storage;
 
 use std::sync::{Arc, Mutex};
 
+use ndarray::ArrayView1;
+
 use crate::schema::{Labels, TimeColumn};
+use crate::split::SpareId;
 use crate::store::Overlay;
 use crate::table::Table;
 use crate::{
-    Census, Cluster, ColumnRoles, DataError, Input, ReadOptions, Reading, Remote, Schema, Stop,
-    TermRequest, WeightRules,
+    Batch, Census, Cluster, ColumnRoles, DataError, Input, ReadOptions, Reading, Remote, Schema,
+    Stop, TermRequest, WeightRules,
 };
 pub use bases::{Amounts, Base, Bases};
 pub(crate) use storage::Batches;
@@ -32,6 +35,11 @@ pub struct Dataset<'a> {
     storage: Storage<'a>,
     rows: usize,
     pub(crate) labels: Labels,
+    /// The column that gives the groups, if one does.
+    pub(crate) group: Option<String>,
+    pub(crate) spare_ids: Vec<SpareId>,
+    pub(crate) is_independent: bool,
+    are_features_named: bool,
     /// The distinct values of a single numeric target, sorted, if it has few enough to be classes.
     target_values: Option<Vec<f64>>,
     memory_limit: Option<usize>,
@@ -49,16 +57,36 @@ impl Dataset<'static> {
         options: &ReadOptions,
     ) -> Result<(Self, Reading), DataError> {
         let stop = input.stop.clone();
-        let Table { schema, store, lines, labels, time, target_values, reading } =
-            Table::read(input, roles, options)?;
+        let (dataset, reading) = Self::of_table(Table::read(input, roles, options)?, options);
+        let are_features_named = roles.features.is_some();
+        Ok((Self { are_features_named, stop, ..dataset }, reading))
+    }
+
+    /// Reads a table that is only to be split, and so needs no target. Its other columns become features, by
+    /// which copies, IDs and panels are found, but only if all of them can be read as such.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read), for the columns that `roles` gives another job.
+    pub fn read_to_split(
+        input: Input,
+        roles: &ColumnRoles,
+        options: &ReadOptions,
+    ) -> Result<(Self, Reading), DataError> {
+        let stop = input.stop.clone();
+        let (dataset, reading) =
+            Self::of_table(Table::read_to_split(input, roles, options)?, options);
+        Ok((dataset.heeding(stop), reading))
+    }
+
+    fn of_table(table: Table, options: &ReadOptions) -> (Self, Reading) {
+        let Table { schema, store, lines, labels, group, spare_ids, time, target_values, reading } =
+            table;
         let rows = store.rows;
         let storage =
             Storage::Table { store: Arc::new(Mutex::new(Arc::new(store))), lines: Arc::new(lines) };
         let plain = Self::plain(schema, storage, rows);
-        Ok((
-            Self { time, labels, target_values, memory_limit: options.budget(), stop, ..plain },
-            reading,
-        ))
+        let memory_limit = options.budget();
+        (Self { time, labels, group, spare_ids, target_values, memory_limit, ..plain }, reading)
     }
 
     /// The table of `census`, whose rows `cluster` holds. A job on it may take this much `memory` here.
@@ -90,6 +118,10 @@ impl<'a> Dataset<'a> {
             storage,
             rows,
             labels: Labels::None,
+            group: None,
+            spare_ids: Vec::new(),
+            is_independent: false,
+            are_features_named: false,
             target_values: None,
             memory_limit: None,
             stop: Stop::default(),
@@ -125,6 +157,26 @@ impl<'a> Dataset<'a> {
     /// The signal that it heeds.
     pub fn stop(&self) -> &Stop {
         &self.stop
+    }
+
+    /// Says that its rows are independent, so that no split keeps copies together or groups them by an ID.
+    pub fn with_independent_rows(self) -> Self {
+        Self { is_independent: true, ..self }
+    }
+
+    pub(crate) fn may_have_copies(&self) -> bool {
+        !self.is_independent && self.schema.features() + self.schema.vocabulary.words.len() > 0
+    }
+
+    /// Whether the caller named the column called `name`: as a feature, or in a term, a rule or a base.
+    pub(crate) fn is_asked_for(&self, name: &str) -> bool {
+        let in_terms =
+            self.terms.smooth.named.iter().chain(self.terms.interact.named.as_flattened());
+        let in_rules = self.rules.penalty_factors.keys().chain(self.rules.bounds.keys());
+        let mut asked = in_terms.chain(in_rules).chain(self.bases.keys());
+        self.are_features_named
+            || asked
+                .any(|own| own.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(name)))
     }
 
     /// Asks that every fit on it has these curves and products, learnt from that fit's own rows.
@@ -168,6 +220,24 @@ impl<'a> Dataset<'a> {
     /// The column by which its splits go forwards if they can, if it has one.
     pub fn time(&self) -> Option<&str> {
         self.time.as_ref().map(|time| &*time.name)
+    }
+
+    /// Whether that column holds dates, whose times are the days since 1970 began.
+    pub fn is_time_a_date(&self) -> bool {
+        self.time.as_ref().is_some_and(|time| time.is_date)
+    }
+
+    /// The time of each row of one of its batches, if it has that column.
+    pub fn times<'b>(&self, batch: &Batch<'b>) -> Option<ArrayView1<'b, f64>> {
+        match self.time.as_ref()?.number {
+            Some(number) => Some(batch.numbers.index_axis_move(ndarray::Axis(1), number)),
+            None => batch.labels,
+        }
+    }
+
+    /// The column that gives its groups, if one does.
+    pub fn group(&self) -> Option<&str> {
+        self.group.as_deref()
     }
 
     /// The number of groups, if the rows have any.

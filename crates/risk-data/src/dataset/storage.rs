@@ -30,6 +30,8 @@ pub struct Memory {
     pub limit: usize,
     /// The bytes of the names of columns and levels.
     pub names: usize,
+    /// The bytes that are held beside the rows, wherever those are.
+    pub beside: usize,
     /// The bytes of the rows, if they are held.
     pub rows: usize,
     /// The bytes of the largest batch, which each thread holds if the rows are streamed.
@@ -62,7 +64,9 @@ impl Dataset<'_> {
             Batches::Stored(store) => store.bytes(),
             Batches::Remote(_) => (0, 0),
         };
-        Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), rows, batch })
+        let ids: usize = self.spare_ids.iter().map(|ids| ids.codes.held_bytes()).sum();
+        let beside = ids + self.overlay.held_bytes();
+        Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), beside, rows, batch })
     }
 
     /// Whether its sparse features are standardised, which only a [`Census`](crate::Census) asks for.
@@ -97,7 +101,12 @@ impl Dataset<'_> {
 
     /// The line of the table on which `row` starts, for an error to point at. It costs a pass.
     pub fn line_of(&self, row: usize) -> Option<usize> {
-        self.lines()?.line_of(row)
+        self.lines_of(&[row])[0]
+    }
+
+    /// The same for several `rows`, in one pass.
+    pub fn lines_of(&self, rows: &[usize]) -> Vec<Option<usize>> {
+        self.lines().map_or_else(|| vec![None; rows.len()], |lines| lines.lines_of(rows))
     }
 
     /// Where `row` is, in words: its line or, if the rows are not from a table, its position.

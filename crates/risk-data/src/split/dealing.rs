@@ -2,6 +2,7 @@
 
 use rand::RngCore;
 
+use super::copies::CopyDealer;
 use super::forward::Cuts;
 use super::runs::{Run, for_each_run};
 use super::{Part, Splitting};
@@ -24,9 +25,20 @@ pub(super) enum Rule {
     Forward(Cuts),
     /// Each row's code.
     Row(Vec<u16>),
+    /// Copies of a row together, and the other rows by another rule.
+    Copies(CopyDealer, Box<Self>),
 }
 
 impl Rule {
+    pub(super) fn by_quantile(splitting: Splitting, seed: u64, parts: usize) -> Self {
+        Self::Quantile { splitting, seed, stratum: (2 * parts).max(10).next_multiple_of(5) }
+    }
+
+    /// How many cells of each kind go into the hashes that it needs of a run, if it needs any.
+    pub(super) fn hashed_cells(&self) -> Option<usize> {
+        matches!(self, Self::Copies(..)).then_some(usize::MAX)
+    }
+
     /// Stratifies by class or by quantile, among this many `parts`.
     pub(super) fn stratified(
         dataset: &Dataset,
@@ -37,11 +49,7 @@ impl Rule {
         let Some(classes) =
             dataset.schema().classes.as_ref().filter(|_| dataset.rows() <= WHOLE_CLASS_ROWS)
         else {
-            return Ok(Self::Quantile {
-                splitting,
-                seed,
-                stratum: (2 * parts).max(10).next_multiple_of(5),
-            });
+            return Ok(Self::by_quantile(splitting, seed, parts));
         };
         let mut members = vec![Vec::new(); classes.len()];
         for_each_run(
@@ -74,6 +82,10 @@ impl Rule {
             Self::Label(parts) => run.labels.iter().map(|&label| parts[label].code()).collect(),
             Self::Forward(cuts) => cuts.deal(&run.times),
             Self::Row(codes) => codes[run.first_row..][..rows].to_vec(),
+            Self::Copies(copies, others) => {
+                let rows = run.hashes.iter().zip(others.deal(run));
+                rows.map(|(&hash, code)| copies.code(hash).unwrap_or(code)).collect()
+            }
             Self::Quantile { splitting, seed, stratum } => {
                 // Rows are ranked by target, with ties in random order. Each stratum of
                 // neighbours then shuffles its even share of the parts.

@@ -1,4 +1,4 @@
-//! Rows with features that some of them have decided: terms, and the parts of dates.
+//! Rows with features that some of them have decided: terms, and the parts of dates that they cover.
 
 use std::sync::Arc;
 
@@ -77,34 +77,7 @@ impl<'a> Subset<'a> {
         if !is_kept.contains(&false) {
             return Ok(None);
         }
-        let mut dataset = self.dataset().clone();
-        // For each text column that stays, the levels that go before it.
-        let mut dropped = 0;
-        let texts = dataset
-            .schema
-            .columns
-            .iter()
-            .zip(&is_kept)
-            .filter(|(column, _)| column.levels.is_some());
-        let shifts: Vec<Option<u32>> = texts
-            .map(|(column, &is_kept)| {
-                dropped += if is_kept { 0 } else { column.width() as u32 };
-                is_kept.then_some(dropped)
-            })
-            .collect();
-        let mut shelf = Shelf::new(dataset.is_streamed());
-        self.for_each_batch(0..self.batches(), |batch| {
-            let codes = batch
-                .codes
-                .iter()
-                .zip(shifts.iter().cycle())
-                .filter_map(|(code, shift)| Some(code - (*shift)?));
-            shelf.push(&codes.collect::<Vec<u32>>())
-        })?;
-        dataset.overlay.codes = Some(Arc::new(shelf));
-        let mut is_kept = is_kept.into_iter();
-        Arc::make_mut(&mut dataset.schema).columns.retain(|_| is_kept.next() == Some(true));
-        Ok(Some(dataset))
+        self.dataset().with_text_columns(&is_kept).map(Some)
     }
 
     /// For each column, whether it is anything but an uncovered part.
@@ -129,5 +102,31 @@ impl<'a> Subset<'a> {
             Ok(true)
         };
         self.dataset().schema().places().map(is_covered).collect()
+    }
+}
+
+impl Dataset<'_> {
+    /// The same rows, with the columns for which `is_kept` is true. It must be for every number.
+    pub(super) fn with_text_columns(&self, is_kept: &[bool]) -> Result<Self, DataError> {
+        // For each text column that stays, the levels that go before it.
+        let (mut shifts, mut dropped) = (Vec::new(), 0);
+        for (column, &is_kept) in self.schema.columns.iter().zip(is_kept) {
+            if column.levels.is_some() {
+                dropped += if is_kept { 0 } else { column.width() as u32 };
+                shifts.push(is_kept.then_some(dropped));
+            }
+        }
+        let (rows, mut shelf) = (self.all(), Shelf::new(self.is_streamed()));
+        rows.for_each_batch(0..rows.batches(), |batch| {
+            let codes = batch.codes.iter().zip(shifts.iter().cycle());
+            shelf.push(
+                &codes.filter_map(|(code, shift)| Some(code - (*shift)?)).collect::<Vec<u32>>(),
+            )
+        })?;
+        let mut dataset = self.clone();
+        dataset.overlay.codes = Some(Arc::new(shelf));
+        let mut is_kept = is_kept.iter();
+        Arc::make_mut(&mut dataset.schema).columns.retain(|_| is_kept.next() == Some(&true));
+        Ok(dataset)
     }
 }

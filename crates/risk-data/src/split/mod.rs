@@ -1,23 +1,29 @@
 //! Which rows are for training, which for each fold, and which for the one test.
 
+mod copies;
 mod dealing;
 mod derived;
 mod forward;
 mod groups;
+mod ids;
 mod partition;
 mod runs;
 mod splitting;
 mod subset;
+mod units;
 
 use std::sync::Arc;
 
 use crate::table::Lines;
 use crate::{DataError, Dataset};
 pub use derived::Expansion;
+pub use ids::SettlingId;
+pub(crate) use ids::SpareId;
 use partition::Partition;
 pub use splitting::{Part, Splitting};
 use subset::Selection;
 pub use subset::{Arrays, Subset};
+pub use units::{Stretches, Units};
 
 /// A line of a table as it was written, with its line end if it had one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +78,8 @@ impl<'a> Dataset<'a> {
     }
 
     /// Splits the rows, stratified by class or by quantile of the first target, or keeping each
-    /// group whole if the dataset has groups, or forwards if it has [times](crate::Time). The test rows come back apart, if there are any.
+    /// group whole if the dataset has groups, or forwards if it has [times](crate::Time). Copies of a row stay
+    /// together, where chance cannot explain them. The test rows come back apart, if there are any.
     ///
     /// # Errors
     /// If a share or the number of folds is out of range, or a part would be empty.
@@ -97,6 +104,21 @@ impl<'a> Split<'a> {
     /// The column of times by which it goes forwards, if it does.
     pub fn time(&self) -> Option<&str> {
         self.dataset.time.as_ref().filter(|_| self.partition.is_forward).map(|time| &*time.name)
+    }
+
+    /// The rows that repeat an earlier one and were kept with it. Past 65,536 rows in all, it is an estimate.
+    pub fn copies(&self) -> usize {
+        self.partition.copies.as_ref().map_or(0, |copies| copies.rows)
+    }
+
+    /// The first time of the test rows, if it goes forwards and has any.
+    pub fn test_start(&self) -> Option<f64> {
+        self.partition.test_start
+    }
+
+    /// The rows of all the folds.
+    pub fn held_out(&self) -> Subset<'a> {
+        self.select(Selection::Folds)
     }
 
     /// The number of rows in `part`.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::copies::Copies;
 use super::dealing::Rule;
 use super::forward::Cuts;
 use super::groups::{deal_groups, group_classes};
-use super::runs::{Run, for_each_run};
+use super::runs::{Run, for_each_hashed_run, for_each_run};
 use super::{Part, Splitting};
 use crate::dataset::Batches;
 use crate::schema::Labels;
@@ -22,6 +23,9 @@ pub(super) struct Partition<'a> {
     pub(super) rare_classes: Vec<String>,
     /// Whether each fold trains only on the parts before it.
     pub(super) is_forward: bool,
+    pub(super) test_start: Option<f64>,
+    /// The copies that were kept together, if there are any.
+    pub(super) copies: Option<Copies>,
 }
 
 /// Where the rows of a class went.
@@ -55,6 +59,8 @@ impl<'a> Partition<'a> {
             sizes,
             rare_classes: Vec::new(),
             is_forward: false,
+            test_start: None,
+            copies: None,
         }
     }
 
@@ -117,6 +123,7 @@ impl<'a> Partition<'a> {
     ) -> Result<Self, DataError> {
         let shares = splitting.shares()?;
         let mut needed: Vec<Part> = shares.iter().map(|&(part, _)| part).collect();
+        let mut copies = None;
         let (rule, unit, found) = match (&dataset.labels, splitting) {
             (Labels::Folds(sizes), Splitting::Given) => {
                 DataError::require(
@@ -141,10 +148,24 @@ impl<'a> Partition<'a> {
                 (Rule::Label(parts), "groups", sizes.len())
             }
             _ => {
-                (Rule::stratified(dataset, splitting, seed, shares.len())?, "rows", dataset.rows())
+                let rule = Rule::stratified(dataset, splitting, seed, shares.len())?;
+                if dataset.may_have_copies() {
+                    copies = Copies::find(dataset)?;
+                }
+                match &copies {
+                    Some(copies) => {
+                        let dealer = copies.dealer(splitting, seed, shares.len());
+                        let distinct = dataset.rows() - copies.rows;
+                        (Rule::Copies(dealer, Box::new(rule)), "distinct rows", distinct)
+                    }
+                    None => (rule, "rows", dataset.rows()),
+                }
             }
         };
-        let partition = Self { is_forward, ..Self::keeping_rare_classes(dataset, &rule)? };
+        let test_start =
+            if let Rule::Forward(cuts) = &rule { cuts.start_of(Part::Test) } else { None };
+        let partition =
+            Self { is_forward, test_start, copies, ..Self::keeping_rare_classes(dataset, &rule)? };
         let classes = dataset.schema().classes.as_ref().map_or(usize::MAX, Vec::len);
         let part = match needed.into_iter().find(|&part| partition.rows_in(part) == 0) {
             None if is_forward && classes - partition.rare_classes.len() < 2 => {
@@ -165,7 +186,7 @@ impl<'a> Partition<'a> {
     /// Follows `rule`, but keeps in training any class that some fit would otherwise never see,
     /// with the groups that hold it.
     fn keeping_rare_classes(dataset: &'a Dataset<'a>, rule: &Rule) -> Result<Self, DataError> {
-        let (partition, spreads) = Self::dealt(dataset, |run| rule.deal(run))?;
+        let (partition, spreads) = Self::dealt(dataset, rule, |run| rule.deal(run))?;
         let is_rare = |spread: &Spread| match rule {
             Rule::Forward(_) => !spread.is_in_training,
             _ => !(spread.is_always_seen && spread.is_held_out),
@@ -188,7 +209,7 @@ impl<'a> Partition<'a> {
                 Ok(())
             },
         )?;
-        let (partition, _) = Self::dealt(dataset, |run| {
+        let (partition, _) = Self::dealt(dataset, rule, |run| {
             let rows = rule.deal(run).into_iter().zip(&run.targets).zip(&run.labels);
             let stays = |class: f64, group: usize| {
                 is_rare[class as usize] || is_kept.get(group) == Some(&true)
@@ -207,13 +228,14 @@ impl<'a> Partition<'a> {
 
     fn dealt(
         dataset: &'a Dataset<'a>,
+        rule: &Rule,
         deal: impl Fn(&Run) -> Vec<u16> + Sync,
     ) -> Result<(Self, Vec<Spread>), DataError> {
         let mut partition = Self::whole(dataset);
         let mut spreads =
             vec![Spread::default(); dataset.schema().classes.as_ref().map_or(0, Vec::len)];
         let mut sizes = vec![0; 1 << u16::BITS];
-        for_each_run(dataset, deal, |run, codes| {
+        for_each_hashed_run(dataset, rule.hashed_cells(), deal, |run, codes| {
             for (&code, &class) in codes.iter().zip(&run.targets) {
                 sizes[usize::from(code)] += 1;
                 spreads.get_mut(class as usize).into_iter().for_each(|spread| spread.note(code));

@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::Subset;
+use super::copies::row_hash;
 use crate::batch::MOST_BATCH_ROWS;
-use crate::dataset::Batches;
-use crate::schema::TimeColumn;
-use crate::store::Record;
 use crate::{DataError, Dataset};
 
 const RUN_ROWS: usize = 2 * MOST_BATCH_ROWS;
@@ -14,6 +13,7 @@ const RUN_ROWS: usize = 2 * MOST_BATCH_ROWS;
 const WINDOW_RUNS: usize = 8;
 
 /// What a split goes by.
+#[derive(Default)]
 pub(super) struct Run {
     pub(super) first_row: usize,
     /// Each row's first target. A class is its position.
@@ -22,26 +22,38 @@ pub(super) struct Run {
     pub(super) labels: Vec<usize>,
     /// Each row's time, if the dataset has them.
     pub(super) times: Vec<f64>,
+    /// Each row's hash, if they were asked for.
+    pub(super) hashes: Vec<u64>,
 }
 
 /// Hands `visit` each run in order, with what `map` made of it in parallel.
 pub(super) fn for_each_run<T: Send>(
     dataset: &Dataset,
     map: impl Fn(&Run) -> T + Sync,
+    visit: impl FnMut(&Run, T) -> Result<(), DataError>,
+) -> Result<(), DataError> {
+    for_each_hashed_run(dataset, None, map, visit)
+}
+
+/// The same, with each row's hash of so many `hashed_cells` of each kind, if that is given.
+pub(super) fn for_each_hashed_run<T: Send>(
+    dataset: &Dataset,
+    hashed_cells: Option<usize>,
+    map: impl Fn(&Run) -> T + Sync,
     mut visit: impl FnMut(&Run, T) -> Result<(), DataError>,
 ) -> Result<(), DataError> {
-    let (batches, classes) = (dataset.batches(), dataset.class_values());
+    let (rows, classes) = (dataset.all(), dataset.class_values());
     let starts: Vec<usize> = (0..dataset.rows()).step_by(RUN_ROWS).collect();
     // Each thread that reads streamed rows holds a batch of them.
     let at_once = if dataset.is_streamed() { 2 } else { WINDOW_RUNS };
     for window in starts.chunks(at_once) {
         let runs = window.par_iter().map(|&first_row| {
-            let run = read(
-                &batches,
-                first_row..dataset.rows().min(first_row + RUN_ROWS),
-                classes.as_deref(),
-                dataset.time.as_ref(),
-            )?;
+            let mut run = read(&rows, first_row, hashed_cells)?;
+            if let Some(classes) = &classes {
+                for target in &mut run.targets {
+                    *target = classes.partition_point(|class| class < target) as f64;
+                }
+            }
             Ok((map(&run), run))
         });
         for (mapped, run) in runs.collect::<Result<Vec<_>, DataError>>()? {
@@ -51,33 +63,19 @@ pub(super) fn for_each_run<T: Send>(
     Ok(())
 }
 
-fn read(
-    batches: &Batches,
-    rows: std::ops::Range<usize>,
-    classes: Option<&[f64]>,
-    time: Option<&TimeColumn>,
-) -> Result<Run, DataError> {
-    let mut run =
-        Run { first_row: rows.start, targets: Vec::new(), labels: Vec::new(), times: Vec::new() };
-    let mut buffer = Record::default();
-    for first_row in rows.step_by(batches.batch_rows()) {
-        let batch = batches.read(first_row / batches.batch_rows(), &mut buffer)?;
-        run.targets.extend(
-            (0..batch.rows()).map(|row| batch.targets.get([row, 0]).copied().unwrap_or(0.0)),
-        );
-        run.times.extend(
-            time.and_then(|time| {
-                time.number.map(|number| batch.numbers.column(number)).or(batch.labels)
-            })
-            .into_iter()
-            .flatten(),
-        );
+fn read(rows: &Subset, first_row: usize, hashed_cells: Option<usize>) -> Result<Run, DataError> {
+    let mut run = Run { first_row, ..Run::default() };
+    let [first, end] = [first_row, first_row + RUN_ROWS].map(|row| row / rows.batch_rows());
+    rows.for_each_batch(first..end.min(rows.batches()), |batch| {
+        for row in 0..batch.rows() {
+            run.targets.push(batch.targets.get([row, 0]).copied().unwrap_or(0.0));
+            if let Some(cells) = hashed_cells {
+                run.hashes.push(row_hash(batch, row, cells));
+            }
+        }
+        run.times.extend(rows.dataset().times(batch).into_iter().flatten());
         run.labels.extend((0..batch.rows()).map(|row| batch.label(row)));
-    }
-    if let Some(classes) = classes {
-        run.targets
-            .iter_mut()
-            .for_each(|target| *target = classes.partition_point(|class| class < target) as f64);
-    }
+        Ok::<(), DataError>(())
+    })?;
     Ok(run)
 }

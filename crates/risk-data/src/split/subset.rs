@@ -15,6 +15,7 @@ pub(super) enum Selection {
     Development { without: Option<Part> },
     Before(Part),
     Only(Part),
+    Folds,
 }
 
 impl Selection {
@@ -23,6 +24,7 @@ impl Selection {
             Self::Development { without } => part != Part::Test && Some(part) != without,
             Self::Before(later) => part < later,
             Self::Only(only) => part == only,
+            Self::Folds => matches!(part, Part::Fold(_)),
         }
     }
 }
@@ -31,7 +33,7 @@ impl Selection {
 #[derive(Debug, Clone)]
 pub struct Subset<'a> {
     dataset: &'a Dataset<'a>,
-    partition: Arc<Partition<'a>>,
+    pub(super) partition: Arc<Partition<'a>>,
     selection: Selection,
     pub(super) overlay: Overlay,
 }
@@ -72,6 +74,11 @@ impl<'a> Subset<'a> {
     /// The number of the dataset's batches. Each holds rows of every part, marked by their codes.
     pub fn batches(&self) -> usize {
         self.partition.batch_count()
+    }
+
+    /// The rows in each batch but the last.
+    pub(super) fn batch_rows(&self) -> usize {
+        self.partition.batches.batch_rows()
     }
 
     /// The batch at `index`, if the rows are in memory.
@@ -120,6 +127,28 @@ impl<'a> Subset<'a> {
             (0..batch.rows())
                 .filter(|&row| self.selection.contains(part(row)))
                 .try_for_each(|row| visit(batch, row))
+        })
+    }
+
+    /// The same for at most `count` of them, evenly spaced.
+    ///
+    /// # Errors
+    /// If the rows are in a temporary file that cannot be read.
+    pub fn for_each_sampled_row(
+        &self,
+        count: usize,
+        mut visit: impl FnMut(&Batch, usize),
+    ) -> Result<(), DataError> {
+        // An odd step does not keep time with the usual cycles.
+        let step = self.rows().div_ceil(count.max(1)) | 1;
+        let mut waiting = 0;
+        self.for_each_row(|batch, row| {
+            if waiting == 0 {
+                visit(batch, row);
+                waiting = step;
+            }
+            waiting -= 1;
+            Ok(())
         })
     }
 

@@ -141,6 +141,20 @@ impl Store {
         Ok(())
     }
 
+    /// A copy of the codes of the text column at `position`, of so many `columns`.
+    pub(crate) fn codes_of(
+        &self,
+        position: usize,
+        columns: usize,
+    ) -> Result<Shelf<u32>, DataError> {
+        let (mut copy, mut buffer) = (Shelf::new(self.is_spilled), Vec::new());
+        for index in 0..self.rows.div_ceil(self.batch_rows) {
+            let codes = self.codes.read(index, &mut buffer)?[position..].iter().step_by(columns);
+            copy.push(&codes.copied().collect::<Vec<u32>>())?;
+        }
+        Ok(copy)
+    }
+
     /// Replaces each text column's codes by its `positions`, of which the last is for a missing
     /// cell. A column that has none is dropped.
     pub(crate) fn renumber_codes(

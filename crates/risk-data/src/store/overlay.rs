@@ -1,7 +1,9 @@
-//! Codes or sparse features that take the place of those in a dataset's batches, so that the rest
+//! Codes, sparse features or labels that take the place of those in a dataset's batches, so that the rest
 //! need not be copied.
 
 use std::sync::Arc;
+
+use ndarray::aview1;
 
 use super::{Record, Shelf, SparseShelves};
 use crate::{Batch, DataError};
@@ -10,14 +12,25 @@ use crate::{Batch, DataError};
 pub(crate) struct Overlay {
     pub(crate) codes: Option<Arc<Shelf<u32>>>,
     pub(crate) sparse: Option<Arc<SparseShelves>>,
+    pub(crate) labels: Option<Arc<Shelf<f64>>>,
 }
 
 impl Overlay {
+    /// The bytes of its codes and labels that are in memory.
+    pub(crate) fn held_bytes(&self) -> usize {
+        let codes = self.codes.as_deref().map_or(0, Shelf::held_bytes);
+        codes + self.labels.as_deref().map_or(0, Shelf::held_bytes)
+    }
+
     /// The `batch` at `index` under this, if all of it is in memory.
     pub(crate) fn held<'a>(&'a self, index: usize, batch: Batch<'a>) -> Option<Batch<'a>> {
         Some(Batch {
             codes: self.codes.as_ref().map_or(Some(batch.codes), |codes| codes.held(index))?,
             sparse: self.sparse.as_ref().map_or(Some(batch.sparse), |sparse| sparse.held(index))?,
+            labels: match &self.labels {
+                Some(labels) => Some(aview1(labels.held(index)?)),
+                None => batch.labels,
+            },
             ..batch
         })
     }
@@ -38,6 +51,10 @@ impl Overlay {
                 .sparse
                 .as_ref()
                 .map_or(Ok(batch.sparse), |sparse| sparse.read(index, &mut buffer.sparse))?,
+            labels: match &self.labels {
+                Some(labels) => Some(aview1(labels.read(index, &mut buffer.cells)?)),
+                None => batch.labels,
+            },
             ..batch
         })
     }

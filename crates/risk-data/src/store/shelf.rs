@@ -44,6 +44,10 @@ impl<T: Pod> Shelf<T> {
         (self.bytes, self.records.iter().map(|(_, span)| span.len()).max().unwrap_or(0))
     }
 
+    pub(crate) fn held_bytes(&self) -> usize {
+        if self.is_spilled { 0 } else { self.bytes }
+    }
+
     pub(super) fn total_bytes(&self) -> usize {
         self.bytes
     }

@@ -1,6 +1,7 @@
 //! Decides what each surveyed column is, and how its codes are to be numbered.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::judge::Verdict;
 use super::levels::Levels;
@@ -10,6 +11,8 @@ use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
 use super::{CodeSign, LevelCase, Reading};
+use crate::split::SpareId;
+use crate::store::Store;
 use crate::text::shortened;
 use crate::{Clock, Column, DataError, Matching, Origin, limits};
 
@@ -76,6 +79,29 @@ impl Surveyed<'_> {
             columns.push(Column { name, levels: Some(levels), has_missing, origin });
         }
         Ok((columns, all_positions))
+    }
+
+    /// The columns of IDs that have no `positions` since they seldom repeat, but do at times.
+    pub(super) fn spare_ids(
+        &self,
+        positions: &Positions,
+        store: &Store,
+    ) -> Result<Vec<SpareId>, DataError> {
+        let coded =
+            (0..self.assignment.features).filter(|&slot| self.plan.slots[slot].1.is_coded());
+        let mut spare = Vec::new();
+        for (position, slot) in coded.enumerate() {
+            let name = self.plan.name_of(slot);
+            if let Some(levels) = self.survey.levels.get(&slot)
+                && positions[position].is_none()
+                && is_id_name(name)
+                && !(levels.has_overflowed() || levels.is_all_distinct())
+            {
+                let codes = Arc::new(store.codes_of(position, positions.len())?);
+                spare.push(SpareId { name: name.to_owned(), count: levels.seen().len(), codes });
+            }
+        }
+        Ok(spare)
     }
 
     /// The classes of a text target. Only those whose codes are `used` are kept: the others' rows weigh nothing.

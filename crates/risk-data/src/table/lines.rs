@@ -1,5 +1,7 @@
 //! A table's rows as they were written, from another pass over its file.
 
+use std::sync::Arc;
+
 use super::gather::Usage;
 use super::plan::Plan;
 use super::scan::Scan;
@@ -7,7 +9,7 @@ use crate::DataError;
 
 #[derive(Debug)]
 pub(crate) struct Lines {
-    pub(super) scan: Scan,
+    pub(super) scan: Arc<Scan>,
     pub(super) plan: Plan,
     pub(super) usage: Usage,
     /// The hash of the text as it was first read.
@@ -22,7 +24,7 @@ impl Lines {
 
     /// Where the dataset's `row` is, for an error to point at. It costs a pass.
     pub(crate) fn place_of(&self, row: usize) -> String {
-        self.line_of(row).map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+        self.lines_of(&[row])[0].map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
     }
 
     /// Calls `visit` with each row's line, its text, and whether it is one of the dataset's rows.
@@ -82,16 +84,19 @@ impl Lines {
         Ok(writers.into_iter().try_for_each(crate::ParquetWriter::finish))
     }
 
-    /// The line on which the dataset's `row` starts.
-    pub(crate) fn line_of(&self, row: usize) -> Option<usize> {
-        let mut rows = 0..;
-        let mut found = None;
+    /// The line on which each of the dataset's `rows` starts.
+    pub(crate) fn lines_of(&self, rows: &[usize]) -> Vec<Option<usize>> {
+        let (mut found, mut next) = (vec![None; rows.len()], 0);
         let pass = self.for_each(|line, _, is_used| {
-            if is_used && rows.next() == Some(row) {
-                found = Some(line);
+            if is_used {
+                rows.iter()
+                    .zip(&mut found)
+                    .filter(|(row, _)| **row == next)
+                    .for_each(|(_, own)| *own = Some(line));
+                next += 1;
             }
             Ok::<(), DataError>(())
         });
-        pass.ok().and(found)
+        if pass.is_ok() { found } else { vec![None; rows.len()] }
     }
 }

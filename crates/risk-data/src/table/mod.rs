@@ -135,6 +135,8 @@ pub struct Reading {
     pub codes: Vec<(String, CodeSign)>,
     /// The numbers, such as −999, that were taken for missing cells.
     pub nines: Vec<Nines>,
+    /// Why a table that was read [to be split](crate::Dataset::read_to_split) has no features, if they were at fault.
+    pub unread_features: Option<String>,
     /// Whether the rows are in order of time, if that was looked for.
     pub order: Option<RowOrder>,
     /// Numeric features that count up by one from row to row.

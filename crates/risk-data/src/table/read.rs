@@ -1,15 +1,19 @@
 //! From an input to stored rows.
 
+use std::sync::Arc;
+
 use super::audit::{Retyping, guess_from_head};
 use super::columns::Surveyed;
 use super::gather::{Gathered, Usage};
 use super::order::{found_time, named_time};
 use super::plan::{Kind, Plan};
+use super::roles::Assignment;
 use super::scan::Scan;
 use super::{ColumnRoles, Format, LeftOut, Lines, Nines, ReadOptions, Reading, Time};
 use crate::batch::batch_rows;
 use crate::lifting::far_indices;
 use crate::schema::{Labels, TimeColumn};
+use crate::split::SpareId;
 use crate::store::Store;
 use crate::time::expand_dates;
 use crate::{DataError, Input, MissingCodes, Offset, OffsetFaults, Schema};
@@ -20,6 +24,8 @@ pub(crate) struct Table {
     pub(crate) store: Store,
     pub(crate) lines: Lines,
     pub(crate) labels: Labels,
+    pub(crate) group: Option<String>,
+    pub(crate) spare_ids: Vec<SpareId>,
     pub(crate) time: Option<TimeColumn>,
     pub(crate) target_values: Option<Vec<f64>>,
     pub(crate) reading: Reading,
@@ -33,8 +39,39 @@ impl Table {
     ) -> Result<Self, DataError> {
         let mut scan = Scan::open(input, options, &roles.wanted(), false)?;
         let assignment = roles.assign(&scan.layout)?;
-        let has_features = roles.features.as_ref().is_none_or(|features| !features.is_empty());
         scan.keep()?;
+        Self::of(Arc::new(scan), assignment, roles, options)
+    }
+
+    /// With every other column as a feature if they can all be read, and else with none.
+    pub(crate) fn read_to_split(
+        input: Input,
+        roles: &ColumnRoles,
+        options: &ReadOptions,
+    ) -> Result<Self, DataError> {
+        let bare = ColumnRoles { features: Some(Vec::new()), ..roles.clone() };
+        let mut scan = Scan::open(input, options, &bare.wanted(), false)?;
+        let assignment = bare.assign(&scan.layout)?;
+        scan.keep()?;
+        let (scan, whole) = (Arc::new(scan), ColumnRoles { features: None, ..roles.clone() });
+        let read_whole = |assignment| Self::of(Arc::clone(&scan), assignment, &whole, options);
+        let fault = match whole.assign_with_any_targets(&scan.layout).and_then(read_whole) {
+            Ok(table) => return Ok(table),
+            Err(DataError::NoFeatures | DataError::AllLeftOut(_)) => None,
+            Err(error) => Some(error.to_string()),
+        };
+        let mut table = Self::of(scan, assignment, &bare, options)?;
+        table.reading.unread_features = fault;
+        Ok(table)
+    }
+
+    fn of(
+        scan: Arc<Scan>,
+        assignment: Assignment,
+        roles: &ColumnRoles,
+        options: &ReadOptions,
+    ) -> Result<Self, DataError> {
+        let has_features = roles.features.as_ref().is_none_or(|features| !features.is_empty());
         let mut plan = Plan::new(&scan.layout, options, assignment.slots.clone());
         let usage = Usage {
             targets: assignment.features..assignment.features + assignment.targets,
@@ -110,6 +147,7 @@ impl Table {
             codes: Vec::new(),
             nines: Vec::new(),
             order: None,
+            unread_features: None,
             id_like: Vec::new(),
         };
         let mut missing_codes = MissingCodes::new();
@@ -160,6 +198,7 @@ impl Table {
             });
         }
 
+        let spare_ids = surveyed.spare_ids(&level_positions, &store)?;
         store.renumber_codes(&level_positions)?;
         if plan.format == Format::Libsvm {
             store.renumber_indices(feature_of)?;
@@ -174,6 +213,8 @@ impl Table {
             labels =
                 if roles.group.is_some() { Labels::Groups(sizes) } else { Labels::Folds(sizes) };
         }
+        let group = plan.slot_of(Kind::Label).filter(|_| roles.group.is_some());
+        let group = group.map(|slot| plan.name_of(slot).to_owned());
         let other_date = usage
             .time
             .filter(|&slot| plan.slots[slot].1.is_date())
@@ -199,7 +240,7 @@ impl Table {
             _ => None,
         };
         let target_values = target_values.filter(|_| schema.classes.is_none());
-        Ok(Self { schema, store, lines, labels, time, target_values, reading })
+        Ok(Self { schema, store, lines, labels, group, spare_ids, time, target_values, reading })
     }
 }
 

@@ -42,16 +42,18 @@ impl ColumnRoles {
     }
 
     pub(super) fn assign(&self, layout: &Layout) -> Result<Assignment, DataError> {
-        let chooses_features = self.features.as_ref().is_some_and(|features| !features.is_empty());
-        if layout.format != Format::Libsvm {
-            let needs_target =
-                self.targets.is_empty() && (chooses_features || self.features.is_none());
-            return if needs_target {
-                Err(DataError::TargetNeeded)
-            } else {
-                self.assign_to(layout)
-            };
+        let has_features = self.features.as_ref().is_none_or(|features| !features.is_empty());
+        if layout.format != Format::Libsvm && self.targets.is_empty() && has_features {
+            return Err(DataError::TargetNeeded);
         }
+        self.assign_with_any_targets(layout)
+    }
+
+    pub(super) fn assign_with_any_targets(&self, layout: &Layout) -> Result<Assignment, DataError> {
+        if layout.format != Format::Libsvm {
+            return self.assign_to(layout);
+        }
+        let chooses_features = self.features.as_ref().is_some_and(|features| !features.is_empty());
         if chooses_features || !self.ignore.is_empty() || !self.words.is_empty() {
             return Err(DataError::NotForFormat {
                 setting: "a choice of features",

@@ -1,7 +1,7 @@
 //! What each column, and each pair of columns, does to the scores.
 
 use ndarray::{Array1, Array3, Axis, s};
-use risk_data::{Coded, CodedRow, DataError, Dataset, LearntColumn};
+use risk_data::{Coded, CodedRow, Dataset, LearntColumn};
 
 use super::Model;
 use crate::FitError;
@@ -28,10 +28,12 @@ const AVERAGED_CELLS: usize = 64;
 pub struct Grid {
     /// The column's position in the model's [`encoding`](Model::encoding).
     pub column: usize,
-    /// Numbers at equal steps, or levels.
+    /// Numbers at about equal steps, which are whole if the column's are, or levels.
     pub cells: Vec<Coded>,
     /// The share of the rows that is at, or nearest to, each.
     pub shares: Vec<f64>,
+    /// The share of the rows whose numbers lie beyond the first or the last.
+    pub beyond: f64,
 }
 
 /// The change in the scores, from their mean, that one column or one pair makes.
@@ -77,32 +79,43 @@ impl Model {
     /// # Errors
     /// If the dataset has other columns than the model.
     pub fn effects(&self, dataset: &Dataset) -> Result<Vec<Effect>, FitError> {
-        Ok(Survey::of(self, dataset)?.effects())
+        self.effects_before(dataset, None)
+    }
+
+    /// The same over the rows before the time `end`, if there is one.
+    pub(crate) fn effects_before(
+        &self,
+        dataset: &Dataset,
+        end: Option<f64>,
+    ) -> Result<Vec<Effect>, FitError> {
+        Ok(Survey::of(self, dataset, end)?.effects())
     }
 }
 
 impl<'m> Survey<'m> {
-    pub(super) fn of(model: &'m Model, dataset: &Dataset) -> Result<Self, FitError> {
+    pub(super) fn of(
+        model: &'m Model,
+        dataset: &Dataset,
+        end: Option<f64>,
+    ) -> Result<Self, FitError> {
         let encoder = &model.encoder;
         let recoder = encoder.recoder(dataset.schema()).ok_or(FitError::OtherColumns)?;
         let (mut cells, mut words) = (vec![Vec::new(); model.encoding().columns.len()], Vec::new());
         let sampled = SAMPLED_ROWS.min(((1 << 22) / cells.len().max(1)).max(50));
-        // An odd step does not keep time with the usual cycles.
-        let step = dataset.rows().div_ceil(sampled) | 1;
         let (mut coded, first_word) = (CodedRow::default(), model.term_features().end);
-        dataset.all().for_each_row(|batch, row| {
-            if (batch.first_row + row).is_multiple_of(step) {
-                recoder.code_row(batch, row, &mut coded);
-                cells.iter_mut().zip(&coded.cells).for_each(|(column, &cell)| column.push(cell));
-                let mut own = Vec::new();
-                encoder.expander().write(&mut coded, |feature, value| {
-                    own.push((encoder.first_term() + feature, value))
-                });
-                own.retain(|&(feature, _)| feature >= first_word);
-                own.shrink_to_fit();
-                words.push(own);
+        dataset.all().for_each_sampled_row(sampled, |batch, row| {
+            if dataset.times(batch).zip(end).is_some_and(|(times, end)| times[row] >= end) {
+                return;
             }
-            Ok::<(), DataError>(())
+            recoder.code_row(batch, row, &mut coded);
+            cells.iter_mut().zip(&coded.cells).for_each(|(column, &cell)| column.push(cell));
+            let mut own = Vec::new();
+            encoder.expander().write(&mut coded, |feature, value| {
+                own.push((encoder.first_term() + feature, value))
+            });
+            own.retain(|&(feature, _)| feature >= first_word);
+            own.shrink_to_fit();
+            words.push(own);
         })?;
         let terms = encoder.expander().columns().collect();
         Ok(Self { model, cells, terms, words, plain_spreads: model.plain_spreads() })
@@ -207,7 +220,7 @@ impl<'m> Survey<'m> {
                 .map(|level| (Coded::Level(level), all[level].share))
                 .chain(missing)
                 .unzip();
-            return Grid { column, cells, shares };
+            return Grid { column, cells, shares, beyond: 0.0 };
         }
         let mut numbers: Vec<f64> = sample.iter().filter_map(|cell| cell.number()).collect();
         numbers.sort_unstable_by(f64::total_cmp);
@@ -222,14 +235,22 @@ impl<'m> Survey<'m> {
         let values = if distinct.len() <= PAIR_LEVELS {
             distinct
         } else {
-            Array1::linspace(least, greatest, points).to_vec()
+            let mut values = Array1::linspace(least, greatest, points).to_vec();
+            if distinct.iter().all(|number| number.fract() == 0.0) {
+                values.iter_mut().for_each(|value| *value = value.round());
+                values.dedup();
+            }
+            values
         };
+        let is_beyond =
+            |number: &&f64| Some(*number) < values.first() || Some(*number) > values.last();
+        let beyond = numbers.iter().filter(is_beyond).count() as f64 / sample.len().max(1) as f64;
         let mut shares = vec![0.0; values.len()];
         let between: Vec<f64> = values.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect();
         numbers.iter().for_each(|number| {
             shares[between.partition_point(|edge| edge < number)] += 1.0 / sample.len() as f64
         });
-        Grid { column, cells: values.into_iter().map(Coded::Number).collect(), shares }
+        Grid { column, cells: values.into_iter().map(Coded::Number).collect(), shares, beyond }
     }
 }
 

@@ -60,12 +60,21 @@ impl Model {
     /// # Errors
     /// If the dataset has other columns than the model.
     pub fn importances(&self, dataset: &Dataset) -> Result<Vec<Importance>, FitError> {
+        self.importances_before(dataset, None)
+    }
+
+    /// The same over the rows before the time `end`, if there is one.
+    pub(crate) fn importances_before(
+        &self,
+        dataset: &Dataset,
+        end: Option<f64>,
+    ) -> Result<Vec<Importance>, FitError> {
         let mut all: Vec<Importance> = if self.encoding().terms.is_empty() {
             let own =
                 |(column, spreads): (usize, Array1<f64>)| self.importance(column, None, spreads);
             self.plain_spreads().into_iter().enumerate().map(own).collect()
         } else {
-            let survey = Survey::of(self, dataset)?;
+            let survey = Survey::of(self, dataset, end)?;
             survey
                 .effects()
                 .iter()
@@ -104,7 +113,7 @@ impl Model {
     }
 
     /// The spread over the training rows of what each column's own features add to each score.
-    pub(super) fn plain_spreads(&self) -> Vec<Array1<f64>> {
+    pub(crate) fn plain_spreads(&self) -> Vec<Array1<f64>> {
         let mut first = 0;
         let spreads = self.encoding().columns.iter().zip(self.mean_effects.columns()).map(
             |(column, mean_effects)| {

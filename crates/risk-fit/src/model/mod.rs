@@ -27,6 +27,7 @@ pub use file::ModelFileError;
 pub use importance::{Form, Importance};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
+pub(crate) use score::{PERIODS, find_lines};
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
 pub use weight_table::{Entry, Subject, WeightRow};
@@ -199,6 +200,10 @@ impl Model {
         self.bias.view()
     }
 
+    pub(crate) fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
     /// The column that adds to the scores, if there is one. Every row that is predicted needs it.
     pub fn offset(&self) -> Option<&Offset> {
         self.offset.as_ref()
@@ -218,6 +223,14 @@ impl Model {
             return Err(FitError::NeedsTwoClasses);
         }
         Ok(Self { threshold: Some(Threshold::check(threshold)?), ..self })
+    }
+
+    /// The same model with `threshold`, if there is one.
+    pub(crate) fn with_any_threshold(self, threshold: Option<f64>) -> Result<Self, FitError> {
+        match threshold {
+            Some(threshold) => self.with_threshold(threshold),
+            None => Ok(self),
+        }
     }
 
     pub(crate) fn loss(&self) -> &dyn NewtonLoss {

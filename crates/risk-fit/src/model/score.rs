@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 
 use risk_data::{
-    Cell, CellType, DataError, Dataset, Input, Offset, OffsetFaults, ReadOptions, RowBlock,
-    RowRequest, Subset, Value, find_level, find_names, read_rows,
+    Cell, CellType, Coded, DataError, Dataset, Input, Offset, OffsetFaults, ReadOptions, RowBlock,
+    RowRequest, Stretches, Subset, Units, Value, find_level, find_names, read_rows,
 };
 
 use super::predict::Workspace;
 use super::{Model, Unseen};
 use crate::scores::{ScoredRow, Scorer};
 use crate::target::check_number;
-use crate::{FitError, Scores};
+use crate::{FitError, Pairing, Scores};
+
+/// The periods that rows which were held out going forwards are summed over.
+pub(crate) const PERIODS: usize = 120;
 
 /// The result of [`Model::score_table`].
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +42,33 @@ impl Model {
     }
 
     pub(crate) fn score_rows(&self, rows: &Subset) -> Result<Scores, FitError> {
+        self.score_rows_without(rows, None)
+    }
+
+    /// The same, as if each row had a new level in the `unseen` column, if one is given by its position.
+    pub(crate) fn score_rows_without(
+        &self,
+        rows: &Subset,
+        unseen: Option<usize>,
+    ) -> Result<Scores, FitError> {
+        let units = rows.units()?;
+        let mut scorer = Scorer::new(self, (&units).into(), rows.stretches(PERIODS)?);
+        self.add_scores(&mut scorer, rows, &units, unseen)?;
+        let mut scores = scorer.finish()?;
+        if unseen.is_none() {
+            find_lines(&mut scores, rows.dataset());
+        }
+        Ok(scores)
+    }
+
+    /// Hands `scorer` each of `rows`, which are in these `units`.
+    pub(crate) fn add_scores(
+        &self,
+        scorer: &mut Scorer,
+        rows: &Subset,
+        units: &Units,
+        unseen: Option<usize>,
+    ) -> Result<(), FitError> {
         let schema = rows.dataset().schema();
         let recoder = self
             .encoder
@@ -61,11 +91,13 @@ impl Model {
             _ => return Err(FitError::OtherColumns),
         };
         let classes = classes.zip(rows.dataset().class_values());
-        let mut scorer = Scorer::new(self, rows.dataset().groups().is_some());
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         rows.for_each_row(|batch, row| {
             recoder.code_row(batch, row, &mut workspace.row);
+            if let Some(column) = unseen {
+                workspace.row.cells[column] = Coded::Unseen;
+            }
             workspace.offset = batch.offset(row);
             self.predict_cells(&mut workspace, recoder.entries(batch, row), || {
                 rows.dataset().line_of(batch.first_row + row)
@@ -75,10 +107,14 @@ impl Model {
             if let Some((classes, values)) = &classes {
                 actual[0] = classes[values.partition_point(|&value| value < actual[0])] as f64;
             }
-            scorer.add(workspace.scored(&actual, batch.weight(row), batch.label(row)));
-            Ok::<(), FitError>(())
-        })?;
-        scorer.finish()
+            let scored = ScoredRow {
+                unit: rows.unit_of(units, batch, row),
+                time: rows.dataset().times(batch).map(|times| times[row]),
+                ..workspace.scored(&actual, batch.weight(row), batch.first_row + row)
+            };
+            scorer.add(self, scored);
+            Ok(())
+        })
     }
 
     /// Scores the labelled rows of a table, in one pass. Its columns are matched by name.
@@ -101,7 +137,8 @@ impl Model {
         let request =
             RowRequest { columns, features, kept: Vec::new(), is_sparse, is_labelled: true };
 
-        let (mut scorer, mut labels) = (Scorer::new(self, false), HashMap::new());
+        let mut scorer = Scorer::new(self, Pairing::Rows, Stretches::default());
+        let (mut labels, mut scored_rows) = (HashMap::new(), 0);
         let (mut unseen, mut rows_without_target) = (Unseen::default(), 0);
         let (mut faults, mut rows_without_exposure) = (OffsetFaults::default(), 0);
         let mut workspace = Workspace::default();
@@ -140,7 +177,9 @@ impl Model {
                 if weight > 0.0 && self.offset.as_ref().is_none_or(is_valid) {
                     self.predict_row(&mut workspace, block, row)?;
                     unseen.count(&workspace.prediction);
-                    scorer.add(workspace.scored(&actual, weight, 0));
+                    let scored = workspace.scored(&actual, weight, scored_rows);
+                    scorer.add(self, ScoredRow { line: Some(line), ..scored });
+                    scored_rows += 1;
                 }
             }
             Ok::<(), FitError>(())
@@ -197,8 +236,28 @@ impl Model {
 }
 
 impl Workspace<'_> {
-    fn scored<'r>(&'r self, actual: &'r [f64], weight: f64, group: usize) -> ScoredRow<'r> {
-        ScoredRow { scores: &self.prediction.scores, offset: self.offset, actual, weight, group }
+    fn scored<'r>(&'r self, actual: &'r [f64], weight: f64, row: usize) -> ScoredRow<'r> {
+        let scores = &self.prediction.scores;
+        ScoredRow {
+            scores,
+            offset: self.offset,
+            actual,
+            weight,
+            unit: row,
+            time: None,
+            row,
+            line: None,
+        }
+    }
+}
+
+/// Gives each harmful row of `scores` its line in the table of `dataset`.
+pub(crate) fn find_lines(scores: &mut Scores, dataset: &Dataset) {
+    let harmful = &mut scores.comparison.harmful_rows;
+    if !harmful.is_empty() {
+        let lines =
+            dataset.lines_of(&harmful.iter().map(|harmful| harmful.row).collect::<Vec<_>>());
+        harmful.iter_mut().zip(lines).for_each(|(harmful, line)| harmful.line = line);
     }
 }
 

@@ -1,10 +1,12 @@
 //! Metrics for one numeric target.
 
 use super::CalibrationBin;
+use super::comparison::Largest;
 use super::ranking::{Ranking, calibration};
 
 /// The most rows kept for plotting.
 const SAMPLE_ROWS: usize = 2000;
+const WORST_ROWS: usize = 10;
 
 /// How well one numeric target is predicted. All means are weighted by row.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,7 +21,9 @@ pub struct RegressionMetrics {
     pub baseline_mae: f64,
     /// The variance of the target on these rows.
     pub variance: f64,
-    /// (actual, predicted) for up to 2,000 evenly spaced rows.
+    /// The total of the predictions over that of the target, if that is above zero and no value is negative.
+    pub predicted_over_actual: Option<f64>,
+    /// (actual, predicted) for up to 2,000 evenly spaced rows. If that is not all, the ten worst follow them.
     pub sample: Vec<(f64, f64)>,
     /// Tenths of the rows, by their prediction for each unit of exposure. Only the first few targets have them.
     pub calibration: Vec<CalibrationBin>,
@@ -37,23 +41,38 @@ impl RegressionMetrics {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct RegressionTally {
     weight: f64,
     mean: f64,
     scatter: f64,
+    predicted: f64,
+    has_negatives: bool,
     /// Σs·e² and Σs·|e|, for the model and then the baseline.
     errors: [(f64, f64); 2],
     rows: usize,
     /// The sample holds every 2ᵏ-th row.
     halvings: u32,
     sample: Vec<(f64, f64)>,
+    worst: Largest<(f64, f64)>,
     ranking: Option<Ranking>,
 }
 
 impl RegressionTally {
     pub(super) fn new(ranking: Option<Ranking>) -> Self {
-        Self { ranking, ..Self::default() }
+        Self {
+            weight: 0.0,
+            mean: 0.0,
+            scatter: 0.0,
+            predicted: 0.0,
+            has_negatives: false,
+            errors: Default::default(),
+            rows: 0,
+            halvings: 0,
+            sample: Vec::new(),
+            worst: Largest::new(WORST_ROWS),
+            ranking,
+        }
     }
 
     pub(super) fn add(
@@ -82,15 +101,32 @@ impl RegressionTally {
             }
             self.sample.push((actual, predicted));
         }
+        self.worst.add((actual - predicted).abs(), (actual, predicted));
+        self.predicted += weight * predicted;
+        self.has_negatives |= actual < 0.0;
         self.rows += 1;
     }
 
     pub(super) fn finish(self) -> RegressionMetrics {
         let [(mse, mae), (baseline_mse, baseline_mae)] =
             self.errors.map(|(squares, sizes)| (squares / self.weight, sizes / self.weight));
-        let (variance, sample) = (self.scatter / self.weight, self.sample);
+        let (variance, mut sample) = (self.scatter / self.weight, self.sample);
+        if self.halvings > 0 {
+            sample.extend(self.worst.finish());
+        }
+        let predicted_over_actual = (self.mean > 0.0 && !self.has_negatives)
+            .then(|| self.predicted / self.weight / self.mean);
         let calibration =
             self.ranking.map(|ranking| calibration(&ranking.finish())).unwrap_or_default();
-        RegressionMetrics { mse, mae, baseline_mse, baseline_mae, variance, sample, calibration }
+        RegressionMetrics {
+            mse,
+            mae,
+            baseline_mse,
+            baseline_mae,
+            variance,
+            predicted_over_actual,
+            sample,
+            calibration,
+        }
     }
 }

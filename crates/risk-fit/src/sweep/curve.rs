@@ -10,6 +10,8 @@ pub(super) struct Curve {
     /// Largest λ first.
     pub(super) path: Vec<PathPoint>,
     pub(super) bias_only: Estimate,
+    /// For each λ: its error less that with no weights, paired fold by fold.
+    differences: Vec<(f64, Estimate)>,
     /// The point at λ = 0 or why there is none, if it was tried.
     pub(super) unregularised: Option<Result<PathPoint, OptimError>>,
     /// The largest positive λ that failed, and why. The path stops short of it.
@@ -20,7 +22,13 @@ impl Curve {
     /// Pools `folds`, which tried `lambdas`. A λ of zero is kept apart.
     pub(super) fn new(lambdas: &[f64], folds: &[FoldResult]) -> Self {
         let bias_only = pooled(folds, folds.iter().map(|fold| fold.bias_only).collect());
-        let mut curve = Self { path: Vec::new(), bias_only, unregularised: None, failure: None };
+        let mut curve = Self {
+            path: Vec::new(),
+            bias_only,
+            differences: Vec::new(),
+            unregularised: None,
+            failure: None,
+        };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let attempts: Result<Vec<Attempt>, _> =
                 folds.iter().map(|fold| fold.attempts[index].clone()).collect();
@@ -28,6 +36,14 @@ impl Curve {
                 let mean = |value: fn(&Attempt) -> f64| {
                     attempts.iter().map(value).sum::<f64>() / attempts.len() as f64
                 };
+                let difference = |(attempt, fold): (&Attempt, &FoldResult)| Estimate {
+                    value: attempt.validation_error.value - fold.bias_only.value,
+                    standard_error: None,
+                };
+                curve.differences.push((
+                    lambda,
+                    pooled(folds, attempts.iter().zip(folds).map(difference).collect()),
+                ));
                 let errors = attempts.iter().map(|attempt| attempt.validation_error).collect();
                 PathPoint {
                     lambda,
@@ -47,8 +63,14 @@ impl Curve {
 
     pub(super) fn extend(&mut self, more: Self) {
         self.failure = more.failure;
+        self.differences.extend(more.differences);
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
+    }
+
+    /// The error at `lambda` less that with no weights, paired fold by fold.
+    pub(super) fn difference(&self, lambda: f64) -> Option<Estimate> {
+        self.differences.iter().find(|&&(own, _)| own == lambda).map(|&(_, difference)| difference)
     }
 
     /// The position of the least error. Of equal errors, the larger λ wins.

@@ -1,7 +1,9 @@
 //! Choosing λ on held-out rows.
 
+mod audit;
 mod curve;
 mod grid;
+mod leaks;
 mod outcome;
 mod run;
 mod trials;
@@ -10,6 +12,7 @@ use risk_data::{Dataset, Splitting};
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimator, FitError, LossKind};
+pub use leaks::Suspect;
 pub use outcome::{Notice, Outcome, PathPoint, RowCounts, WeightPaths};
 pub use trials::Trial;
 
@@ -38,7 +41,7 @@ enum Validation {
 ///
 /// By default 20% of the rows are test rows, and the rest are cut into five folds, stratified by
 /// class or target quantile. A dataset's own folds or groups are respected, and one with
-/// [times](risk_data::Time) is validated forwards.
+/// [times](risk_data::Time) is validated forwards. Copies of a row stay together.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep {
     estimator: Estimator,
@@ -49,6 +52,8 @@ pub struct Sweep {
     seed: u64,
     refit_on_all: bool,
     weight_paths: bool,
+    held_out_scores: bool,
+    audit: bool,
 }
 
 impl Sweep {
@@ -63,6 +68,8 @@ impl Sweep {
             seed: 0,
             refit_on_all: false,
             weight_paths: false,
+            held_out_scores: false,
+            audit: true,
         }
     }
 
@@ -133,6 +140,17 @@ impl Sweep {
         Self { weight_paths, ..self }
     }
 
+    /// With no test rows, always scores the [held-out](Outcome::held_out) ones, at the cost of one more fit for each fold.
+    pub fn held_out_scores(self, held_out_scores: bool) -> Self {
+        Self { held_out_scores, ..self }
+    }
+
+    /// Whether it also checks what its score is worth, as it does by default. It then takes an ID that settles
+    /// the target for the group, scores other IDs as new, gives a verdict, and looks for leaks.
+    pub fn audit(self, audit: bool) -> Self {
+        Self { audit, ..self }
+    }
+
     /// Runs the sweep.
     ///
     /// # Errors
@@ -153,7 +171,18 @@ impl Sweep {
     ) -> Result<Outcome, FitError> {
         let dataset =
             self.estimator.prepare(dataset, self.lambdas.as_deref().unwrap_or_default())?;
-        self.run_prepared(&dataset, &progress).map_err(|error| error.named(dataset.schema()))
+        let may_group =
+            self.audit && matches!(self.validation, Validation::Folds(_) | Validation::Share(_));
+        let (dataset, id) = match may_group.then(|| dataset.grouped_by_id()).transpose()?.flatten()
+        {
+            Some((grouped, id)) => (grouped, Some(Notice::IdIsGroup(id))),
+            None => (dataset, None),
+        };
+        let mut outcome = self
+            .run_prepared(&dataset, &progress)
+            .map_err(|error| error.named(dataset.schema()))?;
+        outcome.notices.splice(..0, id);
+        Ok(outcome)
     }
 
     fn splitting(&self, dataset: &Dataset) -> Splitting {

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use ndarray::Array3;
+use risk_data::{Dataset, SettlingId};
 use risk_optim::{DescentRun, OptimError};
 
-use crate::{Estimate, Model, Scores};
+use crate::{Comparison, Effect, Estimate, FitError, Importance, Model, Scores, Suspect};
 
 /// The result of [`Sweep::run`](crate::Sweep::run).
 ///
@@ -27,6 +28,17 @@ pub struct Outcome {
     pub bias_only: Estimate,
     /// The one look at the test rows, if there were any.
     pub test: Option<Scores>,
+    /// The same rows as if every ID were new, for each feature column of IDs.
+    pub new_ids: Vec<(String, Scores)>,
+    /// With no test rows: the held-out rows, each scored by its own fold's model. They are scored only if that
+    /// was [asked for](crate::Sweep::held_out_scores), or the folds left the verdict in doubt.
+    pub held_out: Option<Scores>,
+    /// The model against the baseline on the test rows, or else on the held-out ones, if the sweep was audited.
+    pub comparison: Option<Comparison>,
+    /// The columns that alone give the answer away, the strongest first.
+    pub suspects: Vec<Suspect>,
+    /// The column whose groups were kept whole, if there was one.
+    pub group: Option<String>,
     /// How the rows were divided.
     pub rows: RowCounts,
     /// What a reader should know before trusting the choice.
@@ -38,6 +50,8 @@ pub struct Outcome {
     /// How the final fit went, if a descent solver made it.
     pub descent: Option<DescentRun>,
     pub(super) model: Model,
+    /// Going forwards: the first time that the model was not fitted on.
+    pub(super) unseen_from: Option<f64>,
 }
 
 impl Outcome {
@@ -45,6 +59,27 @@ impl Outcome {
     /// [`refit_on_all`](crate::Sweep::refit_on_all) was set.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// The share of the baseline's validation error that the selected λ removes.
+    pub fn validation_explained(&self) -> f64 {
+        1.0 - self.best.validation_error.value / self.bias_only.value
+    }
+
+    /// The model's [effects](Model::effects) over the `dataset` that was swept, without any time that it was not fitted on.
+    ///
+    /// # Errors
+    /// If that is another dataset.
+    pub fn effects(&self, dataset: &Dataset) -> Result<Vec<Effect>, FitError> {
+        self.model.effects_before(dataset, self.unseen_from)
+    }
+
+    /// The same for its [importances](Model::importances).
+    ///
+    /// # Errors
+    /// As [`effects`](Self::effects).
+    pub fn importances(&self, dataset: &Dataset) -> Result<Vec<Importance>, FitError> {
+        self.model.importances_before(dataset, self.unseen_from)
     }
 }
 
@@ -83,6 +118,15 @@ pub struct RowCounts {
     pub test: usize,
     /// The number of folds: 1 for a single validation set, and one for each row for leave-one-out.
     pub folds: usize,
+    /// The rows that repeat an earlier one, and were kept with it.
+    pub copies: usize,
+}
+
+impl RowCounts {
+    /// Whether each row was a fold of its own.
+    pub fn is_leave_one_out(&self) -> bool {
+        self.folds > 1 && self.folds == self.validation && self.train == 0
+    }
 }
 
 /// Something to know about a sweep.
@@ -107,6 +151,10 @@ pub enum Notice {
     TooWideForUnregularised,
     /// These classes were too rare to split, and stayed in training.
     RareClasses(Vec<String>),
+    /// This ID settles the target, so it was the group and not a feature.
+    IdIsGroup(SettlingId),
+    /// The rows are in order of this column, but could not be split forwards by it.
+    Shuffled(String),
 }
 
 impl Notice {
@@ -156,6 +204,15 @@ impl fmt::Display for Notice {
             Self::TooWideForUnregularised => write!(
                 f,
                 "λ = 0 is left out: with more features than rows it has no single optimum"
+            ),
+            Self::IdIsGroup(SettlingId { column, share_within }) => write!(
+                f,
+                "{column} is the group and not a feature: only {:.1}% of the target's variation lies within its IDs, so the score is for new ones",
+                100.0 * share_within
+            ),
+            Self::Shuffled(column) => write!(
+                f,
+                "the rows are in order of {column}, but were shuffled: it has too few times, or its first rows too few classes, to go forwards, so the error is not that of a forecast"
             ),
             Self::RareClasses(classes) => {
                 let (shown, rest) = classes.split_at(classes.len().min(8));

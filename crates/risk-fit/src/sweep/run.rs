@@ -8,9 +8,11 @@ use risk_optim::{Demand, OptimError};
 
 use super::curve::Curve;
 use super::grid::{Grid, POINTS};
-use super::{Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Validation, WeightPaths};
+use super::{
+    Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Validation, WeightPaths, audit, leaks,
+};
 use crate::training::{FoldResult, Folds, Job, Learner, Training};
-use crate::{FitError, Fitted, LossKind, Model, SweepSettings};
+use crate::{Comparison, FitError, Fitted, LossKind, Model, Pairing, SweepSettings};
 
 type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
@@ -47,6 +49,7 @@ impl Sweep {
             validation,
             test,
             folds: if leaves_one_out { validation } else { split.folds().max(apart.len()) },
+            copies: split.copies(),
         };
 
         let mut training = job.on(split.development(), split.folds())?;
@@ -71,6 +74,9 @@ impl Sweep {
         if let rare @ [_, ..] = split.rare_classes() {
             notices.push(Notice::RareClasses(rare.to_vec()));
         }
+        if let (Some(time), None, true) = (dataset.time(), split.time(), apart.is_empty()) {
+            notices.push(Notice::Shuffled(time.to_owned()));
+        }
         let least = curve.path[curve.least()];
         let one_standard_error = curve.path[curve.within_one_standard_error()];
         let best = if self.selection == Selection::LeastError { least } else { one_standard_error };
@@ -80,19 +86,41 @@ impl Sweep {
 
         let rule = self.estimator.threshold.filter(|rule| rule.given().is_none());
         let threshold = rule.map(|rule| folds.pick_threshold(rule, best.lambda)).transpose()?;
+        let (mut comparison, mut held_out) = (None, None);
+        if self.audit && test_rows.is_none() && leaves_one_out {
+            let difference = training.left_out_difference(&mut whole, best.lambda)?;
+            comparison = Some(Comparison::new(difference, curve.bias_only.value, Pairing::Rows));
+        } else if self.audit && test_rows.is_none() {
+            let is_remote = dataset.remote_rows().is_some();
+            let by_folds = audit::by_folds(&curve, best.lambda, rows.folds);
+            comparison =
+                by_folds.filter(|&(_, is_settled)| is_settled || is_remote).map(|(own, _)| own);
+            if !is_remote && (self.held_out_scores || comparison.is_none()) {
+                held_out = Some(folds.scores(best.lambda, threshold)?);
+            }
+        }
         let kept_share = folds.kept_shares(best.lambda);
         let decided = |Fitted { model, descent }| {
-            let model = if let Some(threshold) = threshold {
-                model.with_threshold(threshold)?
-            } else {
-                model
-            };
-            Ok::<_, FitError>(Fitted { model, descent })
+            Ok::<_, FitError>(Fitted { model: model.with_any_threshold(threshold)?, descent })
         };
 
         let mut fitted = decided(training.finish(&mut whole, best.lambda)?)?;
-        let test =
-            test_rows.map(|rows| rows.score(|rows| fitted.model.score_rows(rows))).transpose()?;
+        let (mut test, mut new_ids, mut suspects) = (None, Vec::new(), Vec::new());
+        if let Some(test_rows) = test_rows {
+            test_rows.score(|rows| {
+                test = Some(fitted.model.score_rows(rows)?);
+                if self.audit {
+                    new_ids = audit::with_new_ids(&fitted.model, rows)?;
+                }
+                Ok::<(), FitError>(())
+            })?;
+        }
+        if self.audit {
+            let scores = test.as_ref().or(held_out.as_ref());
+            comparison = comparison.or(scores.map(|scores| scores.comparison.clone()));
+            let share = 1.0 - best.validation_error.value / curve.bias_only.value;
+            suspects = leaks::suspects(&fitted.model, share, &split.development())?;
+        }
         let refit_on_all = self.refit_on_all && test.is_some();
         if refit_on_all {
             drop((whole, fitted));
@@ -129,6 +157,12 @@ impl Sweep {
             unregularised: curve.unregularised.and_then(Result::ok),
             bias_only: curve.bias_only,
             test,
+            new_ids,
+            held_out,
+            comparison,
+            suspects,
+            group: dataset.group().map(String::from),
+            unseen_from: split.test_start().filter(|_| !refit_on_all),
             rows,
             notices,
             kept_shares,

@@ -10,8 +10,9 @@ use super::held_out::{HeldOut, refuse_wild_cell};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::{Learner, Training};
-use crate::scores::{MOST_RANKS, Ranking};
-use crate::{Estimate, FitError, Threshold};
+use crate::model::{PERIODS, find_lines};
+use crate::scores::{MOST_RANKS, Ranking, Scorer};
+use crate::{Estimate, FitError, Model, Scores, Threshold};
 
 /// Models wait to be scored until they have about this many weights between them.
 const WAITING_WEIGHTS: usize = 1 << 16;
@@ -49,6 +50,8 @@ pub(crate) struct Folds<'t, 'a> {
 /// What is asked of every fold.
 trait Task: Sync {
     type Output: Send;
+    /// The most folds whose outputs there is room for at once.
+    const AT_ONCE: usize = usize::MAX;
 
     fn run(&self, fold: Fold) -> impl Future<Output = Result<Self::Output, FitError>> + Send;
 }
@@ -74,6 +77,25 @@ impl Task for Rank {
         let mut fits = Vec::new();
         fold.learner.solve(&[self.0], &mut fits).await?;
         fold.held_out().ranking(fits.remove(0).model).await
+    }
+}
+
+/// Gives the model at this λ.
+struct Finish(f64);
+
+impl Task for Finish {
+    type Output = Model;
+    const AT_ONCE: usize = 1;
+
+    async fn run(&self, Fold { training, learner, .. }: Fold<'_, '_>) -> Result<Model, FitError> {
+        let mut fits = Vec::new();
+        learner.solve(&[self.0], &mut fits).await?;
+        learner.path.release();
+        Model::new(
+            training.job.estimator,
+            &training.rows,
+            training.learnt(learner, &fits[0], self.0),
+        )
     }
 }
 
@@ -103,16 +125,46 @@ impl<'t, 'a> Folds<'t, 'a> {
     ) -> Result<Vec<FoldResult>, FitError> {
         let mut results = Vec::new();
         let ahead = self.training.job.plan.is_side_by_side.then_some((whole, lambdas));
-        self.each(&Validate(lambdas, on_fits), ahead, |result| results.push(result))?;
+        self.each(&Validate(lambdas, on_fits), ahead, |result| {
+            results.push(result);
+            Ok(())
+        })?;
         Ok(results)
     }
 
     /// The cut-off that `rule` picks from all the held-out rows' probabilities at `lambda`.
     pub(crate) fn pick_threshold(&mut self, rule: Threshold, lambda: f64) -> Result<f64, FitError> {
         let mut all = Ranking::new(MOST_RANKS);
-        self.each(&Rank(lambda), None, |ranking| all.merge(ranking))?;
+        self.each(&Rank(lambda), None, |ranking| {
+            all.merge(ranking);
+            Ok(())
+        })?;
         rule.pick(all)
             .ok_or(FitError::inapplicable("picking a threshold", "held-out rows of a single class"))
+    }
+
+    /// The scores of all the held-out rows, each by its own fold's model at `lambda` and any `threshold`.
+    pub(crate) fn scores(
+        &mut self,
+        lambda: f64,
+        threshold: Option<f64>,
+    ) -> Result<Scores, FitError> {
+        let Self { split, apart, .. } = *self;
+        let units = split.held_out().units()?;
+        let periods = split.held_out().stretches(PERIODS)?;
+        let (mut scorer, mut fold) = (None, 0);
+        self.each(&Finish(lambda), None, |model| {
+            let model = model.with_any_threshold(threshold)?;
+            let rows =
+                apart.get(fold).map_or_else(|| split.validation(fold), |own| own.validation(0));
+            fold += 1;
+            let scorer =
+                scorer.get_or_insert_with(|| Scorer::new(&model, (&units).into(), periods.clone()));
+            model.add_scores(scorer, &rows, &units, None)
+        })?;
+        let mut scores = scorer.ok_or(DataError::NoRows)?.finish()?;
+        find_lines(&mut scores, split.development().dataset());
+        Ok(scores)
     }
 
     /// The share of the folds in which each feature had a weight at `lambda`: by its place, or for a term by its name.
@@ -138,7 +190,7 @@ impl<'t, 'a> Folds<'t, 'a> {
         &mut self,
         task: &T,
         mut ahead: Option<(&mut Learner<'a>, &[f64])>,
-        mut take: impl FnMut(T::Output),
+        mut take: impl FnMut(T::Output) -> Result<(), FitError>,
     ) -> Result<(), FitError> {
         let Self { training: whole, split, apart, .. } = *self;
         let has_terms = whole.rows.dataset().has_terms();
@@ -148,7 +200,7 @@ impl<'t, 'a> Folds<'t, 'a> {
             _ => (allotment.fits, self.learners.len() <= MOST_FITS),
         };
         let mut folds: Vec<_> = self.learners.iter_mut().zip(&mut self.kept).enumerate().collect();
-        for folds in folds.chunks_mut(at_once) {
+        for folds in folds.chunks_mut(at_once.min(T::AT_ONCE)) {
             let tasks = folds.iter_mut().map(|(fold, (paused, kept))| {
                 let ahead = ahead.take();
                 async move {
@@ -183,11 +235,7 @@ impl<'t, 'a> Folds<'t, 'a> {
                 }
             });
             // Of several errors, the first fold's wins.
-            whole
-                .view
-                .run_together(tasks)
-                .into_iter()
-                .try_for_each(|result| result.map(&mut take))?;
+            whole.view.run_together(tasks).into_iter().try_for_each(|result| take(result?))?;
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use risk_grad::statistics::Statistic;
 use risk_optim::{LeaveOneOut, OptimError};
 
 use super::{Attempt, FoldResult, Learner, Training};
-use crate::FitError;
 use crate::scores::Means;
+use crate::{Estimate, FitError};
 
 impl<'a> Training<'a> {
     /// Tries `lambdas`, largest first, as if all the rows were one fold. Standard errors are across the rows.
@@ -22,7 +22,8 @@ impl<'a> Training<'a> {
         for run in with_bias_only.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let fits = whole.path.leave_one_out(run)?;
             let rows = fits.rows().clone();
-            let [fitted, left_out] = self.run(rows.reduce(Errors { fits, lambdas: run.len() }))?;
+            let [fitted, left_out, _] =
+                self.run(rows.reduce(Errors { fits, lambdas: run.len() }))?;
             weight = fitted.weight();
             attempts.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
                 |(fitted, validation_error)| Attempt {
@@ -44,25 +45,38 @@ impl<'a> Training<'a> {
         };
         Ok(FoldResult { weight, attempts: attempts.into_iter().map(defined).collect(), bias_only })
     }
+
+    /// The mean over the rows of each one's error at `lambda` less that with no weights, both with it left out.
+    pub(crate) fn left_out_difference(
+        &self,
+        whole: &mut Learner<'a>,
+        lambda: f64,
+    ) -> Result<Estimate, FitError> {
+        let fits = whole.path.leave_one_out(&[f64::INFINITY, lambda])?;
+        let rows = fits.rows().clone();
+        let [.., difference] = self.run(rows.reduce(Errors { fits, lambdas: 2 }))?;
+        Ok(difference.finish()[0])
+    }
 }
 
-/// The mean squared error at each λ: as fitted, and with each row left out.
+/// The mean squared error at each λ: as fitted, and with each row left out. Then the last of those less the first.
 struct Errors<'a> {
     fits: LeaveOneOut<'a>,
     lambdas: usize,
 }
 
 impl Statistic for Errors<'_> {
-    type Partial = [Means; 2];
+    type Partial = [Means; 3];
 
     fn empty(&self) -> Self::Partial {
-        [(); 2].map(|()| Means::new(self.lambdas, false))
+        [self.lambdas, self.lambdas, 1].map(|count| Means::new(count, false))
     }
 
     fn add(&self, means: &mut Self::Partial, rows: &Portion) {
         self.fits.for_each_row(rows, |weight, fitted, left_out| {
             means[0].add(weight, 0, fitted);
             means[1].add(weight, 0, left_out);
+            means[2].add(weight, 0, &[left_out[self.lambdas - 1] - left_out[0]]);
         });
     }
 

@@ -69,8 +69,13 @@ impl Budget {
         shape: &Shape,
         test_rows: usize,
     ) -> Self {
-        let Memory { limit, names, rows, batch } =
-            dataset.memory().unwrap_or(Memory { limit: usize::MAX, names: 0, rows: 0, batch: 0 });
+        let Memory { limit, names, beside, rows, batch } = dataset.memory().unwrap_or(Memory {
+            limit: usize::MAX,
+            names: 0,
+            beside: 0,
+            rows: 0,
+            batch: 0,
+        });
         let needs_rows = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
         let has_pilot = estimator.loss == LossKind::Huber && estimator.huber_delta.is_none();
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
@@ -78,7 +83,7 @@ impl Budget {
         let picks = if needs_rows { 24 * shape.rows + (16 << 20) } else { 0 };
         Self {
             limit,
-            fixed: BASE_BYTES + 2 * names + 200 * dataset.groups().unwrap_or(0),
+            fixed: BASE_BYTES + beside + 2 * names + 200 * dataset.groups().unwrap_or(0),
             results: 3 * names
                 + MODEL_BYTES * (shape.features() + weights)
                 + scores::bytes(classes, if shape.is_remote { 0 } else { test_rows }),

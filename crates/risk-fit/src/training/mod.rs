@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use risk_data::{DataError, Dataset, Expansion, Subset};
 use risk_grad::{Shape, View};
-use risk_optim::{Demand, Landscape, Plan, Solver};
+use risk_optim::{Demand, Fit, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
@@ -221,21 +221,27 @@ impl<'a> Training<'a> {
         self.view.run(task)
     }
 
+    /// What `learner` learnt with its `fit` at `lambda`.
+    fn learnt<'l>(&'l self, learner: &'l Learner<'a>, fit: &'l Fit, lambda: f64) -> Learnt<'l> {
+        Learnt {
+            tallies: None,
+            fit,
+            lambda,
+            columns: learner.path.summary(),
+            bias_only: learner.path.bias_only(),
+            huber_delta: learner.huber_delta,
+            descent: None,
+            terms: &self.terms,
+        }
+    }
+
     /// The model at `lambda`, from the path on all the rows.
     pub(crate) fn finish(&self, whole: &mut Learner<'a>, lambda: f64) -> Result<Fitted, FitError> {
         let (fit, descent) = self.run(whole.fit(lambda))?;
         whole.path.release();
         let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
-        let learnt = Learnt {
-            tallies,
-            fit: &fit,
-            lambda,
-            columns: whole.path.summary(),
-            bias_only: whole.path.bias_only(),
-            huber_delta: whole.huber_delta,
-            descent: descent.as_ref(),
-            terms: &self.terms,
-        };
+        let learnt =
+            Learnt { tallies, descent: descent.as_ref(), ..self.learnt(whole, &fit, lambda) };
         let mut model = Model::new(self.job.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
         Ok(Fitted { model, descent })

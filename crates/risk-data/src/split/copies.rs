@@ -1,0 +1,224 @@
+//! Rows that stand more than once, where chance cannot explain it.
+//!
+//! A row that repeats by chance has near misses too: rows that differ from it in one cell. Copies have none.
+
+use std::collections::HashMap;
+
+use super::dealing::Rule;
+use super::runs::{Run, for_each_hashed_run};
+use super::{Part, Splitting};
+use crate::{Batch, DataError, Dataset};
+
+/// Up to this many rows, every copy is found. A longer table is judged by a sample of its distinct rows.
+const SEARCHED_ROWS: usize = 1 << 16;
+
+/// The numbers, codes and sparse entries that are compared first. If those never repeat, no row does.
+const FIRST_CELLS: usize = 6;
+
+/// A row that makes up this share of a table, and stands this often, is a common case and no copy.
+const COMMON_SHARE: f64 = 0.05;
+const COMMON_COUNT: usize = 10;
+const COUNTED_ROWS: usize = 1 << 10;
+
+/// The most cells, and the most rows, among which near misses are counted.
+const COMPARED_CELLS: usize = 1 << 18;
+const COMPARED_ROWS: usize = 1 << 13;
+
+/// The copies in a dataset.
+#[derive(Debug, Clone)]
+pub(super) struct Copies {
+    /// The rows that repeat an earlier one. For a long table, it is an estimate.
+    pub(super) rows: usize,
+    /// The hash and the target of each row that has copies, in order, unless the table is too long for that.
+    listed: Option<Vec<(u64, f64)>>,
+    /// The hashes of the common cases.
+    common: Vec<u64>,
+}
+
+/// One distinct row.
+struct Distinct {
+    hash: u64,
+    first: usize,
+    target: f64,
+    count: usize,
+}
+
+/// SplitMix64's finaliser.
+fn mixed(mut bits: u64) -> u64 {
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+/// Hands `visit` a hash of each of a row's cells, of which each kind has at most `most`. Its sparse entries count as one.
+#[inline(always)]
+fn for_each_cell(batch: &Batch, row: usize, most: usize, mut visit: impl FnMut(u64)) {
+    let hash = |place: usize, value: f64| {
+        mixed(
+            (value + 0.0)
+                .to_bits()
+                .wrapping_add((place as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)),
+        )
+    };
+    let mut place = 0;
+    let mut add = |value: f64| {
+        visit(hash(place, value));
+        place += 1;
+    };
+    // The last numbers lie beside the targets.
+    let numbers = batch.numbers.ncols();
+    (numbers.saturating_sub(most)..numbers).for_each(|number| add(batch.numbers[[row, number]]));
+    (0..batch.targets.ncols()).for_each(|target| add(batch.targets[[row, target]]));
+    batch.codes_of(row).iter().take(most).for_each(|&code| add(f64::from(code)));
+    add(batch.offset(row));
+    let entries =
+        batch.sparse.row(row).take(most).map(|(index, value)| hash(index as usize, value));
+    visit(mixed(entries.fold(0, u64::wrapping_add)));
+}
+
+/// The sum of those hashes, so that any one can be taken out again.
+pub(super) fn row_hash(batch: &Batch, row: usize, most: usize) -> u64 {
+    let mut sum = 0_u64;
+    for_each_cell(batch, row, most, |cell| sum = sum.wrapping_add(cell));
+    sum
+}
+
+/// The share of the distinct rows that is searched.
+fn searched_share(dataset: &Dataset) -> f64 {
+    (SEARCHED_ROWS as f64 / dataset.rows() as f64).min(1.0)
+}
+
+/// Those rows in order of hash, going by at `most` so many cells of each kind, and the hashes of the common cases.
+fn distinct_rows(dataset: &Dataset, most: usize) -> Result<(Vec<Distinct>, Vec<u64>), DataError> {
+    let limit = (searched_share(dataset) * u64::MAX as f64) as u64;
+    let step = dataset.rows().div_ceil(COUNTED_ROWS) | 1;
+    let mut found: HashMap<u64, Distinct, foldhash::fast::RandomState> = HashMap::default();
+    let mut counted = Vec::new();
+    for_each_hashed_run(
+        dataset,
+        Some(most),
+        |_| (),
+        |run, ()| {
+            for (row, &hash) in run.hashes.iter().enumerate().filter(|&(_, &hash)| hash <= limit) {
+                let new = Distinct {
+                    hash,
+                    first: run.first_row + row,
+                    target: run.targets[row],
+                    count: 0,
+                };
+                found.entry(hash).or_insert(new).count += 1;
+            }
+            counted.extend(run.hashes.iter().step_by(step));
+            Ok(())
+        },
+    )?;
+    counted.sort_unstable();
+    let least = COMMON_COUNT.max((COMMON_SHARE * counted.len() as f64) as usize);
+    let common: Vec<u64> =
+        counted.chunk_by(u64::eq).filter(|same| same.len() > least).map(|same| same[0]).collect();
+    Ok((found.into_values().collect(), common))
+}
+
+/// The pairs of equal `hashes`.
+fn equal_pairs(mut hashes: Vec<u64>) -> f64 {
+    hashes.sort_unstable();
+    hashes.chunk_by(u64::eq).map(|same| (same.len() * (same.len() - 1) / 2) as f64).sum()
+}
+
+/// About how many of the `distinct` rows that were searched would repeat by chance.
+fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64, DataError> {
+    let schema = dataset.schema();
+    let width = schema.lifted.len() + schema.columns.len() + schema.targets.len() + 2;
+    let count = distinct.len().min((COMPARED_CELLS / width).clamp(2, COMPARED_ROWS));
+    distinct.sort_unstable_by_key(|row| row.hash);
+    let share = count as f64 / distinct.len() as f64;
+    let compared = &mut distinct[..count];
+    compared.sort_unstable_by_key(|row| row.first);
+
+    let (rows, mut cells, mut waiting) = (dataset.all(), Vec::new(), compared.iter().peekable());
+    rows.for_each_batch(0..rows.batches(), |batch| {
+        while let Some(row) = waiting.next_if(|row| row.first < batch.first_row + batch.rows()) {
+            for_each_cell(batch, row.first - batch.first_row, usize::MAX, |cell| cells.push(cell));
+        }
+        Ok::<(), DataError>(())
+    })?;
+    let all_pairs = (count * (count - 1) / 2).max(1) as f64;
+    let (mut by_near_misses, mut if_independent) = (0.0_f64, all_pairs);
+    for column in 0..width {
+        let own = || cells.iter().skip(column).step_by(width).copied();
+        let agreement = equal_pairs(own().collect()) / all_pairs;
+        let others = compared.iter().zip(own()).map(|(row, cell)| row.hash.wrapping_sub(cell));
+        if agreement < 1.0 {
+            // As many pairs agree in this cell too, for each that does not.
+            let odds = agreement / (1.0 - agreement);
+            by_near_misses = by_near_misses.max(equal_pairs(others.collect()) * odds);
+        }
+        if_independent *= agreement;
+    }
+    // A sample keeps a row's copies together, but holds its near misses only as often as it does any row.
+    Ok(by_near_misses.max(if_independent) / (share * share * searched_share(dataset)))
+}
+
+impl Copies {
+    /// `None` if `dataset` has no copies, or no more than chance explains.
+    pub(super) fn find(dataset: &Dataset) -> Result<Option<Self>, DataError> {
+        let (first_look, common) = distinct_rows(dataset, FIRST_CELLS)?;
+        if common.is_empty() && first_look.iter().all(|row| row.count == 1) {
+            return Ok(None);
+        }
+        drop(first_look);
+        let (mut distinct, common) = distinct_rows(dataset, usize::MAX)?;
+        let is_copied = |row: &&Distinct| row.count > 1 && !common.contains(&row.hash);
+        let repeated = distinct.iter().filter(is_copied).count() as f64;
+        if repeated == 0.0 {
+            return Ok(None);
+        }
+        let by_chance = repeats_by_chance(dataset, &mut distinct)?;
+        if repeated <= 4.0 * by_chance + 5.0 * by_chance.sqrt() {
+            return Ok(None);
+        }
+        distinct.sort_unstable_by_key(|row| row.first);
+        let copied = || distinct.iter().filter(is_copied);
+        let share = searched_share(dataset);
+        let rows = copied().map(|row| row.count - 1).sum::<usize>() as f64 / share;
+        let listed = (share == 1.0).then(|| copied().map(|row| (row.hash, row.target)).collect());
+        Ok(Some(Self { rows: (rows as usize).min(dataset.rows() - 1), listed, common }))
+    }
+
+    /// Whether a row with this `hash` goes wherever its copies do.
+    pub(super) fn binds(&self, hash: u64) -> bool {
+        !self.common.contains(&hash)
+    }
+
+    /// A way to give all copies of a row one part.
+    pub(super) fn dealer(&self, splitting: Splitting, seed: u64, parts: usize) -> CopyDealer {
+        let listed = self.listed.as_ref().map(|listed| {
+            let (hashes, targets): (Vec<u64>, _) = listed.iter().copied().unzip();
+            let codes =
+                Rule::by_quantile(splitting, seed, parts).deal(&Run { targets, ..Run::default() });
+            hashes.into_iter().zip(codes).collect()
+        });
+        CopyDealer { listed, common: self.common.clone(), splitting, seed }
+    }
+}
+
+pub(super) struct CopyDealer {
+    listed: Option<HashMap<u64, u16>>,
+    common: Vec<u64>,
+    splitting: Splitting,
+    seed: u64,
+}
+
+impl CopyDealer {
+    /// The [code](Part::code) of the part for a row with this `hash`, unless it is free to go anywhere.
+    pub(super) fn code(&self, hash: u64) -> Option<u16> {
+        match &self.listed {
+            Some(listed) => listed.get(&hash).copied(),
+            None if self.common.contains(&hash) => None,
+            None => {
+                let position = mixed(hash ^ mixed(self.seed)) >> 36;
+                Some(Part::code(self.splitting.deal(position as usize)))
+            }
+        }
+    }
+}

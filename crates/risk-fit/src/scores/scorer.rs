@@ -1,0 +1,194 @@
+//! Builds [`Scores`] a row at a time.
+
+use risk_core::TargetKind;
+use risk_data::{Offset, Stretches};
+
+use super::classes::{COARSE_RANKS, ClassTally};
+use super::comparison::Largest;
+use super::regression::RegressionTally;
+use super::{Comparison, HarmfulRow, Means, Metrics, Pairing, Period, Ranking, Scores};
+use crate::{FitError, Model};
+
+/// The targets whose rows are ranked.
+const RANKED_TARGETS: usize = 3;
+
+enum Tally {
+    Regression(Vec<RegressionTally>),
+    Classification(ClassTally),
+}
+
+/// A labelled row, and what a model makes of it.
+pub(crate) struct ScoredRow<'r> {
+    /// With the offset.
+    pub(crate) scores: &'r [f64],
+    pub(crate) offset: f64,
+    /// The targets, in which a class is a position.
+    pub(crate) actual: &'r [f64],
+    pub(crate) weight: f64,
+    /// Which of the independent units it is in.
+    pub(crate) unit: usize,
+    pub(crate) time: Option<f64>,
+    pub(crate) row: usize,
+    pub(crate) line: Option<usize>,
+}
+
+/// Its rows may be scored by several models of the same targets, as those of the folds are.
+pub(crate) struct Scorer {
+    pairing: Pairing,
+    rows: usize,
+    /// The model's error, the baseline's, their difference, and the first prediction less what came true.
+    means: Means,
+    tally: Tally,
+    harmful_rows: Largest<HarmfulRow>,
+    /// For each: the weight of its rows, and their weighted totals of what came true and was predicted.
+    periods: (Stretches, Vec<[f64; 3]>),
+    targets: Vec<f64>,
+    /// The model's scores and then its predictions, and the same for the baseline.
+    responses: [Vec<f64>; 2],
+    slopes: Vec<f64>,
+}
+
+impl Scorer {
+    /// For the targets of `model`. Rows that have times are also summed over `periods`.
+    pub(crate) fn new(model: &Model, pairing: Pairing, periods: Stretches) -> Self {
+        let tally = match model.classes() {
+            Some(classes) => {
+                Tally::Classification(ClassTally::new(classes.len(), model.threshold()))
+            }
+            None => {
+                let ranking =
+                    |target: usize| (target < RANKED_TARGETS).then(|| Ranking::new(COARSE_RANKS));
+                Tally::Regression(
+                    (0..model.targets().len()).map(ranking).map(RegressionTally::new).collect(),
+                )
+            }
+        };
+        let totals = vec![[0.0; 3]; periods.starts.len()];
+        Self {
+            pairing,
+            rows: 0,
+            means: Means::new(4, pairing != Pairing::Rows),
+            tally,
+            harmful_rows: Largest::default(),
+            periods: (periods, totals),
+            targets: Vec::new(),
+            responses: Default::default(),
+            slopes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, model: &Model, scored: ScoredRow) {
+        let ScoredRow { offset, actual, weight, unit, time, row, line, .. } = scored;
+        let [error, baseline_error] = self.errors(model, &scored);
+        let [own, baseline] = &self.responses;
+        // Of two classes, the probability of the positive one.
+        let predicted = own[usize::from(model.classes().is_some())];
+        let harm = error - baseline_error;
+        self.means.add(weight, unit, &[error, baseline_error, harm, predicted - actual[0]]);
+        self.rows += 1;
+        let miss = model.classes().is_none().then_some((actual[0], predicted));
+        self.harmful_rows.add(weight * harm, HarmfulRow { row, line, miss, share: weight * error });
+        let (periods, totals) = &mut self.periods;
+        if let Some(totals) = time
+            .filter(|time| !time.is_nan())
+            .and_then(|time| totals.get_mut(periods.position(time)))
+        {
+            totals
+                .iter_mut()
+                .zip([1.0, actual[0], predicted])
+                .for_each(|(total, value)| *total += weight * value);
+        }
+        match &mut self.tally {
+            Tally::Classification(tally) => tally.add(own, baseline, actual[0] as usize, weight),
+            Tally::Regression(tallies) => {
+                let exposure = if model.offset().is_some_and(Offset::is_exposure) {
+                    offset.exp()
+                } else {
+                    1.0
+                };
+                for (output, tally) in tallies.iter_mut().enumerate() {
+                    tally.add(actual[output], own[output], baseline[output], weight, exposure);
+                }
+            }
+        }
+    }
+
+    /// The error of `model` on one row, and that of its baseline. Their predictions are left in the responses.
+    fn errors(
+        &mut self,
+        model: &Model,
+        &ScoredRow { scores, offset, actual, .. }: &ScoredRow,
+    ) -> [f64; 2] {
+        let Self { targets, responses, slopes, .. } = self;
+        let (loss, description) = (model.loss(), model.settings().loss.description());
+        targets.clear();
+        match description.target {
+            TargetKind::Classes => {
+                targets.extend((0..scores.len()).map(|class| f64::from(actual[0] == class as f64)))
+            }
+            TargetKind::Numbers | TargetKind::TwoClasses => targets.extend(actual),
+        }
+        slopes.clear();
+        slopes.resize(targets.len(), 0.0);
+        let least_loss = -loss.conjugate(slopes, targets);
+        scores.clone_into(&mut responses[0]);
+        responses[1].clear();
+        responses[1].extend(model.baseline().iter().map(|bias| bias + offset));
+        let scale = description.error_scale * (model.settings().exposure_power * offset).exp();
+        responses.each_mut().map(|response| {
+            let excess = loss.value_and_gradient(response, targets, slopes) - least_loss;
+            loss.inverse_link(response);
+            scale * excess.clamp(0.0, f64::INFINITY)
+        })
+    }
+
+    pub(crate) fn finish(self) -> Result<Scores, FitError> {
+        if self.rows == 0 {
+            return Err(risk_data::DataError::NoRows.into());
+        }
+        let weight = self.means.weight();
+        let means = self.means.finish();
+        let [error, baseline_error, difference, excess] = [0, 1, 2, 3].map(|mean| means[mean]);
+        if !error.value.is_finite() {
+            return Err(FitError::NotFinite { line: None, column: None });
+        }
+        let (metrics, is_one_figure) = match self.tally {
+            Tally::Regression(tallies) => {
+                let is_one = tallies.len() == 1;
+                (
+                    Metrics::Regression(tallies.into_iter().map(RegressionTally::finish).collect()),
+                    is_one,
+                )
+            }
+            Tally::Classification(tally) => {
+                let metrics = tally.finish();
+                let is_one = metrics.confusion.nrows() == 2;
+                (Metrics::Classification(metrics), is_one)
+            }
+        };
+        let period = |(start, [weight, actual, predicted]): (f64, [f64; 3])| {
+            (is_one_figure && weight > 0.0).then(|| Period {
+                start,
+                actual: actual / weight,
+                predicted: predicted / weight,
+            })
+        };
+        let comparison = Comparison::new(difference, baseline_error.value, self.pairing);
+        Ok(Scores {
+            rows: self.rows,
+            error,
+            baseline_error,
+            comparison: comparison.blaming(self.harmful_rows, weight * error.value),
+            overshoot: is_one_figure.then_some(excess),
+            over_time: self
+                .periods
+                .0
+                .starts
+                .into_iter()
+                .zip(self.periods.1)
+                .filter_map(period)
+                .collect(),
+            metrics,
+        })
+    }
+}
