@@ -49,11 +49,12 @@ def test_classifiers(xy, cuts):
     assert list(ours.predict(x)) == list(peer.predict(x))
 
 
-def test_an_exposure_is_a_weighted_rate(xy):
-    x, claims = xy[0], np.floor(np.exp(xy[1] / 2))
-    ours = Regressor(0.05, loss="poisson", standardize=False).fit(x, claims, exposure=WEIGHTS)
-    peer = peers.PoissonRegressor(alpha=0.05 / WEIGHTS.mean(), **NEWTON)
-    peer.fit(x, claims / WEIGHTS, WEIGHTS)
+@pytest.mark.parametrize(("loss", "power"), [("poisson", 1), ("tweedie", 1.5), ("gamma", 2)])
+def test_an_exposure_is_a_weighted_rate(xy, loss, power):
+    x, cost = xy[0], np.floor(np.exp(xy[1] / 2)) + (loss == "gamma")
+    ours = Regressor(0.05, loss=loss, standardize=False).fit(x, cost, exposure=WEIGHTS)
+    peer = peers.TweedieRegressor(power=power, alpha=0.05 / WEIGHTS.mean(), link="log", **NEWTON)
+    peer.fit(x, cost / WEIGHTS, WEIGHTS)
     assert_allclose(ours.predict(x, exposure=WEIGHTS), WEIGHTS * peer.predict(x), rtol=1e-5)
 
 

@@ -17,7 +17,7 @@ from . import _native
 from ._calls import call, warn
 from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
 from ._settings import Positions, Settings, choice, columns, count, listed, number, protocol_of
-from ._tables import is_frame, labels_of, table_of
+from ._tables import is_frame, labels_of, table_of, with_time_index
 
 T = TypeVar("T")
 
@@ -30,6 +30,9 @@ def on_rows(
 ) -> T:
     """An array with NaN in it is read as a table with missing cells."""
     rows = samples.rows()
+    if isinstance(rows, ArrayRows) and (unexposed := samples.unexposed().sum()):
+        ending = "" if unexposed == 1 else "s"
+        warn([f"left out {unexposed:,} row{ending} with no exposure and a target of zero"])
     try:
         return call(lambda runner: work(runner, rows), n_jobs)
     except ValueError as error:
@@ -152,6 +155,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         for kind, source in given:
             samples.offsets, samples.is_exposure = source, kind == "exposure"
         samples.categorical = columns(self.categorical, "categorical", samples)
+        samples.numeric = columns(self.numeric, "numeric", samples)
         samples.words = columns(self.words, "words", samples)
         return samples
 
@@ -204,8 +208,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             return 5 if self.cv is None else count(self.cv, "cv", 2)
         if self.time is not None:
             raise ValueError("time applies only if cv is a count")
-        # Rust numbers only the rows that have a weight.
-        used = np.ones(rows, bool) if samples.weights is None else samples.weights > 0
+        # Rust numbers only the rows that are used.
+        used = samples.used()
         positions = (used.cumsum() - 1).astype(np.uintp)
 
         def renumbered(members: ArrayLike) -> Positions:
@@ -222,6 +226,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _named(self, X: Any, offset: str | None) -> tuple[Any, list[str]]:
         """X to predict from, and the name of each of its columns, of which one may be `offset`."""
         has_names = hasattr(self, "feature_names_in_")
+        if self._is_from_file and has_names and is_frame(X):
+            X = with_time_index(X)
         labels = labels_of(X) if self._is_from_file and is_frame(X) else []
         if labels and (has_names or all(isinstance(label, str) for label in labels)):
             return X, [str(label) for label in labels]

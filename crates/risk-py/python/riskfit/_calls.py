@@ -65,6 +65,8 @@ def reworded(message: str, *, in_estimator: bool = True, is_file: bool = False) 
         flag, _, value = text.partition(" ")
         return names.get(flag, flag[2:].replace("-", "_")) + (f"={value!r}" if value else "")
 
+    if in_estimator:
+        message = message.replace(", and --no-default-missing in all", "")
     fault, _, advice = message.partition("\n")
     if in_estimator and _ONLY_IN_SWEEP.search(advice):
         advice = _AS_LEVELS if "--categorical" in advice else ""

@@ -212,6 +212,7 @@ class Classifier(_Classification):
         interact: Any = None,
         words: Any = None,
         categorical: Any = None,
+        numeric: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -230,6 +231,7 @@ class Classifier(_Classification):
         self.interact = interact
         self.words = words
         self.categorical = categorical
+        self.numeric = numeric
         self.n_jobs = n_jobs
 
     @documented
@@ -308,6 +310,7 @@ class ClassifierCV(_Classification):
         interact: Any = None,
         words: Any = None,
         categorical: Any = None,
+        numeric: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alphas = alphas
@@ -330,6 +333,7 @@ class ClassifierCV(_Classification):
         self.interact = interact
         self.words = words
         self.categorical = categorical
+        self.numeric = numeric
         self.n_jobs = n_jobs
 
     @documented

@@ -60,6 +60,8 @@ PARTS = {
         Columns of free text, whose words become features.
     categorical : list, optional
         Columns to take as levels, whatever they hold: names, positions or a mask.
+    numeric : list, optional
+        Columns of a table to take as quantities: not as codes, dates or nines that mean missing.
     n_jobs : int, optional
         The threads to use: by default every core, or a joblib worker's share.
         No result depends on it.""",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._tables import Table, categories_in, table_of
+from ._tables import Table, categories_in, column_at, table_of
 
 Floats = NDArray[np.float64]
 
@@ -48,7 +48,7 @@ class ArrayRows:
     offsets: Floats | None
     is_exposure: bool
     groups: NDArray[np.int64] | None
-    # Each row's position among the caller's, if some of those had no weight.
+    # Each row's position among the caller's, if some of those are not used.
     positions: NDArray[np.intp] | None
 
     def renumbered(self, message: str) -> str:
@@ -65,6 +65,7 @@ class TableRows:
     features: list[str]
     targets: list[str]
     categorical: list[str]
+    numeric: list[str]
     words: list[str]
     weights: str | None
     offsets: str | None
@@ -108,6 +109,7 @@ class Samples:
     is_exposure: bool = False
     groups: NDArray[np.int64] | None = None
     categorical: list[str] = field(default_factory=list)
+    numeric: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     time: str | None = None
 
@@ -127,6 +129,21 @@ class Samples:
             )
         return str(column) if self.is_sparse else self.names[int(column)]
 
+    def unexposed(self) -> NDArray[np.bool_]:
+        """The rows with no exposure and targets of zero, which say nothing."""
+        if not self.is_exposure or self.offsets is None:
+            return np.zeros(len(self.y), bool)
+        exposures = self.offsets
+        if isinstance(exposures, str):
+            if exposures not in self.names:
+                return np.zeros(len(self.y), bool)
+            exposures = column_at(self.x, self.names.index(exposures))
+        return np.asarray((exposures == 0) & ~self.y.any(axis=1))
+
+    def used(self) -> NDArray[np.bool_]:
+        """The rows that a fit takes."""
+        return ~self.unexposed() if self.weights is None else ~self.unexposed() & (self.weights > 0)
+
     def rows(self, *, has_holes: bool = False) -> ArrayRows | TableRows:
         """Borrowed arrays, unless the columns need reading."""
         has_roles = bool(self.categorical or self.words or self.time)
@@ -138,9 +155,10 @@ class Samples:
             return self._table_rows()
         x, y, weights, offsets, groups = self.x, self.y, self.weights, self.offsets, self.groups
         used = None
-        if weights is not None and not weights.all():
-            used = weights.nonzero()[0]
-            x, y, weights = x[used], y[used], weights[used]
+        if not (is_used := self.used()).all():
+            used = is_used.nonzero()[0]
+            x, y = x[used], y[used]
+            weights = None if weights is None else weights[used]
             offsets = None if offsets is None else offsets[used]
             groups = None if groups is None else groups[used]
         return ArrayRows(
@@ -174,6 +192,7 @@ class Samples:
         features = [name for name in self.names if name != offsets]
         categorical = {*self.categorical, *categories_in(self.x, self.names)} - {
             *self.words,
+            *self.numeric,
             self.time,
         }
         return TableRows(
@@ -181,6 +200,7 @@ class Samples:
             features,
             self.targets,
             sorted(categorical),
+            self.numeric,
             self.words,
             weights,
             offsets,

@@ -137,6 +137,7 @@ class Regressor(_Regression):
         interact: Any = None,
         words: Any = None,
         categorical: Any = None,
+        numeric: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -156,6 +157,7 @@ class Regressor(_Regression):
         self.interact = interact
         self.words = words
         self.categorical = categorical
+        self.numeric = numeric
         self.n_jobs = n_jobs
 
     @documented
@@ -233,6 +235,7 @@ class RegressorCV(_Regression):
         interact: Any = None,
         words: Any = None,
         categorical: Any = None,
+        numeric: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alphas = alphas
@@ -256,6 +259,7 @@ class RegressorCV(_Regression):
         self.interact = interact
         self.words = words
         self.categorical = categorical
+        self.numeric = numeric
         self.n_jobs = n_jobs
 
     @documented

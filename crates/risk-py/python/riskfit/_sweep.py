@@ -20,7 +20,7 @@ from ._inputs import Floats
 from ._regressors import Regressor
 from ._saved import estimator_of
 from ._settings import flag, listed, spelt, strengths
-from ._tables import categories_in, is_frame, labels_of, table_of
+from ._tables import categories_in, is_frame, labels_of, table_of, with_time_index
 
 # The flags that the estimators have other names for.
 _FLAGS = {
@@ -44,6 +44,10 @@ class Outcome:
         Fitted at the chosen alpha, on all but the test rows unless ``refit_all`` was set.
     alpha : float
         The strength that was chosen.
+    verdict : {"better", "no_better", "worse"}
+        The model against the baseline with no features, on the test rows or else the held-out ones.
+    suspects : list of str
+        The columns that alone give the answer away.
     test_error : float or None
         The MSE, deviance, log-loss or Huber loss on the test rows.
     path : dict of ndarray
@@ -56,6 +60,8 @@ class Outcome:
 
     model: Regressor | Classifier
     alpha: float
+    verdict: str
+    suspects: list[str]
     test_error: float | None
     path: dict[str, Floats]
     figures: dict[str, Any]
@@ -79,7 +85,7 @@ def sweep(
     """Choose alpha on held-out rows, refit, and score the test rows once, as ``risk sweep`` does.
 
     Unlike an estimator, it leaves out IDs and names, sets a fifth of the rows aside as a test, and
-    validates rows in date order forwards.
+    validates rows in date order forwards. Dates in a pandas index count as a column.
 
     Parameters
     ----------
@@ -108,21 +114,23 @@ def sweep(
     for name in flags.keys() & {"help", "json", "threads"}:
         raise TypeError(f"sweep() got an unexpected keyword argument {name!r}")
     table = None
+    given = {"target": target} | flags
+    command = _command(os.fspath(table_or_path) if is_file else None, given)
     if not is_file:
+        table_or_path = with_time_index(table_or_path)
         table = table_of(table_or_path, [str(label) for label in labels_of(table_or_path)])
-        for name, value in ({"target": target} | flags).items():
+        for name, value in given.items():
             if name in _COLUMNS and len(listed(value)) == table_or_path.shape[0] > 1:
                 raise TypeError(f"{name} must name a column of the table, not hold its values")
         declared = categories_in(table_or_path, table.names)
-        if declared := [name for name in declared if name != flags.get("time")]:
-            given = flags.get("categorical")
-            names = next(csv.reader([given])) if isinstance(given, str) else listed(given)
-            flags["categorical"] = list(dict.fromkeys([*names, *declared]))
+        others = {flags.get("time"), *_names(flags.get("numeric"))}
+        if declared := [name for name in declared if name not in others]:
+            flags["categorical"] = list(dict.fromkeys(_names(flags.get("categorical")) + declared))
     arguments = [word for item in ({"target": target} | flags).items() for word in _words(*item)]
     arguments += ["--", os.fspath(table_or_path) if is_file else "table"]
     try:
         model, notices, found, text, report = call(
-            lambda runner: _native.sweep_table(runner, arguments, table),
+            lambda runner: _native.sweep_table(runner, arguments, command, table),
             n_jobs,
             in_estimator=False,
             is_file=is_file,
@@ -143,12 +151,24 @@ def sweep(
     return Outcome(
         estimator_of(model, set(np.asarray(table_or_path[target]).tolist()) if has_labels else ()),
         figures["best_lambda"],
+        figures["verdict"],
+        figures["suspects"],
         figures["test_error"],
         path_of(figures["path"]),
         figures,
         "\n".join(lines),
         report,
     )
+
+
+def _command(path: str | None, given: dict[str, Any]) -> str:
+    """The call, as the report shows it."""
+    settings = [f"{name}={value!r}" for name, value in given.items() if value is not None]
+    return f"riskfit.sweep({', '.join(['table' if path is None else repr(path), *settings])})"
+
+
+def _names(given: Any) -> list[Any]:
+    return next(csv.reader([given])) if isinstance(given, str) else listed(given)
 
 
 def _words(name: str, value: Any) -> list[str]:

@@ -62,6 +62,23 @@ def labels_of(frame: Any) -> list[Any]:
     return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
+def column_at(data: Any, position: int) -> NDArray[Any]:
+    """One column of a frame or a matrix."""
+    if _is_of("pandas", data):
+        return np.asarray(data.iloc[:, position].to_numpy(na_value=np.nan))
+    return np.asarray(data[labels_of(data)[position]] if is_frame(data) else data[:, position])
+
+
+def with_time_index(frame: Any) -> Any:
+    """`frame`, with any dates in its index as columns too. Unnamed ones are called ``date``."""
+    for level in range(frame.index.nlevels if _is_of("pandas", frame) else 0):
+        dates = frame.index.get_level_values(level)
+        name = "date" if dates.name is None else str(dates.name)
+        if dates.dtype.kind == "M" and name not in frame.columns:
+            frame = frame.assign(**{name: dates})
+    return frame
+
+
 def categories_in(data: Any, names: list[str]) -> list[str]:
     """The columns that are held as categories, which are levels whatever they look like."""
     if not is_frame(data):

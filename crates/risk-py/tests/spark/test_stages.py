@@ -75,6 +75,14 @@ def test_penalties_and_exposure(rows, theirs, ours):
     assert_allclose(found, here.predict(FRAME[[*FEATURES, "years"]]), rtol=1e-5)
 
 
+def test_a_cost_is_a_weighted_rate_and_rows_with_no_exposure_are_left_out(spark):
+    is_void = (FRAME["cost"] == 0) & (FRAME["row"] % 4 == 0)
+    rows = spark.createDataFrame(FRAME.assign(years=FRAME["years"].mask(is_void, 0)))
+    there = on_spark("cost", loss="tweedie", exposureCol="years").fit(rows)
+    here = on_one_machine(FRAME[~is_void], "cost", loss="tweedie", exposure="years")
+    assert_allclose(there.local().coef_, here.coef_, atol=1e-5)
+
+
 @pytest.mark.parametrize("dense_rows", [0, 1, 300])
 def test_plain_vectors_are_sparse_features_only_if_all_are_sparse(spark, xy, dense_rows):
     x, y = np.where(abs(xy[0]) > 1, xy[0], 0), xy[1]

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as sql
 
 from .._blocks import DIGEST_BITS, Census
+from .._calls import warn
 from .._settings import spelt
 
 MOST_FOLDS = 100
@@ -28,6 +29,8 @@ _FEW_NUMBERS = 64
 _IS_ODD = " OR ".join(
     f"array_contains(numbers, double('{value}')) IS NOT FALSE" for value in ("NaN", "inf", "-inf")
 )
+
+_IS_UNEXPOSED = "o <=> 0 AND y <=> 0"
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ def take_census(
         rows = rows.where("NOT w <=> 0")
     dealt = rows if names.fold else rows.selectExpr("*", f"pmod(hash, {folds}) AS fold")
     groups = _groups(dealt, names, has_classes)
+    if names.is_exposure and any((group["least_o"] or 0) <= 0 for group in groups):
+        _check_exposures(dealt, names)
+        rows, dealt = rows.where(f"NOT ({_IS_UNEXPOSED})"), dealt.where(f"NOT ({_IS_UNEXPOSED})")
+        groups = _groups(dealt, names, has_classes)
     if not names.fold and _repeats(groups) > _MOST_REPEATS:
         # Equal rows would all share a fold. Which of them is which does not matter.
         turn = "row_number() OVER (PARTITION BY hash ORDER BY hash)"
@@ -159,8 +166,20 @@ def _check_roles(groups: list[dict[str, Any]], names: Names, has_classes: bool) 
             )
     if names.weight and any(group["least_w"] < 0 for group in groups):
         raise ValueError(f'column "{names.weight}" has a weight below zero')
-    if names.is_exposure and any(group["least_o"] <= 0 for group in groups):
-        raise ValueError(f'column "{names.offset}" has an exposure that is not above zero')
+
+
+def _check_exposures(rows: DataFrame, names: Names) -> None:
+    """Rows with no exposure and a label of zero say nothing. Any other must have one."""
+    unexposed, faulty = rows.selectExpr(
+        f"count_if({_IS_UNEXPOSED})", f"count_if(o <= 0 AND NOT ({_IS_UNEXPOSED}))"
+    ).collect()[0]
+    if faulty:
+        raise ValueError(
+            f'column "{names.offset}" has an exposure below zero, or of zero with a label that is '
+            f"not, in {faulty:,} of the rows"
+        )
+    if unexposed:
+        warn([f"left out {unexposed:,} of the rows, with no exposure and a label of zero"])
 
 
 def _typical(groups: list[dict[str, Any]], name: str) -> float:
