@@ -4,6 +4,7 @@ use rand::Rng;
 use risk_data::{ColumnRoles, Offset, OffsetKind};
 use risk_fit::{Estimator, LossKind, Sweep};
 
+use crate::order::date;
 use crate::support::{LOSSES, normals, random, read_with, table, target_of};
 
 /// The suspects of a table whose column `late` is made from the target by `leak`.
@@ -68,4 +69,18 @@ fn columns_that_are_strong_only_together_are_not() {
     let dataset = read_with(text, &ColumnRoles { offset, ..ColumnRoles::target("y") }).unwrap();
     let outcome = Sweep::new(Estimator::new(LossKind::Gamma)).run(&dataset).unwrap();
     assert!(outcome.validation_explained() > 0.99 && outcome.suspects.is_empty());
+}
+
+#[test]
+fn the_key_of_a_panel_is_known_beforehand_but_a_label_for_the_target_there_is_not() {
+    let noise = normals(&mut random(6), (1200, 1));
+    let named = |label: fn(usize, f64) -> usize| {
+        let text = table("city,date,y", 1200, |row| {
+            let y = (10 * (row / 100)) as f64 + noise[[row, 0]];
+            format!("c{},{},{y}", label(row / 100, y), date(row % 100))
+        });
+        let dataset = read_with(text, &ColumnRoles::target("y")).unwrap();
+        Sweep::ridge().run(&dataset).unwrap().suspects.len()
+    };
+    assert_eq!([named(|city, _| city), named(|_, y| (y / 25.0) as usize)], [0, 1]);
 }

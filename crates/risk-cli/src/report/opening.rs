@@ -56,7 +56,7 @@ impl Report<'_> {
                 format!("On {rows}, the model {}", finding(model, scores))
             }
             _ => format!(
-                "On {rows}, the model is {} the baseline, which uses none of the columns: {errors}.{}",
+                "On {rows}, the model is {} the baseline: {errors}.{}",
                 words::relation(verdict),
                 if verdict == Verdict::NoBetter { " The difference could be chance." } else { "" }
             ),

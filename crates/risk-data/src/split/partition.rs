@@ -150,7 +150,10 @@ impl<'a> Partition<'a> {
             _ => {
                 let rule = Rule::stratified(dataset, splitting, seed, shares.len())?;
                 if dataset.may_have_copies() {
-                    copies = Copies::find(dataset)?;
+                    // So few distinct rows are cases that repeat, and could not fill the parts.
+                    let are_enough =
+                        |copies: &Copies| dataset.rows() - copies.rows >= 2 * shares.len();
+                    copies = Copies::find(dataset)?.filter(are_enough);
                 }
                 match &copies {
                     Some(copies) => {

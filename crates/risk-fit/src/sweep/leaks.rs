@@ -58,6 +58,8 @@ struct Sample {
     weights: Vec<f64>,
     offsets: Vec<f64>,
     groups: Vec<usize>,
+    /// Empty if the rows have no time.
+    times: Vec<f64>,
 }
 
 /// The suspects among the columns of `model`, which removes this `share` of the baseline's error and was
@@ -68,6 +70,7 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     }
     let mut candidates = candidates(model);
     let sample = Sample::of(model, rows, &mut candidates)?;
+    candidates.retain(|candidate| !sample.is_panel_key(candidate));
     let outcomes = sample.outcomes(rows.dataset());
     let mut passed: Vec<(f64, Candidate)> = candidates
         .into_iter()
@@ -182,8 +185,26 @@ impl Sample {
             sample.weights.push(batch.weight(row));
             sample.offsets.push(batch.offset(row));
             sample.groups.push(batch.label(row));
+            sample.times.extend(rows.dataset().times(batch).map(|times| times[row]));
         })?;
         Ok(sample)
+    }
+
+    /// Whether its levels name the series of a panel, and so are known beforehand: many rows share a time, but
+    /// none of those a level.
+    fn is_panel_key(&self, candidate: &Candidate) -> bool {
+        if !candidate.has_levels {
+            return false;
+        }
+        let mut pairs: Vec<_> = self
+            .times
+            .iter()
+            .zip(&candidate.cells)
+            .map(|(time, cell)| (time.to_bits(), cell.to_bits()))
+            .collect();
+        pairs.sort_unstable();
+        let sharing = pairs.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+        2 * sharing.count() > pairs.len() && pairs.windows(2).all(|pair| pair[0] != pair[1])
     }
 
     fn outcomes(&self, dataset: &Dataset) -> Outcomes {
