@@ -12,8 +12,9 @@ use crate::{Batch, DataError, Dataset};
 /// Up to this many rows, every copy is found. A longer table is judged by a sample of its distinct rows.
 const SEARCHED_ROWS: usize = 1 << 16;
 
-/// The numbers, codes and sparse entries that are compared first. If those never repeat, no row does.
-const FIRST_CELLS: usize = 6;
+/// The numbers, codes and sparse entries that the first two looks compare. If those never repeat, no row does.
+const FIRST_CELLS: usize = 1;
+const SECOND_CELLS: usize = 6;
 
 /// A row that makes up this share of a table, and stands this often, is a common case and no copy.
 const COMMON_SHARE: f64 = 0.05;
@@ -88,35 +89,78 @@ fn searched_share(dataset: &Dataset) -> f64 {
     (SEARCHED_ROWS as f64 / dataset.rows() as f64).min(1.0)
 }
 
-/// Those rows in order of hash, going by at `most` so many cells of each kind, and the hashes of the common cases.
-fn distinct_rows(dataset: &Dataset, most: usize) -> Result<(Vec<Distinct>, Vec<u64>), DataError> {
-    let limit = (searched_share(dataset) * u64::MAX as f64) as u64;
-    let step = dataset.rows().div_ceil(COUNTED_ROWS) | 1;
-    let mut found: HashMap<u64, Distinct, foldhash::fast::RandomState> = HashMap::default();
-    let mut counted = Vec::new();
-    for_each_hashed_run(
-        dataset,
-        Some(most),
-        |_| (),
-        |run, ()| {
-            for (row, &hash) in run.hashes.iter().enumerate().filter(|&(_, &hash)| hash <= limit) {
+/// A count of those rows, going by some of their cells.
+pub(super) struct Look {
+    /// The most cells of each kind.
+    pub(super) cells: usize,
+    /// The greatest hash that is searched.
+    limit: u64,
+    found: HashMap<u64, Distinct, foldhash::fast::RandomState>,
+    /// The hashes of rows that are `step` apart.
+    counted: Vec<u64>,
+    step: usize,
+}
+
+impl Look {
+    /// It is cheap enough to take while the rows are dealt.
+    pub(super) fn first(dataset: &Dataset) -> Self {
+        Self::new(dataset, FIRST_CELLS)
+    }
+
+    fn new(dataset: &Dataset, cells: usize) -> Self {
+        let searched = dataset.rows().min(SEARCHED_ROWS);
+        Self {
+            cells,
+            limit: (searched_share(dataset) * u64::MAX as f64) as u64,
+            found: HashMap::with_capacity_and_hasher(searched, Default::default()),
+            counted: Vec::new(),
+            step: dataset.rows().div_ceil(COUNTED_ROWS) | 1,
+        }
+    }
+
+    fn take(dataset: &Dataset, cells: usize) -> Result<Self, DataError> {
+        let mut look = Self::new(dataset, cells);
+        for_each_hashed_run(
+            dataset,
+            Some(cells),
+            |_| (),
+            |run, ()| {
+                look.add(run);
+                Ok(())
+            },
+        )?;
+        Ok(look)
+    }
+
+    pub(super) fn add(&mut self, run: &Run) {
+        for (row, &hash) in run.hashes.iter().enumerate() {
+            if hash <= self.limit {
                 let new = Distinct {
                     hash,
                     first: run.first_row + row,
                     target: run.targets[row],
                     count: 0,
                 };
-                found.entry(hash).or_insert(new).count += 1;
+                self.found.entry(hash).or_insert(new).count += 1;
             }
-            counted.extend(run.hashes.iter().step_by(step));
-            Ok(())
-        },
-    )?;
-    counted.sort_unstable();
-    let least = COMMON_COUNT.max((COMMON_SHARE * counted.len() as f64) as usize);
-    let common: Vec<u64> =
-        counted.chunk_by(u64::eq).filter(|same| same.len() > least).map(|same| same[0]).collect();
-    Ok((found.into_values().collect(), common))
+        }
+        self.counted.extend(run.hashes.iter().step_by(self.step));
+    }
+
+    /// The hashes of the common cases.
+    fn common(&mut self) -> Vec<u64> {
+        self.counted.sort_unstable();
+        let least = COMMON_COUNT.max((COMMON_SHARE * self.counted.len() as f64) as usize);
+        self.counted
+            .chunk_by(u64::eq)
+            .filter(|same| same.len() > least)
+            .map(|same| same[0])
+            .collect()
+    }
+
+    fn has_repeats(mut self) -> bool {
+        !self.common().is_empty() || self.found.values().any(|row| row.count > 1)
+    }
 }
 
 /// The pairs of equal `hashes`.
@@ -161,13 +205,13 @@ fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64
 
 impl Copies {
     /// `None` if `dataset` has no copies, or no more than chance explains.
-    pub(super) fn find(dataset: &Dataset) -> Result<Option<Self>, DataError> {
-        let (first_look, common) = distinct_rows(dataset, FIRST_CELLS)?;
-        if common.is_empty() && first_look.iter().all(|row| row.count == 1) {
+    pub(super) fn find(dataset: &Dataset, first: Look) -> Result<Option<Self>, DataError> {
+        if !first.has_repeats() || !Look::take(dataset, SECOND_CELLS)?.has_repeats() {
             return Ok(None);
         }
-        drop(first_look);
-        let (mut distinct, common) = distinct_rows(dataset, usize::MAX)?;
+        let mut look = Look::take(dataset, usize::MAX)?;
+        let common = look.common();
+        let mut distinct: Vec<Distinct> = look.found.into_values().collect();
         let is_copied = |row: &&Distinct| row.count > 1 && !common.contains(&row.hash);
         let repeated = distinct.iter().filter(is_copied).count() as f64;
         if repeated == 0.0 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::copies::Copies;
+use super::copies::{Copies, Look};
 use super::dealing::Rule;
 use super::forward::Cuts;
 use super::groups::{deal_groups, group_classes};
@@ -123,8 +123,8 @@ impl<'a> Partition<'a> {
     ) -> Result<Self, DataError> {
         let shares = splitting.shares()?;
         let mut needed: Vec<Part> = shares.iter().map(|&(part, _)| part).collect();
-        let mut copies = None;
-        let (rule, unit, found) = match (&dataset.labels, splitting) {
+        let mut look = None;
+        let (rule, mut unit, mut found) = match (&dataset.labels, splitting) {
             (Labels::Folds(sizes), Splitting::Given) => {
                 DataError::require(
                     "the number of distinct fold labels",
@@ -148,27 +148,27 @@ impl<'a> Partition<'a> {
                 (Rule::Label(parts), "groups", sizes.len())
             }
             _ => {
-                let rule = Rule::stratified(dataset, splitting, seed, shares.len())?;
-                if dataset.may_have_copies() {
-                    // So few distinct rows are cases that repeat, and could not fill the parts.
-                    let are_enough =
-                        |copies: &Copies| dataset.rows() - copies.rows >= 2 * shares.len();
-                    copies = Copies::find(dataset)?.filter(are_enough);
-                }
-                match &copies {
-                    Some(copies) => {
-                        let dealer = copies.dealer(splitting, seed, shares.len());
-                        let distinct = dataset.rows() - copies.rows;
-                        (Rule::Copies(dealer, Box::new(rule)), "distinct rows", distinct)
-                    }
-                    None => (rule, "rows", dataset.rows()),
-                }
+                look = dataset.may_have_copies().then(|| Look::first(dataset));
+                (Rule::stratified(dataset, splitting, seed, shares.len())?, "rows", dataset.rows())
             }
         };
         let test_start =
             if let Rule::Forward(cuts) = &rule { cuts.start_of(Part::Test) } else { None };
-        let partition =
-            Self { is_forward, test_start, copies, ..Self::keeping_rare_classes(dataset, &rule)? };
+        let mut partition = Self {
+            is_forward,
+            test_start,
+            ..Self::keeping_rare_classes(dataset, &rule, look.as_mut())?
+        };
+        // Fewer distinct rows are cases that repeat, and could not fill the parts.
+        if let Some(look) = look
+            && let Some(copies) = Copies::find(dataset, look)?
+            && dataset.rows() - copies.rows >= 2 * shares.len()
+        {
+            (unit, found) = ("distinct rows", dataset.rows() - copies.rows);
+            let rule = Rule::Copies(copies.dealer(splitting, seed, shares.len()), Box::new(rule));
+            partition =
+                Self { copies: Some(copies), ..Self::keeping_rare_classes(dataset, &rule, None)? };
+        }
         let classes = dataset.schema().classes.as_ref().map_or(usize::MAX, Vec::len);
         let part = match needed.into_iter().find(|&part| partition.rows_in(part) == 0) {
             None if is_forward && classes - partition.rare_classes.len() < 2 => {
@@ -187,9 +187,13 @@ impl<'a> Partition<'a> {
     }
 
     /// Follows `rule`, but keeps in training any class that some fit would otherwise never see,
-    /// with the groups that hold it.
-    fn keeping_rare_classes(dataset: &'a Dataset<'a>, rule: &Rule) -> Result<Self, DataError> {
-        let (partition, spreads) = Self::dealt(dataset, rule, |run| rule.deal(run))?;
+    /// with the groups that hold it. A `look` is shown every row.
+    fn keeping_rare_classes(
+        dataset: &'a Dataset<'a>,
+        rule: &Rule,
+        look: Option<&mut Look>,
+    ) -> Result<Self, DataError> {
+        let (partition, spreads) = Self::dealt(dataset, rule, look, |run| rule.deal(run))?;
         let is_rare = |spread: &Spread| match rule {
             Rule::Forward(_) => !spread.is_in_training,
             _ => !(spread.is_always_seen && spread.is_held_out),
@@ -212,7 +216,7 @@ impl<'a> Partition<'a> {
                 Ok(())
             },
         )?;
-        let (partition, _) = Self::dealt(dataset, rule, |run| {
+        let (partition, _) = Self::dealt(dataset, rule, None, |run| {
             let rows = rule.deal(run).into_iter().zip(&run.targets).zip(&run.labels);
             let stays = |class: f64, group: usize| {
                 is_rare[class as usize] || is_kept.get(group) == Some(&true)
@@ -232,13 +236,18 @@ impl<'a> Partition<'a> {
     fn dealt(
         dataset: &'a Dataset<'a>,
         rule: &Rule,
+        mut look: Option<&mut Look>,
         deal: impl Fn(&Run) -> Vec<u16> + Sync,
     ) -> Result<(Self, Vec<Spread>), DataError> {
         let mut partition = Self::whole(dataset);
         let mut spreads =
             vec![Spread::default(); dataset.schema().classes.as_ref().map_or(0, Vec::len)];
         let mut sizes = vec![0; 1 << u16::BITS];
-        for_each_hashed_run(dataset, rule.hashed_cells(), deal, |run, codes| {
+        let cells = rule.hashed_cells().or(look.as_ref().map(|look| look.cells));
+        for_each_hashed_run(dataset, cells, deal, |run, codes| {
+            if let Some(look) = &mut look {
+                look.add(run);
+            }
             for (&code, &class) in codes.iter().zip(&run.targets) {
                 sizes[usize::from(code)] += 1;
                 spreads.get_mut(class as usize).into_iter().for_each(|spread| spread.note(code));

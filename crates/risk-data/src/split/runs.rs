@@ -10,7 +10,7 @@ use crate::{DataError, Dataset};
 const RUN_ROWS: usize = 2 * MOST_BATCH_ROWS;
 
 /// Runs that are read side by side.
-const WINDOW_RUNS: usize = 8;
+const WINDOW_RUNS: usize = 16;
 
 /// What a split goes by.
 #[derive(Default)]
@@ -67,11 +67,12 @@ fn read(rows: &Subset, first_row: usize, hashed_cells: Option<usize>) -> Result<
     let mut run = Run { first_row, ..Run::default() };
     let [first, end] = [first_row, first_row + RUN_ROWS].map(|row| row / rows.batch_rows());
     rows.for_each_batch(first..end.min(rows.batches()), |batch| {
-        for row in 0..batch.rows() {
-            run.targets.push(batch.targets.get([row, 0]).copied().unwrap_or(0.0));
-            if let Some(cells) = hashed_cells {
-                run.hashes.push(row_hash(batch, row, cells));
-            }
+        match batch.targets.columns().into_iter().next() {
+            Some(targets) => run.targets.extend(targets),
+            None => run.targets.resize(run.targets.len() + batch.rows(), 0.0),
+        }
+        if let Some(cells) = hashed_cells {
+            run.hashes.extend((0..batch.rows()).map(|row| row_hash(batch, row, cells)));
         }
         run.times.extend(rows.dataset().times(batch).into_iter().flatten());
         run.labels.extend((0..batch.rows()).map(|row| batch.label(row)));
