@@ -4,6 +4,7 @@
 //! Each column that passes then gets a small sweep of its own.
 
 use ndarray::{Array2, Axis};
+use rayon::prelude::*;
 use risk_data::{Coded, CodedRow, Dataset, OffsetKind, Pick, SparseRows, Subset, TermRequest};
 
 use super::Sweep;
@@ -83,17 +84,13 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     // A model's only column does all that it does.
     let encoding = model.encoding();
     let has_others = encoding.sources().count() + encoding.sparse.len() > 1;
-    let mut suspects = Vec::new();
-    for (_, candidate) in passed {
-        rows.dataset().stop().check()?;
+    let suspect = |(_, candidate): (f64, Candidate)| {
         // A sample that cannot be swept, such as one of a single class, shows nothing.
-        let Ok(alone) = sample.share_removed(model, rows.dataset(), &candidate) else {
-            continue;
-        };
-        if alone >= ALL || (has_others && share >= MOST && alone >= NEARLY_ALL * share) {
-            suspects.push(Suspect { column: candidate.name, share: alone });
-        }
-    }
+        let alone = sample.share_removed(model, rows.dataset(), &candidate).ok()?;
+        (alone >= ALL || (has_others && share >= MOST && alone >= NEARLY_ALL * share))
+            .then_some(Suspect { column: candidate.name, share: alone })
+    };
+    let mut suspects: Vec<Suspect> = passed.into_par_iter().filter_map(suspect).collect();
     suspects.sort_by(|a, b| b.share.total_cmp(&a.share));
     Ok(suspects)
 }
