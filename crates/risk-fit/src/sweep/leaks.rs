@@ -201,7 +201,7 @@ impl Sample {
             .collect();
         pairs.sort_unstable();
         let sharing = pairs.windows(2).filter(|pair| pair[0].0 == pair[1].0);
-        2 * sharing.count() > pairs.len() && pairs.windows(2).all(|pair| pair[0] != pair[1])
+        4 * sharing.count() > pairs.len() && pairs.windows(2).all(|pair| pair[0] != pair[1])
     }
 
     fn outcomes(&self, dataset: &Dataset) -> Outcomes {
