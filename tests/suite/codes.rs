@@ -92,3 +92,9 @@ fn whole_numbers_under_the_name_of_a_code_are_levels() {
         assert_eq!(read(text(name), "y").unwrap().1.codes, [], "{name}");
     }
 }
+
+#[test]
+fn nines_among_prices_are_a_price() {
+    let text = table("x,y", 60, |row| format!("{row},{}", [199, 249, 499, 999][row % 4]));
+    assert_eq!(read(text, "y").unwrap().0.rows(), 60);
+}

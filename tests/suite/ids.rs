@@ -81,3 +81,32 @@ fn another_id_is_scored_as_known_and_as_new() {
         "{known}, {new:?}"
     );
 }
+
+#[test]
+fn text_under_any_name_that_fixes_the_target_is_the_group() {
+    let text = labelled("owner", |row| row % 300, 1800)
+        .replace(",,", ",0,")
+        .replace("\nw0,", "\nw0,P")
+        .replace("\nw1,", "\nw1,P")
+        .replace("\nw2,", "\nw2,P");
+    let text: Vec<&str> = text.lines().filter(|line| !line.contains(",P0,")).collect();
+    let outcome = sweep(&read(text.join("\n"), "y").unwrap().0);
+    assert!(outcome.group.as_deref() == Some("owner") && auc(&outcome) < 0.65);
+}
+
+#[test]
+fn a_panel_of_a_quantity_is_forecast_for_its_own_ids() {
+    let noise = normals(&mut random(7), (1200, 1));
+    let text = table("store_id,date,x,y", 1200, |row| {
+        let x = noise[[row, 0]];
+        format!(
+            "{},{},{x},{}",
+            row / 40,
+            crate::order::date(row % 40),
+            (row / 40 * 7 % 30 * 10) as f64 + x
+        )
+    });
+    let outcome = sweep(&read(text, "y").unwrap().0);
+    assert_eq!((&outcome.group, outcome.model().settings().time()), (&None, Some("date")));
+    assert!(outcome.test.unwrap().error.value < 1.0 && outcome.new_ids.len() == 1);
+}

@@ -84,3 +84,11 @@ fn the_key_of_a_panel_is_known_beforehand_but_a_label_for_the_target_there_is_no
     };
     assert_eq!([named(|city, _| city), named(|_, y| (y / 25.0) as usize)], [0, 1]);
 }
+
+#[test]
+fn a_date_that_only_one_class_has_is_named() {
+    let mut random = random(8);
+    let cancelled =
+        |y: f64| if y == 1.0 { date(random.random_range(0..300)) } else { String::new() };
+    assert_eq!(suspects(LossKind::Logistic, cancelled), ["late"]);
+}

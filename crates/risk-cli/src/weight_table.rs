@@ -54,12 +54,14 @@ impl Explanation<'_> {
     /// One record for each row of the model's table that `is_wanted`, and each output.
     pub fn records(self, is_wanted: fn(&WeightRow) -> bool) -> impl Iterator<Item = Value> {
         let rows = self.model.weight_table().into_iter().filter(is_wanted);
+        let has_limits =
+            self.model.encoding().columns.iter().any(|column| column.limits().is_some());
         rows.flat_map(move |row| {
-            (0..row.changes.len()).map(move |output| self.record(&row, output))
+            (0..row.changes.len()).map(move |output| self.record(&row, output, has_limits))
         })
     }
 
-    fn record(self, row: &WeightRow, output: usize) -> Value {
+    fn record(self, row: &WeightRow, output: usize, has_limits: bool) -> Value {
         let model = self.model;
         let (column, level) = names(model, row);
         let mut record = json!({"column": column, "level": level});
@@ -71,6 +73,15 @@ impl Explanation<'_> {
         add("effect", json!(row.changes[output]));
         if let Some(ratio) = words::ratio_name(model) {
             add(ratio, json!(row.changes[output].exp()));
+        }
+        let columns = &model.encoding().columns;
+        if has_limits {
+            let limits = row
+                .column()
+                .filter(|_| row.entry() == Some(Entry::Unit))
+                .and_then(|column| columns[column].limits());
+            add("least", json!(limits.map(|[least, _]| least)));
+            add("greatest", json!(limits.map(|[_, greatest]| greatest)));
         }
         add("rows", json!(row.rows));
         if let Some(amount) = words::amount_name(model) {

@@ -29,6 +29,7 @@ def test_dates_in_the_index_are_validated_forwards(shop):
     as_column = riskfit.sweep(series.reset_index(names="when"), "sales")
     assert outcome.figures["split"]["time"] == "when"
     assert outcome.test_error == as_column.test_error
+    assert riskfit.sweep(series.to_period("D"), "sales").test_error == as_column.test_error
     assert_allclose(
         outcome.model.predict(series.rename_axis("when")),
         as_column.model.predict(series.reset_index(names="when")),

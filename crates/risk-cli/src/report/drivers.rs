@@ -36,7 +36,7 @@ pub fn section(
     html! {
         @if verdict.is_some_and(|verdict| verdict != Verdict::Better) {
             h2 { "What it fitted" }
-            p { "The model did not beat the baseline, so any of this may be noise." }
+            p { "The model did not clearly beat the baseline, so any of this may be noise." }
         } @else {
             h2 { "What drives it" }
         }

@@ -33,7 +33,9 @@ impl Report<'_> {
 
     fn headline(&self) -> String {
         let (model, scores) = (self.explanation.model, &self.scores);
-        let Some((outcome, verdict)) = self.outcome.zip(self.verdict()) else {
+        let compared =
+            self.outcome.and_then(|outcome| Some((outcome, outcome.comparison.as_ref()?)));
+        let Some((outcome, comparison)) = compared else {
             return format!(
                 "This model has not been tested. On the {} that it was fitted on, {}. New rows will fare worse, and may show no gain at all.",
                 counted(scores.rows, "row"),
@@ -51,14 +53,14 @@ impl Report<'_> {
                 errors(model, scores.error, scores.baseline_error),
             ),
         };
-        match verdict {
+        match comparison.verdict {
             Verdict::Better if self.rows != ScoredRows::Training => {
                 format!("On {rows}, the model {}", finding(model, scores))
             }
             _ => format!(
-                "On {rows}, the model is {} the baseline: {errors}.{}",
-                words::relation(verdict),
-                if verdict == Verdict::NoBetter { " The difference could be chance." } else { "" }
+                "On {rows}, the model is {} the baseline: {errors}{}.",
+                words::relation(comparison),
+                words::doubt(comparison).map(|doubt| format!("; {doubt}")).unwrap_or_default()
             ),
         }
     }

@@ -10,7 +10,9 @@ use risk_fit::{L1By, Link, Model, Outcome};
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates};
 pub use scores::{catch, deviance_explained, error_name, has_deviance, scores, shown_error};
-pub use verdict::{assessment, few_times, harm, leak, new_ids, overshoot, relation, verdict};
+pub use verdict::{
+    assessment, doubt, few_times, harm, leak, new_ids, overshoot, relation, verdict,
+};
 
 /// The first few of `names`, and how many more there are.
 pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {

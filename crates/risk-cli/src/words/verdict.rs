@@ -1,6 +1,6 @@
 //! The sentences about what a score is worth.
 
-use risk_fit::{Comparison, HarmfulRow, Model, Outcome, Pairing, Scores, Verdict};
+use risk_fit::{Comparison, Estimate, HarmfulRow, Model, Outcome, Pairing, Scores, Verdict};
 
 use super::{error_name, listed, shown_error};
 use crate::numbers::{Style, amount, counted, grouped, percent};
@@ -20,13 +20,28 @@ pub fn leak(outcome: &Outcome) -> Option<String> {
     ))
 }
 
-/// "better than", "no better than" or "worse than".
-pub fn relation(verdict: Verdict) -> &'static str {
-    match verdict {
+/// A model that removes this share of the baseline's error, but not beyond doubt, has too few rows to show it.
+const LARGE_GAIN: f64 = 0.1;
+
+/// "better than", "worse than", or the like.
+pub fn relation(comparison: &Comparison) -> &'static str {
+    match comparison.verdict {
         Verdict::Better => "better than",
+        Verdict::NoBetter if comparison.gain > LARGE_GAIN => "not clearly better than",
         Verdict::NoBetter => "no better than",
         Verdict::Worse => "worse than",
     }
+}
+
+/// Why a model is no better, if that is the verdict.
+pub fn doubt(comparison: &Comparison) -> Option<&'static str> {
+    let Estimate { value, standard_error } = comparison.difference;
+    Some(match standard_error {
+        _ if comparison.verdict != Verdict::NoBetter => return None,
+        _ if comparison.gain > LARGE_GAIN => "there are too few rows to be sure of the gain",
+        Some(error) if value.abs() > STANDARD_ERRORS * error => "the difference is slight",
+        _ => "the difference could be chance",
+    })
 }
 
 /// The verdict on these `rows`, with any that are to blame.
@@ -38,14 +53,14 @@ pub fn verdict(comparison: &Comparison, rows: &str) -> String {
         Pairing::Stretches(count) => format!(", taken over {} of time", counted(count, "stretch")),
         Pairing::Folds(count) => format!(", taken over {}", counted(count, "fold")),
     };
-    let margin = match comparison.verdict {
-        Verdict::Better if pairing.is_empty() => "",
-        Verdict::Better | Verdict::Worse => ", by over two standard errors",
-        Verdict::NoBetter => ": the difference is within two standard errors",
+    let margin = match (doubt(comparison), comparison.verdict) {
+        (Some(doubt), _) => format!(": {doubt}"),
+        (None, Verdict::Better) if pairing.is_empty() => String::new(),
+        (None, _) => format!(", by over two standard errors{pairing}"),
     };
     let harm = harm(comparison).map(|harm| format!(" {harm}")).unwrap_or_default();
-    let relation = relation(comparison.verdict);
-    format!("On {rows}, the model is {relation} the baseline{margin}{pairing}.{harm}")
+    let relation = relation(comparison);
+    format!("On {rows}, the model is {relation} the baseline{margin}.{harm}")
 }
 
 /// The verdict on these `rows`, and whether the predictions run high or low.
@@ -100,10 +115,10 @@ pub fn new_ids(outcome: &Outcome) -> impl Iterator<Item = String> {
         let error = shown_error(outcome.model(), scores.error);
         let gain = match (scores.comparison.verdict, scores.error_explained()) {
             (Verdict::Better, Some(share)) => format!("which removes {} of the baseline's error", percent(share)),
-            (verdict, _) => format!("which is {} the baseline", relation(verdict)),
+            _ => format!("which is {} the baseline", relation(&scores.comparison)),
         };
         format!(
-            "That is for a {column} that the model may have seen. For a new one, the {} is {}, {gain}.",
+            "That is with each {column} as it is, which the model may have seen. For a new one, the {} is {}, {gain}.",
             error_name(outcome.model()),
             Style::of_estimates([error]).with_error(error)
         )

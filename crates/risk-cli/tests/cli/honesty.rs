@@ -71,6 +71,11 @@ fn a_forecast_that_fails_says_so_and_is_drawn_over_time() {
         assert!(said.contains(words) && opening(&page).contains(words), "{words}: {said}");
     }
     assert!(page.contains("Actual and predicted over time") && page.contains("stretches"));
+
+    // Far ahead, the weight table agrees with `predict` within the trend's limits.
+    sandbox.write("t.csv", "date,y\n1970-01-11,1\n1970-01-12,2\n1970-01-13,3\n");
+    let table = sandbox.output("risk fit t.csv --target y --weight-table -");
+    assert!(table.contains(",least,greatest,") && table.contains(",8.0,14.0,"), "{table}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::schema::Labels;
 use crate::store::Shelf;
+use crate::table::is_code_name;
 use crate::{Batch, Column, DataError, Dataset, Origin};
 
 /// An ID settles the target if less than this share of the target's variation lies within IDs.
@@ -11,6 +12,15 @@ const SETTLED_SHARE: f64 = 0.05;
 
 /// A column with fewer IDs that repeat is a category like any other, and could not be split.
 const LEAST_IDS: usize = 10;
+
+/// Text under any other name is taken for IDs only if it has this many levels, with at most so many rows in each,
+/// and leaves less than this share within them.
+const LEAST_UNNAMED_IDS: usize = 50;
+const MOST_UNNAMED_ROWS: usize = 30;
+const UNNAMED_SHARE: f64 = 0.005;
+
+/// Rows in time order are a panel of series if each ID has about this many.
+const LEAST_PERIODS: usize = 4;
 
 /// A column of IDs that seldom repeat, and so is no feature.
 #[derive(Debug, Clone)]
@@ -53,6 +63,14 @@ impl Ids<'_> {
         match self {
             Self::Feature { column, .. } => column.levels.as_ref().map_or(0, Vec::len),
             Self::Spare(spare) => spare.count,
+        }
+    }
+
+    /// The share within them, below which they settle the target.
+    fn settled_share(&self) -> f64 {
+        match self {
+            Self::Feature { column, .. } if column.origin != Origin::Id => UNNAMED_SHARE,
+            _ => SETTLED_SHARE,
         }
     }
 
@@ -144,7 +162,7 @@ impl<'a> Dataset<'a> {
     /// If a column of IDs settles the target: the same rows, with that column as their group and not as a feature.
     ///
     /// That is never done to rows that were given groups, folds or a time, or were said to be independent, nor
-    /// to a column that was asked for by name, or is the only feature.
+    /// to a column that was asked for by name, or is the only feature, or whose IDs are series of a quantity in time.
     ///
     /// # Errors
     /// If a temporary file fails.
@@ -158,7 +176,10 @@ impl<'a> Dataset<'a> {
         let mut candidates = Vec::new();
         let mut first = 0;
         for (position, column) in self.schema.texts().enumerate() {
-            if self.id_columns().any(|id| id.name == column.name)
+            let levels = column.levels.as_ref().map_or(0, Vec::len);
+            let may_be_ids = levels >= LEAST_UNNAMED_IDS.max(self.rows() / MOST_UNNAMED_ROWS)
+                && !is_code_name(&column.name);
+            if (may_be_ids || self.id_columns().any(|id| id.name == column.name))
                 && has_others
                 && !self.is_asked_for(&column.name)
             {
@@ -170,10 +191,21 @@ impl<'a> Dataset<'a> {
         // A person's ID holds those of their visits, so the one with the fewest goes first.
         candidates.sort_by_key(Ids::count);
         for ids in candidates {
-            let Some(share_within) = ids.share_within(self)?.filter(|&share| share < SETTLED_SHARE)
+            let Some(share_within) =
+                ids.share_within(self)?.filter(|&share| share < ids.settled_share())
             else {
                 continue;
             };
+            // A forecast is for the same IDs, and may know their past.
+            let is_quantity = self.schema.classes.is_none()
+                && self.target_values().is_none_or(|values| values.len() > 2);
+            if self.time.is_some()
+                && is_quantity
+                && share_within > 0.0
+                && self.rows() >= LEAST_PERIODS * ids.count()
+            {
+                continue;
+            }
             let (labels, sizes) = ids.groups(self)?;
             let is_kept: Vec<bool> =
                 self.schema.columns.iter().map(|column| column.name != ids.name()).collect();

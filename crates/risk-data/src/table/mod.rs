@@ -48,6 +48,7 @@ mod vocabulary;
 pub(crate) use layout::ColumnType;
 pub(crate) use lines::Lines;
 pub(crate) use looks::is_two_capitals;
+pub(crate) use names::is_code_name;
 pub(crate) use options::usual_missing;
 pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Time, Totals};
 pub use order::RowOrder;

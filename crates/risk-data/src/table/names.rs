@@ -4,8 +4,11 @@ const ROW_NAMES: &str =
     "index idx row rowindex rowname rownames rowno rownum rownumber indexlevel0";
 
 /// Each of these is an ID by itself.
-const PEOPLE: &str = "client customer employee member participant passenger patient person \
+const PEOPLE: &str = "client customer employee household member participant passenger patient person \
     respondent student subject user";
+
+/// So is each of these.
+const IDS: &str = "email guid mrn pid ssn uid username uuid";
 
 /// Each of these is a code by itself.
 const PLACES_AND_GOODS: &str = "branch county dealer department dept district outlet product region \
@@ -15,15 +18,16 @@ const PLACES_AND_GOODS: &str = "branch county dealer department dept district ou
 const THINGS: &str = "account case item movie object order policy record row sample school session";
 
 /// A name that ends in one of these is a code's.
-const CODES: &str = "code cep fips mcc naics pincode plz postalcode postcode sku zip zip5 zipcode";
+const CODES: &str =
+    "cd code cep fips mcc naics pincode plz postal postalcode postcode sku zip zip5 zipcode";
 
-const NUMBER_SIGNS: &str = "key no nr num number";
+const NUMBER_SIGNS: &str = "key nbr no nr num number";
 
 /// After one of these, a word only qualifies an amount, as in `revenue_per_day` and `lines_of_code`.
 const PREPOSITIONS: &str = "by in of per to";
 
 const DATES: &str = "date dates datetime birthdate dob day timestamp datum dátum fecha 日付 日期";
-const TIMES: &str = "created epoch modified time ts unix unixtime updated utc";
+const TIMES: &str = "created dt epoch modified t time ts unix unixtime updated utc";
 const DURATIONS: &str = "cpu duration elapsed latency response run spent total wait";
 const PERIODS: &str = "date day month period quarter time wave week year";
 
@@ -74,12 +78,17 @@ pub(super) fn is_id_name(name: &str) -> bool {
         || is_among(ROW_NAMES, &joined)
         || joined.strip_suffix("id").is_some_and(is_identified)
         || is_among(PEOPLE, &joined)
+        || is_among(IDS, &joined)
+        || ["name", "code"]
+            .iter()
+            .filter_map(|end| joined.strip_suffix(end))
+            .any(|stem| is_among(PEOPLE, stem))
         || numbers_one_of(name, PEOPLE)
         || numbers_one_of(name, THINGS)
 }
 
 /// Whether `name` says that its whole numbers are no quantities: those of an ID, or codes such as postcodes.
-pub(super) fn is_code_name(name: &str) -> bool {
+pub(crate) fn is_code_name(name: &str) -> bool {
     let words = words_of(name);
     let ends_in_code = match &words[..] {
         [.., before, _] if is_among(PREPOSITIONS, before) => false,

@@ -83,7 +83,12 @@ impl Extremes {
                 (f64::from_bits(bits), self.least[slot], self.greatest[slot]);
             let distance = (least - value).max(value - greatest);
             let is_far = distance > greatest - least || (value < 0.0 && least >= 0.0);
-            (count > 1 && least < greatest && is_far).then_some((Code { slot, value }, count))
+            // 999 among 199 and 499 is one more price.
+            let ends_in_nine = |number: f64| number.to_string().ends_with('9');
+            let is_price = (0.0..10.0 * greatest).contains(&value)
+                && [least, greatest].into_iter().all(ends_in_nine);
+            (count > 1 && least < greatest && is_far && !is_price)
+                .then_some((Code { slot, value }, count))
         })
     }
 }

@@ -233,7 +233,9 @@ pub(super) fn found_time(
             && !matches!(column.origin, Origin::Date(_))
         {
             let line = Timeline::of(store, number)?;
-            if order_of(schema, store, number, &line)?.is_some() {
+            // Half of the changes between only two values go back to the first.
+            let has_several = line.changes.count() > 2 * line.restarts.count() + 1;
+            if has_several && order_of(schema, store, number, &line)?.is_some() {
                 return Ok((None, Some(RowOrder::Counted(column.name.clone()))));
             }
         }

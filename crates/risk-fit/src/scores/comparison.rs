@@ -7,8 +7,8 @@ use super::Estimate;
 /// `better` and `worse` need a difference of this many standard errors.
 const STANDARD_ERRORS: f64 = 2.0;
 
-/// A difference below this share of the baseline's error is rounding.
-const ROUNDING: f64 = 1e-9;
+/// A difference below this share of the baseline's error is too slight to count, however sure it is.
+const SLIGHT: f64 = 5e-4;
 
 const NAMED_ROWS: usize = 3;
 
@@ -17,7 +17,7 @@ const NAMED_ROWS: usize = 3;
 pub enum Verdict {
     /// Its error is lower, by two standard errors or more.
     Better,
-    /// The difference could be chance.
+    /// The difference could be chance, or is slight.
     NoBetter,
     /// Its error is higher, by two standard errors or more.
     Worse,
@@ -67,6 +67,8 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// The model's error less the baseline's, with the standard error of that difference.
     pub difference: Estimate,
+    /// The share of the baseline's error that the model removes.
+    pub gain: f64,
     /// What the two were paired by.
     pub pairing: Pairing,
     /// The rows that did most harm, the worst first: if the model is worse, or if it is no better and
@@ -91,7 +93,7 @@ impl Comparison {
     /// From the paired `difference`, where the baseline has this error.
     pub(crate) fn new(difference: Estimate, baseline: f64, pairing: Pairing) -> Self {
         let margin = STANDARD_ERRORS * difference.standard_error.unwrap_or(f64::INFINITY);
-        let margin = margin.max(ROUNDING * baseline);
+        let margin = margin.max(SLIGHT * baseline);
         let verdict = if difference.value < -margin {
             Verdict::Better
         } else if difference.value > margin {
@@ -99,7 +101,8 @@ impl Comparison {
         } else {
             Verdict::NoBetter
         };
-        Self { verdict, difference, pairing, harmful_rows: Vec::new() }
+        let gain = if baseline > 0.0 { -difference.value / baseline } else { 0.0 };
+        Self { verdict, difference, gain, pairing, harmful_rows: Vec::new() }
     }
 
     /// Names the `worst` rows, if they are to blame. Their shares are still amounts of the model's `total` error.

@@ -17,6 +17,9 @@ const ALL: f64 = 0.99;
 const MOST: f64 = 0.9;
 const NEARLY_ALL: f64 = 0.97;
 
+/// That is usual for a column with more levels than this, such as shops or postcodes.
+const FEW_LEVELS: usize = 20;
+
 const SAMPLED_ROWS: usize = 2000;
 const LEAST_ROWS: usize = 20;
 
@@ -39,6 +42,8 @@ pub struct Suspect {
 #[derive(Clone, Copy)]
 enum Source {
     Column(usize),
+    /// Whether the date in this column is missing.
+    Hole(usize),
     /// Its index.
     Sparse(u32),
 }
@@ -87,7 +92,8 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     let suspect = |(_, candidate): (f64, Candidate)| {
         // A sample that cannot be swept, such as one of a single class, shows nothing.
         let alone = sample.share_removed(model, rows.dataset(), &candidate).ok()?;
-        (alone >= ALL || (has_others && share >= MOST && alone >= NEARLY_ALL * share))
+        let is_place = matches!(candidate.source, Source::Column(column) if encoding.columns[column].levels().len() > FEW_LEVELS);
+        (alone >= ALL || (has_others && !is_place && share >= MOST && alone >= NEARLY_ALL * share))
             .then_some(Suspect { column: candidate.name, share: alone })
     };
     let mut suspects: Vec<Suspect> = passed.into_par_iter().filter_map(suspect).collect();
@@ -95,7 +101,7 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     Ok(suspects)
 }
 
-/// The strongest columns and sparse features, but for dates, which are always known beforehand.
+/// The strongest columns and sparse features. A time is always known beforehand, so only its holes count.
 fn candidates(model: &Model) -> Vec<Candidate> {
     let encoding = model.encoding();
     let largest =
@@ -104,7 +110,10 @@ fn candidates(model: &Model) -> Vec<Candidate> {
     for (position, (column, spreads)) in
         encoding.columns.iter().zip(model.plain_spreads()).enumerate()
     {
-        if column.clock().is_none() && column.part().is_none() && column.limits().is_none() {
+        let is_time = column.clock().is_some() || column.limits().is_some();
+        if is_time && column.missing_share().is_some() {
+            sources.push((largest(spreads.view()), Source::Hole(position)));
+        } else if !is_time && column.part().is_none() {
             sources.push((largest(spreads.view()), Source::Column(position)));
         }
     }
@@ -122,6 +131,7 @@ fn candidates(model: &Model) -> Vec<Candidate> {
                 encoding.columns[column].name().to_owned(),
                 !encoding.columns[column].levels().is_empty(),
             ),
+            Source::Hole(column) => (encoding.columns[column].name().to_owned(), true),
             Source::Sparse(index) => (index.to_string(), false),
         };
         Candidate { name, source, has_levels, cells: Vec::new() }
@@ -173,6 +183,7 @@ impl Sample {
                         Coded::Level(level) => level as f64,
                         Coded::Missing | Coded::Unseen => f64::NAN,
                     },
+                    Source::Hole(column) => f64::from(coded.cells[column] == Coded::Missing),
                     Source::Sparse(index) => entries
                         .binary_search_by_key(&index, |entry| entry.0)
                         .map_or(0.0, |at| entries[at].1),

@@ -63,7 +63,9 @@ def reworded(message: str, *, in_estimator: bool = True, is_file: bool = False) 
         if not text.startswith("--"):
             return names.get(text, text)
         flag, _, value = text.partition(" ")
-        return names.get(flag, flag[2:].replace("-", "_")) + (f"={value!r}" if value else "")
+        name = names.get(flag, flag[2:].replace("-", "_"))
+        # Alone, such a name would read as part of the sentence.
+        return f"{name}={value!r}" if value else f"`{name}`" if name.isalpha() else name
 
     if in_estimator:
         message = message.replace(", and --no-default-missing in all", "")

@@ -74,6 +74,7 @@ def with_time_index(frame: Any) -> Any:
     for level in range(frame.index.nlevels if _is_of("pandas", frame) else 0):
         dates = frame.index.get_level_values(level)
         name = "date" if dates.name is None else str(dates.name)
+        dates = dates.to_timestamp() if hasattr(dates, "to_timestamp") else dates
         if dates.dtype.kind == "M" and name not in frame.columns:
             frame = frame.assign(**{name: dates})
     return frame
