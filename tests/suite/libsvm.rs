@@ -87,7 +87,7 @@ fn a_saved_model_ignores_indices_that_training_never_saw() {
     assert_eq!(model.features(), ["1", "500"]);
     let mut predicted = Vec::new();
     let rows = input("0\n0 1:3 7:9 500:1 9000:5\n1:1\n");
-    let collect = |prediction: &risk_fit::Prediction, _: &mut dyn Iterator<Item = &str>| {
+    let collect = |prediction: &risk_fit::Prediction, _: risk_data::Kept| {
         predicted.push(prediction.values[0]);
         Ok::<(), risk_fit::FitError>(())
     };

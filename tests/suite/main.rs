@@ -2,12 +2,15 @@
 
 mod accuracy;
 mod bad_input;
+mod clocks;
 mod clusters;
 mod codes;
 mod columns;
 mod copies;
+mod crossings;
 mod dates;
 mod decisions;
+mod declared;
 mod defaults;
 mod exact_values;
 mod explanations;
@@ -39,3 +42,4 @@ mod terms;
 mod units;
 mod verdicts;
 mod weight_tables;
+mod workbooks;

@@ -82,7 +82,7 @@ fn as_batch(rows: &[Row]) -> RecordBatch {
     .unwrap()
 }
 
-fn as_parquet(batch: &RecordBatch, compression: Compression) -> Vec<u8> {
+pub fn as_parquet(batch: &RecordBatch, compression: Compression) -> Vec<u8> {
     let properties = WriterProperties::builder()
         .set_compression(compression)
         .set_max_row_group_row_count(Some(700));
@@ -92,7 +92,7 @@ fn as_parquet(batch: &RecordBatch, compression: Compression) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
-fn as_arrow(batch: &RecordBatch) -> [Vec<u8>; 2] {
+pub fn as_arrow(batch: &RecordBatch) -> [Vec<u8>; 2] {
     let mut file = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
     let mut stream = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch.schema()).unwrap();
     for part in [batch.slice(0, 7), batch.slice(7, batch.num_rows() - 7)] {
@@ -121,7 +121,7 @@ fn as_workbook(rows: &[Row]) -> Vec<u8> {
     workbook.save_to_buffer().unwrap()
 }
 
-fn gzipped(bytes: &[u8]) -> Vec<u8> {
+pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -148,6 +148,10 @@ fn the_same_table_gives_the_same_model_from_every_source() {
             ("zstd", zstd::encode_all(&text[..], 1).unwrap()),
             ("snappy", as_parquet(&batch, Compression::SNAPPY)),
             ("parquet", as_parquet(&batch, Compression::ZSTD(Default::default()))),
+            ("brotli", as_parquet(&batch, Compression::BROTLI(Default::default()))),
+            ("padded gzip", [gzipped(&text), vec![0; 700]].concat()),
+            ("ctrl-z", [&text[..], b"\x1a"].concat()),
+            ("unmarked stream", arrow_stream[..arrow_stream.len() - 8].to_vec()),
             ("arrow", arrow_file),
             ("stream", arrow_stream),
             ("workbook", as_workbook(&rows)),
@@ -186,6 +190,15 @@ fn folders_name_columns_and_must_hold_one_table() {
     write("shop=c/0.parquet", &batch.project(&[7, 6, 5, 4, 3, 2, 1, 0]).unwrap());
     let sweep = |path: &Path| swept(Input::open(path).unwrap(), None);
     assert!(sweep(folder.path()).unwrap().contains("\"shop=a b\""));
+    let mut columns: Vec<_> = NAMES.into_iter().zip(batch.columns().iter().cloned()).collect();
+    columns.push(("extra", Arc::clone(batch.column(0))));
+    write("shop=d/0.parquet", &RecordBatch::try_from_iter(columns).unwrap());
+    assert!(!sweep(folder.path()).unwrap().contains("extra"));
+    std::fs::create_dir(folder.path().join("_delta_log")).unwrap();
+    for path in [folder.path(), &folder.path().join("shop=c")] {
+        assert!(matches!(sweep(path), Err(FitError::Data(DataError::LoggedTable { .. }))));
+    }
+    std::fs::remove_dir(folder.path().join("_delta_log")).unwrap();
     write("shop=d/0.parquet", &batch.project(&[0, 7]).unwrap());
     assert!(sweep(folder.path()).unwrap_err().to_string().contains("shop=d/0.parquet\" differs"));
 }

@@ -142,7 +142,7 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
             "Use --no-header to call the columns column1, column2, …, or --skip-rows to say where the header is."
         }
         DataError::UnknownColumns { available, suggestion: None, .. } if available.len() == 1 => {
-            "If the table has more columns than that, name its separator with --delimiter."
+            "If the table has more columns than that, name its separator with --delimiter, or a workbook's sheet with --sheet."
         }
         DataError::UnreadFormat(_) => {
             "Save the table as CSV, xlsx or Parquet. Text may be compressed with gzip or zstd."
@@ -150,6 +150,22 @@ fn table_advice(error: &DataError) -> Option<&'static str> {
         DataError::Damaged { .. } => "Copy, download or export the file again.",
         DataError::ExpandsPastMemory(_) => "Raise --memory, or save the table as plain CSV.",
         DataError::NotAPart(_) => "Move it out of the folder, or name one file.",
+        DataError::UnknownOffset { .. } => {
+            "Name the zone of the training times with --time-zone, such as Europe/Berlin."
+        }
+        DataError::SharesForPercentages(_) => {
+            "Multiply the column by 100 if it holds shares of 1. If it is in % already, write the sign after its numbers."
+        }
+        DataError::IndexZero { is_in_model: true } => {
+            "Write the file with indices from 0. If it has them already, add 0:0 to any line."
+        }
+        DataError::IndexZero { .. } => "Write the file with indices from 1, as in training.",
+        DataError::Formula { .. } => {
+            "Open the workbook in a spreadsheet and save it, which works the values out. In training, a feature can also be left out with --ignore."
+        }
+        DataError::LoggedTable { .. } => {
+            "Read it with a tool that follows the log, and export its rows as Parquet."
+        }
         DataError::AmbiguousDate(_) => "Say which with --date-order dmy, mdy or ymd.",
         DataError::TextAmongDates(_) => {
             "Correct the cell, name it with --missing, or check --date-order. In training, a feature can also be --categorical or --ignore."

@@ -277,6 +277,7 @@ pub fn reading(reading: &Reading) -> Value {
         .map(|(column, why)| json!({"column": column, "reason": why.name()}));
     let nines = |Nines { column, value, cells }: &Nines| json!({"column": column, "value": value, "cells": cells});
     json!({
+        "sheet": reading.sheet,
         "rows_without_target": reading.rows_without_target,
         "rows_without_exposure": reading.rows_without_exposure,
         "left_out": left_out.collect::<Value>(),

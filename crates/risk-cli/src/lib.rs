@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod compression;
 pub mod embedded;
 mod failure;
 mod files;

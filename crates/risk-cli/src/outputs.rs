@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use risk_data::OutputFile;
 use same_file::Handle;
 
+use crate::compression::Compression;
 use crate::failure::Failure;
 use crate::files::is_standard_stream;
 
@@ -108,12 +109,16 @@ impl Output {
         &self.path
     }
 
-    /// Lends `write` the output. A file appears only if it succeeds.
+    /// Lends `write` the output, compressed if its name says so. A file appears only if it succeeds.
     pub fn write_with<T>(
         mut self,
         write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let result = match write(&mut self).and_then(|result| Ok(self.flush().map(|()| result)?)) {
+        let written = match Compression::of_name(&self.path) {
+            Some(compression) => compression.write_with(&mut self, write),
+            None => write(&mut self),
+        };
+        let result = match written.and_then(|result| Ok(self.flush().map(|()| result)?)) {
             Err(Failure::ClosedPipe) if !self.is_standard() => {
                 Err(Failure::at(&self.path, "its reader closed the pipe"))
             }

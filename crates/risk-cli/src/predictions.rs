@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use risk_data::{ParquetWriter, spreadsheet_text};
+use risk_data::{Kept, ParquetWriter, spreadsheet_text};
 use risk_fit::Prediction;
 use serde_json::Value;
 
@@ -35,16 +35,12 @@ impl<'a> PredictionWriter<'a> {
         }
     }
 
-    pub fn write(
-        &mut self,
-        prediction: &Prediction,
-        kept: &mut dyn Iterator<Item = &str>,
-    ) -> io::Result<()> {
-        let mut texts: Vec<&str> = kept.collect();
-        texts.extend(prediction.label);
+    pub fn write(&mut self, prediction: &Prediction, kept: Kept) -> io::Result<()> {
         match self {
-            Self::Text(writer) => writer.write(texts, &prediction.values),
-            Self::Parquet(writer) => writer.write_row(&texts, &prediction.values),
+            Self::Text(writer) => {
+                writer.write(kept.chain(prediction.label).collect(), &prediction.values)
+            }
+            Self::Parquet(writer) => writer.write_row(kept, prediction.label, &prediction.values),
         }
     }
 

@@ -13,6 +13,7 @@ use crate::words::listed;
 pub fn summary(file: &Path, dataset: &Dataset, reading: &Reading, model: Option<&Model>) -> String {
     let (schema, mut habits) = (dataset.schema(), Vec::new());
     match reading.delimiter {
+        _ if let Some(sheet) = &reading.sheet => habits.push(format!("sheet \"{sheet}\"")),
         _ if reading.format != Format::Delimited => habits.push(reading.format.name().to_owned()),
         b' ' => habits.push("spaces".to_owned()),
         b',' => {}

@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 
 use crate::terms::Values;
 use crate::text::{NameIndex, is_missing, missing_numbers, normalised, shortened};
-use crate::time::read_serial;
+use crate::time::{SECONDS, read_duration, read_serial};
 use crate::words::{counted, for_each_word};
 use crate::{CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
 
@@ -127,7 +127,15 @@ impl Encoder {
                 self.part(column, time)
             } else if let Some(clock) = learnt.clock() {
                 let moment = self.moment(learnt, values.next().unwrap_or(Value::Missing))?;
-                time = moment.and_then(|moment| clock.local(moment));
+                let settle = |moment: Moment| {
+                    let unknown = || DataError::UnknownOffset {
+                        column: learnt.name().to_owned(),
+                        value: moment.to_string(),
+                    };
+                    clock.settle(moment).ok_or_else(unknown)
+                };
+                let moment = moment.filter(|moment| !moment.is_never()).map(settle).transpose()?;
+                time = moment.and_then(Moment::civil);
                 moment.map_or(Coded::Missing, |moment| self.number(column, clock.trend(moment)))
             } else {
                 self.code(column, values.next().unwrap_or(Value::Missing))?
@@ -214,7 +222,12 @@ impl Encoder {
                 Coded::Missing
             }
             Value::Text(text) if is_number => {
-                self.code(column, Value::Number(text.trim().parse().map_err(|_| refuse(text))?))?
+                let seconds = || {
+                    read_duration(text.trim())
+                        .filter(|_| learnt.cell_type() == CellType::Number(Some(SECONDS)))
+                };
+                let number = text.trim().parse().ok().or_else(seconds);
+                self.code(column, Value::Number(number.ok_or_else(|| refuse(text))?))?
             }
             Value::Text(text) => self.level(column, text),
         })

@@ -1,5 +1,7 @@
 //! What a fit learns about its columns.
 
+use std::collections::BTreeMap;
+
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +97,11 @@ impl LearntColumn {
         if let Self::Number { clock, .. } = self { clock.as_ref() } else { None }
     }
 
+    /// Whether its numbers were in %.
+    pub fn is_percentage(&self) -> bool {
+        matches!(self, Self::Number { unit: Some(unit), .. } if unit == "%")
+    }
+
     /// Whether `value` is further outside the training range than half of that range.
     pub fn is_far_outside(&self, value: f64) -> bool {
         let Self::Number { range: Some([least, greatest]), .. } = *self else { return false };
@@ -140,6 +147,12 @@ pub struct Encoding {
     pub missing_codes: MissingCodes,
     /// Which other spellings of a level or a class are taken for it.
     pub matching: Matching,
+    /// The units of the targets and the offset, by name, for those that have one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_units: BTreeMap<String, String>,
+    /// Whether a table is refused if its percentages seem to be shares, or its sparse indices to be one place off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_wary: bool,
 }
 
 impl Encoding {
@@ -203,6 +216,8 @@ impl Encoding {
             missing: schema.missing.clone(),
             missing_codes: schema.missing_codes.clone(),
             matching: Matching::AsWritten,
+            other_units: schema.other_units.clone(),
+            is_wary: true,
         };
         Ok((encoding, kept))
     }

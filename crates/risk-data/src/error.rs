@@ -296,6 +296,55 @@ pub enum DataError {
         /// What is wrong with it.
         fault: &'static str,
     },
+    /// No time zone has this name.
+    #[error("there is no time zone called \"{0}\"; they have names such as Europe/Berlin")]
+    UnknownZone(String),
+    /// A time is in none of the several offsets from UTC that a model knows, and the model knows no zone.
+    #[error(
+        "column \"{column}\": {value} is in another offset from UTC than those of training, and the model has no time zone to move it into"
+    )]
+    UnknownOffset {
+        /// The column.
+        column: String,
+        /// The time.
+        value: String,
+    },
+    /// A model's column is a percentage, and the table's seems to be a share of 1.
+    #[error(
+        "column \"{0}\" was in % in training, but these numbers fit its range only if they are multiplied by 100"
+    )]
+    SharesForPercentages(String),
+    /// Either the model or the file has the sparse index 0, so they may count from different numbers.
+    #[error("{}, so every feature may be one place off", if *is_in_model {
+        "the model counts its features from index 0, but the file has no index 0"
+    } else {
+        "the file has index 0, but the model counts its features from index 1"
+    })]
+    IndexZero {
+        /// Whether it is the model that has it.
+        is_in_model: bool,
+    },
+    /// A workbook holds no value for a formula in a column that is used.
+    #[error("line {line}, column \"{column}\": the workbook has a formula here, but not its value")]
+    Formula {
+        /// The row of the sheet.
+        line: usize,
+        /// The column.
+        column: String,
+    },
+    /// A folder is a table whose log says which of its files count.
+    #[error(
+        "this is {format} ({log}), whose folder also holds files that were deleted or never finished"
+    )]
+    LoggedTable {
+        /// Its format, with an article.
+        format: &'static str,
+        /// The folder of its log.
+        log: &'static str,
+    },
+    /// A column of free text was named where only numbers and levels can stand.
+    #[error("column \"{0}\" is read as words, which cannot have a curve, an interaction or a base")]
+    WordsInTerm(String),
     /// A libsvm file holds only labels.
     #[error("no line has an index:value pair")]
     NoPairs,
@@ -451,6 +500,7 @@ impl DataError {
             | Self::MalformedPair { line, .. }
             | Self::LineTooLong { line }
             | Self::UnclosedQuote { line }
+            | Self::Formula { line, .. }
             | Self::WrongLength { line, .. }
             | Self::UnnamedColumn { line, .. }
             | Self::InvalidCell { cell: Cell { line, .. }, .. } => *line += lines,

@@ -11,6 +11,7 @@ mod lifting;
 pub mod limits;
 mod offset;
 mod output;
+mod positioned;
 mod random;
 mod recoder;
 mod remote;
@@ -47,10 +48,10 @@ pub use split::{
 };
 pub use stop::Stop;
 pub use table::{
-    CodeSign, ColumnRoles, Decimal, Format, LeftOut, LevelCase, Nines, Quotes, ReadOptions,
+    CodeSign, ColumnRoles, Decimal, Format, Kept, LeftOut, LevelCase, Nines, Quotes, ReadOptions,
     Reading, RowBlock, RowOrder, RowRequest, Time, Totals, read_rows,
 };
 pub use terms::{Axis, Basis, Expander, Pick, Term, TermRequest, Terms, Word, WordColumn};
 pub use text::{Matching, find_level, find_names, spreadsheet_text};
-pub use time::{Clock, DateOrder, DatePart, Moment};
+pub use time::{Clock, DateOrder, DatePart, Moment, Zone};
 pub use value::{CellType, Value};

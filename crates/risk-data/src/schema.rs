@@ -80,6 +80,8 @@ pub struct Schema {
     pub missing: Vec<String>,
     /// The numbers that were taken for missing cells, in features and targets.
     pub missing_codes: MissingCodes,
+    /// The units of the targets and the offset, by name, for those that have one.
+    pub other_units: BTreeMap<String, String>,
 }
 
 /// Where a column's features stand in the order that a fit takes them: all numbers, then their
@@ -127,6 +129,9 @@ impl Schema {
     pub(crate) fn find_column(&self, name: &str) -> Result<usize, DataError> {
         let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
         match find_names(&names, &[name]) {
+            Err(_) if find_names(&self.vocabulary.columns, &[name]).is_ok() => {
+                Err(DataError::WordsInTerm(shortened(name)))
+            }
             Err(DataError::UnknownColumns { suggestion, available, .. }) => {
                 Err(DataError::NotAFeature { name: shortened(name), suggestion, available })
             }

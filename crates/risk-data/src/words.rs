@@ -5,8 +5,19 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::text::{caseless, level_name};
 
 /// Calls `visit` with each of the Unicode words in `text`, in normal form KC and with its case folded.
-pub(crate) fn for_each_word(text: &str, visit: impl FnMut(&str)) {
-    caseless(&level_name(text)).replace('’', "'").unicode_words().for_each(visit);
+///
+/// A script with no spaces, such as Chinese or Thai, gives single letters, and so each pair of those too.
+pub(crate) fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
+    let text = caseless(&level_name(text)).replace('’', "'");
+    let mut last = None;
+    for (start, word) in text.unicode_word_indices() {
+        visit(word);
+        let end = start + word.len();
+        if let Some((first, _)) = last.filter(|&(_, last_end)| last_end == start) {
+            visit(&text[first..end]);
+        }
+        last = Some((start, end));
+    }
 }
 
 /// Each of `words` once and in order, with how often it stands there.

@@ -112,6 +112,7 @@ impl Model {
             column.levels().is_empty()
                 && column.clock().is_none()
                 && column.limits().is_none()
+                && !column.is_percentage()
                 && column.means().count() == 1
         };
         self.0.encoding().terms.is_empty() && columns.iter().all(is_plain)

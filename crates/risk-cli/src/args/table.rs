@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 use risk_data::{
     ColumnRoles, DateOrder, Decimal, Format, LevelCase, Offset, OffsetKind, Quotes, ReadOptions,
-    Totals,
+    Totals, Zone,
 };
 
 use super::parse::{self, Names};
@@ -115,7 +115,7 @@ pub struct TableArgs {
     /// The kind of file [default: by its first bytes, or its extension]
     #[arg(long, ignore_case = true)]
     format: Option<FileFormat>,
-    /// A workbook's sheet, by name or number [default: the first]
+    /// A workbook's sheet, by name or number [default: the first visible one that has the columns]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
     /// The character between cells, or tab [default: worked out]
@@ -127,6 +127,9 @@ pub struct TableArgs {
     /// The order of day, month and year in 01/02/2021 [default: worked out]
     #[arg(long, value_name = "ORDER", ignore_case = true)]
     date_order: Option<Order>,
+    /// The zone that times are in, or are moved into, such as Europe/Berlin [default: the file's or the model's]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<Zone>,
     /// The text encoding, such as windows-1252 [default: UTF-8, or by byte-order mark]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -178,6 +181,7 @@ impl TableArgs {
                 Order::Mdy => DateOrder::MonthFirst,
                 Order::Ymd => DateOrder::YearFirst,
             }),
+            time_zone: self.time_zone.clone(),
             delimiter: self.delimiter,
             decimal: self
                 .decimal

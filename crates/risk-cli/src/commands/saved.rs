@@ -8,6 +8,7 @@ use risk_fit::{Evaluation, Model};
 use serde_json::json;
 
 use crate::args::{EvalArgs, PredictArgs};
+use crate::compression::Compression;
 use crate::failure::{Failure, StreamError};
 use crate::numbers::counted;
 use crate::outputs::Output;
@@ -26,6 +27,13 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
     let style = match args.output.as_deref().and_then(Format::of_name) {
         Some(Format::Parquet) if as_json => {
             return Err(Failure::Usage("--json cannot apply to a Parquet --output".into()));
+        }
+        Some(Format::Parquet)
+            if args.output.as_deref().and_then(Compression::of_name).is_some() =>
+        {
+            return Err(Failure::Usage(
+                "Parquet is compressed already; end the name in .parquet".into(),
+            ));
         }
         Some(Format::Parquet) => Style::Parquet,
         Some(format @ (Format::Arrow | Format::Xlsx)) => {

@@ -11,7 +11,14 @@ const FEW_VALUES: usize = 10;
 
 pub fn of_reading(reading: &Reading) -> Vec<Note> {
     let mut notes = columns_left_out(reading);
+    notes.extend(sheet(reading.sheet.as_deref()));
     notes.extend(codes(reading));
+    if !reading.mixed_dates.is_empty() {
+        let names = listed(reading.mixed_dates.iter().map(String::as_str));
+        notes.push(Note::new(format!(
+            "the dates of {names} are in mixed spellings, such as 2021-01-31 and 31/1/2021; if a spreadsheet converted only some, it may have swapped their days and months"
+        )));
+    }
     notes.extend(nines(reading));
     if !reading.id_like.is_empty() {
         let names = listed(reading.id_like.iter().map(String::as_str));
@@ -52,7 +59,17 @@ fn columns_left_out(reading: &Reading) -> Vec<Note> {
                 "--categorical keeps it as levels and --numeric as a quantity, and --words reads free text",
             ),
         ),
-        (LeftOut::Nested, "lists or structures, not one value in each row", None),
+        (LeftOut::Nested, "lists, structures and integers of 128 bits are not read", None),
+        (
+            LeftOut::Index,
+            "an index that pandas wrote, which could leak the order of the rows",
+            Some("--features keeps it"),
+        ),
+        (
+            LeftOut::Partial,
+            "only some parts of the folder have it",
+            Some("--features keeps it, as missing in the others"),
+        ),
     ] {
         let names = named(&reading.left_out, reason);
         if !names.is_empty() {
@@ -66,6 +83,10 @@ fn columns_left_out(reading: &Reading) -> Vec<Note> {
         notes.push(Note::new("left out the first column: it has no name, like a row index"));
     }
     notes
+}
+
+pub fn sheet(name: Option<&str>) -> Option<Note> {
+    Some(Note::with_tip(format!("read the sheet \"{}\"", name?), "--sheet names another"))
 }
 
 fn codes(reading: &Reading) -> Vec<Note> {

@@ -7,7 +7,11 @@ use crate::numbers::counted;
 use crate::words::listed;
 
 pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(super::reading::sheet(unseen.sheet.as_deref()));
+    if unseen.unknown_entries > 0 {
+        let entries = counted(unseen.unknown_entries, "value");
+        notes.push(Note::new(format!("ignored {entries} at an index that the model lacks")));
+    }
     if unseen.rows > 0 {
         notes.push(Note::new(format!(
             "{} had a level or a missing cell unseen in training, in {}; the training means stood in",

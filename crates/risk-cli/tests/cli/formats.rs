@@ -10,7 +10,8 @@ fn predictions_and_splits_are_written_as_parquet_and_read_back() {
         sandbox.output(&format!("risk predict m.json data/diabetes.csv --keep bmi -o {name}"));
     }
     let weights = |file: &str| {
-        sandbox.json(&format!("risk fit {file} --target prediction"))["weights"].clone()
+        sandbox.json(&format!("risk fit {file} --target prediction --numeric bmi"))["weights"]
+            .clone()
     };
     assert_eq!(weights("p.parquet"), weights("p.csv"));
     sandbox.output("gzip p.csv && risk split p.csv.gz -o parts && risk split p.parquet -o parts");
@@ -71,4 +72,37 @@ fn the_report_draws_each_effect_and_keeps_names_as_text() {
             && !page.contains("<script>")
     );
     sandbox.refuses("risk fit t.csv --target body_mass_g --interact sex", 2, &["A:B"]);
+}
+
+#[test]
+fn an_output_is_compressed_if_its_name_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.output("risk fit data/diabetes.csv --target progression --model m.json");
+    let predict = "risk predict m.json data/diabetes.csv --keep bmi";
+    assert_eq!(
+        sandbox.output(&format!("{predict} -o p.csv.gz && gzip -dc p.csv.gz")),
+        sandbox.output(predict)
+    );
+    sandbox.output(&format!("{predict} -o p.csv.zst"));
+    assert!(
+        std::fs::read(sandbox.path("p.csv.zst")).unwrap().starts_with(&[0x28, 0xb5, 0x2f, 0xfd])
+    );
+    assert_eq!(sandbox.json("risk fit p.csv.zst --target prediction")["rows"], 442);
+}
+
+#[test]
+fn a_decoder_that_panics_prints_only_the_error() {
+    let sandbox = Sandbox::new();
+    let whole =
+        std::fs::read(crate::sandbox::in_workspace("tests/fixtures/checksummed.parquet")).unwrap();
+    for at in (4..whole.len() - 8).step_by(3) {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 0x41;
+        sandbox.write("t.parquet", bytes);
+        // The sandbox fails on any word of a panic.
+        assert!(
+            matches!(sandbox.run("risk fit t.parquet --target y").code, Some(0 | 1)),
+            "byte {at}"
+        );
+    }
 }

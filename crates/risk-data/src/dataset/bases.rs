@@ -36,7 +36,9 @@ impl Base {
             (Some(levels), _) => {
                 Some(Self::Level(levels[find_level(levels, text, Matching::AsWritten)?].clone()))
             }
-            (None, Origin::Date(clock)) => Some(Self::Value(clock.trend(clock.read(text)?))),
+            (None, Origin::Date(clock)) => {
+                Some(Self::Value(clock.trend(clock.settle(clock.read(text)?)?)))
+            }
             (None, _) => {
                 text.parse().ok().filter(|number: &f64| number.is_finite()).map(Self::Value)
             }

@@ -76,6 +76,7 @@ impl<'a> Dataset<'a> {
         let (rows, outputs) = given.targets.dim();
         let name = |number: usize| if outputs == 1 { "y".to_owned() } else { format!("y{number}") };
         let schema = Schema {
+            other_units: Default::default(),
             columns,
             lifted: if sparse.is_empty() { Vec::new() } else { given.lift() },
             sparse,

@@ -77,6 +77,7 @@ impl Census {
             && !self.part_rows[1..].contains(&0);
         DataError::require("the folds", has_folds, "from 2 to 10,000, with rows in each")?;
         let schema = Schema {
+            other_units: Default::default(),
             columns: self.columns.iter().map(|column| settled(column, &missing)).collect(),
             sparse: (0..features as u32).collect(),
             lifted: Vec::new(),

@@ -1,8 +1,8 @@
 //! gzip and zstd around any text.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use super::signature::{START_BYTES, Signature};
 use crate::DataError;
@@ -22,9 +22,10 @@ pub(super) fn peek(mut bytes: Bytes) -> io::Result<(Signature, Bytes)> {
 /// `bytes`, decompressed if they need to be, within a share of `memory`. Also says what they then hold.
 pub(super) fn expand(bytes: Bytes, memory: Option<usize>) -> Result<(Signature, Bytes), DataError> {
     let expanded: Bytes = match peek(bytes)? {
-        (Signature::Gzip, bytes) => {
-            Box::new(Named { format: "gzip", inner: MultiGzDecoder::new(bytes) })
-        }
+        (Signature::Gzip, bytes) => Box::new(Named {
+            format: "gzip",
+            inner: Members(Some(GzDecoder::new(BufReader::with_capacity(32 << 10, bytes)))),
+        }),
         (Signature::Zstd, bytes) => {
             let mut inner = zstd::Decoder::new(bytes)?;
             inner.window_log_max(
@@ -42,6 +43,31 @@ pub(super) fn expand(bytes: Bytes, memory: Option<usize>) -> Result<(Signature, 
             Err(DataError::UnreadFormat("a compressed file that holds no text"))
         }
         text => Ok(text),
+    }
+}
+
+/// The members of a gzip file, any of which may be padded with zeros.
+struct Members(Option<GzDecoder<BufReader<Bytes>>>);
+
+impl Read for Members {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
+            let count = member.read(buffer)?;
+            if count > 0 {
+                return Ok(count);
+            }
+            let rest = member.get_mut();
+            while rest.fill_buf()?.first() == Some(&0) {
+                rest.consume(1);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            self.0 = self
+                .0
+                .take()
+                .filter(|_| has_more)
+                .map(|member| GzDecoder::new(member.into_inner()));
+        }
+        Ok(0)
     }
 }
 

@@ -30,8 +30,8 @@ enum Source {
 
 pub(crate) enum Opened {
     /// The start of a pass, and the file for further passes if there is one. A workbook's sheet
-    /// comes as comma-separated text.
-    Text { text: Text, file: Option<Rereadable>, is_sheet: bool },
+    /// comes as comma-separated text, with its name if there are others.
+    Text { text: Text, file: Option<Rereadable>, is_sheet: bool, sheet: Option<String> },
     #[cfg(feature = "parquet")]
     Typed(super::typed::Typed),
 }
@@ -64,6 +64,9 @@ impl Input {
         Self::of(Source::Stream(Box::new(reader)))
     }
 
+    /// The key, in a field's metadata, which says that its dictionary only saves room, and makes it no category.
+    pub const NO_CATEGORY: &str = "risk:no_category";
+
     /// Arrow `batches` in memory, such as a data frame's, which all have this `schema`.
     #[cfg(feature = "parquet")]
     pub fn from_batches(
@@ -87,7 +90,13 @@ impl Input {
         Self { watcher: Some(Arc::new(progress)), ..self }
     }
 
-    pub(crate) fn opened(self, options: &ReadOptions) -> Result<Opened, DataError> {
+    /// The `wanted` columns show which sheet of a workbook to read.
+    #[cfg_attr(not(feature = "xlsx"), expect(unused_variables))]
+    pub(crate) fn opened(
+        self,
+        options: &ReadOptions,
+        wanted: &[&str],
+    ) -> Result<Opened, DataError> {
         let (bytes, file): (Bytes, _) = match self.source {
             Source::Folder(path) => return open_folder(&path, options, self.watcher),
             #[cfg(feature = "parquet")]
@@ -115,14 +124,15 @@ impl Input {
                 text: decode(bytes, options.encoding.as_deref())?,
                 file,
                 is_sheet: false,
+                sheet: None,
             });
         }
         let file = file.map_or_else(|| copy_of(bytes), Ok)?;
         match format {
             #[cfg(feature = "xlsx")]
             Format::Xlsx => {
-                let sheet = super::workbook::sheet_as_text(&file, options)?;
-                Ok(Opened::Text { text: sheet.text()?, file: Some(sheet), is_sheet: true })
+                let (file, sheet) = super::workbook::sheet_as_text(&file, options, wanted)?;
+                Ok(Opened::Text { text: file.text()?, file: Some(file), is_sheet: true, sheet })
             }
             #[cfg(feature = "parquet")]
             Format::Parquet | Format::Arrow => Ok(Opened::Typed(super::typed::Typed::of_file(

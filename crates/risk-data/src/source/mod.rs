@@ -14,3 +14,6 @@ pub(crate) use decode::Text;
 pub use input::Input;
 pub(crate) use input::Opened;
 pub(crate) use rereadable::Rereadable;
+
+/// What stands in a sheet's text for a formula that has no value.
+pub(crate) const UNWORKED_FORMULA: &str = "#UNWORKED-FORMULA!";

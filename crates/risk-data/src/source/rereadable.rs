@@ -9,6 +9,7 @@ use positioned_io::ReadAt;
 
 use super::compression::expand;
 use super::decode::{Text, decode};
+use crate::positioned::{Positioned, positioned};
 use crate::{DataError, ReadOptions};
 
 /// Is told the bytes that a pass has read, and the size of the file.
@@ -16,7 +17,10 @@ pub(super) type Watcher = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct Rereadable {
-    file: Arc<File>,
+    /// The same file twice: to ask whether it has changed, and to read.
+    file: Arc<(File, Positioned)>,
+    /// Bytes that are read in place of those at these positions.
+    pub(super) patches: Arc<[(u64, u8)]>,
     encoding: Option<String>,
     memory: Option<usize>,
     watcher: Option<Watcher>,
@@ -32,7 +36,8 @@ impl Rereadable {
     ) -> io::Result<Self> {
         let found = file.metadata()?;
         Ok(Self {
-            file: Arc::new(file),
+            file: Arc::new((file.try_clone()?, positioned(file)?)),
+            patches: Arc::default(),
             encoding: options.encoding.clone(),
             memory: options.budget(),
             watcher,
@@ -85,8 +90,13 @@ pub(crate) struct Pass {
 
 impl Read for Pass {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.file.read_at(self.position, buffer)?;
-        let now = self.source.file.metadata()?;
+        let count = self.source.file.1.read_at(self.position, buffer)?;
+        for &(position, byte) in self.source.patches.iter() {
+            if (self.position..self.position + count as u64).contains(&position) {
+                buffer[(position - self.position) as usize] = byte;
+            }
+        }
+        let now = self.source.file.0.metadata()?;
         if now.len() != self.source.bytes || now.modified().ok() != self.source.modified {
             return Err(io::Error::other(DataError::Changed));
         }

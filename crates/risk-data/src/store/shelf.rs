@@ -1,6 +1,5 @@
 //! Numbered records of plain values, in memory or in an unnamed temporary file.
 
-use std::fs::File;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -9,6 +8,7 @@ use memmap2::MmapMut;
 use positioned_io::{ReadAt, WriteAt};
 
 use crate::DataError;
+use crate::positioned::{Positioned, positioned};
 
 /// A new slab is as large as all before it, within these bounds.
 const SLAB_BYTES: Range<usize> = 1 << 18..32 << 20;
@@ -20,7 +20,7 @@ pub(crate) struct Shelf<T> {
     is_spilled: bool,
     /// Memory in large pieces: huge pages spare a large table most of its page faults.
     slabs: Vec<MmapMut>,
-    file: Option<File>,
+    file: Option<Positioned>,
     /// Each record's slab, and its bytes there or in the file.
     records: Vec<(usize, Range<usize>)>,
     bytes: usize,
@@ -56,8 +56,11 @@ impl<T: Pod> Shelf<T> {
         let bytes: &[u8] = cast_slice(record);
         let mut start = self.records.last().map_or(0, |(_, span)| span.end);
         if self.is_spilled && !bytes.is_empty() {
-            let file =
-                self.file.take().map_or_else(tempfile::tempfile, Ok).map_err(DataError::Spill)?;
+            let file = self
+                .file
+                .take()
+                .map_or_else(|| positioned(tempfile::tempfile()?), Ok)
+                .map_err(DataError::Spill)?;
             self.file.insert(file).write_all_at(start as u64, bytes).map_err(DataError::Spill)?;
         } else if !bytes.is_empty() {
             if self.slabs.last().is_none_or(|slab| start + bytes.len() > slab.len()) {

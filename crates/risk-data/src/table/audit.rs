@@ -3,11 +3,13 @@
 use super::block::Block;
 use super::judge::{mixed_units, stray_error};
 use super::looks::is_number_like;
+use super::names::is_code_name;
 use super::plan::{Kind, Plan};
 use super::scan::Scan;
 use super::survey::Survey;
+use super::{ColumnType, Format};
 use crate::DataError;
-use crate::time::read_date;
+use crate::time::{read_date, read_duration};
 
 /// What a correction may change besides the decimal mark and the order of dates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,7 +64,7 @@ fn revise_nines(plan: &mut Plan, survey: &Survey) -> bool {
     std::mem::replace(&mut plan.nines, found) != plan.nines
 }
 
-/// A kind only moves on, in the order date or number, number or code, code, number, date, text, so
+/// A kind only moves on, in the order date or number, number or code, code, number, date, duration, text, so
 /// corrections end. Some wait until the survey `is_whole`.
 fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) -> bool {
     let mut has_changed = false;
@@ -73,10 +75,40 @@ fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) 
         let are_dates = strays.is_some_and(|strays| 2 * strays.dates > strays.count)
             && !plan.targets.contains(&slot);
         let are_labels = strays.is_some_and(|strays| 2 * strays.labels > strays.count);
+        // "19h" among "2h 50m" is read as a number with a unit.
+        let with_units = survey.units.get(&slot).map_or(0, |units| units.count);
+        let are_durations = strays.is_some_and(|strays| {
+            let is_clear = strays.has_clear_duration || plan.targets.contains(&slot);
+            let others = if old.is_date() { 0 } else { read - with_units.min(read) };
+            is_clear && 2 * strays.durations > strays.count && strays.count + with_units > others
+        });
+        let is_typed_text = *plan.type_of(slot) == ColumnType::Text;
+        let is_partly_percent = plan.format == Format::Xlsx
+            && survey.units.get(&slot).is_some_and(|units| {
+                units.unit == "%" && units.other.is_none() && units.count < read
+            });
+        if is_partly_percent && !plan.shares.contains(&slot) {
+            plan.shares.push(slot);
+            has_changed = true;
+            continue;
+        }
         let new = match (old, survey.levels.get(&slot)) {
+            (Kind::DateOrNumber | Kind::UnixOrNumber, _) if strays.is_some() && is_typed_text => {
+                Kind::Code
+            }
+            (Kind::DateOrNumber | Kind::UnixOrNumber, _)
+                if strays.is_some() && *plan.type_of(slot) == ColumnType::Float =>
+            {
+                Kind::Number
+            }
             (Kind::DateOrNumber | Kind::UnixOrNumber, _) if strays.is_some() => Kind::NumberOrCode,
+            (Kind::Number | Kind::NumberOrCode | Kind::Date, _)
+                if are_durations && slot < plan.targets.end =>
+            {
+                Kind::Duration
+            }
             // A few strays among dates are errors. More show some other kind of text.
-            (Kind::Date, _)
+            (Kind::Date | Kind::Duration, _)
                 if is_whole
                     && strays.is_some_and(|strays| {
                         4 * strays.count > read && strays.count > 2 * strays.dates
@@ -93,11 +125,16 @@ fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) 
                 Kind::Text
             }
             (Kind::NumberOrCode, _) if survey.padded_slots.contains(&slot) => Kind::Code,
+            (Kind::Code, Some(levels)) if is_typed_text && levels.are_plain_numbers() => {
+                let is_code = is_code_name(plan.name_of(slot)) && retyping == Retyping::Free;
+                if is_whole && !is_code && levels.are_like_amounts() { Kind::Number } else { old }
+            }
             (Kind::Code, Some(levels)) if levels.has_other_than_whole => {
                 let is_value = |text: &str| {
                     is_number_like(text)
                         || super::looks::unit_of(text).is_some()
                         || read_date(text).is_some()
+                        || read_duration(text).is_some()
                 };
                 if levels.seen().iter().any(|level| is_value(&level.first.value)) {
                     Kind::Number

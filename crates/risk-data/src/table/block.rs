@@ -32,6 +32,9 @@ pub(super) struct Strays {
     /// How many are dates, and how many are bands or codes.
     pub(super) dates: usize,
     pub(super) labels: usize,
+    /// How many could be durations, and whether any of those could not be a time of day.
+    pub(super) durations: usize,
+    pub(super) has_clear_duration: bool,
 }
 
 impl Strays {
@@ -39,6 +42,8 @@ impl Strays {
         self.count += later.count;
         self.dates += later.dates;
         self.labels += later.labels;
+        self.durations += later.durations;
+        self.has_clear_duration |= later.has_clear_duration;
     }
 }
 
@@ -92,6 +97,9 @@ pub(super) struct Block {
     pub(super) blanks: Vec<(usize, bool)>,
     /// The cells that are carried through as written, row by row.
     pub(super) kept: Vec<String>,
+    /// The same cells as a typed table has them, column by column.
+    #[cfg(feature = "parquet")]
+    pub(super) kept_arrays: Vec<arrow_array::ArrayRef>,
     /// Each row's line and place in `text`, if the plan asks for them.
     pub(super) places: Vec<(usize, Range<usize>)>,
     pub(super) text: String,

@@ -1,6 +1,5 @@
 //! From a cell's text to its slot's value, with a note in the block of anything odd.
 
-use super::Decimal;
 use super::block::{Block, Strays};
 use super::dictionary::{Sighting, Tally};
 use super::looks::{has_leading_zeros, is_band, is_code};
@@ -8,8 +7,10 @@ use super::nines::Extremes;
 use super::number::{Undecided, parse_number, parse_undecided};
 use super::plan::{Kind, Plan};
 use super::units::{Units, split_unit};
-use crate::text::{is_missing, missing_numbers};
-use crate::time::{read_date, read_serial, read_unix};
+use super::{Decimal, Format};
+use crate::source::UNWORKED_FORMULA;
+use crate::text::{is_missing, missing_numbers, shortened};
+use crate::time::{is_like_time_of_day, read_date, read_duration, read_serial, read_unix};
 use crate::{DataError, Moment};
 
 /// A number, the code of a level within `block`, or NaN.
@@ -42,11 +43,21 @@ fn read_new_cell(
             f64::NAN
         }
         _ if plan.is_missing(slot, text) => f64::NAN,
-        Kind::Date | Kind::DateOrNumber => {
-            read_moment(plan, text, block, sighting).map_or(f64::NAN, Moment::packed)
+        _ if plan.format == Format::Xlsx && text == UNWORKED_FORMULA => {
+            return Err(DataError::Formula { line, column: shortened(plan.name_of(slot)) });
         }
+        Kind::Duration => match read_duration(text) {
+            Some(seconds) => seconds,
+            None if plan.takes_seconds || text == "0" => read_number(plan, text, block, sighting),
+            None => {
+                note_stray(block, sighting());
+                f64::NAN
+            }
+        },
+        Kind::Date | Kind::DateOrNumber => read_moment(plan, slot, text, block, sighting)
+            .map_or(f64::NAN, |moment| plan.dated(moment)),
         Kind::UnixOrNumber => match written_number(text).and_then(read_unix) {
-            Some(moment) => moment.packed(),
+            Some(moment) => plan.dated(moment),
             None => {
                 note_stray(block, sighting());
                 f64::NAN
@@ -60,7 +71,10 @@ fn read_new_cell(
             if kind == Kind::NumberOrCode && has_leading_zeros(text) {
                 block.padded_slots.insert(slot);
             }
-            read_number(plan, text, block, sighting)
+            match text.strip_suffix('%').filter(|_| plan.shares.contains(&slot)) {
+                Some(percent) => read_number(plan, &format!("{percent}e-2"), block, sighting),
+                None => read_number(plan, text, block, sighting),
+            }
         }
     };
     if kind == Kind::Weight && (value < 0.0 || is_missing(text, &plan.missing)) {
@@ -80,6 +94,12 @@ fn read_new_cell(
 fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -> Sighting) -> f64 {
     let parse = |text: &str| match plan.decimal {
         Some(decimal) => parse_number(text, decimal).map_or(Undecided::Text, Undecided::Neutral),
+        // A workbook's own numbers have points, so only the commas in its text are in doubt.
+        None if plan.format == Format::Xlsx => match parse_undecided(text) {
+            Undecided::Shows(Decimal::Comma, _) => Undecided::Text,
+            parsed if text.contains(',') => parsed,
+            _ => parse_number(text, Decimal::Point).map_or(Undecided::Text, Undecided::Neutral),
+        },
         None => parse_undecided(text),
     };
     let mut parsed = parse(text);
@@ -119,11 +139,16 @@ fn read_number(plan: &Plan, text: &str, block: &mut Block, sighting: impl Fn() -
 /// The date in `text`, or a note in `block` of why there is none.
 fn read_moment(
     plan: &Plan,
+    slot: usize,
     text: &str,
     block: &mut Block,
     sighting: impl Fn() -> Sighting,
 ) -> Option<Moment> {
-    let moment = match read_date(text) {
+    let spelt = read_date(text);
+    if let Some(spelt) = spelt {
+        block.orders.note_spelling(slot, spelt);
+    }
+    let moment = match spelt {
         Some(spelt) if plan.date_order.is_none() => {
             block.orders.note(spelt, sighting);
             return spelt.in_order(None);
@@ -145,7 +170,9 @@ fn written_number(text: &str) -> Option<f64> {
 fn note_stray(block: &mut Block, first: Sighting) {
     let dates = usize::from(read_date(&first.value).is_some());
     let labels = usize::from(is_band(&first.value) || is_code(&first.value));
-    let own = Strays { first, count: 1, dates, labels };
+    let durations = usize::from(read_duration(&first.value).is_some());
+    let has_clear_duration = durations > 0 && !is_like_time_of_day(&first.value);
+    let own = Strays { first, count: 1, dates, labels, durations, has_clear_duration };
     block.strays.entry(own.first.slot).and_modify(|known| known.merge(&own)).or_insert(own);
 }
 
@@ -156,7 +183,7 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     for code in missing_numbers(&plan.missing) {
         let cells = block.values.iter_mut().zip(plan.slots.iter().cycle());
         cells
-            .filter(|(value, (_, kind))| kind.is_number() && **value == code)
+            .filter(|(value, (_, kind))| kind.is_quantity() && **value == code)
             .for_each(|(value, _)| *value = f64::NAN);
     }
     block.extremes = Extremes::new(width);

@@ -6,7 +6,7 @@ use super::block::{Block, Chunk};
 use super::parser::parse;
 use super::pipeline;
 use super::plan::Plan;
-use super::records::{Dialect, count_lines, last_row_end};
+use super::records::{Dialect, count_lines, drop_end_mark, last_row_end};
 use crate::{DataError, limits};
 
 pub(super) struct Chunks {
@@ -34,6 +34,9 @@ impl Chunks {
             text.reserve_exact(wanted);
             self.is_finished =
                 self.reader.by_ref().take(wanted as u64).read_to_end(&mut text)? < wanted;
+            if self.is_finished {
+                drop_end_mark(&mut text);
+            }
             let (end, is_in_quote) = last_row_end(&text, dialect);
             if self.is_finished && is_in_quote {
                 return Err(DataError::UnclosedQuote { line: 1 + count_lines(&text[..end]) });

@@ -7,14 +7,15 @@ use super::judge::Verdict;
 use super::levels::Levels;
 use super::looks::has_leading_zeros;
 use super::names::{is_code_name, is_id_name};
+use super::number::is_number;
 use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
-use super::{CodeSign, LevelCase, Reading};
+use super::{CodeSign, ColumnType, LevelCase, Reading};
 use crate::split::SpareId;
 use crate::store::Store;
 use crate::text::shortened;
-use crate::{Clock, Column, DataError, Matching, Origin, limits};
+use crate::{Column, DataError, Matching, Origin, limits};
 
 /// What is known of the columns once the whole file has been read.
 pub(super) struct Surveyed<'a> {
@@ -49,13 +50,13 @@ impl Surveyed<'_> {
                     (!self.assignment.are_named && self.survey.counts_rows(slot))
                         .then(|| name.clone()),
                 );
-                let origin = match self.survey.units.get(&slot) {
+                let origin = match self.survey.unit_of(self.plan, slot) {
                     _ if self.plan.slots[slot].1.is_date()
                         && self.survey.holes[slot] < self.survey.rows =>
                     {
-                        Origin::Date(Clock::default())
+                        Origin::Date(self.plan.clock_of(slot))
                     }
-                    units => units.map_or(Origin::Plain, |units| Origin::Unit(units.unit.clone())),
+                    unit => unit.map_or(Origin::Plain, Origin::Unit),
                 };
                 columns.push(Column { name, levels: None, has_missing, origin });
                 continue;
@@ -131,7 +132,7 @@ impl Surveyed<'_> {
     }
 
     /// Numbers the groups or folds in `slot` from 0, given the `counts` of their codes among the rows
-    /// in use, and counts the rows of each. Spellings of one number, such as 1 and 1.0, are one label.
+    /// in use, and counts the rows of each. Spellings of one number, such as 1 and 1.0, are one label, unless the file says that they are text.
     pub(super) fn labels(
         &self,
         slot: usize,
@@ -144,8 +145,10 @@ impl Surveyed<'_> {
             if count == 0 {
                 return 0;
             }
-            let number =
-                *numbers.entry(Matching::AsWritten.key(&level.first.value)).or_insert(sizes.len());
+            let name = &level.first.value;
+            let is_declared = *self.plan.type_of(slot) == ColumnType::Text && is_number(name);
+            let key = if is_declared { name.clone() } else { Matching::AsWritten.key(name) };
+            let number = *numbers.entry(key).or_insert(sizes.len());
             sizes.resize(numbers.len(), 0);
             sizes[number] += count;
             number

@@ -1,5 +1,7 @@
 //! What a table's dates show of the order of day, month and year.
 
+use std::collections::BTreeMap;
+
 use super::dictionary::Sighting;
 use crate::DateOrder;
 use crate::time::Spelt;
@@ -16,9 +18,21 @@ pub(super) struct Orders {
     has_year_last: bool,
     /// A bit for each value that such dates start with, and for each that they end with.
     ends: [u128; 2],
+    /// By slot: whether any date needs an order, and whether any does not.
+    spellings: BTreeMap<usize, [bool; 2]>,
 }
 
 impl Orders {
+    pub(super) fn note_spelling(&mut self, slot: usize, spelt: Spelt) {
+        self.spellings.entry(slot).or_default()[usize::from(matches!(spelt, Spelt::Plain(_)))] =
+            true;
+    }
+
+    /// The slots that have dates of both kinds, as when a spreadsheet took some of them for its own order.
+    pub(super) fn mixed(&self) -> impl Iterator<Item = usize> {
+        self.spellings.iter().filter(|(_, kinds)| **kinds == [true; 2]).map(|(&slot, _)| slot)
+    }
+
     pub(super) fn note(&mut self, spelt: Spelt, sighting: impl Fn() -> Sighting) {
         let Spelt::Numbers { day_first, month_first, year_first } = spelt else { return };
         match (day_first, month_first) {
@@ -45,6 +59,10 @@ impl Orders {
         self.month_first += later.month_first;
         self.swappable = self.swappable.take().or(later.swappable.map(|cell| cell.after(lines)));
         self.year_first = self.year_first.take().or(later.year_first.map(|cell| cell.after(lines)));
+        for (slot, [ordered, plain]) in later.spellings {
+            let known = self.spellings.entry(slot).or_default();
+            *known = [known[0] | ordered, known[1] | plain];
+        }
         self.has_year_last |= later.has_year_last;
         self.ends = [self.ends[0] | later.ends[0], self.ends[1] | later.ends[1]];
     }

@@ -8,12 +8,12 @@ use super::looks::is_fence;
 use super::names::{is_date_name, is_time_name};
 use super::number::is_number;
 use super::order::Changes;
-use super::records::{Dialect, Splitter, count_lines, last_row_end, line_end};
-use super::{Format, Quotes, ReadOptions, libsvm};
+use super::records::{Dialect, Splitter, count_lines, drop_end_mark, last_row_end, line_end};
+use super::{Format, LeftOut, Quotes, ReadOptions, libsvm};
 use crate::source::Text;
 use crate::text::{caseless, is_missing, normalised};
 use crate::time::{read_date, read_serial, read_unix};
-use crate::{DataError, DateOrder, limits};
+use crate::{DataError, DateOrder, Zone, limits};
 
 /// The text that guesses are first made from.
 const HEAD_BYTES: usize = 64 << 10;
@@ -25,16 +25,21 @@ const SAMPLE_ROWS: usize = 64;
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 
 /// What a file says, or its first rows suggest, that a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[cfg_attr(
     not(feature = "parquet"),
     expect(dead_code, reason = "only a schema gives most of these")
 )]
 pub(crate) enum ColumnType {
     Unknown,
-    Number,
+    /// Integers or decimals, which may be codes.
+    Exact,
+    Float,
+    Duration,
     Text,
-    Date,
+    Category,
+    /// With any zone that it names.
+    Date(Option<Zone>),
     /// Text whose first rows are dates that may be in order.
     SortedDates,
     /// Not one value in each row.
@@ -49,6 +54,10 @@ pub(super) struct Layout {
     /// Each column's name, which is empty if it has none.
     pub(super) names: Vec<String>,
     pub(super) types: Vec<ColumnType>,
+    /// The columns that are no features unless they are named, each with the reason.
+    pub(super) unfit: Vec<(usize, LeftOut)>,
+    /// The sheet that is read, if the workbook has several.
+    pub(super) sheet: Option<String>,
     pub(super) units_line: Option<usize>,
     /// The header and any lines above it, as they were written.
     pub(super) header_text: String,
@@ -71,6 +80,8 @@ impl Layout {
             encoding: "UTF-8",
             types: vec![ColumnType::Unknown; names.len()],
             names,
+            unfit: Vec::new(),
+            sheet: None,
             units_line: None,
             header_text: String::new(),
             skipped_lines: 0,
@@ -264,6 +275,8 @@ pub(super) fn detect(
         encoding: text.encoding,
         types: (0..names.len()).map(|at| guess_type(data, at, &names[at], options)).collect(),
         names,
+        unfit: Vec::new(),
+        sheet: None,
         units_line,
         header_text,
         skipped_lines: header,
@@ -318,6 +331,9 @@ fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError
         let wanted = HEAD_BYTES.max(head.len());
         let is_whole = text.bytes.by_ref().take(wanted as u64).read_to_end(&mut head)? < wanted;
         let last_line = head.len() - memchr::memrchr2(b'\n', b'\r', &head).map_or(0, |end| end + 1);
+        if is_whole {
+            drop_end_mark(&mut head);
+        }
         if is_whole || count_lines(&head) >= lines {
             return Ok((head, is_whole));
         }

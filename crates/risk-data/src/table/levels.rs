@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::LevelCase;
 use super::dictionary::{Dictionary, Sighting, Tally};
-use super::looks::{is_two_capitals, is_whole_number};
+use super::looks::{has_leading_zeros, is_two_capitals, is_whole_number};
+use super::number::is_number;
 use crate::DataError;
 use crate::schema::is_mostly_distinct;
 use crate::text::{level_name, level_stem, shortened};
@@ -96,6 +97,19 @@ impl Levels {
             _ => self.overflow.len(),
         };
         is_mostly_distinct(self.seen().len() + extra, self.rows)
+    }
+
+    pub(super) fn are_plain_numbers(&self) -> bool {
+        self.seen().iter().all(|level| is_number(&level.first.value))
+    }
+
+    /// Whether numbers seldom repeat, and have fractions or vary in width with no zeros in front. Codes do not.
+    pub(super) fn are_like_amounts(&self) -> bool {
+        let names = || self.seen().iter().map(|level| level.first.value.as_str());
+        let width = names().next().map(str::len);
+        let are_uneven =
+            names().any(|name| Some(name.len()) != width) && !names().any(has_leading_zeros);
+        self.is_mostly_distinct() && (self.has_other_than_whole || are_uneven)
     }
 
     pub(super) fn is_all_distinct(&self) -> bool {

@@ -59,7 +59,7 @@ impl Lines {
         };
         let mut writers: Vec<_> = outputs
             .into_iter()
-            .map(|output| crate::ParquetWriter::new(output, table.names.clone(), 0))
+            .map(|output| crate::ParquetWriter::of_schema(output, table.schema()))
             .collect();
         // Rows of totals go nowhere.
         let mut choices: Vec<Option<u8>> = Vec::new();
@@ -68,8 +68,11 @@ impl Lines {
             choose(is_used).map(|output| choices.push(Some(output as u8)))
         })?;
         let mut choices = choices.into_iter().chain(std::iter::repeat(None));
-        let mut pass =
-            table.pass((0..table.names.len()).collect(), (1 << 18) / table.names.len() + 1);
+        let mut pass = table.pass(
+            (0..table.names.len()).collect(),
+            table.names.len(),
+            (1 << 18) / table.names.len() + 1,
+        );
         while let Some(arrays) = pass.next_rows()? {
             let own: Vec<Option<u8>> = choices.by_ref().take(arrays[0].len()).collect();
             for (output, writer) in (0..).zip(&mut writers) {

@@ -34,6 +34,7 @@ mod recent;
 mod records;
 mod roles;
 mod rows;
+mod scales;
 mod scan;
 mod short_cut;
 mod stops;
@@ -53,7 +54,7 @@ pub(crate) use options::usual_missing;
 pub use options::{ColumnRoles, Decimal, Format, LevelCase, Quotes, ReadOptions, Time, Totals};
 pub use order::RowOrder;
 pub(crate) use read::Table;
-pub use rows::{RowBlock, RowRequest, read_rows};
+pub use rows::{Kept, RowBlock, RowRequest, read_rows};
 
 /// Why a column was not used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,8 +67,12 @@ pub enum LeftOut {
     Dates,
     /// It is text with over 20 levels that is distinct in over half the rows.
     MostlyDistinct,
-    /// It holds lists or structures.
+    /// It holds lists, structures or integers of 128 bits.
     Nested,
+    /// It is an index that pandas wrote without a name.
+    Index,
+    /// Only some parts of a folder have it.
+    Partial,
 }
 
 impl LeftOut {
@@ -79,6 +84,8 @@ impl LeftOut {
             Self::Dates => "dates",
             Self::MostlyDistinct => "mostly distinct",
             Self::Nested => "nested",
+            Self::Index => "index",
+            Self::Partial => "in some parts only",
         }
     }
 }
@@ -110,6 +117,8 @@ pub struct Nines {
 pub struct Reading {
     /// The kind of file.
     pub format: Format,
+    /// The sheet that was read, if the workbook has several.
+    pub sheet: Option<String>,
     /// The byte between cells, in delimited text. A space may stand for a run of them.
     pub delimiter: u8,
     /// The decimal mark, if any number showed one.
@@ -122,6 +131,8 @@ pub struct Reading {
     pub margin_line: Option<usize>,
     /// Each column whose numbers all had one unit or symbol, with that unit.
     pub units: Vec<(String, String)>,
+    /// The columns in which some dates need an order of day and month, and others do not.
+    pub mixed_dates: Vec<String>,
     /// Rows left out because a target is missing.
     pub rows_without_target: usize,
     /// Rows left out because their weight is zero.

@@ -19,7 +19,7 @@ pub(super) struct Code {
 }
 
 /// Whether `value` is written as three or more nines. 9.99 and 99.99 are likelier to be prices.
-fn is_nines(value: f64) -> bool {
+pub(super) fn is_nines(value: f64) -> bool {
     let size = value.abs();
     if !(value >= 999.0 || value <= -9.99) || size >= 1e15 {
         return false;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::Offset;
-use crate::{DataError, DateOrder};
+use crate::{DataError, DateOrder, Zone};
 
 /// A limit on memory is never taken to be less than this, which any job needs.
 const LEAST_MEMORY: usize = 32_000_000;
@@ -99,7 +99,7 @@ pub enum Quotes {
 pub struct ReadOptions {
     /// The kind of file.
     pub format: Option<Format>,
-    /// A workbook's sheet, by name or counted from 1. By default the first.
+    /// A workbook's sheet, by name or counted from 1. By default the first visible one that has the columns.
     pub sheet: Option<String>,
     /// The byte between cells.
     pub delimiter: Option<u8>,
@@ -107,6 +107,8 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// The order of day, month and year in a date such as 01/02/2021.
     pub date_order: Option<DateOrder>,
+    /// The zone that times with no offset are in, and that all others are moved into.
+    pub time_zone: Option<Zone>,
     /// A text encoding's label, such as `windows-1252`. By default UTF-8, or what a byte-order mark says.
     pub encoding: Option<String>,
     /// The lines above the header.
@@ -135,6 +137,7 @@ impl Default for ReadOptions {
             format: None,
             sheet: None,
             date_order: None,
+            time_zone: None,
             delimiter: None,
             decimal: None,
             encoding: None,
@@ -158,10 +161,11 @@ impl ReadOptions {
         let settings = [
             ("a sheet", self.sheet.is_some(), format == Format::Xlsx),
             ("a delimiter", self.delimiter.is_some(), is_delimited),
-            ("a decimal mark", self.decimal.is_some(), is_delimited || format.is_typed()),
+            ("a decimal mark", self.decimal.is_some(), format != Format::Libsvm),
             ("a rule for quotes", self.quotes.is_some(), is_delimited),
             ("a rule for totals", self.totals.is_some(), format != Format::Libsvm),
             ("an order for dates", self.date_order.is_some(), format != Format::Libsvm),
+            ("a time zone", self.time_zone.is_some(), format != Format::Libsvm),
             ("a text encoding", self.encoding.is_some(), format.is_text()),
             (
                 "a place for the header",

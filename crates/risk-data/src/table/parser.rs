@@ -204,7 +204,8 @@ impl<'a> Parser<'a> {
     fn read_cells(&mut self, line: usize, row: &mut [f64]) -> Result<(), DataError> {
         let Self { plan, splitter, block, .. } = self;
         let has_margin = splitter.cell(self.least_cells).is_empty()
-            && (plan.names.len() > self.least_cells
+            && (plan.format == Format::Xlsx
+                || plan.names.len() > self.least_cells
                 || splitter.cells().skip(self.least_cells).any(|cell| !cell.is_empty()));
         if splitter.len() < self.least_cells || (splitter.len() > plan.names.len() && !has_margin) {
             return Err(DataError::WrongLength {

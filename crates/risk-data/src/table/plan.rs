@@ -1,12 +1,13 @@
 //! What a pass over a table reads, and how.
 
 use super::dictionary::Sighting;
-use super::layout::Layout;
+use super::layout::{ColumnType, Layout};
 use super::nines::Code;
 use super::records::Dialect;
 use super::{Decimal, Format, Quotes, ReadOptions, Totals};
 use crate::text::is_missing;
-use crate::{Cell, DateOrder};
+use crate::time::{Spelt, read_date};
+use crate::{Cell, Clock, DateOrder, Moment, Zone};
 
 /// Small enough that a chunk and its cells stay in a core's own cache.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -23,6 +24,8 @@ pub(super) enum Kind {
     DateOrNumber,
     /// Unix time, unless some cell is not.
     UnixOrNumber,
+    /// A length of time, in seconds.
+    Duration,
     Text,
     /// Free text.
     Words,
@@ -49,6 +52,11 @@ impl Kind {
         matches!(self, Self::Date | Self::DateOrNumber | Self::UnixOrNumber)
     }
 
+    /// Whether its values are amounts.
+    pub(super) fn is_quantity(self) -> bool {
+        self.is_number() || self == Self::Duration
+    }
+
     pub(super) fn is_number(self) -> bool {
         matches!(self, Self::Number | Self::NumberOrCode)
     }
@@ -62,16 +70,25 @@ pub(super) struct Plan {
     pub(super) refuses_stray_quotes: bool,
     pub(super) decimal: Option<Decimal>,
     pub(super) date_order: Option<DateOrder>,
+    /// The zone that every time is moved into.
+    pub(super) zone: Option<Zone>,
     /// The slots of the targets, which are never dates.
     pub(super) targets: std::ops::Range<usize>,
     /// A slot that is read only in case it gives the order of time, and so is never at fault.
     pub(super) optional: Option<usize>,
     pub(super) names: Vec<String>,
+    pub(super) types: Vec<ColumnType>,
     /// The column and kind of each slot in a row of values.
     pub(super) slots: Vec<(usize, Kind)>,
     /// Columns to carry through as written.
     pub(super) kept: Vec<usize>,
     pub(super) missing: Vec<String>,
+    /// Those of them that are dates.
+    pub(super) missing_dates: Vec<Spelt>,
+    /// The slots of a workbook in which a percentage is the share of 1 that it stores.
+    pub(super) shares: Vec<usize>,
+    /// Whether a plain number among durations is seconds.
+    pub(super) takes_seconds: bool,
     /// The slots in which nines may stand for a missing cell, and those that are taken to.
     pub(super) may_have_nines: Vec<usize>,
     pub(super) nines: Vec<Code>,
@@ -103,11 +120,20 @@ impl Plan {
             date_order: options.date_order,
             targets: 0..0,
             optional: None,
-            decimal: if matches!(layout.format, Format::Libsvm | Format::Xlsx) {
+            decimal: if layout.format == Format::Libsvm {
                 Some(Decimal::Point)
             } else {
                 options.decimal
             },
+            zone: options.time_zone.clone(),
+            types: layout.types.clone(),
+            missing_dates: options
+                .missing
+                .iter()
+                .filter_map(|spelling| read_date(spelling.trim()))
+                .collect(),
+            shares: Vec::new(),
+            takes_seconds: false,
             names: layout.names.clone(),
             slots,
             kept: Vec::new(),
@@ -140,6 +166,29 @@ impl Plan {
     /// The cells that a row needs: it may lack only unnamed last columns.
     pub(super) fn least_cells(&self) -> usize {
         self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub(super) fn type_of(&self, slot: usize) -> &ColumnType {
+        &self.types[self.slots[slot].0]
+    }
+
+    /// What is known of the dates in `slot` before they are surveyed.
+    pub(super) fn clock_of(&self, slot: usize) -> Clock {
+        let declared =
+            if let ColumnType::Date(zone) = self.type_of(slot) { zone.clone() } else { None };
+        let zone = self.zone.clone().or(declared.filter(Zone::is_named));
+        Clock { order: self.date_order, zone, heeds_summer: true, ..Clock::default() }
+    }
+
+    /// What a slot holds for `moment`, which may stand for a missing cell.
+    pub(super) fn dated(&self, moment: Moment) -> f64 {
+        let is_same = |spelt: &Spelt| {
+            spelt.in_order(self.date_order).is_some_and(|missing| missing.wall == moment.wall)
+        };
+        if moment.is_never() || self.missing_dates.iter().any(is_same) {
+            return f64::NAN;
+        }
+        self.zone.as_ref().map_or(moment, |zone| zone.of(moment)).packed()
     }
 
     pub(super) fn is_missing(&self, slot: usize, text: &str) -> bool {

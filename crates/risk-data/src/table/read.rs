@@ -81,6 +81,9 @@ impl Table {
             time: assignment.time.filter(|&slot| slot >= assignment.features),
         };
         plan.targets = usage.targets.clone();
+        if plan.format == Format::Xlsx {
+            plan.shares.extend(usage.weight.into_iter().chain(usage.offset));
+        }
         if options.nines_may_be_missing {
             plan.may_have_nines.clone_from(&assignment.guessed);
         }
@@ -120,6 +123,8 @@ impl Table {
         } = gathered;
         let mut store = store.finish()?;
 
+        let named_unit =
+            |slot: usize| Some((plan.name_of(slot).to_owned(), survey.unit_of(&plan, slot)?));
         let mut reading = Reading {
             format: plan.format,
             delimiter: plan.dialect.delimiter,
@@ -127,11 +132,9 @@ impl Table {
             skipped_lines: scan.layout.skipped_lines,
             units_line: scan.layout.units_line,
             margin_line: survey.margin_line,
-            units: survey
-                .units
-                .iter()
-                .map(|(&slot, units)| (plan.name_of(slot).to_owned(), units.unit.clone()))
-                .collect(),
+            sheet: scan.layout.sheet.clone(),
+            units: (0..plan.slots.len()).filter_map(named_unit).collect(),
+            mixed_dates: survey.orders.mixed().map(|slot| plan.name_of(slot).to_owned()).collect(),
             rows_without_target,
             rows_without_weight: survey.rows
                 - store.rows
@@ -140,9 +143,9 @@ impl Table {
             rows_without_exposure,
             totals_line,
             left_out: assignment
-                .nested
+                .unfit
                 .iter()
-                .map(|&column| (plan.names[column].clone(), LeftOut::Nested))
+                .map(|&(column, reason)| (plan.names[column].clone(), reason))
                 .collect(),
             codes: Vec::new(),
             nines: Vec::new(),
@@ -182,6 +185,7 @@ impl Table {
             }),
             missing: plan.missing.clone(),
             missing_codes,
+            other_units: usage.targets.clone().chain(usage.offset).filter_map(named_unit).collect(),
         };
         if store.rows == 0 {
             return Err(if rows_without_target > 0 {
@@ -218,8 +222,8 @@ impl Table {
         let other_date = usage
             .time
             .filter(|&slot| plan.slots[slot].1.is_date())
-            .map(|_| store.layout.width() - 1);
-        expand_dates(&mut schema, &mut store, plan.date_order, other_date)?;
+            .map(|slot| (store.layout.width() - 1, plan.clock_of(slot)));
+        expand_dates(&mut schema, &mut store, other_date)?;
         let is_unreadable =
             |slot: &usize| survey.strays.contains_key(slot) || survey.orders.ambiguous().is_some();
         let named =

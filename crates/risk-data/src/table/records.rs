@@ -186,3 +186,10 @@ pub(super) fn line_end(text: &[u8], start: usize) -> usize {
     let Some(offset) = memchr::memchr2(b'\n', b'\r', &text[start..]) else { return text.len() };
     start + offset + 1 + usize::from(text[start + offset..].starts_with(b"\r\n"))
 }
+
+/// Drops the Ctrl-Z with which old programs end a file, from the last `text` of one.
+pub(super) fn drop_end_mark(text: &mut Vec<u8>) {
+    if let Some(rest) = text.trim_ascii_end().strip_suffix(b"\x1a") {
+        text.truncate(rest.len());
+    }
+}

@@ -3,7 +3,7 @@
 use super::layout::{ColumnType, Layout};
 use super::names::{is_code_name, is_date_name, is_time_name};
 use super::plan::Kind;
-use super::{ColumnRoles, Format, Time, libsvm};
+use super::{ColumnRoles, Format, LeftOut, Time, libsvm};
 use crate::text::shortened;
 use crate::{DataError, find_names};
 
@@ -24,8 +24,8 @@ pub(super) struct Assignment {
     /// The slot of the column that was named as the time, or of a date column that is read only
     /// in case the rows are sorted by it.
     pub(super) time: Option<usize>,
-    /// Columns that could have been features, but for their type.
-    pub(super) nested: Vec<usize>,
+    /// Columns that could have been features, each with the reason that it is not.
+    pub(super) unfit: Vec<(usize, LeftOut)>,
 }
 
 impl ColumnRoles {
@@ -68,7 +68,10 @@ impl ColumnRoles {
         Self { targets, features: Some(Vec::new()), ..self.clone() }.assign_to(layout)
     }
 
-    fn assign_to(&self, Layout { names, types, .. }: &Layout) -> Result<Assignment, DataError> {
+    fn assign_to(
+        &self,
+        Layout { names, types, unfit, .. }: &Layout,
+    ) -> Result<Assignment, DataError> {
         let splits =
             [self.group.is_some(), self.fold.is_some(), matches!(self.time, Time::Column(_))];
         DataError::require(
@@ -121,9 +124,13 @@ impl ColumnRoles {
             jobs[column].is_none() && !names[column].is_empty() && !is_ignored(column)
         };
         let is_nested = |&column: &usize| types[column] == ColumnType::Other;
-        let (nested, mut features) = match chosen {
+        let is_fit = |column: &usize| unfit.binary_search_by_key(column, |own| own.0).is_err();
+        let (unfit, mut features) = match chosen {
             Some(features) => (Vec::new(), features),
-            None => (0..names.len()).filter(is_free).partition(is_nested),
+            None => (
+                unfit.iter().copied().filter(|(column, _)| is_free(column)).collect(),
+                (0..names.len()).filter(is_free).filter(is_fit).collect(),
+            ),
         };
         features.extend(&words);
         find_names(names, &features.iter().map(|&column| &names[column]).collect::<Vec<_>>())?;
@@ -158,8 +165,17 @@ impl ColumnRoles {
         let feature = |&column: &usize| {
             let kind = match types[column] {
                 _ if words.contains(&column) => return (column, Kind::Words),
+                ColumnType::Duration => Kind::Duration,
                 _ if is_numeric(column) => Kind::Number,
-                ColumnType::Date => Kind::Date,
+                ColumnType::Date(_) => Kind::Date,
+                ColumnType::Category if named_time != Some(column) => Kind::Text,
+                // Only a clock gives such numbers under such a name.
+                ColumnType::Float
+                    if is_date_name(&names[column]) || is_time_name(&names[column]) =>
+                {
+                    Kind::UnixOrNumber
+                }
+                ColumnType::Float => Kind::Number,
                 _ if is_date_name(&names[column]) => Kind::DateOrNumber,
                 ColumnType::Text if named_time != Some(column) => Kind::Code,
                 _ if is_time_name(&names[column]) && !is_code_name(&names[column]) => {
@@ -172,8 +188,14 @@ impl ColumnRoles {
             slot(column, kind)
         };
         let target = |&column: &usize| {
-            let is_text = types[column] == ColumnType::Text && !is_numeric(column);
-            slot(column, if is_text { Kind::Code } else { Kind::Number })
+            let kind = match types[column] {
+                ColumnType::Duration => Kind::Duration,
+                _ if is_numeric(column) => Kind::Number,
+                ColumnType::Text => Kind::Code,
+                ColumnType::Category => Kind::Text,
+                _ => Kind::Number,
+            };
+            slot(column, kind)
         };
         let mut slots: Vec<(usize, Kind)> = features.iter().map(feature).collect();
         slots.extend(targets.iter().map(target));
@@ -185,7 +207,7 @@ impl ColumnRoles {
         });
         slots.extend(label.into_iter().map(|column| (column, Kind::Label)));
         let is_unread_date = |&column: &usize| {
-            matches!(types[column], ColumnType::Date | ColumnType::SortedDates)
+            matches!(types[column], ColumnType::Date(_) | ColumnType::SortedDates)
                 && slots.iter().all(|&(read, _)| read != column)
         };
         let may_be_sorted = self.time == Time::Sorted && !splits.contains(&true);
@@ -206,7 +228,10 @@ impl ColumnRoles {
         }
         if slots.is_empty() {
             // Rows still have to be counted.
-            slots.push((0, Kind::Text));
+            slots.push((
+                (0..names.len()).find(|column| !is_nested(column)).unwrap_or(0),
+                Kind::Text,
+            ));
         }
         let is_categorical = slots.iter().map(|&(_, kind)| kind == Kind::Text).collect();
         Ok(Assignment {
@@ -218,7 +243,7 @@ impl ColumnRoles {
             guessed,
             are_named: self.features.is_some(),
             time,
-            nested,
+            unfit,
         })
     }
 }

@@ -3,13 +3,15 @@
 use super::audit::{Retyping, check_cells, guess_from_head};
 use super::block::Block;
 use super::plan::{Kind, Plan};
+use super::scales::{check_units, doubt};
 use super::scan::Scan;
 use super::survey::Survey;
-use super::{Decimal, Format, ReadOptions, Totals};
+use super::{ColumnType, Decimal, Format, ReadOptions, Totals};
+use crate::time::SECONDS;
 use crate::{CellType, DataError, Input, Moment, Value, find_names};
 
 /// The columns for [`read_rows`] to read.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct RowRequest<'a> {
     /// Each column's name and type.
     pub columns: Vec<(&'a str, CellType<'a>)>,
@@ -19,6 +21,10 @@ pub struct RowRequest<'a> {
     pub kept: Vec<&'a str>,
     /// Whether sparse entries are wanted, so that the file must be libsvm.
     pub is_sparse: bool,
+    /// Whether the table must have the sparse index 0, or must lack it.
+    pub has_index_zero: Option<bool>,
+    /// The positions of the columns that must not hold shares of 1, each with its range in %.
+    pub percentages: Vec<(usize, [f64; 2])>,
     /// Whether the rows are labelled observations. If so, blank rows are skipped and a row of
     /// totals is looked for. If not, a blank row between others is a row of missing values.
     pub is_labelled: bool,
@@ -27,6 +33,7 @@ pub struct RowRequest<'a> {
 /// Consecutive rows from [`read_rows`].
 #[derive(Debug)]
 pub struct RowBlock<'a> {
+    scan: &'a Scan,
     plan: &'a Plan,
     block: &'a Block,
     features: usize,
@@ -73,10 +80,13 @@ impl RowBlock<'_> {
     }
 
     /// The kept cells of `row`, as they were written.
-    pub fn kept(&self, row: usize) -> impl Iterator<Item = &str> {
-        let (width, position) = (self.plan.kept.len(), self.position(row));
-        (0..width)
-            .map(move |column| position.map_or("", |row| &self.block.kept[row * width + column]))
+    pub fn kept(&self, row: usize) -> Kept<'_> {
+        Kept { block: self, row: self.position(row), column: 0 }
+    }
+
+    /// The sheet that the rows are from, if their workbook has several.
+    pub fn sheet(&self) -> Option<&str> {
+        self.scan.layout.sheet.as_deref()
     }
 
     /// The line on which `row` starts, unless it is blank.
@@ -86,6 +96,38 @@ impl RowBlock<'_> {
 
     fn position(&self, row: usize) -> Option<usize> {
         self.rows.get(row).copied().flatten()
+    }
+}
+
+/// One row's kept cells, as text.
+#[derive(Debug)]
+pub struct Kept<'a> {
+    block: &'a RowBlock<'a>,
+    /// `None` for a blank row.
+    row: Option<usize>,
+    column: usize,
+}
+
+impl<'a> Iterator for Kept<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let (width, column) = (self.block.plan.kept.len(), self.column);
+        self.column += 1;
+        (column < width)
+            .then(|| self.row.map_or("", |row| &self.block.block.kept[row * width + column]))
+    }
+}
+
+#[cfg(feature = "parquet")]
+impl Kept<'_> {
+    /// If the table is typed: the fields and the arrays of its whole block, and this row's place in those.
+    pub(crate) fn typed(
+        &self,
+    ) -> Option<(impl Iterator<Item = &arrow_schema::Field>, &[arrow_array::ArrayRef], usize)> {
+        let super::scan::Body::Typed(table) = &self.block.scan.body else { return None };
+        let fields = self.block.plan.kept.iter().map(|&column| &*table.fields[column]);
+        Some((fields, &self.block.block.kept_arrays, self.row?))
     }
 }
 
@@ -117,6 +159,9 @@ pub fn read_rows<E: From<DataError> + Send>(
             check_cells(&plan, survey)?;
             check_units(&plan, survey, request)?;
         }
+        if survey.has_index_zero && request.has_index_zero == Some(false) {
+            return Err(DataError::IndexZero { is_in_model: false }.into());
+        }
         // An empty line under the header is only spacing.
         let blanks = block.blanks.iter().filter(|&&(row, has_cells)| {
             !request.is_labelled && (has_cells || !is_first || row > 0)
@@ -129,7 +174,7 @@ pub fn read_rows<E: From<DataError> + Send>(
             rows.push(Some(row));
         }
         waiting_blanks += blanks.count();
-        visit(&RowBlock { plan: &plan, block, features: request.features, rows })
+        visit(&RowBlock { scan: &scan, plan: &plan, block, features: request.features, rows })
     })?;
     let totals = survey.totals_row(&plan).filter(|_| refuses_totals);
     totals.map_or(Ok(()), |row| Err(DataError::TotalsRow { line: row.line }.into()))
@@ -159,6 +204,7 @@ fn open(
     }
     let types = || request.columns.iter().map(|&(_, cell_type)| cell_type);
     let kinds = types().map(|own| match own {
+        CellType::Number(Some(SECONDS)) => Kind::Duration,
         CellType::Number(_) => Kind::Number,
         CellType::Date(_) => Kind::Date,
         CellType::Text | CellType::TextWithNa => Kind::Text,
@@ -167,8 +213,14 @@ fn open(
         kept: find_names(&scan.layout.names, &request.kept)?,
         has_na_level: types().map(|own| own == CellType::TextWithNa).collect(),
         keeps_places: true,
+        takes_seconds: true,
         ..Plan::new(&scan.layout, options, columns.into_iter().zip(kinds).collect())
     };
+    if plan.format == Format::Xlsx {
+        plan.shares = (0..names.len())
+            .filter(|&slot| request.columns[slot].1 == CellType::Number(None))
+            .collect();
+    }
     guess_from_head(&mut plan, &scan, Retyping::None);
     if plan.date_order.is_none() && plan.slots.iter().any(|(_, kind)| kind.is_date()) {
         let trained =
@@ -180,7 +232,11 @@ fn open(
         plan.date_order = plan.date_order.or(trained);
     }
     let may_need_mark = |&(column, kind): &(usize, Kind)| {
-        kind.is_number() && scan.layout.types[column] != super::ColumnType::Number
+        let is_typed = matches!(
+            scan.layout.types[column],
+            ColumnType::Exact | ColumnType::Float | ColumnType::Duration
+        );
+        kind.is_quantity() && !is_typed
     };
     if plan.decimal.is_none() && plan.slots.iter().any(may_need_mark) {
         scan.keep()?;
@@ -192,23 +248,15 @@ fn open(
             Ok((survey(&scan, plan)?, ()))
         })?;
     }
-    Ok((scan, plan))
-}
-
-/// Refuses numbers in another unit than the model's. A percentage may be meant for a share.
-fn check_units(plan: &Plan, survey: &Survey, request: &RowRequest) -> Result<(), DataError> {
-    for (&slot, found) in &survey.units {
-        let CellType::Number(trained) = request.columns[slot].1 else { continue };
-        if trained.map_or(found.unit == "%" && slot < request.features, |unit| unit != found.unit) {
-            let unit = trained.unwrap_or_default().to_owned();
-            return Err(DataError::MixedUnits {
-                cell: plan.cell(&found.first),
-                unit,
-                other: "the model's column",
-            });
+    if request.has_index_zero.is_some() || !request.percentages.is_empty() {
+        let mut first = Survey::new(&plan);
+        scan.head(&plan).into_iter().for_each(|(mut head, _)| first.note(&mut head));
+        if doubt(&plan, &first, request).is_some() {
+            scan.keep()?;
+            doubt(&plan, &survey(&scan, &plan)?, request).map_or(Ok(()), Err)?;
         }
     }
-    Ok(())
+    Ok((scan, plan))
 }
 
 fn survey(scan: &Scan, plan: &Plan) -> Result<Survey, DataError> {
@@ -229,7 +277,7 @@ fn find_mark(scan: &Scan, plan: &Plan) -> Result<Option<Decimal>, DataError> {
     let mut slots: Vec<(usize, Kind)> = named.map(|column| (column, Kind::Number)).collect();
     slots.retain(|&(column, _)| {
         !plan.slots.contains(&(column, Kind::Text))
-            && scan.layout.types[column] != super::ColumnType::Other
+            && scan.layout.types[column] != ColumnType::Other
     });
     let all =
         survey(scan, &Plan { has_na_level: vec![false; slots.len()], slots, ..plan.clone() })?;

@@ -62,8 +62,8 @@ impl Scan {
             Hint::None
         };
         let stop = input.stop.clone();
-        match input.opened(options)? {
-            Opened::Text { mut text, file, is_sheet } => {
+        match input.opened(options, wanted)? {
+            Opened::Text { mut text, file, is_sheet, sheet } => {
                 let of_sheet = ReadOptions {
                     format: Some(Format::Delimited),
                     delimiter: Some(b','),
@@ -76,7 +76,7 @@ impl Scan {
                     hint,
                 )?;
                 if is_sheet {
-                    layout.format = Format::Xlsx;
+                    (layout.format, layout.sheet) = (Format::Xlsx, sheet);
                 }
                 let head = head.split_off(layout.data_start);
                 Ok(Self {
@@ -92,6 +92,7 @@ impl Scan {
                 }
                 let layout = Layout {
                     types: table.types.clone(),
+                    unfit: table.unfit.clone(),
                     ..Layout::bare(table.format, table.names.clone())
                 };
                 Ok(Self { layout, body: Body::Typed(table), stop })

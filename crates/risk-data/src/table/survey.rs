@@ -14,6 +14,7 @@ use super::nines::Extremes;
 use super::plan::{Kind, Plan};
 use super::units::Units;
 use crate::limits;
+use crate::time::SECONDS;
 
 /// The fewest rows in which one that equals the sum of the others is taken for totals without a label.
 const LEAST_ROWS_FOR_SUMS: usize = 6;
@@ -33,6 +34,7 @@ pub(super) struct Survey {
     pub(super) missing_label: Option<Sighting>,
     /// A hash of all the text, by which a later pass knows that it read the same.
     pub(super) digest: u64,
+    pub(super) has_index_zero: bool,
     pub(super) extremes: Extremes,
     sums: Vec<f64>,
     squares: Vec<f64>,
@@ -56,6 +58,7 @@ impl Survey {
     pub(super) fn note(&mut self, block: &mut Block) {
         let before = block.lines_before;
         self.rows += block.rows;
+        self.has_index_zero = self.has_index_zero || block.indices.contains(&0);
         self.sums.iter_mut().zip(&block.sums).for_each(|(sum, more)| *sum += more);
         self.squares.iter_mut().zip(&block.squares).for_each(|(sum, more)| *sum += more);
         self.extremes.merge(&block.extremes);
@@ -145,6 +148,14 @@ impl Survey {
     /// Whether the values were read wrongly for want of the decimal mark.
     pub(super) fn needs_decimal(&self) -> bool {
         self.marks.ambiguous.is_some() || (self.marks.points > 0 && self.marks.commas > 0)
+    }
+
+    /// The unit that the numbers in `slot` have.
+    pub(super) fn unit_of(&self, plan: &Plan, slot: usize) -> Option<String> {
+        if plan.slots[slot].1 == Kind::Duration {
+            return Some(SECONDS.to_owned());
+        }
+        self.units.get(&slot).map(|units| units.unit.clone())
     }
 
     /// Whether a numeric slot holds more text than numbers.

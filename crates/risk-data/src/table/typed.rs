@@ -10,11 +10,12 @@ use arrow_array::{Array, ArrayRef};
 use super::block::{Block, EdgeRow};
 use super::cells::{read_cell, summarise};
 use super::looks::is_total_label;
+use super::nines::is_nines;
 use super::pipeline;
 use super::plan::{CHUNK_BYTES, Kind, Plan};
 use crate::DataError;
-use crate::source::typed::{Typed, TypedCell, cells_of};
-use crate::text::shortened;
+use crate::source::typed::{Typed, TypedCell, cells_of, filtered};
+use crate::text::{missing_numbers, shortened};
 
 /// Some rows of the arrays for each slot and then each kept column, and the position of the first in the table.
 struct Piece {
@@ -38,7 +39,9 @@ fn columns(plan: &Plan) -> Vec<usize> {
 }
 
 pub(super) fn head(table: &Typed, plan: &Plan) -> Result<Block, DataError> {
-    let Some(arrays) = table.pass(columns(plan), rows_in(plan, CHUNK_BYTES)).next_rows()? else {
+    let Some(arrays) =
+        table.pass(columns(plan), plan.kept.len(), rows_in(plan, CHUNK_BYTES)).next_rows()?
+    else {
         return Ok(Block::default());
     };
     let rows = 0..arrays[0].len().min(rows_in(plan, CHUNK_BYTES));
@@ -52,7 +55,7 @@ pub(super) fn for_each_block<E: From<DataError> + Send>(
 ) -> Result<(), E> {
     let (length, at_once) =
         (rows_in(plan, piece_bytes(plan)), plan.batch_bytes / piece_bytes(plan));
-    let mut pass = Some(table.pass(columns(plan), at_once * length));
+    let mut pass = Some(table.pass(columns(plan), plan.kept.len(), at_once * length));
     let (mut arrays, mut unread, mut first): (Arc<[ArrayRef]>, _, _) = (Arc::default(), 0..0, 0);
     let next_batch = || {
         while unread.is_empty() {
@@ -83,6 +86,7 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     let is_dropped = |line: usize| plan.dropped_rows.contains(&((first + line - 1) as u64));
     let lines: Vec<usize> = (1..=rows.len()).filter(|&line| !is_dropped(line)).collect();
     let mut block = Block { rows: lines.len(), lines: rows.len(), ..Block::default() };
+    let missing: Vec<f64> = missing_numbers(&plan.missing).collect();
     let mut values = vec![0.0; lines.len() * width];
     let arrays: Vec<ArrayRef> =
         arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect();
@@ -105,6 +109,22 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
         for (value, &line) in own.iter_mut().step_by(width).zip(&lines) {
             *value = match cells(line - 1) {
                 TypedCell::Number(number) if is_plain(kind, number) => number,
+                TypedCell::Single(number)
+                    if let number = widened(number, &missing)
+                        && is_plain(kind, number) =>
+                {
+                    number
+                }
+                TypedCell::Single(number) if missing.iter().any(|&code| code as f32 == number) => {
+                    f64::NAN
+                }
+                // Going through text rounds as reading the same digits from a text file does.
+                TypedCell::Digits(digits)
+                    if let Ok(number) = digits.parse()
+                        && is_plain(kind, number) =>
+                {
+                    number
+                }
                 TypedCell::Whole(number)
                     if let Ok(number) = i64::try_from(number)
                         && is_plain(kind, number as f64) =>
@@ -114,8 +134,10 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
                 TypedCell::Text(truth) if is_truth && kind.is_number() => {
                     f64::from(truth == "true")
                 }
-                TypedCell::Moment(moment) if kind.is_date() && moment.civil().is_some() => {
-                    moment.packed()
+                TypedCell::Moment(moment, _) | TypedCell::TimeOfDay(moment, _)
+                    if kind.is_date() && (moment.is_never() || moment.civil().is_some()) =>
+                {
+                    plan.dated(moment)
                 }
                 cell => read_cell(plan, slot, cell.spelt().trim(), line, &mut block)?,
             };
@@ -123,9 +145,12 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     }
     let kept = (width..arrays.len()).map(cells_in).collect::<Result<Vec<_>, _>>()?;
     for line in lines.iter().filter(|_| plan.keeps_places) {
-        block.kept.extend(kept.iter().map(|cells| cells(line - 1).spelt().into_owned()));
+        block.kept.extend(kept.iter().map(|cells| cells(line - 1).written()));
         block.places.push((*line, 0..0));
     }
+    let is_kept = (1..=rows.len()).map(|line| !is_dropped(line)).collect();
+    block.kept_arrays = filtered(&arrays[width..], is_kept)
+        .map_err(|error| DataError::damaged(plan.format.name(), error))?;
     block.values = values;
     pulp::Arch::new().dispatch(
         #[inline(always)]
@@ -188,7 +213,20 @@ fn copy_floats(array: &ArrayRef, values: &mut [f64], step: usize) -> bool {
     !is_infinite
 }
 
+/// `number` in 64 bits. One that may stand for a missing cell, as -99.9 and the `missing` ones do, becomes just that.
+fn widened(number: f32, missing: &[f64]) -> f64 {
+    let nines = (number < -9.0)
+        .then(|| (f64::from(number) * 1e3).round() / 1e3)
+        .filter(|&code| is_nines(code));
+    missing
+        .iter()
+        .copied()
+        .chain(nines)
+        .find(|&code| code as f32 == number)
+        .unwrap_or(number.into())
+}
+
 /// Whether a slot of this `kind` takes `number` as it is.
 fn is_plain(kind: Kind, number: f64) -> bool {
-    number.is_finite() && (kind.is_number() || (kind == Kind::Weight && number >= 0.0))
+    number.is_finite() && (kind.is_quantity() || (kind == Kind::Weight && number >= 0.0))
 }

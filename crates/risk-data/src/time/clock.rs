@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::moment::DAY_SECONDS;
 use super::spelling::{read_date, read_serial};
-use super::{DateOrder, Moment};
+use super::{DateOrder, Moment, Zone};
 
 const HOURS: [&str; 24] = [
     "00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13", "14", "15",
@@ -15,6 +15,8 @@ const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
+const HOUR: u32 = 3600;
+
 /// How a date column was written in training.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,32 +25,57 @@ pub struct Clock {
     pub order: Option<DateOrder>,
     /// The offsets from UTC that occurred, in seconds, the most frequent first.
     pub offsets: Vec<i32>,
+    /// The zone that every time is moved into, if it has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<Zone>,
+    /// Whether a new offset may be summer time. If not, it is always moved into the most frequent one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub heeds_summer: bool,
+    /// The first of the hundred years that those of two digits are among. With none, it is 1969.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_year: Option<i16>,
 }
 
 impl Clock {
-    /// The days since 1970 began. A moment with no zone is in the most frequent one.
+    /// `moment` in its century, and on the clock that the hours of training were on. `None` if only a zone's name
+    /// could say what that clock showed.
+    pub(crate) fn settle(&self, moment: Moment) -> Option<Moment> {
+        let moment = self.first_year.map_or(moment, |first| moment.in_years_from(first));
+        if let Some(zone) = &self.zone {
+            return Some(zone.of(moment));
+        }
+        let Some(new) = moment.offset.filter(|offset| !self.offsets.contains(offset)) else {
+            return Some(moment);
+        };
+        match self.offsets[..] {
+            _ if !self.heeds_summer => Some(moment.at_offset(self.usual_offset())),
+            [] => Some(Moment { offset: None, ..moment }),
+            // UTC has no summer time.
+            [only] if only.abs_diff(new) == HOUR && only != 0 && new != 0 => Some(moment),
+            [only] => Some(moment.at_offset(only)),
+            _ => None,
+        }
+    }
+
+    /// The days since 1970 began, of a settled moment. One with no offset has the most frequent.
     pub(crate) fn trend(&self, moment: Moment) -> f64 {
         (moment.wall - i64::from(moment.offset.unwrap_or(self.usual_offset()))) as f64
             / DAY_SECONDS as f64
     }
 
-    /// `moment` as it was written if its zone occurred in training, as summer time does, and
-    /// otherwise in the most frequent zone.
-    pub(crate) fn local(&self, moment: Moment) -> Option<DateTime> {
-        let foreign = moment.offset.filter(|offset| !self.offsets.contains(offset));
-        let shift = foreign.map_or(0, |offset| i64::from(self.usual_offset()) - i64::from(offset));
-        Moment { wall: moment.wall.checked_add(shift)?, offset: None }.civil()
-    }
-
-    /// The time, in the most frequent zone, that a trend of so many `days` stands for.
+    /// The time on its clock that a trend of so many `days` stands for.
     pub(crate) fn at(&self, days: f64) -> Option<DateTime> {
         self.moment_at(days).civil()
     }
 
     /// The same as a moment, to show.
     pub fn moment_at(&self, days: f64) -> Moment {
-        let seconds = (days * DAY_SECONDS as f64).round() + f64::from(self.usual_offset());
-        Moment { wall: seconds as i64, offset: None }
+        let instant = Moment::new((days * DAY_SECONDS as f64).round() as i64, Some(0));
+        let local = self
+            .zone
+            .as_ref()
+            .map_or(instant.at_offset(self.usual_offset()), |zone| zone.of(instant));
+        Moment { offset: None, ..local }
     }
 
     pub(crate) fn read(&self, text: &str) -> Option<Moment> {

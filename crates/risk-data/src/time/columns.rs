@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::DateTime;
 
-use super::{Clock, DateOrder, DatePart, Moment};
+use super::{Clock, DatePart, Moment, century};
 use crate::store::Store;
 use crate::{Column, DataError, Origin, Schema};
 
@@ -16,21 +16,39 @@ struct Dates {
 }
 
 impl Dates {
-    fn survey(store: &Store, cell: usize, order: Option<DateOrder>) -> Result<Self, DataError> {
+    /// The column's `clock` has all that was known before it was read.
+    fn survey(store: &Store, cell: usize, mut clock: Clock) -> Result<Self, DataError> {
         let mut zones: BTreeMap<i32, usize> = BTreeMap::new();
+        let (mut short_years, mut long_walls) = ([0; 100], None::<[i64; 2]>);
+        store.for_each_cell(cell, |_, slot| {
+            let Some(moment) = Moment::unpacked(slot) else { return };
+            let offset = clock.zone.as_ref().map_or(moment, |zone| zone.of(moment)).offset;
+            offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
+            if !moment.has_short_year {
+                let wall = moment.wall;
+                long_walls = Some(
+                    long_walls.map_or([wall; 2], |[first, last]| [first.min(wall), last.max(wall)]),
+                );
+            } else if let Some(time) = moment.civil() {
+                short_years[time.year() as usize % 100] += 1;
+            }
+        })?;
+        clock.offsets = zones.keys().copied().collect();
+        clock.offsets.sort_by_key(|offset| std::cmp::Reverse(zones[offset]));
+        let year = |wall: i64| Moment::new(wall, None).civil().map(DateTime::year);
+        let by_long_years =
+            long_walls.and_then(|[first, last]| Some(century::around(year(first)?, year(last)?)));
+        clock.first_year = century::first_year(&short_years).or(by_long_years);
+
         let mut span: Option<[DateTime; 2]> = None;
         // A bit for each level of each part, and for each day of the month.
         let (mut seen, mut days) = ([0_u32; 3], 0_u32);
         store.for_each_cell(cell, |_, slot| {
-            let Some(moment) = Moment::unpacked(slot) else { return };
-            moment.offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
-            let Some(time) = moment.civil() else { return };
+            let Some(time) = settled(&clock, slot).and_then(Moment::civil) else { return };
             span = Some(span.map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]));
             seen.iter_mut().zip(DatePart::ALL).for_each(|(seen, part)| *seen |= 1 << part.of(time));
             days |= 1 << time.day().min(28);
         })?;
-        let mut offsets: Vec<i32> = zones.keys().copied().collect();
-        offsets.sort_by_key(|offset| std::cmp::Reverse(zones[offset]));
         // The weekday of a monthly figure means nothing.
         let is_telling = |&(part, seen): &(DatePart, u32)| {
             seen.count_ones() > 1
@@ -39,8 +57,12 @@ impl Dates {
         };
         let parts =
             DatePart::ALL.into_iter().zip(seen).filter(is_telling).map(|(part, _)| part).collect();
-        Ok(Self { cell, clock: Clock { order, offsets }, parts })
+        Ok(Self { cell, clock, parts })
     }
+}
+
+fn settled(clock: &Clock, slot: f64) -> Option<Moment> {
+    clock.settle(Moment::unpacked(slot)?)
 }
 
 /// Where a row's next code comes from.
@@ -52,12 +74,11 @@ enum CodeSource {
 }
 
 /// Turns the moments in each date column of `schema` into its trend, and adds its parts after it.
-/// So too for the `other` cell, which gets no parts.
+/// So too for the `other` cell with its clock, which gets no parts.
 pub(crate) fn expand_dates(
     schema: &mut Schema,
     store: &mut Store,
-    order: Option<DateOrder>,
-    other: Option<usize>,
+    other: Option<(usize, Clock)>,
 ) -> Result<(), DataError> {
     let (mut all_dates, mut sources) = (Vec::new(), Vec::new());
     let [mut numbers, mut texts] = [0; 2];
@@ -65,7 +86,7 @@ pub(crate) fn expand_dates(
     for mut column in std::mem::take(&mut schema.columns) {
         let mut parts = Vec::new();
         if let Origin::Date(clock) = &mut column.origin {
-            let dates = Dates::survey(store, numbers, order)?;
+            let dates = Dates::survey(store, numbers, clock.clone())?;
             clock.clone_from(&dates.clock);
             for &part in &dates.parts {
                 let own = part_column(&column, part);
@@ -96,17 +117,16 @@ pub(crate) fn expand_dates(
                 CodeSource::Text { position, shift } => batch.codes_of(row)[*position] + shift,
                 CodeSource::Part { date, part, codes } => {
                     let Dates { cell, clock, .. } = &all_dates[*date];
-                    let time = Moment::unpacked(batch.numbers[[row, *cell]])
-                        .and_then(|moment| clock.local(moment));
+                    let time = settled(clock, batch.numbers[[row, *cell]]).and_then(Moment::civil);
                     codes[time.map_or(codes.len() - 1, |time| part.of(time))]
                 }
             }));
         })?;
     }
-    all_dates.extend(other.map(|cell| Dates::survey(store, cell, order)).transpose()?);
+    all_dates.extend(other.map(|(cell, clock)| Dates::survey(store, cell, clock)).transpose()?);
     all_dates.iter().try_for_each(|Dates { cell, clock, .. }| {
         store.map_cells(*cell, |slot| {
-            Moment::unpacked(slot).map_or(f64::NAN, |moment| clock.trend(moment))
+            settled(clock, slot).map_or(f64::NAN, |moment| clock.trend(moment))
         })
     })
 }

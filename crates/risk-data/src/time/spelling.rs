@@ -4,6 +4,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
+use super::century::{self, USUAL_FIRST_YEAR};
 use super::moment::DAY_SECONDS;
 
 pub(crate) const MONTHS: [&str; 12] = [
@@ -50,6 +51,7 @@ const ZONES: [(&str, i32); 18] = [
 /// The spreadsheet serials of 1927 to 2119. Smaller numbers are likelier to be years or counts of days.
 const SERIALS: std::ops::Range<f64> = 10_000.0..80_000.0;
 const SERIAL_OF_1970: f64 = 25_569.0;
+const SERIAL_OF_NEVER: f64 = 2_958_465.0;
 
 /// The Unix times of 1980 to 2099, in seconds.
 const UNIX_SECONDS: std::ops::Range<f64> = 315_532_800.0..4_102_444_800.0;
@@ -225,15 +227,17 @@ impl Pieces {
     }
 
     fn moment(&self, year: Field, month: i32, day: i32) -> Option<Moment> {
+        let has_short_year = year.digits == 2;
         let year = match year.digits {
             4 => year.value,
-            2 => year.value + if year.value < 69 { 2000 } else { 1900 },
+            2 => century::within(USUAL_FIRST_YEAR, year.value as i16).into(),
             _ => return None,
         };
         let date = Date::new(year as i16, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-        (1000..3000)
-            .contains(&year)
-            .then(|| Moment::on(date, self.seconds.unwrap_or(0), self.offset))
+        ((1000..3000).contains(&year) || year == 9999).then(|| Moment {
+            has_short_year,
+            ..Moment::on(date, self.seconds.unwrap_or(0), self.offset)
+        })
     }
 }
 
@@ -242,7 +246,7 @@ pub(crate) fn read_date(text: &str) -> Option<Spelt> {
     let pieces = Pieces::of(text).filter(|_| text.len() <= 80)?;
     let is_year = |field: Field| field.digits == 4;
     let moment = match (pieces.month, &pieces.fields[..pieces.count]) {
-        (None, []) => Some(Moment { wall: pieces.seconds? % DAY_SECONDS, offset: None }),
+        (None, []) => Some(Moment::new(pieces.seconds? % DAY_SECONDS, None)),
         (Some(month), &[year]) if is_year(year) => pieces.moment(year, month, 1),
         (Some(month), &[year, day]) if is_year(year) => pieces.moment(year, month, day.value),
         (Some(month), &[day, year]) => pieces.moment(year, month, day.value),
@@ -279,7 +283,7 @@ pub(crate) fn read_date(text: &str) -> Option<Spelt> {
 pub(crate) fn read_unix(number: f64) -> Option<Moment> {
     let mut readings = [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| number / unit);
     let seconds = readings.find(|seconds| UNIX_SECONDS.contains(seconds))?;
-    Some(Moment { wall: seconds as i64, offset: Some(0) })
+    Some(Moment::new(seconds as i64, Some(0)))
 }
 
 /// The date that `number` stands for: as Unix time, as a spreadsheet's serial or as 20210131.
@@ -287,11 +291,11 @@ pub(crate) fn read_serial(number: f64) -> Option<Moment> {
     if let Some(moment) = read_unix(number) {
         return Some(moment);
     }
-    if SERIALS.contains(&number) {
+    if SERIALS.contains(&number) || number.floor() == SERIAL_OF_NEVER {
         let wall = ((number - SERIAL_OF_1970) * DAY_SECONDS as f64).round() as i64;
-        return Some(Moment { wall, offset: None });
+        return Some(Moment::new(wall, None));
     }
     let digits = Some(number as i32).filter(|&digits| f64::from(digits) == number)?;
-    let year = Field { value: (digits / 10_000).min(9999), digits: 4 };
+    let year = Field { value: (digits / 10_000).min(10_000), digits: 4 };
     Pieces::default().moment(year, digits / 100 % 100, digits % 100)
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2};
 use risk_data::{
-    CellType, Coded, CodedRow, DataError, Encoding, Input, ReadOptions, RowBlock, RowRequest,
-    SparseRows, Value, find_names, read_rows,
+    CellType, Coded, CodedRow, DataError, Encoding, Input, Kept, LearntColumn, ReadOptions,
+    RowBlock, RowRequest, SparseRows, Value, find_names, read_rows,
 };
 
 use risk_grad::GradError;
@@ -31,6 +31,8 @@ pub struct Prediction<'m> {
     pub unseen: Vec<&'m str>,
     /// The columns whose number was beyond the training range by over half of that range.
     pub outside: Vec<&'m str>,
+    /// The sparse entries whose indices the model lacks, and so ignored.
+    pub unknown_entries: usize,
 }
 
 /// Rows that hold a model's [`features`](Model::features) themselves.
@@ -64,10 +66,15 @@ pub struct Unseen {
     pub outside_rows: usize,
     /// That number for each column that had any.
     pub outside_columns: BTreeMap<String, usize>,
+    /// The number of sparse entries whose indices the model lacks.
+    pub unknown_entries: usize,
+    /// The sheet that the rows were read from, if their workbook has several.
+    pub sheet: Option<String>,
 }
 
 impl Unseen {
     pub(super) fn count(&mut self, prediction: &Prediction) {
+        self.unknown_entries += prediction.unknown_entries;
         let kinds = [
             (&prediction.unseen, &mut self.rows, &mut self.columns),
             (&prediction.outside, &mut self.outside_rows, &mut self.outside_columns),
@@ -208,16 +215,17 @@ impl Model {
         input: Input,
         keep: &[&str],
         options: &ReadOptions,
-        mut visit: impl FnMut(&Prediction, &mut dyn Iterator<Item = &str>) -> Result<(), E> + Send,
+        mut visit: impl FnMut(&Prediction, Kept) -> Result<(), E> + Send,
     ) -> Result<Unseen, E> {
         let request = RowRequest { kept: keep.to_vec(), ..self.request() };
         let mut unseen = Unseen::default();
         let mut workspace = Workspace::default();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
+            unseen.sheet = block.sheet().map(String::from);
             (0..block.rows()).try_for_each(|row| {
                 self.predict_row(&mut workspace, block, row)?;
                 unseen.count(&workspace.prediction);
-                visit(&workspace.prediction, &mut block.kept(row))
+                visit(&workspace.prediction, block.kept(row))
             })
         })?;
         Ok(unseen)
@@ -242,13 +250,32 @@ impl Model {
     pub(super) fn request(&self) -> RowRequest<'_> {
         let mut columns: Vec<_> = self.encoding().sources().collect();
         let features = columns.len();
-        columns.extend(self.offset.iter().map(|offset| (&*offset.column, CellType::Number(None))));
+        columns.extend(
+            self.offset.iter().map(|offset| (&*offset.column, self.number_type(&offset.column))),
+        );
+        let encoding = self.encoding();
+        let percentage = |(position, column): (usize, &LearntColumn)| {
+            Some((position, column.range().filter(|_| encoding.is_wary && column.is_percentage())?))
+        };
+        let sources = encoding.columns.iter().filter(|column| column.part().is_none());
+        // Indices with gaps are hashed, and count from nowhere.
+        let is_counted = match encoding.sparse[..] {
+            [first @ (0 | 1), .., last] => (last - first) as usize + 1 == encoding.sparse.len(),
+            _ => false,
+        };
         RowRequest {
+            percentages: sources.enumerate().filter_map(percentage).collect(),
+            has_index_zero: (encoding.is_wary && is_counted).then(|| encoding.sparse[0] == 0),
             features,
             columns,
             is_sparse: !self.encoding().sparse.is_empty(),
             ..RowRequest::default()
         }
+    }
+
+    /// How to read a target or an offset of numbers.
+    pub(super) fn number_type(&self, column: &str) -> CellType<'_> {
+        CellType::Number(self.encoding().other_units.get(column).map(String::as_str))
     }
 
     /// `options`, with the spellings of a missing cell that the model was trained with.
@@ -296,11 +323,13 @@ impl Model {
                 prediction.unseen.push(learnt.name());
             }
         }
-        terms.extend(
-            entries
-                .into_iter()
-                .filter_map(|(index, value)| Some((self.encoder.sparse_feature(index)?, value))),
-        );
+        prediction.unknown_entries = 0;
+        for (index, value) in entries {
+            match self.encoder.sparse_feature(index) {
+                Some(feature) => terms.push((feature, value)),
+                None => prediction.unknown_entries += usize::from(value != 0.0),
+            }
+        }
         let first = self.encoder.first_term();
         self.encoder.expander().write(row, |feature, value| terms.push((first + feature, value)));
         self.predict_terms(workspace, line)

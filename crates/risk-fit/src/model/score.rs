@@ -129,13 +129,13 @@ impl Model {
         row_weights: Option<&str>,
         options: &ReadOptions,
     ) -> Result<Evaluation, FitError> {
-        let RowRequest { mut columns, features, is_sparse, .. } = self.request();
+        let mut request = RowRequest { is_labelled: true, ..self.request() };
+        let RowRequest { ref mut columns, features, .. } = request;
         let targets = columns.len()..columns.len() + self.targets.len();
-        let target_type = self.classes.as_ref().map_or(CellType::Number(None), CellType::of_levels);
-        columns.extend(self.targets.iter().map(|name| (name.as_str(), target_type)));
+        let type_of =
+            |name: &str| self.classes.as_ref().map_or(self.number_type(name), CellType::of_levels);
+        columns.extend(self.targets.iter().map(|name| (name.as_str(), type_of(name))));
         columns.extend(row_weights.map(|name| (name, CellType::Number(None))));
-        let request =
-            RowRequest { columns, features, kept: Vec::new(), is_sparse, is_labelled: true };
 
         let mut scorer = Scorer::new(self, Pairing::Rows, Stretches::default());
         let (mut labels, mut scored_rows) = (HashMap::new(), 0);
@@ -144,6 +144,7 @@ impl Model {
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
+            unseen.sheet = block.sheet().map(String::from);
             for row in 0..block.rows() {
                 let line = block.line(row).unwrap_or_default();
                 let is_missing =

@@ -11,15 +11,42 @@ const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The deepest that folders are followed, which also ends a circle of links.
 const MOST_DEPTH: usize = 16;
 
+/// The folder in which each format of table keeps the log of its files.
+const LOGS: [(&str, &str); 3] = [
+    ("_delta_log", "a Delta Lake table"),
+    (".hoodie", "a Hudi table"),
+    ("_spark_metadata", "the output of a Spark stream"),
+];
+
+fn refuse_logged(folder: &Path) -> Result<(), DataError> {
+    let mut metadata = folder.join("metadata").read_dir().into_iter().flatten().flatten();
+    let is_iceberg =
+        metadata.any(|entry| entry.file_name().to_string_lossy().ends_with("metadata.json"));
+    let found = LOGS.into_iter().find(|(log, _)| folder.join(log).is_dir());
+    match found.or(is_iceberg.then_some(("metadata", "an Iceberg table"))) {
+        Some((log, format)) => Err(DataError::LoggedTable { format, log }),
+        None => Ok(()),
+    }
+}
+
 /// The parts in `folder` and below, in the order of their names. A folder named `key=value` gives
 /// its rows that column.
 pub(super) fn parts_in(folder: &Path) -> Result<Vec<Part>, DataError> {
+    // The folder may be one partition of such a table.
+    for inner in folder.canonicalize()?.ancestors() {
+        let name = inner.file_name().unwrap_or_default().to_string_lossy();
+        match inner.parent() {
+            Some(outer) if name.contains('=') || name == "data" => refuse_logged(outer)?,
+            _ => break,
+        }
+    }
     let mut parts = Vec::new();
     add_parts(folder, Path::new(""), &mut parts)?;
     Ok(parts)
 }
 
 fn add_parts(root: &Path, inner: &Path, parts: &mut Vec<Part>) -> Result<(), DataError> {
+    refuse_logged(&root.join(inner))?;
     let entries = root.join(inner).read_dir()?.map(|entry| Ok(entry?.file_name()));
     let mut names: Vec<PathBuf> = entries
         .map(|name: std::io::Result<_>| name.map(PathBuf::from))

@@ -66,7 +66,7 @@ pub(super) fn batch_passes(file: &Rereadable, budget: u64) -> bool {
         .any(|(_, bytes)| bytes > budget)
 }
 
-fn bytes_at<const N: usize>(file: &Rereadable, start: u64) -> Option<[u8; N]> {
+pub(super) fn bytes_at<const N: usize>(file: &Rereadable, start: u64) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     (start < file.bytes && file.at(start).read_exact(&mut bytes).is_ok()).then_some(bytes)
 }

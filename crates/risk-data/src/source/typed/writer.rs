@@ -5,19 +5,25 @@ use std::sync::Arc;
 
 use arrow_array::builder::{Float64Builder, StringBuilder};
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-/// The rows that are gathered before they are encoded.
+use crate::Kept;
+
+/// The rows of text that are gathered before they are encoded.
 const BATCH_ROWS: usize = 4096;
 
 /// The encoded bytes after which a row group is written out.
 const GROUP_BYTES: usize = 16 << 20;
 
-/// Writes a Parquet file in constant memory: either rows of text and then numbers, or whole arrays.
+/// Writes a Parquet file in constant memory: either rows of kept cells, text and numbers, or whole arrays.
 pub struct ParquetWriter<W: Write + Send> {
     names: Vec<String>,
+    /// What a typed table declares of the first columns, and their cells in the rows that are being gathered.
+    declared: Schema,
+    typed: Vec<ArrayRef>,
     texts: Vec<StringBuilder>,
     numbers: Vec<Float64Builder>,
     pending_rows: usize,
@@ -27,9 +33,11 @@ pub struct ParquetWriter<W: Write + Send> {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    /// Columns of these `names`, of which the first `texts` hold text.
+    /// Columns of these `names`, of which the first `texts` are kept or hold text.
     pub fn new(output: W, names: Vec<String>, texts: usize) -> Self {
         Self {
+            declared: Schema::empty(),
+            typed: Vec::new(),
             texts: (0..texts).map(|_| StringBuilder::new()).collect(),
             numbers: (texts..names.len()).map(|_| Float64Builder::new()).collect(),
             names,
@@ -39,20 +47,39 @@ impl<W: Write + Send> ParquetWriter<W> {
         }
     }
 
-    /// Adds a row. Empty text is a null.
+    /// For arrays that have this `schema`.
+    pub(crate) fn of_schema(output: W, schema: Schema) -> Self {
+        let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let texts = names.len();
+        Self { declared: schema, ..Self::new(output, names, texts) }
+    }
+
+    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, then any `text`,
+    /// and then `numbers`. Empty text is a null.
     ///
     /// # Errors
     /// If the output fails, or rows lack cells.
-    pub fn write_row(&mut self, texts: &[&str], numbers: &[f64]) -> io::Result<()> {
-        self.texts.iter_mut().zip(texts).for_each(|(column, text)| {
-            column.append_option(Some(text).filter(|text| !text.is_empty()))
-        });
+    pub fn write_row(&mut self, kept: Kept, text: Option<&str>, numbers: &[f64]) -> io::Result<()> {
+        if let Some((fields, arrays, 0)) = kept.typed() {
+            if self.pending_rows > 0 {
+                self.write_pending()?;
+            }
+            (self.declared, self.typed) =
+                (Schema::new(fields.cloned().collect::<Vec<_>>()), arrays.to_vec());
+        }
+        for (column, text) in self.texts.iter_mut().zip(kept.chain(text)).skip(self.typed.len()) {
+            column.append_option(Some(text).filter(|text| !text.is_empty()));
+        }
         self.numbers
             .iter_mut()
             .zip(numbers)
             .for_each(|(column, &number)| column.append_value(number));
         self.pending_rows += 1;
-        if self.pending_rows == BATCH_ROWS { self.write_pending() } else { Ok(()) }
+        if self.pending_rows == BATCH_ROWS && self.typed.is_empty() {
+            self.write_pending()
+        } else {
+            Ok(())
+        }
     }
 
     /// Adds the rows of `arrays` that are `wanted`.
@@ -61,9 +88,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         arrays: &[ArrayRef],
         wanted: Vec<bool>,
     ) -> io::Result<()> {
-        let wanted = BooleanArray::from(wanted);
-        let arrays = arrays.iter().map(|array| arrow_select::filter::filter(array, &wanted));
-        self.write(arrays.collect::<Result<_, _>>().map_err(io::Error::other)?)
+        self.write(filtered(arrays, wanted).map_err(io::Error::other)?)
     }
 
     /// Ends the file.
@@ -79,15 +104,25 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     fn write_pending(&mut self) -> io::Result<()> {
         self.pending_rows = 0;
-        let texts = self.texts.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
+        let texts = self
+            .texts
+            .iter_mut()
+            .skip(self.typed.len())
+            .map(|column| Arc::new(column.finish()) as ArrayRef);
         let numbers = self.numbers.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
-        let arrays = texts.chain(numbers).collect();
+        let arrays = self.typed.iter().cloned().chain(texts).chain(numbers).collect();
         self.write(arrays)
     }
 
     fn write(&mut self, arrays: Vec<ArrayRef>) -> io::Result<()> {
-        let columns = self.names.iter().zip(arrays).map(|(name, array)| (name, array, true));
-        let batch = RecordBatch::try_from_iter_with_nullable(columns).map_err(io::Error::other)?;
+        let field = |(column, (name, array)): (usize, (&String, &ArrayRef))| {
+            let metadata = self.declared.fields().get(column).map(|field| field.metadata().clone());
+            Field::new(name, array.data_type().clone(), true)
+                .with_metadata(metadata.unwrap_or_default())
+        };
+        let fields: Vec<Field> = self.names.iter().zip(&arrays).enumerate().map(field).collect();
+        let schema = Arc::new(Schema::new_with_metadata(fields, self.declared.metadata().clone()));
+        let batch = RecordBatch::try_new(schema, arrays).map_err(io::Error::other)?;
         if let Some(output) = self.output.take() {
             let properties =
                 WriterProperties::builder().set_compression(Compression::SNAPPY).build();
@@ -100,4 +135,13 @@ impl<W: Write + Send> ParquetWriter<W> {
         }
         Ok(())
     }
+}
+
+/// The rows of `arrays` that are `wanted`.
+pub(crate) fn filtered(
+    arrays: &[ArrayRef],
+    wanted: Vec<bool>,
+) -> Result<Vec<ArrayRef>, arrow_schema::ArrowError> {
+    let wanted = BooleanArray::from(wanted);
+    arrays.iter().map(|array| arrow_select::filter::filter(array, &wanted)).collect()
 }

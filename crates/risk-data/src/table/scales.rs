@@ -1,0 +1,51 @@
+//! New rows that would be read without fault, but on another scale than a model's.
+
+use super::RowRequest;
+use super::plan::Plan;
+use super::survey::Survey;
+use crate::{CellType, DataError};
+
+/// So many rows do not all lie in the lowest hundredth of a range by chance.
+const TELLING_ROWS: usize = 10;
+
+/// Refuses numbers in another unit than the model's. A percentage may be meant for a share.
+pub(super) fn check_units(
+    plan: &Plan,
+    survey: &Survey,
+    request: &RowRequest,
+) -> Result<(), DataError> {
+    for (&slot, found) in &survey.units {
+        let CellType::Number(trained) = request.columns[slot].1 else { continue };
+        if trained.map_or(found.unit == "%" && slot < request.features, |unit| unit != found.unit) {
+            let unit = trained.unwrap_or_default().to_owned();
+            return Err(DataError::MixedUnits {
+                cell: plan.cell(&found.first),
+                unit,
+                other: "the model's column",
+            });
+        }
+    }
+    Ok(())
+}
+
+/// What the rows of `survey` would be refused for, if they were the whole table.
+pub(super) fn doubt(plan: &Plan, survey: &Survey, request: &RowRequest) -> Option<DataError> {
+    let is_in_model = request.has_index_zero.filter(|&own| own != survey.has_index_zero);
+    let are_shares = |&&(slot, [low, high]): &&(usize, [f64; 2])| {
+        let (least, greatest) = (survey.extremes.least[slot], survey.extremes.greatest[slot]);
+        let margin = (high - low) / 2.0;
+        let fits_times_100 = 100.0 * least >= low - margin && 100.0 * greatest <= high + margin;
+        let fits_as_it_is =
+            least >= low && greatest <= high && survey.rows - survey.holes[slot] < TELLING_ROWS;
+        let has_values = least <= greatest && (least != 0.0 || greatest != 0.0);
+        has_values && !survey.units.contains_key(&slot) && fits_times_100 && !fits_as_it_is
+    };
+    let shares =
+        request.percentages.iter().filter(|(slot, _)| *slot < plan.slots.len()).find(are_shares);
+    let shares =
+        shares.map(|&(slot, _)| DataError::SharesForPercentages(plan.name_of(slot).to_owned()));
+    is_in_model
+        .map(|is_in_model| DataError::IndexZero { is_in_model })
+        .or(shares)
+        .filter(|_| survey.rows > 0)
+}
