@@ -41,6 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     let request = RowRequest {
+        has_index_zero: has(5).then_some(has(4)),
+        percentages: vec![(0, [0.0, 100.0])],
         columns: vec![("y", if has(6) { CellType::Text } else { CellType::Number(None) })],
         features: usize::from(has(3)),
         kept: if has(5) { vec!["g"] } else { vec![] },

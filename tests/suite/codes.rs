@@ -17,7 +17,7 @@ fn with_cell(cell: &str, rows: usize, is_odd: fn(usize) -> bool) -> String {
 #[test]
 fn nines_that_repeat_far_from_the_rest_give_the_model_of_empty_cells() {
     // In the long table they stand only past the first rows, from which guesses are made.
-    let places: [(usize, fn(usize) -> bool); 2] =
+    let places: [(_, fn(_) -> _); 2] =
         [(200, |row| row % 9 == 0), (60_000, |row| row == 30_000 || row == 59_000)];
     for (rows, is_odd) in places {
         let blank = model(&with_cell("", rows, is_odd));
@@ -39,11 +39,13 @@ fn other_nines_are_amounts() {
     for cell in ["99", "998", "99.99", "1999"] {
         assert_eq!(nines(with_cell(cell, 200, |row| row % 9 == 0)), [], "{cell}");
     }
-    let among =
-        |row: usize| format!("{},{}", if row % 9 == 0 { 999 } else { 300 + row * 3 }, row % 7);
+    let among = |row: usize| {
+        format!("{},{}", if row.is_multiple_of(9) { 999 } else { 300 + row * 3 }, row % 7)
+    };
     assert_eq!(nines(table("x,y", 200, among)), []);
     // In the first rows it is far from the rest, but not in the whole table.
-    let later = |row: usize| format!("{},{}", if row % 9 == 0 { 999 } else { row / 50 }, row % 7);
+    let later =
+        |row: usize| format!("{},{}", if row.is_multiple_of(9) { 999 } else { row / 50 }, row % 7);
     assert_eq!(nines(table("x,y", 80_000, later)), []);
 
     let text = with_cell("999", 200, |row| row % 9 == 0);
@@ -57,8 +59,9 @@ fn other_nines_are_amounts() {
 
 #[test]
 fn the_only_negative_number_is_a_code_however_wide_the_rest() {
-    let row =
-        |row: usize| format!("{},{}", if row % 9 == 0 { -999 } else { row as i64 * 500 }, row % 7);
+    let row = |row: usize| {
+        format!("{},{}", if row.is_multiple_of(9) { -999 } else { row as i64 * 500 }, row % 7)
+    };
     assert_eq!(read(table("income,y", 200, row), "y").unwrap().1.nines[0].value, -999.0);
 }
 

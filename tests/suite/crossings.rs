@@ -107,7 +107,7 @@ fn trained(format: &str, bytes: Vec<u8>) -> Model {
     let options =
         ReadOptions { missing: vec!["-77.7".to_owned()], time_zone, ..ReadOptions::default() };
     let (dataset, _) = Dataset::read(input(bytes), &ColumnRoles::target("y"), &options).unwrap();
-    Model::from_json(&Estimator::default().fit(&dataset, 1e-10).unwrap().model.to_json()).unwrap()
+    Model::from_json(Estimator::default().fit(&dataset, 1e-10).unwrap().model.to_json()).unwrap()
 }
 
 #[test]

@@ -197,7 +197,7 @@ fn a_table_that_starts_with_a_list_can_be_split() {
 fn unwary(model: &Model) -> Model {
     let mut document: serde_json::Value = serde_json::from_str(&model.to_json()).unwrap();
     document["encoding"].as_object_mut().unwrap().remove("is_wary").unwrap();
-    Model::from_json(&document.to_string()).unwrap()
+    Model::from_json(document.to_string()).unwrap()
 }
 
 #[test]

@@ -6,8 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::types::Int32Type;
 use arrow_array::{
-    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
-    RecordBatchReader, StringArray, TimestampMicrosecondArray,
+    ArrayRef, BooleanArray, DictionaryArray, DurationMicrosecondArray, Float32Array, Float64Array,
+    Int32Array, Int64Array, RecordBatch, RecordBatchReader, StringArray, TimestampMicrosecondArray,
+    UInt64Array,
 };
 use arrow_pyarrow::FromPyArrow;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema};
@@ -22,7 +23,16 @@ const NOT_A_TIME: i64 = i64::MIN;
 #[derive(FromPyObject)]
 enum Column<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
-    Whole(PyReadonlyArray1<'py, i64>),
+    Singles(PyReadonlyArray1<'py, f32>),
+    Groups(PyReadonlyArray1<'py, i64>),
+    Whole {
+        integers: Integers<'py>,
+        known: Option<PyReadonlyArray1<'py, bool>>,
+    },
+    /// In microseconds.
+    Durations {
+        lengths: PyReadonlyArray1<'py, i64>,
+    },
     /// With NaN for a missing cell.
     Truths {
         truths: PyReadonlyArray1<'py, f64>,
@@ -31,12 +41,19 @@ enum Column<'py> {
     Coded {
         codes: PyReadonlyArray1<'py, i32>,
         levels: Vec<String>,
+        is_category: bool,
     },
     /// Since 1970 began: in UTC if there is a zone.
     Times {
         microseconds: PyReadonlyArray1<'py, i64>,
         zone: Option<String>,
     },
+}
+
+#[derive(FromPyObject)]
+enum Integers<'py> {
+    Signed(PyReadonlyArray1<'py, i64>),
+    Unsigned(PyReadonlyArray1<'py, u64>),
 }
 
 /// Mirrors `riskfit._tables.Table`.
@@ -95,16 +112,35 @@ fn copied<T: Element + Copy>(values: &PyReadonlyArray1<T>) -> Vec<T> {
     values.as_array().to_vec()
 }
 
+fn times(counts: &PyReadonlyArray1<i64>) -> impl Iterator<Item = Option<i64>> + use<> {
+    copied(counts).into_iter().map(|count| (count != NOT_A_TIME).then_some(count))
+}
+
 impl Column<'_> {
     fn to_arrow(&self) -> Result<ArrayRef, ArrowError> {
         Ok(match self {
             Self::Floats(values) => Arc::new(Float64Array::from(copied(values))),
-            Self::Whole(values) => Arc::new(Int64Array::from(copied(values))),
+            Self::Singles(values) => Arc::new(Float32Array::from(copied(values))),
+            Self::Groups(values) => Arc::new(Int64Array::from(copied(values))),
+            Self::Whole { integers, known } => {
+                let known = known.as_ref().map(|known| copied(known).into());
+                match integers {
+                    Integers::Signed(values) => {
+                        Arc::new(Int64Array::try_new(copied(values).into(), known)?)
+                    }
+                    Integers::Unsigned(values) => {
+                        Arc::new(UInt64Array::try_new(copied(values).into(), known)?)
+                    }
+                }
+            }
+            Self::Durations { lengths } => {
+                Arc::new(DurationMicrosecondArray::from_iter(times(lengths)))
+            }
             Self::Truths { truths } => {
                 let truth = |&value: &f64| (!value.is_nan()).then_some(value != 0.0);
                 Arc::new(truths.as_array().iter().map(truth).collect::<BooleanArray>())
             }
-            Self::Coded { codes, levels } => {
+            Self::Coded { codes, levels, .. } => {
                 let codes = copied(codes);
                 let known = codes
                     .iter()
@@ -116,14 +152,10 @@ impl Column<'_> {
                     levels,
                 )?)
             }
-            Self::Times { microseconds, zone } => {
-                let times = copied(microseconds)
-                    .into_iter()
-                    .map(|time| (time != NOT_A_TIME).then_some(time));
-                Arc::new(
-                    TimestampMicrosecondArray::from_iter(times).with_timezone_opt(zone.clone()),
-                )
-            }
+            Self::Times { microseconds, zone } => Arc::new(
+                TimestampMicrosecondArray::from_iter(times(microseconds))
+                    .with_timezone_opt(zone.clone()),
+            ),
         })
     }
 }
@@ -140,9 +172,18 @@ impl Table<'_> {
         let own = stream.as_ref().map(|stream| stream.schema());
         let types = own.iter().flat_map(|schema| schema.fields()).map(|field| field.data_type());
         let types = types.chain(more.iter().map(|array| array.data_type()));
-        let fields =
-            self.names.iter().zip(types).map(|(name, kind)| Field::new(name, kind.clone(), true));
-        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let mut fields: Vec<Field> = self
+            .names
+            .iter()
+            .zip(types)
+            .map(|(name, kind)| Field::new(name, kind.clone(), true))
+            .collect();
+        for (field, column) in fields.iter_mut().rev().zip(self.columns.iter().rev()) {
+            if matches!(column, Column::Coded { is_category: false, .. }) {
+                field.metadata_mut().insert(Input::NO_CATEGORY.to_owned(), String::new());
+            }
+        }
+        let schema = Arc::new(Schema::new(fields));
         let Some(stream) = stream else {
             return Ok(Batches(Arc::clone(&schema), vec![RecordBatch::try_new(schema, more)?]));
         };

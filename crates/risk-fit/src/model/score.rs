@@ -134,7 +134,11 @@ impl Model {
         let targets = columns.len()..columns.len() + self.targets.len();
         let type_of =
             |name: &str| self.classes.as_ref().map_or(self.number_type(name), CellType::of_levels);
-        columns.extend(self.targets.iter().map(|name| (name.as_str(), type_of(name))));
+        // A libsvm file has its label, whatever the target was called in a matrix.
+        let is_label = !self.encoding().sparse.is_empty() && self.targets.len() == 1;
+        columns.extend(
+            self.targets.iter().map(|name| (if is_label { "label" } else { name }, type_of(name))),
+        );
         columns.extend(row_weights.map(|name| (name, CellType::Number(None))));
 
         let mut scorer = Scorer::new(self, Pairing::Rows, Stretches::default());

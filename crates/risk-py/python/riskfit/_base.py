@@ -17,7 +17,7 @@ from . import _native
 from ._calls import call, warn
 from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
 from ._settings import Positions, Settings, choice, columns, count, listed, number, protocol_of
-from ._tables import is_frame, labels_of, table_of, with_time_index
+from ._tables import check_order, is_frame, labels_of, plain, table_of, with_time_index
 
 T = TypeVar("T")
 
@@ -58,6 +58,13 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     feature_names_in_: NDArray[np.object_]
     # A model from a file finds its columns by name, as `risk predict` does.
     _is_from_file = False
+    # Those of the frame that it was fitted on, whatever their type.
+    _labels: list[Any] | None = None
+
+    @property
+    def penalty(self) -> str:
+        """The kind of penalty. By this, ``SelectFromModel`` keeps what a lasso kept."""
+        return {0: "l2", 1: "l1"}.get(self.l1_ratio, "elasticnet")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -115,8 +122,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A frame as it is, and anything else as a float64 array or CSR matrix."""
+        if reset:
+            self._labels = labels_of(X) if is_frame(X) else None
         if not is_frame(X):
-            return validate_data(self, X, reset=reset, **_MATRIX)
+            return validate_data(self, plain(X), reset=reset, **_MATRIX)
         validate_data(self, X, reset=reset, skip_check_array=True)
         # Not every version of scikit-learn reads the names of every kind of frame.
         labels = labels_of(X)
@@ -125,6 +134,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
                 self.feature_names_in_ = np.array(labels, dtype=object)
             elif hasattr(self, "feature_names_in_") and labels != self._column_names():
                 raise ValueError("X must have the columns that it had in fit, in the same order")
+        if self._labels not in (None, labels) and _are_comparable(self._labels or [], labels):
+            raise ValueError("X must have the columns that it had in fit, in the same order")
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}, but needs a row and a column")
         return X
@@ -178,6 +189,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             seed = count(self.random_state, "random_state", 0)
         else:
             seed = int(check_random_state(self.random_state).randint(2**31))
+        check_order(samples.x, groups=groups)
         protocol = protocol_of(self, self._validation(samples, y, groups), seed)
         if settings.classes and isinstance(protocol.validation, list):
             _check_classes(samples, settings.classes, protocol.validation)
@@ -242,6 +254,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         model = self._model
         column, kind = model.offset or (None, None)
+        check_order(X, **offsets)
         X, names = self._named(X, column)
         for other, values in offsets.items():
             if other != kind and values is not None:
@@ -277,6 +290,14 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             values, scores, classes, notices = call(as_table, self.n_jobs)
         warn(notices)
         return values, scores, classes
+
+
+def _are_comparable(first: list[Any], second: list[Any]) -> bool:
+    """A frame that was made from an array has only positions, which say nothing against names."""
+    for own, other in ((first, second), (second, first)):
+        if own == list(range(len(own))) and all(isinstance(label, str) for label in other):
+            return False
+    return True
 
 
 def _numbered(groups: ArrayLike, rows: int) -> NDArray[np.int64]:

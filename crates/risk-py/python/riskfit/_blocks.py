@@ -146,8 +146,8 @@ def huber_delta(batches: Batches, key: int, census: Census) -> Iterator[pa.Recor
 
 def predict(
     model: _native.Model, columns: dict[str, pa.Array], vector: str | None
-) -> pa.StructArray:
-    """Each row's ``values``, ``scores`` and ``class``. Any offset is the last of `columns`."""
+) -> tuple[pa.StructArray, list[str]]:
+    """Each row's ``values``, ``scores`` and ``class``, and the notices. Any offset comes last."""
     batch = pa.record_batch(columns)
     if vector:
         x = vectors(batch, vector, len(model.features))
@@ -163,9 +163,8 @@ def predict(
         return pa.ListArray.from_arrays(starts, values.ravel())
 
     classes = found[2].astype(np.int32) if model.classes else np.zeros(len(batch), np.int32)
-    return pa.StructArray.from_arrays(
-        [lists(found[0]), lists(found[1]), pa.array(classes)], ["values", "scores", "class"]
-    )
+    arrays = [lists(found[0]), lists(found[1]), pa.array(classes)]
+    return pa.StructArray.from_arrays(arrays, ["values", "scores", "class"]), found[3]
 
 
 def vectors(batch: pa.RecordBatch, name: str, width: int) -> Any:

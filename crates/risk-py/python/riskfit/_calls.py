@@ -1,5 +1,6 @@
 """Calls into Rust: their threads, Ctrl-C, and their messages in Python's terms."""
 
+import functools
 import os
 import re
 import sys
@@ -9,6 +10,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from numbers import Integral
 from typing import TypeVar
+
+import joblib
 
 from ._native import Runner
 
@@ -42,6 +45,7 @@ _ONLY_IN_SWEEP = re.compile(
     r"--(ignore|features|missing|memory|test|split|target|delimiter|decimal|date-order|solver)\b"
 )
 _AS_LEVELS = "Correct it, or name the column in --categorical to take it as levels"
+_VERB = re.compile(r" (?:keeps|leaves|names|reads|takes)\b")
 _QUOTED_OR_FLAG = re.compile(
     r'"[^"]*"|--[a-z][a-z0-9-]*(?: (?:squared|logistic|softmax|huber|poisson|tweedie|loo|none)\b)?'
     r"|\bline \d+|" + "|".join(re.escape(name) for name in _RENAMED if name[0] != "-")
@@ -64,8 +68,10 @@ def reworded(message: str, *, in_estimator: bool = True, is_file: bool = False) 
             return names.get(text, text)
         flag, _, value = text.partition(" ")
         name = names.get(flag, flag[2:].replace("-", "_"))
-        # Alone, such a name would read as part of the sentence.
-        return f"{name}={value!r}" if value else f"`{name}`" if name.isalpha() else name
+        if value:
+            return f"{name}={value!r}"
+        # Before its verb, a bare name would read as an ordinary word.
+        return f"`{name}`" if _VERB.match(found.string, found.end()) else name
 
     if in_estimator:
         message = message.replace(", and --no-default-missing in all", "")
@@ -87,10 +93,16 @@ def warn(notices: Iterable[str], *, in_estimator: bool = True, is_file: bool = F
         warnings.warn(message, RiskWarning, stacklevel=level)
 
 
+@functools.cache
+def _allowed_cores() -> int:
+    """Within any CPU quota of a container."""
+    return int(joblib.cpu_count())
+
+
 def threads(n_jobs: object) -> int:
     """With no `n_jobs`: every core, or as many as a joblib worker has been given."""
     affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = min(len(affinity(0)), _allowed_cores()) if affinity else _allowed_cores()
     if n_jobs is None:
         limit = os.environ.get("OMP_NUM_THREADS", "")
         return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores

@@ -1,6 +1,6 @@
 """Estimators for a target of classes."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from ._base import LinearModel, row_weights, target_names
 from ._docs import documented
 from ._inputs import Floats, Samples
 from ._settings import Settings, choice, settings_of, spelt
+from ._tables import check_order
 
 
 class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
@@ -124,6 +125,9 @@ class _Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         X = self._checked(X, reset=True)
+        check_order(X, y=y, sample_weight=sample_weight, offset=offset)
+        if np.ma.is_masked(y):
+            raise ValueError("y must hold labels of one type, with none missing")
         labels = column_or_1d(y, warn=True)
         weights = row_weights(sample_weight, len(labels))
         try:
@@ -286,6 +290,9 @@ class ClassifierCV(_Classification):
     %(attributes)s
     %(swept)s
     """
+
+    # As for `LassoCV`, routed groups need no request.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

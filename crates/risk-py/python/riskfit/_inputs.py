@@ -1,7 +1,7 @@
 """The arguments of ``fit`` and ``predict``, as the rows that Rust takes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._tables import Table, categories_in, column_at, table_of
+from ._tables import Table, aligned, column_at, is_frame, labels_of, plain, table_of
 
 Floats = NDArray[np.float64]
 
@@ -28,7 +28,7 @@ Matrix = Floats | Csr
 def matrix(x: Any) -> Matrix:
     """A float64 array or CSR matrix, with its values where they lie if they can be."""
     if not sparse.issparse(x):
-        return np.asarray(np.require(x, requirements="A"))
+        return aligned(x)
     if not x.has_canonical_format:
         x = x.copy()
         x.sum_duplicates()
@@ -79,7 +79,7 @@ def vector(values: ArrayLike | None, name: str, rows: int) -> Floats | None:
     if values is None:
         return None
     try:
-        numbers = np.asarray(values, dtype=np.float64)
+        numbers = np.asarray(plain(values), dtype=np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold numbers") from None
     if numbers.shape not in ((), (rows,)):
@@ -118,16 +118,22 @@ class Samples:
         return bool(sparse.issparse(self.x))
 
     def name_of(self, column: object, parameter: str) -> str:
-        """A column that `parameter` gives by name or by position."""
+        """A column that `parameter` gives by its label, or else by its position."""
         if isinstance(column, str):
             return column
+        labels = labels_of(self.x) if is_frame(self.x) and not isinstance(column, bool) else []
+        if isinstance(column, Hashable) and column in labels:
+            return self.name_at(labels.index(column))
         if isinstance(column, bool) or not isinstance(column, Integral):
             raise TypeError(f"{parameter} takes the names or positions of columns, not {column!r}")
         if not 0 <= int(column) < self.x.shape[1]:
             raise ValueError(
                 f"{parameter} has position {column}, but X has {self.x.shape[1]} columns"
             )
-        return str(column) if self.is_sparse else self.names[int(column)]
+        return self.name_at(int(column))
+
+    def name_at(self, position: int) -> str:
+        return str(position) if self.is_sparse else self.names[position]
 
     def unexposed(self) -> NDArray[np.bool_]:
         """The rows with no exposure and targets of zero, which say nothing."""
@@ -190,11 +196,7 @@ class Samples:
         offsets = beside("exposure" if self.is_exposure else "offset", self.offsets)
         groups = beside("groups", self.groups)
         features = [name for name in self.names if name != offsets]
-        categorical = {*self.categorical, *categories_in(self.x, self.names)} - {
-            *self.words,
-            *self.numeric,
-            self.time,
-        }
+        categorical = set(self.categorical) - {*self.words, *self.numeric, self.time}
         return TableRows(
             table,
             features,

@@ -1,6 +1,6 @@
 """Estimators for a target of numbers."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from ._base import LinearModel, row_weights, target_names
 from ._docs import documented
 from ._inputs import Floats, Samples
 from ._settings import Settings, choice, settings_of
+from ._tables import aligned, check_order, plain
 
 LOSSES = ("squared", "huber", "poisson", "gamma", "tweedie")
 
@@ -71,7 +72,8 @@ class _Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
             At best 1.
         """
         predicted = self.predict(X, offset=offset, exposure=exposure)
-        return float(r2_score(y, predicted, sample_weight=sample_weight))
+        check_order(X, y=y, sample_weight=sample_weight)
+        return float(r2_score(plain(y), predicted, sample_weight=sample_weight))
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, **offsets: Any
@@ -81,8 +83,9 @@ class _Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         X = self._checked(X, reset=True)
-        values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        values = np.require(values.reshape(len(values), -1), requirements="A")
+        check_order(X, y=y, sample_weight=sample_weight, **offsets)
+        values = check_array(plain(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        values = aligned(values.reshape(len(values), -1))
         weights = row_weights(sample_weight, X.shape[0])
         samples = self._samples(X, values, target_names(y, values.shape[1]), weights, **offsets)
         return samples, settings_of(vars(self), samples, self._loss_for(None), None)
@@ -210,6 +213,9 @@ class RegressorCV(_Regression):
     %(attributes)s
     %(swept)s
     """
+
+    # As for `LassoCV`, routed groups need no request.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

@@ -84,7 +84,7 @@ def columns(given: object, name: str, samples: Samples) -> list[str]:
     picks = listed(given)
     is_mask = isinstance(given, Iterable) and all(isinstance(p, bool | np.bool_) for p in picks)
     if is_mask and len(picks) == samples.x.shape[1]:
-        picks = np.flatnonzero(picks).tolist()
+        return [samples.name_at(position) for position in np.flatnonzero(picks).tolist()]
     return [samples.name_of(column, name) for column in picks]
 
 
@@ -111,7 +111,7 @@ def _by_column(given: object, name: str, samples: Samples) -> dict[str, Any]:
     values = listed(given)
     if len(values) != samples.x.shape[1]:
         raise ValueError(f"{name} must be a dict, or have one entry for each column of X")
-    named = {samples.name_of(position, name): value for position, value in enumerate(values)}
+    named = {samples.name_at(position): value for position, value in enumerate(values)}
     named.pop(samples.offsets if isinstance(samples.offsets, str) else "", None)
     return named
 

@@ -20,7 +20,7 @@ from ._inputs import Floats
 from ._regressors import Regressor
 from ._saved import estimator_of
 from ._settings import flag, listed, spelt, strengths
-from ._tables import categories_in, is_frame, labels_of, table_of, with_time_index
+from ._tables import is_frame, labels_of, table_of, with_time_index
 
 # The flags that the estimators have other names for.
 _FLAGS = {
@@ -122,10 +122,6 @@ def sweep(
         for name, value in given.items():
             if name in _COLUMNS and len(listed(value)) == table_or_path.shape[0] > 1:
                 raise TypeError(f"{name} must name a column of the table, not hold its values")
-        declared = categories_in(table_or_path, table.names)
-        others = {flags.get("time"), *_names(flags.get("numeric"))}
-        if declared := [name for name in declared if name not in others]:
-            flags["categorical"] = list(dict.fromkeys(_names(flags.get("categorical")) + declared))
     arguments = [word for item in ({"target": target} | flags).items() for word in _words(*item)]
     arguments += ["--", os.fspath(table_or_path) if is_file else "table"]
     try:
@@ -165,10 +161,6 @@ def _command(path: str | None, given: dict[str, Any]) -> str:
     """The call, as the report shows it."""
     settings = [f"{name}={value!r}" for name, value in given.items() if value is not None]
     return f"riskfit.sweep({', '.join(['table' if path is None else repr(path), *settings])})"
-
-
-def _names(given: Any) -> list[Any]:
-    return next(csv.reader([given])) if isinstance(given, str) else listed(given)
 
 
 def _words(name: str, value: Any) -> list[str]:

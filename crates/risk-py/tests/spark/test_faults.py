@@ -90,10 +90,25 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
     assert ended and (tmp_path / "failed").exists()
 
 
-def test_a_source_that_changes_is_an_error(rows):
+def test_a_source_that_changes_is_held_still_or_else_an_error(rows, monkeypatch):
     noise = sql.udf(lambda: os.urandom(1)[0] / 256, "double").asNondeterministic()
+    changing = rows.withColumn("age", noise())
+    assert on_spark("has_claim").fit(changing).gapBound < 1e-8
+    monkeypatch.setattr(type(changing), "persist", lambda frame: frame)
     with pytest.raises(ValueError, match="changed between two passes"):
-        on_spark("has_claim").fit(rows.withColumn("age", noise()))
+        on_spark("has_claim").fit(changing)
+
+
+def test_long_labels_keep_their_digits(rows):
+    labelled = rows.withColumn("cause", sql.expr("100000000000000000L + int(age > 45)"))
+    found = on_spark("cause").fit(labelled).transform(labelled).select("prediction").distinct()
+    assert sorted(row[0] for row in found.collect()) == [10**17, 10**17 + 1]
+
+
+def test_transform_tells_of_unseen_levels(rows):
+    model = on_spark("size").fit(rows)
+    with pytest.warns(UserWarning, match="unseen in training, in region"):
+        model.transform(rows.withColumn("region", sql.lit("moon")))
 
 
 def test_bytes_that_are_not_text_are_named(rows):

@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 _TEXT = (types.StringType, types.CharType, types.VarcharType, types.BooleanType)
+_LONG_DIGITS = 18
 
 
 def column(name: str) -> Column:
@@ -64,8 +65,12 @@ def cell(frame: DataFrame, name: str, *, as_text: bool = False) -> Column:
 
 
 def label(frame: DataFrame, name: str) -> Column:
-    is_truth = isinstance(type_of(frame, name), types.BooleanType)
-    return column(name) if is_truth else cell(frame, name)
+    """A class or a fold. A whole number keeps digits that a double would lose."""
+    kind = type_of(frame, name)
+    if isinstance(kind, types.DecimalType) and kind.scale == 0:
+        return column(name).cast("long" if kind.precision <= _LONG_DIGITS else "string")
+    is_exact = isinstance(kind, types.BooleanType | types.LongType)
+    return column(name) if is_exact else cell(frame, name)
 
 
 def features_of(

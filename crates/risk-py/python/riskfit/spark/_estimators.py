@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -59,15 +61,16 @@ class _Sweep(Stage, Estimator[Any]):
         rows = self._rows(dataset, names, has_classes)
 
         check_executors(dataset.sparkSession)
-        rows, census = take_census(
-            rows, names, has_classes=has_classes, folds=folds, seed=seed, memory=memory
-        )
-        if local.loss == "huber" and local.huber_delta is None:
-            local.huber_delta = default_huber_delta(rows, census)
-        model, findings = _solve(rows, census, _settings(local, census), protocol, memory)
+        with _held_still(rows, is_already=dataset.is_cached):
+            dealt, census = take_census(
+                rows, names, has_classes=has_classes, folds=folds, seed=seed, memory=memory
+            )
+            if local.loss == "huber" and local.huber_delta is None:
+                local.huber_delta = default_huber_delta(dealt, census)
+            model, findings = _solve(dealt, census, _settings(local, census), protocol, memory)
         attributes = _columns.field_of(dataset, names.label).metadata.get("ml_attr", {})
         findings |= {
-            "labels": census.labels,
+            "labels": _as_doubles(census.labels),
             "label_names": attributes.get("vals"),
             "has_vectors": bool(names.vector),
         }
@@ -118,7 +121,7 @@ class _Sweep(Stage, Estimator[Any]):
         )
         columns["y"] = (_columns.label if has_classes else _columns.number)(dataset, names.label)
         if names.fold:
-            columns["fold"] = _columns.cell(dataset, names.fold)
+            columns["fold"] = _columns.label(dataset, names.fold)
         for own, name in (("w", names.weight), ("o", names.offset)):
             if name:
                 columns[own] = _columns.number(dataset, name)
@@ -138,6 +141,25 @@ def _settings(local: Any, census: Census) -> Settings:
                     local, rule, {int(key) if key.isdecimal() else key: given[key] for key in given}
                 )
     return settings_of(vars(local), samples, local._loss_for(census.classes), None)
+
+
+@contextmanager
+def _held_still(rows: DataFrame, *, is_already: bool) -> Iterator[None]:
+    """Persists `rows`. Worked out again, even a mean may differ in its last digit."""
+    if is_already:
+        yield
+        return
+    rows.persist()
+    try:
+        yield
+    finally:
+        rows.unpersist(blocking=True)
+
+
+def _as_doubles(labels: list[Any]) -> list[Any]:
+    """As MLlib has its labels, if no digit is lost."""
+    are_small = all(type(label) is int and abs(label) <= 2**53 for label in labels)
+    return [float(label) for label in labels] if are_small else labels
 
 
 def _solve(

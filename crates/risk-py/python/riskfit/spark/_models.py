@@ -13,11 +13,12 @@ from pyspark.sql import functions as sql
 
 from .. import _blocks, _native
 from .._base import path_of
+from .._calls import warn
 from .._classifiers import Classifier
 from .._inputs import Floats
 from .._regressors import Regressor
 from .._saved import estimator_of
-from .._settings import listed, number, spelt
+from .._settings import count, listed, number, spelt
 from . import _columns
 from ._census import MOST_CLASSES
 from ._params import Classification, Regression, Stage, param
@@ -79,9 +80,19 @@ class Fitted(Stage, Model):
         if model.offset:
             columns["o"] = _columns.number(dataset, self._given(model.offset[1] + "Col"))
         names = list(columns)
+        checked = count(self._given("checkedRows"), "checkedRows", 0)
+        if checked and model.texts and not dataset.isStreaming:
+            # An executor's warning would reach only its own log.
+            first = dataset.select(*columns.values()).toDF(*names).limit(checked).toArrow()
+            if first.num_rows:
+                cells = {name: first[name].combine_chunks() for name in names}
+                notices = _blocks.predict(model, cells, vector)[1]
+                warn(f"of the first {first.num_rows:,} rows, {notice}" for notice in notices)
 
         def predict(*arrays: pa.Array) -> pa.Array:
-            return _blocks.predict(model, dict(zip(names, arrays, strict=True)), vector)
+            found, notices = _blocks.predict(model, dict(zip(names, arrays, strict=True)), vector)
+            warn(notices)
+            return found
 
         kind = "struct<values: array<double>, scores: array<double>, class: int>"
         return sql.arrow_udf(predict, kind)(*columns.values())  # type: ignore[attr-defined,no-any-return]

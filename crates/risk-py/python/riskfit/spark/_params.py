@@ -52,6 +52,7 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     standardize = param(
         "standardize", "whether numbers are standardised, or if set, sparse Vectors"
     )
+    checkedRows = param("checkedRows", "how many rows transform looks at first, for unseen levels")
     driverMemory = param("driverMemory", "the MiB that the driver's Python may use")
 
     def __init__(self, **params: Any) -> None:
@@ -69,6 +70,7 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
             l1By="feature",
             nonNegative=False,
             fitIntercept=True,
+            checkedRows=10_000,
             driverMemory=2048,
         )
         self.setParams(**params)
