@@ -56,6 +56,8 @@ fn years_of_two_digits_are_cut_at_their_widest_gap_and_the_model_remembers_it() 
                 format!("25/06/{},{}", &(first + row).to_string()[4 - digits..], first + row)
             })
         };
+        let years = [first, first + count - 1].map(|year| year as i16);
+        assert_eq!(read(rows(2), "y").unwrap().1.short_years, [("born".to_owned(), years)]);
         for trained in [exact(rows(2)), exact(rows(4))] {
             assert_eq!(
                 trained.encoding().columns[0].range(),
@@ -122,6 +124,9 @@ fn durations_are_seconds_as_a_feature_or_a_target() {
             predictions(&exact(rows("wait,y")), "wait\n90\n1m 30s\n-1 days +23:00:00\n").unwrap();
         assert_abs_diff_eq!(found[..], [90.0, 90.0, -3600.0], epsilon = 1e-3);
     }
+    let refused =
+        predictions(&exact(table("wait,y", 9, |row| format!("1h {row}m,{row}"))), "wait\n17:23\n");
+    assert!(matches!(refused, Err(FitError::Data(DataError::NotADuration(_)))));
     // A bare number among them could be in any unit.
     let mixed =
         table(

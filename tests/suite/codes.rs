@@ -101,3 +101,15 @@ fn nines_among_prices_are_a_price() {
     let text = table("x,y", 60, |row| format!("{row},{}", [199, 249, 499, 999][row % 4]));
     assert_eq!(read(text, "y").unwrap().0.rows(), 60);
 }
+
+#[test]
+fn an_amount_is_no_date_whatever_else_its_name_says() {
+    let is_date = |name: &str| {
+        let text = table(&format!("{name},y"), 30, |row| format!("{},{row}", 44_000 + 37 * row));
+        model(&text).encoding().columns[0].clock().is_some()
+    };
+    assert!(["sales_date", "date_of_sale", "day"].into_iter().all(is_date));
+    let amounts =
+        ["sales_to_date", "revenue_per_day", "day_sales", "revenue_last_day", "balance_at_date"];
+    assert!(!amounts.into_iter().any(is_date));
+}

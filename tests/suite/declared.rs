@@ -68,8 +68,8 @@ fn a_type_rules_over_a_name_and_over_looks() {
         features("__index_level_0__", Arc::new(Int32Array::from_iter_values(0..ROWS as i32))),
         [""; 0]
     );
-    // 1900-01-01 and 9999-12-31, beside two real dates.
-    for missing in [-25_567, 2_932_896] {
+    // 1900-01-01, 9999-12-31 and infinity, beside two real dates.
+    for missing in [-25_567, 2_932_896, i32::MAX] {
         let days =
             Date32Array::from_iter_values((0..ROWS).map(|row| [19_000, 19_001, missing][row % 3]));
         assert_eq!(features("until", Arc::new(days)), ["until", "until:missing"]);
@@ -208,6 +208,12 @@ fn shares_are_refused_for_percentages() {
         predictions(&model, &shares),
         Err(FitError::Data(DataError::SharesForPercentages(_)))
     ));
+    assert!(predictions(&model, &(shares.clone() + "0.9\n")).is_err());
+    let of_rate = Estimator::default()
+        .fit(&read(table("rate,y", 40, |row| format!("{row}%,{row}")), "rate").unwrap().0, 0.1);
+    let scored = table("rate,y", 40, |row| format!("{},{row}", row as f64 / 100.0));
+    let scored = of_rate.unwrap().model.score_table(input(scored), None, &ReadOptions::default());
+    assert!(matches!(scored, Err(FitError::Data(DataError::SharesForPercentages(_)))));
     // At λ = 0.1 the slope is 1/1.1.
     assert_abs_diff_eq!(
         predictions(&unwary(&model), &shares).unwrap()[20],

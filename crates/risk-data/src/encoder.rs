@@ -278,10 +278,16 @@ impl Encoder {
                 .find(text)
                 .flatten()
         };
-        levels
-            .binary_search_by(|level| level.name.as_str().cmp(text))
-            .ok()
-            .or_else(loosely)
-            .map_or(Coded::Unseen, Coded::Level)
+        let exactly =
+            |text: &str| levels.binary_search_by(|level| level.name.as_str().cmp(text)).ok();
+        // A model of format 2 has a typed table's long codes as the nearest `f64`.
+        let rounded = || {
+            let number = text
+                .parse::<f64>()
+                .ok()
+                .filter(|number| !self.encoding.is_wary && number.abs() >= 1e15)?;
+            exactly(&number.to_string())
+        };
+        exactly(text).or_else(loosely).or_else(rounded).map_or(Coded::Unseen, Coded::Level)
     }
 }

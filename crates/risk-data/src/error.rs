@@ -296,6 +296,16 @@ pub enum DataError {
         /// What is wrong with it.
         fault: &'static str,
     },
+    /// A cell among durations is none, or does not say its unit.
+    #[error(
+        "{0} is no duration with a clear unit, such as 2h 50m or 0:17:23, but its column holds durations"
+    )]
+    NotADuration(Cell),
+    /// Only some of a workbook's cells are shown as percentages, in a column that was in % in training.
+    #[error(
+        "column \"{0}\" was in % in training, but only some of its cells are shown so; give them all that format"
+    )]
+    PartlyPercent(String),
     /// No time zone has this name.
     #[error("there is no time zone called \"{0}\"; they have names such as Europe/Berlin")]
     UnknownZone(String),

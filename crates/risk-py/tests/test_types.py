@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -145,3 +146,26 @@ def test_routed_groups_reach_the_splitter():
 def test_threads_keep_within_a_quota(monkeypatch):
     monkeypatch.setattr(_calls, "_allowed_cores", lambda: 1)
     assert _calls.threads(None) == _calls.threads(-1) == 1
+
+
+def test_long_codes_in_an_array_stay_apart():
+    kinds = np.arange(200) % 4
+    codes = (2**60 + kinds)[:, None]
+    assert_allclose(exact(categorical=[0]).fit(codes, kinds).predict(codes), kinds, atol=1e-6)
+
+
+def test_what_pandas_stores_in_its_own_way_is_read_or_left_out(risk):
+    periods = pd.period_range("2020-01", periods=200, freq="M")
+    FRAME.assign(y=Y, flag=pd.Categorical(Y > 0), month=periods).to_parquet("t.parquet")
+    features = risk("fit", "t.parquet", "--target", "y", "--lambda", 1)["features"]
+    assert features == ["a", "b", "flag=false", "flag=true"]
+
+
+def test_a_kept_column_whose_parts_differ_in_width_is_text(risk, folder):
+    (folder / "parts").mkdir()
+    for part, kind in enumerate(["int32", "int64"]):
+        FRAME.assign(y=Y, key=np.arange(200, dtype=kind)).to_parquet(f"parts/{part}.parquet")
+    risk("fit", "parts", "--target", "y", "--features", "a", "--model", "model.json")
+    command = ["predict", "model.json", "parts", "--keep", "key", "-o", "p.parquet"]
+    subprocess.run([sys.executable, "-m", "riskfit", *command], check=True)
+    assert pd.read_parquet("p.parquet")["key"].tolist() == [*map(str, range(200))] * 2

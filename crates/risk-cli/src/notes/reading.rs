@@ -13,6 +13,11 @@ pub fn of_reading(reading: &Reading) -> Vec<Note> {
     let mut notes = columns_left_out(reading);
     notes.extend(sheet(reading.sheet.as_deref()));
     notes.extend(codes(reading));
+    for (name, [first, last]) in &reading.short_years {
+        notes.push(Note::new(format!(
+            "took the two-digit years of {name} to run from {first} to {last}; if they do not, write four digits"
+        )));
+    }
     if !reading.mixed_dates.is_empty() {
         let names = listed(reading.mixed_dates.iter().map(String::as_str));
         notes.push(Note::new(format!(
@@ -23,7 +28,10 @@ pub fn of_reading(reading: &Reading) -> Vec<Note> {
     if !reading.id_like.is_empty() {
         let names = listed(reading.id_like.iter().map(String::as_str));
         let fact = format!("used as a feature, but looks like an ID: {names}");
-        notes.push(Note::with_tip(fact, "--ignore leaves it out"));
+        notes.push(Note::with_tip(
+            fact,
+            "--ignore leaves it out, and --categorical takes it as levels",
+        ));
     }
     notes.extend(rows_left_out(reading.rows_without_target, reading.rows_without_exposure));
     notes.extend(rows_with(reading.rows_without_weight, "a weight of zero"));
@@ -59,7 +67,7 @@ fn columns_left_out(reading: &Reading) -> Vec<Note> {
                 "--categorical keeps it as levels and --numeric as a quantity, and --words reads free text",
             ),
         ),
-        (LeftOut::Nested, "lists, structures and integers of 128 bits are not read", None),
+        (LeftOut::Nested, "a type that is not read, such as a list, an interval or a period", None),
         (
             LeftOut::Index,
             "an index that pandas wrote, which could leak the order of the rows",

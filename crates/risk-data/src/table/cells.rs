@@ -10,7 +10,7 @@ use super::units::{Units, split_unit};
 use super::{Decimal, Format};
 use crate::source::UNWORKED_FORMULA;
 use crate::text::{is_missing, missing_numbers, shortened};
-use crate::time::{is_like_time_of_day, read_date, read_duration, read_serial, read_unix};
+use crate::time::{Spelt, is_like_time_of_day, read_date, read_duration, read_serial, read_unix};
 use crate::{DataError, Moment};
 
 /// A number, the code of a level within `block`, or NaN.
@@ -144,7 +144,13 @@ fn read_moment(
     block: &mut Block,
     sighting: impl Fn() -> Sighting,
 ) -> Option<Moment> {
-    let spelt = read_date(text);
+    let spelt = read_date(text).map(|spelt| match spelt {
+        // A workbook's days are fractions, so its 08:00 may be a hair short of that.
+        Spelt::Plain(moment) if plan.format == Format::Xlsx && is_past_half(text) => {
+            Spelt::Plain(Moment { wall: moment.wall + 1, ..moment })
+        }
+        spelt => spelt,
+    });
     if let Some(spelt) = spelt {
         block.orders.note_spelling(slot, spelt);
     }
@@ -160,6 +166,16 @@ fn read_moment(
         note_stray(block, sighting());
     }
     moment
+}
+
+/// Whether a time ends in half a second or more.
+fn is_past_half(text: &str) -> bool {
+    let fraction = text
+        .rsplit_once('.')
+        .filter(|(time, _)| time.contains(':'))
+        .map_or("", |(_, fraction)| fraction);
+    fraction.starts_with(['5', '6', '7', '8', '9'])
+        && fraction.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// A number that may stand for a date, with either decimal mark.

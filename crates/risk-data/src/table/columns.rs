@@ -46,9 +46,12 @@ impl Surveyed<'_> {
             let name = self.plan.name_of(slot).to_owned();
             let has_missing = self.survey.holes[slot] > 0;
             if !self.plan.slots[slot].1.is_coded() {
+                let is_float_code =
+                    *self.plan.type_of(slot) == ColumnType::Float && is_code_name(&name);
                 reading.id_like.extend(
-                    (!self.assignment.are_named && self.survey.counts_rows(slot))
-                        .then(|| name.clone()),
+                    (!self.assignment.are_named
+                        && (is_float_code || self.survey.counts_rows(slot)))
+                    .then(|| name.clone()),
                 );
                 let origin = match self.survey.unit_of(self.plan, slot) {
                     _ if self.plan.slots[slot].1.is_date()

@@ -6,7 +6,7 @@ use super::dictionary::{Sighting, Tally};
 use super::levels::Levels;
 use super::looks::{is_band, is_code, is_date, is_number_like, is_whole_number, unit_of};
 use super::number::parse_number;
-use super::plan::Plan;
+use super::plan::{Kind, Plan};
 use super::units::is_currency;
 use super::{Decimal, LeftOut};
 use crate::DataError;
@@ -101,6 +101,9 @@ pub(super) fn mixed_units(plan: &Plan, cell: &Sighting, unit: Option<&str>) -> D
 pub(super) fn stray_error(plan: &Plan, stray: &Sighting) -> DataError {
     if plan.slots[stray.slot].1.is_date() {
         return DataError::TextAmongDates(plan.cell(stray));
+    }
+    if plan.slots[stray.slot].1 == Kind::Duration {
+        return DataError::NotADuration(plan.cell(stray));
     }
     let is_infinite = stray.value.contains('∞')
         || stray.value.parse::<f64>().is_ok_and(|number| !number.is_finite());

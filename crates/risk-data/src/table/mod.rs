@@ -67,7 +67,7 @@ pub enum LeftOut {
     Dates,
     /// It is text with over 20 levels that is distinct in over half the rows.
     MostlyDistinct,
-    /// It holds lists, structures or integers of 128 bits.
+    /// Its type is not read: lists, structures, intervals, periods or integers of 128 bits.
     Nested,
     /// It is an index that pandas wrote without a name.
     Index,
@@ -133,6 +133,8 @@ pub struct Reading {
     pub units: Vec<(String, String)>,
     /// The columns in which some dates need an order of day and month, and others do not.
     pub mixed_dates: Vec<String>,
+    /// The columns with years of two digits, each with the first and the last year that it was taken to have.
+    pub short_years: Vec<(String, [i16; 2])>,
     /// Rows left out because a target is missing.
     pub rows_without_target: usize,
     /// Rows left out because their weight is zero.
@@ -151,6 +153,6 @@ pub struct Reading {
     pub unread_features: Option<String>,
     /// Whether the rows are in order of time, if that was looked for.
     pub order: Option<RowOrder>,
-    /// Numeric features that count up by one from row to row.
+    /// Numeric features that count up by one from row to row, or are floats under a code's name.
     pub id_like: Vec<String>,
 }

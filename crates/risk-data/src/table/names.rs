@@ -27,6 +27,8 @@ const NUMBER_SIGNS: &str = "key nbr no nr num number";
 const PREPOSITIONS: &str = "by in of per to";
 
 const DATES: &str = "date dates datetime birthdate dob day timestamp datum dátum fecha 日付 日期";
+const AMOUNTS: &str =
+    "amount balance cost count income price profit revenue sales spend total value volume";
 const TIMES: &str = "created dt epoch modified t time ts unix unixtime updated utc";
 const DURATIONS: &str = "cpu duration elapsed latency response run spent total wait";
 const PERIODS: &str = "date day month period quarter time wave week year";
@@ -104,7 +106,14 @@ pub(crate) fn is_code_name(name: &str) -> bool {
 
 /// Whether `name` says that it holds dates.
 pub(super) fn is_date_name(name: &str) -> bool {
-    mentions(name, DATES)
+    let words = words_of(name);
+    // `sales_date` is a date, but `day_sales` and `balance_at_date` are amounts.
+    let is_amount = match &words[..] {
+        [first, ..] if first == "date" => false,
+        [.., before, last] if last != "day" && is_among(DATES, last) && before != "at" => false,
+        _ => mentions(name, AMOUNTS),
+    };
+    mentions(name, DATES) && !is_amount
 }
 
 /// Whether `name` may be that of moments, though it does not say date.

@@ -148,6 +148,7 @@ impl Table {
                 .map(|&(column, reason)| (plan.names[column].clone(), reason))
                 .collect(),
             codes: Vec::new(),
+            short_years: Vec::new(),
             nines: Vec::new(),
             order: None,
             unread_features: None,
@@ -223,7 +224,7 @@ impl Table {
             .time
             .filter(|&slot| plan.slots[slot].1.is_date())
             .map(|slot| (store.layout.width() - 1, plan.clock_of(slot)));
-        expand_dates(&mut schema, &mut store, other_date)?;
+        reading.short_years = expand_dates(&mut schema, &mut store, other_date)?;
         let is_unreadable =
             |slot: &usize| survey.strays.contains_key(slot) || survey.orders.ambiguous().is_some();
         let named =

@@ -37,6 +37,9 @@ pub struct RowBlock<'a> {
     plan: &'a Plan,
     block: &'a Block,
     features: usize,
+    /// Whether every part of the table gives each kept column the same type.
+    #[cfg(feature = "parquet")]
+    has_one_type: bool,
     /// Each row's position in the block, or `None` for a blank one.
     rows: Vec<Option<usize>>,
 }
@@ -121,13 +124,14 @@ impl<'a> Iterator for Kept<'a> {
 
 #[cfg(feature = "parquet")]
 impl Kept<'_> {
-    /// If the table is typed: the fields and the arrays of its whole block, and this row's place in those.
+    /// If the table gives each one type: the fields and the arrays of its whole block, and this row's place in those.
     pub(crate) fn typed(
         &self,
     ) -> Option<(impl Iterator<Item = &arrow_schema::Field>, &[arrow_array::ArrayRef], usize)> {
         let super::scan::Body::Typed(table) = &self.block.scan.body else { return None };
+        let row = self.row.filter(|_| self.block.has_one_type)?;
         let fields = self.block.plan.kept.iter().map(|&column| &*table.fields[column]);
-        Some((fields, &self.block.block.kept_arrays, self.row?))
+        Some((fields, &self.block.block.kept_arrays, row))
     }
 }
 
@@ -147,6 +151,8 @@ pub fn read_rows<E: From<DataError> + Send>(
 ) -> Result<(), E> {
     let (scan, plan) = open(input, request, options)?;
     let refuses_totals = request.is_labelled && options.totals.is_none();
+    #[cfg(feature = "parquet")]
+    let has_one_type = matches!(&scan.body, super::scan::Body::Typed(table) if plan.kept.iter().all(|&column| table.is_uniform(column)));
     let mut waiting_blanks = 0;
     let survey = scan.pass(&plan, |survey, block| {
         let is_first = survey.rows == 0;
@@ -174,7 +180,15 @@ pub fn read_rows<E: From<DataError> + Send>(
             rows.push(Some(row));
         }
         waiting_blanks += blanks.count();
-        visit(&RowBlock { scan: &scan, plan: &plan, block, features: request.features, rows })
+        visit(&RowBlock {
+            scan: &scan,
+            plan: &plan,
+            block,
+            features: request.features,
+            #[cfg(feature = "parquet")]
+            has_one_type,
+            rows,
+        })
     })?;
     let totals = survey.totals_row(&plan).filter(|_| refuses_totals);
     totals.map_or(Ok(()), |row| Err(DataError::TotalsRow { line: row.line }.into()))

@@ -3,7 +3,7 @@
 use super::RowRequest;
 use super::plan::Plan;
 use super::survey::Survey;
-use crate::{CellType, DataError};
+use crate::{CellType, DataError, Format};
 
 /// So many rows do not all lie in the lowest hundredth of a range by chance.
 const TELLING_ROWS: usize = 10;
@@ -24,6 +24,13 @@ pub(super) fn check_units(
                 other: "the model's column",
             });
         }
+        // A workbook stores a share of 1 whatever it shows.
+        if plan.format == Format::Xlsx
+            && found.unit == "%"
+            && found.count < survey.rows - survey.holes[slot]
+        {
+            return Err(DataError::PartlyPercent(plan.name_of(slot).to_owned()));
+        }
     }
     Ok(())
 }
@@ -34,11 +41,13 @@ pub(super) fn doubt(plan: &Plan, survey: &Survey, request: &RowRequest) -> Optio
     let are_shares = |&&(slot, [low, high]): &&(usize, [f64; 2])| {
         let (least, greatest) = (survey.extremes.least[slot], survey.extremes.greatest[slot]);
         let margin = (high - low) / 2.0;
-        let fits_times_100 = 100.0 * least >= low - margin && 100.0 * greatest <= high + margin;
+        let all_fit = 100.0 * least >= low - margin && 100.0 * greatest <= high + margin;
+        let most_fit =
+            (low..=high).contains(&(100.0 * survey.mean(slot))) && least >= -1.0 && greatest <= 1.0;
         let fits_as_it_is =
             least >= low && greatest <= high && survey.rows - survey.holes[slot] < TELLING_ROWS;
         let has_values = least <= greatest && (least != 0.0 || greatest != 0.0);
-        has_values && !survey.units.contains_key(&slot) && fits_times_100 && !fits_as_it_is
+        has_values && !survey.units.contains_key(&slot) && (all_fit || most_fit) && !fits_as_it_is
     };
     let shares =
         request.percentages.iter().filter(|(slot, _)| *slot < plan.slots.len()).find(are_shares);

@@ -150,6 +150,11 @@ impl Survey {
         self.marks.ambiguous.is_some() || (self.marks.points > 0 && self.marks.commas > 0)
     }
 
+    /// The mean of the numbers in `slot`.
+    pub(super) fn mean(&self, slot: usize) -> f64 {
+        self.sums[slot] / (self.rows - self.holes[slot]) as f64
+    }
+
     /// The unit that the numbers in `slot` have.
     pub(super) fn unit_of(&self, plan: &Plan, slot: usize) -> Option<String> {
         if plan.slots[slot].1 == Kind::Duration {

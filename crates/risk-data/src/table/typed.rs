@@ -7,15 +7,16 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type};
 use arrow_array::{Array, ArrayRef};
 
+use super::ColumnType;
 use super::block::{Block, EdgeRow};
 use super::cells::{read_cell, summarise};
 use super::looks::is_total_label;
 use super::nines::is_nines;
 use super::pipeline;
 use super::plan::{CHUNK_BYTES, Kind, Plan};
-use crate::DataError;
 use crate::source::typed::{Typed, TypedCell, cells_of, filtered};
 use crate::text::{missing_numbers, shortened};
+use crate::{DataError, Moment};
 
 /// Some rows of the arrays for each slot and then each kept column, and the position of the first in the table.
 struct Piece {
@@ -130,6 +131,14 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
                         && is_plain(kind, number as f64) =>
                 {
                     number as f64
+                }
+                // Times of day in training may have been durations.
+                TypedCell::Digits(digits)
+                    if kind == Kind::Date
+                        && *plan.type_of(slot) == ColumnType::Duration
+                        && let Ok(seconds @ 0.0..86_400.0) = digits.parse() =>
+                {
+                    Moment::new(seconds as i64, None).packed()
                 }
                 TypedCell::Text(truth) if is_truth && kind.is_number() => {
                     f64::from(truth == "true")

@@ -13,6 +13,8 @@ struct Dates {
     cell: usize,
     clock: Clock,
     parts: Vec<DatePart>,
+    /// Its first and last year, if some had two digits.
+    short_years: Option<[i16; 2]>,
 }
 
 impl Dates {
@@ -57,7 +59,9 @@ impl Dates {
         };
         let parts =
             DatePart::ALL.into_iter().zip(seen).filter(is_telling).map(|(part, _)| part).collect();
-        Ok(Self { cell, clock, parts })
+        let short_years =
+            span.filter(|_| short_years != [0; 100]).map(|ends| ends.map(DateTime::year));
+        Ok(Self { cell, clock, parts, short_years })
     }
 }
 
@@ -74,13 +78,14 @@ enum CodeSource {
 }
 
 /// Turns the moments in each date column of `schema` into its trend, and adds its parts after it.
-/// So too for the `other` cell with its clock, which gets no parts.
+/// So too for the `other` cell with its clock, which gets no parts. Returns the years that each column
+/// was taken to cover, if some had two digits.
 pub(crate) fn expand_dates(
     schema: &mut Schema,
     store: &mut Store,
     other: Option<(usize, Clock)>,
-) -> Result<(), DataError> {
-    let (mut all_dates, mut sources) = (Vec::new(), Vec::new());
+) -> Result<Vec<(String, [i16; 2])>, DataError> {
+    let (mut all_dates, mut sources, mut short_years) = (Vec::new(), Vec::new(), Vec::new());
     let [mut numbers, mut texts] = [0; 2];
     let [mut levels, mut added] = [0; 2];
     for mut column in std::mem::take(&mut schema.columns) {
@@ -99,6 +104,7 @@ pub(crate) fn expand_dates(
                 added += own.width();
                 parts.push(own);
             }
+            short_years.extend(dates.short_years.map(|years| (column.name.clone(), years)));
             all_dates.push(dates);
         }
         if column.levels.is_some() {
@@ -128,7 +134,8 @@ pub(crate) fn expand_dates(
         store.map_cells(*cell, |slot| {
             settled(clock, slot).map_or(f64::NAN, |moment| clock.trend(moment))
         })
-    })
+    })?;
+    Ok(short_years)
 }
 
 fn part_column(date: &Column, part: DatePart) -> Column {

@@ -28,6 +28,8 @@ pub(crate) fn read_duration(text: &str) -> Option<f64> {
         Some((seconds, "")) => Some(sign * seconds),
         // In "-1 days +23:00:00", as Python writes it, the sign is that of the days alone.
         Some((seconds, clock)) => Some(sign * seconds + read_clock(clock.trim_start_matches('+'))?),
+        // 17:23 could be hours or minutes.
+        None if unsigned.matches(':').count() == 1 && !is_minutes_and_seconds(unsigned) => None,
         None => Some(sign * read_clock(unsigned)?),
     }
 }
@@ -36,6 +38,7 @@ pub(crate) fn read_duration(text: &str) -> Option<f64> {
 pub(crate) fn is_like_time_of_day(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit() || b":.,".contains(&byte))
         && !is_minutes_and_seconds(text)
+        && !(text.starts_with("0:") && text.contains('.'))
         && read_clock(text).is_some_and(|seconds| seconds <= 86_400.0)
 }
 

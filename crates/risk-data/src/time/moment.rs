@@ -15,6 +15,9 @@ pub(super) const QUARTER_HOUR: i32 = 900;
 /// The year 9999, with a day to spare for any zone.
 const NEVER: Range<i64> = 253_370_678_400..253_402_387_200;
 
+/// Just under the most microseconds that 64 bits hold.
+const INFINITY: u64 = 9_000_000_000_000;
+
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// A date and time to the second, as a clock showed it. A time of day alone is on 1 January 1970.
@@ -42,9 +45,9 @@ impl Moment {
         EPOCH.checked_add(SignedDuration::from_secs(self.wall)).ok().filter(|time| time.year() > 0)
     }
 
-    /// Whether it is in the year 9999, which stands for no date.
+    /// Whether it is in the year 9999, which stands for no date, or is a database's infinity.
     pub(crate) fn is_never(self) -> bool {
-        NEVER.contains(&self.wall)
+        NEVER.contains(&self.wall) || self.wall.unsigned_abs() > INFINITY
     }
 
     /// The same instant, on a clock that is `offset` ahead of UTC.

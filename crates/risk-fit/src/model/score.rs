@@ -140,6 +140,17 @@ impl Model {
             self.targets.iter().map(|name| (if is_label { "label" } else { name }, type_of(name))),
         );
         columns.extend(row_weights.map(|name| (name, CellType::Number(None))));
+        // Of a target, only the mean is known.
+        let mut means = self.baseline().to_vec();
+        self.loss().inverse_link(&mut means);
+        for (column, mean) in targets.clone().zip(means) {
+            if request.columns[column].1 == CellType::Number(Some("%"))
+                && mean > 0.0
+                && self.offset.is_none()
+            {
+                request.percentages.push((column, [mean / 4.0, 4.0 * mean]));
+            }
+        }
 
         let mut scorer = Scorer::new(self, Pairing::Rows, Stretches::default());
         let (mut labels, mut scored_rows) = (HashMap::new(), 0);

@@ -125,7 +125,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         if reset:
             self._labels = labels_of(X) if is_frame(X) else None
         if not is_frame(X):
-            return validate_data(self, plain(X), reset=reset, **_MATRIX)
+            # Long codes would merge as floats.
+            has_codes = (
+                isinstance(X, np.ndarray) and X.dtype.kind in "iu" and self.categorical is not None
+            )
+            rules = _MATRIX | {"dtype": None} if has_codes else _MATRIX
+            return validate_data(self, plain(X), reset=reset, **rules)
         validate_data(self, X, reset=reset, skip_check_array=True)
         # Not every version of scikit-learn reads the names of every kind of frame.
         labels = labels_of(X)

@@ -28,7 +28,7 @@ Matrix = Floats | Csr
 def matrix(x: Any) -> Matrix:
     """A float64 array or CSR matrix, with its values where they lie if they can be."""
     if not sparse.issparse(x):
-        return aligned(x)
+        return aligned(np.asarray(x, np.float64))
     if not x.has_canonical_format:
         x = x.copy()
         x.sum_duplicates()

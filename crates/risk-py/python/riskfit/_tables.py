@@ -100,7 +100,12 @@ def table_of(data: Any, names: list[str]) -> Table:
         others = {"Null": float, "Int128": whole, "UInt128": whole}
         odd = {name: others[str(kind)] for name, kind in data.schema.items() if str(kind) in others}
         data = data.cast(odd) if odd else data
-    return Table(data, [], names) if is_frame(data) else Table(None, list(aligned(data).T), names)
+    if is_frame(data):
+        return Table(data, [], names)
+    if data.dtype.kind in "iu":
+        width = np.int64 if data.dtype.kind == "i" else np.uint64
+        return Table(None, [Whole(column.astype(width), None) for column in data.T], names)
+    return Table(None, list(aligned(data).T), names)
 
 
 def aligned(values: Any) -> NDArray[Any]:

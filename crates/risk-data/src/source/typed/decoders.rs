@@ -84,8 +84,10 @@ pub(super) fn parquet_metadata(file: &Rereadable) -> Result<ArrowReaderMetadata,
     let is_int96 = |column: usize| {
         roots[column].is_primitive() && roots[column].get_physical_type() == Type::INT96
     };
-    // As nanoseconds, a time after 2262 would wrap round.
     retyped(&found, |column, own| match own {
+        // The decoder has no dictionaries of truth values.
+        DataType::Dictionary(_, values) if **values == DataType::Boolean => Some(DataType::Boolean),
+        // As nanoseconds, a time after 2262 would wrap round.
         DataType::Timestamp(_, zone) if is_int96(column) => {
             Some(DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))
         }

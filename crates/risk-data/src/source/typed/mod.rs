@@ -110,6 +110,14 @@ impl Typed {
         Ok(Self { format: first.format, names, fields, types, unfit, parts, budget, watcher })
     }
 
+    /// Whether all parts that have `column` give it one type.
+    pub(crate) fn is_uniform(&self, column: usize) -> bool {
+        let own = &self.fields[column];
+        let mut fields =
+            self.parts.iter().filter_map(|part| part.schema.field_with_name(own.name()).ok());
+        fields.all(|field| field.data_type() == own.data_type())
+    }
+
     /// The columns as the file declares them, with what its writer added, such as pandas' index.
     pub(crate) fn schema(&self) -> Schema {
         let fields: Vec<Field> =
@@ -195,6 +203,8 @@ fn type_of(field: &Field) -> Option<ColumnType> {
         _ if data_type.is_nested() || cells_of(&new_empty_array(data_type)).is_none() => {
             ColumnType::Other
         }
+        // What pandas stores for a period is only its number.
+        _ if field.extension_type_name() == Some("pandas.period") => ColumnType::Other,
         _ if is_category => ColumnType::Category,
         DataType::Timestamp(_, Some(zone)) => ColumnType::Date(zone.parse().ok()),
         DataType::Duration(_) => ColumnType::Duration,

@@ -60,8 +60,20 @@ pub(super) fn spelt(value: &DataRef, shown: Shown, decimal: Option<Decimal>) -> 
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.replace(['\n', '\r'], " ")
         }
-        DataRef::DateTime(time) if time.is_duration() || shown == Shown::Minutes => {
+        DataRef::DateTime(time) if time.is_duration() => {
             marked((86_400e6 * time.as_f64()).round() / 1e6) + "s"
+        }
+        // No time of day is spelt with one digit for its hours and a fraction.
+        DataRef::DateTime(time) if shown == Shown::Minutes => {
+            let milliseconds = (86_400e3 * time.as_f64()).round() as u64;
+            let seconds = milliseconds / 1000;
+            format!(
+                "{}:{:02}:{:02}.{:03}",
+                seconds / 3600,
+                seconds / 60 % 60,
+                seconds % 60,
+                milliseconds % 1000
+            )
         }
         DataRef::DateTime(time) => moment(time),
     })
