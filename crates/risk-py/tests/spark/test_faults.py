@@ -1,5 +1,6 @@
 """However the rows lie and whatever fails, the model is one machine's or the error is clear."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose
 from policies import on_one_machine, on_spark, policies
 from pyspark import TaskContext
 from pyspark.sql import functions as sql
-from riskfit.spark import _passes
+from riskfit.spark import _estimators, _passes
 
 FRAME = policies()
 LOSSES = {
@@ -74,7 +75,7 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
     fulfil, ended = _passes.Passes.fulfil, []
 
     def with_faults(passes, order):
-        if passes.count == 0:
+        if passes.count == 0 and not (tmp_path / "failed").exists():
             (tmp_path / "armed").touch()
         if passes.count == 2:
             # A task's parent is its executor's daemon.
@@ -84,6 +85,11 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
         return fulfil(passes, order)
 
     monkeypatch.setattr(_passes.Passes, "fulfil", with_faults)
+    # The source fails in the census if it is persisted, and else in the first pass.
+    if loss in ("squared", "logistic"):
+        (tmp_path / "armed").touch()
+    else:
+        monkeypatch.setattr(_estimators, "_held_still", lambda *_, **__: contextlib.nullcontext())
     # mapInArrow takes no column with a dot in its name.
     plain = rows.withColumnRenamed("car.value", "value")
     assert_matches(plain.mapInArrow(fail_once, plain.schema).toDF(*rows.columns), loss)
