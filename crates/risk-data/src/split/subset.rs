@@ -141,6 +141,13 @@ impl<'a> Subset<'a> {
     ) -> Result<(), DataError> {
         // An odd step does not keep time with the usual cycles.
         let step = self.rows().div_ceil(count.max(1)) | 1;
+        if self.rows() == self.dataset.rows() {
+            return self.for_each_batch(0..self.batches(), |batch| {
+                let first = batch.first_row.next_multiple_of(step) - batch.first_row;
+                (first..batch.rows()).step_by(step).for_each(|row| visit(batch, row));
+                Ok(())
+            });
+        }
         let mut waiting = 0;
         self.for_each_row(|batch, row| {
             if waiting == 0 {

@@ -213,23 +213,14 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
     block.sums = vec![0.0; width];
     block.squares = vec![0.0; width];
     block.holes = vec![0; width];
-    let (sums, squares, holes) =
-        (&mut block.sums[..width], &mut block.squares[..width], &mut block.holes[..width]);
-    let (least, greatest) =
-        (&mut block.extremes.least[..width], &mut block.extremes.greatest[..width]);
-    for row in block.values.chunks_exact(width.max(1)) {
-        // No comparison with NaN holds.
-        for ((&value, least), greatest) in row.iter().zip(&mut *least).zip(&mut *greatest) {
-            *least = if value < *least { value } else { *least };
-            *greatest = if value > *greatest { value } else { *greatest };
+    if width >= LANES {
+        // The last run overlaps the one before it.
+        for first in (0..width).step_by(LANES) {
+            total::<LANES>(block, width, first.min(width - LANES));
         }
-        for (((&value, sum), squares), holes) in
-            row.iter().zip(&mut *sums).zip(&mut *squares).zip(&mut *holes)
-        {
-            let present = if value.is_nan() { 0.0 } else { value };
-            *sum += present;
-            *squares += present * present;
-            *holes += usize::from(value.is_nan());
+    } else {
+        for slot in 0..width {
+            total::<1>(block, width, slot);
         }
     }
     for &slot in &plan.may_have_nines {
@@ -237,4 +228,33 @@ pub(super) fn summarise(plan: &Plan, block: &mut Block) {
             block.extremes.set_nines_apart(slot, &block.values);
         }
     }
+}
+
+/// So many slots are totalled side by side, which keeps their sums in registers.
+const LANES: usize = 8;
+
+/// Totals and bounds the `N` slots from `first` on.
+#[inline(always)]
+fn total<const N: usize>(block: &mut Block, width: usize, first: usize) {
+    let (mut sums, mut squares, mut holes) = ([0.0; N], [0.0; N], [0; N]);
+    let (mut least, mut greatest) = ([f64::INFINITY; N], [f64::NEG_INFINITY; N]);
+    for row in block.values.chunks_exact(width) {
+        let values = &row[first..first + N];
+        for lane in 0..N {
+            // No comparison with NaN holds.
+            let value = values[lane];
+            least[lane] = if value < least[lane] { value } else { least[lane] };
+            greatest[lane] = if value > greatest[lane] { value } else { greatest[lane] };
+            let present = if value.is_nan() { 0.0 } else { value };
+            sums[lane] += present;
+            squares[lane] += present * present;
+            holes[lane] += usize::from(value.is_nan());
+        }
+    }
+    let slots = first..first + N;
+    block.sums[slots.clone()].copy_from_slice(&sums);
+    block.squares[slots.clone()].copy_from_slice(&squares);
+    block.holes[slots.clone()].copy_from_slice(&holes);
+    block.extremes.least[slots.clone()].copy_from_slice(&least);
+    block.extremes.greatest[slots].copy_from_slice(&greatest);
 }

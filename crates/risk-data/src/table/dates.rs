@@ -23,6 +23,7 @@ pub(super) struct Orders {
 }
 
 impl Orders {
+    #[inline]
     pub(super) fn note_spelling(&mut self, slot: usize, spelt: Spelt) {
         self.spellings.entry(slot).or_default()[usize::from(matches!(spelt, Spelt::Plain(_)))] =
             true;

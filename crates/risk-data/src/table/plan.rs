@@ -181,6 +181,7 @@ impl Plan {
     }
 
     /// What a slot holds for `moment`, which may stand for a missing cell.
+    #[inline]
     pub(super) fn dated(&self, moment: Moment) -> f64 {
         let is_same = |spelt: &Spelt| {
             spelt.in_order(self.date_order).is_some_and(|missing| missing.wall == moment.wall)

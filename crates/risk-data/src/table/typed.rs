@@ -144,7 +144,7 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
                     f64::from(truth == "true")
                 }
                 TypedCell::Moment(moment, _) | TypedCell::TimeOfDay(moment, _)
-                    if kind.is_date() && (moment.is_never() || moment.civil().is_some()) =>
+                    if kind.is_date() && (moment.is_never() || moment.is_in_range()) =>
                 {
                     plan.dated(moment)
                 }

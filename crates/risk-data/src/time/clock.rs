@@ -40,7 +40,7 @@ impl Clock {
     /// `moment` in its century, and on the clock that the hours of training were on. `None` if only a zone's name
     /// could say what that clock showed.
     pub(crate) fn settle(&self, moment: Moment) -> Option<Moment> {
-        let moment = self.first_year.map_or(moment, |first| moment.in_years_from(first));
+        let moment = self.in_century(moment);
         if let Some(zone) = &self.zone {
             return Some(zone.of(moment));
         }
@@ -55,6 +55,13 @@ impl Clock {
             [only] => Some(moment.at_offset(only)),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub(super) fn in_century(&self, moment: Moment) -> Moment {
+        self.first_year
+            .filter(|_| moment.has_short_year)
+            .map_or(moment, |first| moment.in_years_from(first))
     }
 
     /// The days since 1970 began, of a settled moment. One with no offset has the most frequent.

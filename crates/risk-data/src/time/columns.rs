@@ -24,8 +24,7 @@ impl Dates {
         let (mut short_years, mut long_walls) = ([0; 100], None::<[i64; 2]>);
         store.for_each_cell(cell, |_, slot| {
             let Some(moment) = Moment::unpacked(slot) else { return };
-            let offset = clock.zone.as_ref().map_or(moment, |zone| zone.of(moment)).offset;
-            offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
+            moment.offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
             if !moment.has_short_year {
                 let wall = moment.wall;
                 long_walls = Some(
@@ -65,8 +64,9 @@ impl Dates {
     }
 }
 
+/// Times were put into their zone as they were read, which leaves only their century.
 fn settled(clock: &Clock, slot: f64) -> Option<Moment> {
-    clock.settle(Moment::unpacked(slot)?)
+    Moment::unpacked(slot).map(|moment| clock.in_century(moment))
 }
 
 /// Where a row's next code comes from.

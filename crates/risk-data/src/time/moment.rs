@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 
 use super::century;
 
@@ -11,6 +12,8 @@ pub(crate) const DAY_SECONDS: i64 = 86_400;
 
 /// A zone's offset is a whole number of these.
 pub(super) const QUARTER_HOUR: i32 = 900;
+
+const YEAR_ONE: i64 = -62_135_596_800;
 
 /// The year 9999, with a day to spare for any zone.
 const NEVER: Range<i64> = 253_370_678_400..253_402_387_200;
@@ -40,9 +43,16 @@ impl Moment {
         Self::new(date.duration_since(EPOCH.date()).as_secs() + seconds, offset)
     }
 
-    /// The clock's reading, if it is within the years 1 to 9999.
+    /// Whether it is in the years 1 to 9998.
+    pub(crate) fn is_in_range(self) -> bool {
+        (YEAR_ONE..NEVER.start).contains(&self.wall)
+    }
+
+    /// The clock's reading, if it is in that range.
+    #[inline]
     pub(crate) fn civil(self) -> Option<DateTime> {
-        EPOCH.checked_add(SignedDuration::from_secs(self.wall)).ok().filter(|time| time.year() > 0)
+        let instant = Timestamp::from_second(self.wall).ok().filter(|_| self.is_in_range())?;
+        Some(Offset::UTC.to_datetime(instant))
     }
 
     /// Whether it is in the year 9999, which stands for no date, or is a database's infinity.
@@ -56,9 +66,9 @@ impl Moment {
         Self { wall: self.wall.saturating_add(shift.into()), offset: Some(offset), ..self }
     }
 
-    /// With any year of two digits among the hundred from `first` on.
+    /// With the last two digits of its year among the hundred from `first` on.
     pub(super) fn in_years_from(self, first: i16) -> Self {
-        let Some(time) = self.has_short_year.then(|| self.civil()).flatten() else { return self };
+        let Some(time) = self.civil() else { return self };
         let years = jiff::Span::new().years(century::within(first, time.year()) - time.year());
         Self::on(time.date().saturating_add(years), self.wall.rem_euclid(DAY_SECONDS), self.offset)
     }
@@ -81,8 +91,11 @@ impl Moment {
 
     /// As it is displayed, but so many `nanoseconds` later.
     pub(crate) fn spelt_with(self, nanoseconds: i32) -> String {
-        let time =
-            self.civil().and_then(|time| time.with().subsec_nanosecond(nanoseconds).build().ok());
+        let time = EPOCH
+            .checked_add(SignedDuration::from_secs(self.wall))
+            .ok()
+            .filter(|_| self.wall >= YEAR_ONE);
+        let time = time.and_then(|time| time.with().subsec_nanosecond(nanoseconds).build().ok());
         match (time, self.offset) {
             (None, _) => format!("{} s", self.wall),
             (Some(time), None) if time.time() == EPOCH.time() => time.date().to_string(),

@@ -79,7 +79,7 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     candidates.retain(|candidate| !sample.is_panel_key(candidate));
     let outcomes = sample.outcomes(rows.dataset());
     let mut passed: Vec<(f64, Candidate)> = candidates
-        .into_iter()
+        .into_par_iter()
         .map(|candidate| (outcomes.roughness(&candidate.cells), candidate))
         .collect();
     passed.retain(|&(roughness, _)| roughness <= SCREEN);

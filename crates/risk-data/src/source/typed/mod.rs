@@ -220,7 +220,7 @@ fn joined(first: ColumnType, second: ColumnType) -> Option<ColumnType> {
     use ColumnType::{Category, Date, Exact, Float, Text};
     match (first, second) {
         (first, second) if first == second => Some(first),
-        (first @ Date(_), Date(_)) => Some(first),
+        (Date(_), Date(_)) => Some(Date(None)),
         // pandas writes integers as floats in a part that has a hole.
         (Exact, Float) | (Float, Exact) => Some(Exact),
         (Category, Text | Exact) | (Text | Exact, Category) => Some(Category),
