@@ -148,7 +148,7 @@ impl Made {
 }
 
 fn estimator(loss: LossKind) -> Estimator {
-    Estimator { huber_delta: (loss == LossKind::Huber).then_some(0.5), ..Estimator::new(loss) }
+    Estimator::new(crate::support::plain_spec(loss))
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn wild_targets_do_not_move_hubers_delta() {
         let model =
             Estimator::new(LossKind::Huber).fit(&Dataset::new(x, y).unwrap(), 0.0).unwrap().model;
         assert_relative_eq!(
-            model.settings().huber_delta.unwrap(),
+            model.settings().estimator.loss.get(&risk_fit::Huber::DELTA).unwrap(),
             1.345 * noise,
             max_relative = 0.2
         );

@@ -10,7 +10,7 @@ use risk_fit::{Estimator, FitError, LossKind, Model, Sweep};
 use risk_grad::{GradError, Samples, Sparse};
 use risk_optim::{OptimError, Solver};
 
-use crate::support::{HUBER_DELTA, largest, on_threads, plain_loss, random, read, table};
+use crate::support::{largest, on_threads, plain_loss, plain_spec, random, read, table};
 
 /// Targets that suit `loss`, from noisy scores of `x`.
 fn targets(seed: u64, x: &Array2<f64>, loss: LossKind) -> Array1<f64> {
@@ -78,19 +78,20 @@ fn scattered(seed: u64, (rows, features): (usize, usize)) -> Array2<f64> {
 }
 
 fn estimator(loss: LossKind, l1_ratio: f64, bias: bool) -> Estimator {
-    let huber_delta = (loss == LossKind::Huber).then_some(HUBER_DELTA);
-    Estimator { l1_ratio, bias, huber_delta, standardize: false, ..Estimator::new(loss) }
+    Estimator { l1_ratio, bias, standardize: false, ..Estimator::new(plain_spec(loss)) }
 }
 
 /// The objective at `model` and its worst breach of the optimality conditions, written out plainly.
 fn plain_check(model: &Model, x: &Array2<f64>, y: &Array1<f64>) -> (f64, f64) {
     let settings = model.settings();
-    let (l1, l2) =
-        (settings.lambda * settings.l1_ratio, settings.lambda * (1.0 - settings.l1_ratio));
+    let (l1, l2) = (
+        settings.lambda * settings.estimator.l1_ratio,
+        settings.lambda * (1.0 - settings.estimator.l1_ratio),
+    );
     let mut slopes = x.dot(&model.weights().t()) + model.bias();
     let mut value = l1 * model.weights().abs().sum() + 0.5 * l2 * model.weights().pow2().sum();
     for (mut row, &target) in slopes.outer_iter_mut().zip(y) {
-        let (loss, slope) = plain_loss(settings.loss, row.view(), target);
+        let (loss, slope) = plain_loss(settings.loss(), row.view(), target);
         value += loss / y.len() as f64;
         row.assign(&(slope / y.len() as f64));
     }
@@ -99,7 +100,7 @@ fn plain_check(model: &Model, x: &Array2<f64>, y: &Array1<f64>) -> (f64, f64) {
         if weight == 0.0 { (slope.abs() - l1).max(0.0) } else { slope + l1 * weight.signum() }
     };
     let mut breaches: Vec<f64> = gradient.iter().zip(model.weights()).map(breach).collect();
-    breaches.extend(slopes.sum_axis(Axis(0)).iter().filter(|_| settings.bias));
+    breaches.extend(slopes.sum_axis(Axis(0)).iter().filter(|_| settings.estimator.bias));
     (value, largest(&breaches))
 }
 
@@ -113,7 +114,7 @@ fn assert_optimal(models: &[Model], x: &Array2<f64>, y: &Array1<f64>, case: &str
         assert!((certificate.objective() - value).abs() < 1e-12, "{case}, form {form}");
         assert!(value - least <= gap + 1e-13 && gap < 1e-9, "{case}, form {form}: gap {gap}");
         // Only an L2 term makes the optimum unique.
-        if model.settings().l1_ratio < 1.0 {
+        if model.settings().estimator.l1_ratio < 1.0 {
             let difference = largest(&(&model.weights() - &models[0].weights()));
             assert!(
                 difference <= 2e-5 * largest(models[0].weights()),

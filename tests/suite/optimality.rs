@@ -8,14 +8,10 @@ use risk_fit::{Dataset, Estimator, LossKind, Model, Sweep};
 use risk_grad::Samples;
 use risk_optim::{OptimError, Solver};
 
-use crate::support::{HUBER_DELTA, LOSSES, largest, plain_loss, problem, random};
+use crate::support::{HUBER_DELTA, LOSSES, largest, plain_loss, plain_spec, problem, random};
 
 fn estimator(loss: LossKind, l1_ratio: f64) -> Estimator {
-    Estimator {
-        l1_ratio,
-        huber_delta: (loss == LossKind::Huber).then_some(HUBER_DELTA),
-        ..Estimator::new(loss)
-    }
+    Estimator { l1_ratio, ..Estimator::new(plain_spec(loss)) }
 }
 
 fn every_objective() -> impl Iterator<Item = (LossKind, f64)> {
@@ -25,19 +21,24 @@ fn every_objective() -> impl Iterator<Item = (LossKind, f64)> {
 /// The objective, and the largest violation of the optimality conditions on the standardised scale.
 fn examine(model: &Model, x: &Array2<f64>, y: &Array1<f64>) -> (f64, f64) {
     let settings = model.settings();
-    let centred = if settings.bias { x - x.mean_axis(Axis(0)).unwrap() } else { x.clone() };
+    let centred =
+        if settings.estimator.bias { x - x.mean_axis(Axis(0)).unwrap() } else { x.clone() };
     let scales = centred.pow2().mean_axis(Axis(0)).unwrap().sqrt();
-    let units = if settings.standardize { scales.clone() } else { Array1::ones(x.ncols()) };
+    let units =
+        if settings.estimator.standardize { scales.clone() } else { Array1::ones(x.ncols()) };
     let scores = x.dot(&model.weights().t()) + model.bias();
     let (mut value, mut slopes) = (0.0, Array2::zeros(scores.dim()));
     for (row, scores) in scores.outer_iter().enumerate() {
-        let (loss, slope) = plain_loss(settings.loss, scores, y[row]);
+        let (loss, slope) = plain_loss(settings.loss(), scores, y[row]);
         value += loss / y.len() as f64;
         slopes.row_mut(row).assign(&(slope / y.len() as f64));
     }
-    let mut violation = if settings.bias { largest(&slopes.sum_axis(Axis(0))) } else { 0.0 };
-    let (l1, l2) =
-        (settings.lambda * settings.l1_ratio, settings.lambda * (1.0 - settings.l1_ratio));
+    let mut violation =
+        if settings.estimator.bias { largest(&slopes.sum_axis(Axis(0))) } else { 0.0 };
+    let (l1, l2) = (
+        settings.lambda * settings.estimator.l1_ratio,
+        settings.lambda * (1.0 - settings.estimator.l1_ratio),
+    );
     for ((output, feature), slope) in slopes.t().dot(&centred).indexed_iter() {
         let (weight, slope) =
             (model.weights()[[output, feature]] * units[feature], slope / units[feature]);
@@ -165,7 +166,7 @@ fn a_whole_weight_equals_repeating_the_row() {
             .unwrap()
             .with_weights((0..60).map(|row| f64::from(1 + row % 4)).collect());
         let long = Dataset::new(x.select(Axis(0), &repeated), y.select(Axis(0), &repeated));
-        let sweep = Sweep::new(Estimator { huber_delta: None, ..estimator(loss, l1_ratio) });
+        let sweep = Sweep::new(Estimator { l1_ratio, ..Estimator::new(loss) });
         let short = sweep
             .run(&weighted.unwrap().with_folds(&folds(&Vec::from_iter(0..60))).unwrap())
             .unwrap();

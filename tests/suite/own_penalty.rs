@@ -50,7 +50,7 @@ fn it_is_solved_and_certified_by_every_method() {
             ..Solver::default()
         };
         let samples = Samples::new(x.view(), y.view().insert_axis(Axis(1))).unwrap();
-        let fit = solver.fit(&&*kind.build(None).unwrap(), &samples, lambda).unwrap();
+        let fit = solver.fit(&&*risk_core::LossSpec::from(kind).build(), &samples, lambda).unwrap();
         let weights = fit.model.weights().row(0).to_owned();
 
         // The optimum is the one point that a proximal step leaves where it is.

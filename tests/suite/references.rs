@@ -34,13 +34,12 @@ fn fits_match_the_peers() {
         .unwrap();
         let dataset =
             dataset.with_weight_rules(from_value(case["rules"].clone()).unwrap_or_default());
-        let loss = risk_fit::LossKind::named(text("loss")).unwrap();
+        let loss: risk_fit::LossSpec = from_value(serde_json::json!({"loss": case["loss"], "huber_delta": case["huber_delta"], "tweedie_power": case["tweedie_power"]})).unwrap();
         let [bias, standardize] = ["bias", "standardize"].map(|key| case[key] != false);
         let estimator = Estimator {
             l1_ratio: number("l1_ratio"),
             l1_by: from_value(case["l1_by"].clone()).unwrap_or_default(),
-            huber_delta: case["huber_delta"].as_f64(),
-            tweedie_power: case["tweedie_power"].as_f64(),
+
             bias,
             standardize,
             ..Estimator::new(loss)

@@ -24,12 +24,20 @@ fn fixture() -> Value {
     .unwrap()
 }
 
+/// An old file, with the settings that it left out at their defaults.
+fn in_latest_format(mut file: Value) -> Value {
+    file["version"] = json!(Model::FORMAT_VERSION);
+    let settings = file["settings"].as_object_mut().unwrap();
+    settings.entry("tweedie_power").or_insert(Value::Null);
+    settings.entry("l1_by").or_insert(json!("feature"));
+    file
+}
+
 /// The fixture is never made again. `tests/reference/fixture.py` worked its predictions out from the JSON.
 #[test]
 fn a_version_1_model_opens_whole_and_predicts_as_it_did() {
     let model = Model::load(in_workspace("tests/fixtures/version-1/swept.json")).unwrap();
-    let mut migrated = fixture();
-    migrated["version"] = json!(Model::FORMAT_VERSION);
+    let mut migrated = in_latest_format(fixture());
     migrated["encoding"]["matching"] = json!("by_value");
     assert_eq!(serde_json::from_str::<Value>(&model.to_json()).unwrap(), migrated);
     let path = in_workspace("tests/fixtures/version-1/swept.csv");
@@ -70,8 +78,7 @@ fn a_version_2_model_opens_whole_and_predicts_exactly_what_it_did() {
     for name in names.split(' ') {
         let saved = std::fs::read_to_string(path(&format!("{name}.json"))).unwrap();
         let opened = Model::from_json(&saved).unwrap();
-        let mut migrated: Value = serde_json::from_str(&saved).unwrap();
-        migrated["version"] = json!(Model::FORMAT_VERSION);
+        let migrated = in_latest_format(serde_json::from_str(&saved).unwrap());
         assert_eq!(serde_json::from_str::<Value>(&opened.to_json()).unwrap(), migrated, "{name}");
 
         let text = std::fs::read_to_string(path(&format!("{name}.csv"))).unwrap();

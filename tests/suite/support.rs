@@ -7,7 +7,7 @@ use ndarray_rand::rand_distr::StandardNormal;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions, Reading};
-use risk_fit::{Estimator, FitError, LossKind, Model};
+use risk_fit::{Estimator, FitError, Huber, LossKind, LossSpec, Model};
 
 pub const LOSSES: &[LossKind] = LossKind::ALL;
 pub const HUBER_DELTA: f64 = 0.7;
@@ -157,4 +157,13 @@ pub fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {
         Ok::<(), FitError>(())
     })?;
     Ok(values)
+}
+
+/// `loss` with the parameters that [`plain_loss`] has.
+pub fn plain_spec(loss: LossKind) -> LossSpec {
+    if loss == LossKind::Huber { huber(HUBER_DELTA) } else { loss.into() }
+}
+
+pub fn huber(delta: f64) -> LossSpec {
+    LossSpec::from(LossKind::Huber).with(&Huber::DELTA, delta).unwrap()
 }

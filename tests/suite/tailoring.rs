@@ -11,7 +11,7 @@ use risk_grad::Samples;
 use risk_optim::{OptimError, Solver};
 
 use crate::support::{
-    HUBER_DELTA, LOSSES, largest, normals, plain_loss, problem, random, read_with, table, target_of,
+    LOSSES, largest, normals, plain_loss, plain_spec, problem, random, read_with, table, target_of,
 };
 
 /// Rows, numbers, and the levels of a second text column. Between them they reach every method.
@@ -91,12 +91,7 @@ fn every_rule() -> [WeightRules; 6] {
 }
 
 fn estimator(loss: LossKind, l1_ratio: f64, l1_by: L1By) -> Estimator {
-    Estimator {
-        l1_ratio,
-        l1_by,
-        huber_delta: (loss == LossKind::Huber).then_some(HUBER_DELTA),
-        ..Estimator::new(loss)
-    }
+    Estimator { l1_ratio, l1_by, ..Estimator::new(plain_spec(loss)) }
 }
 
 const PENALTIES: [(f64, L1By); 5] = [
@@ -113,27 +108,29 @@ fn examine(model: &Model, dataset: &Dataset) -> (f64, f64) {
     let Arrays { x, y, weights, offsets } = dataset.all().to_arrays().unwrap();
     let mut shares: Array1<f64> = weights.unwrap_or(vec![1.0; y.len()]).into();
     shares /= shares.sum();
-    let centred = if settings.bias { &x - &shares.dot(&x) } else { x.clone() };
+    let centred = if settings.estimator.bias { &x - &shares.dot(&x) } else { x.clone() };
     let spreads = shares.dot(&centred.pow2()).sqrt();
     let columns: Vec<&str> =
         model.features().iter().map(|name| name.split('=').next().unwrap()).collect();
     let is_number = |j: usize| columns[j].starts_with('x');
-    let unit = |j: usize| if is_number(j) && settings.standardize { spreads[j] } else { 1.0 };
+    let unit =
+        |j: usize| if is_number(j) && settings.estimator.standardize { spreads[j] } else { 1.0 };
 
     let mut slopes = x.dot(&model.weights().t()) + model.bias();
     let mut value = 0.0;
     for (row, mut scores) in slopes.outer_iter_mut().enumerate() {
         scores += offsets.as_ref().map_or(0.0, |offsets| offsets[row]);
-        let (loss, slope) = plain_loss(settings.loss, scores.view(), y[[row, 0]]);
+        let (loss, slope) = plain_loss(settings.loss(), scores.view(), y[[row, 0]]);
         value += shares[row] * loss;
         scores.assign(&(shares[row] * slope));
     }
-    let mut violation = if settings.bias { largest(&slopes.sum_axis(Axis(0))) } else { 0.0 };
+    let mut violation =
+        if settings.estimator.bias { largest(&slopes.sum_axis(Axis(0))) } else { 0.0 };
     let gradient = slopes.t().dot(&centred);
 
     let all: Vec<(usize, usize)> =
         ndarray::indices((x.ncols(), slopes.ncols())).into_iter().collect();
-    let by_column = settings.l1_by == L1By::Column;
+    let by_column = settings.estimator.l1_by == L1By::Column;
     for group in all.chunk_by(|a, b| by_column && columns[a.0] == columns[b.0]) {
         let name = columns[group[0].0];
         let strength = settings.lambda * settings.rules.penalty_factors.get(name).unwrap_or(&1.0);
@@ -142,8 +139,9 @@ fn examine(model: &Model, dataset: &Dataset) -> (f64, f64) {
             .filter(|&&(_, k)| k == 0)
             .map(|&(j, _)| (spreads[j] / unit(j)).powi(2))
             .sum();
-        let l1 = strength * settings.l1_ratio * if by_column { variance.sqrt() } else { 1.0 };
-        let l2 = strength * (1.0 - settings.l1_ratio);
+        let l1 =
+            strength * settings.estimator.l1_ratio * if by_column { variance.sqrt() } else { 1.0 };
+        let l2 = strength * (1.0 - settings.estimator.l1_ratio);
         let Bounds { lower, upper } = settings.rules.bounds.get(name).copied().unwrap_or_default();
         let lower = if settings.rules.non_negative { Some(0.0) } else { lower };
         let length = group

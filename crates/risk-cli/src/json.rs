@@ -38,14 +38,13 @@ pub fn fit(explanation: Explanation, descent: Option<&DescentRun>, with_trace: b
         "gap_bound": certificate.gap_bound,
         "empirical_risk": certificate.empirical_risk,
         "penalty": certificate.penalty,
-        "loss": settings.loss.description().name,
-        "l1_ratio": settings.l1_ratio,
-        "l1_by": settings.l1_by,
+
+        "l1_ratio": settings.estimator.l1_ratio,
+        "l1_by": settings.estimator.l1_by,
         "penalty_factors": settings.rules.penalty_factors,
         "bounds": settings.rules.bounds,
         "non_negative": settings.rules.non_negative,
-        "huber_delta": settings.huber_delta,
-        "tweedie_power": settings.tweedie_power,
+
         "offset": model.offset(),
         "threshold": model.threshold(),
         "targets": model.targets(),
@@ -53,6 +52,7 @@ pub fn fit(explanation: Explanation, descent: Option<&DescentRun>, with_trace: b
         "standardized_weights": null,
         "solver": settings.descent.as_ref().map_or("auto", |descent| &descent.method),
     });
+    fit = extended(fit, json!(settings.estimator.loss));
     // The macro would copy what it is given, and there can be millions of weights.
     fit["weights"] = matrix(model.weights());
     fit["standardized_weights"] = matrix(model.standardised_weights().view());

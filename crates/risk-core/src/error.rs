@@ -12,6 +12,14 @@ pub enum CoreError {
         /// The value it was given.
         value: f64,
     },
+    /// A loss was given a parameter of another.
+    #[error("{name} does not apply to the {loss} loss")]
+    ForeignParameter {
+        /// The parameter.
+        name: &'static str,
+        /// The loss that was given it.
+        loss: &'static str,
+    },
     /// Scores and targets must both be rows × outputs.
     #[error("the scores have shape {scores:?} but the targets have shape {targets:?}")]
     ShapeMismatch {

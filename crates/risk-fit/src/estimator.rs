@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use risk_core::{ElasticNet, GroupLasso, Link, NewtonLoss, Reduction, SeparablePenalty};
+use risk_core::{ElasticNet, GroupLasso, Link, LossSpec, Reduction, SeparablePenalty};
 use risk_data::Dataset;
 use risk_optim::{Descent, DescentRun, Method, Solver, StepCheck};
+use serde::{Deserialize, Serialize};
 
 use crate::terms::ChosenTerms;
 use crate::training::Training;
@@ -14,20 +15,18 @@ use crate::{FitError, L1By, LossKind, Model, Threshold, tailoring, target};
 ///
 /// Levels, stand-ins for missing cells and scaling are learnt from the training rows of each fit. What
 /// concerns particular columns, such as their terms, penalty factors and bounds, is asked of the [`Dataset`].
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Estimator {
-    /// The loss. The default is squared.
-    pub loss: LossKind,
-    /// Where the Huber loss turns linear. `None` is 1.345 times a robust scale of the training
-    /// rows' residuals, which wild targets cannot move.
-    pub huber_delta: Option<f64>,
-    /// The Tweedie loss's power, between 1 and 2. `None` is 1.5.
-    pub tweedie_power: Option<f64>,
+    /// The loss, with any parameters. The default is squared.
+    #[serde(flatten)]
+    pub loss: LossSpec,
     /// The share of the penalty that is L1: 0 (the default) for ridge, 1 for the lasso.
     pub l1_ratio: f64,
     /// Whether the L1 part takes each weight by itself (the default), or a column's together.
+    #[serde(default)]
     pub l1_by: L1By,
     /// The probability above which the positive one of two classes is predicted. `None` predicts the likelier.
+    #[serde(skip)]
     pub threshold: Option<Threshold>,
     /// Whether the model has a bias. The default is true.
     pub bias: bool,
@@ -35,8 +34,10 @@ pub struct Estimator {
     /// Indicators are never scaled, nor are sparse features unless a cluster's census asks for it.
     pub standardize: bool,
     /// Whether row losses are averaged (the default) or summed.
+    #[serde(rename = "sum_reduction", with = "is_sum")]
     pub reduction: Reduction,
     /// A first-order method to use in place of the exact solver.
+    #[serde(skip)]
     pub descent: Option<Descent>,
 }
 
@@ -57,14 +58,11 @@ pub struct Fitted {
 
 impl Estimator {
     /// `loss` with a ridge penalty, a bias, standardised features and the exact solver.
-    pub fn new(loss: LossKind) -> Self {
+    pub fn new(loss: impl Into<LossSpec>) -> Self {
         Self {
-            loss,
-            huber_delta: None,
-            tweedie_power: None,
+            loss: loss.into(),
             l1_ratio: 0.0,
             l1_by: L1By::Feature,
-
             threshold: None,
             bias: true,
             standardize: true,
@@ -143,16 +141,6 @@ impl Estimator {
         let is_remote = dataset.remote_rows().is_some();
         let misplaced = [
             (
-                self.huber_delta.is_some() && self.loss != LossKind::Huber,
-                "a Huber delta",
-                "any other loss",
-            ),
-            (
-                self.tweedie_power.is_some() && self.loss != LossKind::Tweedie,
-                "a Tweedie power",
-                "any other loss",
-            ),
-            (
                 self.l1_by == L1By::Column && self.l1_ratio == 0.0,
                 "L1 by column",
                 "a penalty with no L1 part",
@@ -164,7 +152,7 @@ impl Estimator {
                 "rows on a cluster",
             ),
             (
-                is_remote && self.loss == LossKind::Huber && self.huber_delta.is_none(),
+                is_remote && self.loss.unestimated().is_some(),
                 "the default Huber delta",
                 "rows on a cluster",
             ),
@@ -184,27 +172,10 @@ impl Estimator {
         target::prepared(self, dataset)
     }
 
-    /// The loss, with `huber_delta` if it takes one.
-    pub(crate) fn loss_with(
-        &self,
-        huber_delta: Option<f64>,
-    ) -> Result<Arc<dyn NewtonLoss>, FitError> {
-        Ok(self.loss.build(if self.loss == LossKind::Huber {
-            huber_delta
-        } else {
-            self.tweedie_power
-        })?)
-    }
-
-    /// The loss before any δ is known. No δ changes which targets it takes, or which method suits it.
-    pub(crate) fn provisional_loss(&self) -> Result<Arc<dyn NewtonLoss>, FitError> {
-        self.loss_with(Some(1.0))
-    }
-
     /// With an exposure e, a row's loss is that of its rate y/e, weighted by e. For a variance power p,
     /// that is the offset ln e with the loss multiplied by e to this power, p − 1.
     pub(crate) fn exposure_power(&self, dataset: &Dataset) -> f64 {
-        match self.provisional_loss().ok().and_then(|loss| loss.variance_power()) {
+        match self.loss.build().variance_power() {
             Some(power) if dataset.schema().has_exposure() => power - 1.0,
             _ => 0.0,
         }
@@ -228,5 +199,22 @@ impl Estimator {
         let mut solver = Solver { penalty, bias, standardize, reduction, ..Solver::default() };
         tailoring::tailor(&mut solver, dataset, terms)?;
         Ok(solver)
+    }
+}
+
+/// A model's file has its reduction as a truth value.
+mod is_sum {
+    use risk_core::Reduction;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(
+        reduction: &Reduction,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bool(*reduction == Reduction::Sum)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Reduction, D::Error> {
+        Ok(if bool::deserialize(deserializer)? { Reduction::Sum } else { Reduction::Mean })
     }
 }

@@ -16,7 +16,7 @@ pub use model::{
     Certificate, DescentSettings, Effect, Entry, Evaluation, Features, Form, Grid, Importance,
     Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen, WeightRow,
 };
-pub use risk_core::{Link, LossKind, Reduction};
+pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
 pub use risk_data::{
     Bounds, Dataset, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };

@@ -26,7 +26,7 @@ pub(crate) fn prepared<'a>(
     estimator: &Estimator,
     dataset: &Dataset<'a>,
 ) -> Result<Dataset<'a>, FitError> {
-    let kind = estimator.loss;
+    let kind = estimator.loss.kind();
     if estimator.threshold.is_some() && kind != LossKind::Logistic {
         return Err(FitError::NeedsTwoClasses);
     }
@@ -43,7 +43,7 @@ pub(crate) fn prepared<'a>(
         }
 
         (TargetKind::Numbers, None) => {
-            check_numbers(&*estimator.provisional_loss()?, &dataset).map(|()| dataset)
+            check_numbers(&*estimator.loss.build(), &dataset).map(|()| dataset)
         }
         _ => Ok(dataset),
     }

@@ -46,18 +46,25 @@ impl Settings {
             Cut::Rule(rule) if rule == "f1" => Threshold::F1,
             Cut::Rule(_) => Threshold::Balanced,
         });
+        let mut loss = risk_fit::LossSpec::from(
+            LossKind::named(&self.loss)
+                .ok_or_else(|| format!("no loss is named {:?}", self.loss))?,
+        );
+        for (parameter, value) in [
+            (risk_fit::Huber::DELTA, self.huber_delta),
+            (risk_fit::Tweedie::POWER, self.tweedie_power),
+        ] {
+            if let Some(value) = value {
+                loss = loss.with(&parameter, value).map_err(|error| error.to_string())?;
+            }
+        }
         Ok(Estimator {
-            huber_delta: self.huber_delta,
-            tweedie_power: self.tweedie_power,
             l1_ratio: self.l1_ratio,
             l1_by: if self.by_column { L1By::Column } else { L1By::Feature },
             bias: self.fit_intercept,
             standardize: self.standardize,
             threshold,
-            ..Estimator::new(
-                LossKind::named(&self.loss)
-                    .ok_or_else(|| format!("no loss is named {:?}", self.loss))?,
-            )
+            ..Estimator::new(loss)
         })
     }
 

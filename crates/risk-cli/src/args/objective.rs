@@ -144,10 +144,18 @@ impl ObjectiveArgs {
     }
 
     pub fn estimator(&self, dataset: &Dataset, descent: Option<Descent>) -> Estimator {
+        let mut loss =
+            risk_fit::LossSpec::from(self.loss.unwrap_or_else(|| suitable_loss(dataset)));
+        for (parameter, value) in [
+            (risk_fit::Huber::DELTA, self.huber_delta),
+            (risk_fit::Tweedie::POWER, self.tweedie_power),
+        ] {
+            if let Some(value) = value {
+                loss = loss.with(&parameter, value).unwrap_or(loss);
+            }
+        }
         Estimator {
-            loss: self.loss.unwrap_or_else(|| suitable_loss(dataset)),
-            huber_delta: self.huber_delta,
-            tweedie_power: self.tweedie_power,
+            loss,
             l1_ratio: self.l1_ratio,
             l1_by: if self.l1_by == Some(By::Column) { L1By::Column } else { L1By::Feature },
 

@@ -86,7 +86,7 @@ impl<'a> Job<'a> {
         let threshold = results.and_then(|results| results.threshold);
         let estimator = Estimator { threshold, ..args.objective.estimator(&dataset, descent) };
         let mut notices = notes::of_reading(&how_read);
-        if !args.objective.has_loss() && estimator.loss == LossKind::Squared {
+        if !args.objective.has_loss() && estimator.loss.kind() == LossKind::Squared {
             notices.extend(notes::few_values(&dataset));
         }
         let read_seconds = start.elapsed().as_secs_f64();

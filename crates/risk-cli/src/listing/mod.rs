@@ -51,7 +51,7 @@ impl Explanation<'_> {
         let has_bases = table.iter().any(|row| row.is_base);
         let mut names: Vec<String> = rows.iter().map(|row| row_name(model, row)).collect();
         let mut with_base = rows.clone();
-        if has_bases || model.settings().bias {
+        if has_bases || model.settings().estimator.bias {
             names.push(if has_bases { "(base)" } else { "(bias)" }.to_owned());
             with_base.push(&table[0]);
         }

@@ -69,7 +69,7 @@ fn comparison(model: &Model, effect: &Effect) -> Option<String> {
         (cells.iter().copied().max_by(by_value)?, cells.iter().copied().min_by(by_value)?);
     let (change, target) = (values[high] - values[low], name(&model.outputs()[output]));
     let times = amount(change.exp(), if change < 0.1 { 4 } else { 3 });
-    let finding = match model.settings().loss.description().link {
+    let finding = match model.settings().loss().description().link {
         _ if change == 0.0 => return None,
         Link::Identity => format!("{target} is {} higher", amount(change, 3)),
         Link::Log => format!("{target} is {times} times as high"),

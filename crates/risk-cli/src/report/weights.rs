@@ -18,7 +18,7 @@ pub fn section(explanation: Explanation, shows_all: bool) -> Markup {
             "A weight is the change in the " (crate::words::score_name(model)) " for one unit of a number, or against its column's base."
             @if header.iter().any(|title| title == "standardised") {
                 " A standardised weight is the change for one "
-                (if model.settings().bias { "standard deviation" } else { "root mean square" })
+                (if model.settings().estimator.bias { "standard deviation" } else { "root mean square" })
                 ", so those can be compared with each other."
             }
             @if model.encoding().terms.terms.iter().any(|term| term.second.is_some()) { " For a column in an interaction, it holds with the other column at its base, or at zero." }

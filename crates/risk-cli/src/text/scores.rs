@@ -28,7 +28,7 @@ impl Page {
         let mut rows = Vec::new();
         match &scores.metrics {
             Metrics::Regression(targets) => {
-                rows.extend((model.settings().loss != LossKind::Squared).then_some(error));
+                rows.extend((model.settings().loss() != LossKind::Squared).then_some(error));
                 rows.extend(
                     words::deviance_explained(model, scores)
                         .map(|share| shares("deviance explained", [Some(share), Some(0.0)])),

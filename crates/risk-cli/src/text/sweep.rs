@@ -21,7 +21,7 @@ impl Page {
                 .curve(outcome)
                 .blank();
         }
-        let is_sparse = model.settings().l1_ratio > 0.0;
+        let is_sparse = model.settings().estimator.l1_ratio > 0.0;
         let validation = format!("validation {error}");
         let mut header = vec!["", "λ", &validation, "training"];
         header.extend(is_sparse.then_some("weights"));

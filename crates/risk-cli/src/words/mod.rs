@@ -5,7 +5,7 @@ mod scores;
 mod verdict;
 
 use risk_data::OffsetKind;
-use risk_fit::{L1By, Link, Model, Outcome};
+use risk_fit::{L1By, Link, Model, Outcome, Reduction};
 
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates};
@@ -27,15 +27,15 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 fn title(model: &Model) -> String {
     let (settings, targets) =
         (model.settings(), listed(model.targets().iter().map(String::as_str)));
-    let penalty = match settings.l1_ratio {
+    let penalty = match settings.estimator.l1_ratio {
         _ if settings.lambda == 0.0 => "Unregularised",
         0.0 => "Ridge",
-        1.0 if settings.l1_by == L1By::Column => "Group-lasso",
+        1.0 if settings.estimator.l1_by == L1By::Column => "Group-lasso",
         1.0 => "Lasso",
         _ => "Elastic-net",
     };
     let loss =
-        settings.loss.description().title.map(|title| format!(" {title}")).unwrap_or_default();
+        settings.loss().description().title.map(|title| format!(" {title}")).unwrap_or_default();
     format!("{penalty}{loss} regression of {targets}")
 }
 
@@ -48,10 +48,17 @@ pub fn description(model: &Model) -> String {
         }
         classes => details.extend(classes.map(|classes| counted(classes.len(), "class"))),
     }
-    let is_mixed = settings.l1_ratio > 0.0 && settings.l1_ratio < 1.0;
-    details.extend(is_mixed.then(|| format!("L1 ratio {}", settings.l1_ratio)));
-    details.extend((is_mixed && settings.l1_by == L1By::Column).then(|| "by column".to_owned()));
-    details.extend(settings.tweedie_power.map(|power| format!("power {power}")));
+    let is_mixed = settings.estimator.l1_ratio > 0.0 && settings.estimator.l1_ratio < 1.0;
+    details.extend(is_mixed.then(|| format!("L1 ratio {}", settings.estimator.l1_ratio)));
+    details.extend(
+        (is_mixed && settings.estimator.l1_by == L1By::Column).then(|| "by column".to_owned()),
+    );
+    let loss = settings.estimator.loss;
+    for parameter in loss.description().parameters {
+        if let Some(value) = loss.get(parameter) {
+            details.push(format!("{} {}", parameter.label, precise(value)));
+        }
+    }
     details
         .extend(model.offset().map(|offset| format!("{} {}", offset.kind.name(), offset.column)));
     let factors = settings.rules.penalty_factors.iter();
@@ -69,9 +76,10 @@ pub fn description(model: &Model) -> String {
             .map(|(label, names)| format!("{label} {names}")),
     );
     details.extend(settings.rules.non_negative.then(|| "no negative weights".to_owned()));
-    details.extend(settings.huber_delta.map(|delta| format!("Huber δ = {}", precise(delta))));
-    details.extend(settings.sum_reduction.then(|| "summed loss".to_owned()));
-    details.extend((!settings.standardize).then(|| "not standardised".to_owned()));
+
+    details
+        .extend((settings.estimator.reduction == Reduction::Sum).then(|| "summed loss".to_owned()));
+    details.extend((!settings.estimator.standardize).then(|| "not standardised".to_owned()));
     details.extend(settings.row_weights.then(|| "weighted rows".to_owned()));
     title(model)
         + &if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) }
@@ -124,7 +132,7 @@ pub fn certificate(model: &Model) -> String {
 
 /// What the model's scores are in.
 pub fn score_name(model: &Model) -> &'static str {
-    match model.settings().loss.description().link {
+    match model.settings().loss().description().link {
         Link::Logit | Link::Softmax => "log-odds",
         Link::Log => "log of the prediction",
         Link::Identity => "prediction",

@@ -6,7 +6,7 @@ use crate::numbers::{Style, amount, percent, significant};
 
 /// What validation and test errors are shown in.
 pub fn error_name(model: &Model) -> &'static str {
-    match model.settings().loss {
+    match model.settings().loss() {
         LossKind::Squared => "RMSE",
         loss => loss.description().error_name,
     }
@@ -14,7 +14,7 @@ pub fn error_name(model: &Model) -> &'static str {
 
 /// `error` in those terms: the root of an MSE is in the target's own units.
 pub fn shown_error(model: &Model, error: Estimate) -> Estimate {
-    if model.settings().loss != LossKind::Squared || error.value == 0.0 {
+    if model.settings().loss() != LossKind::Squared || error.value == 0.0 {
         return error;
     }
     let value = error.value.sqrt();
@@ -22,7 +22,7 @@ pub fn shown_error(model: &Model, error: Estimate) -> Estimate {
 }
 
 pub fn has_deviance(model: &Model) -> bool {
-    model.settings().loss.description().link == Link::Log
+    model.settings().loss().description().link == Link::Log
 }
 
 /// For a loss whose error is a deviance, the share of it that the model explains.
@@ -59,7 +59,7 @@ fn figures(model: &Model, scores: &Scores) -> String {
             let explained = deviance_explained(model, scores)
                 .map(|share| format!(", {} explained", percent(share)));
             let sizes = Style::of([only.mse.sqrt(), only.mae], 4);
-            return match model.settings().loss {
+            return match model.settings().loss() {
                 LossKind::Squared => format!("{error}, MAE {}{fit}.", style.write(only.mae)),
                 _ => format!(
                     "{error}{}. RMSE {}, MAE {}{fit}.",

@@ -1,8 +1,7 @@
 use super::{
-    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind,
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind,
     write_diagonal,
 };
-use crate::CoreError;
 
 /// ℓ(z, y) = ½‖z − y‖², summed over outputs. Its mean over rows is half the MSE.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,8 +34,8 @@ impl NewtonLoss for HalfSquared {
         dual.iter().zip(targets).map(|(u, y)| u * (y + 0.5 * u)).sum()
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Squared, None))
+    fn spec(&self) -> Option<LossSpec> {
+        Some(LossKind::Squared.into())
     }
 }
 
@@ -48,9 +47,11 @@ impl ListedLoss for HalfSquared {
         link: Link::Identity,
         error_name: "MSE",
         error_scale: 2.0,
+        has_dispersion: true,
+        parameters: &[],
     };
 
-    fn build(_: Option<f64>) -> Result<Self, CoreError> {
-        Ok(Self)
+    fn from_spec(_: &LossSpec) -> Self {
+        Self
     }
 }

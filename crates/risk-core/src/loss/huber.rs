@@ -1,6 +1,6 @@
 use super::{
-    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind,
-    write_diagonal,
+    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss,
+    Parameter, TargetKind, write_diagonal,
 };
 use crate::CoreError;
 
@@ -11,12 +11,23 @@ pub struct Huber {
 }
 
 impl Huber {
+    /// δ. The default is estimated: 1.345 times a scale of the residuals that wild targets cannot move.
+    pub const DELTA: Parameter = Parameter {
+        name: "huber_delta",
+        label: "Huber δ =",
+        help: "The error at which the Huber loss turns linear [default: 1.345 robust standard deviations]",
+        expected: "a positive number",
+        is_valid: |delta| delta > 0.0,
+        default: 1.0,
+        is_estimated: true,
+    };
+
     /// The loss that turns from squared to linear at an error of `delta`.
     ///
     /// # Errors
     /// [`CoreError::InvalidSetting`] unless `delta` is positive and finite.
     pub fn new(delta: f64) -> Result<Self, CoreError> {
-        Ok(Self { delta: CoreError::require("the Huber delta", delta, delta > 0.0, "positive")? })
+        Ok(Self { delta: Self::DELTA.check(delta)? })
     }
 }
 
@@ -54,8 +65,8 @@ impl NewtonLoss for Huber {
         }
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Huber, Some(self.delta)))
+    fn spec(&self) -> Option<LossSpec> {
+        LossSpec::from(LossKind::Huber).with(&Self::DELTA, self.delta).ok()
     }
 }
 
@@ -67,9 +78,11 @@ impl ListedLoss for Huber {
         link: Link::Identity,
         error_name: "Huber loss",
         error_scale: 1.0,
+        has_dispersion: true,
+        parameters: &[Self::DELTA],
     };
 
-    fn build(delta: Option<f64>) -> Result<Self, CoreError> {
-        Self::new(delta.unwrap_or(f64::NAN))
+    fn from_spec(spec: &LossSpec) -> Self {
+        Self { delta: spec.get(&Self::DELTA).unwrap_or(Self::DELTA.default) }
     }
 }

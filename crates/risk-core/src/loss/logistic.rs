@@ -1,9 +1,9 @@
 use super::traits::each_row;
 use super::{
-    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
-    write_diagonal,
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind,
+    vectorised, write_diagonal,
 };
-use crate::CoreError;
+
 use crate::elementary::{entropy_term, exp, ln};
 
 /// ℓ(z, y) = ln(1 + eᶻ) − yz, from the logit z, for a target y between 0 and 1.
@@ -105,8 +105,8 @@ impl NewtonLoss for Logistic {
         Some(1.0)
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Logistic, None))
+    fn spec(&self) -> Option<LossSpec> {
+        Some(LossKind::Logistic.into())
     }
 }
 
@@ -118,9 +118,11 @@ impl ListedLoss for Logistic {
         link: Link::Logit,
         error_name: "log-loss",
         error_scale: 1.0,
+        has_dispersion: false,
+        parameters: &[],
     };
 
-    fn build(_: Option<f64>) -> Result<Self, CoreError> {
-        Ok(Self)
+    fn from_spec(_: &LossSpec) -> Self {
+        Self
     }
 }

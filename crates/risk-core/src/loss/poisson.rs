@@ -1,7 +1,7 @@
 use super::{
-    Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, write_diagonal,
+    Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind, write_diagonal,
 };
-use crate::CoreError;
+
 use crate::elementary::{entropy_term, exp};
 
 /// ℓ(z, y) = eᶻ − yz, from the log rate z, for a count y ≥ 0.
@@ -54,8 +54,8 @@ impl NewtonLoss for Poisson {
         Some(1.0)
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Poisson, None))
+    fn spec(&self) -> Option<LossSpec> {
+        Some(LossKind::Poisson.into())
     }
 }
 
@@ -67,9 +67,11 @@ impl ListedLoss for Poisson {
         link: Link::Log,
         error_name: "deviance",
         error_scale: 2.0,
+        has_dispersion: true,
+        parameters: &[],
     };
 
-    fn build(_: Option<f64>) -> Result<Self, CoreError> {
-        Ok(Self)
+    fn from_spec(_: &LossSpec) -> Self {
+        Self
     }
 }

@@ -1,7 +1,8 @@
 use super::{
-    Curvature, Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
+    Curvature, Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind,
+    vectorised,
 };
-use crate::CoreError;
+
 use crate::elementary::{entropy_term, exp, ln};
 
 /// How far a sum of probabilities may be from 1 through rounding.
@@ -151,8 +152,8 @@ impl NewtonLoss for Softmax {
         true
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Softmax, None))
+    fn spec(&self) -> Option<LossSpec> {
+        Some(LossKind::Softmax.into())
     }
 }
 
@@ -164,9 +165,11 @@ impl ListedLoss for Softmax {
         link: Link::Softmax,
         error_name: "log-loss",
         error_scale: 1.0,
+        has_dispersion: false,
+        parameters: &[],
     };
 
-    fn build(_: Option<f64>) -> Result<Self, CoreError> {
-        Ok(Self)
+    fn from_spec(_: &LossSpec) -> Self {
+        Self
     }
 }

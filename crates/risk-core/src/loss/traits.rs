@@ -4,7 +4,7 @@
 
 use std::slice::{from_mut, from_ref};
 
-use super::LossKind;
+use super::{Description, LossSpec};
 
 /// A convex, differentiable loss ℓ(z, y) of one row's scores z and targets y.
 ///
@@ -154,8 +154,8 @@ pub trait NewtonLoss: Loss {
         None
     }
 
-    /// The kind and the setting from which another process builds the same loss, if it is a listed one.
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
+    /// What another process builds the same loss from, if it is a listed one.
+    fn spec(&self) -> Option<LossSpec> {
         None
     }
 }
@@ -201,9 +201,18 @@ impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
         (**self).variance_power()
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        (**self).listing()
+    fn spec(&self) -> Option<LossSpec> {
+        (**self).spec()
     }
+}
+
+/// A loss with a place in [`LossKind`](super::LossKind).
+pub trait ListedLoss: NewtonLoss + Sized {
+    /// How it is named and shown, and which parameters it takes.
+    const DESCRIPTION: Description;
+
+    /// The loss with the parameters of `spec`.
+    fn from_spec(spec: &LossSpec) -> Self;
 }
 
 /// [`Loss::values_and_gradients`], one row at a time.

@@ -1,6 +1,6 @@
 use super::{
-    Description, Link, ListedLoss, Loss, LossKind, NewtonLoss, TargetKind, vectorised,
-    write_diagonal,
+    Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, Parameter, TargetKind,
+    vectorised, write_diagonal,
 };
 use crate::CoreError;
 use crate::elementary::{entropy_term, exp, ln};
@@ -17,17 +17,23 @@ pub struct Tweedie {
 }
 
 impl Tweedie {
-    /// The power when none is given.
-    pub const USUAL_POWER: f64 = 1.5;
+    /// p.
+    pub const POWER: Parameter = Parameter {
+        name: "tweedie_power",
+        label: "power",
+        help: "The variance grows as the mean to this power, between 1 and 2 [default: 1.5]",
+        expected: "above 1 and below 2 (1 is the Poisson loss, and 2 the gamma)",
+        is_valid: |power| 1.0 < power && power < 2.0,
+        default: 1.5,
+        is_estimated: false,
+    };
 
     /// The loss for a variance that grows as the mean to this `power`.
     ///
     /// # Errors
     /// [`CoreError::InvalidSetting`] unless 1 < `power` < 2.
     pub fn new(power: f64) -> Result<Self, CoreError> {
-        let is_valid = 1.0 < power && power < 2.0;
-        CoreError::require("the Tweedie power", power, is_valid, "above 1 and below 2")?;
-        Ok(Self { power })
+        Ok(Self { power: Self::POWER.check(power)? })
     }
 
     /// a and b.
@@ -160,8 +166,8 @@ impl NewtonLoss for Tweedie {
         Some(self.power)
     }
 
-    fn listing(&self) -> Option<(LossKind, Option<f64>)> {
-        Some((LossKind::Tweedie, Some(self.power)))
+    fn spec(&self) -> Option<LossSpec> {
+        LossSpec::from(LossKind::Tweedie).with(&Self::POWER, self.power).ok()
     }
 }
 
@@ -173,9 +179,11 @@ impl ListedLoss for Tweedie {
         link: Link::Log,
         error_name: "deviance",
         error_scale: 2.0,
+        has_dispersion: true,
+        parameters: &[Self::POWER],
     };
 
-    fn build(power: Option<f64>) -> Result<Self, CoreError> {
-        Self::new(power.unwrap_or(Self::USUAL_POWER))
+    fn from_spec(spec: &LossSpec) -> Self {
+        Self { power: spec.get(&Self::POWER).unwrap_or(Self::POWER.default) }
     }
 }

@@ -176,7 +176,7 @@ impl Document {
         let Self { targets, classes, settings, encoding, features, weights, .. } = self;
         require(self.version > 0, "its version is not valid")?;
         let suits_loss = matches!(
-            (settings.loss.description().target, classes.as_ref().map(Vec::len), targets.len()),
+            (settings.loss().description().target, classes.as_ref().map(Vec::len), targets.len()),
             (TargetKind::TwoClasses, Some(2), 1)
                 | (TargetKind::Classes, Some(2..=limits::CLASSES), 1)
                 | (TargetKind::Numbers, None, 1..)
@@ -196,12 +196,12 @@ impl Document {
             })
             && encoding.feature_names().eq(features.iter().cloned());
         require(is_consistent, "its features do not match its encoding")?;
-        let outputs = output_names(settings.loss, &targets, classes.as_deref()).len();
+        let outputs = output_names(settings.loss(), &targets, classes.as_deref()).len();
         let has_shape = [weights.len(), self.bias.len(), self.baseline.len()] == [outputs; 3]
             && weights.iter().chain([&self.scales]).all(|row| row.len() == features.len());
         require(has_shape, "its weights do not match its features and outputs")?;
         let suits_classes = |threshold| {
-            settings.loss.description().target == TargetKind::TwoClasses
+            settings.loss().description().target == TargetKind::TwoClasses
                 && crate::Threshold::check(threshold).is_ok()
         };
         require(
@@ -213,11 +213,8 @@ impl Document {
             self.support.as_ref().is_none_or(|support| support.covers(counted)),
             "its support does not match its columns",
         )?;
-        let loss = settings
-            .loss
-            .build(settings.huber_delta.or(settings.tweedie_power))
-            .map(SharedLoss)
-            .map_err(|error| damaged(&error.to_string()))?;
+        let loss = settings.estimator.loss;
+        require(loss.unestimated().is_none(), "its loss lacks a parameter")?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {
             mean_effects: super::predict::mean_effects(&encoding, weights.view()),
@@ -233,7 +230,7 @@ impl Document {
             threshold: self.threshold,
             support: self.support,
             bases: self.bases,
-            loss,
+            loss: SharedLoss(loss.build()),
             rows: self.rows,
             certificate: self.certificate,
             settings,

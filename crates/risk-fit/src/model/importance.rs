@@ -130,7 +130,7 @@ impl Model {
                 // A flag and its number are uncorrelated, since the mean fills the holes.
                 let mut variances = &means * (1.0 - &means);
                 variances[0] = (scale.powi(2)
-                    - if self.settings.bias { 0.0 } else { means[0].powi(2) })
+                    - if self.settings.estimator.bias { 0.0 } else { means[0].powi(2) })
                 .max(0.0);
                 weights.pow2().dot(&variances).sqrt()
             },

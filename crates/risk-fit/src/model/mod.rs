@@ -13,7 +13,7 @@ mod weight_table;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
-use risk_core::{LossKind, NewtonLoss, Reduction, Tweedie};
+use risk_core::{LossKind, LossSpec, NewtonLoss};
 use risk_data::{Bases, Encoder, Encoding, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
@@ -76,7 +76,7 @@ pub(crate) struct Learnt<'a> {
     pub(crate) lambda: f64,
     pub(crate) columns: &'a ColumnSummary,
     pub(crate) bias_only: &'a Affine,
-    pub(crate) huber_delta: Option<f64>,
+    pub(crate) loss: LossSpec,
     pub(crate) descent: Option<&'a DescentRun>,
     pub(crate) terms: &'a ChosenTerms,
     pub(crate) tallies: Option<Vec<Tally>>,
@@ -88,8 +88,7 @@ impl Model {
         rows: &Subset,
         learnt: Learnt,
     ) -> Result<Self, FitError> {
-        let Learnt { fit, lambda, columns, bias_only, huber_delta, descent, terms, tallies } =
-            learnt;
+        let Learnt { fit, lambda, columns, bias_only, loss, descent, terms, tallies } = learnt;
         let schema = rows.dataset().schema();
         let means = columns.means.slice(ndarray::s![..schema.places_in_all()]);
         let (mut encoding, mut kept) = Encoding::learn(schema, means, &columns.ranges)?;
@@ -109,6 +108,7 @@ impl Model {
             (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
         };
         let weights = model.weights().select(Axis(1), &kept) * &factors + 0.0;
+        let built = loss.build();
         Ok(Self {
             mean_effects: predict::mean_effects(&encoding, weights.view()),
             features: encoding.feature_names().collect(),
@@ -117,7 +117,7 @@ impl Model {
             classes: schema
                 .classes
                 .clone()
-                .map(|classes| in_model_order(estimator.loss, rows.dataset(), classes)),
+                .map(|classes| in_model_order(loss.kind(), rows.dataset(), classes)),
             weights,
             bias: biases(model).into(),
             scales: (&spreads / &factors).mapv(|scale| if scale.is_finite() { scale } else { 0.0 }),
@@ -126,7 +126,7 @@ impl Model {
             threshold: estimator.threshold.and_then(Threshold::given),
             bases: Bases::new(),
             support: tallies.map(|tallies| Support::of(&tallies, &kept)),
-            loss: SharedLoss(estimator.loss_with(huber_delta)?),
+            loss: SharedLoss(Arc::clone(&built)),
             rows: rows.rows(),
             certificate: Certificate {
                 empirical_risk: value.empirical_risk,
@@ -134,18 +134,14 @@ impl Model {
                 gap_bound: gap_bound.filter(|gap| gap.is_finite()),
             },
             settings: Settings {
-                loss: estimator.loss,
-                huber_delta,
-                tweedie_power: estimator
-                    .tweedie_power
-                    .or((estimator.loss == LossKind::Tweedie).then_some(Tweedie::USUAL_POWER)),
+                estimator: Estimator {
+                    loss: built.spec().unwrap_or(loss),
+                    threshold: None,
+                    descent: None,
+                    ..*estimator
+                },
                 lambda: lambda + 0.0,
-                l1_ratio: estimator.l1_ratio,
-                l1_by: estimator.l1_by,
                 rules: rows.dataset().weight_rules().clone(),
-                sum_reduction: estimator.reduction == Reduction::Sum,
-                bias: estimator.bias,
-                standardize: estimator.standardize,
                 row_weights: rows.dataset().has_weights(),
                 exposure_power: estimator.exposure_power(rows.dataset()),
                 descent: estimator
@@ -176,7 +172,7 @@ impl Model {
 
     /// The names of the m scores: the targets, the classes, or the positive class of two.
     pub fn outputs(&self) -> &[String] {
-        output_names(self.settings.loss, &self.targets, self.classes())
+        output_names(self.settings.loss(), &self.targets, self.classes())
     }
 
     /// W, m×d, in the units of the columns as given.
@@ -219,7 +215,7 @@ impl Model {
     /// # Errors
     /// Unless it is a logistic model, and the threshold is at least 0 and below 1.
     pub fn with_threshold(self, threshold: f64) -> Result<Self, FitError> {
-        if self.settings.loss != LossKind::Logistic {
+        if self.settings.loss() != LossKind::Logistic {
             return Err(FitError::NeedsTwoClasses);
         }
         Ok(Self { threshold: Some(Threshold::check(threshold)?), ..self })

@@ -1,41 +1,24 @@
 //! How a model was made, as its file records it.
 
 use risk_data::WeightRules;
-
 use risk_optim::steppers::Sampling;
 use risk_optim::{Descent, DescentRun, Method};
 use serde::{Deserialize, Serialize};
 
-use crate::{L1By, LossKind, Selection};
+use crate::{Estimator, LossKind, Selection};
 
 /// The settings that produced a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Settings {
-    /// The loss.
-    #[serde(with = "by_name")]
-    pub loss: LossKind,
-    /// Where the Huber loss turns linear, if that is the loss.
-    pub huber_delta: Option<f64>,
-    /// The power of the Tweedie loss, if that is the loss.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tweedie_power: Option<f64>,
+    /// The loss, with every parameter settled, and the kind of penalty. Any threshold is the model's
+    /// own, and any descent is recorded below.
+    #[serde(flatten)]
+    pub estimator: Estimator,
     /// The strength of the penalty.
     pub lambda: f64,
-    /// The share of the penalty that is L1.
-    pub l1_ratio: f64,
-    /// What the L1 part kept or dropped.
-    #[serde(default, skip_serializing_if = "is_by_feature")]
-    pub l1_by: L1By,
     /// The penalty factors and bounds.
     #[serde(default, skip_serializing_if = "WeightRules::is_empty")]
     pub rules: WeightRules,
-    /// Whether row losses were summed, not averaged.
-    pub sum_reduction: bool,
-    /// Whether the model has a bias.
-    pub bias: bool,
-    /// Whether the penalty was on the weights of standardised features.
-    pub standardize: bool,
     /// Whether the rows had weights.
     pub row_weights: bool,
     /// Each row's loss and deviance is multiplied by its exposure to this power, which makes them those of its rate.
@@ -51,32 +34,15 @@ fn is_zero(number: &f64) -> bool {
     *number == 0.0
 }
 
-fn is_by_feature(l1_by: &L1By) -> bool {
-    *l1_by == L1By::Feature
-}
-
 impl Settings {
+    /// The loss.
+    pub fn loss(&self) -> LossKind {
+        self.estimator.loss.kind()
+    }
+
     /// The column by which the sweep went forwards, if it did.
     pub fn time(&self) -> Option<&str> {
         self.sweep.as_ref()?.time.as_deref()
-    }
-}
-
-/// A loss is saved as its name.
-mod by_name {
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use crate::LossKind;
-
-    pub fn serialize<S: Serializer>(loss: &LossKind, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(loss.description().name)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<LossKind, D::Error> {
-        let name = String::deserialize(deserializer)?;
-        LossKind::named(&name)
-            .ok_or_else(|| D::Error::custom("its loss is not one that this release has"))
     }
 }
 

@@ -120,7 +120,7 @@ impl Scorer {
         &ScoredRow { scores, offset, actual, .. }: &ScoredRow,
     ) -> [f64; 2] {
         let Self { targets, responses, slopes, .. } = self;
-        let (loss, description) = (model.loss(), model.settings().loss.description());
+        let (loss, description) = (model.loss(), model.settings().loss().description());
         targets.clear();
         match description.target {
             TargetKind::Classes => {

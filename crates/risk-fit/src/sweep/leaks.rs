@@ -264,7 +264,7 @@ impl Sample {
             )?
         } else {
             // Under a log link, a multiple of the target is a straight line in its logarithm.
-            let is_logged = model.settings().loss.description().link == Link::Log
+            let is_logged = model.settings().loss().description().link == Link::Log
                 && levels.iter().all(|level| level.is_nan() || *level >= 0.0);
             let number = |cell: f64| if is_logged { cell.ln() } else { cell };
             // A missing cell, or a zero with no logarithm, takes a value from the bulk and has an indicator.
@@ -296,12 +296,7 @@ impl Sample {
         if whole.groups().is_some() {
             alone = alone.with_groups(&self.groups)?;
         }
-        let settings = model.settings();
-        let estimator = Estimator {
-            huber_delta: settings.huber_delta,
-            tweedie_power: settings.tweedie_power,
-            ..Estimator::new(settings.loss)
-        };
+        let estimator = Estimator::new(model.settings().estimator.loss);
         let outcome = Sweep::new(estimator).folds(3).test_share(0.0).audit(false).run(&alone)?;
         Ok(outcome.validation_explained())
     }

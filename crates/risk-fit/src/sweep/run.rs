@@ -203,7 +203,7 @@ impl Sweep {
     fn check_leave_one_out(&self, dataset: &Dataset, split: &Split) -> Result<(), FitError> {
         let estimator = &self.estimator;
         let obstacles = [
-            (estimator.loss != LossKind::Squared, "a loss other than squared"),
+            (estimator.loss.kind() != LossKind::Squared, "a loss other than squared"),
             (
                 estimator.l1_ratio > 0.0 || dataset.weight_rules().has_bounds(),
                 "an L1 part or bounds",
@@ -263,7 +263,7 @@ impl Sweep {
         let mut curve = validate(&lambdas)?;
         while curve.failure.is_none()
             && let Some(more) = grid.as_mut().and_then(|grid| {
-                grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss)
+                grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss.kind())
             })
         {
             curve.extend(validate(&more)?);

@@ -56,7 +56,7 @@ impl Sample {
             Terms { terms: Vec::new(), words: word_columns.clone() },
         )?)?;
         let recoder = encoder.recoder(schema).ok_or(FitError::OtherColumns)?;
-        let kind = estimator.loss;
+        let kind = estimator.loss.kind();
         let is_robust = kind == LossKind::Huber;
         let mut sample = Self {
             columns: encoder.encoding().columns.clone(),
@@ -67,9 +67,8 @@ impl Sample {
             weights: Vec::new(),
             offsets: Vec::new(),
             outputs: output_names(kind, &schema.targets, schema.classes.as_deref()).len(),
-            loss: if is_robust { LossKind::Squared } else { kind }
-                .build(estimator.tweedie_power)?,
-            has_dispersion: !kind.is_classification(),
+            loss: if is_robust { LossKind::Squared.into() } else { estimator.loss }.build(),
+            has_dispersion: kind.description().has_dispersion,
         };
         let share = Self::rows_of(rows) as f64 / rows.rows() as f64;
         let classes = class_values(kind, rows.dataset());

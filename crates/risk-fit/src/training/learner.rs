@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use risk_core::{LossKind, NewtonLoss};
+use risk_core::{Huber, LossSpec, NewtonLoss, Parameter};
 use risk_grad::View;
-use risk_optim::{Algorithm, Descent, DescentRun, Fit, OptimError, Path, Trace};
+use risk_optim::{Algorithm, Descent, DescentRun, Fit, OptimError, Path, Solver, Trace};
 
 use super::{Job, huber};
 use crate::FitError;
@@ -12,7 +12,8 @@ use crate::FitError;
 pub(crate) struct Learner<'a> {
     pub(crate) path: Path<'a>,
     pub(super) loss: Arc<dyn NewtonLoss>,
-    pub(super) huber_delta: Option<f64>,
+    /// The same loss, with what was estimated of it.
+    pub(super) spec: LossSpec,
     descent: Option<Descent>,
     /// How many λ are worth solving at once.
     pub(crate) batch: usize,
@@ -22,13 +23,11 @@ impl<'a> Learner<'a> {
     /// Settles the loss on `rows`, and summarises them.
     pub(super) async fn start(job: &Job<'a>, rows: &View<'a>) -> Result<Self, FitError> {
         let Job { estimator, solver, plan, .. } = job;
-        let huber_delta = match estimator.huber_delta {
-            None if estimator.loss == LossKind::Huber => {
-                Some(huber::default_delta(solver, rows).await?)
-            }
-            given => given,
-        };
-        let loss = estimator.loss_with(huber_delta)?;
+        let mut spec = estimator.loss;
+        while let Some(parameter) = spec.unestimated() {
+            spec = spec.with(parameter, estimate(parameter, solver, rows).await?)?;
+        }
+        let loss = spec.build();
         let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
         let solves_each = estimator.descent.is_some()
             || (matches!(plan.algorithm, Algorithm::Newton { .. } | Algorithm::Rotated)
@@ -36,7 +35,7 @@ impl<'a> Learner<'a> {
         Ok(Self {
             path,
             loss,
-            huber_delta,
+            spec,
             descent: estimator.descent,
             batch: if solves_each { 1 } else { plan.batch },
         })
@@ -82,4 +81,16 @@ impl<'a> Learner<'a> {
         let run = descent.run_along(&mut self.path, lambda).await?;
         Ok((run.fit.clone(), Some(run)))
     }
+}
+
+/// The value that `rows` give a `parameter` of the loss.
+async fn estimate(
+    parameter: &Parameter,
+    solver: &Solver,
+    rows: &View<'_>,
+) -> Result<f64, FitError> {
+    if parameter.name == Huber::DELTA.name {
+        return Ok(huber::default_delta(solver, rows).await?);
+    }
+    Err(FitError::inapplicable("an estimate from the rows", parameter.name))
 }

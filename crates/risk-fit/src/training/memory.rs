@@ -5,7 +5,7 @@ use risk_grad::Shape;
 use risk_optim::Cost;
 
 use super::huber;
-use crate::{Estimator, FitError, LossKind, scores};
+use crate::{Estimator, FitError, scores};
 
 /// The program itself, and what its allocator keeps from reading the table.
 const BASE_BYTES: usize = 14 << 20;
@@ -77,7 +77,7 @@ impl Budget {
             batch: 0,
         });
         let needs_rows = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
-        let has_pilot = estimator.loss == LossKind::Huber && estimator.huber_delta.is_none();
+        let has_pilot = estimator.loss.unestimated().is_some();
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
         let weights = shape.features() * shape.outputs;
         let picks = if needs_rows { 24 * shape.rows + (16 << 20) } else { 0 };

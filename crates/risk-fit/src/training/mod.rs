@@ -84,7 +84,7 @@ impl<'a> Job<'a> {
             budget = budget.shared(sharers).holding(expansion);
         }
         let fits = if share.is_some() { 1 } else { demand.fits };
-        let loss = estimator.provisional_loss()?;
+        let loss = estimator.loss.build();
         let job = |demand: Demand| {
             let plan = Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(fits));
             let plan = if estimator.descent.is_some() { plan.in_reserve() } else { plan };
@@ -229,7 +229,7 @@ impl<'a> Training<'a> {
             lambda,
             columns: learner.path.summary(),
             bias_only: learner.path.bias_only(),
-            huber_delta: learner.huber_delta,
+            loss: learner.spec,
             descent: None,
             terms: &self.terms,
         }

@@ -21,7 +21,7 @@ pub(super) fn shape_of(
     estimator: &Estimator,
     rows: usize,
 ) -> Shape {
-    let loss = estimator.loss;
+    let loss = estimator.loss.kind();
     let schema = dataset.schema();
     let values = if schema.sparse.is_empty() { expansion.values } else { dataset.sparse_values() };
     let holed = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);

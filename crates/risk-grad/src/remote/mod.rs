@@ -51,12 +51,12 @@ pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, GradError> {
     postcard::from_bytes(bytes).map_err(|_| GradError::Garbled)
 }
 
-/// For `#[serde(with)]`: a shared loss travels as its name and its setting.
+/// For `#[serde(with)]`: a shared loss travels as its [`LossSpec`](risk_core::LossSpec).
 pub mod loss {
     use std::sync::Arc;
 
-    use risk_core::{LossKind, NewtonLoss};
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+    use risk_core::{LossSpec, NewtonLoss};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
     /// # Errors
     /// If it is not a listed loss.
@@ -64,18 +64,14 @@ pub mod loss {
         loss: &Arc<dyn NewtonLoss + '_>,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        let (kind, setting) =
-            loss.listing().ok_or_else(|| ser::Error::custom("not a listed loss"))?;
-        (kind.description().name, setting).serialize(serializer)
+        loss.spec().ok_or_else(|| ser::Error::custom("not a listed loss"))?.serialize(serializer)
     }
 
     /// # Errors
-    /// If no loss has that name and setting.
+    /// If no loss has that name and those parameters.
     pub fn deserialize<'de, 'a, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Arc<dyn NewtonLoss + 'a>, D::Error> {
-        let (name, setting) = <(String, Option<f64>)>::deserialize(deserializer)?;
-        let kind = LossKind::named(&name).ok_or_else(|| de::Error::custom("not a listed loss"))?;
-        kind.build(setting).map_err(de::Error::custom)
+        Ok(LossSpec::deserialize(deserializer)?.build())
     }
 }
