@@ -53,7 +53,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         (0..block.rows()).for_each(|row| {
             drop(std::hint::black_box((
                 block.value(row, 0),
-                block.line(row),
+                block.place(row),
                 block.kept(row).collect::<String>(),
             )))
         });

@@ -85,7 +85,7 @@ fn no_finite_optimum_and_unsuitable_targets() {
     assert!(matches!(refusal(LossKind::Poisson, "x,y\n1,0\n2,0\n"), FitError::AllZeroCounts(_)));
     assert!(matches!(
         refusal(LossKind::Poisson, "x,y\n1,NA\n\n1,1\n2,-3\n"),
-        FitError::UnsuitableTarget { place, .. } if place == "line 5"
+        FitError::UnsuitableTarget { place, .. } if place.line() == Some(5)
     ));
     let distinct: String = (0..50).map(|row| format!("{row},{row}.5\n")).collect();
     assert!(

@@ -1,7 +1,7 @@
 //! Zones, centuries and durations.
 
 use approx::assert_abs_diff_eq;
-use risk_data::{ColumnRoles, DataError, Dataset, ReadOptions};
+use risk_data::{CellError, ColumnRoles, DataError, Dataset, ReadOptions};
 use risk_fit::{Estimator, FitError, Model};
 
 use crate::support::{input, predictions, read, table};
@@ -40,7 +40,7 @@ fn a_new_offset_is_moved_unless_it_is_summer_time_and_is_refused_among_several()
         (eight_o_clock(&["+01:00", "+02:00"]), "at,y\n2023-07-03T06:00Z,1\n2023-01-03T07:00Z,1\n");
     assert!(matches!(
         predictions(&several, rows),
-        Err(FitError::Data(DataError::UnknownOffset { .. }))
+        Err(FitError::Data(DataError::Cell(CellError::UnknownOffset { .. })))
     ));
     let options =
         ReadOptions { time_zone: Some("Europe/Berlin".parse().unwrap()), ..ReadOptions::default() };
@@ -126,7 +126,7 @@ fn durations_are_seconds_as_a_feature_or_a_target() {
     }
     let refused =
         predictions(&exact(table("wait,y", 9, |row| format!("1h {row}m,{row}"))), "wait\n17:23\n");
-    assert!(matches!(refused, Err(FitError::Data(DataError::NotADuration(_)))));
+    assert!(matches!(refused, Err(FitError::Data(DataError::Cell(CellError::NotADuration(_))))));
     // A bare number among them could be in any unit.
     let mixed =
         table(

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use approx::assert_abs_diff_eq;
 use risk_data::{
-    ColumnRoles, DataError, Dataset, Input, LeftOut, Line, Quotes, ReadOptions, Splitting,
+    CellError, ColumnError, ColumnRoles, DataError, Dataset, Input, LeftOut, Line, LineError,
+    Quotes, ReadOptions, Splitting,
 };
 use risk_fit::{Estimator, FitError, Sweep, Value};
 
@@ -79,7 +80,10 @@ fn na_is_a_level_among_two_letter_codes() {
 #[test]
 fn width_and_a_final_full_stop_make_no_new_level() {
     assert_eq!(model("kind,y\nAB1,2\nＡＢ１,3\nC,5\n").features(), ["kind=AB1", "kind=C"]);
-    assert!(matches!(read("kind,y\nInc,2\nInc.,3\n", "y"), Err(DataError::LevelCase { .. })));
+    assert!(matches!(
+        read("kind,y\nInc,2\nInc.,3\n", "y"),
+        Err(DataError::Column(ColumnError::LevelCase { .. }))
+    ));
     let income = model("x,y\n1,<=50K\n2,>50K\n");
     assert!(income.score_table(input("x,y\n2,>50K.\n"), None, &ReadOptions::default()).is_ok());
 }
@@ -96,7 +100,10 @@ fn a_stray_quote_swallows_no_rows() {
         "item,x,y\nnut,1,2\n\"long bolt,2,3\nnut,3,5\npipe 3\",4,4\nnut,5,9\n",
         "item,x,y\nnut,1,2\n\",2,3\nbolt,3,5\n\",4,4\nnut,5,9\n",
     ] {
-        assert!(matches!(rows(text, None), Err(DataError::StrayQuote { line: 3, swallowed: 2 })));
+        assert!(matches!(
+            rows(text, None),
+            Err(DataError::Line(LineError::StrayQuote { line: 3, swallowed: 2 }))
+        ));
         assert_eq!(rows(text, Some(Quotes::Text)).unwrap(), 5);
         assert_eq!(rows(text, Some(Quotes::Cells)).unwrap(), 3);
     }
@@ -119,7 +126,7 @@ fn a_byte_order_mark_wins_and_a_malformed_byte_is_an_error() {
     assert_eq!(malformed.to_string(), "line 3 is not Shift_JIS text");
     assert!(matches!(
         levels(b"\xff\xfec\0,\0y\0\n\0\0\xd8,\x001\0\n\0", "utf-8"),
-        Err(DataError::NotText { line: 2, .. })
+        Err(DataError::Line(LineError::NotText { line: 2, .. }))
     ));
 }
 
@@ -148,7 +155,7 @@ fn whatever_trains_also_predicts() {
         );
         assert!(matches!(
             predictions(&model, "x;y\n1,250;2\n"),
-            Err(FitError::Data(DataError::AmbiguousNumber(_)))
+            Err(FitError::Data(DataError::Cell(CellError::AmbiguousNumber(_))))
         ));
     }
 }

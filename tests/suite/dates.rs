@@ -4,7 +4,9 @@ use approx::assert_abs_diff_eq;
 use jiff::Span;
 use jiff::civil::{DateTime, date};
 use rand::seq::SliceRandom;
-use risk_data::{ColumnRoles, DataError, Dataset, DateOrder, Part, ReadOptions, Splitting, Time};
+use risk_data::{
+    CellError, ColumnRoles, DataError, Dataset, DateOrder, Part, ReadOptions, Splitting, Time,
+};
 use risk_fit::{Estimator, Model, Sweep};
 
 use crate::support::{input, model, plain_ridge, predictions, random, read, table};
@@ -94,7 +96,7 @@ fn a_part_needs_two_cycles_in_the_rows_outside_the_test() {
 #[test]
 fn an_order_that_nothing_shows_is_asked_for() {
     for text in [sales(12, "%d/%m/%Y"), sales(300, "%y/%m/%d")] {
-        assert!(matches!(read(text, "y"), Err(DataError::AmbiguousDate(_))));
+        assert!(matches!(read(text, "y"), Err(DataError::Cell(CellError::AmbiguousDate(_)))));
     }
     let options = ReadOptions { date_order: Some(DateOrder::YearFirst), ..ReadOptions::default() };
     let (dataset, _) =
@@ -103,7 +105,9 @@ fn an_order_that_nothing_shows_is_asked_for() {
     let late = format!("day,y\n{}01/13/2021,2\n", "01/02/2021,1\n".repeat(50_000));
     assert_eq!(read(late, "y").unwrap().0.all().to_arrays().unwrap().x[[0, 0]], 18_629.0);
     let stray = sales(50, "%F").replace("2021-01-20", "soon");
-    assert!(matches!(read(stray, "y"), Err(DataError::TextAmongDates(cell)) if cell.line == 21));
+    assert!(
+        matches!(read(stray, "y"), Err(DataError::Cell(CellError::TextAmongDates(cell))) if cell.place.line() == Some(21))
+    );
 }
 
 #[test]

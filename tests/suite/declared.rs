@@ -13,7 +13,9 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::basic::Compression;
 use parquet::data_type::{DoubleType, Int96, Int96Type};
 use parquet::file::writer::SerializedFileWriter;
-use risk_data::{ColumnRoles, DataError, Dataset, Kept, ParquetWriter, ReadOptions};
+use risk_data::{
+    ColumnError, ColumnRoles, DataError, Dataset, FileError, Kept, ParquetWriter, ReadOptions,
+};
 use risk_fit::{Estimator, FitError, Model, Prediction};
 
 use crate::sources::as_parquet;
@@ -206,14 +208,17 @@ fn shares_are_refused_for_percentages() {
     let shares = table("rate", 40, |row| (row as f64 / 100.0).to_string());
     assert!(matches!(
         predictions(&model, &shares),
-        Err(FitError::Data(DataError::SharesForPercentages(_)))
+        Err(FitError::Data(DataError::Column(ColumnError::SharesForPercentages(_))))
     ));
     assert!(predictions(&model, &(shares.clone() + "0.9\n")).is_err());
     let of_rate = Estimator::default()
         .fit(&read(table("rate,y", 40, |row| format!("{row}%,{row}")), "rate").unwrap().0, 0.1);
     let scored = table("rate,y", 40, |row| format!("{},{row}", row as f64 / 100.0));
     let scored = of_rate.unwrap().model.score_table(input(scored), None, &ReadOptions::default());
-    assert!(matches!(scored, Err(FitError::Data(DataError::SharesForPercentages(_)))));
+    assert!(matches!(
+        scored,
+        Err(FitError::Data(DataError::Column(ColumnError::SharesForPercentages(_))))
+    ));
     // At λ = 0.1 the slope is 1/1.1.
     assert_abs_diff_eq!(
         predictions(&unwary(&model), &shares).unwrap()[20],
@@ -241,7 +246,7 @@ fn index_zero_must_be_on_both_sides_and_unknown_indices_are_counted() {
         let model = Estimator::default().fit(&dataset, 0.1).unwrap().model;
         let found = predictions(&model, &rows(1 - first));
         assert!(
-            matches!(found, Err(FitError::Data(DataError::IndexZero { is_in_model })) if is_in_model == (first == 0))
+            matches!(found, Err(FitError::Data(DataError::File(FileError::IndexZero { is_in_model }))) if is_in_model == (first == 0))
         );
         assert!(predictions(&unwary(&model), &rows(1 - first)).is_ok());
         let scored =
@@ -264,7 +269,7 @@ fn letters_without_spaces_give_pairs_too_and_words_take_no_interaction() {
     let interact =
         risk_data::Pick { named: vec![["note".to_owned(), "x".to_owned()]], auto: false };
     let refused = dataset.with_terms(risk_data::TermRequest { interact, ..Default::default() });
-    assert!(matches!(refused, Err(DataError::WordsInTerm(_))));
+    assert!(matches!(refused, Err(DataError::Column(ColumnError::WordsInTerm(_)))));
 }
 
 #[test]
@@ -273,5 +278,5 @@ fn a_page_that_fails_its_checksum_is_damaged() {
     assert!(read(bytes.clone(), "y").is_ok());
     let at = bytes.windows(8).position(|cell| cell == 2.5_f64.to_le_bytes()).unwrap();
     bytes[at + 6] += 1;
-    assert!(matches!(read(bytes, "y"), Err(DataError::Damaged { .. })));
+    assert!(matches!(read(bytes, "y"), Err(DataError::File(FileError::Damaged { .. }))));
 }

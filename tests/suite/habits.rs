@@ -1,6 +1,8 @@
 //! Text as people save it gives the model of the clean table, or an error that names the cause.
 
-use risk_data::{ColumnRoles, DataError, Dataset, LeftOut, ReadOptions};
+use risk_data::{
+    CellError, ColumnError, ColumnRoles, DataError, Dataset, LeftOut, LineError, ReadOptions,
+};
 use risk_fit::FitError;
 
 use crate::support::{input, model, predictions, read, table};
@@ -69,7 +71,10 @@ fn habits_change_no_weight() {
 #[test]
 fn a_decimal_comma_is_not_taken_for_row_names() {
     let split = flats("area,y", |_, _, area, y| format!("{area},{}", y.round()).replace('.', ","));
-    assert!(matches!(read(split, "y"), Err(DataError::WrongLength { line: 2, .. })));
+    assert!(matches!(
+        read(split, "y"),
+        Err(DataError::Line(LineError::WrongLength { line: 2, .. }))
+    ));
 }
 
 #[test]
@@ -77,7 +82,7 @@ fn a_first_row_of_stray_text_is_no_row_of_units() {
     for first in ["Graz,unknown,unknown", "Wels,abc,1200"] {
         let text = clean().replacen('\n', &format!("\n{first}\n"), 1);
         assert!(
-            matches!(read(text, "y"), Err(DataError::TextAmongNumbers(cell)) if cell.line == 2)
+            matches!(read(text, "y"), Err(DataError::Cell(CellError::TextAmongNumbers(cell))) if cell.place.line() == Some(2))
         );
     }
 }
@@ -92,7 +97,7 @@ fn units_must_agree_within_a_column_and_with_the_model() {
         with(|row| if row == 30 { "" } else { "kg" }),
     ] {
         assert!(
-            matches!(read(text, "y"), Err(DataError::MixedUnits { cell, .. }) if cell.line == 32)
+            matches!(read(text, "y"), Err(DataError::Cell(CellError::MixedUnits { cell, .. })) if cell.place.line() == Some(32))
         );
     }
     let model = model(&with(|_| "kg"));
@@ -102,7 +107,7 @@ fn units_must_agree_within_a_column_and_with_the_model() {
     );
     assert!(matches!(
         predictions(&model, "mass\n50.5 lb\n"),
-        Err(FitError::Data(DataError::MixedUnits { .. }))
+        Err(FitError::Data(DataError::Cell(CellError::MixedUnits { .. })))
     ));
 }
 
@@ -119,7 +124,9 @@ fn bands_and_ordinals_are_levels() {
             "level,y",
             |row, _, area, y| if row == 5 { format!("<30,{y}") } else { format!("{area},{y}") },
         );
-    assert!(matches!(read(censored, "y"), Err(DataError::DecoratedNumber(cell)) if cell.line == 7));
+    assert!(
+        matches!(read(censored, "y"), Err(DataError::Cell(CellError::DecoratedNumber(cell))) if cell.place.line() == Some(7))
+    );
 }
 
 #[test]
@@ -127,7 +134,7 @@ fn when_nothing_is_left_the_error_says_what_went() {
     let error = read(flats("id,name,y", |row, town, _, y| format!("{row},{town} {row}x,{y}")), "y")
         .unwrap_err();
     assert!(
-        matches!(&error, DataError::AllLeftOut(gone) if gone[..] == [("id".into(), LeftOut::RowId), ("name".into(), LeftOut::MostlyDistinct)])
+        matches!(&error, DataError::Column(ColumnError::AllLeftOut(gone)) if gone[..] == [("id".into(), LeftOut::RowId), ("name".into(), LeftOut::MostlyDistinct)])
     );
 }
 

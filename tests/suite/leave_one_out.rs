@@ -1,10 +1,9 @@
 //! Leave-one-out against one fit for each row.
 
 use ndarray::{Array1, Array2, Axis, concatenate};
-use risk_fit::{Dataset, Estimator, FitError, OffsetKind, Sweep, WeightRules};
+use risk_fit::{Dataset, Estimator, FitError, LossKind, OffsetKind, Sweep, WeightRules};
 
 use crate::support::{largest, problem, solve};
-use risk_fit::LossKind;
 
 #[test]
 fn it_equals_refitting_without_each_row() {

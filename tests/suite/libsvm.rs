@@ -1,7 +1,9 @@
 //! Reading libsvm files, and serving the models fitted to them.
 
 use ndarray::array;
-use risk_data::{ColumnRoles, DataError, Dataset, Format, ReadOptions, Value};
+use risk_data::{
+    ColumnRoles, DataError, Dataset, FileError, Format, LineError, ReadOptions, Value,
+};
 use risk_fit::{Estimator, Model};
 
 use crate::support::{input, read};
@@ -54,7 +56,7 @@ fn a_malformed_line_is_named() {
         let text = "1 1:0.5 2:1\n".repeat(30_000) + line;
         let error = read(text, "label").unwrap_err();
         assert!(
-            matches!(error, DataError::MalformedPair { line: 30_001, .. })
+            matches!(error, DataError::Line(LineError::MalformedPair { line: 30_001, .. }))
                 && error.to_string().contains(named),
             "{error}"
         );
@@ -74,7 +76,7 @@ fn flags_for_other_formats_are_refused() {
         Dataset::read(input(text), &roles, &ReadOptions::default()),
         Dataset::read(input(text), &ColumnRoles::default(), &options),
     ] {
-        assert!(matches!(result, Err(DataError::NotForFormat { .. })));
+        assert!(matches!(result, Err(DataError::File(FileError::NotForFormat { .. }))));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The stated limits on levels, sparse features and memory.
 
-use risk_data::{ColumnRoles, DataError, Dataset, ReadOptions, limits};
+use risk_data::{ColumnError, ColumnRoles, DataError, Dataset, LineError, ReadOptions, limits};
 use risk_fit::{Estimator, FitError, LossKind, Sweep};
 
 use crate::support::{input, read, table};
@@ -15,7 +15,7 @@ fn a_column_may_have_a_million_levels_and_no_more() {
     assert_eq!(model.features().len(), 1_000_000);
     assert!(model.weights().iter().all(|weight| (weight.abs() - 0.5).abs() < 1e-5));
     let refusal = Dataset::read(input(text + "one more,0\n"), &roles, &ReadOptions::default());
-    assert!(matches!(refusal, Err(DataError::TooManyLevels(_))));
+    assert!(matches!(refusal, Err(DataError::Column(ColumnError::TooManyLevels(_)))));
 }
 
 #[test]
@@ -34,7 +34,10 @@ fn a_file_may_have_ten_million_sparse_features() {
     assert_eq!(model.features().len(), 10_000_000);
     assert!(model.weights().iter().all(|weight| (2000.0 * weight.abs() - 1.0).abs() < 1e-5));
     let past = format!("1 {}:1\n", limits::SPARSE_INDEX + 1);
-    assert!(matches!(read(past, "label"), Err(DataError::MalformedPair { line: 1, .. })));
+    assert!(matches!(
+        read(past, "label"),
+        Err(DataError::Line(LineError::MalformedPair { line: 1, .. }))
+    ));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use rand::Rng;
-use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions};
+use risk_data::{ColumnRoles, DataError, Dataset, FileError, Input, LineError, ReadOptions};
 use risk_fit::{FitError, Sweep};
 use rust_xlsxwriter::{Format, Workbook};
 
@@ -196,7 +196,10 @@ fn folders_name_columns_and_must_hold_one_table() {
     assert!(!sweep(folder.path()).unwrap().contains("extra"));
     std::fs::create_dir(folder.path().join("_delta_log")).unwrap();
     for path in [folder.path(), &folder.path().join("shop=c")] {
-        assert!(matches!(sweep(path), Err(FitError::Data(DataError::LoggedTable { .. }))));
+        assert!(matches!(
+            sweep(path),
+            Err(FitError::Data(DataError::File(FileError::LoggedTable { .. })))
+        ));
     }
     std::fs::remove_dir(folder.path().join("_delta_log")).unwrap();
     write("shop=d/0.parquet", &batch.project(&[0, 7]).unwrap());
@@ -240,7 +243,7 @@ fn a_page_or_a_batch_that_expands_past_memory_is_refused() {
             .map(|(dataset, _)| dataset.rows())
     };
     for [whole, cut] in [[ROWS, ROWS / 100].map(parquet), [ROWS, ROWS / 100].map(arrow)] {
-        assert!(matches!(read(whole), Err(DataError::ExpandsPastMemory(_))));
+        assert!(matches!(read(whole), Err(DataError::File(FileError::ExpandsPastMemory(_)))));
         assert_eq!(read(cut).unwrap(), ROWS);
     }
 }
@@ -286,7 +289,7 @@ fn a_file_that_is_cut_short_or_damaged_is_never_a_table() {
         for length in [20, bytes.len() / 2, bytes.len() - 30] {
             let error = read(&bytes[..length], "y").unwrap_err();
             assert!(
-                matches!(&error, DataError::Damaged { format, .. } if format.contains(name)),
+                matches!(&error, DataError::File(FileError::Damaged { format, .. }) if format.contains(name)),
                 "{name}: {error}"
             );
         }
@@ -304,7 +307,7 @@ fn other_formats_are_named() {
     ];
     for (bytes, name) in files {
         assert!(
-            matches!(read(bytes, "y"), Err(DataError::UnreadFormat(found)) if found.contains(name)),
+            matches!(read(bytes, "y"), Err(DataError::File(FileError::UnreadFormat(found))) if found.contains(name)),
             "{name}"
         );
     }
@@ -317,5 +320,5 @@ fn an_endless_row_of_a_stream_is_refused() {
     let endless = Input::from_reader(std::io::Cursor::new(start).chain(std::io::repeat(b'7')));
     let error =
         Dataset::read(endless, &ColumnRoles::target("y"), &ReadOptions::default()).unwrap_err();
-    assert!(matches!(error, DataError::LineTooLong { line: 20_002 }), "{error}");
+    assert!(matches!(error, DataError::Line(LineError::LineTooLong { line: 20_002 })), "{error}");
 }

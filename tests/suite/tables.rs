@@ -2,7 +2,8 @@
 
 use ndarray::{Array2, Axis, array};
 use risk_data::{
-    ColumnRoles, DataError, Dataset, Decimal, LeftOut, LevelCase, ReadOptions, Totals, limits,
+    ColumnError, ColumnRoles, DataError, Dataset, Decimal, FileError, LeftOut, LevelCase,
+    LineError, ReadOptions, Totals, limits,
 };
 use risk_fit::{Estimator, Model, Value};
 
@@ -77,7 +78,10 @@ fn every_way_of_saving_gives_the_clean_result() {
 fn a_name_may_have_another_case_and_a_near_miss_is_suggested() {
     assert_eq!(read(CLEAN, "PRICE").unwrap().0.schema().targets, ["price"]);
     assert!(read(CLEAN, "pirce").unwrap_err().to_string().contains("did you mean \"price\""));
-    assert!(matches!(read("Price,PRICE\n1,2\n", "price"), Err(DataError::AmbiguousColumn(_))));
+    assert!(matches!(
+        read("Price,PRICE\n1,2\n", "price"),
+        Err(DataError::Column(ColumnError::AmbiguousColumn(_)))
+    ));
 }
 
 #[test]
@@ -254,7 +258,7 @@ fn a_type_holds_for_the_whole_file() {
 fn input_past_a_limit_is_refused() {
     assert!(matches!(
         read("x".repeat(limits::LINE_BYTES + 1), "price"),
-        Err(DataError::LineTooLong { line: 1 })
+        Err(DataError::Line(LineError::LineTooLong { line: 1 }))
     ));
     let with_row_of = |bytes: usize| {
         let row = format!("1,2,{}\n", "x".repeat(bytes - 4));
@@ -265,17 +269,17 @@ fn input_past_a_limit_is_refused() {
     assert!(with_row_of(limits::LINE_BYTES).is_ok());
     assert!(matches!(
         with_row_of(limits::LINE_BYTES + 9),
-        Err(DataError::LineTooLong { line: 50_002 })
+        Err(DataError::Line(LineError::LineTooLong { line: 50_002 }))
     ));
     assert!(matches!(
         read("c,".repeat(limits::COLUMNS) + "price\n1\n", "price"),
-        Err(DataError::TooManyColumns(_))
+        Err(DataError::File(FileError::TooManyColumns(_)))
     ));
     let levels: String =
         (0..=limits::LEVELS).map(|level| format!("k{level},1\n").repeat(3)).collect();
     assert!(matches!(
         read(format!("kind,price\n{levels}"), "price"),
-        Err(DataError::TooManyLevels(_))
+        Err(DataError::Column(ColumnError::TooManyLevels(_)))
     ));
 }
 

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
 use ndarray_rand::rand_distr::StandardNormal;
 use rand::Rng;
-use risk_data::{Coded, ColumnRoles, DataError, Dataset, ReadOptions, Term};
+use risk_data::{Coded, ColumnError, ColumnRoles, DataError, Dataset, ReadOptions, Term};
 use risk_fit::{Estimator, LossKind, Model, Pick, Sweep, TermRequest};
 
 use crate::support::{LOSSES, input, on_threads, predictions, random, read, solve, table};
@@ -221,8 +221,8 @@ fn a_request_must_suit_the_columns() {
         smooth: Pick { named: vec![name.into()], auto: false },
         ..TermRequest::default()
     };
-    assert!(matches!(refusal(smooth("kind")), DataError::NotSmoothable(_)));
-    assert!(matches!(refusal(smooth("y")), DataError::NotAFeature { .. }));
+    assert!(matches!(refusal(smooth("kind")), DataError::Column(ColumnError::NotSmoothable(_))));
+    assert!(matches!(refusal(smooth("y")), DataError::Column(ColumnError::NotAFeature { .. })));
     assert!(matches!(refusal(product("a", "a")), DataError::InvalidSetting { .. }));
     let wide = table("u,v,y", 3000, |row| format!("u{},v{},{row}", row % 601, row % 599));
     assert!(

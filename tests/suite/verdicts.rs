@@ -47,7 +47,7 @@ fn one_ruinous_row_is_named_and_stays_in_the_sample() {
         _ => format!("{0},{0}", row % 3),
     }));
     let [harmful] = found.comparison.harmful_rows[..] else { panic!("{found:?}") };
-    assert_eq!((found.comparison.verdict, harmful.line), (Verdict::NoBetter, Some(4323)));
+    assert_eq!((found.comparison.verdict, harmful.place.line()), (Verdict::NoBetter, Some(4323)));
     assert_relative_eq!(harmful.share, 1.0, epsilon = 1e-9);
     // The totals are 9,000 − 1 + 500 and 9,000.
     assert_relative_eq!(found.predicted_over_actual().unwrap(), 9499.0 / 9000.0, epsilon = 1e-9);

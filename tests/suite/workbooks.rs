@@ -1,7 +1,7 @@
 //! Workbooks as people keep them.
 
 use approx::assert_abs_diff_eq;
-use risk_data::{ColumnRoles, DataError, Dataset, Decimal, ReadOptions};
+use risk_data::{CellError, ColumnRoles, DataError, Dataset, Decimal, LineError, ReadOptions};
 use risk_fit::{Estimator, Model};
 use rust_xlsxwriter::{Chart, ChartType, Format, Workbook, Worksheet};
 
@@ -123,7 +123,10 @@ fn a_formula_needs_its_value_if_its_column_is_used() {
     };
     assert!(read(with_results(|row| row % 2), "y").is_ok());
     let unworked = with_results(|_| 0);
-    assert!(matches!(read(unworked.clone(), "y"), Err(DataError::Formula { line: 2, .. })));
+    assert!(matches!(
+        read(unworked.clone(), "y"),
+        Err(DataError::Line(LineError::Formula { line: 2, .. }))
+    ));
     assert!(
         read_with(
             unworked,
@@ -139,7 +142,10 @@ fn a_text_cell_takes_the_decimal_mark_and_a_number_does_not() {
         1 => _ = sheet.write(row, 0, "1,250").unwrap(),
         _ => _ = sheet.write(row, 0, 2.125).unwrap(),
     })]);
-    assert!(matches!(read(bytes.clone(), "y"), Err(DataError::AmbiguousNumber(_))));
+    assert!(matches!(
+        read(bytes.clone(), "y"),
+        Err(DataError::Cell(CellError::AmbiguousNumber(_)))
+    ));
     for (decimal, range) in [(Decimal::Comma, [1.25, 2.125]), (Decimal::Point, [2.125, 1250.0])] {
         let options = ReadOptions { decimal: Some(decimal), ..ReadOptions::default() };
         let (dataset, _) =

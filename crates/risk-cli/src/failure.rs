@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use risk_data::DataError;
+use risk_data::{CellError, ColumnError, DataError, FileError, LineError};
 use risk_fit::FitError;
 use risk_optim::OptimError;
 
@@ -82,7 +82,7 @@ impl From<DataError> for StreamError {
 /// What is wrong with the flags, if that is what `error` shows.
 pub fn misuse(error: &FitError) -> Option<String> {
     Some(match error {
-FitError::Data(DataError::TargetNeeded) => {
+FitError::Data(DataError::Column(ColumnError::TargetNeeded)) => {
 "say what to predict with --target; if this is a libsvm file, which needs none, add --format libsvm".to_owned()
 }
 FitError::NeedsTwoClasses => "--threshold applies only to a target of two classes, with --loss logistic".to_owned(),
@@ -128,103 +128,130 @@ pub fn advice(error: &FitError) -> Option<&'static str> {
 
 fn table_advice(error: &DataError) -> Option<&'static str> {
     Some(match error {
-        DataError::NotText { .. } | DataError::UnknownEncoding(_) => {
+        DataError::Line(LineError::NotText { .. })
+        | DataError::File(FileError::UnknownEncoding(_)) => {
             "Name the encoding with --encoding, such as windows-1252 or utf-16le, or save the file as UTF-8 CSV."
         }
-        DataError::UnclosedQuote { .. } => {
+        DataError::Line(LineError::UnclosedQuote { .. }) => {
             "Close the quote, or use --quotes text if quote marks are only characters. A quote inside a quoted cell is written twice."
         }
-        DataError::StrayQuote { .. } => {
+        DataError::Line(LineError::StrayQuote { .. }) => {
             "Remove the quote, or use --quotes text if quote marks are only characters. If it really is one cell of several lines, use --quotes cells."
         }
         DataError::Changed => "Run the command again once nothing is writing to the file.",
-        DataError::NoHeader { .. } => {
+        DataError::Line(LineError::NoHeader { .. }) => {
             "Use --no-header to call the columns column1, column2, …, or --skip-rows to say where the header is."
         }
-        DataError::UnknownColumns { available, suggestion: None, .. } if available.len() == 1 => {
+        DataError::Column(ColumnError::UnknownColumns { available, suggestion: None, .. })
+            if available.len() == 1 =>
+        {
             "If the table has more columns than that, name its separator with --delimiter, or a workbook's sheet with --sheet."
         }
-        DataError::UnreadFormat(_) => {
+        DataError::File(FileError::UnreadFormat(_)) => {
             "Save the table as CSV, xlsx or Parquet. Text may be compressed with gzip or zstd."
         }
-        DataError::Damaged { .. } => "Copy, download or export the file again.",
-        DataError::ExpandsPastMemory(_) => "Raise --memory, or save the table as plain CSV.",
-        DataError::NotAPart(_) => "Move it out of the folder, or name one file.",
-        DataError::UnknownOffset { .. } => {
+        DataError::File(FileError::Damaged { .. }) => "Copy, download or export the file again.",
+        DataError::File(FileError::ExpandsPastMemory(_)) => {
+            "Raise --memory, or save the table as plain CSV."
+        }
+        DataError::File(FileError::NotAPart(_)) => "Move it out of the folder, or name one file.",
+        DataError::Cell(CellError::UnknownOffset { .. }) => {
             "Name the zone of the training times with --time-zone, such as Europe/Berlin."
         }
-        DataError::SharesForPercentages(_) => {
+        DataError::Column(ColumnError::SharesForPercentages(_)) => {
             "Multiply the column by 100 if it holds shares of 1. If it is in % already, write the sign after its numbers."
         }
-        DataError::IndexZero { is_in_model: true } => {
+        DataError::File(FileError::IndexZero { is_in_model: true }) => {
             "Write the file with indices from 0. If it has them already, add 0:0 to any line."
         }
-        DataError::IndexZero { .. } => "Write the file with indices from 1, as in training.",
-        DataError::Formula { .. } => {
+        DataError::File(FileError::IndexZero { .. }) => {
+            "Write the file with indices from 1, as in training."
+        }
+        DataError::Line(LineError::Formula { .. }) => {
             "Open the workbook in a spreadsheet and save it, which works the values out. In training, a feature can also be left out with --ignore."
         }
-        DataError::LoggedTable { .. } => {
+        DataError::File(FileError::LoggedTable { .. }) => {
             "Read it with a tool that follows the log, and export its rows as Parquet."
         }
-        DataError::AmbiguousDate(_) => "Say which with --date-order dmy, mdy or ymd.",
-        DataError::TextAmongDates(_) => {
+        DataError::Cell(CellError::AmbiguousDate(_)) => {
+            "Say which with --date-order dmy, mdy or ymd."
+        }
+        DataError::Cell(CellError::TextAmongDates(_)) => {
             "Correct the cell, name it with --missing, or check --date-order. In training, a feature can also be --categorical or --ignore."
         }
-        DataError::MixedUnits { .. } => {
+        DataError::Cell(CellError::MixedUnits { .. }) => {
             "Write the column in one unit. In training, a feature can also be --categorical or --ignore."
         }
-        DataError::InvalidOffset { .. } => "Correct those cells, or remove their rows.",
-        DataError::UnknownPositive { .. } => "--positive names one of the target's two classes.",
-        DataError::UnknownBase { .. } => {
+        DataError::Cell(CellError::InvalidOffset { .. }) => {
+            "Correct those cells, or remove their rows."
+        }
+        DataError::Column(ColumnError::UnknownPositive { .. }) => {
+            "--positive names one of the target's two classes."
+        }
+        DataError::Column(ColumnError::UnknownBase { .. }) => {
             "--base takes a column's level, or a value if it holds numbers."
         }
-        DataError::TextOffset(_) => "Name a column of numbers in --offset or --exposure.",
-        DataError::MissingTime { .. } => "Fill it in, remove the row, or sort the rows by time.",
-        DataError::TermTooWide(_) => "Merge rare levels, or leave this pair out of --interact.",
+        DataError::Column(ColumnError::TextOffset(_)) => {
+            "Name a column of numbers in --offset or --exposure."
+        }
+        DataError::Cell(CellError::MissingTime { .. }) => {
+            "Fill it in, remove the row, or sort the rows by time."
+        }
+        DataError::Column(ColumnError::TermTooWide(_)) => {
+            "Merge rare levels, or leave this pair out of --interact."
+        }
         DataError::TooFewToSplit { unit: "distinct times", .. } => {
             "Use fewer --folds, --split, or --time none."
         }
-        DataError::AllLeftOut(_) => {
+        DataError::Column(ColumnError::AllLeftOut(_)) => {
             "Keep a text column with --categorical, free text with --words, or an ID with --features."
         }
-        DataError::NoFeatures => {
+        DataError::Column(ColumnError::NoFeatures) => {
             "Check --delimiter and --ignore, or keep a text column with --categorical, or an ID with --features."
         }
-        DataError::AmbiguousColumn(_) => "Rename one in the file, or leave them out with --ignore.",
-        DataError::WrongLength { expected, found, .. } if found > expected => {
+        DataError::Column(ColumnError::AmbiguousColumn(_)) => {
+            "Rename one in the file, or leave them out with --ignore."
+        }
+        DataError::Line(LineError::WrongLength { expected, found, .. }) if found > expected => {
             "A cell that holds the separator, such as a number with a decimal comma, needs quotes, and every column but one of row names needs a name. Correct the file, or set --delimiter or --skip-rows."
         }
-        DataError::WrongLength { .. } => {
+        DataError::Line(LineError::WrongLength { .. }) => {
             "Correct or remove the row, or set --delimiter or --skip-rows."
         }
-        DataError::UnnamedColumn { .. } => {
+        DataError::Line(LineError::UnnamedColumn { .. }) => {
             "Name the column. If decimal commas have split numbers in two, save the file with semicolons (--delimiter ';' --decimal comma) or quoted numbers."
         }
-        DataError::TextAmongNumbers(_) => {
+        DataError::Cell(CellError::TextAmongNumbers(_)) => {
             "Correct the cell, remove the row if it is not data, or name the text with --missing. In training, a feature can also be --categorical or --ignore."
         }
-        DataError::DecoratedNumber(_) => {
+        DataError::Cell(CellError::DecoratedNumber(_)) => {
             "Write it as a plain number, or set the mark with --decimal. In training, a feature can also be --categorical or --ignore."
         }
-        DataError::AmbiguousNumber(_) => "Say which with --decimal point or --decimal comma.",
-        DataError::TotalsRow { .. } => {
+        DataError::Cell(CellError::AmbiguousNumber(_)) => {
+            "Say which with --decimal point or --decimal comma."
+        }
+        DataError::Cell(CellError::TotalsRow { .. }) => {
             "Leave it out with --totals drop, or use it with --totals keep."
         }
-        DataError::LevelCase { .. } => {
+        DataError::Column(ColumnError::LevelCase { .. }) => {
             "Use --level-case merge if they mean the same, or --level-case keep if they do not."
         }
         DataError::Spill(_) => {
             "Free some space there, point TMPDIR at a larger disk, or raise --memory."
         }
-        DataError::LevelsNeedMemory(_) => "Raise --memory, or leave the column out with --ignore.",
-        DataError::MalformedPair { .. } => {
+        DataError::Column(ColumnError::LevelsNeedMemory(_)) => {
+            "Raise --memory, or leave the column out with --ignore."
+        }
+        DataError::Line(LineError::MalformedPair { .. }) => {
             "Correct the line. If the file is not in libsvm format, say so with --format csv."
         }
-        DataError::TooManyLevels(_) => "Merge its rare levels, or leave it out with --ignore.",
-        DataError::TooManyClasses(_) => {
+        DataError::Column(ColumnError::TooManyLevels(_)) => {
+            "Merge its rare levels, or leave it out with --ignore."
+        }
+        DataError::Column(ColumnError::TooManyClasses(_)) => {
             "Check --target. If it is a quantity, write it as plain numbers and use --loss squared."
         }
-        DataError::SeveralClassTargets(_) => "Fit one --target at a time.",
+        DataError::Column(ColumnError::SeveralClassTargets(_)) => "Fit one --target at a time.",
         DataError::TooFewToSplit { unit: "groups", .. } => {
             "Use fewer --folds, --test 0, or a --group column with more values in each class."
         }

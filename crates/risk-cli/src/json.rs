@@ -138,7 +138,7 @@ fn comparison(comparison: &Comparison) -> Value {
         Pairing::Stretches(_) => "time",
         Pairing::Folds(_) => "fold",
     };
-    let harmful = |row: &HarmfulRow| json!({"line": row.line, "share": row.share});
+    let harmful = |row: &HarmfulRow| json!({"line": row.place.line(), "share": row.share});
     json!({
         "verdict": comparison.verdict.name(),
         "comparison": {

@@ -4,11 +4,12 @@ use std::sync::OnceLock;
 
 use jiff::civil::DateTime;
 
+use crate::error::shortened;
 use crate::terms::Values;
-use crate::text::{NameIndex, is_missing, missing_numbers, normalised, shortened};
+use crate::text::{NameIndex, is_missing, missing_numbers, normalised};
 use crate::time::{SECONDS, read_duration, read_serial};
 use crate::words::{counted, for_each_word};
-use crate::{CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
+use crate::{CellError, CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
 
 /// A cell in the terms of an [`Encoding`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -128,7 +129,7 @@ impl Encoder {
             } else if let Some(clock) = learnt.clock() {
                 let moment = self.moment(learnt, values.next().unwrap_or(Value::Missing))?;
                 let settle = |moment: Moment| {
-                    let unknown = || DataError::UnknownOffset {
+                    let unknown = || CellError::UnknownOffset {
                         column: learnt.name().to_owned(),
                         value: moment.to_string(),
                     };
@@ -191,18 +192,18 @@ impl Encoder {
                 (learnt.clock().and_then(|clock| clock.read(text.trim())), shortened(text))
             }
         };
-        moment
-            .map(Some)
-            .ok_or_else(|| DataError::NotADate { column: learnt.name().to_owned(), value: spelt })
+        moment.map(Some).ok_or_else(|| {
+            CellError::NotADate { column: learnt.name().to_owned(), value: spelt }.into()
+        })
     }
 
     /// What `value` is in the `column` at this position, which holds numbers or levels.
     pub(crate) fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
         let learnt = &self.encoding.columns[column];
         let is_number = matches!(learnt, LearntColumn::Number { .. });
-        let refuse = |value: &str| DataError::NotANumber {
-            column: learnt.name().to_owned(),
-            value: shortened(value),
+        let refuse = |value: &str| {
+            CellError::NotANumber { column: learnt.name().to_owned(), value: shortened(value) }
+                .into()
         };
         Ok(match value {
             Value::Missing => Coded::Missing,

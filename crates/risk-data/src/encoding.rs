@@ -6,7 +6,7 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Basis, CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Place,
+    Basis, CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Positions,
     Schema, Term, Terms,
 };
 
@@ -171,7 +171,7 @@ impl Encoding {
     ) -> Result<(Self, Vec<usize>), DataError> {
         DataError::expect_size("feature means", schema.places_in_all(), means.len())?;
         let mut kept = Vec::new();
-        let learn = |(column, place): (&Column, Place)| {
+        let learn = |(column, place): (&Column, Positions)| {
             kept.extend(place.features().filter(|&feature| {
                 means[feature] > 0.0 || (column.levels.is_none() && feature == place.own.start)
             }));

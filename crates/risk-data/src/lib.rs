@@ -32,14 +32,14 @@ pub use batch::{Batch, SparseRows};
 pub use dataset::{Amounts, Base, Bases, Dataset, Memory};
 pub use encoder::{Coded, CodedRow, Encoder};
 pub use encoding::{Encoding, LearntColumn, Level};
-pub use error::{Cell, DataError};
+pub use error::{Cell, CellError, ColumnError, DataError, FileError, LineError, Place};
 pub use generator::{Generated, Generator, Response};
 pub use offset::{Offset, OffsetFaults, OffsetKind};
 pub use output::OutputFile;
 pub use recoder::Recoder;
 pub use remote::{Census, Cluster, LooseRows, Packer, Remote};
 pub use rules::{Bounds, WeightRules};
-pub use schema::{Column, MissingCodes, Origin, Place, Schema, Vocabulary};
+pub use schema::{Column, MissingCodes, Origin, Positions, Schema, Vocabulary};
 pub use source::Input;
 #[cfg(feature = "parquet")]
 pub use source::typed::ParquetWriter;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::DataError;
+use crate::{CellError, DataError, Place};
 
 /// A column that adds to each row's scores.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,13 +60,14 @@ impl Offset {
     /// What `value` adds to the scores of the row at `place`. NaN stands for a missing cell.
     ///
     /// # Errors
-    /// [`DataError::InvalidOffset`] if it is missing, or is an exposure that is not positive.
-    pub fn of(&self, value: f64, place: impl FnOnce() -> String) -> Result<f64, DataError> {
+    /// [`CellError::InvalidOffset`] if it is missing, or is an exposure that is not positive.
+    pub fn of(&self, value: f64, place: impl FnOnce() -> Place) -> Result<f64, DataError> {
         let added = self.kind.added(value);
         if added.is_finite() {
             return Ok(added);
         }
-        Err(DataError::InvalidOffset { place: place(), offset: self.clone(), value, rows: 1 })
+        Err(CellError::InvalidOffset { place: place(), offset: self.clone(), value, rows: 1 }
+            .into())
     }
 }
 
@@ -76,12 +77,12 @@ pub struct OffsetFaults(Option<DataError>);
 
 impl OffsetFaults {
     /// Whether `value`, in the row at `place`, suits `offset`.
-    pub fn admit(&mut self, offset: &Offset, value: f64, place: impl FnOnce() -> String) -> bool {
+    pub fn admit(&mut self, offset: &Offset, value: f64, place: impl FnOnce() -> Place) -> bool {
         if offset.kind.added(value).is_finite() {
             return true;
         }
         match &mut self.0 {
-            Some(DataError::InvalidOffset { rows, .. }) => *rows += 1,
+            Some(DataError::Cell(CellError::InvalidOffset { rows, .. })) => *rows += 1,
             first => *first = offset.of(value, place).err(),
         }
         false
@@ -90,7 +91,7 @@ impl OffsetFaults {
     /// Ends the check.
     ///
     /// # Errors
-    /// [`DataError::InvalidOffset`], if any row was at fault.
+    /// [`CellError::InvalidOffset`], if any row was at fault.
     pub fn finish(self) -> Result<(), DataError> {
         self.0.map_or(Ok(()), Err)
     }

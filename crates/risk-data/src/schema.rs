@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::text::shortened;
-use crate::{Clock, DataError, DatePart, Offset, find_names, limits};
+use crate::error::shortened;
+use crate::{Clock, ColumnError, DataError, DatePart, Offset, find_names, limits};
 
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,14 +87,14 @@ pub struct Schema {
 /// Where a column's features stand in the order that a fit takes them: all numbers, then their
 /// flags, then all text columns' levels, then the sparse features.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct Positions {
     /// The number's feature, or one for each level.
     pub own: Range<usize>,
     /// The feature that marks a missing cell, if there is one.
     pub missing: Option<usize>,
 }
 
-impl Place {
+impl Positions {
     /// All of them, in the order that a model lists them.
     pub fn features(&self) -> impl Iterator<Item = usize> + use<> {
         self.own.clone().chain(self.missing)
@@ -130,10 +130,13 @@ impl Schema {
         let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
         match find_names(&names, &[name]) {
             Err(_) if find_names(&self.vocabulary.columns, &[name]).is_ok() => {
-                Err(DataError::WordsInTerm(shortened(name)))
+                Err(ColumnError::WordsInTerm(shortened(name)).into())
             }
-            Err(DataError::UnknownColumns { suggestion, available, .. }) => {
-                Err(DataError::NotAFeature { name: shortened(name), suggestion, available })
+            Err(DataError::Column(ColumnError::UnknownColumns {
+                suggestion, available, ..
+            })) => {
+                Err(ColumnError::NotAFeature { name: shortened(name), suggestion, available }
+                    .into())
             }
             found => Ok(found?[0]),
         }
@@ -155,7 +158,7 @@ impl Schema {
     }
 
     /// Each column, with the place of its features.
-    pub fn places(&self) -> impl Iterator<Item = (&Column, Place)> {
+    pub fn places(&self) -> impl Iterator<Item = (&Column, Positions)> {
         let take = |next: &mut usize, count: usize| std::mem::replace(next, *next + count)..*next;
         let [mut number, mut flag, mut level] =
             [self.lifted.len(), self.lifted.len() + self.numbers().count(), self.dense()];
@@ -165,7 +168,7 @@ impl Schema {
                 Some(levels) => (take(&mut level, levels.len()), &mut level),
             };
             let missing = take(next_flag, usize::from(column.has_missing)).next();
-            (column, Place { own, missing })
+            (column, Positions { own, missing })
         })
     }
 

@@ -6,13 +6,11 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::DataError;
+use crate::error::shortened;
+use crate::{ColumnError, DataError};
 
 /// How many columns an error lists.
 const LISTED_COLUMNS: usize = 12;
-
-/// How many characters of a value an error quotes.
-const QUOTED_CHARACTERS: usize = 60;
 
 /// `text` trimmed and in Unicode normal form C, so that what looks the same is the same.
 pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
@@ -72,13 +70,6 @@ impl Matching {
     }
 }
 
-pub(crate) fn shortened(text: &str) -> String {
-    match text.char_indices().nth(QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
 /// Finds names exactly, or else loosely when only one fits.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct NameIndex {
@@ -114,7 +105,7 @@ impl NameIndex {
 /// The position in `names` of each of `wanted`. Another letter case is accepted when only one name fits.
 ///
 /// # Errors
-/// [`DataError::UnknownColumns`], with any near miss, or [`DataError::AmbiguousColumn`].
+/// [`ColumnError::UnknownColumns`], with any near miss, or [`ColumnError::AmbiguousColumn`].
 pub fn find_names(
     names: &[impl AsRef<str>],
     wanted: &[impl AsRef<str>],
@@ -128,7 +119,7 @@ pub fn find_names(
     for name in wanted.iter().map(AsRef::as_ref) {
         match index.find(name) {
             Some(Some(position)) => positions.push(position),
-            Some(None) => return Err(DataError::AmbiguousColumn(shortened(name))),
+            Some(None) => return Err(ColumnError::AmbiguousColumn(shortened(name)).into()),
             None => unknown.push(name),
         }
     }
@@ -144,11 +135,12 @@ pub fn find_names(
     let nearest = distances
         .min_by_key(|&(distance, _)| distance)
         .filter(|&(distance, _)| 3 * distance <= first.chars().count());
-    Err(DataError::UnknownColumns {
+    Err(ColumnError::UnknownColumns {
         names: listed(&unknown),
         suggestion: nearest.map(|(_, name)| shortened(name)),
         available: listed(&names),
-    })
+    }
+    .into())
 }
 
 /// The position of `label` among `levels`, if exactly one fits.

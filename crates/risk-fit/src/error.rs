@@ -1,5 +1,5 @@
 use risk_core::CoreError;
-use risk_data::{Cell, DataError, Schema};
+use risk_data::{Cell, CellError, ColumnError, DataError, Place, Schema};
 use risk_grad::GradError;
 use risk_optim::OptimError;
 
@@ -45,8 +45,8 @@ pub enum FitError {
     /// The loss is not defined for a target's value.
     #[error("{place}, column \"{target}\": {value} does not suit the loss, which takes {expected}")]
     UnsuitableTarget {
-        /// Its line or, if the rows are not from a table, its row counted from 0.
-        place: String,
+        /// Its row.
+        place: Place,
         /// What the loss takes.
         expected: &'static str,
         /// The target column.
@@ -92,14 +92,10 @@ pub enum FitError {
     )]
     OtherColumns,
     /// A prediction is NaN or does not fit in an `f64`.
-    #[error(
-        "{}{}a value is so far outside those seen in training that the prediction is not finite",
-        line.map(|line| format!("line {line}{}", if column.is_some() { ", " } else { ": " })).unwrap_or_default(),
-        column.as_ref().map(|column| format!("column \"{column}\": ")).unwrap_or_default()
-    )]
+    #[error("{}a value is so far outside those seen in training that the prediction is not finite", located(*place, column.as_deref()))]
     NotFinite {
-        /// The row's line, if it is from a table.
-        line: Option<usize>,
+        /// The row, if one is to blame.
+        place: Option<Place>,
         /// The column that moves the score most.
         column: Option<String>,
     },
@@ -108,6 +104,18 @@ pub enum FitError {
 impl FitError {
     pub(crate) fn inapplicable(setting: &'static str, method: &'static str) -> Self {
         OptimError::Inapplicable { setting, method }.into()
+    }
+
+    /// The row that it points at, for a caller that numbers its rows in another way.
+    pub fn place_mut(&mut self) -> Option<&mut Place> {
+        match self {
+            Self::Data(error) => error.place_mut(),
+            Self::UnsuitableTarget { place, .. } | Self::UnknownClass(Cell { place, .. }) => {
+                Some(place)
+            }
+            Self::NotFinite { place, .. } => place.as_mut(),
+            _ => None,
+        }
     }
 
     /// Replaces a column's position by its name.
@@ -133,5 +141,27 @@ impl From<GradError> for FitError {
 impl From<CoreError> for FitError {
     fn from(error: CoreError) -> Self {
         Self::Optim(error.into())
+    }
+}
+
+/// What stands before a message about this row and column.
+fn located(place: Option<Place>, column: Option<&str>) -> String {
+    match (place, column) {
+        (Some(place), Some(column)) => format!("{place}, column \"{column}\": "),
+        (Some(place), None) => format!("{place}: "),
+        (None, Some(column)) => format!("column \"{column}\": "),
+        (None, None) => String::new(),
+    }
+}
+
+impl From<CellError> for FitError {
+    fn from(error: CellError) -> Self {
+        Self::Data(error.into())
+    }
+}
+
+impl From<ColumnError> for FitError {
+    fn from(error: ColumnError) -> Self {
+        Self::Data(error.into())
     }
 }

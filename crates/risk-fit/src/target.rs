@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView1, aview1};
 use risk_core::{Curvature, LossKind, NewtonLoss, TargetKind};
-use risk_data::Dataset;
+use risk_data::{Dataset, Place};
 
 use crate::{Estimator, FitError};
 
@@ -76,7 +76,7 @@ pub(crate) fn check_number(
     loss: &dyn NewtonLoss,
     target: &str,
     value: f64,
-    place: impl Fn() -> String,
+    place: impl Fn() -> Place,
 ) -> Result<(), FitError> {
     loss.check_targets(&[value]).map_err(|expected| FitError::UnsuitableTarget {
         place: place(),
@@ -93,7 +93,7 @@ fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitErro
     }
     let targets = &dataset.schema().targets;
     let mut largest = vec![f64::MIN; targets.len()];
-    let mut check = |values: ArrayView1<f64>, place: &dyn Fn() -> String| {
+    let mut check = |values: ArrayView1<f64>, place: &dyn Fn() -> Place| {
         for ((&value, target), largest) in values.iter().zip(targets).zip(&mut largest) {
             check_number(loss, target, value, place)?;
             *largest = largest.max(value);
@@ -102,7 +102,7 @@ fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitErro
     };
     if let Some(remote) = dataset.remote_rows() {
         let ends = remote.census.target_range;
-        ends.into_iter().try_for_each(|end| check(aview1(&[end]), &|| "a row".to_owned()))?;
+        ends.into_iter().try_for_each(|end| check(aview1(&[end]), &|| Place::Unknown))?;
     } else {
         let rows = dataset.all();
         rows.for_each_batch(0..rows.batches(), |batch| {

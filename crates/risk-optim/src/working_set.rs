@@ -12,7 +12,6 @@ use risk_grad::{Affine, Form};
 use crate::certificate::{Correction, DualSlopes};
 use crate::lasso::Lasso;
 use crate::newton::Newton;
-
 use crate::plan::SPARSE_HESSIAN_LIMIT;
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::NullSizes;

@@ -3,8 +3,8 @@
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use risk_data::{
-    ColumnRoles, DataError, Dataset, LevelCase, Offset, OffsetKind, ReadOptions, SparseRows, Stop,
-    Time, Totals,
+    ColumnError, ColumnRoles, DataError, Dataset, LevelCase, Offset, OffsetKind, ReadOptions,
+    SparseRows, Stop, Time, Totals,
 };
 use risk_fit::Features;
 
@@ -169,7 +169,7 @@ fn read(
             return Ok((dataset, risk_cli::embedded::reading_notices(&how)));
         }
         Ok((_, how)) => how.left_out,
-        Err(DataError::AllLeftOut(left_out)) => left_out,
+        Err(DataError::Column(ColumnError::AllLeftOut(left_out))) => left_out,
         Err(error) => return Err(error),
     };
     let names: Vec<String> = left_out.into_iter().map(|(name, _)| name).collect();

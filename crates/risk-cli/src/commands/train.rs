@@ -23,7 +23,7 @@ pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
     let descent = descent.map(|descent| Descent { seed: seed(&descent), ..descent });
     let (group, fold) = (Group::column(protocol.group.as_ref()), protocol.fold_column.clone());
     let roles = ColumnRoles { group, fold, time: protocol.time(), ..training.roles() };
-    let is_frame = call.table.is_some();
+
     let mut job = Job::start(training, &roles, descent, Some(results), call)?;
 
     if protocol.group == Some(Group::None) {
@@ -33,19 +33,11 @@ pub fn sweep(args: &SweepArgs, call: Call) -> Result<Finished, Failure> {
         .sweep(job.estimator)
         .weight_paths(job.wants_report)
         .held_out_scores(job.wants_report);
-    let mut outcome = job.solve(|dataset, progress| {
+    let outcome = job.solve(|dataset, progress| {
         sweep.run_with_progress(dataset, |done, planned| {
             progress.show("fitting", done as u64, planned as u64)
         })
     })?;
-    if is_frame {
-        // A frame has rows, counted from 0, where a file has lines.
-        for harmful in
-            outcome.comparison.iter_mut().flat_map(|comparison| &mut comparison.harmful_rows)
-        {
-            harmful.row = harmful.line.take().map_or(harmful.row, |line| line - 1);
-        }
-    }
     job.notices.extend(notes::of_sweep(&outcome, &job.reading));
     let model = outcome.model();
     job.notices.extend(outcome.test.iter().flat_map(|test| notes::of_decisions(model, test)));

@@ -148,7 +148,7 @@ pub fn shuffled(reading: &Reading) -> Option<Note> {
 }
 
 pub fn totals(reading: &Reading) -> Option<Note> {
-    reading.totals_line.map(|line| Note::new(format!("left out the totals on line {line}")))
+    reading.totals_row.map(|place| Note::new(format!("left out the totals on {place}")))
 }
 
 pub fn rows_left_out(without_target: usize, without_exposure: usize) -> impl Iterator<Item = Note> {

@@ -72,14 +72,10 @@ pub fn assessment(model: &Model, scores: &Scores, comparison: &Comparison, rows:
 /// The rows that did most harm, if they are to blame.
 pub fn harm(comparison: &Comparison) -> Option<String> {
     let described = |harmful: &HarmfulRow| {
-        let place = match harmful.line {
-            Some(line) => format!("line {line}"),
-            None => format!("row {}", harmful.row),
-        };
         let miss = harmful.miss.map(|(actual, predicted)| {
             format!(" (predicted {}, actual {})", amount(predicted, 3), amount(actual, 3))
         });
-        place + &miss.unwrap_or_default()
+        harmful.place.to_string() + &miss.unwrap_or_default()
     };
     let rows = &comparison.harmful_rows;
     let share: f64 = rows.iter().map(|row| row.share).sum();

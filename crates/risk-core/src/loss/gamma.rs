@@ -1,7 +1,6 @@
 use super::{
     Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind, write_diagonal,
 };
-
 use crate::elementary::{entropy_term, exp, ln};
 
 /// ℓ(z, y) = z + y·e⁻ᶻ, from the log mean z, for an amount y > 0 whose spread grows with its mean.

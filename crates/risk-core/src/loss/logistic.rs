@@ -3,7 +3,6 @@ use super::{
     Curvature, Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind,
     vectorised, write_diagonal,
 };
-
 use crate::elementary::{entropy_term, exp, ln};
 
 /// ℓ(z, y) = ln(1 + eᶻ) − yz, from the logit z, for a target y between 0 and 1.

@@ -1,7 +1,6 @@
 use super::{
     Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind, write_diagonal,
 };
-
 use crate::elementary::{entropy_term, exp};
 
 /// ℓ(z, y) = eᶻ − yz, from the log rate z, for a count y ≥ 0.

@@ -2,7 +2,6 @@ use super::{
     Curvature, Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, TargetKind,
     vectorised,
 };
-
 use crate::elementary::{entropy_term, exp, ln};
 
 /// How far a sum of probabilities may be from 1 through rounding.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Dataset;
-use crate::text::shortened;
-use crate::{Column, DataError, Matching, Origin, find_level};
+use crate::error::shortened;
+use crate::{Column, ColumnError, DataError, Matching, Origin, find_level};
 
 /// What one column's effects are measured against.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Dataset<'_> {
     /// If that is no feature column, or has no such level.
     pub fn with_base(mut self, column: &str, base: &str) -> Result<Self, DataError> {
         let column = &self.schema.columns[self.schema.find_column(column)?];
-        let found = Base::of(column, base.trim()).ok_or_else(|| DataError::UnknownBase {
+        let found = Base::of(column, base.trim()).ok_or_else(|| ColumnError::UnknownBase {
             column: shortened(&column.name),
             base: shortened(base),
         })?;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Dataset;
-use crate::DataError;
 use crate::schema::is_mostly_distinct;
+use crate::{ColumnError, DataError};
 
 impl Dataset<'_> {
     /// Treats the values of the one numeric target as class labels, sorted by value.
@@ -16,13 +16,13 @@ impl Dataset<'_> {
         match &self.target_values {
             _ if self.schema.classes.is_some() => {}
             _ if self.schema.targets.len() != 1 => {
-                return Err(DataError::SeveralClassTargets(name));
+                return Err(ColumnError::SeveralClassTargets(name).into());
             }
             Some(values) if !is_mostly_distinct(values.len(), self.rows) => {
                 Arc::make_mut(&mut self.schema).classes =
                     Some(values.iter().map(f64::to_string).collect())
             }
-            _ => return Err(DataError::TooManyClasses(name)),
+            _ => return Err(ColumnError::TooManyClasses(name).into()),
         }
         Ok(self)
     }
@@ -34,9 +34,9 @@ impl Dataset<'_> {
     pub fn with_class_labels(mut self, labels: Vec<String>) -> Result<Self, DataError> {
         let name = self.schema.targets.first().cloned().unwrap_or_default();
         if self.schema.targets.len() != 1 {
-            return Err(DataError::SeveralClassTargets(name));
+            return Err(ColumnError::SeveralClassTargets(name).into());
         }
-        let values = self.target_values.as_ref().ok_or(DataError::TooManyClasses(name))?;
+        let values = self.target_values.as_ref().ok_or(ColumnError::TooManyClasses(name))?;
         let distinct = labels.iter().collect::<std::collections::HashSet<_>>().len();
         [labels.len(), distinct].into_iter().try_for_each(|found| {
             DataError::expect_size("distinct class labels", values.len(), found)
@@ -56,10 +56,11 @@ impl Dataset<'_> {
             .filter(|_| classes.len() == 2)
         {
             Some(position) => Ok(Self { is_first_positive: position == 0, ..dataset }),
-            None => Err(DataError::UnknownPositive {
+            None => Err(ColumnError::UnknownPositive {
                 class: class.to_owned(),
                 classes: classes.to_vec(),
-            }),
+            }
+            .into()),
         }
     }
 

@@ -11,7 +11,8 @@ use crate::arrays::GivenRows;
 use crate::schema::{Labels, note_distinct};
 use crate::table::usual_missing;
 use crate::{
-    Column, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows, Vocabulary, limits,
+    Column, ColumnError, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows,
+    Vocabulary, limits,
 };
 
 impl<'a> Dataset<'a> {
@@ -89,7 +90,7 @@ impl<'a> Dataset<'a> {
         };
         match (rows, schema.features()) {
             (0, _) => return Err(DataError::NoRows),
-            (_, 0) => return Err(DataError::NoFeatures),
+            (_, 0) => return Err(ColumnError::NoFeatures.into()),
             _ => {}
         }
         let mut target_values = (outputs == 1).then(Vec::new);
@@ -120,7 +121,7 @@ impl<'a> Dataset<'a> {
         let offset = Offset::unnamed(kind);
         let mut faults = OffsetFaults::default();
         for (row, &value) in values.iter().enumerate() {
-            faults.admit(&offset, value, || format!("row {row}"));
+            faults.admit(&offset, value, || crate::Place::Row(row));
         }
         faults.finish()?;
         let added = values.iter().map(|&value| kind.added(value)).collect();

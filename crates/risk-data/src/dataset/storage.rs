@@ -6,7 +6,7 @@ use super::Dataset;
 use crate::arrays::GivenRows;
 use crate::store::{Record, Store};
 use crate::table::Lines;
-use crate::{Batch, DataError, Remote};
+use crate::{Batch, DataError, Place, Remote};
 
 #[derive(Debug, Clone)]
 pub(super) enum Storage<'a> {
@@ -99,19 +99,18 @@ impl Dataset<'_> {
         Ok(())
     }
 
-    /// The line of the table on which `row` starts, for an error to point at. It costs a pass.
-    pub fn line_of(&self, row: usize) -> Option<usize> {
-        self.lines_of(&[row])[0]
+    /// Where `row` is in the table or the array, for an error to point at. It costs a pass.
+    pub fn place_of(&self, row: usize) -> Place {
+        self.places_of(&[row])[0]
     }
 
     /// The same for several `rows`, in one pass.
-    pub fn lines_of(&self, rows: &[usize]) -> Vec<Option<usize>> {
-        self.lines().map_or_else(|| vec![None; rows.len()], |lines| lines.lines_of(rows))
-    }
-
-    /// Where `row` is, in words: its line or, if the rows are not from a table, its position.
-    pub fn place_of(&self, row: usize) -> String {
-        self.lines().map_or_else(|| format!("row {row}"), |lines| lines.place_of(row))
+    pub fn places_of(&self, rows: &[usize]) -> Vec<Place> {
+        match &self.storage {
+            Storage::Table { lines, .. } => lines.places_of(rows),
+            Storage::Given(_) => rows.iter().copied().map(Place::Row).collect(),
+            Storage::Remote(_) => vec![Place::Unknown; rows.len()],
+        }
     }
 
     pub(crate) fn lines(&self) -> Option<&Lines> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::table::{is_two_capitals, usual_missing};
 use crate::text::{is_missing, level_name};
-use crate::{Column, DataError, Offset, Origin, Schema, Vocabulary, limits};
+use crate::{Column, ColumnError, DataError, Offset, Origin, Schema, Vocabulary, limits};
 pub use packing::{LooseRows, Packer};
 
 /// Whatever holds the rows.
@@ -88,7 +88,7 @@ impl Census {
             missing,
             missing_codes: Default::default(),
         };
-        if schema.features() == 0 { Err(DataError::NoFeatures) } else { Ok(schema) }
+        if schema.features() == 0 { Err(ColumnError::NoFeatures.into()) } else { Ok(schema) }
     }
 }
 

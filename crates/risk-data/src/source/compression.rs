@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use flate2::bufread::GzDecoder;
 
 use super::signature::{START_BYTES, Signature};
-use crate::DataError;
+use crate::{DataError, FileError};
 
 pub(super) type Bytes = Box<dyn Read + Send>;
 
@@ -37,10 +37,10 @@ pub(super) fn expand(bytes: Bytes, memory: Option<usize>) -> Result<(Signature, 
     };
     match peek(expanded)? {
         (Signature::Gzip | Signature::Zstd, _) => {
-            Err(DataError::UnreadFormat("a file that is compressed twice"))
+            Err(FileError::UnreadFormat("a file that is compressed twice").into())
         }
         (Signature::Binary(_), _) => {
-            Err(DataError::UnreadFormat("a compressed file that holds no text"))
+            Err(FileError::UnreadFormat("a compressed file that holds no text").into())
         }
         text => Ok(text),
     }
@@ -82,7 +82,7 @@ impl<R: Read> Read for Named<R> {
         self.inner.read(buffer).map_err(|error| {
             io::Error::other(match DataError::from(error) {
                 DataError::Io(error) if error.to_string().contains("too much memory") => {
-                    DataError::ExpandsPastMemory("the zstd window")
+                    FileError::ExpandsPastMemory("the zstd window").into()
                 }
                 DataError::Io(error) if error.raw_os_error().is_none() => {
                     DataError::damaged(self.format, error)

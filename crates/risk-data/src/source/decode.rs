@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
-use crate::DataError;
+use crate::{DataError, FileError};
 
 /// Stands for bytes that could not be decoded. No UTF-8 holds it, so the parser names its line.
 const MALFORMED: u8 = 0xff;
@@ -24,7 +24,7 @@ pub(super) fn decode(
     label: Option<&str>,
 ) -> Result<Text, DataError> {
     let named = label.map_or(Ok(UTF_8), |label| {
-        by_label(label).ok_or_else(|| DataError::UnknownEncoding(label.to_owned()))
+        by_label(label).ok_or_else(|| FileError::UnknownEncoding(label.to_owned()))
     })?;
     let mut start = Vec::new();
     bytes.by_ref().take(3).read_to_end(&mut start)?;

@@ -9,7 +9,7 @@ use super::compression::{Bytes, expand};
 use super::decode::{Text, decode};
 use super::rereadable::{Rereadable, Watcher};
 use super::signature::Signature;
-use crate::{DataError, Format, ReadOptions, Stop};
+use crate::{DataError, FileError, Format, ReadOptions, Stop};
 
 /// A file, a folder of parts, or a stream that holds a table.
 pub struct Input {
@@ -90,6 +90,12 @@ impl Input {
         Self { watcher: Some(Arc::new(progress)), ..self }
     }
 
+    /// Whether it is a data frame, which has rows where a file has lines.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn is_frame(&self) -> bool {
+        matches!(self.source, Source::Batches(..))
+    }
+
     /// The `wanted` columns show which sheet of a workbook to read.
     #[cfg_attr(not(feature = "xlsx"), expect(unused_variables))]
     pub(crate) fn opened(
@@ -114,7 +120,7 @@ impl Input {
         let (signature, bytes) = expand(bytes, options.budget())?;
         let format = match (options.format, signature) {
             (Some(format), _) | (None, Signature::Binary(format)) => format,
-            (None, Signature::Foreign(name)) => return Err(DataError::UnreadFormat(name)),
+            (None, Signature::Foreign(name)) => return Err(FileError::UnreadFormat(name).into()),
             (None, Signature::Unknown) => self.named_format.unwrap_or(Format::Delimited),
             (None, _) => Format::Delimited,
         };
@@ -143,7 +149,7 @@ impl Input {
             )?)),
             _ => {
                 drop(file);
-                Err(DataError::NotBuiltIn(format))
+                Err(FileError::NotBuiltIn(format).into())
             }
         }
     }
@@ -172,5 +178,5 @@ fn open_folder(
 
 #[cfg(not(feature = "parquet"))]
 fn open_folder(_: &Path, _: &ReadOptions, _: Option<Watcher>) -> Result<Opened, DataError> {
-    Err(DataError::NotBuiltIn(Format::Parquet))
+    Err(FileError::NotBuiltIn(Format::Parquet).into())
 }

@@ -83,7 +83,7 @@ impl<'a> Subset<'a> {
     /// For each column, whether it is anything but an uncovered part.
     fn covered_columns(&self) -> Result<Vec<bool>, DataError> {
         let mut span = None;
-        let is_covered = |(column, place): (&crate::Column, crate::Place)| {
+        let is_covered = |(column, place): (&crate::Column, crate::Positions)| {
             match &column.origin {
                 Origin::Date(clock) => {
                     let [mut first, mut last] = [f64::NAN; 2];

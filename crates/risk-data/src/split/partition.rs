@@ -9,9 +9,9 @@ use super::groups::{deal_groups, group_classes};
 use super::runs::{Run, for_each_hashed_run, for_each_run};
 use super::{Part, Splitting};
 use crate::dataset::Batches;
+use crate::error::shortened;
 use crate::schema::Labels;
 use crate::store::Shelf;
-use crate::text::shortened;
 use crate::{DataError, Dataset, limits};
 
 #[derive(Debug)]

@@ -8,8 +8,8 @@ use super::plan::{Kind, Plan};
 use super::scan::Scan;
 use super::survey::Survey;
 use super::{ColumnType, Format};
-use crate::DataError;
 use crate::time::{read_date, read_duration};
+use crate::{CellError, DataError};
 
 /// What a correction may change besides the decimal mark and the order of dates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -164,7 +164,7 @@ fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_whole: bool) 
 pub(super) fn check_cells(plan: &Plan, survey: &Survey) -> Result<(), DataError> {
     if let Some(cell) = &survey.missing_label {
         let role = "a group or a fold, which every row needs";
-        return Err(DataError::InvalidCell { cell: plan.cell(cell), role });
+        return Err(CellError::InvalidCell { cell: plan.cell(cell), role }.into());
     }
     let strays = survey
         .strays
@@ -180,8 +180,8 @@ pub(super) fn check_cells(plan: &Plan, survey: &Survey) -> Result<(), DataError>
         return Err(mixed_units(plan, cell, Some(unit)));
     }
     if let Some(cell) = &survey.marks.ambiguous {
-        return Err(DataError::AmbiguousNumber(plan.cell(cell)));
+        return Err(CellError::AmbiguousNumber(plan.cell(cell)).into());
     }
     let ambiguous = survey.orders.ambiguous().filter(|cell| Some(cell.slot) != plan.optional);
-    ambiguous.map_or(Ok(()), |cell| Err(DataError::AmbiguousDate(plan.cell(cell))))
+    ambiguous.map_or(Ok(()), |cell| Err(CellError::AmbiguousDate(plan.cell(cell)).into()))
 }

@@ -8,10 +8,11 @@ use super::number::{Undecided, parse_number, parse_undecided};
 use super::plan::{Kind, Plan};
 use super::units::{Units, split_unit};
 use super::{Decimal, Format};
+use crate::error::shortened;
 use crate::source::UNWORKED_FORMULA;
-use crate::text::{is_missing, missing_numbers, shortened};
+use crate::text::{is_missing, missing_numbers};
 use crate::time::{Spelt, is_like_time_of_day, read_date, read_duration, read_serial, read_unix};
-use crate::{DataError, Moment};
+use crate::{CellError, DataError, LineError, Moment};
 
 /// A number, the code of a level within `block`, or NaN.
 #[inline(always)]
@@ -44,7 +45,7 @@ fn read_new_cell(
         }
         _ if plan.is_missing(slot, text) => f64::NAN,
         _ if plan.format == Format::Xlsx && text == UNWORKED_FORMULA => {
-            return Err(DataError::Formula { line, column: shortened(plan.name_of(slot)) });
+            return Err(LineError::Formula { line, column: shortened(plan.name_of(slot)) }.into());
         }
         Kind::Duration => match read_duration(text) {
             Some(seconds) => seconds,
@@ -78,10 +79,11 @@ fn read_new_cell(
         }
     };
     if kind == Kind::Weight && (value < 0.0 || is_missing(text, &plan.missing)) {
-        return Err(DataError::InvalidCell {
+        return Err(CellError::InvalidCell {
             cell: plan.cell(&sighting()),
             role: "a row weight, which is a number of zero or more",
-        });
+        }
+        .into());
     }
     if kind == Kind::Label && value.is_nan() {
         // Only the whole column can say whether NA is a label.

@@ -7,7 +7,7 @@ use super::parser::parse;
 use super::pipeline;
 use super::plan::Plan;
 use super::records::{Dialect, count_lines, drop_end_mark, last_row_end};
-use crate::{DataError, limits};
+use crate::{DataError, LineError, limits};
 
 pub(super) struct Chunks {
     reader: Box<dyn Read + Send>,
@@ -39,14 +39,14 @@ impl Chunks {
             }
             let (end, is_in_quote) = last_row_end(&text, dialect);
             if self.is_finished && is_in_quote {
-                return Err(DataError::UnclosedQuote { line: 1 + count_lines(&text[..end]) });
+                return Err(LineError::UnclosedQuote { line: 1 + count_lines(&text[..end]) }.into());
             }
             if end > 0 && !self.is_finished {
                 self.rest = text.split_off(end);
                 break;
             }
             if end == 0 && text.strip_suffix(b"\r").unwrap_or(&text).len() > limits::LINE_BYTES {
-                return Err(DataError::LineTooLong { line: 1 });
+                return Err(LineError::LineTooLong { line: 1 }.into());
             }
         }
         let offset = self.offset;

@@ -12,10 +12,10 @@ use super::plan::{Kind, Plan};
 use super::roles::Assignment;
 use super::survey::Survey;
 use super::{CodeSign, ColumnType, LevelCase, Reading};
+use crate::error::shortened;
 use crate::split::SpareId;
 use crate::store::Store;
-use crate::text::shortened;
-use crate::{Column, DataError, Matching, Origin, limits};
+use crate::{Column, ColumnError, DataError, Matching, Origin, limits};
 
 /// What is known of the columns once the whole file has been read.
 pub(super) struct Surveyed<'a> {
@@ -117,13 +117,13 @@ impl Surveyed<'_> {
         self.judge(slot, levels)?;
         let name = self.plan.name_of(slot);
         if self.assignment.targets > 1 {
-            return Err(DataError::SeveralClassTargets(shortened(name)));
+            return Err(ColumnError::SeveralClassTargets(shortened(name)).into());
         }
         if levels.has_overflowed()
             || levels.seen().len() > limits::CLASSES
             || levels.is_mostly_distinct()
         {
-            return Err(DataError::TooManyClasses(shortened(name)));
+            return Err(ColumnError::TooManyClasses(shortened(name)).into());
         }
         let (classes, mut positions) = levels.sorted(name, self.level_case, true)?;
         let mut kept: Vec<usize> =
@@ -173,8 +173,8 @@ impl Surveyed<'_> {
         let name = shortened(self.plan.name_of(slot));
         match (levels.has_overflowed(), levels.is_past_limit) {
             (false, _) => Ok(()),
-            (true, true) => Err(DataError::TooManyLevels(name)),
-            (true, false) => Err(DataError::LevelsNeedMemory(name)),
+            (true, true) => Err(ColumnError::TooManyLevels(name).into()),
+            (true, false) => Err(ColumnError::LevelsNeedMemory(name).into()),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::number::parse_number;
 use super::plan::{Kind, Plan};
 use super::units::is_currency;
 use super::{Decimal, LeftOut};
-use crate::DataError;
+use crate::{CellError, DataError};
 
 /// Up to this many values with different units are levels, as 1st and 2nd are.
 const FEW_LEVELS: usize = 20;
@@ -90,26 +90,27 @@ impl Levels {
 
 /// The error for a `cell` that lacks the `unit` of those above it.
 pub(super) fn mixed_units(plan: &Plan, cell: &Sighting, unit: Option<&str>) -> DataError {
-    DataError::MixedUnits {
+    CellError::MixedUnits {
         cell: plan.cell(cell),
         unit: unit.unwrap_or_default().to_owned(),
         other: "the column above it",
     }
+    .into()
 }
 
 /// The error for a cell that should have been a number.
 pub(super) fn stray_error(plan: &Plan, stray: &Sighting) -> DataError {
     if plan.slots[stray.slot].1.is_date() {
-        return DataError::TextAmongDates(plan.cell(stray));
+        return CellError::TextAmongDates(plan.cell(stray)).into();
     }
     if plan.slots[stray.slot].1 == Kind::Duration {
-        return DataError::NotADuration(plan.cell(stray));
+        return CellError::NotADuration(plan.cell(stray)).into();
     }
     let is_infinite = stray.value.contains('∞')
         || stray.value.parse::<f64>().is_ok_and(|number| !number.is_finite());
     if !is_infinite && (is_number_like(&stray.value) || unit_of(&stray.value).is_some()) {
-        DataError::DecoratedNumber(plan.cell(stray))
+        CellError::DecoratedNumber(plan.cell(stray)).into()
     } else {
-        DataError::TextAmongNumbers(plan.cell(stray))
+        CellError::TextAmongNumbers(plan.cell(stray)).into()
     }
 }

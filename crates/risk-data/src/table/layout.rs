@@ -13,7 +13,7 @@ use super::{Format, LeftOut, Quotes, ReadOptions, libsvm};
 use crate::source::Text;
 use crate::text::{caseless, is_missing, normalised};
 use crate::time::{read_date, read_serial, read_unix};
-use crate::{DataError, DateOrder, Zone, limits};
+use crate::{DataError, DateOrder, FileError, LineError, Zone, limits};
 
 /// The text that guesses are first made from.
 const HEAD_BYTES: usize = 64 << 10;
@@ -58,6 +58,8 @@ pub(super) struct Layout {
     pub(super) unfit: Vec<(usize, LeftOut)>,
     /// The sheet that is read, if the workbook has several.
     pub(super) sheet: Option<String>,
+    /// Whether it is a data frame, which has rows where a file has lines.
+    pub(super) is_frame: bool,
     pub(super) units_line: Option<usize>,
     /// The header and any lines above it, as they were written.
     pub(super) header_text: String,
@@ -82,6 +84,7 @@ impl Layout {
             names,
             unfit: Vec::new(),
             sheet: None,
+            is_frame: false,
             units_line: None,
             header_text: String::new(),
             skipped_lines: 0,
@@ -204,7 +207,7 @@ pub(super) fn detect(
             && !head[start..].trim_ascii().is_empty()
             && last_row_end(&head[start..], Dialect::of(b',', quoting)).1;
         return Err(if is_cut_short {
-            DataError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }
+            LineError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }.into()
         } else {
             DataError::NoRows
         });
@@ -218,16 +221,16 @@ pub(super) fn detect(
         .map(|error| error.valid_up_to())
         .or(memchr::memchr(0, &head[..span.end]));
     if let Some(position) = stray {
-        return Err(DataError::NotText { line: line_at(position), encoding: text.encoding });
+        return Err(LineError::NotText { line: line_at(position), encoding: text.encoding }.into());
     }
     if last_row_end(&head[span.clone()], dialect).1 {
-        return Err(DataError::UnclosedQuote { line: line_at(span.start) });
+        return Err(LineError::UnclosedQuote { line: line_at(span.start) }.into());
     }
     if head[span.clone()].trim_ascii_end().len() > limits::LINE_BYTES {
-        return Err(DataError::LineTooLong { line: line_at(span.start) });
+        return Err(LineError::LineTooLong { line: line_at(span.start) }.into());
     }
     if cells.len() > limits::COLUMNS {
-        return Err(DataError::TooManyColumns(cells.len()));
+        return Err(FileError::TooManyColumns(cells.len()).into());
     }
 
     if options.header
@@ -235,7 +238,7 @@ pub(super) fn detect(
         && 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
         && options.skip_rows.is_none()
     {
-        return Err(DataError::NoHeader { line: line_at(span.start) });
+        return Err(LineError::NoHeader { line: line_at(span.start) }.into());
     }
 
     let name = |(index, cell): (usize, &String)| {
@@ -277,6 +280,7 @@ pub(super) fn detect(
         names,
         unfit: Vec::new(),
         sheet: None,
+        is_frame: false,
         units_line,
         header_text,
         skipped_lines: header,
@@ -338,7 +342,7 @@ fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError
             return Ok((head, is_whole));
         }
         if last_line > limits::LINE_BYTES {
-            return Err(DataError::LineTooLong { line: 1 + count_lines(&head) });
+            return Err(LineError::LineTooLong { line: 1 + count_lines(&head) }.into());
         }
     }
 }

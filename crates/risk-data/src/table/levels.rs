@@ -6,9 +6,10 @@ use super::LevelCase;
 use super::dictionary::{Dictionary, Sighting, Tally};
 use super::looks::{has_leading_zeros, is_two_capitals, is_whole_number};
 use super::number::is_number;
-use crate::DataError;
+use crate::error::shortened;
 use crate::schema::is_mostly_distinct;
-use crate::text::{level_name, level_stem, shortened};
+use crate::text::{level_name, level_stem};
+use crate::{ColumnError, DataError};
 
 /// How many hashes estimate a count of levels past the limit, to within about 2%.
 const SKETCH_SIZE: usize = 4096;
@@ -148,11 +149,12 @@ impl Levels {
         for code in 0..self.seen().len() {
             let best = spellings.entry(key(code)).or_insert(code);
             if *best != code && level_case.is_none() {
-                return Err(DataError::LevelCase {
+                return Err(ColumnError::LevelCase {
                     column: shortened(column),
                     first: shortened(name(*best)),
                     second: shortened(name(code)),
-                });
+                }
+                .into());
             }
             if (self.seen()[code].count, name(*best)) > (self.seen()[*best].count, name(code)) {
                 *best = code;

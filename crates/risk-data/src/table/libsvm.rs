@@ -1,8 +1,8 @@
 //! The libsvm format: on each line a label, then `index:value` pairs, then any `# comment`.
 
 use super::block::Block;
-use crate::text::shortened;
-use crate::{DataError, limits};
+use crate::error::shortened;
+use crate::{DataError, LineError, limits};
 
 pub(super) const LABEL: &str = "label";
 
@@ -48,10 +48,8 @@ pub(super) fn read_row<'t>(
     line: usize,
     block: &mut Block,
 ) -> Result<Option<[&'t str; 2]>, DataError> {
-    let refuse = |text: &str, fault: &'static str| DataError::MalformedPair {
-        line,
-        text: shortened(text),
-        fault,
+    let refuse = |text: &str, fault: &'static str| {
+        LineError::MalformedPair { line, text: shortened(text), fault }.into()
     };
     let mut rest = text[..memchr::memchr(b'#', text.as_bytes()).unwrap_or(text.len())].trim_ascii();
     if rest.is_empty() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::gather::Usage;
 use super::plan::Plan;
 use super::scan::Scan;
-use crate::DataError;
+use crate::{DataError, Place};
 
 #[derive(Debug)]
 pub(crate) struct Lines {
@@ -23,8 +23,8 @@ impl Lines {
     }
 
     /// Where the dataset's `row` is, for an error to point at. It costs a pass.
-    pub(crate) fn place_of(&self, row: usize) -> String {
-        self.lines_of(&[row])[0].map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+    pub(crate) fn place_of(&self, row: usize) -> Place {
+        self.places_of(&[row])[0]
     }
 
     /// Calls `visit` with each row's line, its text, and whether it is one of the dataset's rows.
@@ -87,19 +87,21 @@ impl Lines {
         Ok(writers.into_iter().try_for_each(crate::ParquetWriter::finish))
     }
 
-    /// The line on which each of the dataset's `rows` starts.
-    pub(crate) fn lines_of(&self, rows: &[usize]) -> Vec<Option<usize>> {
-        let (mut found, mut next) = (vec![None; rows.len()], 0);
+    /// Where each of the dataset's `rows` is. If the table cannot be read again, that is their position.
+    pub(crate) fn places_of(&self, rows: &[usize]) -> Vec<Place> {
+        let mut places = vec![Place::Unknown; rows.len()];
+        let mut next = 0;
         let pass = self.for_each(|line, _, is_used| {
             if is_used {
-                rows.iter()
-                    .zip(&mut found)
-                    .filter(|(row, _)| **row == next)
-                    .for_each(|(_, own)| *own = Some(line));
+                for (&row, place) in rows.iter().zip(&mut places) {
+                    if row == next {
+                        *place = self.plan.place(line);
+                    }
+                }
                 next += 1;
             }
             Ok::<(), DataError>(())
         });
-        if pass.is_ok() { found } else { vec![None; rows.len()] }
+        if pass.is_ok() { places } else { rows.iter().copied().map(Place::Row).collect() }
     }
 }

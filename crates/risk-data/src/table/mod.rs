@@ -141,8 +141,8 @@ pub struct Reading {
     pub rows_without_weight: usize,
     /// Rows left out because their exposure and their target are zero.
     pub rows_without_exposure: usize,
-    /// The line of a row of totals that was left out.
-    pub totals_line: Option<usize>,
+    /// A row of totals that was left out.
+    pub totals_row: Option<crate::Place>,
     /// Columns that were not used, though nobody asked for that.
     pub left_out: Vec<(String, LeftOut)>,
     /// Features of whole numbers that are taken as levels, each with the reason.

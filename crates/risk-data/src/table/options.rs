@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use crate::Offset;
-use crate::{DataError, DateOrder, Zone};
+use crate::{DataError, DateOrder, FileError, Offset, Zone};
 
 /// A limit on memory is never taken to be less than this, which any job needs.
 const LEAST_MEMORY: usize = 32_000_000;
@@ -174,7 +173,8 @@ impl ReadOptions {
             ),
         ];
         let misplaced = settings.into_iter().find(|&(_, is_given, applies)| is_given && !applies);
-        misplaced.map_or(Ok(()), |(setting, ..)| Err(DataError::NotForFormat { setting, format }))
+        misplaced
+            .map_or(Ok(()), |(setting, ..)| Err(FileError::NotForFormat { setting, format }.into()))
     }
 
     pub(crate) fn budget(&self) -> Option<usize> {

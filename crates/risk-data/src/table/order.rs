@@ -3,10 +3,10 @@
 use super::Lines;
 use super::names::is_period_name;
 use super::plan::Plan;
+use crate::error::shortened;
 use crate::schema::TimeColumn;
 use crate::store::{Record, Store};
-use crate::text::shortened;
-use crate::{DataError, Origin, Schema};
+use crate::{CellError, ColumnError, DataError, Origin, Schema};
 
 /// Rows are in order if this share of the changes from one to the next go one way.
 const ORDERED_SHARE: f64 = 0.9;
@@ -180,7 +180,7 @@ pub(super) fn named_time(
 ) -> Result<TimeColumn, DataError> {
     let name = lines.plan.name_of(slot).to_owned();
     if lines.plan.slots[slot].1.has_levels() {
-        return Err(DataError::NotATime(shortened(&name)));
+        return Err(ColumnError::NotATime(shortened(&name)).into());
     }
     let number = schema.numbers().position(|column| column.name == name);
     let cell = number.unwrap_or(store.layout.width() - 1);
@@ -188,10 +188,11 @@ pub(super) fn named_time(
     if let Some(row) = line.first_hole
         && order_of(schema, store, cell, &line)?.is_none()
     {
-        return Err(DataError::MissingTime {
+        return Err(CellError::MissingTime {
             place: lines.place_of(row),
             column: shortened(&name),
-        });
+        }
+        .into());
     }
     Ok(TimeColumn { name, number, is_date: lines.plan.slots[slot].1.is_date(), is_named: true })
 }

@@ -10,12 +10,12 @@ use super::plan::Plan;
 use super::records::{Splitter, count_lines, line_end};
 use super::short_cut::ShortCut;
 use super::{Format, libsvm};
-use crate::DataError;
+use crate::error::shortened;
 use crate::text::is_missing;
-use crate::text::shortened;
+use crate::{DataError, LineError};
 
 pub(super) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
-    let not_text = |error: simdutf8::compat::Utf8Error| DataError::NotText {
+    let not_text = |error: simdutf8::compat::Utf8Error| LineError::NotText {
         line: 1 + count_lines(&chunk.text[..error.valid_up_to()]),
         encoding: plan.encoding,
     };
@@ -163,7 +163,7 @@ fn check_quotes(plan: &Plan, row: &[u8], line: usize) -> Result<(), DataError> {
         inner.split(|byte| b"\r\n".contains(byte)).filter(|text| !text.trim_ascii().is_empty());
     let mut lines = lines.peekable();
     if lines.peek().is_some() && lines.all(looks_like_row) {
-        return Err(DataError::StrayQuote { line, swallowed: count_lines(row) });
+        return Err(LineError::StrayQuote { line, swallowed: count_lines(row) }.into());
     }
     Ok(())
 }
@@ -208,23 +208,25 @@ impl<'a> Parser<'a> {
                 || plan.names.len() > self.least_cells
                 || splitter.cells().skip(self.least_cells).any(|cell| !cell.is_empty()));
         if splitter.len() < self.least_cells || (splitter.len() > plan.names.len() && !has_margin) {
-            return Err(DataError::WrongLength {
+            return Err(LineError::WrongLength {
                 line,
                 expected: self.least_cells,
                 found: splitter.len(),
-            });
+            }
+            .into());
         }
         if plan.names.len() > 1 && splitter.cells().eq(plan.names.iter().map(String::as_str)) {
-            return Err(DataError::RepeatedHeader { line });
+            return Err(LineError::RepeatedHeader { line }.into());
         }
         if let Some(&column) =
             self.unnamed.iter().find(|&&column| !splitter.cell(column).is_empty())
         {
-            return Err(DataError::UnnamedColumn {
+            return Err(LineError::UnnamedColumn {
                 line,
                 position: column + 1,
                 value: shortened(splitter.cell(column)),
-            });
+            }
+            .into());
         }
         block.kept.extend(plan.kept.iter().map(|&column| splitter.raw(column).trim().to_owned()));
         for ((slot, &(column, _)), value) in plan.slots.iter().enumerate().zip(row) {

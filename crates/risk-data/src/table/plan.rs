@@ -7,7 +7,7 @@ use super::records::Dialect;
 use super::{Decimal, Format, Quotes, ReadOptions, Totals};
 use crate::text::is_missing;
 use crate::time::{Spelt, read_date};
-use crate::{Cell, Clock, DateOrder, Moment, Zone};
+use crate::{Cell, Clock, DateOrder, Moment, Place, Zone};
 
 /// Small enough that a chunk and its cells stay in a core's own cache.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -95,6 +95,7 @@ pub(super) struct Plan {
     pub(super) na_may_be_level: bool,
     /// For each slot, whether `NA` is one of its levels.
     pub(super) has_na_level: Vec<bool>,
+    pub(super) is_frame: bool,
     pub(super) lines_before: usize,
     /// The bytes of text to read at once: a few chunks for each thread, within a share of the memory.
     pub(super) batch_bytes: usize,
@@ -140,6 +141,7 @@ impl Plan {
             may_have_nines: Vec::new(),
             nines: Vec::new(),
             missing: options.missing.iter().map(|spelling| spelling.trim().to_owned()).collect(),
+            is_frame: layout.is_frame,
             lines_before: layout.lines_before,
             batch_bytes: (CHUNK_BYTES * 8 * rayon::current_num_threads())
                 .min(memory / 256)
@@ -159,8 +161,12 @@ impl Plan {
         &self.names[self.slots[slot].0]
     }
 
+    pub(super) fn place(&self, line: usize) -> Place {
+        if self.is_frame { Place::Row(line.saturating_sub(1)) } else { Place::Line(line) }
+    }
+
     pub(super) fn cell(&self, sighting: &Sighting) -> Cell {
-        Cell::new(sighting.line, self.name_of(sighting.slot), &sighting.value)
+        Cell::new(self.place(sighting.line), self.name_of(sighting.slot), &sighting.value)
     }
 
     /// The cells that a row needs: it may lack only unnamed last columns.

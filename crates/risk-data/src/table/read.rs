@@ -16,7 +16,7 @@ use crate::schema::{Labels, TimeColumn};
 use crate::split::SpareId;
 use crate::store::Store;
 use crate::time::expand_dates;
-use crate::{DataError, Input, MissingCodes, Offset, OffsetFaults, Schema};
+use crate::{ColumnError, DataError, FileError, Input, MissingCodes, Offset, OffsetFaults, Schema};
 
 /// All that reading a table gives.
 pub(crate) struct Table {
@@ -57,7 +57,10 @@ impl Table {
         let read_whole = |assignment| Self::of(Arc::clone(&scan), assignment, &whole, options);
         let fault = match whole.assign_with_any_targets(&scan.layout).and_then(read_whole) {
             Ok(table) => return Ok(table),
-            Err(DataError::NoFeatures | DataError::AllLeftOut(_)) => None,
+            Err(
+                DataError::Column(ColumnError::NoFeatures)
+                | DataError::Column(ColumnError::AllLeftOut(_)),
+            ) => None,
             Err(error) => Some(error.to_string()),
         };
         let mut table = Self::of(scan, assignment, &bare, options)?;
@@ -101,7 +104,7 @@ impl Table {
         let room = options.budget().map_or(usize::MAX, |memory| memory / 2);
         // Rows that will not fit go straight to the file.
         let room = if rows.saturating_mul(row_bytes) <= room { room } else { 0 };
-        let (survey, gathered, totals_line) =
+        let (survey, gathered, totals_row) =
             Scan::settle(&mut plan, options.totals, retyping, |plan| {
                 let mut gathered =
                     Gathered::new(plan, &usage, lifted.clone(), batch_rows(row_bytes), room);
@@ -141,7 +144,7 @@ impl Table {
                 - rows_without_target
                 - rows_without_exposure,
             rows_without_exposure,
-            totals_line,
+            totals_row,
             left_out: assignment
                 .unfit
                 .iter()
@@ -197,9 +200,9 @@ impl Table {
         }
         if has_features && schema.features() + schema.vocabulary.words.len() == 0 {
             return Err(match plan.format {
-                Format::Libsvm => DataError::NoPairs,
-                _ if reading.left_out.is_empty() => DataError::NoFeatures,
-                _ => DataError::AllLeftOut(reading.left_out),
+                Format::Libsvm => FileError::NoPairs.into(),
+                _ if reading.left_out.is_empty() => ColumnError::NoFeatures.into(),
+                _ => ColumnError::AllLeftOut(reading.left_out).into(),
             });
         }
 
@@ -257,7 +260,7 @@ fn settle_offsets(
     slot: usize,
 ) -> Result<(), DataError> {
     if !lines.plan.slots[slot].1.is_number() {
-        return Err(DataError::TextOffset(offset.clone()));
+        return Err(ColumnError::TextOffset(offset.clone()).into());
     }
     let (column, mut faults) = (store.layout.offset(), OffsetFaults::default());
     store.for_each_cell(column, |row, cell| {

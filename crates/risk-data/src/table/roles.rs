@@ -4,8 +4,8 @@ use super::layout::{ColumnType, Layout};
 use super::names::{is_code_name, is_date_name, is_time_name};
 use super::plan::Kind;
 use super::{ColumnRoles, Format, LeftOut, Time, libsvm};
-use crate::text::shortened;
-use crate::{DataError, find_names};
+use crate::error::shortened;
+use crate::{ColumnError, DataError, FileError, find_names};
 
 /// The columns to read, as slots: features, then targets, then any weight and offset, then any label or time.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl ColumnRoles {
     pub(super) fn assign(&self, layout: &Layout) -> Result<Assignment, DataError> {
         let has_features = self.features.as_ref().is_none_or(|features| !features.is_empty());
         if layout.format != Format::Libsvm && self.targets.is_empty() && has_features {
-            return Err(DataError::TargetNeeded);
+            return Err(ColumnError::TargetNeeded.into());
         }
         self.assign_with_any_targets(layout)
     }
@@ -55,10 +55,11 @@ impl ColumnRoles {
         }
         let chooses_features = self.features.as_ref().is_some_and(|features| !features.is_empty());
         if chooses_features || !self.ignore.is_empty() || !self.words.is_empty() {
-            return Err(DataError::NotForFormat {
+            return Err(FileError::NotForFormat {
                 setting: "a choice of features",
                 format: Format::Libsvm,
-            });
+            }
+            .into());
         }
         let targets = if self.targets.is_empty() {
             vec![libsvm::LABEL.to_owned()]
@@ -80,19 +81,21 @@ impl ColumnRoles {
             "used one at a time",
         )?;
         let mut jobs: Vec<Option<&'static str>> = vec![None; names.len()];
-        let mut claim = |wanted: &[String], second: &'static str| {
-            let columns = find_names(names, wanted)?;
-            for &column in &columns {
-                if let Some(first) = jobs[column].replace(second) {
-                    return Err(DataError::ConflictingRoles {
-                        column: shortened(&names[column]),
-                        first,
-                        second,
-                    });
+        let mut claim =
+            |wanted: &[String], second: &'static str| -> Result<Vec<usize>, DataError> {
+                let columns = find_names(names, wanted)?;
+                for &column in &columns {
+                    if let Some(first) = jobs[column].replace(second) {
+                        return Err(ColumnError::ConflictingRoles {
+                            column: shortened(&names[column]),
+                            first,
+                            second,
+                        }
+                        .into());
+                    }
                 }
-            }
-            Ok(columns)
-        };
+                Ok(columns)
+            };
         let targets = claim(&self.targets, "a target")?;
         let weight = claim(self.row_weights.as_slice(), "the row weights")?;
         let offset = match &self.offset {
@@ -141,11 +144,12 @@ impl ColumnRoles {
         numeric.sort_unstable();
         let is_numeric = |column: usize| numeric.binary_search(&column).is_ok();
         if let Some(&column) = categorical.iter().find(|&&column| is_numeric(column)) {
-            return Err(DataError::ConflictingRoles {
+            return Err(ColumnError::ConflictingRoles {
                 column: shortened(&names[column]),
                 first: "categorical",
                 second: "numeric",
-            });
+            }
+            .into());
         }
         let slot = |column: usize, unless_categorical: Kind| {
             (
@@ -224,7 +228,7 @@ impl ColumnRoles {
             })
         });
         if let Some(&(column, _)) = slots.iter().find(|(column, _)| is_nested(column)) {
-            return Err(DataError::NestedColumn(shortened(&names[column])));
+            return Err(ColumnError::NestedColumn(shortened(&names[column])).into());
         }
         if slots.is_empty() {
             // Rows still have to be counted.

@@ -8,7 +8,9 @@ use super::scan::Scan;
 use super::survey::Survey;
 use super::{ColumnType, Decimal, Format, ReadOptions, Totals};
 use crate::time::SECONDS;
-use crate::{CellType, DataError, Input, Moment, Value, find_names};
+use crate::{
+    CellError, CellType, ColumnError, DataError, FileError, Input, Moment, Place, Value, find_names,
+};
 
 /// The columns for [`read_rows`] to read.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -92,9 +94,12 @@ impl RowBlock<'_> {
         self.scan.layout.sheet.as_deref()
     }
 
-    /// The line on which `row` starts, unless it is blank.
-    pub fn line(&self, row: usize) -> Option<usize> {
-        self.position(row).map(|row| self.block.lines_before + self.block.places[row].0)
+    /// Where `row` is in the table.
+    pub fn place(&self, row: usize) -> Place {
+        match self.position(row) {
+            Some(row) => self.plan.place(self.block.lines_before + self.block.places[row].0),
+            None => Place::Blank,
+        }
     }
 
     fn position(&self, row: usize) -> Option<usize> {
@@ -158,7 +163,7 @@ pub fn read_rows<E: From<DataError> + Send>(
         let is_first = survey.rows == 0;
         survey.note(block);
         if let Some(line) = survey.subtotal_line.filter(|_| refuses_totals) {
-            return Err(DataError::TotalsRow { line }.into());
+            return Err(DataError::from(CellError::TotalsRow(plan.place(line))).into());
         }
         // A row of totals may be the reason for a stray, and is the better thing to report.
         if !(refuses_totals && survey.totals_row(&plan).is_some()) {
@@ -166,7 +171,7 @@ pub fn read_rows<E: From<DataError> + Send>(
             check_units(&plan, survey, request)?;
         }
         if survey.has_index_zero && request.has_index_zero == Some(false) {
-            return Err(DataError::IndexZero { is_in_model: false }.into());
+            return Err(DataError::from(FileError::IndexZero { is_in_model: false }).into());
         }
         // An empty line under the header is only spacing.
         let blanks = block.blanks.iter().filter(|&&(row, has_cells)| {
@@ -191,7 +196,9 @@ pub fn read_rows<E: From<DataError> + Send>(
         })
     })?;
     let totals = survey.totals_row(&plan).filter(|_| refuses_totals);
-    totals.map_or(Ok(()), |row| Err(DataError::TotalsRow { line: row.line }.into()))
+    totals.map_or(Ok(()), |row| {
+        Err(DataError::from(CellError::TotalsRow(plan.place(row.line))).into())
+    })
 }
 
 /// The table, with a plan in which nothing is left to guess.
@@ -203,18 +210,19 @@ fn open(
     let names: Vec<&str> = request.columns.iter().map(|&(name, _)| name).collect();
     let mut scan = Scan::open(input, options, &names, request.is_sparse)?;
     if request.is_sparse && scan.layout.format != Format::Libsvm {
-        return Err(DataError::NotLibsvm);
+        return Err(FileError::NotLibsvm.into());
     }
     let columns = find_names(&scan.layout.names, &names)?;
     let mut distinct = columns.clone();
     distinct.sort_unstable();
     if let Some(pair) = distinct.windows(2).find(|pair| pair[0] == pair[1]) {
         let column = scan.layout.names[pair[0]].clone();
-        return Err(DataError::ConflictingRoles {
+        return Err(ColumnError::ConflictingRoles {
             column,
             first: "one of the model's columns",
             second: "another",
-        });
+        }
+        .into());
     }
     let types = || request.columns.iter().map(|&(_, cell_type)| cell_type);
     let kinds = types().map(|own| match own {

@@ -3,7 +3,7 @@
 use super::RowRequest;
 use super::plan::Plan;
 use super::survey::Survey;
-use crate::{CellType, DataError, Format};
+use crate::{CellError, CellType, ColumnError, DataError, FileError, Format};
 
 /// So many rows do not all lie in the lowest hundredth of a range by chance.
 const TELLING_ROWS: usize = 10;
@@ -18,18 +18,19 @@ pub(super) fn check_units(
         let CellType::Number(trained) = request.columns[slot].1 else { continue };
         if trained.map_or(found.unit == "%" && slot < request.features, |unit| unit != found.unit) {
             let unit = trained.unwrap_or_default().to_owned();
-            return Err(DataError::MixedUnits {
+            return Err(CellError::MixedUnits {
                 cell: plan.cell(&found.first),
                 unit,
                 other: "the model's column",
-            });
+            }
+            .into());
         }
         // A workbook stores a share of 1 whatever it shows.
         if plan.format == Format::Xlsx
             && found.unit == "%"
             && found.count < survey.rows - survey.holes[slot]
         {
-            return Err(DataError::PartlyPercent(plan.name_of(slot).to_owned()));
+            return Err(ColumnError::PartlyPercent(plan.name_of(slot).to_owned()).into());
         }
     }
     Ok(())
@@ -51,10 +52,10 @@ pub(super) fn doubt(plan: &Plan, survey: &Survey, request: &RowRequest) -> Optio
     };
     let shares =
         request.percentages.iter().filter(|(slot, _)| *slot < plan.slots.len()).find(are_shares);
-    let shares =
-        shares.map(|&(slot, _)| DataError::SharesForPercentages(plan.name_of(slot).to_owned()));
+    let shares = shares
+        .map(|&(slot, _)| ColumnError::SharesForPercentages(plan.name_of(slot).to_owned()).into());
     is_in_model
-        .map(|is_in_model| DataError::IndexZero { is_in_model })
+        .map(|is_in_model| FileError::IndexZero { is_in_model }.into())
         .or(shares)
         .filter(|_| survey.rows > 0)
 }

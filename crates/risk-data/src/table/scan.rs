@@ -14,7 +14,7 @@ use super::records::{count_lines, last_row_end};
 use super::survey::Survey;
 use super::{Format, ReadOptions, Totals};
 use crate::source::{Opened, Rereadable};
-use crate::{DataError, Input, Stop};
+use crate::{CellError, DataError, FileError, Input, Place, Stop};
 
 /// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
 const MOST_TOTALS_ROWS: usize = 4;
@@ -62,6 +62,8 @@ impl Scan {
             Hint::None
         };
         let stop = input.stop.clone();
+        #[cfg(feature = "parquet")]
+        let is_frame = input.is_frame();
         match input.opened(options, wanted)? {
             Opened::Text { mut text, file, is_sheet, sheet } => {
                 let of_sheet = ReadOptions {
@@ -88,11 +90,12 @@ impl Scan {
             #[cfg(feature = "parquet")]
             Opened::Typed(table) => {
                 if table.names.len() > crate::limits::COLUMNS {
-                    return Err(DataError::TooManyColumns(table.names.len()));
+                    return Err(FileError::TooManyColumns(table.names.len()).into());
                 }
                 let layout = Layout {
                     types: table.types.clone(),
                     unfit: table.unfit.clone(),
+                    is_frame,
                     ..Layout::bare(table.format, table.names.clone())
                 };
                 Ok(Self { layout, body: Body::Typed(table), stop })
@@ -165,8 +168,8 @@ impl Scan {
         totals: Option<Totals>,
         retyping: Retyping,
         pass: impl Fn(&Plan) -> Result<(Survey, T), DataError>,
-    ) -> Result<(Survey, T, Option<usize>), DataError> {
-        let mut totals_line = None;
+    ) -> Result<(Survey, T, Option<Place>), DataError> {
+        let mut totals_row = None;
         loop {
             let (survey, gathered) = pass(plan)?;
             if revise(plan, &survey, retyping) {
@@ -176,14 +179,14 @@ impl Scan {
                 survey.totals_row(plan).filter(|_| plan.dropped_rows.len() < MOST_TOTALS_ROWS);
             let line = survey.subtotal_line.or(found.map(|row| row.line));
             match (totals, line) {
-                (None, Some(line)) => return Err(DataError::TotalsRow { line }),
-                (Some(Totals::Drop), Some(line)) => totals_line = Some(line),
+                (None, Some(line)) => return Err(CellError::TotalsRow(plan.place(line)).into()),
+                (Some(Totals::Drop), Some(line)) => totals_row = Some(plan.place(line)),
                 _ => {}
             }
             match found.filter(|_| totals == Some(Totals::Drop)) {
                 Some(row) => plan.dropped_rows.push(row.offset),
                 None => {
-                    return check_cells(plan, &survey).map(|()| (survey, gathered, totals_line));
+                    return check_cells(plan, &survey).map(|()| (survey, gathered, totals_row));
                 }
             }
         }

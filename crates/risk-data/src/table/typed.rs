@@ -7,16 +7,16 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type};
 use arrow_array::{Array, ArrayRef};
 
-use super::ColumnType;
 use super::block::{Block, EdgeRow};
 use super::cells::{read_cell, summarise};
 use super::looks::is_total_label;
 use super::nines::is_nines;
-use super::pipeline;
 use super::plan::{CHUNK_BYTES, Kind, Plan};
+use super::{ColumnType, pipeline};
+use crate::error::shortened;
 use crate::source::typed::{Typed, TypedCell, cells_of, filtered};
-use crate::text::{missing_numbers, shortened};
-use crate::{DataError, Moment};
+use crate::text::missing_numbers;
+use crate::{ColumnError, DataError, Moment};
 
 /// Some rows of the arrays for each slot and then each kept column, and the position of the first in the table.
 struct Piece {
@@ -92,8 +92,9 @@ fn convert(plan: &Plan, Piece { arrays, rows, first }: Piece) -> Result<Block, D
     let arrays: Vec<ArrayRef> =
         arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect();
     let cells_in = |position: usize| {
-        cells_of(&arrays[position])
-            .ok_or_else(|| DataError::NestedColumn(shortened(&plan.names[columns(plan)[position]])))
+        cells_of(&arrays[position]).ok_or_else(|| {
+            ColumnError::NestedColumn(shortened(&plan.names[columns(plan)[position]]))
+        })
     };
     for (slot, &(_, kind)) in plan.slots.iter().enumerate() {
         let (array, own) = (&arrays[slot], &mut values[slot.min(lines.len() * width)..]);

@@ -4,9 +4,9 @@ use hashbrown::HashMap;
 
 use super::block::Block;
 use super::plan::{Kind, Plan};
-use crate::text::shortened;
+use crate::error::shortened;
 use crate::words::{counted, for_each_word};
-use crate::{DataError, Vocabulary, limits};
+use crate::{ColumnError, DataError, Vocabulary, limits};
 
 /// What a word takes besides its letters.
 const WORD_BYTES: usize = 150;
@@ -51,7 +51,7 @@ impl WordCounter {
                 }));
             });
             if self.bytes > plan.level_bytes {
-                return Err(DataError::LevelsNeedMemory(shortened(plan.name_of(*slot))));
+                return Err(ColumnError::LevelsNeedMemory(shortened(plan.name_of(*slot))).into());
             }
         }
         DataError::require(

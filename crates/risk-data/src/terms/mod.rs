@@ -7,7 +7,7 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DataError, limits};
+use crate::{ColumnError, DataError, limits};
 pub use axis::{Axis, Basis};
 pub use expander::Expander;
 pub(crate) use expander::Values;
@@ -67,15 +67,16 @@ impl Term {
     /// Checks that it can be worked out, and is within the limit.
     ///
     /// # Errors
-    /// [`DataError::InvalidSetting`] or [`DataError::TermTooWide`].
+    /// [`DataError::InvalidSetting`] or [`ColumnError::TermTooWide`].
     pub fn check(&self) -> Result<(), DataError> {
         let is_valid =
             self.depth <= Basis::MOST_DEPTH && self.axes().all(|axis| axis.basis.is_valid());
         DataError::require("a term", is_valid, "at most 5 deep, with knots that rise")?;
         if self.width() > limits::TERM_FEATURES {
-            return Err(DataError::TermTooWide(
-                self.axes().map(|axis| crate::text::shortened(&axis.column)).collect(),
-            ));
+            return Err(ColumnError::TermTooWide(
+                self.axes().map(|axis| crate::error::shortened(&axis.column)).collect(),
+            )
+            .into());
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The terms that a caller asks for.
 
-use crate::text::shortened;
-use crate::{DataError, Schema};
+use crate::error::shortened;
+use crate::{ColumnError, DataError, Schema};
 
 /// Which columns, or pairs of them, get a term.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl TermRequest {
         };
         let mut smooth = self.smooth.try_map(|name| match find(name)? {
             column if schema.columns.get(column).is_some_and(|column| column.levels.is_some()) => {
-                Err(DataError::NotSmoothable(shortened(name)))
+                Err(ColumnError::NotSmoothable(shortened(name)).into())
             }
             column => Ok(column),
         })?;

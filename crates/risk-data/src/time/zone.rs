@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Moment;
 use super::moment::QUARTER_HOUR;
 use crate::DataError;
-use crate::text::shortened;
+use crate::error::shortened;
 
 /// A zone such as `Europe/Berlin` or `UTC`, or a fixed offset such as `+01:00`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! What a weight table measures each column against, and the values at which it lists a curve.
 
-use risk_data::{Base, Coded, DataError, Dataset, LearntColumn};
+use risk_data::{Base, Coded, ColumnError, DataError, Dataset, LearntColumn};
 
 use super::Model;
 use crate::FitError;
@@ -65,7 +65,7 @@ impl Model {
             if let Base::Level(name) = named
                 && !learnt.levels().iter().any(|level| level.name == *name)
             {
-                return Err(DataError::UnknownBase {
+                return Err(ColumnError::UnknownBase {
                     column: column.name.clone(),
                     base: name.clone(),
                 }

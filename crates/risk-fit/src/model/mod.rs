@@ -27,7 +27,7 @@ pub use file::ModelFileError;
 pub use importance::{Form, Importance};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
-pub(crate) use score::{PERIODS, find_lines};
+pub(crate) use score::{PERIODS, find_places};
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
 pub use weight_table::{Entry, Subject, WeightRow};

@@ -7,10 +7,9 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2};
 use risk_data::{
-    CellType, Coded, CodedRow, DataError, Encoding, Input, Kept, LearntColumn, ReadOptions,
-    RowBlock, RowRequest, SparseRows, Value, find_names, read_rows,
+    CellError, CellType, Coded, CodedRow, DataError, Encoding, Input, Kept, LearntColumn, Place,
+    ReadOptions, RowBlock, RowRequest, SparseRows, Value, find_names, read_rows,
 };
-
 use risk_grad::GradError;
 
 use super::Model;
@@ -159,8 +158,8 @@ impl Model {
                     .extend(x.row(row).map(|(feature, value)| (feature as usize, value))),
             }
             let offset = offsets.map_or(Value::Missing, |offsets| Value::Number(offsets[row]));
-            workspace.offset = self.added(offset, || format!("row {row}"))?;
-            self.predict_terms(&mut workspace, || None)?;
+            workspace.offset = self.added(offset, || Place::Row(row))?;
+            self.predict_terms(&mut workspace, || Place::Row(row))?;
             visit(&workspace.prediction);
         }
         Ok(())
@@ -180,7 +179,7 @@ impl Model {
             .code_row(positions.into_iter().map(|position| row[position].1), &mut workspace.row)?;
         if let Some(offset) = &self.offset {
             let value = row[find_names(&given, &[&offset.column])?[0]].1;
-            workspace.offset = self.added(value, || "the row".to_owned())?;
+            workspace.offset = self.added(value, || Place::Unknown)?;
         }
         let mut entries = Vec::new();
         for (name, value) in row.iter().filter(|_| !self.encoding().sparse.is_empty()) {
@@ -190,7 +189,7 @@ impl Model {
                 }
                 (Err(_), _) => {}
                 _ => {
-                    return Err(DataError::NotANumber {
+                    return Err(CellError::NotANumber {
                         column: (*name).to_owned(),
                         value: format!("{value:?}"),
                     }
@@ -199,7 +198,7 @@ impl Model {
             }
         }
         entries.sort_by_key(|&(index, _)| index);
-        self.predict_cells(&mut workspace, entries, || None)?;
+        self.predict_cells(&mut workspace, entries, || Place::Unknown)?;
         Ok(workspace.prediction)
     }
 
@@ -233,7 +232,7 @@ impl Model {
 
     /// What `value`, in the model's offset column, adds to the scores of the row at `place`. An exposure
     /// of zero adds −∞, and so predicts zero.
-    fn added(&self, value: Value, place: impl FnOnce() -> String) -> Result<f64, DataError> {
+    fn added(&self, value: Value, place: impl FnOnce() -> Place) -> Result<f64, DataError> {
         let number = match value {
             Value::Number(number) => number,
             Value::Text(text) => text.trim().parse().unwrap_or(f64::NAN),
@@ -292,14 +291,10 @@ impl Model {
     ) -> Result<(), FitError> {
         self.encoder.code_row((0..).map(|column| block.value(row, column)), &mut workspace.row)?;
         if self.offset.is_some() {
-            let place = || {
-                block
-                    .line(row)
-                    .map_or_else(|| "a blank row".to_owned(), |line| format!("line {line}"))
-            };
-            workspace.offset = self.added(block.value(row, block.features()), place)?;
+            workspace.offset =
+                self.added(block.value(row, block.features()), || block.place(row))?;
         }
-        self.predict_cells(workspace, block.entries(row), || block.line(row))
+        self.predict_cells(workspace, block.entries(row), || block.place(row))
     }
 
     /// Predicts from the cells in `workspace`, and sparse `entries`.
@@ -307,7 +302,7 @@ impl Model {
         &'m self,
         workspace: &mut Workspace<'m>,
         entries: impl IntoIterator<Item = (u32, f64)>,
-        line: impl Fn() -> Option<usize>,
+        place: impl Fn() -> Place,
     ) -> Result<(), FitError> {
         let Workspace { row, terms, prediction, .. } = workspace;
         terms.clear();
@@ -332,13 +327,13 @@ impl Model {
         }
         let first = self.encoder.first_term();
         self.encoder.expander().write(row, |feature, value| terms.push((first + feature, value)));
-        self.predict_terms(workspace, line)
+        self.predict_terms(workspace, place)
     }
 
     fn predict_terms<'m>(
         &'m self,
         workspace: &mut Workspace<'m>,
-        line: impl Fn() -> Option<usize>,
+        place: impl Fn() -> Place,
     ) -> Result<(), FitError> {
         let Workspace { terms, offset, prediction, .. } = workspace;
         let Prediction { scores, values, label, .. } = prediction;
@@ -358,7 +353,10 @@ impl Model {
         self.loss.0.inverse_link(values);
         let are_finite = |numbers: &[f64]| numbers.iter().all(|number| number.is_finite());
         if !are_finite(values) || (offset.is_finite() && !are_finite(scores)) {
-            return Err(FitError::NotFinite { line: line(), column: self.wildest_column(terms) });
+            return Err(FitError::NotFinite {
+                place: Some(place()),
+                column: self.wildest_column(terms),
+            });
         }
         *label = self.classes().map(|classes| &*classes[decide(values, self.threshold)]);
         Ok(())

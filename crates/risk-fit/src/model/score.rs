@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use risk_data::{
-    Cell, CellType, Coded, DataError, Dataset, Input, Offset, OffsetFaults, ReadOptions, RowBlock,
-    RowRequest, Stretches, Subset, Units, Value, find_level, find_names, read_rows,
+    Cell, CellError, CellType, Coded, DataError, Dataset, Input, Offset, OffsetFaults, Place,
+    ReadOptions, RowBlock, RowRequest, Stretches, Subset, Units, Value, find_level, find_names,
+    read_rows,
 };
 
 use super::predict::Workspace;
@@ -56,7 +57,7 @@ impl Model {
         self.add_scores(&mut scorer, rows, &units, unseen)?;
         let mut scores = scorer.finish()?;
         if unseen.is_none() {
-            find_lines(&mut scores, rows.dataset());
+            find_places(&mut scores, rows.dataset());
         }
         Ok(scores)
     }
@@ -100,7 +101,7 @@ impl Model {
             }
             workspace.offset = batch.offset(row);
             self.predict_cells(&mut workspace, recoder.entries(batch, row), || {
-                rows.dataset().line_of(batch.first_row + row)
+                rows.dataset().place_of(batch.first_row + row)
             })?;
             actual.clear();
             actual.extend(targets.iter().map(|&target| batch.targets[[row, target]]));
@@ -161,7 +162,7 @@ impl Model {
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             unseen.sheet = block.sheet().map(String::from);
             for row in 0..block.rows() {
-                let line = block.line(row).unwrap_or_default();
+                let place = block.place(row);
                 let is_missing =
                     |(column, target)| self.is_missing(target, block.value(row, column));
                 if targets.clone().zip(&self.targets).any(is_missing) {
@@ -179,22 +180,22 @@ impl Model {
                     actual.push(self.actual(
                         block.value(row, column),
                         target,
-                        line,
+                        place,
                         &mut labels,
                     )?);
                 }
                 let weight =
-                    row_weights.map(|name| weight(block.value(row, targets.end), name, line));
+                    row_weights.map(|name| weight(block.value(row, targets.end), name, place));
                 let weight = weight.transpose()?.unwrap_or(1.0);
                 let is_valid = |offset: &Offset| {
                     let value = block.value(row, features).number().unwrap_or(f64::NAN);
-                    faults.admit(offset, value, || format!("line {line}"))
+                    faults.admit(offset, value, || place)
                 };
                 if weight > 0.0 && self.offset.as_ref().is_none_or(is_valid) {
                     self.predict_row(&mut workspace, block, row)?;
                     unseen.count(&workspace.prediction);
                     let scored = workspace.scored(&actual, weight, scored_rows);
-                    scorer.add(self, ScoredRow { line: Some(line), ..scored });
+                    scorer.add(self, ScoredRow { place, ..scored });
                     scored_rows += 1;
                 }
             }
@@ -229,20 +230,19 @@ impl Model {
         &self,
         value: Value,
         target: &str,
-        line: usize,
+        place: Place,
         labels: &mut HashMap<String, usize>,
     ) -> Result<f64, FitError> {
         match value {
             Value::Number(number) => {
-                check_number(&*self.loss.0, target, number, || format!("line {line}"))
-                    .map(|()| number)
+                check_number(&*self.loss.0, target, number, || place).map(|()| number)
             }
             Value::Text(label) if let Some(&class) = labels.get(label) => Ok(class as f64),
             Value::Text(label) => {
                 let found =
                     find_level(self.classes().unwrap_or_default(), label, self.encoding().matching);
                 let class =
-                    found.ok_or_else(|| FitError::UnknownClass(Cell::new(line, target, label)))?;
+                    found.ok_or_else(|| FitError::UnknownClass(Cell::new(place, target, label)))?;
                 labels.insert(label.to_owned(), class);
                 Ok(class as f64)
             }
@@ -262,27 +262,28 @@ impl Workspace<'_> {
             unit: row,
             time: None,
             row,
-            line: None,
+            place: Place::Row(row),
         }
     }
 }
 
-/// Gives each harmful row of `scores` its line in the table of `dataset`.
-pub(crate) fn find_lines(scores: &mut Scores, dataset: &Dataset) {
+/// Gives each harmful row of `scores` its place in `dataset`.
+pub(crate) fn find_places(scores: &mut Scores, dataset: &Dataset) {
     let harmful = &mut scores.comparison.harmful_rows;
     if !harmful.is_empty() {
-        let lines =
-            dataset.lines_of(&harmful.iter().map(|harmful| harmful.row).collect::<Vec<_>>());
-        harmful.iter_mut().zip(lines).for_each(|(harmful, line)| harmful.line = line);
+        let rows: Vec<usize> = harmful.iter().map(|harmful| harmful.row).collect();
+        for (harmful, place) in harmful.iter_mut().zip(dataset.places_of(&rows)) {
+            harmful.place = place;
+        }
     }
 }
 
-fn weight(value: Value, column: &str, line: usize) -> Result<f64, DataError> {
+fn weight(value: Value, column: &str, place: Place) -> Result<f64, DataError> {
     let text = match value {
         Value::Number(weight) if weight >= 0.0 => return Ok(weight),
         Value::Number(weight) => weight.to_string(),
         _ => String::new(),
     };
     let role = "a row weight, which is a number of zero or more";
-    Err(DataError::InvalidCell { cell: Cell::new(line, column, &text), role })
+    Err(CellError::InvalidCell { cell: Cell::new(place, column, &text), role }.into())
 }

@@ -2,9 +2,8 @@
 
 use ndarray::{Array2, Axis};
 
-use super::decide;
 use super::ranking::{Ranking, calibration};
-use super::{CalibrationBin, PrecisionCurve, RocCurve};
+use super::{CalibrationBin, PrecisionCurve, RocCurve, decide};
 
 /// Ranking needs every row's probabilities, so it is done only up to this many classes.
 const RANKED_CLASSES: usize = 50;

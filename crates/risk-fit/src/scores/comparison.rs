@@ -81,8 +81,8 @@ pub struct Comparison {
 pub struct HarmfulRow {
     /// Its position among the dataset's rows, or among those that were scored of a table.
     pub row: usize,
-    /// Its line, if it is from a table.
-    pub line: Option<usize>,
+    /// Where it is in its table.
+    pub place: risk_data::Place,
     /// Its first target, and the prediction of that, if it is a number.
     pub miss: Option<(f64, f64)>,
     /// Its share of the model's error.

@@ -1,7 +1,7 @@
 //! Builds [`Scores`] a row at a time.
 
 use risk_core::TargetKind;
-use risk_data::{Offset, Stretches};
+use risk_data::{Offset, Place, Stretches};
 
 use super::classes::{COARSE_RANKS, ClassTally};
 use super::comparison::Largest;
@@ -29,7 +29,7 @@ pub(crate) struct ScoredRow<'r> {
     pub(crate) unit: usize,
     pub(crate) time: Option<f64>,
     pub(crate) row: usize,
-    pub(crate) line: Option<usize>,
+    pub(crate) place: Place,
 }
 
 /// Its rows may be scored by several models of the same targets, as those of the folds are.
@@ -78,7 +78,7 @@ impl Scorer {
     }
 
     pub(crate) fn add(&mut self, model: &Model, scored: ScoredRow) {
-        let ScoredRow { offset, actual, weight, unit, time, row, line, .. } = scored;
+        let ScoredRow { offset, actual, weight, unit, time, row, place, .. } = scored;
         let [error, baseline_error] = self.errors(model, &scored);
         let [own, baseline] = &self.responses;
         // Of two classes, the probability of the positive one.
@@ -87,7 +87,8 @@ impl Scorer {
         self.means.add(weight, unit, &[error, baseline_error, harm, predicted - actual[0]]);
         self.rows += 1;
         let miss = model.classes().is_none().then_some((actual[0], predicted));
-        self.harmful_rows.add(weight * harm, HarmfulRow { row, line, miss, share: weight * error });
+        self.harmful_rows
+            .add(weight * harm, HarmfulRow { row, place, miss, share: weight * error });
         let (periods, totals) = &mut self.periods;
         if let Some(totals) = time
             .filter(|time| !time.is_nan())
@@ -150,7 +151,7 @@ impl Scorer {
         let means = self.means.finish();
         let [error, baseline_error, difference, excess] = [0, 1, 2, 3].map(|mean| means[mean]);
         if !error.value.is_finite() {
-            return Err(FitError::NotFinite { line: None, column: None });
+            return Err(FitError::NotFinite { place: None, column: None });
         }
         let (metrics, is_one_figure) = match self.tally {
             Tally::Regression(tallies) => {

@@ -81,7 +81,7 @@ impl Sweep {
         let one_standard_error = curve.path[curve.within_one_standard_error()];
         let best = if self.selection == Selection::LeastError { least } else { one_standard_error };
         if !best.validation_error.value.is_finite() {
-            return Err(FitError::NotFinite { line: None, column: None });
+            return Err(FitError::NotFinite { place: None, column: None });
         }
 
         let rule = self.estimator.threshold.filter(|rule| rule.given().is_none());

@@ -10,7 +10,7 @@ use super::held_out::{HeldOut, refuse_wild_cell};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::{Learner, Training};
-use crate::model::{PERIODS, find_lines};
+use crate::model::{PERIODS, find_places};
 use crate::scores::{MOST_RANKS, Ranking, Scorer};
 use crate::{Estimate, FitError, Model, Scores, Threshold};
 
@@ -163,7 +163,7 @@ impl<'t, 'a> Folds<'t, 'a> {
             model.add_scores(scorer, &rows, &units, None)
         })?;
         let mut scores = scorer.ok_or(DataError::NoRows)?.finish()?;
-        find_lines(&mut scores, split.development().dataset());
+        find_places(&mut scores, split.development().dataset());
         Ok(scores)
     }
 

@@ -166,7 +166,7 @@ pub(super) async fn refuse_wild_cell(
 ) -> Result<(), FitError> {
     match rows.reduce(WildCell { model: model.clone(), means: training.means.clone() }).await? {
         Some((row, feature)) => Err(FitError::NotFinite {
-            line: dataset.line_of(row),
+            place: Some(dataset.place_of(row)),
             column: dataset.schema().name_at(feature),
         }),
         None => Ok(()),

@@ -13,7 +13,7 @@ mod support;
 
 use std::sync::Arc;
 
-use risk_data::{DataError, Dataset, Expansion, Subset};
+use risk_data::{ColumnError, DataError, Dataset, Expansion, Subset};
 use risk_grad::{Shape, View};
 use risk_optim::{Demand, Fit, Landscape, Plan, Solver};
 
@@ -162,7 +162,7 @@ impl<'a> Job<'a> {
         budget.require(ChosenTerms::pilot_bytes(teaching))?;
         let terms = ChosenTerms::learn(teaching, estimator, lambda)?;
         if dataset.schema().features() + terms.scales.len() == 0 {
-            return Err(DataError::NoFeatures.into());
+            return Err(ColumnError::NoFeatures.into());
         }
         let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
         let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::part::Part;
-use crate::DataError;
+use crate::{DataError, FileError};
 
 /// What stands for a null in a folder's name.
 const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -24,7 +24,7 @@ fn refuse_logged(folder: &Path) -> Result<(), DataError> {
         metadata.any(|entry| entry.file_name().to_string_lossy().ends_with("metadata.json"));
     let found = LOGS.into_iter().find(|(log, _)| folder.join(log).is_dir());
     match found.or(is_iceberg.then_some(("metadata", "an Iceberg table"))) {
-        Some((log, format)) => Err(DataError::LoggedTable { format, log }),
+        Some((log, format)) => Err(FileError::LoggedTable { format, log }.into()),
         None => Ok(()),
     }
 }

@@ -16,7 +16,7 @@ use arrow_schema::{DataType, Field, FieldRef, Schema};
 use super::Rereadable;
 use super::rereadable::Watcher;
 use crate::table::ColumnType;
-use crate::{DataError, Format, Input, LeftOut};
+use crate::{DataError, FileError, Format, Input, LeftOut};
 pub(crate) use cells::{TypedCell, cells_of};
 use part::{Part, PartReader, Wanted};
 pub use writer::ParquetWriter;
@@ -66,14 +66,13 @@ impl Typed {
         budget: Option<usize>,
         watcher: Option<Watcher>,
     ) -> Result<Self, DataError> {
-        let first = parts.first().ok_or(DataError::NoParts)?;
+        let first = parts.first().ok_or(FileError::NoParts)?;
         let (mut names, required) = (first.names(), first.names().len());
         let mut fields: Vec<FieldRef> = (0..required).map(|column| first.field(column)).collect();
         let (mut types, mut counts) = (vec![None; required], vec![0; required]);
         for part in &parts {
-            let differs = |column: &String| DataError::PartsDiffer {
-                part: part.name.clone(),
-                column: column.clone(),
+            let differs = |column: &String| {
+                FileError::PartsDiffer { part: part.name.clone(), column: column.clone() }.into()
             };
             let own = part.names();
             for (position, name) in own.iter().enumerate() {

@@ -12,12 +12,13 @@ use super::decoders::{Batches, arrow_batches, decoded, parquet_batches, parquet_
 use super::footprint::{batch_passes, pages_pass};
 use super::type_of;
 use super::wide::narrowed;
+use crate::error::shortened;
 use crate::source::Rereadable;
 use crate::source::compression::peek;
 use crate::source::signature::Signature;
 use crate::table::ColumnType;
-use crate::text::{normalised, shortened};
-use crate::{DataError, Format, ReadOptions};
+use crate::text::normalised;
+use crate::{ColumnError, DataError, FileError, Format, ReadOptions};
 
 /// One of the columns that a pass reads, in one part.
 pub(super) enum Wanted {
@@ -28,14 +29,14 @@ pub(super) enum Wanted {
 }
 
 /// A part of a folder is opened for each pass, since there may be more than can be open at once.
-enum Place {
+enum Location {
     Open(Rereadable),
     Path(PathBuf),
     Memory(Vec<RecordBatch>),
 }
 
 pub(super) struct Part {
-    place: Place,
+    location: Location,
     /// Its path within its folder, if it is in one.
     pub(super) name: String,
     pub(super) format: Format,
@@ -62,7 +63,7 @@ impl Part {
         batches.retain(|batch| batch.num_rows() > 0);
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
         Ok(Self {
-            place: Place::Memory(batches),
+            location: Location::Memory(batches),
             name: String::new(),
             format: Format::Arrow,
             schema,
@@ -80,11 +81,11 @@ impl Part {
         let file = Rereadable::new(File::open(&path)?, &ReadOptions::default(), None)?;
         let format = match (peek(Box::new(file.at(0)))?.0, Format::of_name(&path)) {
             (Signature::Binary(format), _) | (_, Some(format)) if format.is_typed() => format,
-            _ => return Err(DataError::NotAPart(name)),
+            _ => return Err(FileError::NotAPart(name).into()),
         };
         let part = Self::described(file, format, name)?;
         keys.retain(|(key, _)| part.schema.index_of(key).is_err());
-        Ok(Self { place: Place::Path(path), keys, ..part })
+        Ok(Self { location: Location::Path(path), keys, ..part })
     }
 
     fn described(file: Rereadable, format: Format, name: String) -> Result<Self, DataError> {
@@ -99,7 +100,15 @@ impl Part {
             let rows = file.bytes as usize / (8 * schema.fields().len().max(1));
             (schema, rows)
         };
-        Ok(Self { place: Place::Open(file), name, format, schema, wide, keys: Vec::new(), rows })
+        Ok(Self {
+            location: Location::Open(file),
+            name,
+            format,
+            schema,
+            wide,
+            keys: Vec::new(),
+            rows,
+        })
     }
 
     pub(super) fn names(&self) -> Vec<String> {
@@ -149,18 +158,20 @@ impl Part {
         };
         let (mut stored, copied) = (in_file(&columns), in_file(&columns[columns.len() - copied..]));
         if let Some(&column) = self.wide.iter().find(|column| stored.contains(column)) {
-            return Err(DataError::NestedColumn(shortened(self.schema.field(column).name())));
+            return Err(
+                ColumnError::NestedColumn(shortened(self.schema.field(column).name())).into()
+            );
         }
         // Rows still have to be counted.
         stored.extend(stored.is_empty().then_some(0));
         let title = title(self.format, &self.name);
-        let file = match &self.place {
-            Place::Open(file) => file.clone(),
-            Place::Path(path) => {
+        let file = match &self.location {
+            Location::Open(file) => file.clone(),
+            Location::Path(path) => {
                 let file = Rereadable::new(File::open(path)?, &ReadOptions::default(), None)?;
                 if self.wide.is_empty() { file } else { narrowed(file).0 }
             }
-            Place::Memory(batches) => {
+            Location::Memory(batches) => {
                 let projected: Vec<_> =
                     batches.iter().map(|batch| batch.project(&stored)).collect();
                 let groups: Vec<Batches> =
@@ -172,7 +183,7 @@ impl Part {
         let (schema, groups) = if self.format == Format::Parquet {
             let found = decoded(&title, || parquet_metadata(&file))?;
             if budget.is_some_and(|budget| pages_pass(&file, found.metadata(), &stored, budget)) {
-                return Err(DataError::ExpandsPastMemory("a Parquet page of each column"));
+                return Err(FileError::ExpandsPastMemory("a Parquet page of each column").into());
             }
             (
                 Arc::clone(found.schema()),
@@ -180,7 +191,7 @@ impl Part {
             )
         } else {
             if budget.is_some_and(|budget| batch_passes(&file, budget)) {
-                return Err(DataError::ExpandsPastMemory("an Arrow batch"));
+                return Err(FileError::ExpandsPastMemory("an Arrow batch").into());
             }
             let schema = decoded(&title, || arrow_batches(&file, None))?.schema();
             (schema, vec![decoded(&title, || arrow_batches(&file, Some(stored.clone())))?])

@@ -4,9 +4,9 @@ use std::io::{BufReader, Read};
 
 use zip::ZipArchive;
 
-use crate::DataError;
 use crate::source::Rereadable;
 use crate::source::rereadable::Pass;
+use crate::{DataError, FileError};
 
 const SEARCHED_BYTES: u64 = 1 << 20;
 
@@ -24,14 +24,20 @@ pub(super) fn inspect(file: &Rereadable, memory: Option<usize>) -> Result<Conten
         .map_err(|error| DataError::damaged("xlsx or zip", error))?;
     let has = |name: &str| archive.index_for_name(name).is_some();
     match () {
-        () if has("content.xml") => return Err(DataError::UnreadFormat("an OpenDocument file")),
-        () if has("xl/workbook.bin") => return Err(DataError::UnreadFormat("an xlsb workbook")),
-        () if !has("[Content_Types].xml") => return Err(DataError::UnreadFormat("a zip archive")),
+        () if has("content.xml") => {
+            return Err(FileError::UnreadFormat("an OpenDocument file").into());
+        }
+        () if has("xl/workbook.bin") => {
+            return Err(FileError::UnreadFormat("an xlsb workbook").into());
+        }
+        () if !has("[Content_Types].xml") => {
+            return Err(FileError::UnreadFormat("a zip archive").into());
+        }
         () => {}
     }
     let text_bytes = archive.by_name("xl/sharedStrings.xml").map_or(0, |strings| strings.size());
     if memory.is_some_and(|memory| text_bytes > memory as u64 / 4) {
-        return Err(DataError::ExpandsPastMemory("the workbook's text"));
+        return Err(FileError::ExpandsPastMemory("the workbook's text").into());
     }
     let [has_merges, plain, prefixed] = search(&mut archive, "sheet", ["mergeCell", "</f>", ":f>"]);
     let [awaits_calculation] = search(&mut archive, "workbook.xml", ["fullCalcOnLoad=\"1\""]);

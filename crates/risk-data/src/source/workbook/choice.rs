@@ -6,7 +6,7 @@ use calamine::{DataRef, DataType, Reader, SheetType, SheetVisible};
 
 use super::{Workbook, damaged};
 use crate::text::caseless;
-use crate::{DataError, find_names};
+use crate::{DataError, FileError, find_names};
 
 /// The rows with cells in which a header is looked for.
 const SEARCHED_ROWS: usize = 64;
@@ -24,7 +24,8 @@ pub(super) fn sheet(
             asked.parse::<usize>().ok().filter(|number| (1..=names.len()).contains(number));
         let named = find_names(&names, &[asked]).ok().map(|found| found[0]);
         let position = named.or(numbered.map(|number| number - 1));
-        let unknown = || DataError::UnknownSheet { name: asked.clone(), available: names.clone() };
+        let unknown =
+            || FileError::UnknownSheet { name: asked.clone(), available: names.clone() }.into();
         return position.map(|position| names[position].clone()).ok_or_else(unknown);
     }
     let is_shown = |sheet: &&calamine::Sheet| {
