@@ -53,7 +53,9 @@ fn bad_settings() {
         descent: Some(Descent::new(Method::Sgd)),
         ..Estimator::default()
     };
-    assert!(matches!(lasso.fit(&dataset, 0.1), Err(FitError::DescentWithL1)));
+    assert!(
+        matches!(lasso.fit(&dataset, 0.1), Err(FitError::Setting(error)) if error.setting == "l1_ratio")
+    );
 }
 
 #[test]

@@ -94,5 +94,7 @@ fn a_sweep_picks_the_best_threshold_for_its_held_out_rows() {
         assert!(logistic(Some(rule)).fit(&dataset, 0.01).is_err());
     }
     let squared = Estimator { threshold: Some(Threshold::At(0.3)), ..Estimator::default() };
-    assert!(matches!(squared.fit(&dataset, 0.01), Err(FitError::NeedsTwoClasses)));
+    assert!(
+        matches!(squared.fit(&dataset, 0.01), Err(FitError::Setting(error)) if error.setting == "threshold")
+    );
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use risk_report::inert;
 
 /// Quicker work shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_secs(1);
@@ -27,28 +28,22 @@ pub fn print_json(value: &serde_json::Value) -> io::Result<()> {
     stdout.flush()
 }
 
-pub fn notices(notices: &[impl ToString]) {
-    notices.iter().for_each(|notice| say(AnsiColor::Yellow, "note", &notice.to_string()));
+pub fn notices(notices: &[String]) {
+    for notice in notices {
+        say(AnsiColor::Yellow, "note", notice);
+    }
 }
 
 pub fn error(message: &str, advice: Option<&str>) {
     say(AnsiColor::Red, "error", message);
-    advice.into_iter().for_each(|advice| say(AnsiColor::Cyan, "help", advice));
+    if let Some(advice) = advice {
+        say(AnsiColor::Cyan, "help", advice);
+    }
 }
 
 fn say(colour: AnsiColor, label: &str, message: &str) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
     print_aside(&format!("{style}{label}:{style:#} {}\n", inert(message)));
-}
-
-/// `text` with every character that a terminal would act on spelt out.
-pub fn inert(text: &str) -> String {
-    let spelt = text.chars().map(|character| match character {
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => character.escape_unicode().to_string(),
-        _ if character.is_control() => character.escape_default().to_string(),
-        _ => character.to_string(),
-    });
-    spelt.collect()
 }
 
 /// A bar on standard error, if that is a terminal and the work takes over a second.
@@ -72,10 +67,6 @@ impl Progress {
             }
         });
         Self(bar)
-    }
-
-    pub fn hidden() -> Self {
-        Self(ProgressBar::hidden())
     }
 
     pub fn show(&self, stage: &'static str, done: u64, total: u64) {

@@ -32,7 +32,7 @@ pub use batch::{Batch, SparseRows};
 pub use dataset::{Amounts, Base, Bases, Dataset, Memory};
 pub use encoder::{Coded, CodedRow, Encoder};
 pub use encoding::{Encoding, LearntColumn, Level};
-pub use error::{Cell, CellError, ColumnError, DataError, FileError, LineError, Place};
+pub use error::{Cell, CellError, ColumnError, DataError, FileError, LineError, Place, SplitUnit};
 pub use generator::{Generated, Generator, Response};
 pub use offset::{Offset, OffsetFaults, OffsetKind};
 pub use output::OutputFile;

@@ -3,6 +3,8 @@ use risk_data::{Cell, CellError, ColumnError, DataError, Place, Schema};
 use risk_grad::GradError;
 use risk_optim::OptimError;
 
+use crate::spec::SettingError;
+
 /// Why a fit, a sweep or a prediction failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -10,7 +12,10 @@ pub enum FitError {
     /// The data could not be read, split or encoded.
     #[error(transparent)]
     Data(#[from] DataError),
-    /// A setting was refused, or the solver returned no model.
+    /// A setting was refused.
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    /// The solver returned no model.
     #[error(transparent)]
     Optim(#[from] OptimError),
     /// The squares of a column's values would overflow or vanish.
@@ -66,15 +71,9 @@ pub enum FitError {
     /// A bounded column may get a curve or a product, which its bounds would not hold.
     #[error("column \"{0}\" has bounds, which a curve or an interaction of it would get around")]
     BoundedTerm(String),
-    /// A threshold was given for another loss than the logistic.
-    #[error("a threshold needs a target of two classes, and the logistic loss")]
-    NeedsTwoClasses,
     /// A model was given offsets that it does not take, or lacks those that it does.
     #[error("the model takes {}", .0.as_ref().map_or("no offset".to_owned(), |offset| format!("the {} \"{}\" for each row", offset.kind.name(), offset.column)))]
     OtherOffset(Option<risk_data::Offset>),
-    /// The descent solvers have no rule for the kink in an L1 term.
-    #[error("the descent solvers take only a ridge penalty, with no L1 term")]
-    DescentWithL1,
     /// The job would take more memory than it may.
     #[error("this job needs about {} MB of memory, but may use only {} MB", needed.div_ceil(1_000_000), limit / 1_000_000)]
     NeedsMemory {
@@ -102,10 +101,6 @@ pub enum FitError {
 }
 
 impl FitError {
-    pub(crate) fn inapplicable(setting: &'static str, method: &'static str) -> Self {
-        OptimError::Inapplicable { setting, method }.into()
-    }
-
     /// The row that it points at, for a caller that numbers its rows in another way.
     pub fn place_mut(&mut self) -> Option<&mut Place> {
         match self {

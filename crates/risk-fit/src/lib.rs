@@ -1,17 +1,18 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
-mod estimator;
+mod fitting;
+mod job;
 mod model;
 mod scores;
+pub mod spec;
 mod sweep;
-mod tailoring;
 mod target;
 mod terms;
 mod training;
 
 pub use error::FitError;
-pub use estimator::{Estimator, Fitted};
+pub use job::{Job, Solution};
 pub use model::{
     Certificate, DescentSettings, Effect, Entry, Evaluation, Features, Form, Grid, Importance,
     Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen, WeightRow,
@@ -22,14 +23,12 @@ pub use risk_data::{
 };
 pub use scores::{
     CalibrationBin, ClassMetrics, Comparison, Estimate, HarmfulRow, Metrics, Pairing, Period,
-    PrecisionCurve, RegressionMetrics, RocCurve, Scores, Threshold, Verdict,
+    PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
 };
-pub use sweep::{
-    Notice, Outcome, PathPoint, RowCounts, Selection, Suspect, Sweep, Trial, WeightPaths,
-};
-pub use tailoring::L1By;
+pub use spec::{Estimator, L1By, Selection, Spec, Threshold, Trial};
+pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};
 pub use target::suitable_loss;
-pub use training::Pass;
+pub use training::{Fitted, Pass};
 
 // The crates whose types stand in this one's signatures.
 pub use risk_data;

@@ -1,10 +1,10 @@
 //! Matching a loss to a dataset's target.
 
 use ndarray::{ArrayView1, aview1};
-use risk_core::{Curvature, LossKind, NewtonLoss, TargetKind};
+use risk_core::{Curvature, LossKind, LossSpec, NewtonLoss, TargetKind};
 use risk_data::{Dataset, Place};
 
-use crate::{Estimator, FitError};
+use crate::FitError;
 
 /// Classification for a target of labels, 0/1 or ±1, and squared loss for any other number.
 pub fn suitable_loss(dataset: &Dataset) -> LossKind {
@@ -22,14 +22,8 @@ pub fn suitable_loss(dataset: &Dataset) -> LossKind {
 }
 
 /// `dataset` with its target as the loss takes it.
-pub(crate) fn prepared<'a>(
-    estimator: &Estimator,
-    dataset: &Dataset<'a>,
-) -> Result<Dataset<'a>, FitError> {
-    let kind = estimator.loss.kind();
-    if estimator.threshold.is_some() && kind != LossKind::Logistic {
-        return Err(FitError::NeedsTwoClasses);
-    }
+pub(crate) fn prepared<'a>(loss: LossSpec, dataset: &Dataset<'a>) -> Result<Dataset<'a>, FitError> {
+    let kind = loss.kind();
     let mut dataset = dataset.clone();
     if kind.is_classification() {
         dataset = dataset.with_classes()?;
@@ -42,9 +36,7 @@ pub(crate) fn prepared<'a>(
             Err(FitError::NotBinary { target, classes: classes.len() })
         }
 
-        (TargetKind::Numbers, None) => {
-            check_numbers(&*estimator.loss.build(), &dataset).map(|()| dataset)
-        }
+        (TargetKind::Numbers, None) => check_numbers(&*loss.build(), &dataset).map(|()| dataset),
         _ => Ok(dataset),
     }
 }

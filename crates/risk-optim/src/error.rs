@@ -28,7 +28,7 @@ pub enum OptimError {
     ConstantTarget,
     /// The loss falls for ever as the weights grow, and no penalty stops them.
     #[error(
-        "there is no finite optimum at lambda 0: the features separate some rows' targets perfectly, \
+        "there is no finite optimum without a penalty: the features separate some rows' targets perfectly, \
          so the weights would grow without end"
     )]
     Separable,
@@ -54,7 +54,7 @@ pub enum OptimError {
     },
     /// An unpenalised fit needs the whole Hessian for its certificate.
     #[error(
-        "a fit at lambda 0 cannot be certified with {parameters} parameters; the limit is {limit}"
+        "a fit without a penalty cannot be certified with {parameters} parameters; the limit is {limit}"
     )]
     TooManyParameters {
         /// Outputs × (features + 1).
@@ -68,6 +68,9 @@ pub enum OptimError {
         /// The most that the smaller of the two may be.
         limit: usize,
     },
+    /// Leave-one-out has no exact formula for what is named.
+    #[error("leave-one-out does not apply to {0}")]
+    NoLeaveOneOut(&'static str),
     /// A setting was given to a method that has no use for it.
     #[error("{setting} does not apply to {method}")]
     Inapplicable {

@@ -11,8 +11,8 @@ use risk_data::{
 };
 use risk_fit::{Features, FitError, Pass};
 
-use crate::rows::{Loader, Matrix, offset_kind};
-use crate::runner::Fault;
+use crate::dialect::Caller;
+use crate::matrix::{Matrix, offset_kind};
 
 /// Mirrors `riskfit._blocks.Census`.
 #[derive(FromPyObject)]
@@ -76,12 +76,11 @@ impl Cluster for Driver {
 }
 
 impl RemoteRows<'_> {
-    pub fn loader<'a>(&self) -> Loader<'a> {
+    /// Makes the dataset, with no need of the GIL.
+    pub fn loader(&self) -> impl FnOnce() -> Result<Dataset<'static>, DataError> + Send + use<> {
         let (census, memory) = (self.census.converted(), self.memory);
         let driver = Arc::new(Driver(self.fulfil.clone().unbind()));
-        Box::new(move |stop| {
-            Ok((Dataset::remote(census, driver, memory)?.heeding(stop), Vec::new()))
-        })
+        move || Dataset::remote(census, driver, memory)
     }
 }
 
@@ -100,8 +99,8 @@ struct Loose<'py> {
 #[pyclass(frozen, module = "riskfit._native")]
 pub struct Packer(risk_data::Packer);
 
-fn raised(error: impl Into<Fault>) -> PyErr {
-    error.into().0
+fn raised(error: impl Into<FitError>) -> PyErr {
+    crate::errors::raised(error, Caller::Spark)
 }
 
 #[pymethods]

@@ -1,104 +1,143 @@
 //! The jobs that Python starts. Figures that need no speed go back as the command's JSON.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Instant;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use risk_cli::embedded::{self, Swept};
-use risk_fit::Estimator;
-use serde_json::json;
+use risk_cli::results::ResultArgs;
+use risk_data::{Input, Place};
+use risk_fit::{FitError, Job, Solution};
+use risk_report::{Page, Summary, json, notes};
 
+use crate::errors::raised;
 use crate::model::Model;
 use crate::rows::Rows;
-use crate::runner::{Fault, Runner};
-use crate::settings::{Protocol, Settings, Steps};
+use crate::runner::Runner;
+use crate::spec::Spec;
 use crate::table::Table;
 
-/// The model at one λ, and the notices.
+/// What a job gives. What its task does not is empty.
+#[pyclass(frozen, get_all, module = "riskfit._native")]
+#[derive(Default)]
+pub struct Found {
+    notices: Vec<String>,
+    /// As JSON.
+    figures: String,
+    text: String,
+    report: String,
+}
+
+/// An estimator's job: any model, and what else was found. `classes` has the label of each value of the target.
 #[pyfunction]
-pub fn fit(
+#[pyo3(signature = (runner, rows, spec, classes = None))]
+pub fn solve(
     py: Python,
     runner: &Runner,
     rows: Rows,
-    settings: Settings,
-    alpha: f64,
-) -> PyResult<(Model, Vec<String>)> {
+    spec: &Spec,
+    classes: Option<Vec<String>>,
+) -> PyResult<(Option<Model>, Found)> {
     let load = rows.loader()?;
+    let positions = rows.positions()?;
+    let work = || -> Result<_, FitError> {
+        let (mut dataset, mut notes) = load(runner.stop.clone())?;
+        if let Some(labels) = classes {
+            dataset = dataset.with_class_labels(labels)?;
+        }
+        let job = Job::new(dataset, None, spec.spec.clone())?;
+        let solution = job.run(|_| {})?;
+        let mut found = Found::default();
+        if let Solution::Check(_) = solution {
+            let summary = Summary::new(&job, &solution, "X", &spec.caller)?;
+            found.figures = summary.json().to_string();
+            found.text = summary.text().trim_start().to_owned();
+        } else if let Some(outcome) = solution.outcome() {
+            // An estimator shows no baseline at λ = 0, and so need not excuse its absence.
+            let notices = outcome.notices.iter().filter(|notice| !notice.is_about_zero());
+            notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
+            found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
+        }
+        found.notices = notes::spelt(&notes, &spec.caller);
+        Ok((solution.model().cloned().map(Model), found))
+    };
     runner.run(py, || {
-        let (estimator, (dataset, notices)) = (settings.estimator()?, load(runner.stop.clone())?);
-        Ok::<_, Fault>((
-            Model(estimator.fit(&settings.applied_to(dataset)?, alpha)?.model),
-            notices,
-        ))
+        work().map_err(|mut error| {
+            if let (Some(Place::Row(row)), Some(positions)) = (error.place_mut(), positions) {
+                *row = positions.get(*row).copied().unwrap_or(*row);
+            }
+            raised(error, spec.caller)
+        })
     })
 }
 
-/// The model at the λ that a sweep selects, the notices, and the path.
-#[pyfunction]
-pub fn sweep(
-    py: Python,
-    runner: &Runner,
-    rows: Rows,
-    settings: Settings,
-    protocol: Protocol,
-) -> PyResult<(Model, Vec<String>, String)> {
-    let estimator = settings.estimator().map_err(|message| Fault::from(message).0)?;
-    let (load, sweep) = (rows.loader()?, protocol.sweep(estimator));
-    runner.run(py, || {
-        let (dataset, mut notices) = load(runner.stop.clone())?;
-        let outcome = sweep.run(&settings.applied_to(dataset)?)?;
-        // An estimator shows no baseline at λ = 0, and so need not excuse its absence.
-        notices.extend(
-            outcome
-                .notices
-                .iter()
-                .filter(|notice| !notice.is_about_zero())
-                .map(ToString::to_string),
-        );
-        let found = json!({"path": embedded::path(&outcome), "kept_shares": outcome.kept_shares});
-        Ok::<_, Fault>((Model(outcome.model().clone()), notices, found.to_string()))
-    })
+#[derive(FromPyObject)]
+pub enum Source<'py> {
+    File(PathBuf),
+    Frame(Table<'py>),
 }
 
-/// The verdict on a step size, as JSON and as text.
-#[pyfunction]
-pub fn check(
-    py: Python,
-    runner: &Runner,
-    rows: Rows,
-    settings: Settings,
-    alpha: f64,
-    steps: Steps,
-) -> PyResult<(String, String)> {
-    let load = rows.loader()?;
-    runner.run(py, || {
-        let descent = steps.descent()?;
-        let estimator = Estimator { descent: Some(descent), ..settings.estimator()? };
-        let dataset = settings.applied_to(load(runner.stop.clone())?.0)?;
-        let (json, text) =
-            embedded::verdict(&estimator, &descent, &dataset, &estimator.check(&dataset, alpha)?);
-        Ok::<_, Fault>((json.to_string(), text))
-    })
+/// Mirrors `riskfit._sweep.Outputs`.
+#[derive(FromPyObject)]
+pub struct Outputs {
+    model: Option<PathBuf>,
+    report: Option<PathBuf>,
+    weight_table: Option<PathBuf>,
+    all_weights: bool,
+    timings: bool,
+    /// The call, as the report shows it.
+    call: String,
 }
 
-/// `risk sweep`: the model, the notices, the JSON, the text and the report.
+/// The whole job of `risk sweep`.
 #[pyfunction]
 pub fn sweep_table(
     py: Python,
     runner: &Runner,
-    arguments: Vec<String>,
-    command: String,
-    table: Option<Table>,
-) -> PyResult<(Model, Vec<String>, String, String, String)> {
-    let batches = table.map(|table| table.batches()).transpose()?;
-    let Swept { model, json, text, report, notices } = runner.run(py, || {
-        embedded::sweep(
-            arguments,
-            command,
-            batches.map(|batches| batches.input()),
-            runner.stop.clone(),
-        )
-    })?;
-    Ok((Model(model), notices, json.to_string(), text, report))
+    source: Source,
+    spec: &Spec,
+    outputs: Outputs,
+) -> PyResult<(Option<Model>, Found)> {
+    let Outputs { model, report, weight_table, all_weights, timings, call } = outputs;
+    let results = ResultArgs { model, report, weight_table, all_weights };
+    let unwritable = |failure: risk_cli::Failure| PyValueError::new_err(failure.to_string());
+    let failed = |error: FitError| raised(error, spec.caller);
+    let (path, input) = match source {
+        Source::Frame(table) => (None, table.batches()?.input()),
+        Source::File(path) => match Input::open(&path) {
+            Ok(input) => (Some(path), input),
+            Err(error) => {
+                return Err(PyValueError::new_err(format!("{}: {error}", path.display())));
+            }
+        },
+    };
+    runner.run(py, || {
+        let files = results.open(path.as_deref()).map_err(unwritable)?;
+        let mut asked = spec.spec.clone().for_report();
+        asked.table.memory = risk_cli::memory::budget(asked.table.memory);
+        let start = Instant::now();
+        let job = Job::read(input.heeding(runner.stop.clone()), asked).map_err(failed)?;
+        let read = start.elapsed();
+        let solution = job.run(|_| {}).map_err(failed)?;
+        let timings = timings.then_some([read, start.elapsed() - read]);
+
+        let name = path.map_or_else(|| "the table".to_owned(), |path| path.display().to_string());
+        let summary = Summary::new(&job, &solution, &name, &spec.caller)
+            .map_err(failed)?
+            .all_weights(all_weights)
+            .timings(timings);
+        let report = summary.html(&call).map_err(failed)?.unwrap_or_default();
+        let mut saved = Page::new(&spec.caller);
+        files.save(&summary, Some(&report), &mut saved).map_err(unwritable)?;
+        let found = Found {
+            notices: summary.notices(),
+            figures: summary.json().to_string(),
+            text: summary.text() + &saved.finish(),
+            report,
+        };
+        Ok((solution.model().cloned().map(Model), found))
+    })
 }
 
 /// The `risk` command, which returns its exit status.

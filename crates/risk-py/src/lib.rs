@@ -1,11 +1,14 @@
 //! `riskfit._native`: conversions between Python's values and the risk crates. It works out no number itself.
 
 mod cluster;
+mod dialect;
+mod errors;
 mod jobs;
+mod matrix;
 mod model;
 mod rows;
 mod runner;
-mod settings;
+mod spec;
 mod table;
 
 #[pyo3::pymodule]
@@ -13,11 +16,18 @@ mod _native {
     #[pymodule_export]
     use crate::cluster::{Packer, merge_answers, sum_blocks};
     #[pymodule_export]
-    use crate::jobs::{check, command, fit, sweep, sweep_table};
+    use crate::dialect::Caller;
+    #[pymodule_export]
+    use crate::jobs::{Found, command, solve, sweep_table};
+
+    #[pymodule_export]
+    use crate::errors::NotFiniteError;
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::runner::{NotFiniteError, Runner, TooLargeError};
+    use crate::runner::Runner;
+    #[pymodule_export]
+    use crate::spec::{Spec, losses};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,8 +10,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 use risk_data::{LearntColumn, ReadOptions};
 use risk_fit::{FitError, ModelFileError, Prediction, Unseen};
+use risk_report::notes;
 
-use crate::rows::{Matrix, options};
+use crate::dialect::Caller;
+use crate::errors::raised;
+use crate::matrix::Matrix;
+use crate::rows::options;
 use crate::runner::Runner;
 use crate::table::Table;
 
@@ -156,8 +160,11 @@ impl Model {
         let (x, offsets) =
             (x.view()?, offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?);
         let mut gathered = Gathered::new(&self.0);
-        runner
-            .run(py, || self.0.predict_each(x, offsets, |prediction| gathered.add(prediction)))?;
+        runner.run(py, || {
+            self.0
+                .predict_each(x, offsets, |prediction| gathered.add(prediction))
+                .map_err(|error| raised(error, Caller::Estimator))
+        })?;
         Ok(gathered.finish(py, &Unseen::default()))
     }
 
@@ -171,15 +178,17 @@ impl Model {
         // The model brings its own spellings of a missing cell.
         let options = ReadOptions { missing: Vec::new(), ..options() };
         let unseen = runner.run(py, || {
-            self.0.predict_table(
-                batches.input().heeding(runner.stop.clone()),
-                &[],
-                &options,
-                |prediction, _| {
-                    gathered.add(prediction);
-                    Ok::<(), FitError>(())
-                },
-            )
+            self.0
+                .predict_table(
+                    batches.input().heeding(runner.stop.clone()),
+                    &[],
+                    &options,
+                    |prediction, _| {
+                        gathered.add(prediction);
+                        Ok::<(), FitError>(())
+                    },
+                )
+                .map_err(|error| raised(error, Caller::Estimator))
         })?;
         Ok(gathered.finish(py, &unseen))
     }
@@ -218,7 +227,7 @@ impl<'m> Gathered<'m> {
             values,
             matrix(self.scores, model.outputs().len()),
             self.classes.into_pyarray(py),
-            risk_cli::embedded::unseen_notices(unseen),
+            notes::spelt(&notes::of_unseen(unseen), &Caller::Estimator),
         )
     }
 }

@@ -3,37 +3,15 @@
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use risk_data::{
-    ColumnError, ColumnRoles, DataError, Dataset, LevelCase, Offset, OffsetKind, ReadOptions,
-    SparseRows, Stop, Time, Totals,
+    ColumnError, ColumnRoles, DataError, Dataset, LevelCase, Offset, ReadOptions, Stop, Time,
+    Totals,
 };
 use risk_fit::Features;
+use risk_report::notes::{self, Note};
 
 use crate::cluster::RemoteRows;
+use crate::matrix::{Matrix, offset_kind};
 use crate::table::{Batches, Table, unreadable};
-
-/// A matrix of features, as `riskfit._inputs.matrix` makes it.
-#[derive(FromPyObject)]
-pub enum Matrix<'py> {
-    Dense(PyReadonlyArray2<'py, f64>),
-    Sparse {
-        starts: PyReadonlyArray1<'py, usize>,
-        indices: PyReadonlyArray1<'py, u32>,
-        values: PyReadonlyArray1<'py, f64>,
-    },
-}
-
-impl Matrix<'_> {
-    pub fn view(&self) -> PyResult<Features<'_>> {
-        Ok(match self {
-            Self::Dense(x) => Features::Dense(x.as_array()),
-            Self::Sparse { starts, indices, values } => Features::Sparse(SparseRows {
-                starts: starts.as_slice()?,
-                indices: indices.as_slice()?,
-                values: values.as_slice()?,
-            }),
-        })
-    }
-}
 
 /// Mirrors `riskfit._inputs.ArrayRows`.
 #[derive(FromPyObject)]
@@ -47,6 +25,7 @@ pub struct ArrayRows<'py> {
     offsets: Option<PyReadonlyArray1<'py, f64>>,
     is_exposure: bool,
     groups: Option<PyReadonlyArray1<'py, i64>>,
+    positions: Option<PyReadonlyArray1<'py, usize>>,
 }
 
 /// Mirrors `riskfit._inputs.TableRows`.
@@ -74,17 +53,26 @@ pub enum Rows<'py> {
 
 /// Makes the dataset, with the notices of its reading. It needs no GIL.
 pub type Loader<'a> =
-    Box<dyn FnOnce(Stop) -> Result<(Dataset<'a>, Vec<String>), DataError> + Send + 'a>;
-
-pub fn offset_kind(is_exposure: bool) -> OffsetKind {
-    if is_exposure { OffsetKind::Exposure } else { OffsetKind::Offset }
-}
+    Box<dyn FnOnce(Stop) -> Result<(Dataset<'a>, Vec<Note>), DataError> + Send + 'a>;
 
 impl Rows<'_> {
+    /// Each row's position among the caller's, if some of those are not used.
+    pub fn positions(&self) -> PyResult<Option<&[usize]>> {
+        match self {
+            Self::Arrays(ArrayRows { positions: Some(positions), .. }) => {
+                Ok(Some(positions.as_slice()?))
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub fn loader(&self) -> PyResult<Loader<'_>> {
         match self {
             Self::Arrays(rows) => rows.loader(),
-            Self::Remote(rows) => Ok(rows.loader()),
+            Self::Remote(rows) => {
+                let load = rows.loader();
+                Ok(Box::new(move |stop| Ok((load()?.heeding(stop), Vec::new()))))
+            }
             Self::Table(rows) => {
                 let (mut batches, mut roles) = (rows.table.batches()?, rows.roles());
                 if batches.is_numeric() {
@@ -160,24 +148,24 @@ fn read(
     batches: &Batches,
     mut roles: ColumnRoles,
     stop: &Stop,
-) -> Result<(Dataset<'static>, Vec<String>), DataError> {
+) -> Result<(Dataset<'static>, Vec<Note>), DataError> {
     let read = |roles: &ColumnRoles| {
         Dataset::read(batches.input().heeding(stop.clone()), roles, &options())
     };
     let left_out = match read(&roles) {
         Ok((dataset, how)) if how.left_out.is_empty() => {
-            return Ok((dataset, risk_cli::embedded::reading_notices(&how)));
+            return Ok((dataset, notes::of_reading(&how)));
         }
         Ok((_, how)) => how.left_out,
         Err(DataError::Column(ColumnError::AllLeftOut(left_out))) => left_out,
         Err(error) => return Err(error),
     };
     let names: Vec<String> = left_out.into_iter().map(|(name, _)| name).collect();
-    let notice = format!(
-        "taken as levels, though they seldom repeat: {}; drop them, or name free text in --words",
-        names.join(", ")
+    let note = Note::with_tips(
+        format!("taken as levels, though they seldom repeat: {}", names.join(", ")),
+        &["drop them, or name free text in `words`"],
     );
     roles.categorical.extend(names);
     let (dataset, how) = read(&roles)?;
-    Ok((dataset, [risk_cli::embedded::reading_notices(&how), vec![notice]].concat()))
+    Ok((dataset, [notes::of_reading(&how), vec![note]].concat()))
 }

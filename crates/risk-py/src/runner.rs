@@ -3,25 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use risk_data::{DataError, Stop};
-use risk_fit::FitError;
-
-pyo3::create_exception!(
-    riskfit._native,
-    NotFiniteError,
-    PyValueError,
-    "A matrix of features holds NaN or an infinity."
-);
-
-pyo3::create_exception!(
-    riskfit._native,
-    TooLargeError,
-    PyValueError,
-    "A job needs more memory than it may use."
-);
+use risk_data::Stop;
 
 /// Each pool with its process, since a fork's child has none of its parent's threads. It is locked only
 /// while the GIL is held, and so never across a fork.
@@ -65,13 +50,13 @@ impl Runner {
 
 impl Runner {
     /// Runs `work`. A panic in it becomes a `RuntimeError`.
-    pub fn run<T: Send, E: Into<Fault> + Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python,
-        work: impl FnOnce() -> Result<T, E> + Send,
+        work: impl FnOnce() -> PyResult<T> + Send,
     ) -> PyResult<T> {
         match py.detach(|| catch_unwind(AssertUnwindSafe(|| self.pool.install(work)))) {
-            Ok(result) => result.map_err(|fault| fault.into().0),
+            Ok(result) => result,
             Err(panic) => {
                 let message = panic
                     .downcast_ref::<String>()
@@ -83,33 +68,5 @@ impl Runner {
                 )))
             }
         }
-    }
-}
-
-/// An error as Python will see it.
-pub struct Fault(pub PyErr);
-
-impl From<String> for Fault {
-    fn from(message: String) -> Self {
-        Self(PyValueError::new_err(message))
-    }
-}
-
-impl From<FitError> for Fault {
-    fn from(error: FitError) -> Self {
-        let message = risk_cli::embedded::explain(&error);
-        match error {
-            FitError::Data(DataError::NotFinite { array: "x", .. }) => {
-                Self(NotFiniteError::new_err(message))
-            }
-            FitError::NeedsMemory { .. } => Self(TooLargeError::new_err(error.to_string())),
-            _ => message.into(),
-        }
-    }
-}
-
-impl From<DataError> for Fault {
-    fn from(error: DataError) -> Self {
-        FitError::from(error).into()
     }
 }

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,10 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[3]
+
+# Set by `cargo xtask test --full`, which installs the wheel and Spark.
+IS_FULL = bool(os.environ.get("RISK_TEST_FULL"))
+collect_ignore = [] if IS_FULL else ["spark"]
 
 
 @pytest.fixture
@@ -21,10 +26,13 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def risk(folder):
-    """Runs the wheel's command, and returns its JSON."""
+    """Runs the package's command, and returns its JSON."""
+    script = (
+        [Path(sys.executable).with_name("risk")] if IS_FULL else [sys.executable, "-m", "riskfit"]
+    )
 
     def run(*arguments):
-        command = [Path(sys.executable).with_name("risk"), *map(str, arguments), "--json"]
+        command = [*script, *map(str, arguments), "--json"]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     return run

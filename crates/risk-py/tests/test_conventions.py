@@ -1,11 +1,13 @@
 """The estimators drop into scikit-learn."""
 
+import inspect
 import pickle
+import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from riskfit import Classifier, ClassifierCV, Regressor, RegressorCV
+from riskfit import Classifier, ClassifierCV, Regressor, RegressorCV, _native, check, sweep
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -65,3 +67,21 @@ def test_a_log_probability_is_finite_far_out(xy):
     model = Classifier().fit(xy[0], xy[1] > 0)
     far = 1e4 * xy[0][:9]
     assert_allclose(model.predict_log_proba(far).min(axis=1), -abs(model.decision_function(far)))
+
+
+def test_the_estimators_take_every_setting_that_applies_to_them():
+    descent = "solver step_size momentum batch_size sampling decay weight_decay steps epochs"
+    elsewhere = {*descent.split(), "average", "trace", "reduction", "sample_weight", "groups"}
+    parameters = {*RegressorCV().get_params(), *ClassifierCV().get_params()} - {"n_jobs"}
+    assert set(_native.Spec.settings(_native.Caller.Estimator)) - elsewhere == parameters
+    only_in_a_sweep = {"alphas", "cv", "select", "time", "random_state"}
+    for one, swept in [(Regressor, RegressorCV), (Classifier, ClassifierCV)]:
+        assert set(one().get_params()) - {"alpha"} == set(swept().get_params()) - only_in_a_sweep
+
+
+@pytest.mark.parametrize("item", [RegressorCV, ClassifierCV, RegressorCV.fit, sweep, check])
+def test_a_signature_can_be_read(item):
+    signature = inspect.signature(item)
+    assert "numpy" not in str(signature) and "_Supports" not in str(signature)
+    for name in set(signature.parameters) - {"self"}:
+        assert re.search(rf"\b{name}\b", item.__doc__), name

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use risk_data::{Generator, Response, Time};
-
-use super::{Group, TableArgs, parse};
+use risk_data::{ColumnRoles, Generator, ReadOptions, Response, Splitting};
+use risk_fit::spec::{Options, SettingError};
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum Target {
@@ -29,7 +28,7 @@ pub struct GenerateArgs {
     #[arg(long, value_name = "M", default_value_t = 1)]
     outputs: usize,
     /// The true weights, padded with zeros [default: 2,-1,0.3]
-    #[arg(long, value_name = "A,B,…", value_delimiter = ',', value_parser = parse::finite)]
+    #[arg(long, value_name = "A,B,…", value_delimiter = ',')]
     #[arg(allow_hyphen_values = true)]
     weights: Option<Vec<f64>>,
     /// The standard deviation of the noise
@@ -85,27 +84,32 @@ pub struct SplitArgs {
     /// Stratify by this column's classes or quantiles
     #[arg(long, value_name = "COL")]
     pub target: Option<String>,
-    /// Keep rows with the same value in this column together [default: copies of a row, or an ID that settles the target]
-    #[arg(long, value_name = "COL|none", value_parser = parse::group)]
-    pub group: Option<Group>,
-    /// Split forwards by this column of dates or numbers [default: a date that the rows are in order of]
-    #[arg(long, value_name = "COL|none", value_parser = parse::time)]
-    pub time: Option<Time>,
-    /// Percentages for training, validation and test
-    #[arg(long, value_name = "A/B/C", default_value = "60/20/20", value_parser = parse::shares)]
-    pub split: (f64, f64),
-    /// Seed the split
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
     /// The folder for NAME.train.csv, NAME.validation.csv and NAME.test.csv
     #[arg(long, short, value_name = "FOLDER", default_value = ".", help_heading = "Output")]
     pub output: PathBuf,
     /// Replace those files if they exist
     #[arg(long, help_heading = "Output")]
     pub force: bool,
-    #[command(flatten)]
-    pub table: TableArgs,
-    /// The most memory to use, such as 256M [default: what is available]
-    #[arg(long, value_name = "SIZE", value_parser = parse::size, help_heading = "Resources")]
-    pub memory: Option<usize>,
+}
+
+/// The settings that a split shares with a sweep.
+pub struct SplitSpec {
+    pub table: ReadOptions,
+    pub roles: ColumnRoles,
+    pub has_independent_rows: bool,
+    pub splitting: Splitting,
+    pub seed: u64,
+}
+
+impl SplitSpec {
+    pub fn read(options: &mut Options) -> Result<Self, SettingError> {
+        let mut roles = ColumnRoles::default();
+        let has_independent_rows = options.ties(&mut roles)?;
+        let splitting = match options.split_shares()? {
+            Some([validation, test]) => Splitting::Holdout { validation, test },
+            None => Splitting::SIXTY_TWENTY_TWENTY,
+        };
+        let seed = options.count("seed", 0)?.unwrap_or_default();
+        Ok(Self { table: options.table()?, roles, has_independent_rows, splitting, seed })
+    }
 }

@@ -5,12 +5,13 @@ use risk_core::{HalfSquared, L2};
 use risk_grad::{Affine, Objective, Samples};
 use risk_optim::steppers::{GradientDescent, Stepper};
 use risk_optim::{Descent, Landscape, Method, OptimError, Solver, StepCheck, measured_rate};
+use risk_report::Page;
+use risk_report::numbers::{precise, significant};
 use serde_json::json;
 
+use crate::dialect::Flags;
 use crate::failure::Failure;
-use crate::numbers::{precise, significant};
 use crate::terminal;
-use crate::text::Page;
 
 const X: f64 = 3.0;
 const Y: f64 = 9.0;
@@ -57,7 +58,7 @@ pub fn run(as_json: bool) -> Result<(), Failure> {
             "trace": trace.collect::<Vec<_>>(),
             "optimum": {"weight": optimum.0, "objective": optimum.1},
             "measured_rate": rate,
-            "check": crate::json::check(Method::GradientDescent, &check),
+            "check": risk_report::json::check(Method::GradientDescent, &check),
         }))?);
     }
     let shown = |value: Option<f64>| value.map(precise).unwrap_or_default();
@@ -66,8 +67,8 @@ pub fn run(as_json: bool) -> Result<(), Failure> {
             .chain(numbers.map(|number| significant(number, 11)))
             .collect()
     });
-    let mut page = Page::default();
-    page.line(&format!("A worked example: one row with x = {X} and y = {Y}, no bias, and λ = {LAMBDA}."))
+    let mut page = Page::new(&Flags);
+    page.line(&format!("A worked example: one row with x = {X} and y = {Y}, no intercept, and λ = {LAMBDA}."))
         .blank()
         .line("    F(w) = ½(wx − y)² + ½λw²        w ← w − ηF′(w)")
         .blank()
@@ -92,5 +93,5 @@ pub fn run(as_json: bool) -> Result<(), Failure> {
         .line("    risk sweep made.csv --target y                choose λ and test the model")
         .line("    risk check made.csv --target y --step-size 2  judge a step size")
         .line("    risk --help                                   list every command");
-    Ok(terminal::print(page.text())?)
+    Ok(terminal::print(&page.finish())?)
 }

@@ -5,22 +5,22 @@ use std::io::Write;
 
 use rayon::prelude::*;
 use risk_data::{Generator, Response};
+use risk_report::numbers::counted;
+use risk_report::{Page, json};
 use serde_json::json;
 
 use crate::args::GenerateArgs;
+use crate::dialect::Flags;
 use crate::failure::Failure;
-use crate::json;
-use crate::numbers::counted;
 use crate::outputs::Output;
 use crate::terminal::{self, Progress};
-use crate::text::Page;
 
 /// The cells generated at a time.
 const BLOCK_CELLS: usize = 1 << 20;
 
 pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
     let generator = args.generator();
-    let weights = generator.true_weights().map_err(|error| Failure::Usage(error.to_string()))?;
+    let weights = generator.true_weights().map_err(Failure::usage)?;
     let output = Output::open(&[], args.output.as_deref())?;
     let file = (!output.is_standard()).then(|| output.name().to_owned());
     let mut columns: Vec<String> =
@@ -62,7 +62,9 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
                 path.display(),
                 recipe(&generator, weights.row(0))
             );
-            Ok(terminal::print(Page::default().paragraph(&sentence).text())?)
+            let mut page = Page::new(&Flags);
+            page.paragraph(&sentence);
+            Ok(terminal::print(&page.finish())?)
         }
     }
 }
@@ -88,8 +90,7 @@ fn write_rows(
         ((BLOCK_CELLS / (generator.features + generator.outputs)).max(1), Progress::start());
     for start in (0..generator.rows).step_by(block) {
         let rows = start..generator.rows.min(start.saturating_add(block));
-        let made =
-            generator.generate_rows(rows).map_err(|error| Failure::Usage(error.to_string()))?;
+        let made = generator.generate_rows(rows).map_err(Failure::usage)?;
         let line = |row: usize| {
             let mut line = String::from(if start + row == 0 { "" } else { between });
             for value in made.x.row(row).into_iter().chain(made.y.row(row)) {

@@ -1,38 +1,45 @@
 //! What each command does.
 
-mod call;
 mod demo;
 mod generate;
-mod job;
+
 mod saved;
 mod split;
 mod train;
 
 use clap::CommandFactory;
+use risk_fit::Spec;
+use risk_fit::spec::Options;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, SplitSpec};
 use crate::failure::Failure;
+use crate::results::ResultArgs;
 use crate::terminal;
-pub use call::{Audience, Call, Finished};
-pub use train::sweep;
 
-pub fn run(Cli { command, json, threads }: Cli, words: Vec<String>) -> Result<(), Failure> {
+/// Runs the command, whose settings are in `options` and which was typed as `line`.
+pub fn run(
+    Cli { command, json, threads }: Cli,
+    options: &mut Options,
+    line: &str,
+) -> Result<(), Failure> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
     pool.build_global()
-        .map_err(|error| Failure::Usage(format!("cannot start the threads: {error}")))?;
-    let audience = if json { Audience::Json } else { Audience::Text };
-    let line = shlex::try_join(std::iter::once("risk").chain(words.iter().map(String::as_str)));
-    let call =
-        Call { command: line.unwrap_or_default(), audience, table: None, stop: Default::default() };
+        .map_err(|error| Failure::usage(format!("cannot start the threads: {error}")))?;
     match command {
         None => demo::run(json),
-        Some(Command::Sweep(args)) => train::sweep(&args, call)?.print(),
-        Some(Command::Fit(args)) => train::fit(&args, call)?.print(),
-        Some(Command::Check(args)) => train::check(&args, call)?.print(),
-        Some(Command::Predict(args)) => saved::predict(&args, json),
-        Some(Command::Eval(args)) => saved::eval(&args, json),
+        Some(Command::Sweep(args)) => {
+            train::run(Spec::sweep(options)?, &args.table, &args.results, line, json)
+        }
+        Some(Command::Fit(args)) => {
+            train::run(Spec::fit(options)?, &args.table, &args.results, line, json)
+        }
+        Some(Command::Check(table)) => {
+            train::run(Spec::check(options)?, &table, &ResultArgs::default(), line, json)
+        }
+        Some(Command::Predict(args)) => saved::predict(&args, options, json),
+        Some(Command::Eval(args)) => saved::eval(&args, &options.table_for_model()?, json),
         Some(Command::Generate(args)) => generate::run(&args, json),
-        Some(Command::Split(args)) => split::run(&args, json),
+        Some(Command::Split(args)) => split::run(&args, SplitSpec::read(options)?, json),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "risk", &mut script);

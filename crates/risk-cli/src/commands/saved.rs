@@ -3,19 +3,19 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use risk_data::Format;
-use risk_fit::{Evaluation, Model};
-use serde_json::json;
+use risk_data::{Format, ReadOptions};
+use risk_fit::Model;
+use risk_fit::spec::Options;
+use risk_report::{evaluation, notes};
 
 use crate::args::{EvalArgs, PredictArgs};
 use crate::compression::Compression;
+use crate::dialect::Flags;
 use crate::failure::{Failure, StreamError};
-use crate::numbers::counted;
+use crate::files;
 use crate::outputs::Output;
 use crate::predictions::{PredictionWriter, Style};
 use crate::terminal::{self, Progress};
-use crate::text::Page;
-use crate::{files, json, notes, words};
 
 fn load(path: &Path, threshold: Option<f64>) -> Result<Model, Failure> {
     let model = Model::load(path).map_err(|error| Failure::at(path, error))?;
@@ -23,31 +23,39 @@ fn load(path: &Path, threshold: Option<f64>) -> Result<Model, Failure> {
     model.with_threshold(threshold).map_err(|error| Failure::in_table(path, error))
 }
 
-pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
-    let style = match args.output.as_deref().and_then(Format::of_name) {
+/// The format of the predictions, from the name of their file.
+fn style(args: &PredictArgs, as_json: bool) -> Result<Style, Failure> {
+    Ok(match args.output.as_deref().and_then(Format::of_name) {
         Some(Format::Parquet) if as_json => {
-            return Err(Failure::Usage("--json cannot apply to a Parquet --output".into()));
+            return Err(Failure::usage("--json cannot apply to a Parquet --output"));
         }
         Some(Format::Parquet)
             if args.output.as_deref().and_then(Compression::of_name).is_some() =>
         {
-            return Err(Failure::Usage(
-                "Parquet is compressed already; end the name in .parquet".into(),
-            ));
+            return Err(Failure::usage("Parquet is compressed already; end the name in .parquet"));
         }
         Some(Format::Parquet) => Style::Parquet,
         Some(format @ (Format::Arrow | Format::Xlsx)) => {
-            return Err(Failure::Usage(format!(
+            return Err(Failure::usage(format!(
                 "predictions are written as CSV or Parquet, not {}",
                 format.name()
             )));
         }
         _ if as_json => Style::Json,
         _ => Style::Csv,
-    };
+    })
+}
+
+pub fn predict(args: &PredictArgs, options: &mut Options, as_json: bool) -> Result<(), Failure> {
+    let style = style(args, as_json)?;
+    if !args.keep.is_empty() {
+        options.set("keep", args.keep.join(","));
+    }
+    let keep = options.names("keep")?.unwrap_or_default();
+    let options = options.table_for_model()?;
     let output = Output::open(&[&args.file, &args.model], args.output.as_deref())?;
-    let (model, keep, progress) =
-        (load(&args.model, args.threshold)?, args.keep.concat(), Progress::start());
+    let model = load(&args.model, args.threshold)?;
+    let progress = Progress::start();
     let mut header = match (model.classes(), model.targets()) {
         (Some(classes), _) => std::iter::once("prediction".to_owned())
             .chain(classes.iter().map(|class| format!("probability_{class}")))
@@ -56,17 +64,15 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         (None, targets) => targets.iter().map(|target| format!("prediction_{target}")).collect(),
     };
     if let Some(name) = keep.iter().find(|name| header.contains(name)) {
-        return Err(Failure::Usage(format!("--keep {name} would give two columns of that name")));
+        return Err(Failure::usage(format!("--keep {name} would give two columns of that name")));
     }
     header.splice(..0, keep.iter().cloned());
     if output.is_standard() && io::stdout().is_terminal() {
         progress.clear();
     }
 
-    let (input, options) = (
-        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
-        args.table.options_for_a_model(),
-    );
+    let input =
+        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?;
     let keep: Vec<&str> = keep.iter().map(String::as_str).collect();
     let unseen = output.write_with(|output| {
         let mut rows = PredictionWriter::new(
@@ -83,36 +89,24 @@ pub fn predict(args: &PredictArgs, as_json: bool) -> Result<(), Failure> {
         Ok(unseen)
     })?;
     progress.clear();
-    terminal::notices(&notes::of_unseen(&unseen));
+    terminal::notices(&notes::spelt(&notes::of_unseen(&unseen), &Flags));
     Ok(())
 }
 
-pub fn eval(args: &EvalArgs, as_json: bool) -> Result<(), Failure> {
-    let (model, progress) = (load(&args.model, args.threshold)?, Progress::start());
-    let (input, options) = (
-        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?,
-        args.table.options_for_a_model(),
-    );
-    let Evaluation { scores, rows_without_target, rows_without_exposure, unseen } = model
-        .score_table(input, args.row_weights.as_deref(), &options)
+pub fn eval(args: &EvalArgs, options: &ReadOptions, as_json: bool) -> Result<(), Failure> {
+    let model = load(&args.model, args.threshold)?;
+    let progress = Progress::start();
+    let input =
+        files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?;
+    let scored = model
+        .score_table(input, args.row_weights.as_deref(), options)
         .map_err(|error| Failure::in_table(&args.file, error))?;
     progress.clear();
-    let mut notices =
-        Vec::from_iter(notes::rows_left_out(rows_without_target, rows_without_exposure));
-    notices.extend(notes::of_unseen(&unseen));
-    notices.extend(notes::of_decisions(&model, &scores));
     if as_json {
-        terminal::print_json(&json::extended(
-            json::scores(&model, &scores),
-            json!({"notices": notes::spelt(&notices)}),
-        ))?;
+        terminal::print_json(&evaluation::json(&model, &scored, &Flags))?;
     } else {
-        let (rows, file) = (counted(scores.rows, "row"), files::name(&args.file));
-        let heading = format!("{}, on {rows} from {file}.", words::description(&model));
-        terminal::print(
-            Page::default().paragraph(&heading).blank().scores(&model, &scores).text(),
-        )?;
+        terminal::print(&evaluation::text(&model, &scored, &files::name(&args.file), &Flags))?;
     }
-    terminal::notices(&notices);
+    terminal::notices(&evaluation::notices(&model, &scored, &Flags));
     Ok(())
 }

@@ -3,66 +3,45 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use risk_data::{
-    ColumnRoles, DataError, Dataset, Format, Line, Part, ReadOptions, Reading, Split, Splitting,
-    Time,
-};
-use risk_fit::{Notice, suitable_loss};
+use risk_data::{DataError, Dataset, Format, Line, Part, Splitting};
+use risk_fit::suitable_loss;
+use risk_report::numbers::grouped;
+use risk_report::{Page, notes};
 use serde_json::{Value, json};
 
-use crate::args::{Group, SplitArgs};
+use crate::args::{SplitArgs, SplitSpec};
+use crate::dialect::Flags;
 use crate::failure::{Failure, StreamError};
-use crate::notes::{self, Note};
-use crate::numbers::{counted, grouped};
 use crate::outputs::{self, Output};
 use crate::terminal::{self, Progress};
-use crate::text::Page;
 use crate::{files, memory};
 
 const PARTS: [&str; 3] = ["train", "validation", "test"];
 
-pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
-    let ((validation, test), progress) = (args.split, Progress::start());
-    let in_table = |error: DataError| Failure::in_table(&args.file, error);
-    let roles = ColumnRoles {
-        targets: args.target.iter().cloned().collect(),
-        group: Group::column(args.group.as_ref()),
-        time: args.time.clone().unwrap_or_default(),
-        ..ColumnRoles::default()
-    };
-    Failure::refuse_if(
-        matches!(roles.time, Time::Column(_)) && roles.group.is_some(),
-        "--time cannot apply together with --group",
-    )?;
+pub fn run(args: &SplitArgs, mut spec: SplitSpec, as_json: bool) -> Result<(), Failure> {
     Failure::refuse_if(
         files::is_standard_stream(&args.output),
         "split writes several files, so --output must be a folder, not -",
     )?;
-    let options = ReadOptions { memory: memory::budget(args.memory), ..args.table.options() };
-    let (mut dataset, reading) = Dataset::read_to_split(
-        files::open(&args.file, &progress).map_err(in_table)?,
-        &roles,
-        &options,
-    )
-    .map_err(in_table)?;
+    let in_table = |error: DataError| Failure::in_table(&args.file, error);
+    let progress = Progress::start();
+    spec.roles.targets.extend(args.target.clone());
+    spec.table.memory = memory::budget(spec.table.memory);
+    let input = files::open(&args.file, &progress).map_err(in_table)?;
+    let (mut dataset, reading) =
+        Dataset::read_to_split(input, &spec.roles, &spec.table).map_err(in_table)?;
     if suitable_loss(&dataset).is_classification() {
         dataset = dataset.with_classes().map_err(in_table)?;
     }
-    if args.group == Some(Group::None) {
+    if spec.has_independent_rows {
         dataset = dataset.with_independent_rows();
     }
-    let mut found = Vec::new();
-    if let Some((grouped, id)) = dataset.grouped_by_id().map_err(in_table)? {
-        dataset = grouped;
-        found.push(Note::with_tip(
-            format!("kept each {} whole, since it settles the target", id.column),
-            "--group none takes every row by itself",
-        ));
-    }
-    let (split, _) =
-        dataset.split(Splitting::Holdout { validation, test }, args.seed).map_err(in_table)?;
+    let (grouped_by_id, id) = dataset.grouped_by_id().map_err(in_table)?.unzip();
+    let dataset = grouped_by_id.unwrap_or(dataset);
+    let (split, _) = dataset.split(spec.splitting, spec.seed).map_err(in_table)?;
 
-    let paths = output_paths(args, reading.format, if test > 0.0 { &PARTS } else { &PARTS[..2] })?;
+    let has_test = matches!(spec.splitting, Splitting::Holdout { test, .. } if test > 0.0);
+    let paths = output_paths(args, reading.format, if has_test { &PARTS } else { &PARTS[..2] })?;
     let mut outputs = Output::open_all(
         &[&args.file],
         &paths.iter().map(PathBuf::as_path).collect::<Vec<&Path>>(),
@@ -99,37 +78,17 @@ pub fn run(args: &SplitArgs, as_json: bool) -> Result<(), Failure> {
         });
         terminal::print_json(&parts.collect::<Value>())?;
     } else {
-        let mut page = Page::default();
+        let mut page = Page::new(&Flags);
         for ((part, path), rows) in parts {
             page.line(&format!("{part:<10} {:>9} rows  {}", grouped(rows), path.display()));
         }
-        terminal::print(page.text())?;
+        terminal::print(&page.finish())?;
     }
-    found.extend(notes_on(&split, &dataset, &reading));
-    terminal::notices(&found);
+    terminal::notices(&notes::spelt(
+        &notes::of_split(&split, &dataset, &reading, id.as_ref()),
+        &Flags,
+    ));
     Ok(())
-}
-
-fn notes_on(split: &Split, dataset: &Dataset, reading: &Reading) -> Vec<Note> {
-    let mut found = Vec::new();
-    if reading.rows_without_target > 0 {
-        let rows = counted(reading.rows_without_target, "row");
-        found.push(Note::new(format!("{rows} with no target went to the training file")));
-    }
-    if let rare @ [_, ..] = split.rare_classes() {
-        found.push(Note::new(Notice::RareClasses(rare.to_vec())));
-    }
-    if let (Some(time), None) = (dataset.time(), split.time()) {
-        found.push(notes::of_notice(&Notice::Shuffled(time.to_owned()), reading));
-    }
-    if let Some(fault) = &reading.unread_features {
-        found.push(Note::new(format!("did not look for copies or IDs, since {fault}")));
-    }
-    found.extend(notes::forwards(reading, split.time()));
-    found.extend(notes::shuffled(reading));
-    found.extend(notes::copies(split.copies()));
-    found.extend(notes::totals(reading));
-    found
 }
 
 /// Text keeps its extension, though not its compression. A workbook becomes CSV, and Arrow Parquet.

@@ -120,7 +120,7 @@ impl CellError {
 }
 
 fn offset_fault(offset: &Offset, value: f64, rows: usize) -> String {
-    let cell = if value.is_nan() { "a missing cell".to_owned() } else { value.to_string() };
+    let cell = if value.is_nan() { "a missing value".to_owned() } else { value.to_string() };
     let rule =
         if offset.is_exposure() { " above zero, or zero where the target is too" } else { "" };
     let count = if rows > 1 { format!("; {rows} rows break that rule") } else { String::new() };

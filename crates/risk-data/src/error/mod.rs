@@ -94,8 +94,8 @@ pub enum DataError {
     /// The split would leave a part empty.
     #[error("too few {unit} to split: there {} {found}, and {part} would be empty{}", if *found == 1 { "is" } else { "are" }, rare_class.as_ref().map(|class| format!(", since class \"{class}\" has too few {unit} to hold any out")).unwrap_or_default())]
     TooFewToSplit {
-        /// Rows, groups or fold labels.
-        unit: &'static str,
+        /// What was to be dealt out.
+        unit: SplitUnit,
         /// How many there are.
         found: usize,
         /// The part that would be empty.
@@ -103,6 +103,26 @@ pub enum DataError {
         /// A class whose rows must all stay in training, if that is part of the cause.
         rare_class: Option<String>,
     },
+}
+
+/// What a split deals out whole.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum SplitUnit {
+    /// Each row.
+    #[error("rows")]
+    Rows,
+    /// Each row with its copies.
+    #[error("distinct rows")]
+    DistinctRows,
+    /// Each group.
+    #[error("groups")]
+    Groups,
+    /// The rows with each fold label.
+    #[error("fold labels")]
+    FoldLabels,
+    /// The rows at each time.
+    #[error("distinct times")]
+    Times,
 }
 
 impl From<std::io::Error> for DataError {

@@ -2,7 +2,7 @@
 
 use super::runs::for_each_run;
 use super::{Part, Splitting};
-use crate::{DataError, Dataset};
+use crate::{DataError, Dataset, SplitUnit};
 
 /// The most times that the cuts are placed among.
 const SAMPLED_TIMES: usize = 1 << 18;
@@ -39,9 +39,9 @@ impl Cuts {
         let starts: Vec<usize> =
             (0..times.len()).filter(|&row| row == 0 || times[row - 1] != times[row]).collect();
         if starts.len() < shares.len() {
-            let part = "a later part".to_owned();
+            let part = "a later fold".to_owned();
             return Err(DataError::TooFewToSplit {
-                unit: "distinct times",
+                unit: SplitUnit::Times,
                 found: starts.len(),
                 part,
                 rare_class: None,

@@ -12,7 +12,7 @@ use crate::dataset::Batches;
 use crate::error::shortened;
 use crate::schema::Labels;
 use crate::store::Shelf;
-use crate::{DataError, Dataset, limits};
+use crate::{DataError, Dataset, SplitUnit, limits};
 
 #[derive(Debug)]
 pub(super) struct Partition<'a> {
@@ -102,7 +102,7 @@ impl<'a> Partition<'a> {
         }
         let Some(time) = &dataset.time else { return Self::of(dataset, splitting, seed, false) };
         let mut forward = Self::of(dataset, splitting, seed, true);
-        if let Err(DataError::TooFewToSplit { unit: "distinct times", found, .. }) = forward
+        if let Err(DataError::TooFewToSplit { unit: SplitUnit::Times, found, .. }) = forward
             && let Some(fewer) = splitting.for_times(found).filter(|_| !time.is_named)
         {
             forward = Self::of(dataset, fewer, seed, true);
@@ -132,7 +132,7 @@ impl<'a> Partition<'a> {
                     "at most 10,000",
                 )?;
                 needed = (0..sizes.len().max(2)).map(Part::fold).collect();
-                (Rule::Label(needed.clone()), "fold labels", sizes.len())
+                (Rule::Label(needed.clone()), SplitUnit::FoldLabels, sizes.len())
             }
             (_, Splitting::Given) => {
                 return Err(DataError::InvalidSetting {
@@ -141,15 +141,19 @@ impl<'a> Partition<'a> {
                 });
             }
             _ if is_forward => {
-                (Rule::Forward(Cuts::new(dataset, splitting)?), "rows", dataset.rows())
+                (Rule::Forward(Cuts::new(dataset, splitting)?), SplitUnit::Rows, dataset.rows())
             }
             (Labels::Groups(sizes), _) => {
                 let parts = deal_groups(&group_classes(dataset, sizes)?, sizes, &shares, seed);
-                (Rule::Label(parts), "groups", sizes.len())
+                (Rule::Label(parts), SplitUnit::Groups, sizes.len())
             }
             _ => {
                 look = dataset.may_have_copies().then(|| Look::first(dataset));
-                (Rule::stratified(dataset, splitting, seed, shares.len())?, "rows", dataset.rows())
+                (
+                    Rule::stratified(dataset, splitting, seed, shares.len())?,
+                    SplitUnit::Rows,
+                    dataset.rows(),
+                )
             }
         };
         let test_start =
@@ -164,7 +168,7 @@ impl<'a> Partition<'a> {
             && let Some(copies) = Copies::find(dataset, look)?
             && dataset.rows() - copies.rows >= 2 * shares.len()
         {
-            (unit, found) = ("distinct rows", dataset.rows() - copies.rows);
+            (unit, found) = (SplitUnit::DistinctRows, dataset.rows() - copies.rows);
             let rule = Rule::Copies(copies.dealer(splitting, seed, shares.len()), Box::new(rule));
             partition =
                 Self { copies: Some(copies), ..Self::keeping_rare_classes(dataset, &rule, None)? };

@@ -14,7 +14,7 @@ use super::records::{count_lines, last_row_end};
 use super::survey::Survey;
 use super::{Format, ReadOptions, Totals};
 use crate::source::{Opened, Rereadable};
-use crate::{CellError, DataError, FileError, Input, Place, Stop};
+use crate::{CellError, DataError, Input, Place, Stop};
 
 /// The most rows that are dropped from the ends of a table as totals, such as a sum and a mean.
 const MOST_TOTALS_ROWS: usize = 4;
@@ -90,7 +90,7 @@ impl Scan {
             #[cfg(feature = "parquet")]
             Opened::Typed(table) => {
                 if table.names.len() > crate::limits::COLUMNS {
-                    return Err(FileError::TooManyColumns(table.names.len()).into());
+                    return Err(crate::FileError::TooManyColumns(table.names.len()).into());
                 }
                 let layout = Layout {
                     types: table.types.clone(),

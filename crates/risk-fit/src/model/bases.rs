@@ -1,6 +1,6 @@
 //! What a weight table measures each column against, and the values at which it lists a curve.
 
-use risk_data::{Base, Coded, ColumnError, DataError, Dataset, LearntColumn};
+use risk_data::{Base, Coded, ColumnError, Dataset, LearntColumn};
 
 use super::Model;
 use crate::FitError;

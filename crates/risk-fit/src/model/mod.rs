@@ -13,7 +13,7 @@ mod weight_table;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
-use risk_core::{LossKind, LossSpec, NewtonLoss};
+use risk_core::{LossSpec, NewtonLoss};
 use risk_data::{Bases, Encoder, Encoding, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
@@ -215,9 +215,7 @@ impl Model {
     /// # Errors
     /// Unless it is a logistic model, and the threshold is at least 0 and below 1.
     pub fn with_threshold(self, threshold: f64) -> Result<Self, FitError> {
-        if self.settings.loss() != LossKind::Logistic {
-            return Err(FitError::NeedsTwoClasses);
-        }
+        Threshold::suit(self.settings.loss())?;
         Ok(Self { threshold: Some(Threshold::check(threshold)?), ..self })
     }
 

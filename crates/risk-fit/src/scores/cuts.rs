@@ -1,22 +1,11 @@
 //! What each cut-off on a class's probability would catch, and the choice of one.
 
-use risk_core::CoreError;
+use crate::Threshold;
 
 use super::ranking::{Rank, Ranking};
 
 /// A curve keeps a point whenever the shares that it plots have grown by this much between them.
 const RESOLUTION: f64 = 0.005;
-
-/// The probability above which the positive class is predicted.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Threshold {
-    /// This one.
-    At(f64),
-    /// The one with the best F1 of the positive class, on a sweep's held-out rows.
-    F1,
-    /// The one with the best mean of the two classes' recalls, on the same rows.
-    Balanced,
-}
 
 /// How well one class is ranked above the others.
 #[derive(Debug, Clone, PartialEq)]
@@ -106,20 +95,6 @@ impl PrecisionCurve {
 }
 
 impl Threshold {
-    /// The probability, unless it is still to be picked.
-    pub fn given(self) -> Option<f64> {
-        if let Self::At(probability) = self { Some(probability) } else { None }
-    }
-
-    pub(crate) fn check(probability: f64) -> Result<f64, CoreError> {
-        CoreError::require(
-            "the threshold",
-            probability,
-            (0.0..1.0).contains(&probability),
-            "at least 0 and below 1",
-        )
-    }
-
     /// The best for `ranking`, half way between two of its probabilities. Of equals, the highest wins.
     pub(crate) fn pick(self, ranking: Ranking) -> Option<f64> {
         let ranks = ranking.finish();

@@ -11,7 +11,7 @@ mod scorer;
 pub use classes::ClassMetrics;
 pub(crate) use classes::{MOST_RANKS, bytes};
 pub use comparison::{Comparison, HarmfulRow, Pairing, Verdict};
-pub use cuts::{PrecisionCurve, RocCurve, Threshold};
+pub use cuts::{PrecisionCurve, RocCurve};
 pub use means::Estimate;
 pub(crate) use means::Means;
 pub use ranking::CalibrationBin;

@@ -9,33 +9,12 @@ mod run;
 mod trials;
 
 use risk_data::{Dataset, Splitting};
-use serde::{Deserialize, Serialize};
 
-use crate::{Estimator, FitError, LossKind};
+use crate::spec::{Scheme, Validation};
+use crate::training::prepare;
+use crate::{Estimator, FitError, LossKind, Selection, Trial};
 pub use leaks::Suspect;
 pub use outcome::{Notice, Outcome, PathPoint, RowCounts, WeightPaths};
-pub use trials::Trial;
-
-/// Which λ to take from the validation curve.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Selection {
-    /// The one with the least error.
-    #[default]
-    #[serde(rename = "min")]
-    LeastError,
-    /// The largest whose error is within one standard error of the least.
-    #[serde(rename = "1se")]
-    OneStandardError,
-}
-
-/// How rows are held out.
-#[derive(Debug, Clone, PartialEq)]
-enum Validation {
-    Trials(Vec<Trial>),
-    Folds(usize),
-    Share(f64),
-    LeaveOneOut,
-}
 
 /// Chooses λ on held-out rows, refits, and scores the test rows once.
 ///
@@ -45,32 +24,17 @@ enum Validation {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep {
     estimator: Estimator,
-    lambdas: Option<Vec<f64>>,
     validation: Validation,
-    test_share: f64,
-    selection: Selection,
-    seed: u64,
-    refit_on_all: bool,
-    weight_paths: bool,
-    held_out_scores: bool,
-    audit: bool,
 }
 
 impl Sweep {
     /// A sweep of any `estimator`.
     pub fn new(estimator: Estimator) -> Self {
-        Self {
-            estimator,
-            lambdas: None,
-            validation: Validation::Folds(5),
-            test_share: 0.2,
-            selection: Selection::LeastError,
-            seed: 0,
-            refit_on_all: false,
-            weight_paths: false,
-            held_out_scores: false,
-            audit: true,
-        }
+        Self::with(estimator, Validation::default())
+    }
+
+    pub(crate) fn with(estimator: Estimator, validation: Validation) -> Self {
+        Self { estimator, validation }
     }
 
     /// Squared loss with a ridge penalty.
@@ -90,65 +54,77 @@ impl Sweep {
 
     /// Tries these λ. By default 100 are taken from the data, and more are added until the
     /// curve turns or flattens.
-    pub fn lambdas(self, lambdas: impl Into<Vec<f64>>) -> Self {
-        Self { lambdas: Some(lambdas.into()), ..self }
+    pub fn lambdas(mut self, lambdas: impl Into<Vec<f64>>) -> Self {
+        self.validation.lambdas = Some(lambdas.into());
+        self
     }
 
     /// Cuts the rows that are not test rows into this many folds.
-    pub fn folds(self, folds: usize) -> Self {
-        Self { validation: Validation::Folds(folds), ..self }
+    pub fn folds(mut self, folds: usize) -> Self {
+        self.validation.scheme = Scheme::Folds(folds);
+        self
     }
 
     /// Makes each of those rows a fold of its own, exactly and at the cost of about one fit. That needs ridge
     /// with squared loss, and independent rows. The scaling and the total penalty Nλ are held as on all of them.
-    pub fn leave_one_out(self) -> Self {
-        Self { validation: Validation::LeaveOneOut, ..self }
+    pub fn leave_one_out(mut self) -> Self {
+        self.validation.scheme = Scheme::LeaveOneOut;
+        self
     }
 
     /// Validates on these `trials`, which may overlap and need not use every row. There are then no test rows.
-    pub fn trials(self, trials: Vec<Trial>) -> Self {
-        Self { validation: Validation::Trials(trials), ..self }
+    pub fn trials(mut self, trials: Vec<Trial>) -> Self {
+        self.validation.scheme = Scheme::Trials(trials);
+        self
     }
 
     /// Uses one validation set, of this share of all rows, in place of folds.
-    pub fn validation_share(self, share: f64) -> Self {
-        Self { validation: Validation::Share(share), ..self }
+    pub fn validation_share(mut self, share: f64) -> Self {
+        self.validation.scheme = Scheme::Share(share);
+        self
     }
 
     /// Sets this share of all rows aside as test rows. It may be 0.
-    pub fn test_share(self, test_share: f64) -> Self {
-        Self { test_share, ..self }
+    pub fn test_share(mut self, test_share: f64) -> Self {
+        self.validation.test_share = test_share;
+        self
     }
 
     /// Chooses λ by this rule.
-    pub fn select(self, selection: Selection) -> Self {
-        Self { selection, ..self }
+    pub fn select(mut self, selection: Selection) -> Self {
+        self.validation.selection = selection;
+        self
     }
 
     /// Seeds the split.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.validation.seed = seed;
+        self
     }
 
     /// Fits the final model on all rows, once the test rows have scored the one without them.
-    pub fn refit_on_all(self, refit_on_all: bool) -> Self {
-        Self { refit_on_all, ..self }
+    pub fn refit_on_all(mut self, refit_on_all: bool) -> Self {
+        self.validation.refit_on_all = refit_on_all;
+        self
     }
 
     /// Also keeps the weights at every λ, at the cost of one more path.
-    pub fn weight_paths(self, weight_paths: bool) -> Self {
-        Self { weight_paths, ..self }
+    pub fn weight_paths(mut self, weight_paths: bool) -> Self {
+        self.validation.weight_paths = weight_paths;
+        self
     }
 
     /// With no test rows, always scores the [held-out](Outcome::held_out) ones, at the cost of one more fit for each fold.
-    pub fn held_out_scores(self, held_out_scores: bool) -> Self {
-        Self { held_out_scores, ..self }
+    pub fn held_out_scores(mut self, held_out_scores: bool) -> Self {
+        self.validation.held_out_scores = held_out_scores;
+        self
     }
 
     /// Whether it also checks what its score is worth, as it does by default. It then takes an ID that settles
     /// the target for the group, scores other IDs as new, gives a verdict, and looks for leaks.
-    pub fn audit(self, audit: bool) -> Self {
-        Self { audit, ..self }
+    pub fn audit(mut self, audit: bool) -> Self {
+        self.validation.audit = audit;
+        self
     }
 
     /// Runs the sweep.
@@ -169,10 +145,13 @@ impl Sweep {
         dataset: &Dataset,
         progress: impl Fn(usize, usize) + Sync,
     ) -> Result<Outcome, FitError> {
-        let dataset =
-            self.estimator.prepare(dataset, self.lambdas.as_deref().unwrap_or_default())?;
-        let may_group =
-            self.audit && matches!(self.validation, Validation::Folds(_) | Validation::Share(_));
+        let dataset = prepare(
+            &self.estimator,
+            dataset,
+            self.validation.lambdas.as_deref().unwrap_or_default(),
+        )?;
+        let may_group = self.validation.audit
+            && matches!(self.validation.scheme, Scheme::Folds(_) | Scheme::Share(_));
         let (dataset, id) = match may_group.then(|| dataset.grouped_by_id()).transpose()?.flatten()
         {
             Some((grouped, id)) => (grouped, Some(Notice::IdIsGroup(id))),
@@ -186,14 +165,14 @@ impl Sweep {
     }
 
     fn splitting(&self, dataset: &Dataset) -> Splitting {
-        let test = self.test_share;
-        match self.validation {
+        let test = self.validation.test_share;
+        match self.validation.scheme {
             _ if dataset.folds().is_some() => Splitting::Given,
-            Validation::Trials(_) => Splitting::Given,
-            Validation::Share(validation) => Splitting::Holdout { validation, test },
-            Validation::Folds(folds) => Splitting::Folds { folds, test },
+            Scheme::Trials(_) => Splitting::Given,
+            Scheme::Share(validation) => Splitting::Holdout { validation, test },
+            Scheme::Folds(folds) => Splitting::Folds { folds, test },
             // Only the test rows of this split matter.
-            Validation::LeaveOneOut => Splitting::Folds { folds: 2, test },
+            Scheme::LeaveOneOut => Splitting::Folds { folds: 2, test },
         }
     }
 }

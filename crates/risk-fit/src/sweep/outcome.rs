@@ -6,6 +6,7 @@ use ndarray::Array3;
 use risk_data::{Dataset, SettlingId};
 use risk_optim::{DescentRun, OptimError};
 
+use crate::spec::{Dialect, PlainNames};
 use crate::{Comparison, Effect, Estimate, FitError, Importance, Model, Scores, Suspect};
 
 /// The result of [`Sweep::run`](crate::Sweep::run).
@@ -168,50 +169,41 @@ impl Notice {
                 | Self::TooWideForUnregularised
         )
     }
-}
 
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+    /// A sentence, without its full stop.
+    pub fn describe(&self, dialect: &dyn Dialect) -> String {
+        let lambda = dialect.lambda();
         match self {
             Self::UnregularisedWins => {
-                write!(f, "regularisation did not help: no λ did better than λ = 0")
+                format!("regularisation did not help: no {lambda} did better than {lambda} = 0")
             }
-            Self::BiasOnlyWins => write!(
-                f,
-                "the bias-only baseline wins: no λ made the features useful on held-out rows"
+            Self::BiasOnlyWins => format!(
+                "the intercept-only baseline wins: no {lambda} made the features useful on held-out rows"
             ),
-            Self::BestIsLargest => write!(
-                f,
-                "the best λ is at the end of the grid, the largest tried; a larger one may do better"
+            Self::BestIsLargest => format!(
+                "the best {lambda} is at the end of the grid, the largest tried; a larger one may do better"
             ),
-            Self::BestIsSmallest => write!(
-                f,
-                "the best λ is at the end of the grid, the smallest tried; a smaller one may do better"
+            Self::BestIsSmallest => format!(
+                "the best {lambda} is at the end of the grid, the smallest tried; a smaller one may do better"
             ),
-            Self::NoUnregularisedFit(OptimError::Separable) => write!(
-                f,
-                "λ = 0 is left out: the features separate some training rows perfectly, so it has no finite optimum"
+            Self::NoUnregularisedFit(OptimError::Separable) => format!(
+                "{lambda} = 0 is left out: the features separate some training rows perfectly, so it has no finite optimum"
             ),
-            Self::NoUnregularisedFit(error) => write!(f, "λ = 0 is left out: {error}"),
-            Self::GridCutShort(lambda) => write!(
-                f,
-                "the grid ends before λ = {lambda:.3e}, where the solver could not reach full accuracy"
+            Self::NoUnregularisedFit(error) => format!("{lambda} = 0 is left out: {error}"),
+            Self::GridCutShort(end) => format!(
+                "the grid ends before {lambda} = {end:.3e}, where the solver could not reach full accuracy"
             ),
-            Self::UnregularisedTooDear => write!(
-                f,
-                "λ = 0 is left out: with so many features it would take far more time or memory than the rest"
+            Self::UnregularisedTooDear => format!(
+                "{lambda} = 0 is left out: with so many features it would take far more time or memory than the rest"
             ),
-            Self::TooWideForUnregularised => write!(
-                f,
-                "λ = 0 is left out: with more features than rows it has no single optimum"
+            Self::TooWideForUnregularised => format!(
+                "{lambda} = 0 is left out: with more features than rows it has no single optimum"
             ),
-            Self::IdIsGroup(SettlingId { column, share_within }) => write!(
-                f,
+            Self::IdIsGroup(SettlingId { column, share_within }) => format!(
                 "{column} is the group and not a feature: only {:.1}% of the target's variation lies within its IDs, so the score is for new ones",
                 100.0 * share_within
             ),
-            Self::Shuffled(column) => write!(
-                f,
+            Self::Shuffled(column) => format!(
                 "the rows are in order of {column}, but were shuffled: it has too few times, or its first rows too few classes, to go forwards, so the error is not that of a forecast"
             ),
             Self::RareClasses(classes) => {
@@ -221,12 +213,17 @@ impl fmt::Display for Notice {
                 } else {
                     format!(" and {} more", rest.len())
                 };
-                write!(
-                    f,
+                format!(
                     "too rare to split, and so kept in training: class \"{}\"{more}",
                     shown.join("\", \"")
                 )
             }
         }
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.describe(&PlainNames))
     }
 }

@@ -8,10 +8,9 @@ use risk_optim::{Demand, OptimError};
 
 use super::curve::Curve;
 use super::grid::{Grid, POINTS};
-use super::{
-    Notice, Outcome, PathPoint, RowCounts, Selection, Sweep, Validation, WeightPaths, audit, leaks,
-};
-use crate::training::{FoldResult, Folds, Job, Learner, Training};
+use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, WeightPaths, audit, leaks};
+use crate::spec::{Scheme, Selection};
+use crate::training::{FoldResult, Folds, Learner, Setup, Training};
 use crate::{Comparison, FitError, Fitted, LossKind, Model, Pairing, SweepSettings};
 
 type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -25,17 +24,17 @@ impl Sweep {
         dataset: &Dataset,
         progress: Progress,
     ) -> Result<Outcome, FitError> {
-        let job = self.plan(dataset)?;
-        let ((split, apart), test_rows) = match &self.validation {
-            Validation::Trials(trials) => (super::trials::splits(dataset, trials)?, None),
+        let setup = self.plan(dataset)?;
+        let ((split, apart), test_rows) = match &self.validation.scheme {
+            Scheme::Trials(trials) => (super::trials::splits(dataset, trials)?, None),
             _ => dataset
-                .split(self.splitting(dataset), self.seed)
+                .split(self.splitting(dataset), self.validation.seed)
                 .map(|(split, test)| ((split, Vec::new()), test))?,
         };
         if let Some(narrower) = split.development().without_uncovered_parts()? {
             return self.run_prepared(&narrower, progress);
         }
-        let leaves_one_out = self.validation == Validation::LeaveOneOut;
+        let leaves_one_out = self.validation.scheme == Scheme::LeaveOneOut;
         if leaves_one_out {
             self.check_leave_one_out(dataset, &split)?;
         }
@@ -52,22 +51,27 @@ impl Sweep {
             copies: split.copies(),
         };
 
-        let mut training = job.on(split.development(), split.folds())?;
+        let mut training = setup.on(split.development(), split.folds())?;
         let mut whole = training.start_whole()?;
-        let grid =
-            self.lambdas.is_none().then(|| self.first_grid(&training, &mut whole)).transpose()?;
+        let grid = self
+            .validation
+            .lambdas
+            .is_none()
+            .then(|| self.first_grid(&training, &mut whole))
+            .transpose()?;
         whole.path.release();
         let mut folds = Folds::of(&training, &split, &apart);
         let done = AtomicUsize::new(0);
-        let mut planned = 1;
+        let mut fits_planned = 1;
         let (curve, mut notices) =
-            self.trace_curve(grid, training.job.tries_zero, &split, |lambdas| {
+            self.trace_curve(grid, training.setup.tries_zero, &split, |lambdas| {
                 if leaves_one_out {
                     return Ok(vec![training.leave_one_out(&mut whole, lambdas)?]);
                 }
-                planned += rows.folds * lambdas.len();
-                let on_fits =
-                    |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
+                fits_planned += rows.folds * lambdas.len();
+                let on_fits = |fits: usize| {
+                    progress(done.fetch_add(fits, Ordering::Relaxed) + fits, fits_planned)
+                };
                 on_fits(0);
                 folds.validate(&mut whole, lambdas, &on_fits)
             })?;
@@ -79,7 +83,11 @@ impl Sweep {
         }
         let least = curve.path[curve.least()];
         let one_standard_error = curve.path[curve.within_one_standard_error()];
-        let best = if self.selection == Selection::LeastError { least } else { one_standard_error };
+        let best = if self.validation.selection == Selection::LeastError {
+            least
+        } else {
+            one_standard_error
+        };
         if !best.validation_error.value.is_finite() {
             return Err(FitError::NotFinite { place: None, column: None });
         }
@@ -87,15 +95,15 @@ impl Sweep {
         let rule = self.estimator.threshold.filter(|rule| rule.given().is_none());
         let threshold = rule.map(|rule| folds.pick_threshold(rule, best.lambda)).transpose()?;
         let (mut comparison, mut held_out) = (None, None);
-        if self.audit && test_rows.is_none() && leaves_one_out {
+        if self.validation.audit && test_rows.is_none() && leaves_one_out {
             let difference = training.left_out_difference(&mut whole, best.lambda)?;
             comparison = Some(Comparison::new(difference, curve.bias_only.value, Pairing::Rows));
-        } else if self.audit && test_rows.is_none() {
+        } else if self.validation.audit && test_rows.is_none() {
             let is_remote = dataset.remote_rows().is_some();
             let by_folds = audit::by_folds(&curve, best.lambda, rows.folds);
             comparison =
                 by_folds.filter(|&(_, is_settled)| is_settled || is_remote).map(|(own, _)| own);
-            if !is_remote && (self.held_out_scores || comparison.is_none()) {
+            if !is_remote && (self.validation.held_out_scores || comparison.is_none()) {
                 held_out = Some(folds.scores(best.lambda, threshold)?);
             }
         }
@@ -109,23 +117,23 @@ impl Sweep {
         if let Some(test_rows) = test_rows {
             test_rows.score(|rows| {
                 test = Some(fitted.model.score_rows(rows)?);
-                if self.audit {
+                if self.validation.audit {
                     new_ids = audit::with_new_ids(&fitted.model, rows)?;
                 }
                 Ok::<(), FitError>(())
             })?;
         }
-        if self.audit {
+        if self.validation.audit {
             let scores = test.as_ref().or(held_out.as_ref());
             comparison = comparison.or(scores.map(|scores| scores.comparison.clone()));
             let share = 1.0 - best.validation_error.value / curve.bias_only.value;
             suspects = leaks::suspects(&fitted.model, share, &split.development())?;
         }
-        let refit_on_all = self.refit_on_all && test.is_some();
+        let refit_on_all = self.validation.refit_on_all && test.is_some();
         if refit_on_all {
             drop((whole, fitted));
             drop(training);
-            training = job.on(dataset.all(), 0)?;
+            training = setup.on(dataset.all(), 0)?;
             whole = training.start_whole()?;
             fitted = decided(training.finish(&mut whole, best.lambda)?)?;
         }
@@ -135,13 +143,14 @@ impl Sweep {
             test_rows: rows.test,
             grouped: dataset.groups().is_some(),
             time: split.time().map(String::from),
-            seed: self.seed,
-            selection: self.selection,
+            seed: self.validation.seed,
+            selection: self.validation.selection,
             validation_error: best.validation_error.value,
             test_error: test.as_ref().map(|scores| scores.error.value),
             refit_on_all,
         });
         let weight_paths = self
+            .validation
             .weight_paths
             .then(|| weight_paths(&training, &mut whole, &curve.path, &model))
             .transpose()?;
@@ -172,16 +181,16 @@ impl Sweep {
         })
     }
 
-    fn plan(&self, dataset: &Dataset) -> Result<Job<'_>, FitError> {
+    fn plan(&self, dataset: &Dataset) -> Result<Setup<'_>, FitError> {
         let (folds, test_share) = match self.splitting(dataset) {
             Splitting::Folds { folds, test } => (folds, test),
             Splitting::Holdout { test, .. } => (1, test),
-            Splitting::Given if let Validation::Trials(trials) = &self.validation => {
+            Splitting::Given if let Scheme::Trials(trials) = &self.validation.scheme => {
                 (trials.len(), 0.0)
             }
             Splitting::Given => (dataset.folds().unwrap_or(1), 0.0),
         };
-        let given = self.lambdas.as_deref();
+        let given = self.validation.lambdas.as_deref();
         if given.is_some_and(<[f64]>::is_empty) {
             return Err(DataError::InvalidSetting {
                 name: "the lambdas",
@@ -195,9 +204,9 @@ impl Sweep {
                 .map_or(POINTS, |given| given.iter().filter(|&&lambda| lambda > 0.0).count()),
             // λ = 0 and leave-one-out both take a decomposition.
             with_zero: given.is_some_and(|given| given.contains(&0.0))
-                || self.validation == Validation::LeaveOneOut,
+                || self.validation.scheme == Scheme::LeaveOneOut,
         };
-        Job::plan(&self.estimator, dataset, demand, (test_share * dataset.rows() as f64) as usize)
+        Setup::plan(&self.estimator, dataset, demand, (test_share * dataset.rows() as f64) as usize)
     }
 
     fn check_leave_one_out(&self, dataset: &Dataset, split: &Split) -> Result<(), FitError> {
@@ -219,7 +228,7 @@ impl Sweep {
             ),
         ];
         let found = obstacles.into_iter().find(|&(is_there, _)| is_there);
-        found.map_or(Ok(()), |(_, obstacle)| Err(FitError::inapplicable("leave-one-out", obstacle)))
+        found.map_or(Ok(()), |(_, obstacle)| Err(OptimError::NoLeaveOneOut(obstacle).into()))
     }
 
     /// Ridge with curves or products looks around the λ that their pilot found.
@@ -250,7 +259,7 @@ impl Sweep {
         split: &Split,
         mut validate: impl FnMut(&[f64]) -> Result<Vec<FoldResult>, FitError>,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
-        let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.lambdas.as_ref());
+        let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.validation.lambdas.as_ref());
         let mut lambdas: Vec<f64> =
             first.into_iter().flatten().map(|lambda| lambda + 0.0).collect();
         let wants_zero = lambdas.contains(&0.0);

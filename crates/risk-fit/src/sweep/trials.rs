@@ -2,14 +2,7 @@
 
 use risk_data::{DataError, Dataset, Part, Split, limits};
 
-/// The rows that one model is fitted on, and those that score it, by their positions.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Trial {
-    /// The rows to fit.
-    pub training: Vec<usize>,
-    /// The rows to score.
-    pub validation: Vec<usize>,
-}
+use crate::Trial;
 
 impl Trial {
     /// Each of so many `rows`' part. One that it does not use counts as a test row.

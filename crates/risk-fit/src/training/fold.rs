@@ -12,6 +12,7 @@ use super::memory::MOST_FITS;
 use super::{Learner, Training};
 use crate::model::{PERIODS, find_places};
 use crate::scores::{MOST_RANKS, Ranking, Scorer};
+use crate::spec::SettingError;
 use crate::{Estimate, FitError, Model, Scores, Threshold};
 
 /// Models wait to be scored until they have about this many weights between them.
@@ -92,7 +93,7 @@ impl Task for Finish {
         learner.solve(&[self.0], &mut fits).await?;
         learner.path.release();
         Model::new(
-            training.job.estimator,
+            training.setup.estimator,
             &training.rows,
             training.learnt(learner, &fits[0], self.0),
         )
@@ -124,7 +125,7 @@ impl<'t, 'a> Folds<'t, 'a> {
         on_fits: &(dyn Fn(usize) + Sync),
     ) -> Result<Vec<FoldResult>, FitError> {
         let mut results = Vec::new();
-        let ahead = self.training.job.plan.is_side_by_side.then_some((whole, lambdas));
+        let ahead = self.training.setup.plan.is_side_by_side.then_some((whole, lambdas));
         self.each(&Validate(lambdas, on_fits), ahead, |result| {
             results.push(result);
             Ok(())
@@ -139,8 +140,13 @@ impl<'t, 'a> Folds<'t, 'a> {
             all.merge(ranking);
             Ok(())
         })?;
-        rule.pick(all)
-            .ok_or(FitError::inapplicable("picking a threshold", "held-out rows of a single class"))
+        let lone = || {
+            SettingError::conflict(
+                "threshold",
+                "cannot be picked on held-out rows of a single class",
+            )
+        };
+        Ok(rule.pick(all).ok_or_else(lone)?)
     }
 
     /// The scores of all the held-out rows, each by its own fold's model at `lambda` and any `threshold`.
@@ -194,8 +200,8 @@ impl<'t, 'a> Folds<'t, 'a> {
     ) -> Result<(), FitError> {
         let Self { training: whole, split, apart, .. } = *self;
         let has_terms = whole.rows.dataset().has_terms();
-        let allotment = whole.job.allotment;
-        let (at_once, is_resumed) = match whole.job.folds_kept {
+        let allotment = whole.setup.allotment;
+        let (at_once, is_resumed) = match whole.setup.folds_kept {
             kept if has_terms => (kept.max(1), kept > 0),
             _ => (allotment.fits, self.learners.len() <= MOST_FITS),
         };
@@ -216,7 +222,7 @@ impl<'t, 'a> Folds<'t, 'a> {
                     let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
                     let mut learner = match learner {
                         Some(learner) => learner,
-                        None => Learner::start(&training.job, &rows).await?,
+                        None => Learner::start(&training.setup, &rows).await?,
                     };
                     let held_out = training.view.select(Selection::of(part..part + 1));
                     let own_work =
@@ -250,11 +256,11 @@ fn own_rows<'a>(
     kept: &mut Kept,
 ) -> Result<Option<Training<'a>>, FitError> {
     if !whole.rows.dataset().has_terms() {
-        return Ok(is_apart.then(|| whole.job.apart(split.development())));
+        return Ok(is_apart.then(|| whole.setup.apart(split.development())));
     }
     let (teaching, rows) = (split.training(fold), split.development());
-    let own = whole.job.with_terms_from(&teaching, &rows, split.folds(), whole.terms.lambda)?;
-    if whole.job.estimator.l1_ratio > 0.0 {
+    let own = whole.setup.with_terms_from(&teaching, &rows, split.folds(), whole.terms.lambda)?;
+    if whole.setup.estimator.l1_ratio > 0.0 {
         kept.term_names = own.terms.terms.feature_names().collect();
     }
     Ok(Some(own))
@@ -282,7 +288,7 @@ impl<'a> Fold<'_, 'a> {
                 self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
-                if self.training.job.estimator.l1_ratio > 0.0 {
+                if self.training.setup.estimator.l1_ratio > 0.0 {
                     batch
                         .iter()
                         .zip(&waiting[known..])
@@ -317,7 +323,7 @@ impl<'a> Fold<'_, 'a> {
     }
 
     async fn score(&self, fits: Vec<Fit>, is_penalised: bool) -> Result<Vec<Attempt>, FitError> {
-        let error_scale = self.training.job.estimator.loss.description().error_scale;
+        let error_scale = self.training.setup.estimator.loss.description().error_scale;
         let path = &self.learner.path;
         let (errors, _) =
             self.held_out().errors(fits.iter().map(|fit| fit.model.clone()).collect()).await?;
@@ -341,14 +347,14 @@ impl<'a> Fold<'_, 'a> {
     }
 
     fn held_out(&self) -> HeldOut<'_, 'a> {
-        let job = &self.training.job;
+        let setup = &self.training.setup;
         let is_only_fold = self.held_out.shape().parts == 2;
         HeldOut {
             rows: &self.held_out,
             learner: self.learner,
-            error_scale: job.estimator.loss.description().error_scale,
+            error_scale: setup.estimator.loss.description().error_scale,
             // A single set's standard error must come from its rows.
-            moments: job.plan.moments().filter(|_| !is_only_fold),
+            moments: setup.plan.moments().filter(|_| !is_only_fold),
             is_grouped: is_only_fold && self.training.rows.dataset().groups().is_some(),
         }
     }

@@ -6,8 +6,9 @@ use risk_core::{Huber, LossSpec, NewtonLoss, Parameter};
 use risk_grad::View;
 use risk_optim::{Algorithm, Descent, DescentRun, Fit, OptimError, Path, Solver, Trace};
 
-use super::{Job, huber};
+use super::{Setup, huber};
 use crate::FitError;
+use crate::spec::SettingError;
 
 pub(crate) struct Learner<'a> {
     pub(crate) path: Path<'a>,
@@ -21,8 +22,8 @@ pub(crate) struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     /// Settles the loss on `rows`, and summarises them.
-    pub(super) async fn start(job: &Job<'a>, rows: &View<'a>) -> Result<Self, FitError> {
-        let Job { estimator, solver, plan, .. } = job;
+    pub(super) async fn start(setup: &Setup<'a>, rows: &View<'a>) -> Result<Self, FitError> {
+        let Setup { estimator, solver, plan, .. } = setup;
         let mut spec = estimator.loss;
         while let Some(parameter) = spec.unestimated() {
             spec = spec.with(parameter, estimate(parameter, solver, rows).await?)?;
@@ -92,5 +93,5 @@ async fn estimate(
     if parameter.name == Huber::DELTA.name {
         return Ok(huber::default_delta(solver, rows).await?);
     }
-    Err(FitError::inapplicable("an estimate from the rows", parameter.name))
+    Err(SettingError::conflict(parameter.name, "must be given").into())
 }

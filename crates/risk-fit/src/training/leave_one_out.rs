@@ -34,10 +34,7 @@ impl<'a> Training<'a> {
             ));
         }
         let bias_only = attempts.remove(0).validation_error;
-        let undefined = OptimError::Inapplicable {
-            setting: "leave-one-out",
-            method: "a row that alone decides a weight",
-        };
+        let undefined = OptimError::NoLeaveOneOut("a row that alone decides a weight");
         let defined = |attempt: Attempt| {
             Some(attempt)
                 .filter(|attempt| attempt.validation_error.value.is_finite())

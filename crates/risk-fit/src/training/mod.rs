@@ -7,22 +7,25 @@ mod kept;
 mod learner;
 mod leave_one_out;
 mod memory;
+mod prepare;
 mod remote;
 mod rows;
+mod rules;
 mod support;
 
 use std::sync::Arc;
 
-use risk_data::{ColumnError, DataError, Dataset, Expansion, Subset};
+use risk_data::{ColumnError, Dataset, Expansion, Subset};
 use risk_grad::{Shape, View};
-use risk_optim::{Demand, Fit, Landscape, Plan, Solver};
+use risk_optim::{Demand, DescentRun, Fit, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
-use crate::{Estimator, FitError, Fitted, Model};
+use crate::{Estimator, FitError, Model};
 pub(crate) use fold::{Attempt, FoldResult, Folds};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
+pub(crate) use prepare::prepare;
 pub use remote::Pass;
 use rows::{DatasetRows, shape_of};
 pub(crate) use support::Tally;
@@ -30,9 +33,18 @@ pub(crate) use support::Tally;
 /// Rows with more values than this do not stay in the cache, so fits share their passes.
 const CACHED_VALUES: usize = 1 << 20;
 
-/// A method, and the memory for it.
+/// The result of one fit.
+#[derive(Debug, Clone)]
+pub struct Fitted {
+    /// The model, with its certificate.
+    pub model: Model,
+    /// How the run went, if a descent solver made it.
+    pub descent: Option<DescentRun>,
+}
+
+/// A method, and the memory for it, chosen before any row is read.
 #[derive(Clone)]
-pub(crate) struct Job<'a> {
+pub(crate) struct Setup<'a> {
     estimator: &'a Estimator,
     solver: Solver,
     plan: Plan,
@@ -45,15 +57,15 @@ pub(crate) struct Job<'a> {
     folds_kept: usize,
 }
 
-/// A [`Job`] on its rows.
+/// A [`Setup`] on its rows.
 pub(crate) struct Training<'a> {
-    pub(crate) job: Job<'a>,
+    pub(crate) setup: Setup<'a>,
     rows: Subset<'a>,
     view: View<'a>,
     pub(crate) terms: ChosenTerms,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Setup<'a> {
     /// Plans for all of `dataset` but about `test_rows`, and moves its rows to where they are to be.
     /// Several fits also try λ = 0, as a baseline, if that is cheap.
     pub(crate) fn plan(
@@ -62,9 +74,9 @@ impl<'a> Job<'a> {
         demand: Demand,
         test_rows: usize,
     ) -> Result<Self, FitError> {
-        let job = Self::plan_with(estimator, dataset, demand, test_rows, None)?;
-        dataset.set_streamed(job.allotment.is_streamed)?;
-        Ok(job)
+        let setup = Self::plan_with(estimator, dataset, demand, test_rows, None)?;
+        dataset.set_streamed(setup.allotment.is_streamed)?;
+        Ok(setup)
     }
 
     /// Plans for the dataset's own features or, as one of so many sharers, with an expansion of them.
@@ -77,7 +89,7 @@ impl<'a> Job<'a> {
     ) -> Result<Self, FitError> {
         let no_terms = ChosenTerms::default();
         let (_, expansion, terms) = share.unwrap_or((1, Expansion::default(), &no_terms));
-        let solver = estimator.solver(dataset, terms)?;
+        let solver = prepare::solver(estimator, dataset, terms)?;
         let (shape, mut budget) = Self::budget(estimator, dataset, expansion, test_rows);
         let folds_kept = budget.folds_kept(if demand.fits > 1 { demand.fits } else { 0 });
         if let Some((sharers, ..)) = share {
@@ -85,7 +97,7 @@ impl<'a> Job<'a> {
         }
         let fits = if share.is_some() { 1 } else { demand.fits };
         let loss = estimator.loss.build();
-        let job = |demand: Demand| {
+        let setup = |demand: Demand| {
             let plan = Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(fits));
             let plan = if estimator.descent.is_some() { plan.in_reserve() } else { plan };
             let allotment = budget.allot(plan.cost, fits)?;
@@ -100,9 +112,9 @@ impl<'a> Job<'a> {
                 folds_kept,
             })
         };
-        let mut chosen = job(demand)?;
+        let mut chosen = setup(demand)?;
         if demand.fits > 1 && chosen.plan.has_cheap_zero && !dataset.has_terms() {
-            chosen = job(Demand { with_zero: true, ..demand }).unwrap_or(chosen);
+            chosen = setup(Demand { with_zero: true, ..demand }).unwrap_or(chosen);
         }
         Ok(chosen)
     }
@@ -167,14 +179,14 @@ impl<'a> Job<'a> {
         let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
         let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };
         let (rows, expansion) = rows.expanded(&terms.terms, &terms.scales, room)?;
-        let job = Self::plan_with(
+        let setup = Self::plan_with(
             estimator,
             dataset,
             demand,
             test_rows,
             Some((sharers, expansion, &terms)),
         )?;
-        Ok(Self { folds_kept, ..job }.train(rows, folds, terms, expansion))
+        Ok(Self { folds_kept, ..setup }.train(rows, folds, terms, expansion))
     }
 
     fn train(
@@ -192,7 +204,7 @@ impl<'a> Job<'a> {
             self.allotment.workers,
         )));
 
-        Training { job: self, rows, view, terms }
+        Training { setup: self, rows, view, terms }
     }
 }
 
@@ -203,12 +215,12 @@ impl<'a> Training<'a> {
         dataset: &'a Dataset<'a>,
         lambda: f64,
     ) -> Result<Self, FitError> {
-        Job::plan(estimator, dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0)
+        Setup::plan(estimator, dataset, Demand::one_fit(lambda), 0)?.on(dataset.all(), 0)
     }
 
     /// A path on all the rows.
     pub(crate) fn start_whole(&self) -> Result<Learner<'a>, FitError> {
-        self.view.run(Learner::start(&self.job, &self.view))
+        self.view.run(Learner::start(&self.setup, &self.view))
     }
 
     /// What is known before a descent at `lambda`.
@@ -242,7 +254,7 @@ impl<'a> Training<'a> {
         let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
         let learnt =
             Learnt { tallies, descent: descent.as_ref(), ..self.learnt(whole, &fit, lambda) };
-        let mut model = Model::new(self.job.estimator, &self.rows, learnt)?;
+        let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
         Ok(Fitted { model, descent })
     }

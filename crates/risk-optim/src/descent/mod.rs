@@ -37,6 +37,16 @@ pub enum Method {
 }
 
 impl Method {
+    /// Every method.
+    pub const ALL: &[Self] = &[
+        Self::GradientDescent,
+        Self::Momentum,
+        Self::Nesterov,
+        Self::Sgd,
+        Self::Adam,
+        Self::AdamW,
+    ];
+
     /// The short name: `gd`, `momentum`, `nesterov`, `sgd`, `adam` or `adamw`.
     pub fn name(self) -> &'static str {
         match self {

@@ -15,10 +15,9 @@ impl<'a> Path<'a> {
         let size = self.problem.size();
         let is_linear = self.problem.is_quadratic() && self.bounds.is_empty();
         let Some(strength) = self.problem.penalty.ridge_strength().filter(|_| is_linear) else {
-            return Err(OptimError::Inapplicable {
-                setting: "leave-one-out",
-                method: "anything but ridge with squared loss and no bounds",
-            });
+            return Err(OptimError::NoLeaveOneOut(
+                "anything but ridge with squared loss and no bounds",
+            ));
         };
         if !size.allows_zero(true) {
             return Err(OptimError::TooLargeToDecompose { limit: MATRIX_LIMIT });

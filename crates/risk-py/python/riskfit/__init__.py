@@ -12,8 +12,7 @@ from ._native import VERSION as __version__
 
 if TYPE_CHECKING:
     from ._check import StepCheck, check
-    from ._classifiers import Classifier, ClassifierCV
-    from ._regressors import Regressor, RegressorCV
+    from ._estimators import Classifier, ClassifierCV, Regressor, RegressorCV
     from ._saved import load
     from ._sweep import Outcome, sweep
 
@@ -33,11 +32,11 @@ __all__ = [
 
 # scikit-learn takes a second to import, which the command must not wait for.
 _HOMES = {
-    "Classifier": "._classifiers",
-    "ClassifierCV": "._classifiers",
+    "Classifier": "._estimators",
+    "ClassifierCV": "._estimators",
     "Outcome": "._sweep",
-    "Regressor": "._regressors",
-    "RegressorCV": "._regressors",
+    "Regressor": "._estimators",
+    "RegressorCV": "._estimators",
     "StepCheck": "._check",
     "check": "._check",
     "load": "._saved",

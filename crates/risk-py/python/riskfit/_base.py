@@ -1,9 +1,10 @@
 """What the four estimators share."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,33 +17,35 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _native
 from ._calls import call, warn
 from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
-from ._settings import Positions, Settings, choice, columns, count, listed, number, protocol_of
+from ._settings import as_json, columns, listed, number, settings_of
 from ._tables import check_order, is_frame, labels_of, plain, table_of, with_time_index
 
-T = TypeVar("T")
+Positions = NDArray[np.uintp]
 
 # Rust looks for values that are not finite, on every core.
 _MATRIX = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
 
-def on_rows(
-    work: Callable[[_native.Runner, ArrayRows | TableRows], T], samples: Samples, n_jobs: object
-) -> T:
-    """An array with NaN in it is read as a table with missing cells."""
+def solve(
+    spec: _native.Spec, samples: Samples, n_jobs: object
+) -> tuple[_native.Model, _native.Found]:
+    """Does the job of `spec`. An array with NaN in it is read as a table with missing values."""
+
+    def on(rows: ArrayRows | TableRows) -> tuple[_native.Model, _native.Found]:
+        return call(lambda runner: _native.solve(runner, rows, spec, samples.classes), n_jobs)
+
     rows = samples.rows()
     if isinstance(rows, ArrayRows) and (unexposed := samples.unexposed().sum()):
         ending = "" if unexposed == 1 else "s"
         warn([f"left out {unexposed:,} row{ending} with no exposure and a target of zero"])
     try:
-        return call(lambda runner: work(runner, rows), n_jobs)
-    except ValueError as error:
-        if isinstance(rows, TableRows):
-            raise
+        return on(rows)
+    except ValueError:
         # A fit soon fails on what is not finite, so a good array needs no pass of its own.
-        if samples.is_sparse or np.isfinite(samples.x).all():
-            raise ValueError(rows.renumbered(str(error))) from None
+        if isinstance(rows, TableRows) or samples.is_sparse or np.isfinite(samples.x).all():
+            raise
     _refuse_infinity(samples.x)
-    return call(lambda runner: work(runner, samples.rows(has_holes=True)), n_jobs)
+    return on(samples.rows(has_missing=True))
 
 
 def _refuse_infinity(x: Floats) -> None:
@@ -60,6 +63,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     _is_from_file = False
     # Those of the frame that it was fitted on, whatever their type.
     _labels: list[Any] | None = None
+
+    def _keep(self, parameters: dict[str, Any]) -> None:
+        """Stores the locals of ``__init__`` unchanged, as scikit-learn asks."""
+        for name, value in parameters.items():
+            if value is not self:
+                setattr(self, name, value)
 
     @property
     def penalty(self) -> str:
@@ -179,40 +188,38 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         self._model, self._is_from_file = model, False
         self.alpha_, self.objective_, self.gap_bound_ = model.certificate
 
-    def _fit_once(self, samples: Samples, settings: Settings) -> _native.Model:
-        alpha = number(self.alpha, "alpha")
-        model, notices = on_rows(
-            lambda runner, rows: _native.fit(runner, rows, settings, alpha), samples, self.n_jobs
-        )
-        warn(notices)
+    def _settings(self, samples: Samples) -> dict[str, Any]:
+        parameters = self.get_params(deep=False) | {"loss": self._loss_for(samples.classes)}
+        return settings_of(parameters, samples)
+
+    def _fit_once(self, samples: Samples) -> _native.Model:
+        settings = self._settings(samples) | {"alpha": number(self.alpha, "alpha")}
+        model, found = solve(_native.Spec.fit(as_json(settings)), samples, self.n_jobs)
+        warn(found.notices)
         return model
 
-    def _fit_sweep(
-        self, samples: Samples, settings: Settings, y: ArrayLike, groups: ArrayLike | None
-    ) -> _native.Model:
-        if isinstance(self.random_state, int | np.integer):
-            seed = count(self.random_state, "random_state", 0)
-        else:
-            seed = int(check_random_state(self.random_state).randint(2**31))
+    def _fit_sweep(self, samples: Samples, y: ArrayLike, groups: ArrayLike | None) -> _native.Model:
+        settings = self._settings(samples)
+        if not isinstance(self.random_state, int | np.integer):
+            settings["random_state"] = check_random_state(self.random_state).randint(2**31)
         check_order(samples.x, groups=groups)
-        protocol = protocol_of(self, self._validation(samples, y, groups), seed)
-        if settings.classes and isinstance(protocol.validation, list):
-            _check_classes(samples, settings.classes, protocol.validation)
-        model, notices, found = on_rows(
-            lambda runner, rows: _native.sweep(runner, rows, settings, protocol),
-            samples,
-            self.n_jobs,
-        )
-        warn(notices)
-        figures = json.loads(found)
+        trials = self._trials(samples, y, groups)
+        if trials is not None:
+            del settings["cv"]
+            _check_classes(samples, trials)
+        spec = _native.Spec.sweep(as_json(settings), _native.Caller.Estimator, trials)
+        model, found = solve(spec, samples, self.n_jobs)
+        warn(found.notices)
+        figures = json.loads(found.figures)
         self.path_ = path_of(figures["path"])
         self.alphas_ = self.path_["alpha"]
         self.kept_shares_ = figures["kept_shares"] and np.array(figures["kept_shares"])
         return model
 
-    def _validation(
+    def _trials(
         self, samples: Samples, y: ArrayLike, groups: ArrayLike | None
-    ) -> int | str | list[tuple[Positions, Positions]]:
+    ) -> list[tuple[Positions, Positions]] | None:
+        """A splitter's splits. With a count of folds, `samples` gets its groups and its time."""
         rows = len(samples.y)
         if rows == 1:
             raise ValueError("cross-validation needs more rows than n_samples=1")
@@ -220,9 +227,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             if groups is not None:
                 samples.groups = _numbered(groups, rows)
             samples.time = None if self.time is None else samples.name_of(self.time, "time")
-            if isinstance(self.cv, str):
-                return choice(self.cv, "cv", ("loo",))
-            return 5 if self.cv is None else count(self.cv, "cv", 2)
+            return None
         if self.time is not None:
             raise ValueError("time applies only if cv is a count")
         # Rust numbers only the rows that are used.
@@ -314,9 +319,9 @@ def _numbered(groups: ArrayLike, rows: int) -> NDArray[np.int64]:
         raise ValueError("groups must hold labels of one type, with none missing") from None
 
 
-def _check_classes(
-    samples: Samples, classes: list[str], trials: list[tuple[Positions, Positions]]
-) -> None:
+def _check_classes(samples: Samples, trials: list[tuple[Positions, Positions]]) -> None:
+    if (classes := samples.classes) is None:
+        return
     codes = samples.y[slice(None) if samples.weights is None else samples.weights > 0, 0]
     for split, (training, _) in enumerate(trials):
         counts = np.bincount(codes[training].astype(np.intp), minlength=len(classes))

@@ -127,7 +127,7 @@ def merge(answers: Batches, key: int, order: bytes) -> Iterator[pa.RecordBatch]:
 
 def huber_delta(batches: Batches, key: int, census: Census) -> Iterator[pa.RecordBatch]:
     """The default δ of some rows, as JSON."""
-    from ._regressors import Regressor
+    from ._estimators import Regressor
 
     rows = pa.Table.from_batches(list(batches)).sort_by("hash").combine_chunks().to_batches()[0]
     texts = _texts(census)

@@ -1,5 +1,7 @@
 """The verdict on a step size."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -7,19 +9,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._base import on_rows
-from ._calls import reworded
-from ._classifiers import Classifier
-from ._regressors import Regressor
-from ._settings import count, number, optional_number
-
-
-@dataclass(frozen=True)
-class Steps:
-    solver: str
-    step_size: float | None
-    momentum: float | None
-    batch_size: int | None
+from ._base import solve
+from ._classification import LOSSES as CLASS_LOSSES
+from ._estimators import Classifier, Regressor
+from ._settings import as_json
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,33 +86,28 @@ def check(
     StepCheck
         The verdict, and the figures behind it.
     """
-    if loss in ("auto", "logistic", "softmax"):
-        samples, settings, _ = Classifier(loss=loss, **parameters)._prepare(
-            X, y, sample_weight, None
-        )
+    estimator: Classifier | Regressor
+    if loss in CLASS_LOSSES:
+        estimator = Classifier(alpha, loss=loss, **parameters)
+        samples, _ = estimator._prepare(X, y, sample_weight, None)
     else:
-        samples, settings = Regressor(loss=loss, **parameters)._prepare(X, y, sample_weight)
-    steps = Steps(
-        str(solver),
-        optional_number(step_size, "step_size"),
-        optional_number(momentum, "momentum"),
-        None if batch_size is None else count(batch_size, "batch_size", 1),
-    )
-    strength = number(alpha, "alpha")
-    found, text = on_rows(
-        lambda runner, rows: _native.check(runner, rows, settings, strength, steps),
-        samples,
-        parameters.get("n_jobs"),
-    )
-    figures = json.loads(found)
-    main = (figures[key] for key in ("verdict", "step_size", "safe_step", "max_step", "smoothness"))
-    verdict, judged, safe_step, max_step, smoothness = main
+        estimator = Regressor(alpha, loss=loss, **parameters)
+        samples = estimator._prepare(X, y, sample_weight)
+    steps = {
+        "solver": solver,
+        "step_size": step_size,
+        "momentum": momentum,
+        "batch_size": batch_size,
+    }
+    spec = _native.Spec.check(as_json(estimator._settings(samples) | steps))
+    _, found = solve(spec, samples, estimator.n_jobs)
+    figures = json.loads(found.figures)
     return StepCheck(
-        verdict,
-        judged,
-        safe_step,
-        max_step,
-        smoothness,
+        figures["verdict"],
+        figures["step_size"],
+        figures["safe_step"],
+        figures["max_step"],
+        figures["smoothness"],
         figures,
-        "\n".join(map(reworded, text.splitlines())),
+        found.text.rstrip(),
     )

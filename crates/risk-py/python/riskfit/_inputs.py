@@ -1,6 +1,5 @@
 """The arguments of ``fit`` and ``predict``, as the rows that Rust takes."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -49,12 +48,7 @@ class ArrayRows:
     is_exposure: bool
     groups: NDArray[np.int64] | None
     # Each row's position among the caller's, if some of those are not used.
-    positions: NDArray[np.intp] | None
-
-    def renumbered(self, message: str) -> str:
-        if (positions := self.positions) is None:
-            return message
-        return re.sub(r"\brow (\d+)", lambda row: f"row {positions[int(row[1])]}", message)
+    positions: NDArray[np.uintp] | None
 
 
 @dataclass(frozen=True)
@@ -112,6 +106,8 @@ class Samples:
     numeric: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     time: str | None = None
+    # The label that each value of y stands for, if it holds classes.
+    classes: list[str] | None = None
 
     @property
     def is_sparse(self) -> bool:
@@ -150,19 +146,19 @@ class Samples:
         """The rows that a fit takes."""
         return ~self.unexposed() if self.weights is None else ~self.unexposed() & (self.weights > 0)
 
-    def rows(self, *, has_holes: bool = False) -> ArrayRows | TableRows:
+    def rows(self, *, has_missing: bool = False) -> ArrayRows | TableRows:
         """Borrowed arrays, unless the columns need reading."""
         has_roles = bool(self.categorical or self.words or self.time)
         if has_roles or isinstance(self.offsets, str):
             if self.is_sparse:
                 raise ValueError("no column of a sparse matrix can be text, a time or an offset")
             return self._table_rows()
-        if has_holes or not (self.is_sparse or isinstance(self.x, np.ndarray)):
+        if has_missing or not (self.is_sparse or isinstance(self.x, np.ndarray)):
             return self._table_rows()
         x, y, weights, offsets, groups = self.x, self.y, self.weights, self.offsets, self.groups
         used = None
         if not (is_used := self.used()).all():
-            used = is_used.nonzero()[0]
+            used = is_used.nonzero()[0].astype(np.uintp)
             x, y = x[used], y[used]
             weights = None if weights is None else weights[used]
             offsets = None if offsets is None else offsets[used]

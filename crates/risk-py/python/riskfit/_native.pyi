@@ -5,9 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._blocks import Census, Loose, RemoteRows
-from ._check import Steps
 from ._inputs import ArrayRows, Matrix, TableRows
-from ._settings import Protocol, Settings
+from ._sweep import Outputs
 from ._tables import Table
 
 VERSION: str
@@ -16,7 +15,32 @@ _Floats = NDArray[np.float64]
 _Predicted = tuple[_Floats, _Floats, NDArray[np.uintp], list[str]]
 
 class NotFiniteError(ValueError): ...
-class TooLargeError(ValueError): ...
+
+class Caller:
+    Sweep: Caller
+    Estimator: Caller
+    Spark: Caller
+    def parameter(self, name: str) -> str: ...
+
+class Spec:
+    @staticmethod
+    def fit(parameters: str) -> Spec: ...
+    @staticmethod
+    def check(parameters: str) -> Spec: ...
+    @staticmethod
+    def sweep(
+        parameters: str,
+        caller: Caller,
+        trials: list[tuple[NDArray[np.uintp], NDArray[np.uintp]]] | None = None,
+    ) -> Spec: ...
+    @staticmethod
+    def settings(caller: Caller) -> list[str]: ...
+
+class Found:
+    notices: list[str]
+    figures: str
+    text: str
+    report: str
 
 class Runner:
     def __init__(self, threads: int) -> None: ...
@@ -51,16 +75,14 @@ class Packer:
 
 def sum_blocks(order: bytes, blocks: Iterable[NDArray[np.uint64]]) -> bytes: ...
 def merge_answers(order: bytes, answers: list[bytes]) -> bytes: ...
-def fit(
-    runner: Runner, rows: ArrayRows | TableRows, settings: Settings, alpha: float
-) -> tuple[Model, list[str]]: ...
-def sweep(
-    runner: Runner, rows: ArrayRows | TableRows | RemoteRows, settings: Settings, protocol: Protocol
-) -> tuple[Model, list[str], str]: ...
-def check(
-    runner: Runner, rows: ArrayRows | TableRows, settings: Settings, alpha: float, steps: Steps
-) -> tuple[str, str]: ...
+def losses() -> list[tuple[str, bool, bool]]: ...
+def solve(
+    runner: Runner,
+    rows: ArrayRows | TableRows | RemoteRows,
+    spec: Spec,
+    classes: list[str] | None = None,
+) -> tuple[Model, Found]: ...
 def sweep_table(
-    runner: Runner, arguments: list[str], command: str, table: Table | None
-) -> tuple[Model, list[str], str, str, str]: ...
+    runner: Runner, source: str | Table, spec: Spec, outputs: Outputs
+) -> tuple[Model, Found]: ...
 def command(arguments: list[str]) -> int: ...

@@ -1,5 +1,7 @@
 """Estimators for models that were fitted elsewhere."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from os import PathLike
@@ -9,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._classifiers import Classifier
-from ._regressors import Regressor
+from ._estimators import Classifier, Regressor
 from ._settings import spelt
 
 
@@ -38,20 +39,17 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
     bounds = {
         name: (ends["lower"], ends["upper"]) for name, ends in rules.get("bounds", {}).items()
     }
-    parameters = {
+    parameters = settings | {
         "alpha": settings["lambda"],
-        "loss": settings["loss"],
-        "l1_ratio": settings["l1_ratio"],
-        "l1_by": settings.get("l1_by", "feature"),
+        "fit_intercept": settings["bias"],
         "penalty_factor": rules.get("penalty_factors") or None,
         "bounds": bounds or None,
         "non_negative": rules.get("non_negative", False),
-        "fit_intercept": settings["bias"],
-        "standardize": settings["standardize"],
         "smooth": list(dict.fromkeys(term[0] for term in model.terms if len(term) == 1)) or None,
         "interact": [tuple(term) for term in model.terms if len(term) == 2] or None,
         "words": model.words or None,
         "categorical": model.texts or None,
+        "threshold": model.threshold,
     }
     columns = model.columns
     if model.offset:
@@ -61,19 +59,17 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
             parameters[kind] = name
         if name != kind:
             columns.append(name)
-    estimator: Regressor | Classifier
+    estimator = Regressor() if model.classes is None else Classifier()
+    estimator.set_params(
+        **{name: parameters[name] for name in estimator.get_params() if name in parameters}
+    )
     if model.classes is None:
-        estimator = Regressor(
-            huber_delta=settings["huber_delta"],
-            tweedie_power=settings.get("tweedie_power"),
-            **parameters,
-        )
         estimator._adopt(model)
     else:
         classes = _classes(model.classes, labels)
         order = classes.argsort()
-        positive = classes[1].item() if order.tolist() == [1, 0] else None
-        estimator = Classifier(positive=positive, threshold=model.threshold, **parameters)
+        if order.tolist() == [1, 0] and len(model.bias) == 1:
+            estimator.set_params(positive=classes[1].item())
         estimator._adopt_with(model, classes[order], [model.classes[place] for place in order])
     estimator._is_from_file = True
     estimator.n_features_in_ = int(model.indices[-1]) + 1 if model.indices.size else len(columns)

@@ -1,37 +1,40 @@
 """The whole job of ``risk sweep``."""
 
-import csv
+from __future__ import annotations
+
 import html
-import io
 import json
 import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
 from ._base import path_of
-from ._calls import call, reworded, warn
-from ._classifiers import Classifier
+from ._calls import call, warn
+from ._estimators import Classifier, Columns, Pairs, Regressor
 from ._inputs import Floats
-from ._regressors import Regressor
 from ._saved import estimator_of
-from ._settings import flag, listed, spelt, strengths
+from ._settings import as_json, listed
 from ._tables import is_frame, labels_of, table_of, with_time_index
 
-# The flags that the estimators have other names for.
-_FLAGS = {
-    "alphas": "lambdas",
-    "cv": "folds",
-    "random_state": "seed",
-    "sample_weight": "row_weights",
-    "groups": "group",
-}
+Path: TypeAlias = str | os.PathLike[str]
+
+# The settings that take the name of a column, where an estimator takes its values.
 _COLUMNS = ("target", "exposure", "offset", "row_weights", "sample_weight", "group", "groups")
-_OPPOSITES = {"fit_intercept": "no-bias", "standardize": "no-standardize"}
+# The settings in which False is a value. In any other it stands for None.
+_TRUTHS = ("fit_intercept", "standardize", "positive")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    call: str
+    model: Path | None
+    report: Path | None
+    weight_table: Path | None
+    all_weights: bool
+    timings: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,12 +83,31 @@ class Outcome:
 
 
 def sweep(
-    table_or_path: Any, target: Any = None, *, n_jobs: int | None = None, **flags: Any
+    table_or_path: Any,
+    target: str | list[str] | None = None,
+    *,
+    loss: str | None = None,
+    l1_ratio: float | None = None,
+    features: Columns | None = None,
+    ignore: Columns | None = None,
+    exposure: str | None = None,
+    smooth: Columns | None = None,
+    interact: Pairs | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    folds: int | str | None = None,
+    test: float | None = None,
+    refit_all: bool = False,
+    model: Path | None = None,
+    report: Path | None = None,
+    weight_table: Path | None = None,
+    n_jobs: int | None = None,
+    **settings: Any,
 ) -> Outcome:
     """Choose alpha on held-out rows, refit, and score the test rows once, as ``risk sweep`` does.
 
     Unlike an estimator, it leaves out IDs and names, sets a fifth of the rows aside as a test, and
-    validates rows in date order forwards. Dates in a pandas index count as a column.
+    holds out the latest rows if they are in date order. Dates in a pandas index count as a column.
 
     Parameters
     ----------
@@ -93,12 +115,35 @@ def sweep(
         The table, or any file that the command reads.
     target : str or list of str
         What to predict. A libsvm file needs none.
+    loss : str, optional
+        Any loss of a `Regressor` or a `Classifier`. By default the target decides: logistic or
+        softmax for classes, and otherwise squared.
+    l1_ratio : float, default=0
+        The share of the penalty that is L1: 0 for ridge, 1 for the lasso.
+    features, ignore : list of str, optional
+        The columns to predict from, or those to leave out. By default all others are used.
+    exposure : str, optional
+        The column that the prediction is proportional to, such as years of cover.
+    smooth : list of str or "auto", optional
+        The columns that get a curve.
+    interact : list of pairs or "auto", optional
+        The pairs of columns whose effects depend on each other.
+    group, time : str, optional
+        A column whose equal values stay in one fold, or one by which the latest rows are held out.
+        By default either is found from the data. "none" turns that off.
+    folds : int or "loo", default=5
+        The number of cross-validation folds.
+    test : float, default=20
+        The percentage of the rows that is set aside for the test.
+    refit_all : bool, default=False
+        Whether to fit again on all rows, once the test is done.
+    model, report, weight_table : str or path-like, optional
+        Where to save the model as JSON, the report as HTML, and the weight table as CSV.
     n_jobs : int, optional
         The threads to use. By default, every core.
-    **flags
-        The command's flags, with underscores: ``l1_ratio=1``, ``ignore=["id"]``,
-        ``refit_all=True``, ``report="page.html"``. ``test`` is a percentage. The estimators'
-        ``alphas``, ``cv``, ``random_state``, ``fit_intercept`` and ``standardize`` work too, as do
+    **settings
+        Any other flag of ``risk sweep --help``, with underscores: ``row_weights="n"``, ``seed=1``.
+        The estimators' ``alphas``, ``cv``, ``random_state`` and ``fit_intercept`` work too, as do
         their dicts and pairs.
 
     Returns
@@ -106,90 +151,68 @@ def sweep(
     Outcome
         The model, the figures and the report.
     """
+    given = _given(locals())
     is_file = isinstance(table_or_path, str | os.PathLike)
-    if not (is_file or is_frame(table_or_path)):
+    source: Any
+    if is_file:
+        source = os.fspath(table_or_path)
+    elif is_frame(table_or_path):
+        table_or_path = with_time_index(table_or_path)
+        source = table_of(table_or_path, [str(label) for label in labels_of(table_or_path)])
+        _refuse_values(given, table_or_path.shape[0])
+    else:
         raise TypeError(
             f"table_or_path must be a frame or a path, not {type(table_or_path).__name__}"
         )
-    for name in flags.keys() & {"help", "json", "threads"}:
-        raise TypeError(f"sweep() got an unexpected keyword argument {name!r}")
-    table = None
-    given = {"target": target} | flags
-    command = _command(os.fspath(table_or_path) if is_file else None, given)
-    if not is_file:
-        table_or_path = with_time_index(table_or_path)
-        table = table_of(table_or_path, [str(label) for label in labels_of(table_or_path)])
-        for name, value in given.items():
-            if name in _COLUMNS and len(listed(value)) == table_or_path.shape[0] > 1:
-                raise TypeError(f"{name} must name a column of the table, not hold its values")
-    arguments = [word for item in ({"target": target} | flags).items() for word in _words(*item)]
-    arguments += ["--", os.fspath(table_or_path) if is_file else "table"]
-    try:
-        model, notices, found, text, report = call(
-            lambda runner: _native.sweep_table(runner, arguments, command, table),
-            n_jobs,
-            in_estimator=False,
-            is_file=is_file,
-        )
-    except ValueError as error:
-        if unknown := re.match("unexpected argument ('[^']*')", str(error)):
-            near = re.search("a similar argument exists: ('[^']*')", str(error))
-            advice = f". Did you mean {near[1]}?" if near else ""
-            message = f"sweep() got an unexpected keyword argument {unknown[1]}{advice}"
-            raise TypeError(message) from None
-        raise
-    warn(notices, in_estimator=False, is_file=is_file)
-    figures = json.loads(found)
-    lines = (
-        reworded(line, in_estimator=False) if "--" in line else line for line in text.splitlines()
+
+    words = [repr(source) if is_file else "table"]
+    words += [f"{name}={value!r}" for name, value in given.items()]
+    outputs = Outputs(
+        f"riskfit.sweep({', '.join(words)})",
+        given.pop("model", None),
+        given.pop("report", None),
+        given.pop("weight_table", None),
+        bool(given.pop("all_weights", False)),
+        bool(given.pop("timings", False)),
     )
-    has_labels = model.classes and table and isinstance(target, str) and target in table.names
+    # One name may hold a comma.
+    given["target"] = listed(target) or None
+    spec = _native.Spec.sweep(as_json(given), _native.Caller.Sweep)
+    fitted, found = call(lambda runner: _native.sweep_table(runner, source, spec, outputs), n_jobs)
+    warn(found.notices)
+
+    labels = set()
+    if fitted.classes and not is_file and isinstance(target, str) and target in source.names:
+        labels = set(np.asarray(table_or_path[target]).tolist())
+    figures = json.loads(found.figures)
     return Outcome(
-        estimator_of(model, set(np.asarray(table_or_path[target]).tolist()) if has_labels else ()),
+        estimator_of(fitted, labels),
         figures["best_lambda"],
         figures["verdict"],
         figures["suspects"],
         figures["test_error"],
         path_of(figures["path"]),
         figures,
-        "\n".join(lines),
-        report,
+        found.text.rstrip(),
+        found.report,
     )
 
 
-def _command(path: str | None, given: dict[str, Any]) -> str:
-    """The call, as the report shows it."""
-    settings = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-    return f"riskfit.sweep({', '.join(['table' if path is None else repr(path), *settings])})"
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of the `arguments` of `sweep` that are settings, and have a value."""
+    given = {}
+    for name, value in (arguments | arguments["settings"]).items():
+        is_false = isinstance(value, bool | np.bool_) and not value and name not in _TRUTHS
+        if (
+            value is not None
+            and not is_false
+            and name not in ("table_or_path", "n_jobs", "settings")
+        ):
+            given[name] = value
+    return given
 
 
-def _words(name: str, value: Any) -> list[str]:
-    """One parameter, as the command takes it."""
-    value = strengths(value) if name == "alphas" and not isinstance(value, str) else value
-    if name in _OPPOSITES:
-        return [] if flag(value, name) else [f"--{_OPPOSITES[name]}"]
-    option = "--" + _FLAGS.get(name, name).replace("_", "-")
-    if name == "positive" and value is not None:
-        return [f"{option}={spelt(value)}"]
-    if value is None or isinstance(value, bool | np.bool_):
-        return [option] if value else []
-    if isinstance(value, str) and name == "target":
-        value = [value]
-    if isinstance(value, Mapping):
-        value = [f"{column}={_cell(setting)}" for column, setting in value.items()]
-    if (
-        isinstance(value, str | os.PathLike)
-        or len(cells := listed(value)) == 1
-        and cells[0] is value
-    ):
-        return [f"{option}={os.fspath(value) if isinstance(value, os.PathLike) else value}"]
-    if name == "split":
-        return [f"{option}={'/'.join(map(str, cells))}"]
-    row = io.StringIO()
-    csv.writer(row, lineterminator="").writerow(map(_cell, cells))
-    return [f"{option}={row.getvalue()}"] if cells else []
-
-
-def _cell(value: Any) -> str:
-    """A pair of columns or of bounds is joined by a colon."""
-    return ":".join("" if part is None else str(part) for part in listed(value))
+def _refuse_values(given: dict[str, Any], rows: int) -> None:
+    for name in _COLUMNS:
+        if len(listed(given.get(name))) == rows > 1:
+            raise TypeError(f"{name} must name a column of the table, not hold its values")

@@ -1,7 +1,6 @@
 """A real Spark, with two executor processes on loopback."""
 
 import os
-import shutil
 import sys
 
 import pytest
@@ -9,10 +8,6 @@ import pytest
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-        (pytest.fail if os.environ.get("RISK_TEST_SPARK") else pytest.skip)(
-            "Spark needs Java 17 or later"
-        )
     import pyspark
     from pyspark.sql import SparkSession
 

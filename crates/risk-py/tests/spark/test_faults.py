@@ -159,7 +159,7 @@ def test_ctrl_c_releases_the_cache(rows, monkeypatch):
         ("age", "1", {"categoricalCols": ["size"]}, "categoricalCols"),
         ("age", "1", {"featureCols": ["agee"]}, 'no column "agee"'),
         ("age", "1", {"l1Ratio": 2}, "l1Ratio"),
-        ("age", "1", {"driverMemory": 1}, "too wide for the driver"),
+        ("age", "1", {"driverMemory": 1}, "Raise driverMemory"),
     ],
 )
 def test_bad_data_is_named_before_any_pass(rows, column, value, params, words, monkeypatch):

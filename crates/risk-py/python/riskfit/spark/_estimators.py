@@ -1,7 +1,6 @@
 """Sweeps on a Spark DataFrame."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -11,28 +10,18 @@ from pyspark.ml import Estimator
 from pyspark.sql import DataFrame
 from scipy import sparse
 
-from .. import _classifiers, _native, _regressors
+from .. import _estimators, _native
 from .._blocks import Census, RemoteRows
 from .._calls import call, warn
 from .._inputs import Samples
-from .._settings import Protocol, Settings, count, listed, protocol_of, settings_of
+from .._settings import as_json, count, listed, settings_of
 from . import _columns
 from ._census import MOST_FOLDS, Names, take_census
 from ._models import ClassifierCVModel, Fitted, RegressorCVModel
 from ._params import Classification, Regression, Stage
 from ._passes import Passes, check_executors, default_huber_delta
 
-_SNAKE = re.compile(
-    r'"[^"]*"|\b(l1_ratio|l1_by|penalty_factor|non_negative|fit_intercept|huber_delta|tweedie_power)\b'
-)
-
-
-def _in_camel_case(message: str) -> str:
-    """With Spark's names for the parameters. What stands in quotes is the caller's."""
-    return _SNAKE.sub(
-        lambda word: re.sub("_(.)", lambda m: m[1].upper(), word[1]) if word[1] else word[0],
-        message,
-    )
+_SPARK = _native.Caller.Spark
 
 
 class _Sweep(Stage, Estimator[Any]):
@@ -40,16 +29,8 @@ class _Sweep(Stage, Estimator[Any]):
     _MODEL: ClassVar[type[Fitted]]
 
     def _fit(self, dataset: DataFrame) -> Fitted:
-        try:
-            return self._sweep(dataset)
-        except (ValueError, TypeError) as error:
-            if type(error) not in (ValueError, TypeError):
-                raise
-            raise type(error)(_in_camel_case(str(error))) from None
-
-    def _sweep(self, dataset: DataFrame) -> Fitted:
         local = self._as_local()
-        has_classes = isinstance(local, _classifiers.ClassifierCV)
+        has_classes = isinstance(local, _estimators.ClassifierCV)
         local._loss_for([] if has_classes else None)
         names = self._names(dataset)
         folds = count(self._given("numFolds"), "numFolds", 2)
@@ -57,7 +38,7 @@ class _Sweep(Stage, Estimator[Any]):
             raise ValueError(f"numFolds must be at most {MOST_FOLDS}, and cannot go with foldCol")
         seed = count(self._given("seed"), "seed", -(2**63)) % 2**63
         memory = count(self._given("driverMemory"), "driverMemory", 1) << 20
-        protocol = protocol_of(local, folds, seed)
+        local.set_params(cv=folds, random_state=seed)
         rows = self._rows(dataset, names, has_classes)
 
         check_executors(dataset.sparkSession)
@@ -67,7 +48,7 @@ class _Sweep(Stage, Estimator[Any]):
             )
             if local.loss == "huber" and local.huber_delta is None:
                 local.huber_delta = default_huber_delta(dealt, census)
-            model, findings = _solve(dealt, census, _settings(local, census), protocol, memory)
+            model, findings = _solve(dealt, census, _settings(local, census), memory)
         attributes = _columns.field_of(dataset, names.label).metadata.get("ml_attr", {})
         findings |= {
             "labels": _as_doubles(census.labels),
@@ -85,10 +66,9 @@ class _Sweep(Stage, Estimator[Any]):
     def _as_local(self) -> Any:
         """The local estimator with the same parameters."""
         local = self._LOCAL()
-        for own in self.params:
-            name = re.sub("[A-Z]", lambda letter: "_" + letter[0].lower(), own.name)
-            if name in vars(local) and self._given(own.name) is not None:
-                setattr(local, name, self._given(own.name))
+        for name in local.get_params():
+            if (value := self._given(_SPARK.parameter(name))) is not None:
+                setattr(local, name, value)
         return local
 
     def _names(self, dataset: DataFrame) -> Names:
@@ -128,7 +108,7 @@ class _Sweep(Stage, Estimator[Any]):
         return dataset.select(*columns.values()).toDF(*columns)
 
 
-def _settings(local: Any, census: Census) -> Settings:
+def _settings(local: Any, census: Census) -> dict[str, Any]:
     empty = sparse.csr_array((0, census.width)) if census.sparse[0] else np.empty((0, census.width))
     samples = Samples(
         empty, np.empty((0, 1)), [name for name, _, _ in census.columns], [census.target]
@@ -140,7 +120,9 @@ def _settings(local: Any, census: Census) -> Settings:
                 setattr(
                     local, rule, {int(key) if key.isdecimal() else key: given[key] for key in given}
                 )
-    return settings_of(vars(local), samples, local._loss_for(census.classes), None)
+    return settings_of(
+        local.get_params() | {"loss": local._loss_for(census.classes)}, samples, _SPARK
+    )
 
 
 @contextmanager
@@ -163,26 +145,22 @@ def _as_doubles(labels: list[Any]) -> list[Any]:
 
 
 def _solve(
-    rows: DataFrame, census: Census, settings: Settings, protocol: Protocol, memory: int
+    rows: DataFrame, census: Census, settings: dict[str, Any], memory: int
 ) -> tuple[_native.Model, dict[str, Any]]:
-    with Passes(rows, census, expects_many=settings.loss != "squared") as passes:
-        try:
-            model, notices, found = passes.serve(
-                lambda fulfil: call(
-                    lambda runner: _native.sweep(
-                        runner, RemoteRows(census, fulfil, memory), settings, protocol
-                    ),
-                    None,
-                )
+    spec = _native.Spec.sweep(as_json(settings), _SPARK)
+    with Passes(rows, census, expects_many=settings["loss"] != "squared") as passes:
+        model, found = passes.serve(
+            lambda fulfil: call(
+                lambda runner: _native.solve(runner, RemoteRows(census, fulfil, memory), spec), None
             )
-        except _native.TooLargeError as error:
-            raise ValueError(f"too wide for the driver: {error}; raise driverMemory") from None
+        )
+    notices = found.notices
     if rare := [
         name for name, is_rare in zip(census.classes or (), census.is_rare, strict=True) if is_rare
     ]:
         notices.append(f"too rare to split, and so kept in training: class {', '.join(rare[:8])}")
     warn(notices)
-    return model, json.loads(found) | {"passes": passes.count}
+    return model, json.loads(found.figures) | {"passes": passes.count}
 
 
 class RegressorCV(Regression, _Sweep):
@@ -192,7 +170,7 @@ class RegressorCV(Regression, _Sweep):
     `RegressorCVModel`.
     """
 
-    _LOCAL, _MODEL = _regressors.RegressorCV, RegressorCVModel
+    _LOCAL, _MODEL = _estimators.RegressorCV, RegressorCVModel
 
 
 class ClassifierCV(Classification, _Sweep):
@@ -202,4 +180,4 @@ class ClassifierCV(Classification, _Sweep):
     `ClassifierCVModel`.
     """
 
-    _LOCAL, _MODEL = _classifiers.ClassifierCV, ClassifierCVModel
+    _LOCAL, _MODEL = _estimators.ClassifierCV, ClassifierCVModel

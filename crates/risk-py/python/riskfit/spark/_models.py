@@ -14,9 +14,8 @@ from pyspark.sql import functions as sql
 from .. import _blocks, _native
 from .._base import path_of
 from .._calls import warn
-from .._classifiers import Classifier
+from .._estimators import Classifier, Regressor
 from .._inputs import Floats
-from .._regressors import Regressor
 from .._saved import estimator_of
 from .._settings import count, listed, number, spelt
 from . import _columns

@@ -1,0 +1,137 @@
+//! What is asked of particular columns and classes, before the table has shown what they are.
+
+use risk_data::{DataError, Dataset, Pick, TermRequest, WeightRules, find_names};
+use serde_json::Value;
+
+use super::error::{Fault, SettingError};
+use super::options::{Options, Syntax};
+use super::values::{self, NOT_NEGATIVE};
+
+/// The part of a [`Spec`](super::Spec) that goes by the names of columns and classes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ColumnSpec {
+    smooth: Pick<String>,
+    interact: Pick<Pair>,
+    pub(super) rules: WeightRules,
+    /// Each a column and its base level or value.
+    bases: Vec<Pair>,
+    pub(super) positive: Option<String>,
+    pub(super) has_independent_rows: bool,
+}
+
+/// Two names with a mark between them, which either may also hold: each place at which it could be cut.
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Pair(Vec<[String; 2]>);
+
+impl Pair {
+    fn read(value: &Value, mark: char, expected: &str) -> Result<Self, Fault> {
+        let mut cuts = Vec::new();
+        match value {
+            Value::Array(names) if names.len() == 2 => {
+                cuts.push([values::text(&names[0])?, values::text(&names[1])?])
+            }
+            Value::String(text) => {
+                for (at, _) in text.match_indices(mark) {
+                    cuts.push([text[..at].trim().to_owned(), text[at + 1..].trim().to_owned()]);
+                }
+            }
+            _ => {}
+        }
+        if cuts.is_empty() { Err(values::invalid(expected, value)) } else { Ok(Self(cuts)) }
+    }
+
+    /// The cut whose first `count` names are among the `columns`, or else the first.
+    fn among(&self, columns: &[String], count: usize) -> [String; 2] {
+        let known = self.0.iter().find(|cut| find_names(columns, &cut[..count]).is_ok());
+        known.unwrap_or(&self.0[0]).clone()
+    }
+}
+
+/// A list that may hold the word `auto`. In `{"named": [...]}` that word is a name like any other.
+fn pick<T>(value: &Value, read: impl Fn(&Value) -> Result<T, Fault>) -> Result<Pick<T>, Fault> {
+    let literal = value.get("named");
+    let mut pick = Pick { named: Vec::new(), auto: false };
+    for item in values::items(literal.unwrap_or(value))? {
+        if literal.is_none() && values::is_word(&item, "auto") {
+            pick.auto = true;
+        } else {
+            pick.named.push(read(&item)?);
+        }
+    }
+    Ok(pick)
+}
+
+impl ColumnSpec {
+    pub(super) fn read(options: &mut Options) -> Result<Self, SettingError> {
+        let pair = |value: &Value| Pair::read(value, ':', "pairs of columns such as A:B, or auto");
+        Ok(Self {
+            smooth: options
+                .take("smooth", Syntax::List, |value| pick(value, values::text))?
+                .unwrap_or_default(),
+            interact: options
+                .take("interact", Syntax::List, |value| pick(value, pair))?
+                .unwrap_or_default(),
+            rules: read_rules(options)?,
+            positive: options.text("positive")?,
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn read_bases(&mut self, options: &mut Options) -> Result<(), SettingError> {
+        let bases = options.take("base", Syntax::List, |value| {
+            let items = match value {
+                Value::Object(map) => map.iter().map(|pair| serde_json::json!(pair)).collect(),
+                list => values::items(list)?,
+            };
+            items.iter().map(|item| Pair::read(item, '=', "a list such as area=B,age=40")).collect()
+        })?;
+        self.bases = bases.unwrap_or_default();
+        Ok(())
+    }
+
+    /// `dataset`, with all this asked of it.
+    pub(crate) fn apply<'a>(&self, mut dataset: Dataset<'a>) -> Result<Dataset<'a>, DataError> {
+        let columns: Vec<String> =
+            dataset.schema().columns.iter().map(|column| column.name.clone()).collect();
+        let pairs = self.interact.named.iter().map(|pair| pair.among(&columns, 2));
+        let interact = Pick { named: pairs.collect(), auto: self.interact.auto };
+        dataset = dataset.with_terms(TermRequest { smooth: self.smooth.clone(), interact })?;
+        dataset = dataset.with_weight_rules(self.rules.clone());
+        if let Some(class) = &self.positive {
+            dataset = dataset.with_positive(class)?;
+        }
+        for pair in &self.bases {
+            let [column, base] = pair.among(&columns, 1);
+            dataset = dataset.with_base(&column, &base)?;
+        }
+        if self.has_independent_rows {
+            dataset = dataset.with_independent_rows();
+        }
+        Ok(dataset)
+    }
+}
+
+fn read_rules(options: &mut Options) -> Result<WeightRules, SettingError> {
+    let mut rules = WeightRules::default();
+    options.take("penalty_factor", Syntax::List, |value| {
+        for (name, factor) in values::entries(value, "age=0,area=0.5")? {
+            rules.penalty_factors.insert(name, values::number(&factor, NOT_NEGATIVE)?);
+        }
+        Ok(())
+    })?;
+    options.take("bounds", Syntax::List, |value| {
+        for (name, ends) in values::entries(value, "age=0:,power=-1:1")? {
+            rules.bounds.insert(name, values::bounds(&ends)?);
+        }
+        Ok(())
+    })?;
+    rules.non_negative = options.switch("non_negative", false)?;
+    let has_negative_upper =
+        rules.bounds.values().any(|bounds| bounds.upper.is_some_and(|upper| upper < 0.0));
+    SettingError::refuse_if(
+        rules.non_negative && has_negative_upper,
+        "bounds",
+        "and `non_negative` cross: an upper bound is below zero",
+    )?;
+    Ok(rules)
+}

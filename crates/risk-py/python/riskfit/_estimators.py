@@ -1,0 +1,410 @@
+"""The four estimators, and every parameter that they take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._classification import Classification
+from ._docs import documented
+from ._regression import Regression
+
+T = TypeVar("T")
+
+# Columns go by their names or their positions.
+Columns: TypeAlias = str | Iterable[str | int]
+Pairs: TypeAlias = str | Iterable[Columns]
+ByColumn: TypeAlias = Mapping[Any, Any] | ArrayLike
+
+_PARAMETERS = {
+    "alpha": """alpha : float, default=0.001
+        The strength of the penalty, λ. The objective is the mean loss plus
+        ``alpha * ((1 - l1_ratio) / 2 * ||w||² + l1_ratio * ||w||₁)``.""",
+    "sweep": """alphas : list of float, optional
+        The strengths to try. By default 100 are taken from the data, and more if need be.
+    cv : int, "loo", splitter or iterable, default=5
+        A count gives shuffled folds that are stratified by class or by target quantile, or that
+        keep the ``groups`` of ``fit`` whole. "loo" is exact leave-one-out, for ridge regression.
+    select : {"min", "1se"}, default="min"
+        The least error, or the largest alpha within one standard error of it.
+    time : str or int, optional
+        A column of dates or numbers by which a count of folds goes forwards.
+    random_state : int, RandomState or None, default=0
+        Seeds those folds.""",
+    "regression": """loss : {"squared", "huber", "poisson", "gamma", "tweedie"}, default="squared"
+        The last three have a log link.
+    huber_delta : float, optional
+        Where the Huber loss turns linear. By default, 1.345 robust standard deviations.
+    tweedie_power : float, optional
+        Between 1 and 2. By default 1.5.
+    exposure : str or int, optional
+        The column of X that a log link's prediction is proportional to.""",
+    "classification": """loss : {"auto", "logistic", "softmax"}, default="auto"
+        "auto" is logistic for two classes, and softmax for more.
+    positive : label, optional
+        Of two classes, the one that ``threshold``, ``bounds`` and a saved model speak of. By
+        default ``classes_[1]``, which ``coef_`` and ``decision_function`` always speak of.
+    threshold : float, "f1" or "balanced", optional
+        That class is predicted above this probability.
+        `ClassifierCV` can pick it on held-out rows.""",
+    "common": """l1_ratio : float, default=0
+        The share of the penalty that is L1: 0 for ridge, 1 for the lasso.
+    l1_by : {"feature", "column"}, default="feature"
+        With "column", the L1 part keeps or drops all of a column's weights together.
+    penalty_factor : dict, Series or array-like, optional
+        What each column's penalty is multiplied by: 0 leaves it free.
+    bounds : dict or array-like, optional
+        ``(lower, upper)`` for each column's weights, in its own units. Either may be None.
+    non_negative : bool, default=False
+        Whether every weight must be zero or more.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept, which is never penalised.
+    standardize : bool, default=True
+        Whether the penalty is on the weights of standardised numbers. Levels and sparse matrices
+        are never scaled, and ``coef_`` is always in the units of X.
+    offset : str or int, optional
+        The column of X that is added to the score.
+    smooth : list or "auto", optional
+        The columns that get a curve.
+    interact : list of pairs or "auto", optional
+        The pairs of columns whose effects depend on each other.
+    words : list, optional
+        Columns of free text, whose words become features.
+    categorical : list, optional
+        Columns to take as levels, whatever they hold: names, positions or a mask.
+    numeric : list, optional
+        Columns of a table to take as quantities: not as codes, dates or nines that mean missing.
+    n_jobs : int, optional
+        The threads to use: by default every core, or a joblib worker's share.
+        No result depends on it.""",
+}
+
+
+def _with_parameters(estimator: T) -> T:
+    return documented(estimator, _PARAMETERS)
+
+
+@_with_parameters
+class Regressor(Regression):
+    """A regularised linear model of a number, certified to be at its optimum.
+
+    Parameters
+    ----------
+    %(alpha)s
+    %(regression)s
+    %(common)s
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weights, in the units of X.
+    intercept_ : float or ndarray of shape (n_targets,)
+        The intercept.
+    %(attributes)s
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.001,
+        *,
+        loss: str = "squared",
+        huber_delta: float | None = None,
+        tweedie_power: float | None = None,
+        exposure: str | int | None = None,
+        l1_ratio: float = 0.0,
+        l1_by: str = "feature",
+        penalty_factor: ByColumn | None = None,
+        bounds: ByColumn | None = None,
+        non_negative: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        offset: str | int | None = None,
+        smooth: Columns | None = None,
+        interact: Pairs | None = None,
+        words: Columns | None = None,
+        categorical: Columns | None = None,
+        numeric: Columns | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @documented
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> Regressor:
+        """Fit at ``alpha``.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The targets.
+        %(weights)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        samples = self._prepare(X, y, sample_weight, offset=offset, exposure=exposure)
+        self._adopt(self._fit_once(samples), is_flat=np.asarray(y).ndim == 1)
+        return self
+
+
+@_with_parameters
+class RegressorCV(Regression):
+    """A `Regressor` whose alpha is chosen on held-out rows, and then fitted on all.
+
+    Parameters
+    ----------
+    %(sweep)s
+    %(regression)s
+    %(common)s
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weights, in the units of X.
+    intercept_ : float or ndarray of shape (n_targets,)
+        The intercept.
+    %(attributes)s
+    %(swept)s
+    """
+
+    # As for `LassoCV`, routed groups need no request.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        alphas: ArrayLike | None = None,
+        *,
+        cv: Any = 5,
+        select: str = "min",
+        time: str | int | None = None,
+        random_state: Any = 0,
+        loss: str = "squared",
+        huber_delta: float | None = None,
+        tweedie_power: float | None = None,
+        exposure: str | int | None = None,
+        l1_ratio: float = 0.0,
+        l1_by: str = "feature",
+        penalty_factor: ByColumn | None = None,
+        bounds: ByColumn | None = None,
+        non_negative: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        offset: str | int | None = None,
+        smooth: Columns | None = None,
+        interact: Pairs | None = None,
+        words: Columns | None = None,
+        categorical: Columns | None = None,
+        numeric: Columns | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @documented
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> RegressorCV:
+        """Choose alpha, and fit all rows at it.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The targets.
+        %(weights)s
+        %(groups)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        samples = self._prepare(X, y, sample_weight, offset=offset, exposure=exposure)
+        self._adopt(self._fit_sweep(samples, y, groups), is_flat=np.asarray(y).ndim == 1)
+        return self
+
+
+@_with_parameters
+class Classifier(Classification):
+    """A regularised logistic or softmax model, certified to be at its optimum.
+
+    Parameters
+    ----------
+    %(alpha)s
+    %(classification)s
+    %(common)s
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in order.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights, in the units of X.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The intercepts.
+    threshold_ : float or None
+        The threshold that was given or picked.
+    %(attributes)s
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.001,
+        *,
+        loss: str = "auto",
+        positive: Any = None,
+        threshold: float | str | None = None,
+        l1_ratio: float = 0.0,
+        l1_by: str = "feature",
+        penalty_factor: ByColumn | None = None,
+        bounds: ByColumn | None = None,
+        non_negative: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        offset: str | int | None = None,
+        smooth: Columns | None = None,
+        interact: Pairs | None = None,
+        words: Columns | None = None,
+        categorical: Columns | None = None,
+        numeric: Columns | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @documented
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> Classifier:
+        """Fit at ``alpha``.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like of shape (n_samples,)
+            The class labels.
+        %(weights)s
+        %(offset)s
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        samples, classes = self._prepare(X, y, sample_weight, offset)
+        self._adopt_with(self._fit_once(samples), classes, samples.classes or [])
+        return self
+
+
+@_with_parameters
+class ClassifierCV(Classification):
+    """A `Classifier` whose alpha is chosen on held-out rows, and then fitted on all.
+
+    Parameters
+    ----------
+    %(sweep)s
+    %(classification)s
+    %(common)s
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in order.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights, in the units of X.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The intercepts.
+    threshold_ : float or None
+        The threshold that was given or picked.
+    %(attributes)s
+    %(swept)s
+    """
+
+    # As for `LassoCV`, routed groups need no request.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        alphas: ArrayLike | None = None,
+        *,
+        cv: Any = 5,
+        select: str = "min",
+        time: str | int | None = None,
+        random_state: Any = 0,
+        loss: str = "auto",
+        positive: Any = None,
+        threshold: float | str | None = None,
+        l1_ratio: float = 0.0,
+        l1_by: str = "feature",
+        penalty_factor: ByColumn | None = None,
+        bounds: ByColumn | None = None,
+        non_negative: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        offset: str | int | None = None,
+        smooth: Columns | None = None,
+        interact: Pairs | None = None,
+        words: Columns | None = None,
+        categorical: Columns | None = None,
+        numeric: Columns | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @documented
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> ClassifierCV:
+        """Choose alpha, and fit all rows at it.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like of shape (n_samples,)
+            The class labels.
+        %(weights)s
+        %(groups)s
+        %(offset)s
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        samples, classes = self._prepare(X, y, sample_weight, offset)
+        model = self._fit_sweep(samples, np.asarray(y).ravel(), groups)
+        self._adopt_with(model, classes, samples.classes or [])
+        return self

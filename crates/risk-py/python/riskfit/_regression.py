@@ -1,0 +1,101 @@
+"""What the estimators of a number share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags, check_array
+
+from . import _native
+from ._base import LinearModel, row_weights, target_names
+from ._docs import documented
+from ._inputs import Floats, Samples
+from ._settings import choice
+from ._tables import aligned, check_order, plain
+
+# Whether each loss has a log link.
+_LOSSES = {name: is_log for name, has_classes, is_log in _native.losses() if not has_classes}
+
+
+class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        tags.target_tags.positive_only = _LOSSES.get(str(self.loss), False)
+        return tags
+
+    @documented
+    def predict(
+        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
+    ) -> Floats:
+        """Predict the mean of each row's target.
+
+        Parameters
+        ----------
+        %(rows)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions.
+        """
+        values = self._predict(X, offset=offset, exposure=exposure)[0]
+        return values[:, 0] if self.coef_.ndim == 1 else values
+
+    @documented
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> float:
+        """Give the R² of the predictions.
+
+        Parameters
+        ----------
+        %(rows)s
+        y : array-like
+            What came true.
+        %(weights)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        float
+            At best 1.
+        """
+        predicted = self.predict(X, offset=offset, exposure=exposure)
+        check_order(X, y=y, sample_weight=sample_weight)
+        return float(r2_score(plain(y), predicted, sample_weight=sample_weight))
+
+    def _prepare(self, X: Any, y: Any, sample_weight: ArrayLike | None, **offsets: Any) -> Samples:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        X = self._checked(X, reset=True)
+        check_order(X, y=y, sample_weight=sample_weight, **offsets)
+        values = check_array(plain(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        values = aligned(values.reshape(len(values), -1))
+        weights = row_weights(sample_weight, X.shape[0])
+        return self._samples(X, values, target_names(y, values.shape[1]), weights, **offsets)
+
+    def _loss_for(self, classes: None) -> str:
+        return choice(self.loss, "loss", tuple(_LOSSES))
+
+    def _adopt(self, model: _native.Model, *, is_flat: bool = True) -> None:
+        """One target gives flat predictions if it `is_flat`."""
+        super()._adopt(model)
+        is_flat = is_flat and len(model.bias) == 1
+        self.coef_ = model.weights[0] if is_flat else model.weights
+        self.intercept_ = float(model.bias[0]) if is_flat else model.bias

@@ -1,0 +1,192 @@
+//! Predictions against the truth.
+
+use maud::{Markup, html};
+use risk_data::LearntColumn;
+use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics};
+
+use super::axis::{self, Axis};
+use super::chart::{COLOURS, Chart, GREY, Shape};
+use super::{Report, calibration, name};
+use crate::numbers::{Style, counted, grouped};
+use crate::words;
+
+const PLOTTED_TARGETS: usize = 3;
+const LISTED_CLASSES: usize = 25;
+
+impl Report<'_> {
+    pub(super) fn predictions(&self) -> Markup {
+        let (model, scores) = (self.explanation.model, &self.scores);
+        html! {
+            h2 { "How it does on the " (self.rows.noun()) "s" }
+            @if scores.over_time.len() > 1 { (self.over_time()) }
+            @match &scores.metrics {
+                Metrics::Regression(targets) => {
+                    @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
+                        @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
+                        (regression(model, metrics, scores.rows))
+                    }
+                    @if targets.len() > PLOTTED_TARGETS {
+                        p.aside { "Not shown: " (counted(targets.len() - PLOTTED_TARGETS, "target")) "." }
+                    }
+                }
+                Metrics::Classification(metrics) => (classification(model, metrics)),
+            }
+            p.aside { "In figures: " (words::scores(model, scores)) }
+        }
+    }
+
+    fn over_time(&self) -> Markup {
+        let (model, periods) = (self.explanation.model, &self.scores.over_time);
+        let time = model.settings().time().unwrap_or_default();
+        let own = model.encoding().columns.iter().find(|column| column.name() == time);
+        let (title, clock) =
+            (axis::title(time), own.and_then(LearntColumn::clock).cloned().unwrap_or_default());
+        let across =
+            if self.is_time_a_date { Axis::Dates(&title, &clock) } else { Axis::Linear(&title) };
+        let height = axis::title(&match model.classes() {
+            Some([_, positive]) => format!("share of {positive}"),
+            _ => model.targets()[0].clone(),
+        });
+        let mut chart = Chart::new(across, Axis::Linear(&height)).wide();
+        chart.add(
+            Shape::Line(periods.iter().map(|period| (period.start, period.actual)).collect()),
+            COLOURS[0],
+            "actual",
+        );
+        chart.add(
+            Shape::Line(periods.iter().map(|period| (period.start, period.predicted)).collect()),
+            COLOURS[1],
+            "predicted",
+        );
+        let means = if periods.len() < self.scores.rows {
+            "Each point is the mean of a period's rows. "
+        } else {
+            ""
+        };
+        let overshoot = words::overshoot(model, &self.scores);
+        let level = overshoot.unwrap_or(
+            "On the whole, the predictions run neither clearly high nor low.".to_owned(),
+        );
+        chart.figure("Actual and predicted over time", &format!("{means}{level}"))
+    }
+}
+
+fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup {
+    let sample = &metrics.sample;
+    let extreme =
+        |pick: fn(f64, f64) -> f64| sample.iter().map(|&(_, predicted)| predicted).reduce(pick);
+    let ends = [extreme(f64::min), extreme(f64::max)].map(Option::unwrap_or_default);
+    let plot = |title: &'static str, height: fn(f64, f64) -> f64| {
+        let mut chart = Chart::new(Axis::Linear("predicted"), Axis::Linear(title));
+        let dots = sample.iter().map(|&(actual, predicted)| (predicted, height(actual, predicted)));
+        chart.add(Shape::Line(ends.map(|end| (end, height(end, end))).to_vec()), GREY, "");
+        chart.add(Shape::Dots(dots.collect()), COLOURS[0], "");
+        chart
+    };
+    let thinned = (sample.len() < rows).then(|| {
+        format!(" {} rows are drawn: evenly spaced ones, and the worst.", grouped(sample.len()))
+    });
+    let amount = words::amount_name(model);
+    let (unit, per) = if amount == Some("exposure") {
+        ("mean per unit of exposure", ", for each unit of exposure")
+    } else {
+        ("mean", "")
+    };
+    // Mostly zeros or a few whole numbers show nothing row by row.
+    let is_lumpy = words::has_deviance(model)
+        && 4 * sample.iter().filter(|&&(actual, _)| actual == 0.0).count() > sample.len();
+    html! { div.panels {
+        (calibration::lift(&metrics.calibration, unit))
+        (calibration::table(&metrics.calibration, false, amount, &format!("The same groups{per}.")))
+        @if !is_lumpy {
+            (plot("actual", |actual, _| actual)
+                .figure("Predicted against actual", &format!("A perfect model lies on the line.{}", thinned.unwrap_or_default())))
+            (plot("actual − predicted", |actual, predicted| actual - predicted)
+                .figure("Residuals", "A curve or a funnel is something the model misses."))
+        }
+    } }
+}
+
+/// The lift chart and the precision–recall curve: of a rare or the positive class, or else of each.
+fn ranking(model: &Model, metrics: &ClassMetrics) -> Markup {
+    let classes = model.classes().unwrap_or_default();
+    let only = (classes.len() == 2).then(|| metrics.rare_class().unwrap_or(1));
+    let mut lift =
+        Chart::new(Axis::Linear("% of rows, likeliest first"), Axis::Linear("times the average"));
+    let mut purity =
+        Chart::new(Axis::Linear("% caught (recall)"), Axis::Linear("% right (precision)"));
+    lift.add(Shape::Line(vec![(0.0, 1.0), (100.0, 1.0)]), GREY, "chance");
+    let curves =
+        metrics.precision_curves.iter().filter(|curve| only.is_none_or(|only| only == curve.class));
+    for (curve, colour) in curves.zip(COLOURS) {
+        let (class, percents) = (curve.class, |(x, y): (f64, f64)| (100.0 * x, 100.0 * y));
+        lift.add(
+            Shape::Line(curve.lift.iter().map(|&(share, lift)| (100.0 * share, lift)).collect()),
+            colour,
+            &name(&classes[class]),
+        );
+        let label =
+            format!("{}: average precision {:.3}", name(&classes[class]), curve.average_precision);
+        purity.add(
+            Shape::Line(curve.points.iter().copied().map(percents).collect()),
+            colour,
+            &label,
+        );
+        if only.is_some() {
+            purity.add(
+                Shape::Line(
+                    [0.0, 1.0].map(|recall| percents((recall, metrics.share(class)))).to_vec(),
+                ),
+                GREY,
+                "chance",
+            );
+            if let Some(point) = metrics.recall(class).zip(metrics.precision(class)) {
+                purity.add(Shape::Dots(vec![percents(point)]), COLOURS[1], "at the threshold");
+            }
+        }
+    }
+    html! {
+        (lift.figure("Lift", "How many times as common the class is among the rows that the model ranks highest."))
+        (purity.figure("Precision and recall", "To catch more of the class, a lower threshold must pick out more of the other rows too."))
+    }
+}
+
+fn classification(model: &Model, metrics: &ClassMetrics) -> Markup {
+    let classes = model.classes().unwrap_or_default();
+    let mut roc =
+        Chart::new(Axis::Linear("false-positive rate"), Axis::Linear("true-positive rate"));
+    roc.add(Shape::Line(vec![(0.0, 0.0), (1.0, 1.0)]), GREY, "");
+    for (curve, colour) in metrics.roc.iter().zip(COLOURS) {
+        let label = format!("{}: AUC {:.3}", name(&classes[curve.class]), curve.area);
+        roc.add(Shape::Line(curve.points.clone()), colour, &label);
+    }
+    let first_few = (metrics.roc.len() > COLOURS.len())
+        .then(|| format!(" The first {} are drawn.", COLOURS.len()));
+    let claimed =
+        if classes.len() == 2 { name(&classes[1]) } else { "the likeliest class".to_owned() };
+    let style = Style::of_counts(metrics.confusion.iter().copied());
+    let most = metrics.confusion.fold(0.0, |most, &count| count.max(most));
+    html! {
+        h3 { "Confusion matrix" }
+        @if classes.len() > LISTED_CLASSES { p.aside { "With so many classes it is left to the JSON output." } }
+        @else { div.scroll { table {
+            thead { tr { th { "Actual ↓ Predicted →" } @for class in classes { th { bdi { (name(class)) } } } } }
+            tbody { @for (class, counts) in classes.iter().zip(metrics.confusion.outer_iter()) {
+                tr {
+                    th { bdi { (name(class)) } }
+                    @for count in counts {
+                        td style=(format!("background:rgba(31,111,178,{:.2})", 0.4 * count / most)) { (style.write(*count)) }
+                    }
+                }
+            } }
+        } } }
+        div.panels {
+            @if !metrics.roc.is_empty() {
+                (ranking(model, metrics))
+                (roc.figure("ROC", &format!("A class against the rest. Chance lies on the line.{}", first_few.unwrap_or_default())))
+            }
+            (calibration::chart(&metrics.calibration))
+            (calibration::table(&metrics.calibration, true, words::amount_name(model), &format!("The same tenths, by the probability of {claimed}.")))
+        }
+    }
+}

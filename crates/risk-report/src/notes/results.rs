@@ -1,0 +1,56 @@
+//! Notes on predictions and their scores.
+
+use risk_fit::{Metrics, Model, Scores, Unseen};
+
+use super::Note;
+use crate::numbers::counted;
+use crate::words::listed;
+
+/// What some predictions met that training never did.
+pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
+    let mut notes = Vec::from_iter(super::reading::sheet(unseen.sheet.as_deref()));
+    if unseen.unknown_entries > 0 {
+        let entries = counted(unseen.unknown_entries, "value");
+        notes.push(Note::new(format!("ignored {entries} at an index that the model lacks")));
+    }
+    if unseen.rows > 0 {
+        notes.push(Note::new(format!(
+            "{} had a level or a missing value unseen in training, in {}; the training means were used",
+            counted(unseen.rows, "row"),
+            listed(unseen.columns.keys().map(String::as_str))
+        )));
+    }
+    if unseen.outside_rows > 0 {
+        notes.push(Note::new(format!(
+            "{} had a value far outside the training range, in {}; trust those predictions less",
+            counted(unseen.outside_rows, "row"),
+            listed(unseen.outside_columns.keys().map(String::as_str))
+        )));
+    }
+    notes
+}
+
+/// What would serve a rare one of two classes better.
+pub fn of_decisions(model: &Model, scores: &Scores) -> Vec<Note> {
+    let (Metrics::Classification(metrics), [_]) = (&scores.metrics, model.outputs()) else {
+        return Vec::new();
+    };
+    let Some(rare) = metrics.rare_class() else { return Vec::new() };
+    let class = &model.classes().unwrap_or_default()[rare];
+    let mut notes = Vec::new();
+    if model.threshold().is_none() && metrics.recall(rare).is_some_and(|recall| recall < 0.5) {
+        notes.push(Note::with_tips(
+            format!("a threshold of 0.5 misses most rows of \"{class}\""),
+            &["a sweep picks a better one with `threshold=balanced` or `threshold=f1`"],
+        ));
+    }
+    if rare == 0 {
+        notes.push(Note::with_tips(
+            format!(
+                "the odds, the threshold and F1 are those of the common class, not of \"{class}\""
+            ),
+            &["to model the rare one, name it in `positive`"],
+        ));
+    }
+    notes
+}
