@@ -5,17 +5,18 @@ use std::process::{Command, Stdio};
 
 use crate::{Result, output_folder, workspace};
 
-/// What builds the package, and what its tests and benchmarks import.
+/// What the package's tests and benchmarks import.
 const PACKAGES: &[&str] = &[
-    "maturin==1.17.3",
     "numpy==2.4.6",
     "pandas==3.1.2",
     "polars==2.2.0",
     "pyarrow==27.0.0",
-    "pyspark==4.3.0",
     "pytest==9.2.0",
     "scikit-learn==1.9.1",
 ];
+
+/// What builds the wheel, and what runs it on a cluster.
+const FOR_WHEEL: &[&str] = &["maturin==1.17.3", "pyspark==4.3.0"];
 
 /// The Python of an environment at `home` that has `packages`.
 pub fn environment(home: &Path, packages: &[&str]) -> Result<PathBuf> {
@@ -29,14 +30,20 @@ pub fn environment(home: &Path, packages: &[&str]) -> Result<PathBuf> {
     Ok(python)
 }
 
+/// A Python that has all that the tests need, but the package itself and Spark.
+pub fn for_tests() -> Result<PathBuf> {
+    environment(&output_folder(None, "python-tests")?, PACKAGES)
+}
+
 /// Builds the wheel, and returns a Python that has it.
 pub fn with_wheel() -> Result<PathBuf> {
-    let python = environment(&output_folder(None, "python")?, PACKAGES)?;
-    let wheels = tempfile::tempdir()?;
+    let python = environment(&output_folder(None, "python")?, &[PACKAGES, FOR_WHEEL].concat())?;
+    let wheels = output_folder(None, "python/wheel")?;
+    std::fs::remove_dir_all(&wheels)?;
     let mut build = Command::new(python.with_file_name("maturin"));
-    build.args(["build", "--quiet", "--release", "--out"]).arg(wheels.path());
+    build.args(["build", "--quiet", "--release", "--out"]).arg(&wheels);
     output_of(build.current_dir(workspace()))?;
-    let wheel = wheels.path().read_dir()?.next().ok_or("maturin built no wheel")??.path();
+    let wheel = wheels.read_dir()?.next().ok_or("maturin built no wheel")??.path();
     output_of(pip_install(&python).args(["--force-reinstall", "--no-deps"]).arg(wheel))?;
     Ok(python)
 }
@@ -47,6 +54,7 @@ fn pip_install(python: &Path) -> Command {
     command
 }
 
+/// What `command` prints, if it succeeds.
 pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.stdout(Stdio::piped()).spawn()?.wait_with_output()?;
     if output.status.success() {

@@ -1,30 +1,72 @@
-//! Every test: the crates', and then the Python package's on its wheel.
+//! The tests: the crates', and then the Python package's.
 
-use std::process::Command;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 
-use crate::{Result, python, workspace};
+use xtask::{Result, output_folder, python, workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Test only the Python package
     #[arg(long)]
     python: bool,
+    /// Build and install the wheel for the Python tests, and test it on Spark too. That needs Java
+    #[arg(long)]
+    full: bool,
     /// Arguments for pytest
     #[arg(last = true)]
     pytest: Vec<String>,
 }
 
-pub fn run(args: &Args) -> Result {
+pub fn run(args: &Args) -> Result<ExitStatus> {
     if !args.python {
-        succeed(Command::new(env!("CARGO")).args(["test", "--workspace"]))?;
+        let status = cargo(&["test", "--workspace"]).status()?;
+        if !status.success() {
+            return Ok(status);
+        }
     }
-    succeed(Command::new(python::with_wheel()?).args(["-m", "pytest", "-rs"]).args(&args.pytest))
+    let mut pytest;
+    if args.full {
+        pytest = Command::new(python::with_wheel()?);
+        pytest.env("RISK_TEST_FULL", "1");
+    } else {
+        pytest = Command::new(python::for_tests()?);
+        pytest.env("PYTHONPATH", staged_package()?);
+    }
+    Ok(pytest.args(["-m", "pytest", "-rs"]).args(&args.pytest).current_dir(workspace()).status()?)
 }
 
-fn succeed(command: &mut Command) -> Result {
-    if command.current_dir(workspace()).status()?.success() {
-        Ok(())
-    } else {
-        Err("some tests failed".into())
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments).current_dir(workspace());
+    command
+}
+
+/// A folder that holds `riskfit`, with its extension from the same build as the crates' tests.
+fn staged_package() -> Result<PathBuf> {
+    // With a test among the targets, every dependency has the features that it had in `cargo test`.
+    python::output_of(&mut cargo(&["build", "--workspace", "--lib", "--test", "cli"]))?;
+    let folder = output_folder(None, "staged")?;
+    fs::remove_dir_all(&folder)?;
+    copy_folder(&workspace().join("crates/risk-py/python"), &folder)?;
+    // This program was built in the same profile.
+    let built = std::env::current_exe()?.with_file_name(format!("{DLL_PREFIX}_native{DLL_SUFFIX}"));
+    let extension = if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" };
+    fs::copy(built, folder.join("riskfit").join(extension))?;
+    Ok(folder)
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result {
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &to.join(entry.file_name()))?;
+        } else {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
     }
+    Ok(())
 }

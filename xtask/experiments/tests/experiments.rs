@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 fn run(arguments: &[&str], folder: &Path) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_xtask"))
+    let output = Command::new(env!("CARGO_BIN_EXE_experiments"))
         .args(arguments)
         .arg("--output")
         .arg(folder)
