@@ -14,7 +14,7 @@ mod terminal;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 
 use args::Cli;
 pub use failure::Failure;
@@ -22,7 +22,7 @@ pub use failure::Failure;
 /// Runs the command with these `arguments`, which follow its name, and returns its exit status.
 pub fn run(mut arguments: Vec<OsString>) -> u8 {
     arguments.insert(0, "risk".into());
-    let parsed = Cli::command()
+    let parsed = args::command()
         .try_get_matches_from(&arguments)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {

@@ -3,9 +3,8 @@
 mod arrays;
 mod batch;
 mod dataset;
-mod encoder;
-mod encoding;
 mod error;
+mod features;
 mod generator;
 mod lifting;
 pub mod limits;
@@ -13,7 +12,7 @@ mod offset;
 mod output;
 mod positioned;
 mod random;
-mod recoder;
+
 mod remote;
 mod rules;
 mod schema;
@@ -30,16 +29,18 @@ mod words;
 
 pub use batch::{Batch, SparseRows};
 pub use dataset::{Amounts, Base, Bases, Dataset, Memory};
-pub use encoder::{Coded, CodedRow, Encoder};
-pub use encoding::{Encoding, LearntColumn, Level};
 pub use error::{Cell, CellError, ColumnError, DataError, FileError, LineError, Place, SplitUnit};
+pub use features::{
+    Coded, CodedRow, Encoder, Encoding, Expander, Feature, FeatureKind, FeatureMap, LearntColumn,
+    Level, Recoder, Source,
+};
 pub use generator::{Generated, Generator, Response};
 pub use offset::{Offset, OffsetFaults, OffsetKind};
 pub use output::OutputFile;
-pub use recoder::Recoder;
+
 pub use remote::{Census, Cluster, LooseRows, Packer, Remote};
 pub use rules::{Bounds, WeightRules};
-pub use schema::{Column, MissingCodes, Origin, Positions, Schema, Vocabulary};
+pub use schema::{Column, MissingCodes, Origin, Schema, Vocabulary};
 pub use source::Input;
 #[cfg(feature = "parquet")]
 pub use source::typed::ParquetWriter;
@@ -51,7 +52,7 @@ pub use table::{
     CodeSign, ColumnRoles, Decimal, Format, Kept, LeftOut, LevelCase, Nines, Quotes, ReadOptions,
     Reading, RowBlock, RowOrder, RowRequest, Time, Totals, read_rows,
 };
-pub use terms::{Axis, Basis, Expander, Pick, Term, TermRequest, Terms, Word, WordColumn};
+pub use terms::{Axis, Basis, Pick, Term, TermRequest, Terms, Word, WordColumn};
 pub use text::{Matching, find_level, find_names, spreadsheet_text};
 pub use time::{Clock, DateOrder, DatePart, Moment, Zone};
 pub use value::{CellType, Value};

@@ -87,16 +87,16 @@ pub struct Schema {
 /// Where a column's features stand in the order that a fit takes them: all numbers, then their
 /// flags, then all text columns' levels, then the sparse features.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Positions {
+pub(crate) struct Positions {
     /// The number's feature, or one for each level.
-    pub own: Range<usize>,
+    pub(crate) own: Range<usize>,
     /// The feature that marks a missing cell, if there is one.
-    pub missing: Option<usize>,
+    pub(crate) missing: Option<usize>,
 }
 
 impl Positions {
     /// All of them, in the order that a model lists them.
-    pub fn features(&self) -> impl Iterator<Item = usize> + use<> {
+    pub(crate) fn features(&self) -> impl Iterator<Item = usize> + use<> {
         self.own.clone().chain(self.missing)
     }
 }
@@ -118,7 +118,7 @@ impl Schema {
     }
 
     /// The place of each sparse feature in a fit.
-    pub fn sparse_places(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn sparse_places(&self) -> impl Iterator<Item = usize> {
         let first = self.places_in_all() - self.sparse.len();
         (0..self.sparse.len()).map(move |position| {
             self.lifted.binary_search(&(position as u32)).unwrap_or(first + position)
@@ -158,7 +158,7 @@ impl Schema {
     }
 
     /// Each column, with the place of its features.
-    pub fn places(&self) -> impl Iterator<Item = (&Column, Positions)> {
+    pub(crate) fn places(&self) -> impl Iterator<Item = (&Column, Positions)> {
         let take = |next: &mut usize, count: usize| std::mem::replace(next, *next + count)..*next;
         let [mut number, mut flag, mut level] =
             [self.lifted.len(), self.lifted.len() + self.numbers().count(), self.dense()];

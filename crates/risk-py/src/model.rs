@@ -68,9 +68,18 @@ impl Model {
         self.0.bias().to_pyarray(py)
     }
 
+    /// The name of each feature, with any of its columns `renamed`.
+    #[pyo3(signature = (renamed = HashMap::new()))]
+    fn features(&self, renamed: HashMap<String, String>) -> Vec<String> {
+        let map = self.0.feature_map();
+        let rename = |column: &str| renamed.get(column).map_or(column, String::as_str).to_owned();
+        map.features().map(|feature| map.name(feature, rename)).collect()
+    }
+
+    /// The number of features.
     #[getter]
-    fn features(&self) -> &[String] {
-        self.0.features()
+    fn width(&self) -> usize {
+        self.0.features().len()
     }
 
     /// The columns that a table must have, apart from an offset.

@@ -5,7 +5,7 @@ mod flags;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use risk_fit::Spec;
 use risk_fit::spec::Options;
 
@@ -131,4 +131,16 @@ fn probability(text: &str) -> Result<f64, &'static str> {
     number
         .filter(|&number| 0.0 < number && number < 1.0)
         .ok_or("it must be a probability between 0 and 1")
+}
+
+/// Every command and its flags. Help lists those for output last, after those that say what to do.
+pub fn command() -> clap::Command {
+    Cli::command().mut_subcommands(|mut command| {
+        let outputs =
+            command.get_arguments().filter(|flag| flag.get_help_heading() == Some("Output"));
+        for id in outputs.map(|flag| flag.get_id().clone()).collect::<Vec<_>>() {
+            command = command.mut_arg(id, |flag| flag);
+        }
+        command
+    })
 }

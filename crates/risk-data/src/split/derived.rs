@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Subset;
 use crate::store::{Shelf, SparseRecord, SparseShelves};
-use crate::{CodedRow, DataError, Dataset, Encoder, Encoding, Origin, Terms};
+use crate::{CodedRow, DataError, Dataset, Encoder, FeatureMap, Origin, Terms};
 
 /// The size of the features that [`Subset::expanded`] made, over all of the dataset's rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,9 +31,8 @@ impl<'a> Subset<'a> {
         scales: &[f64],
         room: usize,
     ) -> Result<(Self, Expansion), DataError> {
-        DataError::expect_size("scales", terms.features(), scales.len())?;
         let schema = self.dataset().schema();
-        let encoder = Encoder::new(Encoding::unlearnt(schema, terms.clone())?)?;
+        let encoder = Encoder::new(FeatureMap::unlearnt(schema, terms, scales)?)?;
         let recoder = encoder.recoder(schema).ok_or(DataError::InvalidSetting {
             name: "the terms",
             expected: "of the dataset's columns of free text",
@@ -83,7 +82,7 @@ impl<'a> Subset<'a> {
     /// For each column, whether it is anything but an uncovered part.
     fn covered_columns(&self) -> Result<Vec<bool>, DataError> {
         let mut span = None;
-        let is_covered = |(column, place): (&crate::Column, crate::Positions)| {
+        let is_covered = |(column, place): (&crate::Column, crate::schema::Positions)| {
             match &column.origin {
                 Origin::Date(clock) => {
                     let [mut first, mut last] = [f64::NAN; 2];

@@ -41,11 +41,12 @@ pub enum Basis {
 }
 
 impl Axis {
-    pub(super) fn name_of(&self, function: usize) -> String {
+    /// The name of one of its functions, if its column is called `column`.
+    pub(crate) fn name_of(&self, function: usize, column: &str) -> String {
         match &self.basis {
-            Basis::Line { .. } => self.column.clone(),
-            Basis::Spline { .. } => format!("{}:curve{function}", self.column),
-            Basis::Levels { levels } => format!("{}={}", self.column, levels[function]),
+            Basis::Line { .. } => column.to_owned(),
+            Basis::Spline { .. } => format!("{column}:curve{function}"),
+            Basis::Levels { levels } => format!("{column}={}", levels[function]),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Features that are worked out from columns: curves, products and words. All are sparse.
 
 mod axis;
-mod expander;
+
 mod request;
 mod words;
 
@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ColumnError, DataError, limits};
 pub use axis::{Axis, Basis};
-pub use expander::Expander;
-pub(crate) use expander::Values;
+
 pub use request::{Pick, TermRequest};
 pub use words::{Word, WordColumn};
 
@@ -92,23 +91,5 @@ impl Terms {
     pub fn features(&self) -> usize {
         self.terms.iter().map(Term::width).sum::<usize>()
             + self.words.iter().map(|column| column.words.len()).sum::<usize>()
-    }
-
-    /// The names of the features, in order.
-    pub fn feature_names(&self) -> impl Iterator<Item = String> {
-        let terms = self.terms.iter().flat_map(|term| {
-            term.functions().map(|functions| {
-                let names: Vec<String> = term
-                    .axes()
-                    .zip(functions)
-                    .map(|(axis, function)| axis.name_of(function))
-                    .collect();
-                names.join(" × ")
-            })
-        });
-        let words = self.words.iter().flat_map(|column| {
-            column.words.iter().map(|word| format!("{}~{}", column.name, word.text))
-        });
-        terms.chain(words)
     }
 }

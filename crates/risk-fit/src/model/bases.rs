@@ -1,6 +1,6 @@
 //! What a weight table measures each column against, and the values at which it lists a curve.
 
-use risk_data::{Base, Coded, ColumnError, Dataset, LearntColumn};
+use risk_data::{Base, Coded, ColumnError, Dataset, LearntColumn, Source};
 
 use super::Model;
 use crate::FitError;
@@ -90,7 +90,7 @@ impl Model {
             (LearntColumn::Number { .. }, _) => Coded::Number(0.0),
             (LearntColumn::Text { levels, .. }, base) => {
                 let is_named = |level: &risk_data::Level| matches!(base, Some(Base::Level(name)) if *name == level.name);
-                let first = self.encoder.first_feature(column);
+                let first = self.feature_map().of(Source::Column(column)).start;
                 let amount =
                     |level: usize| self.amount_of(first + level).unwrap_or(levels[level].share);
                 let level = levels

@@ -111,7 +111,7 @@ impl<'m> Survey<'m> {
             cells.iter_mut().zip(&coded.cells).for_each(|(column, &cell)| column.push(cell));
             let mut own = Vec::new();
             encoder.expander().write(&mut coded, |feature, value| {
-                own.push((encoder.first_term() + feature, value))
+                own.push((encoder.map().of_terms().start + feature, value))
             });
             own.retain(|&(feature, _)| feature >= first_word);
             own.shrink_to_fit();

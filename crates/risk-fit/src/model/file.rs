@@ -6,7 +6,9 @@ use std::path::Path;
 
 use ndarray::Array2;
 use risk_core::TargetKind;
-use risk_data::{Bases, Encoder, Encoding, Matching, Offset, OutputFile, limits};
+use risk_data::{
+    Bases, Encoder, Encoding, FeatureMap, Matching, Offset, OutputFile, Source, limits,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Model, Settings, SharedLoss, Support};
@@ -193,8 +195,9 @@ impl Document {
             && encoding.terms.words.iter().all(|column| {
                 column.words.is_sorted_by(|a, b| a.text < b.text)
                     && column.words.iter().all(|word| word.rarity > 0.0)
-            })
-            && encoding.feature_names().eq(features.iter().cloned());
+            });
+        let map = FeatureMap::from(encoding);
+        let is_consistent = is_consistent && map.names().eq(features.iter().cloned());
         require(is_consistent, "its features do not match its encoding")?;
         let outputs = output_names(settings.loss(), &targets, classes.as_deref()).len();
         let has_shape = [weights.len(), self.bias.len(), self.baseline.len()] == [outputs; 3]
@@ -208,7 +211,7 @@ impl Document {
             self.threshold.is_none_or(suits_classes),
             "its threshold is no probability of one of two classes",
         )?;
-        let counted = encoding.columns.iter().map(|column| column.means().count()).sum();
+        let counted = map.of(Source::Sparse).start;
         require(
             self.support.as_ref().is_none_or(|support| support.covers(counted)),
             "its support does not match its columns",
@@ -217,9 +220,9 @@ impl Document {
         require(loss.unestimated().is_none(), "its loss lacks a parameter")?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {
-            mean_effects: super::predict::mean_effects(&encoding, weights.view()),
+            mean_effects: super::predict::mean_effects(map.encoding(), weights.view()),
             weights,
-            encoder: Encoder::new(encoding).map_err(|error| damaged(&error.to_string()))?,
+            encoder: Encoder::new(map).map_err(|error| damaged(&error.to_string()))?,
             features,
             targets,
             classes,
@@ -234,7 +237,6 @@ impl Document {
             rows: self.rows,
             certificate: self.certificate,
             settings,
-            fitted_features: Vec::new(),
         })
     }
 }

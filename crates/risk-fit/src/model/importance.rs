@@ -1,7 +1,7 @@
 //! Columns, ranked by how far each moves the scores.
 
 use ndarray::{Array1, Array2, Axis, s};
-use risk_data::{Dataset, LearntColumn};
+use risk_data::{Dataset, LearntColumn, Source};
 
 use super::effects::Survey;
 use super::{Effect, Model};
@@ -114,36 +114,29 @@ impl Model {
 
     /// The spread over the training rows of what each column's own features add to each score.
     pub(crate) fn plain_spreads(&self) -> Vec<Array1<f64>> {
-        let mut first = 0;
-        let spreads = self.encoding().columns.iter().zip(self.mean_effects.columns()).map(
-            |(column, mean_effects)| {
-                let means: Array1<f64> = column.means().collect();
-                let (weights, scale) =
-                    (self.weights.slice(s![.., first..first + means.len()]), self.scales[first]);
-                first += means.len();
-                if let LearntColumn::Text { .. } = column {
-                    return (&weights - &mean_effects.insert_axis(Axis(1)))
-                        .pow2()
-                        .dot(&means)
-                        .sqrt();
-                }
-                // A flag and its number are uncorrelated, since the mean fills the holes.
-                let mut variances = &means * (1.0 - &means);
-                variances[0] = (scale.powi(2)
-                    - if self.settings.estimator.bias { 0.0 } else { means[0].powi(2) })
-                .max(0.0);
-                weights.pow2().dot(&variances).sqrt()
-            },
-        );
-        spreads.collect()
+        let mut spreads = Vec::new();
+        for (position, column) in self.encoding().columns.iter().enumerate() {
+            let features = self.feature_map().of(Source::Column(position));
+            let means: Array1<f64> = column.means().collect();
+            let weights = self.weights.slice(s![.., features.clone()]);
+            if let LearntColumn::Text { .. } = column {
+                let centred = &weights - &self.mean_effects.column(position).insert_axis(Axis(1));
+                spreads.push(centred.pow2().dot(&means).sqrt());
+                continue;
+            }
+            // A number and its missing indicator are uncorrelated, since the mean fills the gaps.
+            let mut variances = &means * (1.0 - &means);
+            let squared_mean = if self.settings.estimator.bias { 0.0 } else { means[0].powi(2) };
+            variances[0] = (self.scales[features.start].powi(2) - squared_mean).max(0.0);
+            spreads.push(weights.pow2().dot(&variances).sqrt());
+        }
+        spreads
     }
 
     /// The importance of each column of words, over the rows of `survey`.
     fn words(&self, survey: &Survey) -> Vec<Importance> {
-        let mut first = self.term_features().end;
-        let columns = self.encoding().terms.words.iter().map(|column| {
-            let own = first..first + column.words.len();
-            first = own.end;
+        let columns = self.encoding().terms.words.iter().enumerate().map(|(position, column)| {
+            let own = self.feature_map().of(Source::Words(position));
             let mut scores = Array2::zeros((survey.words.len(), self.bias.len()));
             for (words, mut scores) in survey.words.iter().zip(scores.outer_iter_mut()) {
                 for &(feature, value) in words.iter().filter(|(feature, _)| own.contains(feature)) {

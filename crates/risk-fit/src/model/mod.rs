@@ -6,6 +6,7 @@ mod file;
 mod importance;
 mod predict;
 mod score;
+mod scorer;
 mod settings;
 mod support;
 mod weight_table;
@@ -14,13 +15,12 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use risk_core::{LossSpec, NewtonLoss};
-use risk_data::{Bases, Encoder, Encoding, Offset, Subset};
+use risk_data::{Bases, Encoder, Encoding, FeatureMap, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
 use crate::target::{in_model_order, output_names};
 use crate::terms::ChosenTerms;
-use crate::training::Tally;
 use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
@@ -28,8 +28,10 @@ pub use importance::{Form, Importance};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
 pub(crate) use score::{PERIODS, find_places};
+pub(crate) use scorer::Scorer;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
+pub(crate) use support::Tally;
 pub use weight_table::{Entry, Subject, WeightRow};
 
 /// A fitted linear model that takes rows as they are in the file.
@@ -53,8 +55,6 @@ pub struct Model {
     rows: usize,
     certificate: Certificate,
     pub(crate) settings: Settings,
-    /// Where each feature stood in the fit, and its spread there. A loaded model has none.
-    pub(crate) fitted_features: Vec<(usize, f64)>,
 }
 
 #[derive(Clone)]
@@ -90,14 +90,19 @@ impl Model {
     ) -> Result<Self, FitError> {
         let Learnt { fit, lambda, columns, bias_only, loss, descent, terms, tallies } = learnt;
         let schema = rows.dataset().schema();
-        let means = columns.means.slice(ndarray::s![..schema.places_in_all()]);
-        let (mut encoding, mut kept) = Encoding::learn(schema, means, &columns.ranges)?;
+        // The means of the targets follow those of the features.
+        let means = columns.means.slice(ndarray::s![..schema.places_in_all() + terms.scales.len()]);
+        let map = FeatureMap::learn(
+            schema,
+            &terms.terms,
+            &terms.scales,
+            means,
+            &columns.ranges,
+            rows.dataset().time(),
+        )?;
+        let kept: Vec<usize> = (0..map.count()).map(|feature| map.place(feature)).collect();
         // The scales of the terms' features go into their weights.
-        let factors: Array1<f64> =
-            std::iter::repeat_n(1.0, kept.len()).chain(terms.scales.iter().copied()).collect();
-        kept.extend((0..terms.scales.len()).map(|feature| schema.places_in_all() + feature));
-        encoding.terms = terms.terms.clone();
-        encoding.limit_trends(rows.dataset().time());
+        let factors: Array1<f64> = (0..map.count()).map(|feature| map.scale(feature)).collect();
         let spreads = columns.scales(estimator.bias).select(Axis(0), &kept);
         let Fit { model, value, gap_bound } = fit;
         if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {
@@ -110,9 +115,9 @@ impl Model {
         let weights = model.weights().select(Axis(1), &kept) * &factors + 0.0;
         let built = loss.build();
         Ok(Self {
-            mean_effects: predict::mean_effects(&encoding, weights.view()),
-            features: encoding.feature_names().collect(),
-            encoder: Encoder::new(encoding)?,
+            mean_effects: predict::mean_effects(map.encoding(), weights.view()),
+            features: map.names().collect(),
+            encoder: Encoder::new(map)?,
             targets: schema.targets.clone(),
             classes: schema
                 .classes
@@ -150,7 +155,6 @@ impl Model {
                     .map(|(d, run)| DescentSettings::new(&d, run)),
                 sweep: None,
             },
-            fitted_features: kept.into_iter().zip(spreads).collect(),
         })
     }
 
@@ -241,6 +245,11 @@ impl Model {
         self.encoder.encoding()
     }
 
+    /// Which feature is which.
+    pub fn feature_map(&self) -> &FeatureMap {
+        self.encoder.map()
+    }
+
     /// The number of training rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -259,7 +268,6 @@ impl Model {
     /// The positions of the features of its curves and products. Their weights mean little one by
     /// one: see [`effects`](Self::effects).
     pub fn term_features(&self) -> std::ops::Range<usize> {
-        let first = self.encoder.first_term();
-        first..first + self.encoding().terms.terms.iter().map(risk_data::Term::width).sum::<usize>()
+        self.feature_map().of_terms()
     }
 }

@@ -320,12 +320,12 @@ impl Model {
         }
         prediction.unknown_entries = 0;
         for (index, value) in entries {
-            match self.encoder.sparse_feature(index) {
+            match self.feature_map().of_index(index) {
                 Some(feature) => terms.push((feature, value)),
                 None => prediction.unknown_entries += usize::from(value != 0.0),
             }
         }
-        let first = self.encoder.first_term();
+        let first = self.encoder.map().of_terms().start;
         self.encoder.expander().write(row, |feature, value| terms.push((first + feature, value)));
         self.predict_terms(workspace, place)
     }

@@ -9,8 +9,8 @@ use risk_data::{
 };
 
 use super::predict::Workspace;
+use super::scorer::{ScoredRow, Scorer};
 use super::{Model, Unseen};
-use crate::scores::{ScoredRow, Scorer};
 use crate::target::check_number;
 use crate::{FitError, Pairing, Scores};
 

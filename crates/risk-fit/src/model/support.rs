@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Model;
-use crate::training::Tally;
+
+/// A number of rows, and their Σ weight·exposure, where either is 1 if rows have none.
+pub(crate) type Tally = (usize, f64);
 
 /// It is kept only for rows with weights or exposures: otherwise the levels' shares say it all.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 use risk_core::Link;
-use risk_data::{Axis, Basis, Coded, LearntColumn};
+use risk_data::{Axis, Basis, Coded, LearntColumn, Source};
 
 use super::Model;
 
@@ -99,9 +99,8 @@ impl Model {
         for term in 0..tariff.terms.len() {
             table.extend(tariff.pair_rows(term));
         }
-        let terms = self.term_features();
-        let sparse = terms.start - self.encoding().sparse.len()..terms.start;
-        for feature in sparse.chain(terms.end..self.features.len()) {
+        let map = self.feature_map();
+        for feature in map.of(Source::Sparse).chain(map.of_terms().end..map.count()) {
             let row = WeightRow::new(Subject::Feature, self.weights.column(feature).to_owned());
             table.push(WeightRow { feature: Some(feature), ..row });
         }
@@ -128,7 +127,10 @@ impl Model {
     pub(super) fn term_scores(&self, term: usize, cells: [Coded; 2]) -> Array1<f64> {
         let mut scores = Array1::zeros(self.bias.len());
         self.encoder.expander().write_term(term, cells, |feature, value| {
-            scores.scaled_add(value, &self.weights.column(self.encoder.first_term() + feature))
+            scores.scaled_add(
+                value,
+                &self.weights.column(self.encoder.map().of_terms().start + feature),
+            )
         });
         scores
     }
@@ -195,16 +197,18 @@ impl Tariff<'_> {
     }
 
     fn column_rows(&self, column: usize) -> impl Iterator<Item = WeightRow> {
-        let (learnt, first) = (self.column(column), self.model.encoder.first_feature(column));
+        let learnt = self.column(column);
+        let features = self.model.feature_map().of(Source::Column(column));
+        let first = features.start;
         let origin = self.scores_with(column, self.bases[column]);
         let missing_share = learnt.missing_share().unwrap_or(0.0);
-        let flag = first + learnt.means().count() - 1;
+
         self.entries(column).into_iter().map(move |entry| {
             let (cell, times) = self.probe(column, entry);
             let counted = match entry {
                 Entry::Unit => Some((first, 1.0 - missing_share)),
                 Entry::Level(level) => Some((first + level, learnt.levels()[level].share)),
-                Entry::Missing => Some((flag, missing_share)),
+                Entry::Missing => Some((features.end - 1, missing_share)),
                 Entry::Value(_) | Entry::OtherLevels => None,
             };
             WeightRow {

@@ -12,7 +12,7 @@ const RANKED_CLASSES: usize = 50;
 const RARE: f64 = 0.4;
 
 /// The ranks that a calibration needs, if there is no curve to draw.
-pub(super) const COARSE_RANKS: usize = 1 << 13;
+pub(crate) const COARSE_RANKS: usize = 1 << 13;
 
 /// About the most ranks that are kept apart, for all classes together.
 pub(crate) const MOST_RANKS: usize = 1 << 18;
@@ -91,7 +91,7 @@ impl ClassMetrics {
     }
 }
 
-pub(super) struct ClassTally {
+pub(crate) struct ClassTally {
     threshold: Option<f64>,
     confusion: Array2<f64>,
     /// The weight of the rows that the bias alone gets right.
@@ -102,7 +102,7 @@ pub(super) struct ClassTally {
 }
 
 impl ClassTally {
-    pub(super) fn new(classes: usize, threshold: Option<f64>) -> Self {
+    pub(crate) fn new(classes: usize, threshold: Option<f64>) -> Self {
         let ranked = ranked_classes(classes);
         let capacity = ranks_each(ranked.len());
         Self {
@@ -114,7 +114,7 @@ impl ClassTally {
         }
     }
 
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         probabilities: &[f64],
         baseline: &[f64],
@@ -132,7 +132,7 @@ impl ClassTally {
         }
     }
 
-    pub(super) fn finish(self) -> ClassMetrics {
+    pub(crate) fn finish(self) -> ClassMetrics {
         let total = self.confusion.sum();
         let mut metrics = ClassMetrics {
             accuracy: self.confusion.diag().sum() / total,

@@ -106,7 +106,7 @@ impl Comparison {
     }
 
     /// Names the `worst` rows, if they are to blame. Their shares are still amounts of the model's `total` error.
-    pub(super) fn blaming(self, worst: Largest<HarmfulRow>, total: f64) -> Self {
+    pub(crate) fn blaming(self, worst: Largest<HarmfulRow>, total: f64) -> Self {
         let mut rows: Vec<HarmfulRow> =
             worst.finish().map(|row| HarmfulRow { share: row.share / total, ..row }).collect();
         // Rows that did next to no harm beside the worst are no part of the cause.
@@ -125,7 +125,7 @@ impl Comparison {
 
 /// The few items with the largest sizes above zero.
 #[derive(Debug, Clone)]
-pub(super) struct Largest<T> {
+pub(crate) struct Largest<T> {
     count: usize,
     items: Vec<(f64, T)>,
 }
@@ -137,12 +137,12 @@ impl Default for Largest<HarmfulRow> {
 }
 
 impl<T> Largest<T> {
-    pub(super) fn new(count: usize) -> Self {
+    pub(crate) fn new(count: usize) -> Self {
         Self { count, items: Vec::new() }
     }
 
     #[inline]
-    pub(super) fn add(&mut self, size: f64, item: T) {
+    pub(crate) fn add(&mut self, size: f64, item: T) {
         if size > self.items.get(self.count - 1).map_or(0.0, |&(least, _)| least) {
             self.items.insert(self.items.partition_point(|&(own, _)| own >= size), (size, item));
             self.items.truncate(self.count);
@@ -150,7 +150,7 @@ impl<T> Largest<T> {
     }
 
     /// The largest first.
-    pub(super) fn finish(self) -> impl Iterator<Item = T> {
+    pub(crate) fn finish(self) -> impl Iterator<Item = T> {
         self.items.into_iter().map(|(_, item)| item)
     }
 }

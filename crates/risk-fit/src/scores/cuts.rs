@@ -1,8 +1,7 @@
 //! What each cut-off on a class's probability would catch, and the choice of one.
 
-use crate::Threshold;
-
 use super::ranking::{Rank, Ranking};
+use crate::Threshold;
 
 /// A curve keeps a point whenever the shares that it plots have grown by this much between them.
 const RESOLUTION: f64 = 0.005;
@@ -108,4 +107,20 @@ impl Threshold {
         let below = ranks.get(best + 1).map_or(0.0, |rank| rank.predicted);
         Some(ranks[best].predicted.midpoint(below).min(ranks[best].predicted.next_down()).max(0.0))
     }
+}
+
+#[test]
+fn a_ranking_that_is_full_stays_close_to_the_exact_area() {
+    let area = |capacity: usize| {
+        let mut ranking = Ranking::new(capacity);
+        for row in 0..200_000 {
+            let [probability, draw] =
+                [0.618_033_988_75, 0.414_213_562_37].map(|step| (f64::from(row) * step).fract());
+            ranking.add(probability, f64::from(draw <= probability), 1.0);
+        }
+        RocCurve::of(0, &ranking.finish()).unwrap().area
+    };
+    // With uniform probabilities that are calibrated, the area is 5/6.
+    assert!((area(1 << 18) - 5.0 / 6.0).abs() < 1e-3);
+    assert!((area(1 << 14) - area(1 << 18)).abs() < 1e-5);
 }

@@ -6,10 +6,10 @@ mod cuts;
 mod means;
 mod ranking;
 mod regression;
-mod scorer;
 
 pub use classes::ClassMetrics;
-pub(crate) use classes::{MOST_RANKS, bytes};
+pub(crate) use classes::{COARSE_RANKS, ClassTally, MOST_RANKS, bytes};
+pub(crate) use comparison::Largest;
 pub use comparison::{Comparison, HarmfulRow, Pairing, Verdict};
 pub use cuts::{PrecisionCurve, RocCurve};
 pub use means::Estimate;
@@ -17,7 +17,7 @@ pub(crate) use means::Means;
 pub use ranking::CalibrationBin;
 pub(crate) use ranking::Ranking;
 pub use regression::RegressionMetrics;
-pub(crate) use scorer::{ScoredRow, Scorer};
+pub(crate) use regression::RegressionTally;
 
 /// A model's results on labelled rows, beside those of its bias-only baseline.
 #[derive(Debug, Clone, PartialEq)]

@@ -114,19 +114,3 @@ pub(super) fn calibration(ranks: &[Rank]) -> Vec<CalibrationBin> {
     };
     bins.into_iter().flatten().map(finished).collect()
 }
-
-#[test]
-fn a_ranking_that_is_full_stays_close_to_the_exact_area() {
-    let area = |capacity: usize| {
-        let mut ranking = Ranking::new(capacity);
-        for row in 0..200_000 {
-            let [probability, draw] =
-                [0.618_033_988_75, 0.414_213_562_37].map(|step| (f64::from(row) * step).fract());
-            ranking.add(probability, f64::from(draw <= probability), 1.0);
-        }
-        super::RocCurve::of(0, &ranking.finish()).unwrap().area
-    };
-    // With uniform probabilities that are calibrated, the area is 5/6.
-    assert!((area(1 << 18) - 5.0 / 6.0).abs() < 1e-3);
-    assert!((area(1 << 14) - area(1 << 18)).abs() < 1e-5);
-}

@@ -42,7 +42,7 @@ impl RegressionMetrics {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct RegressionTally {
+pub(crate) struct RegressionTally {
     weight: f64,
     mean: f64,
     scatter: f64,
@@ -59,7 +59,7 @@ pub(super) struct RegressionTally {
 }
 
 impl RegressionTally {
-    pub(super) fn new(ranking: Option<Ranking>) -> Self {
+    pub(crate) fn new(ranking: Option<Ranking>) -> Self {
         Self {
             weight: 0.0,
             mean: 0.0,
@@ -75,7 +75,7 @@ impl RegressionTally {
         }
     }
 
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         actual: f64,
         predicted: f64,
@@ -107,7 +107,7 @@ impl RegressionTally {
         self.rows += 1;
     }
 
-    pub(super) fn finish(self) -> RegressionMetrics {
+    pub(crate) fn finish(self) -> RegressionMetrics {
         let [(mse, mae), (baseline_mse, baseline_mae)] =
             self.errors.map(|(squares, sizes)| (squares / self.weight, sizes / self.weight));
         let (variance, mut sample) = (self.scatter / self.weight, self.sample);

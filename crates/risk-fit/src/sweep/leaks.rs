@@ -117,7 +117,7 @@ fn candidates(model: &Model) -> Vec<Candidate> {
             sources.push((largest(spreads.view()), Source::Column(position)));
         }
     }
-    let first = model.term_features().start - encoding.sparse.len();
+    let first = model.feature_map().of(risk_data::Source::Sparse).start;
     for (feature, &index) in (first..).zip(&encoding.sparse) {
         sources.push((
             largest(model.weights().column(feature)) * model.scales()[feature],

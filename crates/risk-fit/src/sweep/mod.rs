@@ -5,7 +5,9 @@ mod curve;
 mod grid;
 mod leaks;
 mod outcome;
+mod paths;
 mod run;
+mod search;
 mod trials;
 
 use risk_data::{Dataset, Splitting};

@@ -3,12 +3,9 @@
 use rayon::prelude::*;
 use risk_data::{Axis, Basis, DataError, LearntColumn, Term, TermRequest};
 
-use super::pilot::Pilot;
+use super::pilot::{FIRST_DEPTH, Offer, Pilot};
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
-
-/// The depth of a curve's first band.
-pub(super) const FIRST_DEPTH: u32 = 3;
 
 /// The most that a product's depths add up to. It starts at the first depth, unless that misses much.
 const PRODUCT_DEPTH: u32 = 4;
@@ -43,14 +40,6 @@ const SMALL_SAMPLE: f64 = 200.0;
 
 /// What each further depth must add to that, to earn its features.
 const DEPTH_EVIDENCE: f64 = 0.5;
-
-/// A term for the pilot to take up.
-pub(super) struct Offer {
-    pub(super) term: Term,
-    /// What each feature is multiplied by.
-    pub(super) shapes: Vec<f64>,
-    pub(super) variance: f64,
-}
 
 /// A column that varies.
 struct Prospect {

@@ -12,7 +12,7 @@ mod pilot;
 mod sample;
 mod screen;
 
-use risk_data::{Subset, Terms, WordColumn};
+use risk_data::{DataError, FeatureMap, Schema, Subset, Terms, WordColumn};
 
 use crate::{Estimator, FitError};
 use candidates::Candidates;
@@ -70,6 +70,11 @@ impl ChosenTerms {
             pilot.refit()?;
         }
         Ok(pilot.finish(rows.rows(), lambda))
+    }
+
+    /// Every feature that a fit of `schema` with these terms may have.
+    pub(crate) fn feature_map(&self, schema: &Schema) -> Result<FeatureMap, DataError> {
+        FeatureMap::unlearnt(schema, &self.terms, &self.scales)
     }
 
     /// About the most bytes that [`learn`](Self::learn) holds for `rows`.

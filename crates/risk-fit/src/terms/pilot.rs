@@ -6,7 +6,6 @@ use risk_data::{Expander, Term, Terms};
 use risk_optim::OptimError;
 
 use super::ChosenTerms;
-use super::candidates::{FIRST_DEPTH, Offer};
 use super::design::{Design, Fixed};
 use super::evidence::{Band, Posterior};
 use super::sample::Sample;
@@ -242,26 +241,13 @@ impl<'s> Pilot<'s> {
             }
         }
         let mut first = 0;
-        let is_unsupported = |band: &Band| band.freedom < LEAST_FREEDOM;
         for band in bands {
             band.weights = weights.subrows(first, band.len()).to_owned();
             first += band.len();
         }
-        first = 0;
-        for member in &mut self.members {
-            let features = member.shapes.len();
-            while member.bands.len() > usize::from(member.is_named)
-                && let Some(band) = member.bands.pop_if(|band| is_unsupported(band))
-            {
-                member.shapes.truncate(member.shapes.len() - band.len());
-                member.term.depth = member.term.depth.saturating_sub(1);
-            }
-            weights
-                .subrows_mut(first + member.shapes.len(), features - member.shapes.len())
-                .fill(0.0);
-            first += features;
-        }
-        if self.features() < first {
+        let features = self.features();
+        drop_unsupported(&mut self.members, &mut weights);
+        if self.features() < features {
             self.scores = sample.scores(design.scores(weights.as_ref()));
         }
         self.members.retain(|member| !member.bands.is_empty());
@@ -338,4 +324,32 @@ fn loss_and_slopes(sample: &Sample, scores: &[f64]) -> (f64, Vec<f64>) {
         slopes.iter_mut().for_each(|slope| *slope *= weight);
     }
     (risk_grad::vector::dot(&values, &sample.weights), slopes)
+}
+
+/// The depth of a curve's first band.
+pub(super) const FIRST_DEPTH: u32 = 3;
+
+/// A term for the pilot to take up.
+pub(super) struct Offer {
+    pub(super) term: Term,
+    /// What each feature is multiplied by.
+    pub(super) shapes: Vec<f64>,
+    pub(super) variance: f64,
+}
+
+/// Takes out the bands that the rows do not support, and their weights.
+fn drop_unsupported(members: &mut [Member], weights: &mut Mat<f64>) {
+    let is_unsupported = |band: &Band| band.freedom < LEAST_FREEDOM;
+    let mut first = 0;
+    for member in members {
+        let features = member.shapes.len();
+        while member.bands.len() > usize::from(member.is_named)
+            && let Some(band) = member.bands.pop_if(|band| is_unsupported(band))
+        {
+            member.shapes.truncate(member.shapes.len() - band.len());
+            member.term.depth = member.term.depth.saturating_sub(1);
+        }
+        weights.subrows_mut(first + member.shapes.len(), features - member.shapes.len()).fill(0.0);
+        first += features;
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use risk_core::{LossKind, NewtonLoss};
 use risk_data::{
-    Coded, CodedRow, DataError, Encoder, Encoding, LearntColumn, Subset, Terms, WordColumn,
+    Coded, CodedRow, DataError, Encoder, FeatureMap, LearntColumn, Subset, Terms, WordColumn,
 };
 
 use crate::target::{class_values, output_names};
@@ -51,9 +51,11 @@ impl Sample {
         word_columns: Vec<WordColumn>,
     ) -> Result<Self, FitError> {
         let schema = rows.dataset().schema();
-        let encoder = Encoder::new(Encoding::unlearnt(
+        let only_words = Terms { terms: Vec::new(), words: word_columns.clone() };
+        let encoder = Encoder::new(FeatureMap::unlearnt(
             schema,
-            Terms { terms: Vec::new(), words: word_columns.clone() },
+            &only_words,
+            &vec![1.0; only_words.features()],
         )?)?;
         let recoder = encoder.recoder(schema).ok_or(FitError::OtherColumns)?;
         let kind = estimator.loss.kind();

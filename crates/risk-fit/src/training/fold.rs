@@ -1,19 +1,14 @@
-//! Validation: every fold follows its own path, and is scored on the rows that it left out.
+//! What is asked of one fold: it follows its own path, and is scored on the rows that it left out.
 
-use std::collections::HashMap;
-
-use risk_data::{DataError, Split};
-use risk_grad::{Affine, Selection, View, both};
+use risk_data::DataError;
+use risk_grad::{Affine, View, both};
 use risk_optim::{Fit, OptimError};
 
 use super::held_out::{HeldOut, refuse_wild_cell};
 use super::kept::Kept;
-use super::memory::MOST_FITS;
 use super::{Learner, Training};
-use crate::model::{PERIODS, find_places};
-use crate::scores::{MOST_RANKS, Ranking, Scorer};
-use crate::spec::SettingError;
-use crate::{Estimate, FitError, Model, Scores, Threshold};
+use crate::scores::Ranking;
+use crate::{Estimate, FitError, Model};
 
 /// Models wait to be scored until they have about this many weights between them.
 const WAITING_WEIGHTS: usize = 1 << 16;
@@ -37,19 +32,8 @@ pub(crate) struct Attempt {
     pub(crate) nonzero_weights: usize,
 }
 
-/// All the folds of a sweep. When the grid grows, each resumes where it stopped.
-pub(crate) struct Folds<'t, 'a> {
-    training: &'t Training<'a>,
-    split: &'t Split<'a>,
-    /// A split for each fold, if they are not those of the one.
-    apart: &'t [Split<'a>],
-    /// Each fold's path so far, with its own rows if it has its own terms or split.
-    learners: Vec<Option<(Learner<'a>, Option<Training<'a>>)>>,
-    kept: Vec<Kept>,
-}
-
 /// What is asked of every fold.
-trait Task: Sync {
+pub(super) trait Task: Sync {
     type Output: Send;
     /// The most folds whose outputs there is room for at once.
     const AT_ONCE: usize = usize::MAX;
@@ -58,7 +42,7 @@ trait Task: Sync {
 }
 
 /// Tries some λ, largest first, and tells the function how many more are done.
-struct Validate<'v>(&'v [f64], &'v (dyn Fn(usize) + Sync));
+pub(super) struct Validate<'v>(pub(super) &'v [f64], pub(super) &'v (dyn Fn(usize) + Sync));
 
 impl Task for Validate<'_> {
     type Output = FoldResult;
@@ -69,7 +53,7 @@ impl Task for Validate<'_> {
 }
 
 /// Ranks the held-out rows by the probability that the model at this λ gives the positive class.
-struct Rank(f64);
+pub(super) struct Rank(pub(super) f64);
 
 impl Task for Rank {
     type Output = Ranking;
@@ -82,7 +66,7 @@ impl Task for Rank {
 }
 
 /// Gives the model at this λ.
-struct Finish(f64);
+pub(super) struct Finish(pub(super) f64);
 
 impl Task for Finish {
     type Output = Model;
@@ -100,177 +84,11 @@ impl Task for Finish {
     }
 }
 
-impl<'t, 'a> Folds<'t, 'a> {
-    pub(crate) fn of(
-        training: &'t Training<'a>,
-        split: &'t Split<'a>,
-        apart: &'t [Split<'a>],
-    ) -> Self {
-        let folds = 0..split.folds().max(apart.len());
-        Self {
-            training,
-            split,
-            apart,
-            learners: folds.clone().map(|_| None).collect(),
-            kept: folds.map(|_| Kept::default()).collect(),
-        }
-    }
-
-    /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done. Where
-    /// passes are the whole cost, the path on the `whole` of the rows goes along, so that the refit takes none.
-    pub(crate) fn validate(
-        &mut self,
-        whole: &mut Learner<'a>,
-        lambdas: &[f64],
-        on_fits: &(dyn Fn(usize) + Sync),
-    ) -> Result<Vec<FoldResult>, FitError> {
-        let mut results = Vec::new();
-        let ahead = self.training.setup.plan.is_side_by_side.then_some((whole, lambdas));
-        self.each(&Validate(lambdas, on_fits), ahead, |result| {
-            results.push(result);
-            Ok(())
-        })?;
-        Ok(results)
-    }
-
-    /// The cut-off that `rule` picks from all the held-out rows' probabilities at `lambda`.
-    pub(crate) fn pick_threshold(&mut self, rule: Threshold, lambda: f64) -> Result<f64, FitError> {
-        let mut all = Ranking::new(MOST_RANKS);
-        self.each(&Rank(lambda), None, |ranking| {
-            all.merge(ranking);
-            Ok(())
-        })?;
-        let lone = || {
-            SettingError::conflict(
-                "threshold",
-                "cannot be picked on held-out rows of a single class",
-            )
-        };
-        Ok(rule.pick(all).ok_or_else(lone)?)
-    }
-
-    /// The scores of all the held-out rows, each by its own fold's model at `lambda` and any `threshold`.
-    pub(crate) fn scores(
-        &mut self,
-        lambda: f64,
-        threshold: Option<f64>,
-    ) -> Result<Scores, FitError> {
-        let Self { split, apart, .. } = *self;
-        let units = split.held_out().units()?;
-        let periods = split.held_out().stretches(PERIODS)?;
-        let (mut scorer, mut fold) = (None, 0);
-        self.each(&Finish(lambda), None, |model| {
-            let model = model.with_any_threshold(threshold)?;
-            let rows =
-                apart.get(fold).map_or_else(|| split.validation(fold), |own| own.validation(0));
-            fold += 1;
-            let scorer =
-                scorer.get_or_insert_with(|| Scorer::new(&model, (&units).into(), periods.clone()));
-            model.add_scores(scorer, &rows, &units, None)
-        })?;
-        let mut scores = scorer.ok_or(DataError::NoRows)?.finish()?;
-        find_places(&mut scores, split.development().dataset());
-        Ok(scores)
-    }
-
-    /// The share of the folds in which each feature had a weight at `lambda`: by its place, or for a term by its name.
-    pub(crate) fn kept_shares(self, lambda: f64) -> impl Fn(usize, &str) -> f64 + use<> {
-        let mut by_place = vec![0; self.training.rows.dataset().schema().places_in_all()];
-        let mut by_name: HashMap<String, usize> = HashMap::new();
-        for kept in &self.kept {
-            for place in kept.at(lambda) {
-                match place.checked_sub(by_place.len()) {
-                    None => by_place[place] += 1,
-                    Some(term) => *by_name.entry(kept.term_names[term].clone()).or_default() += 1,
-                }
-            }
-        }
-        let folds = self.kept.len() as f64;
-        move |place, name| {
-            by_place.get(place).or(by_name.get(name)).map_or(0.0, |&count| count as f64 / folds)
-        }
-    }
-
-    /// Runs `task` on every fold, and hands `take` the results in order.
-    fn each<T: Task>(
-        &mut self,
-        task: &T,
-        mut ahead: Option<(&mut Learner<'a>, &[f64])>,
-        mut take: impl FnMut(T::Output) -> Result<(), FitError>,
-    ) -> Result<(), FitError> {
-        let Self { training: whole, split, apart, .. } = *self;
-        let has_terms = whole.rows.dataset().has_terms();
-        let allotment = whole.setup.allotment;
-        let (at_once, is_resumed) = match whole.setup.folds_kept {
-            kept if has_terms => (kept.max(1), kept > 0),
-            _ => (allotment.fits, self.learners.len() <= MOST_FITS),
-        };
-        let mut folds: Vec<_> = self.learners.iter_mut().zip(&mut self.kept).enumerate().collect();
-        for folds in folds.chunks_mut(at_once.min(T::AT_ONCE)) {
-            let tasks = folds.iter_mut().map(|(fold, (paused, kept))| {
-                let ahead = ahead.take();
-                async move {
-                    let (split, fold) = apart.get(*fold).map_or((split, *fold), |own| (own, 0));
-                    let part = fold as u16 + 1;
-                    let (learner, own) = match paused.take() {
-                        Some((learner, own)) => (Some(learner), own),
-                        None => (None, own_rows(whole, split, fold, !apart.is_empty(), kept)?),
-                    };
-                    let training = own.as_ref().unwrap_or(whole);
-                    let end =
-                        if split.time().is_some() { part + 1 } else { training.view.shape().parts };
-                    let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
-                    let mut learner = match learner {
-                        Some(learner) => learner,
-                        None => Learner::start(&training.setup, &rows).await?,
-                    };
-                    let held_out = training.view.select(Selection::of(part..part + 1));
-                    let own_work =
-                        task.run(Fold { training, held_out, learner: &mut learner, kept });
-                    let beside = async {
-                        if let Some((refit, lambdas)) = ahead {
-                            refit.solve_ahead(lambdas).await;
-                        }
-                    };
-                    let (result, ()) = both(own_work, beside).await;
-                    if !allotment.keeps_all {
-                        learner.path.release();
-                    }
-                    **paused = is_resumed.then_some((learner, own));
-                    result
-                }
-            });
-            // Of several errors, the first fold's wins.
-            whole.view.run_together(tasks).into_iter().try_for_each(|result| take(result?))?;
-        }
-        Ok(())
-    }
-}
-
-/// The rows of a `fold` that cannot share those of the `whole`: it learns its own terms, or its split `is_apart`.
-fn own_rows<'a>(
-    whole: &Training<'a>,
-    split: &Split<'a>,
-    fold: usize,
-    is_apart: bool,
-    kept: &mut Kept,
-) -> Result<Option<Training<'a>>, FitError> {
-    if !whole.rows.dataset().has_terms() {
-        return Ok(is_apart.then(|| whole.setup.apart(split.development())));
-    }
-    let (teaching, rows) = (split.training(fold), split.development());
-    let own = whole.setup.with_terms_from(&teaching, &rows, split.folds(), whole.terms.lambda)?;
-    if whole.setup.estimator.l1_ratio > 0.0 {
-        kept.term_names = own.terms.terms.feature_names().collect();
-    }
-    Ok(Some(own))
-}
-
-struct Fold<'f, 'a> {
-    training: &'f Training<'a>,
-    held_out: View<'a>,
-    learner: &'f mut Learner<'a>,
-    kept: &'f mut Kept,
+pub(super) struct Fold<'f, 'a> {
+    pub(super) training: &'f Training<'a>,
+    pub(super) held_out: View<'a>,
+    pub(super) learner: &'f mut Learner<'a>,
+    pub(super) kept: &'f mut Kept,
 }
 
 impl<'a> Fold<'_, 'a> {

@@ -1,6 +1,7 @@
 //! The one way from a dataset's rows to models: plan, then a path for each training set.
 
 mod fold;
+mod folds;
 mod held_out;
 mod huber;
 mod kept;
@@ -22,13 +23,13 @@ use risk_optim::{Demand, DescentRun, Fit, Landscape, Plan, Solver};
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Model};
-pub(crate) use fold::{Attempt, FoldResult, Folds};
+pub(crate) use fold::{Attempt, FoldResult};
+pub(crate) use folds::{Folds, KeptCounts, TrialRows};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
 pub(crate) use prepare::prepare;
 pub use remote::Pass;
 use rows::{DatasetRows, shape_of};
-pub(crate) use support::Tally;
 
 /// Rows with more values than this do not stay in the cache, so fits share their passes.
 const CACHED_VALUES: usize = 1 << 20;

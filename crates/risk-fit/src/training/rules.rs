@@ -1,103 +1,92 @@
 //! Penalty factors, bounds and blocks: from the names of columns to a fit's features.
 
-use risk_data::{Bounds, Origin, Schema, find_names};
+use risk_data::{Bounds, FeatureMap, LearntColumn, Source, WeightRules, find_names};
 use risk_optim::Solver;
 
 use crate::terms::ChosenTerms;
 use crate::{Dataset, FitError};
 
-/// The places in a fit of the features that go by one name.
+/// The features that go by one name.
 #[derive(Default)]
 struct Named {
     /// The number, the levels or the words. Bounds hold these.
     own: Vec<usize>,
-    /// A number's flag and curve.
+    /// A number's missing indicator and its curve.
     derived: Vec<usize>,
     /// The cycles of a date, which are columns of their own too.
-    parts: Vec<usize>,
+    cycles: Vec<usize>,
 }
 
-/// Every column of a fit, then every column of words.
-struct Layout<'s> {
-    schema: &'s Schema,
-    names: Vec<&'s str>,
-    columns: Vec<Named>,
-    products: Vec<std::ops::Range<usize>>,
+/// The features of every column, then of every column of words.
+struct Columns<'m> {
+    map: &'m FeatureMap,
+    names: Vec<&'m str>,
+    features: Vec<Named>,
 }
 
-impl<'s> Layout<'s> {
-    fn of(schema: &'s Schema, terms: &ChosenTerms) -> Self {
-        let mut columns: Vec<Named> = Vec::new();
+impl<'m> Columns<'m> {
+    fn of(map: &'m FeatureMap) -> Self {
+        let encoding = map.encoding();
+        let mut names = Vec::new();
+        let mut features: Vec<Named> = Vec::new();
         let mut last_date = 0;
-        for (column, place) in schema.places() {
-            match column.origin {
-                Origin::Date(_) => last_date = columns.len(),
-                Origin::Part(_) => columns[last_date].parts.extend(place.features()),
-                Origin::Plain | Origin::Id | Origin::Unit(_) => {}
+        for (position, column) in encoding.columns.iter().enumerate() {
+            let mut own = Vec::from_iter(map.of(Source::Column(position)));
+            if column.clock().is_some() {
+                last_date = position;
+            } else if column.part().is_some() {
+                features[last_date].cycles.extend(&own);
             }
-            columns.push(match column.levels {
-                Some(_) => Named { own: place.features().collect(), ..Named::default() },
-                None => Named {
-                    own: place.own.collect(),
-                    derived: Vec::from_iter(place.missing),
-                    parts: Vec::new(),
-                },
-            });
+            let derived = if let LearntColumn::Number { .. } = column {
+                own.split_off(1)
+            } else {
+                Vec::new()
+            };
+            names.push(column.name());
+            features.push(Named { own, derived, cycles: Vec::new() });
         }
-        let names = schema.columns.iter().map(|column| &*column.name);
-        let names: Vec<&str> =
-            names.chain(schema.vocabulary.columns.iter().map(String::as_str)).collect();
-        columns.resize_with(names.len(), Named::default);
-
-        let (mut next, mut products) = (schema.places_in_all(), Vec::new());
-        let mut take = |count: usize| {
-            next += count;
-            next - count..next
-        };
-        let position = |name: &str| names.iter().position(|&known| known == name);
-        for term in &terms.terms.terms {
-            match position(&term.first.column).filter(|_| term.second.is_none()) {
-                Some(column) => columns[column].derived.extend(take(term.width())),
-                None => products.push(take(term.width())),
+        for (position, term) in encoding.terms.terms.iter().enumerate() {
+            if term.second.is_none()
+                && let Some(column) = names.iter().position(|&name| name == term.first.column)
+            {
+                features[column].derived.extend(map.of(Source::Term(position)));
             }
         }
-        for words in &terms.terms.words {
-            let places = take(words.words.len());
-            position(&words.name)
-                .into_iter()
-                .for_each(|column| columns[column].own.extend(places.clone()));
+        for (position, column) in encoding.terms.words.iter().enumerate() {
+            names.push(&column.name);
+            features
+                .push(Named { own: map.of(Source::Words(position)).collect(), ..Named::default() });
         }
-        Self { schema, names, columns, products }
+        Self { map, names, features }
     }
 
-    /// The places of a column, of one level such as `area=B`, or of a sparse index. Those that are not
+    /// The features of a column, of one level such as `area=B`, or of a sparse index. Those that are not
     /// the column's own are left out unless it is wanted `whole`.
-    fn places(&self, name: &str, whole: bool) -> Result<Vec<usize>, FitError> {
+    fn find(&self, name: &str, whole: bool) -> Result<Vec<usize>, FitError> {
         let unknown = match find_names(&self.names, &[name]) {
             Ok(found) => {
-                let Named { own, derived, parts } = &self.columns[found[0]];
-                return Ok(own
-                    .iter()
-                    .chain(derived.iter().chain(parts).filter(|_| whole))
-                    .copied()
-                    .collect());
+                let Named { own, derived, cycles } = &self.features[found[0]];
+                return Ok(if whole { [&own[..], derived, cycles].concat() } else { own.clone() });
             }
             Err(unknown) => unknown,
         };
-        let level = self.schema.places().find_map(|(column, place)| {
-            let level = name.strip_prefix(&column.name)?.strip_prefix('=')?;
-            Some(
-                place.own.start
-                    + column.levels.as_ref()?.iter().position(|known| known == level)?,
-            )
+        let level = self.names.iter().enumerate().find_map(|(position, column)| {
+            self.map.of_level(position, name.strip_prefix(column)?.strip_prefix('=')?)
         });
-        let sparse = || {
-            self.schema
-                .sparse_places()
-                .nth(self.schema.sparse.binary_search(&name.parse().ok()?).ok()?)
-        };
-        let place = level.or_else(sparse);
-        Ok(vec![place.ok_or_else(|| FitError::NotAFeature(Box::new(unknown)))?])
+        let feature = level.or_else(|| self.map.of_index(name.parse().ok()?));
+        Ok(vec![feature.ok_or_else(|| FitError::NotAFeature(Box::new(unknown)))?])
+    }
+
+    /// The features that a group lasso keeps or drops together: each column's, and each interaction's.
+    fn blocks(&self) -> Vec<Vec<usize>> {
+        let mut blocks: Vec<_> =
+            self.features.iter().map(|named| [&named.own[..], &named.derived].concat()).collect();
+        for (position, term) in self.map.encoding().terms.terms.iter().enumerate() {
+            if term.second.is_some() {
+                blocks.push(self.map.of(Source::Term(position)).collect());
+            }
+        }
+        blocks
     }
 }
 
@@ -129,57 +118,57 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
 }
 
 /// A bound on a column of truth values is one on true against false, which a weight for false would get around.
-fn hold_false_at_zero(bounds: &mut [[f64; 2]], dataset: &Dataset) {
-    for (column, place) in dataset.schema().places() {
-        if let Some([no, yes]) = column.levels.as_deref()
-            && no.eq_ignore_ascii_case("false")
-            && yes.eq_ignore_ascii_case("true")
-            && bounds[place.own.start + 1].iter().any(|bound| bound.is_finite())
-            && !dataset.weight_rules().bounds.contains_key(&format!("{}={no}", column.name))
+fn hold_false_at_zero(bounds: &mut [[f64; 2]], map: &FeatureMap, rules: &WeightRules) {
+    for (position, column) in map.encoding().columns.iter().enumerate() {
+        let first = map.of(Source::Column(position)).start;
+        if let [no, yes] = column.levels()
+            && no.name.eq_ignore_ascii_case("false")
+            && yes.name.eq_ignore_ascii_case("true")
+            && bounds[map.place(first + 1)].iter().any(|bound| bound.is_finite())
+            && !rules.bounds.contains_key(&format!("{}={}", column.name(), no.name))
         {
-            bounds[place.own.start] = [0.0; 2];
+            bounds[map.place(first)] = [0.0; 2];
         }
     }
 }
 
 /// Gives `solver` the factors, bounds and blocks of the features of `dataset` and `terms`.
-pub(crate) fn apply(
+pub(super) fn apply(
     solver: &mut Solver,
     dataset: &Dataset,
     terms: &ChosenTerms,
 ) -> Result<(), FitError> {
-    let (schema, rules, has_blocks) =
-        (dataset.schema(), dataset.weight_rules(), solver.penalty.block_strength() > 0.0);
+    let rules = dataset.weight_rules();
+    let has_blocks = solver.penalty.block_strength() > 0.0;
     if rules.is_empty() && !has_blocks {
         return Ok(());
     }
-    let layout = Layout::of(schema, terms);
-    let features = schema.places_in_all() + terms.scales.len();
+    let map = terms.feature_map(dataset.schema())?;
+    let columns = Columns::of(&map);
+    let places = dataset.schema().places_in_all() + terms.scales.len();
     // A column sorts before its levels and cycles, which so have the last word.
     for (name, &factor) in &rules.penalty_factors {
-        solver.factors.resize(features, 1.0);
-        layout.places(name, true)?.into_iter().for_each(|place| solver.factors[place] = factor);
-    }
-    if rules.has_bounds() {
-        solver.bounds = vec![rules.range(Bounds::default()); features];
-    }
-    for (name, &bounds) in &rules.bounds {
-        for place in layout.places(name, false)? {
-            let term = place.checked_sub(schema.places_in_all());
-            solver.bounds[place] = rules
-                .range(bounds)
-                .map(|bound| bound / term.map_or(1.0, |term| terms.scales[term]));
+        solver.factors.resize(places, 1.0);
+        for feature in columns.find(name, true)? {
+            solver.factors[map.place(feature)] = factor;
         }
     }
     if rules.has_bounds() {
-        hold_false_at_zero(&mut solver.bounds, dataset);
+        solver.bounds = vec![rules.range(Bounds::default()); places];
+        for (name, &bounds) in &rules.bounds {
+            for feature in columns.find(name, false)? {
+                solver.bounds[map.place(feature)] =
+                    rules.range(bounds).map(|bound| bound / map.scale(feature));
+            }
+        }
+        hold_false_at_zero(&mut solver.bounds, &map, rules);
     }
     if has_blocks {
-        solver.blocks = (0..features).collect();
-        let columns =
-            layout.columns.iter().map(|column| [&column.own[..], &column.derived].concat());
-        for places in columns.chain(layout.products.into_iter().map(Vec::from_iter)) {
-            places.iter().for_each(|&place| solver.blocks[place] = places[0]);
+        solver.blocks = (0..places).collect();
+        for block in columns.blocks() {
+            for &feature in &block {
+                solver.blocks[map.place(feature)] = map.place(block[0]);
+            }
         }
     }
     Ok(())

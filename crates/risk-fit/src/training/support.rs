@@ -6,8 +6,7 @@ use risk_grad::statistics::Statistic;
 use risk_grad::{GradError, Portion, View};
 use serde::{Deserialize, Serialize};
 
-/// A number of rows, and their Σ weight·exposure, where either is 1 if rows have none.
-pub(crate) type Tally = (usize, f64);
+use crate::model::Tally;
 
 /// One for each feature of the columns, if `rows` have weights or exposures. A number has the rows in which it is known.
 pub(super) async fn tally(

@@ -115,13 +115,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"input_features must be the {len(own)} columns that were fitted")
         if self._model.indices.size:
             return np.array(given, dtype=object)[self._model.indices]
-        renamed = dict(zip(own, given, strict=True))
-
-        def named(part: str) -> str:
-            column = part.replace(":", "=").replace("~", "=").partition("=")[0]
-            return renamed.get(column, column) + part[len(column) :]
-
-        names = [" × ".join(map(named, name.split(" × "))) for name in self._model.features]
+        names = self._model.features(dict(zip(own, given, strict=True)))
         return np.array(names, dtype=object)
 
     def _column_names(self) -> list[str]:

@@ -150,7 +150,7 @@ def predict(
     """Each row's ``values``, ``scores`` and ``class``, and the notices. Any offset comes last."""
     batch = pa.record_batch(columns)
     if vector:
-        x = vectors(batch, vector, len(model.features))
+        x = vectors(batch, vector, model.width)
         x = matrix(x if sparse.issparse(x) else np.ascontiguousarray(x))
         offsets = np.ascontiguousarray(_floats(batch["o"])) if model.offset else None
         found = call(lambda runner: model.predict_matrix(runner, x, offsets), 1)

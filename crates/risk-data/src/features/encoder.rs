@@ -4,57 +4,25 @@ use std::sync::OnceLock;
 
 use jiff::civil::DateTime;
 
+use super::map::{FeatureMap, Source};
+use super::row::{Coded, CodedRow};
 use crate::error::shortened;
-use crate::terms::Values;
 use crate::text::{NameIndex, is_missing, missing_numbers, normalised};
 use crate::time::{SECONDS, read_duration, read_serial};
 use crate::words::{counted, for_each_word};
 use crate::{CellError, CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
 
-/// A cell in the terms of an [`Encoding`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Coded {
-    /// Nothing is known.
-    Missing,
-    /// A finite number.
-    Number(f64),
-    /// The position of a level.
-    Level(usize),
-    /// A level that training never saw.
-    Unseen,
-}
-
-impl Coded {
-    /// Its value, if it is a number.
-    pub fn number(self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(number) } else { None }
-    }
-}
-
-/// A row in the terms of an [`Encoding`].
-#[derive(Debug, Clone, Default)]
-pub struct CodedRow {
-    /// One for each column.
-    pub cells: Vec<Coded>,
-    /// The position of each known word among all of them, in order, with its count.
-    pub words: Vec<(u32, f64)>,
-    /// Room for an [`Expander`].
-    pub(crate) functions: Vec<Values>,
-}
-
 /// An [`Encoding`], indexed for turning cells into features.
 #[derive(Debug, Clone)]
 pub struct Encoder {
-    encoding: Encoding,
+    map: FeatureMap,
     columns: Vec<Indexed>,
-    first_sparse: usize,
     expander: Expander,
     missing_numbers: Vec<f64>,
 }
 
 #[derive(Debug, Clone)]
 struct Indexed {
-    first_feature: usize,
     has_na_level: bool,
     missing_codes: Vec<f64>,
     /// Built once a level is not found as it is spelt.
@@ -62,54 +30,41 @@ struct Indexed {
 }
 
 impl Encoder {
-    /// Indexes `encoding`.
+    /// Indexes a map, or that of an [`Encoding`].
     ///
     /// # Errors
     /// If its terms do not suit its columns.
-    pub fn new(encoding: Encoding) -> Result<Self, DataError> {
-        let mut next = 0;
-        let index = |column: &LearntColumn| {
-            let first_feature = next;
-            next += column.means().count();
-            Indexed {
-                first_feature,
-                has_na_level: column.cell_type() == CellType::TextWithNa,
-                missing_codes: encoding
-                    .missing_codes
-                    .get(column.name())
-                    .cloned()
-                    .unwrap_or_default(),
-                levels: OnceLock::new(),
-            }
+    pub fn new(map: impl Into<FeatureMap>) -> Result<Self, DataError> {
+        let map = map.into();
+        let encoding = map.encoding();
+        let index = |column: &LearntColumn| Indexed {
+            has_na_level: column.cell_type() == CellType::TextWithNa,
+            missing_codes: encoding.missing_codes.get(column.name()).cloned().unwrap_or_default(),
+            levels: OnceLock::new(),
         };
         let columns = encoding.columns.iter().map(index).collect();
         Ok(Self {
             columns,
-            first_sparse: next,
+
             expander: Expander::new(&encoding.terms, &encoding.columns)?,
             missing_numbers: missing_numbers(&encoding.missing).collect(),
-            encoding,
+            map,
         })
     }
 
-    /// What was indexed.
-    pub fn encoding(&self) -> &Encoding {
-        &self.encoding
+    /// Which feature is which.
+    pub fn map(&self) -> &FeatureMap {
+        &self.map
     }
 
-    /// The features of the terms, counted from the [first](Self::first_term) of them.
+    /// The columns, levels and terms.
+    pub fn encoding(&self) -> &Encoding {
+        self.map.encoding()
+    }
+
+    /// The features of the terms, counted from the first of them.
     pub fn expander(&self) -> &Expander {
         &self.expander
-    }
-
-    /// The first feature of the `column` at this position.
-    pub fn first_feature(&self, column: usize) -> usize {
-        self.columns[column].first_feature
-    }
-
-    /// The first feature of the terms.
-    pub fn first_term(&self) -> usize {
-        self.first_sparse + self.encoding.sparse.len()
     }
 
     /// Fills `row` from `values`, one for each of the encoding's [`sources`](Encoding::sources).
@@ -123,7 +78,7 @@ impl Encoder {
     ) -> Result<(), DataError> {
         row.cells.clear();
         let mut time = None;
-        for (column, learnt) in self.encoding.columns.iter().enumerate() {
+        for (column, learnt) in self.encoding().columns.iter().enumerate() {
             row.cells.push(if learnt.part().is_some() {
                 self.part(column, time)
             } else if let Some(clock) = learnt.clock() {
@@ -143,12 +98,12 @@ impl Encoder {
             });
         }
         let (mut words, mut first) = (Vec::new(), 0);
-        for (column, value) in self.encoding.terms.words.iter().zip(values) {
+        for (column, value) in self.encoding().terms.words.iter().zip(values) {
             let mut add = |word: &str| {
                 words.extend(column.position_of(word).map(|position| (first + position) as u32))
             };
             match value {
-                Value::Text(text) if !is_missing(text.trim(), &self.encoding.missing) => {
+                Value::Text(text) if !is_missing(text.trim(), &self.encoding().missing) => {
                     for_each_word(text, add)
                 }
                 Value::Number(number) => add(&number.to_string()),
@@ -166,7 +121,7 @@ impl Encoder {
         if number.is_nan() || self.columns[column].missing_codes.contains(&number) {
             return Coded::Missing;
         }
-        match self.encoding.columns[column].limits() {
+        match self.encoding().columns[column].limits() {
             Some([least, greatest]) => Coded::Number(number.max(least).min(greatest)),
             None => Coded::Number(number),
         }
@@ -174,7 +129,7 @@ impl Encoder {
 
     /// The level of `time` in the `column` of a date's part.
     pub(crate) fn part(&self, column: usize, time: Option<DateTime>) -> Coded {
-        let found = self.encoding.columns[column].part().zip(time);
+        let found = self.encoding().columns[column].part().zip(time);
         found
             .map_or(Coded::Missing, |(part, time)| self.level(column, part.levels()[part.of(time)]))
     }
@@ -184,7 +139,7 @@ impl Encoder {
             Value::Missing => return Ok(None),
             Value::Moment(moment) => return Ok(Some(moment)),
             Value::Number(number) if number.is_nan() => return Ok(None),
-            Value::Text(text) if is_missing(text.trim(), &self.encoding.missing) => {
+            Value::Text(text) if is_missing(text.trim(), &self.encoding().missing) => {
                 return Ok(None);
             }
             Value::Number(number) => (read_serial(number), number.to_string()),
@@ -199,7 +154,7 @@ impl Encoder {
 
     /// What `value` is in the `column` at this position, which holds numbers or levels.
     pub(crate) fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
-        let learnt = &self.encoding.columns[column];
+        let learnt = &self.encoding().columns[column];
         let is_number = matches!(learnt, LearntColumn::Number { .. });
         let refuse = |value: &str| {
             CellError::NotANumber { column: learnt.name().to_owned(), value: shortened(value) }
@@ -219,7 +174,7 @@ impl Encoder {
             Value::Text(text) if self.columns[column].has_na_level && text.trim() == "NA" => {
                 self.level(column, text)
             }
-            Value::Text(text) if is_missing(&normalised(text), &self.encoding.missing) => {
+            Value::Text(text) if is_missing(&normalised(text), &self.encoding().missing) => {
                 Coded::Missing
             }
             Value::Text(text) if is_number => {
@@ -241,7 +196,8 @@ impl Encoder {
     /// then take their training [`means`](LearntColumn::means).
     #[inline]
     pub fn encode(&self, column: usize, cell: Coded, mut emit: impl FnMut(usize, f64)) -> bool {
-        let (learnt, first) = (&self.encoding.columns[column], self.columns[column].first_feature);
+        let (learnt, first) =
+            (&self.encoding().columns[column], self.map.of(Source::Column(column)).start);
         match (cell, learnt) {
             (Coded::Number(number), _) => emit(first, number),
             (Coded::Level(level), _) => emit(first + level, 1.0),
@@ -256,26 +212,13 @@ impl Encoder {
         true
     }
 
-    /// The feature of a sparse `index`, unless training had none.
-    #[inline]
-    pub fn sparse_feature(&self, index: u32) -> Option<usize> {
-        let indices = &self.encoding.sparse;
-        let unbroken = index.checked_sub(*indices.first()?)? as usize;
-        let position = if indices.get(unbroken) == Some(&index) {
-            unbroken
-        } else {
-            indices.binary_search(&index).ok()?
-        };
-        Some(self.first_sparse + position)
-    }
-
     fn level(&self, column: usize, text: &str) -> Coded {
-        let levels = self.encoding.columns[column].levels();
+        let levels = self.encoding().columns[column].levels();
         let loosely = || {
             let names = levels.iter().map(|level| level.name.as_str());
             self.columns[column]
                 .levels
-                .get_or_init(|| NameIndex::new(names, self.encoding.matching))
+                .get_or_init(|| NameIndex::new(names, self.encoding().matching))
                 .find(text)
                 .flatten()
         };
@@ -286,7 +229,7 @@ impl Encoder {
             let number = text
                 .parse::<f64>()
                 .ok()
-                .filter(|number| !self.encoding.is_wary && number.abs() >= 1e15)?;
+                .filter(|number| !self.encoding().is_wary && number.abs() >= 1e15)?;
             exactly(&number.to_string())
         };
         exactly(text).or_else(loosely).or_else(rounded).map_or(Coded::Unseen, Coded::Level)

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Axis, Basis, Terms};
-use crate::{Coded, CodedRow, DataError, LearntColumn, find_names};
+use super::row::Values;
+use crate::{Axis, Basis, Coded, CodedRow, DataError, LearntColumn, Terms, find_names};
 
 /// [`Terms`], tied to the columns of an encoding.
 #[derive(Debug, Clone, Default)]
@@ -32,26 +32,6 @@ struct TiedTerm {
     second: Option<usize>,
     /// For each function of the first axis, the features of its products.
     features: Vec<Range<usize>>,
-}
-
-/// The functions of an axis that may not be zero at one cell, in order.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Values {
-    pairs: [(usize, f64); 1 + Basis::MOST_DEPTH as usize],
-    count: usize,
-}
-
-impl Values {
-    const ONE: Self = Self { pairs: [(0, 1.0); 1 + Basis::MOST_DEPTH as usize], count: 1 };
-
-    fn push(&mut self, function: usize, value: f64) {
-        self.pairs[self.count] = (function, value);
-        self.count += usize::from(value != 0.0);
-    }
-
-    fn below(&self, functions: usize) -> impl Iterator<Item = &(usize, f64)> {
-        self.pairs[..self.count].iter().take_while(move |(function, _)| *function < functions)
-    }
 }
 
 impl TiedAxis {

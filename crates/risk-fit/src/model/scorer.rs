@@ -3,10 +3,10 @@
 use risk_core::TargetKind;
 use risk_data::{Offset, Place, Stretches};
 
-use super::classes::{COARSE_RANKS, ClassTally};
-use super::comparison::Largest;
-use super::regression::RegressionTally;
-use super::{Comparison, HarmfulRow, Means, Metrics, Pairing, Period, Ranking, Scores};
+use crate::scores::{
+    COARSE_RANKS, ClassTally, Comparison, HarmfulRow, Largest, Means, Metrics, Pairing, Period,
+    Ranking, RegressionTally, Scores,
+};
 use crate::{FitError, Model};
 
 /// The targets whose rows are ranked.

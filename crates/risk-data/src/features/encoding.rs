@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::Positions;
 use crate::{
-    Basis, CellType, Clock, Column, DataError, DatePart, Matching, MissingCodes, Origin, Positions,
-    Schema, Term, Terms,
+    Basis, CellType, Clock, Column, DatePart, Matching, MissingCodes, Origin, Schema, Term, Terms,
 };
 
 /// A level of a text column.
@@ -157,19 +157,15 @@ pub struct Encoding {
 
 impl Encoding {
     /// Learns from the training `means` of the features of `schema`, in the order of their
-    /// [`places`](Schema::places), and from the `ranges` of the first of them.
+    /// places, and from the `ranges` of the first of them.
     ///
     /// Levels and missing cells that no training row has get no feature, so this also returns
     /// the place of each feature that remains.
-    ///
-    /// # Errors
-    /// [`DataError::Shape`] unless there is one mean for each feature.
-    pub fn learn(
+    pub(super) fn learn(
         schema: &Schema,
         means: ArrayView1<f64>,
         ranges: &[[f64; 2]],
-    ) -> Result<(Self, Vec<usize>), DataError> {
-        DataError::expect_size("feature means", schema.places_in_all(), means.len())?;
+    ) -> (Self, Vec<usize>) {
         let mut kept = Vec::new();
         let learn = |(column, place): (&Column, Positions)| {
             kept.extend(place.features().filter(|&feature| {
@@ -219,12 +215,12 @@ impl Encoding {
             other_units: schema.other_units.clone(),
             is_wary: true,
         };
-        Ok((encoding, kept))
+        (encoding, kept)
     }
 
     /// Lets each date, and the column of `time` if it is a feature, run on past its range for as long as
     /// that range, and then stay level.
-    pub fn limit_trends(&mut self, time: Option<&str>) {
+    pub(super) fn limit_trends(&mut self, time: Option<&str>) {
         for column in &mut self.columns {
             if let LearntColumn::Number { name, clock, range: Some([first, last]), limits, .. } =
                 column
@@ -234,16 +230,6 @@ impl Encoding {
                 *limits = Some([*first - span, *last + span]);
             }
         }
-    }
-
-    /// Every column and level of `schema`, with these `terms`, before anything else is learnt.
-    ///
-    /// # Errors
-    /// As [`learn`](Self::learn).
-    pub fn unlearnt(schema: &Schema, terms: Terms) -> Result<Self, DataError> {
-        let (encoding, _) =
-            Self::learn(schema, ndarray::Array1::ones(schema.places_in_all()).view(), &[])?;
-        Ok(Self { terms, ..encoding })
     }
 
     /// The name and type of each column that a table must have.
@@ -259,18 +245,5 @@ impl Encoding {
             Basis::Spline { knots } if axis.column == name => Some(&knots[..]),
             _ => None,
         })
-    }
-
-    /// The names of the features, in order.
-    pub fn feature_names(&self) -> impl Iterator<Item = String> {
-        let columns = self.columns.iter().flat_map(|column| {
-            let (name, levels) = (column.name(), column.levels());
-            let own = matches!(column, LearntColumn::Number { .. }).then(|| name.to_owned());
-            let levels = levels.iter().map(move |level| format!("{name}={}", level.name));
-            own.into_iter()
-                .chain(levels)
-                .chain(column.missing_share().map(|_| format!("{name}:missing")))
-        });
-        columns.chain(self.sparse.iter().map(u32::to_string)).chain(self.terms.feature_names())
     }
 }

@@ -1,0 +1,110 @@
+//! Which λ are validated, and what their curve says.
+
+use risk_data::Split;
+use risk_optim::OptimError;
+
+use super::curve::Curve;
+use super::grid::Grid;
+use super::{Notice, Sweep};
+use crate::FitError;
+use crate::training::{FoldResult, Learner, Training};
+
+impl Sweep {
+    /// Ridge with curves or products looks around the λ that their pilot found.
+    pub(super) fn first_grid<'a>(
+        &self,
+        training: &Training<'a>,
+        whole: &mut Learner<'a>,
+    ) -> Result<Grid, FitError> {
+        Ok(
+            match training
+                .terms
+                .lambda
+                .filter(|_| self.estimator.l1_ratio == 0.0 && self.estimator.standardize)
+            {
+                Some(lambda) => Grid::around(
+                    lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+                ),
+                None => Grid::new(training.run(whole.path.lambda_scale())?),
+            },
+        )
+    }
+
+    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens.
+    pub(super) fn trace_curve(
+        &self,
+        mut grid: Option<Grid>,
+        tries_zero: bool,
+        split: &Split,
+        mut validate: impl FnMut(&[f64]) -> Result<Vec<FoldResult>, FitError>,
+    ) -> Result<(Curve, Vec<Notice>), FitError> {
+        let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.validation.lambdas.as_ref());
+        let mut lambdas: Vec<f64> =
+            first.into_iter().flatten().map(|lambda| lambda + 0.0).collect();
+        let wants_zero = lambdas.contains(&0.0);
+        lambdas.extend(tries_zero.then_some(0.0));
+        lambdas.sort_by(|a, b| b.total_cmp(a));
+        lambdas.dedup();
+
+        let mut validate =
+            |lambdas: &[f64]| Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas)?));
+        let mut curve = validate(&lambdas)?;
+        while curve.failure.is_none()
+            && let Some(more) = grid.as_mut().and_then(|grid| {
+                grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss.kind())
+            })
+        {
+            curve.extend(validate(&more)?);
+        }
+        let mut notices = Vec::new();
+        // A grid of our own choosing may end where accuracy does. A caller's may not.
+        match curve.failure.take() {
+            Some((lambda, OptimError::NotCertified { .. } | OptimError::StepCap { .. }))
+                if grid.as_ref().is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) =>
+            {
+                notices.push(Notice::GridCutShort(lambda));
+            }
+            Some((_, error)) => return Err(error.into()),
+            None => {}
+        }
+        match &curve.unregularised {
+            Some(Ok(point)) if wants_zero => curve.path.push(*point),
+            Some(Err(error)) if curve.path.is_empty() => return Err(error.clone().into()),
+            _ => {}
+        }
+        let is_cut_short = !notices.is_empty() || grid.is_none_or(|grid| grid.is_exhausted());
+        let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
+        notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
+        // Terms rest on their penalty, so λ = 0 is no baseline for them.
+        let is_excuse = |notice: &Notice| {
+            matches!(notice, Notice::TooWideForUnregularised | Notice::UnregularisedTooDear)
+        };
+        notices.retain(|notice| !(is_excuse(notice) && split.development().dataset().has_terms()));
+        Ok((curve, notices))
+    }
+}
+
+/// What the curve says beyond its best λ. It `is_cut_short` if it may still be falling at an end.
+fn read_curve(curve: &Curve, is_cut_short: bool, is_wide: bool) -> Vec<Notice> {
+    let (position, mut notices) = (curve.least(), Vec::new());
+    let (lambda, error) =
+        (curve.path[position].lambda, curve.path[position].validation_error.value);
+    let mut is_beaten = curve.bias_only.value <= error;
+    notices.extend(is_beaten.then_some(Notice::BiasOnlyWins));
+    match &curve.unregularised {
+        Some(Ok(point)) if point.validation_error.value <= error && !is_beaten => {
+            is_beaten = lambda == 0.0;
+            notices.push(Notice::UnregularisedWins);
+        }
+        Some(Ok(_)) => {}
+        Some(Err(error)) => notices.push(Notice::NoUnregularisedFit(error.clone())),
+        None if is_wide => notices.push(Notice::TooWideForUnregularised),
+        None => notices.push(Notice::UnregularisedTooDear),
+    }
+    if is_cut_short && curve.path.len() > 1 {
+        let is_smallest = position + 1 == curve.path.len() && !is_beaten;
+        notices.extend((position == 0).then_some(Notice::BestIsLargest));
+        notices.extend(is_smallest.then_some(Notice::BestIsSmallest));
+    }
+    notices
+}
