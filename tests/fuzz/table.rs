@@ -3,9 +3,11 @@
 
 use std::io::Cursor;
 
+use risk_data::split::Line;
+use risk_data::table::RowRequest;
 use risk_data::{
-    CellType, ColumnRoles, DataError, Dataset, Input, LevelCase, Line, ReadOptions, RowRequest,
-    Splitting, Totals, read_rows,
+    CellType, ColumnRoles, DataError, Dataset, Input, LevelCase, ReadOptions, Splitting, Totals,
+    read_rows,
 };
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use risk_data::{Kept, ParquetWriter, spreadsheet_text};
+use risk_data::ParquetWriter;
+use risk_data::table::Kept;
+use risk_data::text::spreadsheet_text;
 use risk_fit::Prediction;
 use serde_json::Value;
 

@@ -1,58 +1,52 @@
 #![doc = include_str!("../README.md")]
 
-mod arrays;
 mod batch;
-mod dataset;
+pub mod dataset;
 mod error;
-mod features;
+pub mod features;
+mod format;
 mod generator;
-mod lifting;
 pub mod limits;
 mod offset;
+mod options;
 mod output;
 mod positioned;
 mod random;
-
-mod remote;
+mod reading;
+pub mod remote;
 mod rules;
-mod schema;
+pub mod schema;
 mod source;
-mod split;
+pub mod split;
 mod stop;
 mod store;
-mod table;
-mod terms;
-mod text;
-mod time;
+pub mod table;
+pub mod terms;
+pub mod text;
+pub mod time;
 mod value;
-mod words;
 
 pub use batch::{Batch, SparseRows};
-pub use dataset::{Amounts, Base, Bases, Dataset, Memory};
-pub use error::{Cell, CellError, ColumnError, DataError, FileError, LineError, Place, SplitUnit};
-pub use features::{
-    Coded, CodedRow, Encoder, Encoding, Expander, Feature, FeatureKind, FeatureMap, LearntColumn,
-    Level, Recoder, Source,
+pub use dataset::Dataset;
+pub use error::{
+    Cell, CellError, ColumnError, DataError, FileError, LeftOut, LineError, OffsetFaults, Place,
+    SplitUnit,
 };
+pub use features::{Encoder, Encoding, Expander, FeatureMap};
+pub use format::Format;
 pub use generator::{Generated, Generator, Response};
-pub use offset::{Offset, OffsetFaults, OffsetKind};
+pub use offset::{Offset, OffsetKind};
+pub use options::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Time, Totals};
 pub use output::OutputFile;
-
-pub use remote::{Census, Cluster, LooseRows, Packer, Remote};
+pub use reading::{CodeSign, Nines, Reading, RowOrder};
 pub use rules::{Bounds, WeightRules};
-pub use schema::{Column, MissingCodes, Origin, Schema, Vocabulary};
+pub use schema::Schema;
 pub use source::Input;
-#[cfg(feature = "parquet")]
-pub use source::typed::ParquetWriter;
-pub use split::{
-    Arrays, Expansion, Line, Part, SettlingId, Split, Splitting, Stretches, Subset, TestRows, Units,
-};
+pub use split::{Arrays, Part, Split, Splitting, Subset, TestRows};
 pub use stop::Stop;
-pub use table::{
-    CodeSign, ColumnRoles, Decimal, Format, Kept, LeftOut, LevelCase, Nines, Quotes, ReadOptions,
-    Reading, RowBlock, RowOrder, RowRequest, Time, Totals, read_rows,
-};
-pub use terms::{Axis, Basis, Pick, Term, TermRequest, Terms, Word, WordColumn};
-pub use text::{Matching, find_level, find_names, spreadsheet_text};
-pub use time::{Clock, DateOrder, DatePart, Moment, Zone};
+#[cfg(feature = "parquet")]
+pub use table::ParquetWriter;
+pub use table::read_rows;
+pub use terms::{Pick, TermRequest, Terms};
+pub use time::{DateOrder, Zone};
 pub use value::{CellType, Value};

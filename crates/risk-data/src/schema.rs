@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::error::shortened;
-use crate::{Clock, ColumnError, DataError, DatePart, Offset, find_names, limits};
+use crate::text::find_names;
+use crate::time::{Clock, DatePart};
+use crate::{ColumnError, DataError, Offset, limits};
 
 /// A feature column.
 #[derive(Debug, Clone, PartialEq, Eq)]

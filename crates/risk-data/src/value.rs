@@ -1,6 +1,7 @@
 //! Cells, as a caller or a table gives them.
 
-use crate::{DateOrder, Moment};
+use crate::DateOrder;
+use crate::time::Moment;
 
 /// One cell of a row to predict for.
 #[derive(Debug, Clone, Copy, PartialEq)]

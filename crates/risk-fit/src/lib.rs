@@ -14,8 +14,9 @@ mod training;
 pub use error::FitError;
 pub use job::{Job, Solution};
 pub use model::{
-    Certificate, DescentSettings, Effect, Entry, Evaluation, Features, Form, Grid, Importance,
-    Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen, WeightRow,
+    Certificate, DescentSettings, Effect, EffectKind, Entry, Evaluation, Features, Grid,
+    Importance, Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen,
+    WeightRow,
 };
 pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
 pub use risk_data::{

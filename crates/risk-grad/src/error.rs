@@ -86,3 +86,13 @@ impl GradError {
         if expected == found { Ok(()) } else { Err(Self::Shape { what, expected, found }) }
     }
 }
+
+/// The total of `weights`, which must be `rows` positive numbers.
+pub(crate) fn check_weights(weights: &[f64], rows: usize) -> Result<f64, GradError> {
+    GradError::expect_size("row weights", rows, weights.len())?;
+    let mut total = 0.0;
+    for &weight in weights {
+        total += CoreError::require("a row weight", weight, weight > 0.0, "positive")?;
+    }
+    Ok(CoreError::require("the total row weight", total, true, "finite")?)
+}

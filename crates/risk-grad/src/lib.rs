@@ -12,7 +12,7 @@ mod passes;
 pub mod remote;
 mod rows;
 mod samples;
-mod scaling;
+mod simd;
 pub mod statistics;
 mod triangle;
 pub mod vector;
@@ -22,12 +22,15 @@ pub use checker::{GradientCheck, GradientVerdict};
 pub use error::GradError;
 pub use kernels::Models;
 pub use minibatch::{Minibatches, PickedRows, RowPicker};
-pub use moments::{ColumnSummary, Form, Moments, Residuals, Scatter, SquaredError};
+pub use moments::{Form, Moments, Residuals, Scatter, SquaredError};
 pub use objective::{BatchGradient, Objective};
 pub use passes::{View, both, side_by_side};
-pub use rows::{Block, HeldRows, Portion, Projection, Rows, Selection, Shape, Sparse, Tile};
+pub use rows::{
+    Block, ColumnSummary, HeldRows, PartSet, Portion, Projection, Rows, Scaling, Shape, Sparse,
+    Tile,
+};
 pub use samples::Samples;
-pub use scaling::Scaling;
+
 pub use triangle::Triangle;
 
 // The crates whose types stand in this one's signatures.

@@ -9,10 +9,10 @@ use ndarray::Axis;
 use pulp::{Simd, WithSimd};
 use risk_core::{CoreError, Loss};
 
-use crate::kernels::simd::{add_rows, long_dot};
 use crate::rows::{Frame, Scratch};
+use crate::simd::{add_rows, long_dot};
 use crate::vector::{add_scaled, dot};
-use crate::{Affine, GradError, HeldRows, Portion, Rows, Scaling, Selection, Shape, Tile, View};
+use crate::{Affine, GradError, HeldRows, PartSet, Portion, Rows, Scaling, Shape, Tile, View};
 
 /// How many rows before its use a row is asked for.
 const AHEAD: usize = 4;
@@ -107,7 +107,7 @@ impl<'a> RowPicker<'a> {
     pub fn lend<T>(&self, picked: &Minibatches, work: impl FnOnce(&mut PickedRows) -> T) -> T {
         let (block, shape) = (&picked.rows.block(), picked.rows.shape());
         let portion =
-            Portion { block, shape, selection: &Selection::of(0..1), frame: &Frame::Stored };
+            Portion { block, shape, selection: &PartSet::of(0..1), frame: &Frame::Stored };
         let mut scratch = Scratch::default();
         let mut tile = portion.tile(&picked.order, &mut scratch);
         for places in picked.places.chunk_by(|a, b| a.0.0 == b.0.0).filter(|_| self.borrows) {

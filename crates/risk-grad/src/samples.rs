@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis, aview1};
 use rayon::prelude::*;
-use risk_core::CoreError;
 
-use crate::{Block, GradError, Rows, Shape, Sparse, View};
+use crate::error::check_weights;
+use crate::{Block, Form, GradError, Moments, Rows, Shape, Sparse, View};
 
 /// Features X (N×d), targets Y (N×m) and optional row weights and offsets, all known to be finite.
 #[derive(Debug, Clone, Copy)]
@@ -167,16 +167,6 @@ impl Rows for Borrowed<'_> {
     }
 }
 
-/// The total of `weights`, which must be `rows` positive numbers.
-pub(crate) fn check_weights(weights: &[f64], rows: usize) -> Result<f64, GradError> {
-    GradError::expect_size("row weights", rows, weights.len())?;
-    let mut total = 0.0;
-    for &weight in weights {
-        total += CoreError::require("a row weight", weight, weight > 0.0, "positive")?;
-    }
-    Ok(CoreError::require("the total row weight", total, true, "finite")?)
-}
-
 fn check_finite(array: &'static str, values: ArrayView2<f64>) -> Result<(), GradError> {
     let rows = ((1 << 17) / values.ncols().max(1)).max(1);
     let blocks: Vec<_> = values.axis_chunks_iter(Axis(0), rows).collect();
@@ -188,4 +178,14 @@ fn check_finite(array: &'static str, values: ArrayView2<f64>) -> Result<(), Grad
     stray.map_or(Ok(()), |((row, column), &value)| {
         Err(GradError::NotFinite { array, row, column, value })
     })
+}
+
+impl Moments {
+    /// The moments of all of `samples`, threaded.
+    ///
+    /// # Errors
+    /// [`GradError::ColumnOutOfRange`] if a column's squares cannot be held in an `f64`.
+    pub fn of(samples: &Samples, form: Form) -> Result<Self, GradError> {
+        samples.view().moments(form)
+    }
 }

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::simd::{add_rows, dispatch, dots};
+use crate::simd::{add_rows, dispatch, dots};
 
 /// Rows reflected into the triangle at once. One column of them fits in the vector registers.
 const PANEL: usize = 32;

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::kernels::simd::{add_rows, dispatch, long_dot, vectorised};
+use crate::simd::{add_rows, dispatch, long_dot, vectorised};
 
 /// a · b.
 #[inline]

@@ -118,6 +118,16 @@ pub enum OptimError {
     },
 }
 
+impl Fit {
+    /// Passes the fit through only if its gap is at most `target`.
+    pub(crate) fn certified(self, target: f64) -> Result<Self, OptimError> {
+        match self.gap_bound {
+            Some(gap) if gap <= target => Ok(self),
+            _ => Err(OptimError::NotCertified { best: Box::new(self) }),
+        }
+    }
+}
+
 /// Shows a number to seven significant digits.
 struct Digits(f64);
 

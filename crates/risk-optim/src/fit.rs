@@ -1,8 +1,6 @@
 use risk_core::ObjectiveValue;
 use risk_grad::Affine;
 
-use crate::OptimError;
-
 /// The gap that counts as solved, as a share of the null model's excess loss.
 pub(crate) const GAP_TOLERANCE: f64 = 1e-10;
 
@@ -18,14 +16,6 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Passes the fit through only if its gap is at most `target`.
-    pub(crate) fn certified(self, target: f64) -> Result<Self, OptimError> {
-        match self.gap_bound {
-            Some(gap) if gap <= target => Ok(self),
-            _ => Err(OptimError::NotCertified { best: Box::new(self) }),
-        }
-    }
-
     /// The same fit, for an objective `factor` times as large.
     pub(crate) fn scaled(mut self, factor: f64) -> Self {
         self.value.empirical_risk *= factor;

@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
 mod certificate;
-mod decompose;
 mod descent;
 mod error;
 mod features;
@@ -20,7 +19,6 @@ mod quadratic;
 mod ridge;
 mod size;
 mod solver;
-mod tidy;
 mod tolerances;
 mod working_set;
 

@@ -10,14 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::linalg::largest_magnitude;
 use crate::newton::Newton;
-use crate::problem::{Curved, Point, Problem, SharedLoss};
+use crate::problem::{Curved, NullModel, Point, Problem, SharedLoss};
 use crate::tolerances::NullSizes;
 use crate::{OptimError, Start};
-
-pub(crate) struct NullModel {
-    pub(crate) point: Point,
-    pub(crate) sizes: NullSizes,
-}
 
 impl NullModel {
     /// The bias-only optimum, or the zero model if there is no bias.

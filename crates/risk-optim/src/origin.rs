@@ -5,8 +5,7 @@ use std::sync::Arc;
 use risk_grad::GradError;
 
 use crate::newton::{Newton, has_pure_indicator};
-use crate::null_model::NullModel;
-use crate::problem::{Curved, Point, Problem};
+use crate::problem::{Curved, NullModel, Point, Problem};
 use crate::{OptimError, Start};
 
 /// Up to this many parameters, a Hessian is cheap enough for every step.

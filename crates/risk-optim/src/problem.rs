@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::features::Features;
 use crate::penalties::Penalties;
 use crate::size::Size;
+use crate::tolerances::NullSizes;
 use crate::{OptimError, Solver};
 
 pub(crate) type SharedLoss<'a> = Arc<dyn NewtonLoss + 'a>;
@@ -298,4 +299,10 @@ pub(crate) fn for_each_hessian(
             .filter(|&(row, _)| rows.weights[row] > 0.0)
             .for_each(|(row, hessian)| visit(row, hessian));
     }
+}
+
+/// The best model with no weights, and the sizes that it gives the tolerances.
+pub(crate) struct NullModel {
+    pub(crate) point: Point,
+    pub(crate) sizes: NullSizes,
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use risk_core::{CoreError, ElasticNet, NewtonLoss, Reduction, SeparablePenalty};
-use risk_grad::{GradError, Samples};
+use risk_core::{CoreError, ElasticNet, Reduction, SeparablePenalty};
+use risk_grad::GradError;
 
-use crate::{Demand, Fit, OptimError, Path, Plan};
+use crate::OptimError;
 
 /// Returns a certified optimum, or an error.
 ///
@@ -53,21 +53,6 @@ impl Default for Solver {
 }
 
 impl Solver {
-    /// The optimum at `lambda`. For many λ, or rows that are not in memory, use a [`Path`].
-    ///
-    /// # Errors
-    /// If a setting or a target is unsuitable, no finite optimum exists, or none could be certified.
-    pub fn fit(
-        &self,
-        loss: &impl NewtonLoss,
-        samples: &Samples,
-        lambda: f64,
-    ) -> Result<Fit, OptimError> {
-        let view = samples.view();
-        let plan = Plan::choose(self, loss, view.shape(), Demand::one_fit(lambda), usize::MAX);
-        view.run(async { Path::start(self, Arc::new(loss), &view, plan).await?.fit(lambda).await })
-    }
-
     /// Checks the settings for each of so many `features`.
     pub(crate) fn check(&self, features: usize) -> Result<(), OptimError> {
         let lists = [

@@ -6,9 +6,9 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use risk_data::{
-    Batch, Cluster, Column, DataError, Dataset, LooseRows, Offset, Origin, SparseRows,
-};
+use risk_data::remote::{Cluster, LooseRows};
+use risk_data::schema::{Column, Origin};
+use risk_data::{Batch, DataError, Dataset, Offset, SparseRows};
 use risk_fit::{Features, FitError, Pass};
 
 use crate::dialect::Caller;
@@ -32,14 +32,14 @@ pub struct Census {
 }
 
 impl Census {
-    fn converted(&self) -> risk_data::Census {
+    fn converted(&self) -> risk_data::remote::Census {
         let column = |(name, levels, has_missing)| Column {
             name,
             levels,
             has_missing,
             origin: Origin::Plain,
         };
-        risk_data::Census {
+        risk_data::remote::Census {
             columns: self.columns.iter().cloned().map(column).collect(),
             sparse: self.sparse,
             scales_sparse: self.scales_sparse,
@@ -97,7 +97,7 @@ struct Loose<'py> {
 }
 
 #[pyclass(frozen, module = "riskfit._native")]
-pub struct Packer(risk_data::Packer);
+pub struct Packer(risk_data::remote::Packer);
 
 fn raised(error: impl Into<FitError>) -> PyErr {
     crate::errors::raised(error, Caller::Spark)
@@ -107,7 +107,7 @@ fn raised(error: impl Into<FitError>) -> PyErr {
 impl Packer {
     #[new]
     fn new(census: Census) -> PyResult<Self> {
-        risk_data::Packer::new(&census.converted()).map(Self).map_err(raised)
+        risk_data::remote::Packer::new(&census.converted()).map(Self).map_err(raised)
     }
 
     /// The words of a block, or `None` if the rows are not among those that the census counted.

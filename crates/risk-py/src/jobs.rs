@@ -117,7 +117,7 @@ pub fn sweep_table(
         let mut asked = spec.spec.clone().for_report();
         asked.table.memory = risk_cli::memory::budget(asked.table.memory);
         let start = Instant::now();
-        let job = Job::read(input.heeding(runner.stop.clone()), asked).map_err(failed)?;
+        let job = Job::read(input.with_stop(runner.stop.clone()), asked).map_err(failed)?;
         let read = start.elapsed();
         let solution = job.run(|_| {}).map_err(failed)?;
         let timings = timings.then_some([read, start.elapsed() - read]);

@@ -8,7 +8,8 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use risk_data::{LearntColumn, ReadOptions};
+use risk_data::ReadOptions;
+use risk_data::features::LearntColumn;
 use risk_fit::{FitError, ModelFileError, Prediction, Unseen};
 use risk_report::notes;
 
@@ -189,7 +190,7 @@ impl Model {
         let unseen = runner.run(py, || {
             self.0
                 .predict_table(
-                    batches.input().heeding(runner.stop.clone()),
+                    batches.input().with_stop(runner.stop.clone()),
                     &[],
                     &options,
                     |prediction, _| {

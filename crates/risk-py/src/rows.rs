@@ -71,7 +71,7 @@ impl Rows<'_> {
             Self::Arrays(rows) => rows.loader(),
             Self::Remote(rows) => {
                 let load = rows.loader();
-                Ok(Box::new(move |stop| Ok((load()?.heeding(stop), Vec::new()))))
+                Ok(Box::new(move |stop| Ok((load()?.with_stop(stop), Vec::new()))))
             }
             Self::Table(rows) => {
                 let (mut batches, mut roles) = (rows.table.batches()?, rows.roles());
@@ -108,7 +108,7 @@ impl ArrayRows<'_> {
             if let Some(groups) = groups {
                 dataset = dataset.with_groups(&groups)?;
             }
-            Ok((dataset.heeding(stop), Vec::new()))
+            Ok((dataset.with_stop(stop), Vec::new()))
         }))
     }
 }
@@ -150,7 +150,7 @@ fn read(
     stop: &Stop,
 ) -> Result<(Dataset<'static>, Vec<Note>), DataError> {
     let read = |roles: &ColumnRoles| {
-        Dataset::read(batches.input().heeding(stop.clone()), roles, &options())
+        Dataset::read(batches.input().with_stop(stop.clone()), roles, &options())
     };
     let left_out = match read(&roles) {
         Ok((dataset, how)) if how.left_out.is_empty() => {

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use risk_data::{DataError, Dataset, Format, Line, Part, Splitting};
+use risk_data::split::Line;
+use risk_data::{DataError, Dataset, Format, Part, Splitting};
 use risk_fit::suitable_loss;
 use risk_report::numbers::grouped;
 use risk_report::{Page, notes};

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Dataset;
 use crate::error::shortened;
-use crate::{Column, ColumnError, DataError, Matching, Origin, find_level};
+use crate::schema::{Column, Origin};
+use crate::text::{Matching, find_level};
+use crate::{ColumnError, DataError};
 
 /// What one column's effects are measured against.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -52,7 +52,7 @@ impl Dataset<'_> {
     pub fn with_positive(self, class: &str) -> Result<Self, DataError> {
         let dataset = self.with_classes()?;
         let classes = dataset.schema.classes.as_deref().unwrap_or_default();
-        match crate::find_level(classes, class, crate::Matching::AsWritten)
+        match crate::text::find_level(classes, class, crate::text::Matching::AsWritten)
             .filter(|_| classes.len() == 2)
         {
             Some(position) => Ok(Self { is_first_positive: position == 0, ..dataset }),

@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use ndarray::{Array2, CowArray, Dimension, Ix2};
 
+use super::arrays::GivenRows;
 use super::{Dataset, Storage};
-use crate::arrays::GivenRows;
-use crate::schema::{Labels, note_distinct};
-use crate::table::usual_missing;
-use crate::{
-    Column, ColumnError, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows,
-    Vocabulary, limits,
-};
+use crate::options::usual_missing;
+use crate::schema::{Column, Labels, Vocabulary, note_distinct};
+use crate::{ColumnError, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows, limits};
 
 impl<'a> Dataset<'a> {
     /// Features `x` (N×d) and targets `y` (N×m, or of length N), owned or borrowed, in any layout.

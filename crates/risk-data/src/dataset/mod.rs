@@ -1,5 +1,6 @@
 //! Rows of features and targets, from arrays or from a table, in memory, in a temporary file or on a cluster.
 
+mod arrays;
 mod bases;
 mod classes;
 mod from_arrays;
@@ -9,13 +10,13 @@ use std::sync::{Arc, Mutex};
 
 use ndarray::ArrayView1;
 
+use crate::remote::{Census, Cluster, Remote};
 use crate::schema::{Labels, TimeColumn};
-use crate::split::SpareId;
-use crate::store::Overlay;
+use crate::store::{Overlay, SpareId};
 use crate::table::Table;
 use crate::{
-    Batch, Census, Cluster, ColumnRoles, DataError, Input, ReadOptions, Reading, Remote, Schema,
-    Stop, TermRequest, WeightRules,
+    Batch, ColumnRoles, DataError, Input, ReadOptions, Reading, Schema, Stop, TermRequest,
+    WeightRules,
 };
 pub use bases::{Amounts, Base, Bases};
 pub(crate) use storage::Batches;
@@ -75,7 +76,7 @@ impl Dataset<'static> {
         let stop = input.stop.clone();
         let (dataset, reading) =
             Self::of_table(Table::read_to_split(input, roles, options)?, options);
-        Ok((dataset.heeding(stop), reading))
+        Ok((dataset.with_stop(stop), reading))
     }
 
     fn of_table(table: Table, options: &ReadOptions) -> (Self, Reading) {
@@ -141,7 +142,7 @@ impl<'a> Dataset<'a> {
         DataError::expect_size("target names", self.schema.targets.len(), targets.len())?;
         let names: Vec<&str> =
             columns.iter().map(AsRef::as_ref).chain(targets.iter().map(AsRef::as_ref)).collect();
-        crate::find_names(&names, &names)?;
+        crate::text::find_names(&names, &names)?;
         let schema = Arc::make_mut(&mut self.schema);
         let slots =
             schema.columns.iter_mut().map(|column| &mut column.name).chain(&mut schema.targets);
@@ -150,7 +151,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Makes every job on it heed `stop`.
-    pub fn heeding(self, stop: Stop) -> Self {
+    pub fn with_stop(self, stop: Stop) -> Self {
         Self { stop, ..self }
     }
 

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Dataset;
-use crate::arrays::GivenRows;
+use super::arrays::GivenRows;
+use crate::remote::Remote;
 use crate::store::{Record, Store};
 use crate::table::Lines;
-use crate::{Batch, DataError, Place, Remote};
+use crate::{Batch, DataError, Place};
 
 #[derive(Debug, Clone)]
 pub(super) enum Storage<'a> {
@@ -69,7 +70,7 @@ impl Dataset<'_> {
         Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), beside, rows, batch })
     }
 
-    /// Whether its sparse features are standardised, which only a [`Census`](crate::Census) asks for.
+    /// Whether its sparse features are standardised, which only a [`Census`](crate::remote::Census) asks for.
     pub fn scales_sparse(&self) -> bool {
         self.remote_rows().is_some_and(|remote| remote.census.scales_sparse)
     }

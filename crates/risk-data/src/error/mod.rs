@@ -3,7 +3,9 @@
 mod cell;
 mod column;
 mod file;
+mod left_out;
 mod line;
+mod offsets;
 mod place;
 
 use std::fmt;
@@ -11,7 +13,9 @@ use std::fmt;
 pub use cell::CellError;
 pub use column::ColumnError;
 pub use file::FileError;
+pub use left_out::LeftOut;
 pub use line::LineError;
+pub use offsets::OffsetFaults;
 pub(crate) use place::shortened;
 pub use place::{Cell, Place};
 

@@ -7,10 +7,11 @@ use jiff::civil::DateTime;
 use super::map::{FeatureMap, Source};
 use super::row::{Coded, CodedRow};
 use crate::error::shortened;
+use crate::features::LearntColumn;
+use crate::text::words::{counted, for_each_word};
 use crate::text::{NameIndex, is_missing, missing_numbers, normalised};
-use crate::time::{SECONDS, read_duration, read_serial};
-use crate::words::{counted, for_each_word};
-use crate::{CellError, CellType, DataError, Encoding, Expander, LearntColumn, Moment, Value};
+use crate::time::{Moment, SECONDS, read_duration, read_serial};
+use crate::{CellError, CellType, DataError, Encoding, Expander, Value};
 
 /// An [`Encoding`], indexed for turning cells into features.
 #[derive(Debug, Clone)]

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::Positions;
-use crate::{
-    Basis, CellType, Clock, Column, DatePart, Matching, MissingCodes, Origin, Schema, Term, Terms,
-};
+use crate::schema::{Column, MissingCodes, Origin, Positions};
+use crate::terms::{Basis, Term};
+use crate::text::Matching;
+use crate::time::{Clock, DatePart};
+use crate::{CellType, Schema, Terms};
 
 /// A level of a text column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

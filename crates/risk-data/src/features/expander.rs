@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::row::Values;
-use crate::{Axis, Basis, Coded, CodedRow, DataError, LearntColumn, Terms, find_names};
+use crate::features::{Coded, CodedRow, LearntColumn};
+use crate::terms::{Axis, Basis};
+use crate::text::find_names;
+use crate::{DataError, Terms};
 
 /// [`Terms`], tied to the columns of an encoding.
 #[derive(Debug, Clone, Default)]

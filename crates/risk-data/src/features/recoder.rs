@@ -1,6 +1,8 @@
 //! From a dataset's stored rows to the cells of an encoding.
 
-use crate::{Batch, Coded, CodedRow, Encoder, LearntColumn, Origin, Schema, Value};
+use crate::features::{Coded, CodedRow, LearntColumn};
+use crate::schema::Origin;
+use crate::{Batch, Encoder, Schema, Value};
 
 /// What one dataset's codes are in an [`Encoding`](crate::Encoding).
 #[derive(Debug)]

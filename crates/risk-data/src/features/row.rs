@@ -1,6 +1,6 @@
 //! One row, in the terms of an encoding.
 
-use crate::Basis;
+use crate::terms::Basis;
 
 /// A cell in the terms of an [`Encoding`](crate::Encoding).
 #[derive(Debug, Clone, Copy, PartialEq)]

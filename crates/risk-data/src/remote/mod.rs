@@ -4,9 +4,11 @@ mod packing;
 
 use std::sync::Arc;
 
-use crate::table::{is_two_capitals, usual_missing};
+use crate::options::usual_missing;
+use crate::schema::{Column, Origin, Vocabulary};
+use crate::table::is_two_capitals;
 use crate::text::{is_missing, level_name};
-use crate::{Column, ColumnError, DataError, Offset, Origin, Schema, Vocabulary, limits};
+use crate::{ColumnError, DataError, Offset, Schema, limits};
 pub use packing::{LooseRows, Packer};
 
 /// Whatever holds the rows.

@@ -54,7 +54,7 @@ impl Packer {
         if !self.schema.sparse.is_empty() {
             sparse.check(count, self.schema.sparse.len())?;
         }
-        let is_whole = |(cells, column): (ndarray::ArrayView1<f64>, &crate::Column)| {
+        let is_whole = |(cells, column): (ndarray::ArrayView1<f64>, &crate::schema::Column)| {
             column.has_missing || !cells.sum().is_nan()
         };
         if !numbers.columns().into_iter().zip(self.schema.numbers()).all(is_whole)

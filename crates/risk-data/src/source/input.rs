@@ -65,7 +65,7 @@ impl Input {
     }
 
     /// The key, in a field's metadata, which says that its dictionary only saves room, and makes it no category.
-    pub const NO_CATEGORY: &str = "risk:no_category";
+    pub const NO_CATEGORY: &str = super::NO_CATEGORY;
 
     /// Arrow `batches` in memory, such as a data frame's, which all have this `schema`.
     #[cfg(feature = "parquet")]
@@ -81,7 +81,7 @@ impl Input {
     }
 
     /// Makes reading heed `stop`, and every job on the dataset that is read.
-    pub fn heeding(self, stop: Stop) -> Self {
+    pub fn with_stop(self, stop: Stop) -> Self {
         Self { stop, ..self }
     }
 
@@ -179,4 +179,29 @@ fn open_folder(
 #[cfg(not(feature = "parquet"))]
 fn open_folder(_: &Path, _: &ReadOptions, _: Option<Watcher>) -> Result<Opened, DataError> {
     Err(FileError::NotBuiltIn(Format::Parquet).into())
+}
+
+impl ReadOptions {
+    /// Refuses a setting that `format` has no use for.
+    pub(crate) fn check_for(&self, format: Format) -> Result<(), DataError> {
+        let is_delimited = format == Format::Delimited;
+        let settings = [
+            ("a sheet", self.sheet.is_some(), format == Format::Xlsx),
+            ("a delimiter", self.delimiter.is_some(), is_delimited),
+            ("a decimal mark", self.decimal.is_some(), format != Format::Libsvm),
+            ("a rule for quotes", self.quotes.is_some(), is_delimited),
+            ("a rule for totals", self.totals.is_some(), format != Format::Libsvm),
+            ("an order for dates", self.date_order.is_some(), format != Format::Libsvm),
+            ("a time zone", self.time_zone.is_some(), format != Format::Libsvm),
+            ("a text encoding", self.encoding.is_some(), format.is_text()),
+            (
+                "a place for the header",
+                self.skip_rows.is_some() || !self.header,
+                !format.is_typed(),
+            ),
+        ];
+        let misplaced = settings.into_iter().find(|&(_, is_given, applies)| is_given && !applies);
+        misplaced
+            .map_or(Ok(()), |(setting, ..)| Err(FileError::NotForFormat { setting, format }.into()))
+    }
 }

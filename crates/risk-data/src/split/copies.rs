@@ -4,10 +4,11 @@
 
 use std::collections::HashMap;
 
-use super::dealing::Rule;
+use super::Splitting;
+use super::dealing::{CopyDealer, Rule};
+use super::hashing::{Copies, for_each_cell};
 use super::runs::{Run, for_each_hashed_run};
-use super::{Part, Splitting};
-use crate::{Batch, DataError, Dataset};
+use crate::{DataError, Dataset};
 
 /// Up to this many rows, every copy is found. A longer table is judged by a sample of its distinct rows.
 const SEARCHED_ROWS: usize = 1 << 16;
@@ -25,63 +26,12 @@ const COUNTED_ROWS: usize = 1 << 10;
 const COMPARED_CELLS: usize = 1 << 18;
 const COMPARED_ROWS: usize = 1 << 13;
 
-/// The copies in a dataset.
-#[derive(Debug, Clone)]
-pub(super) struct Copies {
-    /// The rows that repeat an earlier one. For a long table, it is an estimate.
-    pub(super) rows: usize,
-    /// The hash and the target of each row that has copies, in order, unless the table is too long for that.
-    listed: Option<Vec<(u64, f64)>>,
-    /// The hashes of the common cases.
-    common: Vec<u64>,
-}
-
 /// One distinct row.
 struct Distinct {
     hash: u64,
     first: usize,
     target: f64,
     count: usize,
-}
-
-/// SplitMix64's finaliser.
-fn mixed(mut bits: u64) -> u64 {
-    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
-}
-
-/// Hands `visit` a hash of each of a row's cells, of which each kind has at most `most`. Its sparse entries count as one.
-#[inline(always)]
-fn for_each_cell(batch: &Batch, row: usize, most: usize, mut visit: impl FnMut(u64)) {
-    let hash = |place: usize, value: f64| {
-        mixed(
-            (value + 0.0)
-                .to_bits()
-                .wrapping_add((place as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)),
-        )
-    };
-    let mut place = 0;
-    let mut add = |value: f64| {
-        visit(hash(place, value));
-        place += 1;
-    };
-    // The last numbers lie beside the targets.
-    let numbers = batch.numbers.ncols();
-    (numbers.saturating_sub(most)..numbers).for_each(|number| add(batch.numbers[[row, number]]));
-    (0..batch.targets.ncols()).for_each(|target| add(batch.targets[[row, target]]));
-    batch.codes_of(row).iter().take(most).for_each(|&code| add(f64::from(code)));
-    add(batch.offset(row));
-    let entries =
-        batch.sparse.row(row).take(most).map(|(index, value)| hash(index as usize, value));
-    visit(mixed(entries.fold(0, u64::wrapping_add)));
-}
-
-/// The sum of those hashes, so that any one can be taken out again.
-pub(super) fn row_hash(batch: &Batch, row: usize, most: usize) -> u64 {
-    let mut sum = 0_u64;
-    for_each_cell(batch, row, most, |cell| sum = sum.wrapping_add(cell));
-    sum
 }
 
 /// The share of the distinct rows that is searched.
@@ -243,26 +193,5 @@ impl Copies {
             hashes.into_iter().zip(codes).collect()
         });
         CopyDealer { listed, common: self.common.clone(), splitting, seed }
-    }
-}
-
-pub(super) struct CopyDealer {
-    listed: Option<HashMap<u64, u16>>,
-    common: Vec<u64>,
-    splitting: Splitting,
-    seed: u64,
-}
-
-impl CopyDealer {
-    /// The [code](Part::code) of the part for a row with this `hash`, unless it is free to go anywhere.
-    pub(super) fn code(&self, hash: u64) -> Option<u16> {
-        match &self.listed {
-            Some(listed) => listed.get(&hash).copied(),
-            None if self.common.contains(&hash) => None,
-            None => {
-                let position = mixed(hash ^ mixed(self.seed)) >> 36;
-                Some(Part::code(self.splitting.deal(position as usize)))
-            }
-        }
     }
 }

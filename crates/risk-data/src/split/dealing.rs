@@ -1,9 +1,11 @@
 //! The rules that give each row its part.
 
+use std::collections::HashMap;
+
 use rand::RngCore;
 
-use super::copies::CopyDealer;
 use super::forward::Cuts;
+use super::hashing::mixed;
 use super::runs::{Run, for_each_run};
 use super::{Part, Splitting};
 use crate::random::{shuffle, stream};
@@ -115,4 +117,26 @@ impl Rule {
 pub(super) fn sort_key(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+}
+
+/// Gives all copies of a row one part.
+pub(super) struct CopyDealer {
+    pub(super) listed: Option<HashMap<u64, u16>>,
+    pub(super) common: Vec<u64>,
+    pub(super) splitting: Splitting,
+    pub(super) seed: u64,
+}
+
+impl CopyDealer {
+    /// The [code](Part::code) of the part for a row with this `hash`, unless it is free to go anywhere.
+    pub(super) fn code(&self, hash: u64) -> Option<u16> {
+        match &self.listed {
+            Some(listed) => listed.get(&hash).copied(),
+            None if self.common.contains(&hash) => None,
+            None => {
+                let position = mixed(hash ^ mixed(self.seed)) >> 36;
+                Some(Part::code(self.splitting.deal(position as usize)))
+            }
+        }
+    }
 }

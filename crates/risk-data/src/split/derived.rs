@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::Subset;
+use crate::features::CodedRow;
+use crate::schema::Origin;
 use crate::store::{Shelf, SparseRecord, SparseShelves};
-use crate::{CodedRow, DataError, Dataset, Encoder, FeatureMap, Origin, Terms};
+use crate::terms::{Word, WordColumn};
+use crate::{DataError, Dataset, Encoder, FeatureMap, Terms};
 
 /// The size of the features that [`Subset::expanded`] made, over all of the dataset's rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -82,7 +85,7 @@ impl<'a> Subset<'a> {
     /// For each column, whether it is anything but an uncovered part.
     fn covered_columns(&self) -> Result<Vec<bool>, DataError> {
         let mut span = None;
-        let is_covered = |(column, place): (&crate::Column, crate::schema::Positions)| {
+        let is_covered = |(column, place): (&crate::schema::Column, crate::schema::Positions)| {
             match &column.origin {
                 Origin::Date(clock) => {
                     let [mut first, mut last] = [f64::NAN; 2];
@@ -127,5 +130,41 @@ impl Dataset<'_> {
         let mut is_kept = is_kept.iter();
         Arc::make_mut(&mut dataset.schema).columns.retain(|_| is_kept.next() == Some(&true));
         Ok(dataset)
+    }
+}
+
+/// A word in fewer training rows than this has no feature.
+const LEAST_ROWS: usize = 2;
+
+impl WordColumn {
+    /// Each column of free text in the dataset, as these `rows` show it.
+    ///
+    /// # Errors
+    /// If the rows are in a temporary file that cannot be read.
+    pub fn learn_all(rows: &Subset) -> Result<Vec<Self>, DataError> {
+        let vocabulary = &rows.dataset().schema().vocabulary;
+        let mut columns: Vec<Self> = vocabulary
+            .columns
+            .iter()
+            .map(|name| Self { name: name.clone(), words: Vec::new() })
+            .collect();
+        let mut counts = vec![0; vocabulary.words.len()];
+        if !counts.is_empty() {
+            rows.for_each_row(|batch, row| {
+                batch.sparse.row(row).for_each(|(word, _)| counts[word as usize] += 1);
+                Ok::<(), DataError>(())
+            })?;
+        }
+        let total = rows.rows() as f64;
+        for ((column, text), count) in
+            vocabulary.words.iter().zip(counts).filter(|&(_, count)| count >= LEAST_ROWS)
+        {
+            let rarity = 1.0 + ((1.0 + total) / (1.0 + count as f64)).ln();
+            columns[*column].words.push(Word { text: text.clone(), rarity });
+        }
+        columns
+            .iter_mut()
+            .for_each(|column| column.words.sort_unstable_by(|a, b| a.text.cmp(&b.text)));
+        Ok(columns)
     }
 }

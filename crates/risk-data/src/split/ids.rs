@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::schema::Labels;
-use crate::store::Shelf;
+use crate::schema::{Column, Labels, Origin};
+use crate::store::{Shelf, SpareId};
 use crate::table::is_code_name;
-use crate::{Batch, Column, DataError, Dataset, Origin};
+use crate::{Batch, DataError, Dataset};
 
 /// An ID settles the target if less than this share of the target's variation lies within IDs.
 const SETTLED_SHARE: f64 = 0.05;
@@ -21,15 +21,6 @@ const UNNAMED_SHARE: f64 = 0.005;
 
 /// Rows in time order are a panel of series if each ID has about this many.
 const LEAST_PERIODS: usize = 4;
-
-/// A column of IDs that seldom repeat, and so is no feature.
-#[derive(Debug, Clone)]
-pub(crate) struct SpareId {
-    pub(crate) name: String,
-    pub(crate) count: usize,
-    /// Batch by batch. A missing cell has a code past the `count`.
-    pub(crate) codes: Arc<Shelf<u32>>,
-}
 
 /// A column of IDs that settles the target.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Subset;
-use super::copies::row_hash;
+use super::hashing::row_hash;
 use crate::batch::MOST_BATCH_ROWS;
 use crate::{DataError, Dataset};
 

@@ -1,7 +1,7 @@
 //! The units of some held-out rows that are independent of each other, which a standard error counts.
 
 use super::Subset;
-use super::copies::row_hash;
+use super::hashing::row_hash;
 use crate::{Batch, DataError};
 
 /// Later rows are cut into this many stretches of time, unless they have too few times to be cut at all.

@@ -2,7 +2,7 @@
 
 use super::{Cells, Record, Shelf, SparseRecord, SparseShelves, Store};
 use crate::DataError;
-use crate::lifting::lift;
+use crate::store::lifting::lift;
 
 #[derive(Debug)]
 pub(crate) struct StoreBuilder {

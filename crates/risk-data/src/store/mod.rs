@@ -1,6 +1,7 @@
 //! A table's parsed rows, in batches of one size. They are parsed once, whether or not they fit in memory.
 
 mod builder;
+pub(crate) mod lifting;
 mod overlay;
 mod shelf;
 mod sparse;
@@ -9,7 +10,7 @@ use ndarray::{ArrayView2, Axis};
 
 use crate::{Batch, DataError, SparseRows};
 pub(crate) use builder::StoreBuilder;
-pub(crate) use overlay::Overlay;
+pub(crate) use overlay::{Overlay, SpareId};
 pub(crate) use shelf::Shelf;
 pub(crate) use sparse::{SparseRecord, SparseShelves};
 

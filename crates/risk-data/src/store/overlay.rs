@@ -59,3 +59,12 @@ impl Overlay {
         })
     }
 }
+
+/// A column of IDs that seldom repeat, and so is no feature.
+#[derive(Debug, Clone)]
+pub(crate) struct SpareId {
+    pub(crate) name: String,
+    pub(crate) count: usize,
+    /// Batch by batch. A missing cell has a code past the `count`.
+    pub(crate) codes: Arc<Shelf<u32>>,
+}

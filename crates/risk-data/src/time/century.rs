@@ -1,24 +1,24 @@
 //! Which century a year of two digits is in.
 
 /// Until a column shows better, such years are taken to start here.
-pub(super) const USUAL_FIRST_YEAR: i16 = 1969;
+pub(crate) const USUAL_FIRST_YEAR: i16 = 1969;
 
 /// The median year of a column is no later than this.
 const LATEST_MEDIAN: i16 = 2035;
 
 /// The year that ends as `year` does, among the hundred from `first` on.
-pub(super) fn within(first: i16, year: i16) -> i16 {
+pub(crate) fn within(first: i16, year: i16) -> i16 {
     first + (year - first).rem_euclid(100)
 }
 
 /// The first of the hundred years that have these two in their middle.
-pub(super) fn around(first: i16, last: i16) -> i16 {
+pub(crate) fn around(first: i16, last: i16) -> i16 {
     (first + last - 99) / 2
 }
 
 /// The first of a hundred years that start within the widest gap between those that have `counts`, by their last
 /// two digits.
-pub(super) fn first_year(counts: &[usize; 100]) -> Option<i16> {
+pub(crate) fn first_year(counts: &[usize; 100]) -> Option<i16> {
     let count = |year: i16| counts[year as usize % 100];
     let years: Vec<i16> =
         (LATEST_MEDIAN - 99..=LATEST_MEDIAN).filter(|&year| count(year) > 0).collect();

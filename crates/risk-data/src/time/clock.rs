@@ -58,7 +58,7 @@ impl Clock {
     }
 
     #[inline]
-    pub(super) fn in_century(&self, moment: Moment) -> Moment {
+    pub(crate) fn in_century(&self, moment: Moment) -> Moment {
         self.first_year
             .filter(|_| moment.has_short_year)
             .map_or(moment, |first| moment.in_years_from(first))

@@ -1,15 +1,14 @@
 //! Dates and times: how they are written, and the features that they become.
 
-mod century;
+pub(crate) mod century;
 mod clock;
-mod columns;
 mod duration;
 mod moment;
 mod spelling;
 mod zone;
 
 pub use clock::{Clock, DatePart};
-pub(crate) use columns::expand_dates;
+
 pub(crate) use duration::{SECONDS, is_like_time_of_day, read_duration};
 pub use moment::Moment;
 pub use spelling::DateOrder;

@@ -11,7 +11,7 @@ use super::century;
 pub(crate) const DAY_SECONDS: i64 = 86_400;
 
 /// A zone's offset is a whole number of these.
-pub(super) const QUARTER_HOUR: i32 = 900;
+pub(crate) const QUARTER_HOUR: i32 = 900;
 
 const YEAR_ONE: i64 = -62_135_596_800;
 
@@ -61,13 +61,13 @@ impl Moment {
     }
 
     /// The same instant, on a clock that is `offset` ahead of UTC.
-    pub(super) fn at_offset(self, offset: i32) -> Self {
+    pub(crate) fn at_offset(self, offset: i32) -> Self {
         let shift = offset - self.offset.unwrap_or(offset);
         Self { wall: self.wall.saturating_add(shift.into()), offset: Some(offset), ..self }
     }
 
     /// With the last two digits of its year among the hundred from `first` on.
-    pub(super) fn in_years_from(self, first: i16) -> Self {
+    pub(crate) fn in_years_from(self, first: i16) -> Self {
         let Some(time) = self.civil() else { return self };
         let years = jiff::Span::new().years(century::within(first, time.year()) - time.year());
         Self::on(time.date().saturating_add(years), self.wall.rem_euclid(DAY_SECONDS), self.offset)

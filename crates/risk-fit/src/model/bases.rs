@@ -1,6 +1,8 @@
 //! What a weight table measures each column against, and the values at which it lists a curve.
 
-use risk_data::{Base, Coded, ColumnError, Dataset, LearntColumn, Source};
+use risk_data::dataset::Base;
+use risk_data::features::{Coded, LearntColumn, Source};
+use risk_data::{ColumnError, Dataset};
 
 use super::Model;
 use crate::FitError;
@@ -28,7 +30,7 @@ impl Model {
     pub(crate) fn choose_bases(&mut self, dataset: &Dataset) -> Result<(), FitError> {
         let (schema, encoding) = (dataset.schema(), self.encoder.encoding());
         let learnt = || schema.columns.iter().zip(&encoding.columns);
-        let mut bases = risk_data::Bases::new();
+        let mut bases = risk_data::dataset::Bases::new();
         if dataset.remote_rows().is_none() {
             let numbers = schema.numbers().enumerate();
             let (positions, curves): (Vec<usize>, Vec<(&String, &[f64])>) = numbers
@@ -49,7 +51,7 @@ impl Model {
             let texts =
                 learnt().filter_map(|(column, learnt)| Some((column.levels.as_ref()?, learnt)));
             for ((names, learnt), amounts) in texts.zip(amounts.levels) {
-                let amount = |level: &risk_data::Level| {
+                let amount = |level: &risk_data::features::Level| {
                     names.binary_search(&level.name).map_or(0.0, |at| amounts[at])
                 };
                 if let Some(level) = largest(learnt.levels().iter().map(amount)) {
@@ -89,7 +91,7 @@ impl Model {
             }
             (LearntColumn::Number { .. }, _) => Coded::Number(0.0),
             (LearntColumn::Text { levels, .. }, base) => {
-                let is_named = |level: &risk_data::Level| matches!(base, Some(Base::Level(name)) if *name == level.name);
+                let is_named = |level: &risk_data::features::Level| matches!(base, Some(Base::Level(name)) if *name == level.name);
                 let first = self.feature_map().of(Source::Column(column)).start;
                 let amount =
                     |level: usize| self.amount_of(first + level).unwrap_or(levels[level].share);

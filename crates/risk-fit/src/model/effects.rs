@@ -1,7 +1,8 @@
 //! What each column, and each pair of columns, does to the scores.
 
 use ndarray::{Array1, Array3, Axis, s};
-use risk_data::{Coded, CodedRow, Dataset, LearntColumn};
+use risk_data::Dataset;
+use risk_data::features::{Coded, CodedRow, LearntColumn};
 
 use super::Model;
 use crate::FitError;

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use ndarray::Array2;
 use risk_core::TargetKind;
-use risk_data::{
-    Bases, Encoder, Encoding, FeatureMap, Matching, Offset, OutputFile, Source, limits,
-};
+use risk_data::dataset::Bases;
+use risk_data::features::Source;
+use risk_data::text::Matching;
+use risk_data::{Encoder, Encoding, FeatureMap, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Model, Settings, SharedLoss, Support};
@@ -188,7 +189,7 @@ impl Document {
             .terms
             .terms
             .iter()
-            .try_for_each(risk_data::Term::check)
+            .try_for_each(risk_data::terms::Term::check)
             .map_err(|error| damaged(&error.to_string()))?;
         let is_consistent = !features.is_empty()
             && encoding.sparse.is_sorted_by(|a, b| a < b)

@@ -1,7 +1,8 @@
 //! Columns, ranked by how far each moves the scores.
 
 use ndarray::{Array1, Array2, Axis, s};
-use risk_data::{Dataset, LearntColumn, Source};
+use risk_data::Dataset;
+use risk_data::features::{LearntColumn, Source};
 
 use super::effects::Survey;
 use super::{Effect, Model};
@@ -9,7 +10,7 @@ use crate::FitError;
 
 /// How a column acts on the scores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum EffectKind {
     /// In proportion to a number.
     Line,
     /// Along a spline.
@@ -22,7 +23,7 @@ pub enum Form {
     Words,
 }
 
-impl Form {
+impl EffectKind {
     /// Its name, in lower case.
     pub fn name(self) -> &'static str {
         match self {
@@ -41,7 +42,7 @@ pub struct Importance {
     /// The column, or `A × B`.
     pub name: String,
     /// How it acts.
-    pub form: Form,
+    pub form: EffectKind,
     /// For each output, the standard deviation over the rows of what it adds.
     pub spreads: Array1<f64>,
 }
@@ -100,10 +101,10 @@ impl Model {
         let columns = &self.encoding().columns;
         let name = columns[first].name();
         let form = match columns[first] {
-            _ if second.is_some() => Form::Interaction,
-            LearntColumn::Text { .. } => Form::Levels,
-            _ if self.encoding().knots(name).is_some() => Form::Curve,
-            _ => Form::Line,
+            _ if second.is_some() => EffectKind::Interaction,
+            LearntColumn::Text { .. } => EffectKind::Levels,
+            _ if self.encoding().knots(name).is_some() => EffectKind::Curve,
+            _ => EffectKind::Line,
         };
         let name = second.map_or_else(
             || name.to_owned(),
@@ -145,7 +146,7 @@ impl Model {
             }
             Importance {
                 name: column.name.clone(),
-                form: Form::Words,
+                form: EffectKind::Words,
                 spreads: scores.std_axis(Axis(0), 0.0),
             }
         });

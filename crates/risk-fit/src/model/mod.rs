@@ -15,7 +15,8 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use risk_core::{LossSpec, NewtonLoss};
-use risk_data::{Bases, Encoder, Encoding, FeatureMap, Offset, Subset};
+use risk_data::dataset::Bases;
+use risk_data::{Encoder, Encoding, FeatureMap, Offset, Subset};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
@@ -24,7 +25,7 @@ use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
-pub use importance::{Form, Importance};
+pub use importance::{EffectKind, Importance};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
 pub(crate) use score::{PERIODS, find_places};

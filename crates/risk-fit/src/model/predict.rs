@@ -6,9 +6,12 @@
 use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2};
+use risk_data::features::{Coded, CodedRow, LearntColumn};
+use risk_data::table::{Kept, RowBlock, RowRequest};
+use risk_data::text::find_names;
 use risk_data::{
-    CellError, CellType, Coded, CodedRow, DataError, Encoding, Input, Kept, LearntColumn, Place,
-    ReadOptions, RowBlock, RowRequest, SparseRows, Value, find_names, read_rows,
+    CellError, CellType, DataError, Encoding, Input, Place, ReadOptions, SparseRows, Value,
+    read_rows,
 };
 use risk_grad::GradError;
 

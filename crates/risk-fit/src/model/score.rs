@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use risk_data::features::Coded;
+use risk_data::split::{Stretches, Units};
+use risk_data::table::{RowBlock, RowRequest};
+use risk_data::text::{find_level, find_names};
 use risk_data::{
-    Cell, CellError, CellType, Coded, DataError, Dataset, Input, Offset, OffsetFaults, Place,
-    ReadOptions, RowBlock, RowRequest, Stretches, Subset, Units, Value, find_level, find_names,
-    read_rows,
+    Cell, CellError, CellType, DataError, Dataset, Input, Offset, OffsetFaults, Place, ReadOptions,
+    Subset, Value, read_rows,
 };
 
 use super::predict::Workspace;

@@ -1,7 +1,8 @@
 //! Builds [`Scores`] a row at a time.
 
 use risk_core::TargetKind;
-use risk_data::{Offset, Place, Stretches};
+use risk_data::split::Stretches;
+use risk_data::{Offset, Place};
 
 use crate::scores::{
     COARSE_RANKS, ClassTally, Comparison, HarmfulRow, Largest, Means, Metrics, Pairing, Period,

@@ -2,7 +2,8 @@
 
 use ndarray::Array1;
 use risk_core::Link;
-use risk_data::{Axis, Basis, Coded, LearntColumn, Source};
+use risk_data::features::{Coded, LearntColumn, Source};
+use risk_data::terms::{Axis, Basis};
 
 use super::Model;
 

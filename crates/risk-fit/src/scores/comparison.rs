@@ -1,6 +1,6 @@
 //! A model against its baseline, on the same rows.
 
-use risk_data::Units;
+use risk_data::split::Units;
 
 use super::Estimate;
 

@@ -1,6 +1,7 @@
 //! What is asked of particular columns and classes, before the table has shown what they are.
 
-use risk_data::{DataError, Dataset, Pick, TermRequest, WeightRules, find_names};
+use risk_data::text::find_names;
+use risk_data::{DataError, Dataset, Pick, TermRequest, WeightRules};
 use serde_json::Value;
 
 use super::error::{Fault, SettingError};

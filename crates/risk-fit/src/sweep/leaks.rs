@@ -5,7 +5,8 @@
 
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
-use risk_data::{Coded, CodedRow, Dataset, OffsetKind, Pick, SparseRows, Subset, TermRequest};
+use risk_data::features::{Coded, CodedRow};
+use risk_data::{Dataset, OffsetKind, Pick, SparseRows, Subset, TermRequest};
 
 use super::Sweep;
 use crate::{Estimator, FitError, Link, Model};
@@ -117,7 +118,7 @@ fn candidates(model: &Model) -> Vec<Candidate> {
             sources.push((largest(spreads.view()), Source::Column(position)));
         }
     }
-    let first = model.feature_map().of(risk_data::Source::Sparse).start;
+    let first = model.feature_map().of(risk_data::features::Source::Sparse).start;
     for (feature, &index) in (first..).zip(&encoding.sparse) {
         sources.push((
             largest(model.weights().column(feature)) * model.scales()[feature],

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use ndarray::Array3;
-use risk_data::{Dataset, SettlingId};
+use risk_data::Dataset;
+use risk_data::split::SettlingId;
 use risk_optim::{DescentRun, OptimError};
 
 use crate::spec::{Dialect, PlainNames};

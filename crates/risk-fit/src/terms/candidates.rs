@@ -1,9 +1,11 @@
 //! The terms that a request allows, and which of them the residuals speak for.
 
 use rayon::prelude::*;
-use risk_data::{Axis, Basis, DataError, LearntColumn, Term, TermRequest};
+use risk_data::features::LearntColumn;
+use risk_data::terms::{Axis, Basis, Term};
+use risk_data::{DataError, TermRequest};
 
-use super::pilot::{FIRST_DEPTH, Offer, Pilot};
+use super::pilot::{Candidate, FIRST_DEPTH, Pilot};
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
 
@@ -42,7 +44,7 @@ const SMALL_SAMPLE: f64 = 200.0;
 const DEPTH_EVIDENCE: f64 = 0.5;
 
 /// A column that varies.
-struct Prospect {
+struct VaryingColumn {
     column: usize,
     /// Its functions within a product that is found, and their bins.
     axis: Axis,
@@ -59,7 +61,7 @@ pub(super) struct Candidates<'s> {
     /// One over each number's standard deviation.
     inverse_spreads: Vec<f64>,
     /// The strongest first.
-    prospects: Vec<Prospect>,
+    varying: Vec<VaryingColumn>,
 }
 
 impl<'s> Candidates<'s> {
@@ -67,20 +69,20 @@ impl<'s> Candidates<'s> {
     pub(super) fn new(sample: &'s Sample, request: &'s TermRequest<usize>, pilot: &Pilot) -> Self {
         let inverse_spreads =
             (0..sample.columns.len()).map(|column| sample.standardising(column).1).collect();
-        let mut candidates = Self { sample, request, inverse_spreads, prospects: Vec::new() };
+        let mut candidates = Self { sample, request, inverse_spreads, varying: Vec::new() };
         let is_sought = |column: &usize| {
             request.smooth.auto || request.interact.auto || request.smooth.named.contains(column)
         };
-        let prospects = (0..sample.columns.len())
+        let varying = (0..sample.columns.len())
             .into_par_iter()
             .filter(is_sought)
-            .filter_map(|column| candidates.prospect(column, pilot));
-        candidates.prospects = prospects.collect();
-        candidates.prospects.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+            .filter_map(|column| candidates.column(column, pilot));
+        candidates.varying = varying.collect();
+        candidates.varying.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         candidates
     }
 
-    fn prospect(&self, column: usize, pilot: &Pilot) -> Option<Prospect> {
+    fn column(&self, column: usize, pilot: &Pilot) -> Option<VaryingColumn> {
         let ruler = Basis::spline_through(self.sample.numbers(column).collect());
         let axis = self.axis(column, MOST_LEVELS)?;
         let coarse = Binned::new(self.sample, column, &axis, ruler.as_ref(), PRODUCT_BINS);
@@ -88,10 +90,10 @@ impl<'s> Candidates<'s> {
         let curve = has_curve.then(|| {
             (axis.clone(), Binned::new(self.sample, column, &axis, ruler.as_ref(), CURVE_BINS))
         });
-        let Offer { term, shapes, .. } =
-            self.offer(Term { first: axis.clone(), second: None, depth: FIRST_DEPTH }, [column; 2]);
+        let Candidate { term, shapes, .. } = self
+            .candidate(Term { first: axis.clone(), second: None, depth: FIRST_DEPTH }, [column; 2]);
         let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse, None);
-        Some(Prospect { column, axis, coarse, curve, strength })
+        Some(VaryingColumn { column, axis, coarse, curve, strength })
     }
 
     /// The functions of `column`, with at most so many `levels`, unless it does not vary.
@@ -127,7 +129,7 @@ impl<'s> Candidates<'s> {
         Some(Axis { column: learnt.name().to_owned(), basis })
     }
 
-    fn product(&self, [first, second]: [Axis; 2], columns: [usize; 2]) -> Offer {
+    fn product(&self, [first, second]: [Axis; 2], columns: [usize; 2]) -> Candidate {
         let has_many_levels =
             |axis: &Axis| matches!(&axis.basis, Basis::Levels { levels } if levels.len() > 2);
         let depth = if has_many_levels(&first) || has_many_levels(&second) {
@@ -135,10 +137,10 @@ impl<'s> Candidates<'s> {
         } else {
             FIRST_DEPTH
         };
-        self.offer(Term { first, second: Some(second), depth }, columns)
+        self.candidate(Term { first, second: Some(second), depth }, columns)
     }
 
-    fn offer(&self, term: Term, columns: [usize; 2]) -> Offer {
+    fn candidate(&self, term: Term, columns: [usize; 2]) -> Candidate {
         let decay = if term.second.is_some() { PRODUCT_DECAY } else { CURVE_DECAY };
         let unit = |(axis, column): (&Axis, usize)| {
             if matches!(axis.basis, Basis::Line { .. }) {
@@ -158,17 +160,17 @@ impl<'s> Candidates<'s> {
         // One that is too wide is refused before it is used.
         let shapes =
             if term.check().is_ok() { term.functions().map(shape).collect() } else { Vec::new() };
-        Offer { term, shapes, variance: 0.0 }
+        Candidate { term, shapes, variance: 0.0 }
     }
 
     /// The terms that were asked for by name, but for those of a column that does not vary.
-    pub(super) fn named(&self) -> Result<Vec<Offer>, DataError> {
-        let is_named = |prospect: &&Prospect| self.request.smooth.named.contains(&prospect.column);
+    pub(super) fn named(&self) -> Result<Vec<Candidate>, DataError> {
+        let is_named = |column: &&VaryingColumn| self.request.smooth.named.contains(&column.column);
         let curves = self
-            .prospects
+            .varying
             .iter()
             .filter(is_named)
-            .filter_map(|prospect| Some(self.curve(prospect, FIRST_DEPTH)?.0));
+            .filter_map(|column| Some(self.curve(column, FIRST_DEPTH)?.0));
         let product = |&columns: &[usize; 2]| {
             Some(self.product(
                 [self.axis(columns[0], usize::MAX)?, self.axis(columns[1], usize::MAX)?],
@@ -176,47 +178,48 @@ impl<'s> Candidates<'s> {
             ))
         };
         let offers = curves.chain(self.request.interact.named.iter().filter_map(product));
-        offers.map(|offer| offer.term.check().map(|()| offer)).collect()
+        offers.map(|candidate| candidate.term.check().map(|()| candidate)).collect()
     }
 
-    fn curve<'p>(&self, prospect: &'p Prospect, depth: u32) -> Option<(Offer, &'p Binned)> {
-        let (axis, binned) = prospect.curve.as_ref()?;
+    fn curve<'p>(&self, column: &'p VaryingColumn, depth: u32) -> Option<(Candidate, &'p Binned)> {
+        let (axis, binned) = column.curve.as_ref()?;
         let term = Term { first: axis.clone(), second: None, depth: depth.min(axis.basis.depth()) };
-        Some((self.offer(term, [prospect.column; 2]), binned))
+        Some((self.candidate(term, [column.column; 2]), binned))
     }
 
     /// New curves, and deeper forms of those that `pilot` has.
-    pub(super) fn curves(&self, pilot: &Pilot) -> Vec<Offer> {
-        let best_form = |prospect: &Prospect| {
+    pub(super) fn curves(&self, pilot: &Pilot) -> Vec<Candidate> {
+        let best_form = |column: &VaryingColumn| {
             let is_own =
-                |term: &&Term| term.second.is_none() && term.first.column == prospect.axis.column;
+                |term: &&Term| term.second.is_none() && term.first.column == column.axis.column;
             let known = pilot.terms().find(is_own).map_or(0, Term::width);
             let forms = (FIRST_DEPTH..=Basis::MOST_DEPTH).filter_map(|depth| {
-                let (offer, binned) =
-                    self.curve(prospect, depth).filter(|(offer, _)| offer.shapes.len() > known)?;
+                let (candidate, binned) = self
+                    .curve(column, depth)
+                    .filter(|(candidate, _)| candidate.shapes.len() > known)?;
                 let (gain, variance) =
-                    evidence_for(pilot, &offer.term, &offer.shapes, known, binned, None);
+                    evidence_for(pilot, &candidate.term, &candidate.shapes, known, binned, None);
                 Some((
                     gain - DEPTH_EVIDENCE * f64::from(depth - FIRST_DEPTH),
-                    offer.shapes.len() - known,
-                    Offer { variance, ..offer },
+                    candidate.shapes.len() - known,
+                    Candidate { variance, ..candidate },
                 ))
             });
             forms.max_by(|a, b| a.0.total_cmp(&b.0))
         };
         let room = (CURVES_SHARE * self.most_features() as f64) as usize;
         self.best(
-            self.prospects.par_iter().filter_map(best_form).collect(),
+            self.varying.par_iter().filter_map(best_form).collect(),
             CURVE_EVIDENCE,
             room.saturating_sub(pilot.features()),
         )
     }
 
     /// The products with the most evidence that `pilot` lacks.
-    pub(super) fn products(&self, pilot: &Pilot) -> Vec<Offer> {
-        let strongest = &self.prospects
-            [..if self.request.interact.auto { self.prospects.len().min(MOST_COLUMNS) } else { 0 }];
-        let pairs: Vec<[&Prospect; 2]> = strongest
+    pub(super) fn products(&self, pilot: &Pilot) -> Vec<Candidate> {
+        let strongest = &self.varying
+            [..if self.request.interact.auto { self.varying.len().min(MOST_COLUMNS) } else { 0 }];
+        let pairs: Vec<[&VaryingColumn; 2]> = strongest
             .iter()
             .flat_map(|first| {
                 strongest
@@ -225,34 +228,32 @@ impl<'s> Candidates<'s> {
                     .map(move |second| [first, second])
             })
             .collect();
-        let screened = |pair: [&Prospect; 2]| {
+        let screened = |pair: [&VaryingColumn; 2]| {
             let is_same = |term: &Term| {
-                term.axes().map(|axis| &axis.column).eq(pair.map(|prospect| &prospect.axis.column))
+                term.axes().map(|axis| &axis.column).eq(pair.map(|column| &column.axis.column))
             };
             if pilot.terms().any(is_same) {
                 return None;
             }
-            let offer = self.product(
-                pair.map(|prospect| prospect.axis.clone()),
-                pair.map(|prospect| prospect.column),
-            );
-            let judged = |offer: Offer| {
+            let candidate = self
+                .product(pair.map(|column| column.axis.clone()), pair.map(|column| column.column));
+            let judged = |candidate: Candidate| {
                 let (gain, variance) = evidence_for(
                     pilot,
-                    &offer.term,
-                    &offer.shapes,
+                    &candidate.term,
+                    &candidate.shapes,
                     0,
                     &pair[0].coarse,
                     Some(&pair[1].coarse),
                 );
-                (gain, offer.shapes.len(), Offer { variance, ..offer })
+                (gain, candidate.shapes.len(), Candidate { variance, ..candidate })
             };
-            let first = judged(offer);
+            let first = judged(candidate);
             let may_deepen = first.0 > 0.0 && first.2.term.depth == FIRST_DEPTH;
             let deeper = may_deepen.then(|| {
-                judged(self.offer(
+                judged(self.candidate(
                     Term { depth: PRODUCT_DEPTH, ..first.2.term.clone() },
-                    pair.map(|prospect| prospect.column),
+                    pair.map(|column| column.column),
                 ))
             });
             Some(deeper.filter(|deeper| deeper.0 > first.0 + DEPTH_EVIDENCE).unwrap_or(first))
@@ -271,10 +272,10 @@ impl<'s> Candidates<'s> {
     /// Of offers with their evidence and their new features, those that have `enough`, as far as there is `room`.
     fn best(
         &self,
-        mut offers: Vec<(f64, usize, Offer)>,
+        mut offers: Vec<(f64, usize, Candidate)>,
         enough: f64,
         mut room: usize,
-    ) -> Vec<Offer> {
+    ) -> Vec<Candidate> {
         let enough = enough
             + (offers.len().max(1) as f64).ln()
                 * (SMALL_SAMPLE / self.sample.rows() as f64).min(1.0);
@@ -282,7 +283,7 @@ impl<'s> Candidates<'s> {
         offers.retain(|(gain, features, _)| {
             *gain > enough && room.checked_sub(*features).map(|left| room = left).is_some()
         });
-        offers.into_iter().map(|(.., offer)| offer).collect()
+        offers.into_iter().map(|(.., candidate)| candidate).collect()
     }
 
     /// Each output has weights of its own, so there is room for fewer features.

@@ -3,7 +3,8 @@
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, MatRef, Par};
-use risk_data::{Coded, CodedRow, Expander, LearntColumn};
+use risk_data::Expander;
+use risk_data::features::{Coded, CodedRow, LearntColumn};
 
 use super::sample::Sample;
 

@@ -12,7 +12,8 @@ mod pilot;
 mod sample;
 mod screen;
 
-use risk_data::{DataError, FeatureMap, Schema, Subset, Terms, WordColumn};
+use risk_data::terms::WordColumn;
+use risk_data::{DataError, FeatureMap, Schema, Subset, Terms};
 
 use crate::{Estimator, FitError};
 use candidates::Candidates;
@@ -66,7 +67,7 @@ impl ChosenTerms {
             if found.is_empty() {
                 break;
             }
-            found.into_iter().for_each(|offer| pilot.add(offer));
+            found.into_iter().for_each(|candidate| pilot.add(candidate));
             pilot.refit()?;
         }
         Ok(pilot.finish(rows.rows(), lambda))

@@ -2,7 +2,8 @@
 
 use faer::Mat;
 use risk_core::Curvature;
-use risk_data::{Expander, Term, Terms};
+use risk_data::terms::Term;
+use risk_data::{Expander, Terms};
 use risk_optim::OptimError;
 
 use super::ChosenTerms;
@@ -42,7 +43,7 @@ pub(super) struct Pilot<'s> {
     pub(super) sample: &'s Sample,
     fixed: Fixed,
     members: Vec<Member>,
-    too_wide: Vec<Offer>,
+    too_wide: Vec<Candidate>,
     /// The words, the columns' own features and the bias.
     rest: [Band; 3],
     scores: Vec<f64>,
@@ -106,7 +107,7 @@ impl<'s> Pilot<'s> {
         self.members
             .iter()
             .map(|member| &member.term)
-            .chain(self.too_wide.iter().map(|offer| &offer.term))
+            .chain(self.too_wide.iter().map(|candidate| &candidate.term))
     }
 
     /// Their features, apart from those too many for the pilot.
@@ -114,16 +115,16 @@ impl<'s> Pilot<'s> {
         self.members.iter().map(|member| member.shapes.len()).sum()
     }
 
-    pub(super) fn add_named(&mut self, offer: Offer) {
-        if offer.shapes.len() > MOST_NAMED_FEATURES {
-            return self.too_wide.push(offer);
+    pub(super) fn add_named(&mut self, candidate: Candidate) {
+        if candidate.shapes.len() > MOST_NAMED_FEATURES {
+            return self.too_wide.push(candidate);
         }
-        self.add(Offer { variance: MOST_VARIANCE * self.unit, ..offer });
+        self.add(Candidate { variance: MOST_VARIANCE * self.unit, ..candidate });
         self.members.last_mut().into_iter().for_each(|member| member.is_named = true);
     }
 
     /// Takes up a new term, or a deeper form of a curve that it has.
-    pub(super) fn add(&mut self, Offer { term, shapes, variance }: Offer) {
+    pub(super) fn add(&mut self, Candidate { term, shapes, variance }: Candidate) {
         let is_same = |member: &Member| member.term.axes().eq(term.axes());
         let position = self.members.iter().position(is_same).unwrap_or_else(|| {
             self.members.push(Member {
@@ -269,7 +270,7 @@ impl<'s> Pilot<'s> {
             scales.extend(shapes.iter().zip(factors).map(|(shape, factor)| shape * factor));
             terms.push(term);
         }
-        for Offer { term, shapes, .. } in self.too_wide {
+        for Candidate { term, shapes, .. } in self.too_wide {
             scales.extend(shapes);
             terms.push(term);
         }
@@ -330,7 +331,7 @@ fn loss_and_slopes(sample: &Sample, scores: &[f64]) -> (f64, Vec<f64>) {
 pub(super) const FIRST_DEPTH: u32 = 3;
 
 /// A term for the pilot to take up.
-pub(super) struct Offer {
+pub(super) struct Candidate {
     pub(super) term: Term,
     /// What each feature is multiplied by.
     pub(super) shapes: Vec<f64>,

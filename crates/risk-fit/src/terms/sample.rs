@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use risk_core::{LossKind, NewtonLoss};
-use risk_data::{
-    Coded, CodedRow, DataError, Encoder, FeatureMap, LearntColumn, Subset, Terms, WordColumn,
-};
+use risk_data::features::{Coded, CodedRow, LearntColumn};
+use risk_data::terms::WordColumn;
+use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
 
 use crate::target::{class_values, output_names};
 use crate::{Estimator, FitError};
@@ -108,7 +108,7 @@ impl Sample {
                 targets.iter_mut().for_each(|target| *target -= *offset);
                 *offset = 0.0;
             }
-            (0..sample.outputs).for_each(|output| sample.tame(output));
+            (0..sample.outputs).for_each(|output| sample.winsorise(output));
         }
         Ok(sample)
     }
@@ -167,7 +167,7 @@ impl Sample {
         (self.outputs - usize::from(self.loss.is_shift_invariant())) as f64
     }
 
-    fn tame(&mut self, output: usize) {
+    fn winsorise(&mut self, output: usize) {
         let median = |mut values: Vec<f64>| {
             let middle = values.len() / 2;
             *values.select_nth_unstable_by(middle, f64::total_cmp).1

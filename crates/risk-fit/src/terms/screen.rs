@@ -1,7 +1,8 @@
 //! The evidence for a term in the pilot's residuals, from sums over bins of its columns.
 
 use faer::Mat;
-use risk_data::{Axis, Basis, Coded, Term};
+use risk_data::features::Coded;
+use risk_data::terms::{Axis, Basis, Term};
 
 use super::evidence::gain;
 use super::pilot::Pilot;

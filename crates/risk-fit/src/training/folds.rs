@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use risk_data::{DataError, FeatureMap, Split, Subset};
-use risk_grad::{Selection, both};
+use risk_grad::{PartSet, both};
 
 use super::fold::{Finish, Fold, FoldResult, Rank, Task, Validate};
 use super::kept::Kept;
@@ -157,12 +157,12 @@ impl<'a> FoldState<'_, 'a> {
         let part = self.rows.fold as u16 + 1;
         let end =
             if self.rows.split.time().is_some() { part + 1 } else { training.view.shape().parts };
-        let rows = training.view.select(Selection(vec![0..part, part + 1..end]));
+        let rows = training.view.select(PartSet(vec![0..part, part + 1..end]));
         let mut learner = match learner {
             Some(learner) => learner,
             None => Learner::start(&training.setup, &rows).await?,
         };
-        let held_out = training.view.select(Selection::of(part..part + 1));
+        let held_out = training.view.select(PartSet::of(part..part + 1));
         let own_work =
             task.run(Fold { training, held_out, learner: &mut learner, kept: &mut self.kept });
         let beside = async {

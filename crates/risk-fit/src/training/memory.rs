@@ -1,6 +1,8 @@
 //! What a job will hold at once, worked out before it holds it.
 
-use risk_data::{Dataset, Expansion, Memory};
+use risk_data::Dataset;
+use risk_data::dataset::Memory;
+use risk_data::split::Expansion;
 use risk_grad::Shape;
 use risk_optim::Cost;
 

@@ -16,7 +16,8 @@ mod support;
 
 use std::sync::Arc;
 
-use risk_data::{ColumnError, Dataset, Expansion, Subset};
+use risk_data::split::Expansion;
+use risk_data::{ColumnError, Dataset, Subset};
 use risk_grad::{Shape, View};
 use risk_optim::{Demand, DescentRun, Fit, Landscape, Plan, Solver};
 

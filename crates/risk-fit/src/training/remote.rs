@@ -12,7 +12,7 @@ use crate::FitError;
 pub struct Pass(Order);
 
 impl Pass {
-    /// The pass that a [`Cluster`](risk_data::Cluster) was given this `order` for.
+    /// The pass that a [`Cluster`](risk_data::remote::Cluster) was given this `order` for.
     ///
     /// # Errors
     /// If another build wrote it.
@@ -25,7 +25,7 @@ impl Pass {
         Ok(Self(Order::read(order, &catalogue)?))
     }
 
-    /// The answer for some [packed](risk_data::Packer) rows. `batches` is called once, and hands each to its argument.
+    /// The answer for some [packed](risk_data::remote::Packer) rows. `batches` is called once, and hands each to its argument.
     ///
     /// # Errors
     /// The error of `batches`.

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use risk_data::{Batch, Column, DataError, Dataset, Expansion, Remote, SparseRows, Subset};
+use risk_data::remote::Remote;
+use risk_data::schema::Column;
+use risk_data::split::Expansion;
+use risk_data::{Batch, DataError, Dataset, SparseRows, Subset};
 use risk_grad::{Block, GradError, Rows, Shape, Sparse};
 
 use crate::Estimator;

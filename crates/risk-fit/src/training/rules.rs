@@ -1,6 +1,8 @@
 //! Penalty factors, bounds and blocks: from the names of columns to a fit's features.
 
-use risk_data::{Bounds, FeatureMap, LearntColumn, Source, WeightRules, find_names};
+use risk_data::features::{LearntColumn, Source};
+use risk_data::text::find_names;
+use risk_data::{Bounds, FeatureMap, WeightRules};
 use risk_optim::Solver;
 
 use crate::terms::ChosenTerms;

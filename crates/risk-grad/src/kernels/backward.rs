@@ -2,8 +2,8 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::simd::{add_last_columns, add_panel, dispatch};
 use crate::Tile;
+use crate::simd::{add_last_columns, add_panel, dispatch};
 
 impl Tile<'_> {
     /// Adds Xᵀr to each of `sums`, one for each output of each model. `slopes` holds r for each

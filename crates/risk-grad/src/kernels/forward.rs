@@ -6,7 +6,7 @@ use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
 use super::Lanes;
-use super::simd::{dispatch, products};
+use crate::simd::{dispatch, products};
 use crate::{Affine, Shape, Tile};
 
 /// Below one dense weight in this many, it is quicker to look up those that are not zero.

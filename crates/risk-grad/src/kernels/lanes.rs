@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::simd::{prefetch, vectorised};
+use crate::simd::{prefetch, vectorised};
 use crate::{Shape, Tile};
 
 const LANES: usize = 8;

@@ -4,7 +4,6 @@ mod backward;
 mod forward;
 mod lanes;
 mod sandwich;
-pub(crate) mod simd;
 
 pub use forward::Models;
 pub(crate) use lanes::Lanes;

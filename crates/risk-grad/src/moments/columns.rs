@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::GradError;
 use crate::double_double::DoubleDouble;
-use crate::kernels::simd::dispatch;
+use crate::rows::LEAST_RANGE;
+use crate::simd::dispatch;
 
 /// Magnitudes whose squares, summed over any real number of rows, stay well inside `f64`.
 const LARGEST_VALUE: f64 = 1e120;
-pub(super) const LEAST_RANGE: f64 = 1e-120;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Columns {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scatter::Store;
 use super::{Moments, Scatter};
-use crate::kernels::simd::vectorised;
+use crate::simd::vectorised;
 use crate::vector::add_scaled;
 use crate::{Shape, Tile};
 

@@ -3,8 +3,8 @@
 mod columns;
 mod errors;
 mod levels;
-mod parts;
-mod residuals;
+pub(crate) mod parts;
+pub(crate) mod residuals;
 mod scatter;
 mod summary;
 
@@ -12,17 +12,16 @@ use ndarray::{Array2, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::double_double::DoubleDouble;
-use crate::kernels::simd::vectorised;
-use crate::samples::check_weights;
-use crate::{Affine, GradError, Samples, Shape, Tile};
+use crate::error::check_weights;
+use crate::simd::vectorised;
+use crate::{Affine, ColumnSummary, GradError, Shape, Tile};
 use columns::Columns;
 pub use errors::SquaredError;
-pub(crate) use parts::{PartMoments, PartSums};
+pub(crate) use parts::PartSums;
 pub(crate) use residuals::ExactResiduals;
 pub use residuals::Residuals;
 use scatter::Store;
 pub use scatter::{Form, Scatter};
-pub use summary::ColumnSummary;
 pub(crate) use summary::Summarise;
 
 /// The count, means, ranges and centred cross-products of the p = d + m columns of \[X Y\].
@@ -41,14 +40,6 @@ impl Moments {
     pub fn empty(features: usize, outputs: usize, form: Form) -> Self {
         let width = features + outputs;
         Self { features, columns: Columns::empty(width), store: Store::empty(width, form) }
-    }
-
-    /// The moments of all of `samples`, threaded.
-    ///
-    /// # Errors
-    /// [`GradError::ColumnOutOfRange`] if a column's squares cannot be held in an `f64`.
-    pub fn of(samples: &Samples, form: Form) -> Result<Self, GradError> {
-        samples.view().moments(form)
     }
 
     /// Adds `rows`: each is d features then m targets, one row after another.

@@ -5,10 +5,10 @@ use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
 use crate::double_double::DoubleDouble;
-use crate::kernels::simd::dispatch;
-use crate::remote::Transport;
+use crate::simd::dispatch;
 use crate::statistics::Statistic;
-use crate::{Affine, GradError, Moments, Portion, Scaling, Tile, View};
+use crate::statistics::transport::Transport;
+use crate::{Affine, Portion, Scaling, Tile};
 
 /// Weighted means over the rows of a model's residuals.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,43 +23,17 @@ pub struct Residuals {
     pub rounding: f64,
 }
 
-impl View<'_> {
-    /// The residuals of `model`, taken from the rows themselves in double-double arithmetic.
-    /// `moments` are those of the same rows.
-    ///
-    /// # Errors
-    /// If the model has another shape, or the rows cannot be read.
-    pub async fn residuals(
-        &self,
-        model: &Affine,
-        moments: &Moments,
-    ) -> Result<Residuals, GradError> {
-        moments.expect_model(model)?;
-        let filling = Scaling::filling(&moments.summary(), self.shape());
-        let Sums { squares, sums, products } =
-            self.reduce(ExactResiduals { model: model.clone(), filling }).await?;
-        let weight = moments.total_weight();
-        let correlation = Array2::from_shape_fn(model.weights().dim(), |(output, feature)| {
-            let centre = if model.has_bias() { moments.precise_mean(feature) } else { 0.0.into() };
-            (products[output * model.features() + feature] - centre * sums[output]).rounded()
-                / weight
-        });
-        let mean = sums.iter().map(|sum| sum.rounded() / weight).collect();
-        Ok(Residuals { mean_square: squares.rounded() / weight, mean, correlation, rounding: 0.0 })
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ExactResiduals {
-    model: Affine,
-    filling: Scaling,
+    pub(crate) model: Affine,
+    pub(crate) filling: Scaling,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Sums {
-    squares: DoubleDouble,
-    sums: Vec<DoubleDouble>,
-    products: Vec<DoubleDouble>,
+    pub(crate) squares: DoubleDouble,
+    pub(crate) sums: Vec<DoubleDouble>,
+    pub(crate) products: Vec<DoubleDouble>,
 }
 
 impl Statistic for ExactResiduals {

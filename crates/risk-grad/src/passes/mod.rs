@@ -3,7 +3,12 @@
 //! A solver is plain sequential code that awaits statistics. [`View::run_together`] runs several
 //! until each is waiting, answers them all from one pass, and goes on. No runtime is involved.
 
+mod catalogue;
 mod joining;
+mod order;
+mod part_moments;
+mod residuals;
+mod scan;
 mod serve;
 
 use std::pin::{Pin, pin};
@@ -12,16 +17,19 @@ use std::task::{Context, Poll, Waker};
 
 use rayon::prelude::*;
 
-use crate::moments::{PartMoments, Summarise};
+use crate::moments::Summarise;
 use crate::rows::Frame;
 use crate::statistics::{CopyFeatures, CopyRows, Pull, PullSums, PulledBack, SlopeRule, Statistic};
 use crate::{
-    Affine, ColumnSummary, Form, GradError, HeldRows, Moments, Projection, Rows, Scaling,
-    Selection, Shape,
+    Affine, ColumnSummary, Form, GradError, HeldRows, Moments, PartSet, Projection, Rows, Scaling,
+    Shape,
 };
+pub use catalogue::Catalogue;
 pub use joining::{both, side_by_side};
-use serve::Answer;
-pub(crate) use serve::{AnyStatistic, Job, Partial, Request, Sums, scan, serve};
+pub use order::Order;
+use part_moments::PartMoments;
+use scan::{Answer, Job, Request};
+use serve::serve;
 
 /// Projected rows are copied out if that takes no more than this.
 const GATHERED_BYTES: usize = 16 << 20;
@@ -33,7 +41,7 @@ type Queue<'a> = Mutex<Vec<(Vec<Request<'a>>, Arc<Mutex<Option<Vec<Answer>>>>)>>
 #[derive(Clone)]
 pub struct View<'a> {
     pub(crate) rows: Arc<dyn Rows + 'a>,
-    pub(crate) selection: Arc<Selection>,
+    pub(crate) selection: Arc<PartSet>,
     frame: Frame,
     /// The shape in this frame.
     shape: Arc<Shape>,
@@ -54,7 +62,7 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 impl<'a> View<'a> {
     /// All of `rows`.
     pub fn of(rows: Arc<dyn Rows + 'a>) -> Self {
-        let selection = Arc::new(Selection::of(0..rows.shape().parts));
+        let selection = Arc::new(PartSet::of(0..rows.shape().parts));
         Self {
             shape: Arc::new(rows.shape().clone()),
             moments: Arc::new(PartMoments::within(Arc::clone(&selection))),
@@ -71,7 +79,7 @@ impl<'a> View<'a> {
     }
 
     /// Only the rows in `selection`.
-    pub fn select(&self, selection: Selection) -> Self {
+    pub fn select(&self, selection: PartSet) -> Self {
         Self { selection: Arc::new(selection), ..self.clone() }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr, s};
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::simd::vectorised;
+use crate::simd::vectorised;
 
 /// `ArrayView2` and `ArrayView1`, spelt out so that their lifetimes can shorten as a reference's does.
 type Matrix<'a> = ArrayBase<ViewRepr<&'a f64>, Ix2, f64>;
@@ -87,9 +87,9 @@ impl Block<'_> {
 
 /// The rows in some of the parts. A fold is one of these, and never a copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Selection(pub Vec<Range<u16>>);
+pub struct PartSet(pub Vec<Range<u16>>);
 
-impl Selection {
+impl PartSet {
     /// The rows in this range of `parts`.
     pub fn of(parts: Range<u16>) -> Self {
         Self(Vec::from([parts; 1]))

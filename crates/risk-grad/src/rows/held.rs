@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, aview1};
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Frame, Portion, Rows, Scratch, Selection, Shape, Sparse, Tile};
+use super::{Block, Frame, PartSet, Portion, Rows, Scratch, Shape, Sparse, Tile};
 
 /// Rows that own their values: a working set's columns, a sample, or a window of minibatches.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -98,7 +98,7 @@ impl HeldRows {
 
     /// Lends `work` these `rows`, as one tile.
     pub(crate) fn lend<T>(&self, rows: &[usize], work: impl FnOnce(Tile) -> T) -> T {
-        let (block, selection) = (&self.block(), &Selection::of(0..1));
+        let (block, selection) = (&self.block(), &PartSet::of(0..1));
         let portion = Portion { block, shape: &self.shape, selection, frame: &Frame::Stored };
         work(portion.tile(rows, &mut Scratch::default()))
     }

@@ -2,8 +2,11 @@
 
 mod block;
 mod held;
+mod portion;
 mod projection;
+mod scaling;
 mod shape;
+mod summary;
 mod tile;
 
 use std::ops::Range;
@@ -11,12 +14,16 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::GradError;
-pub use block::{Block, Selection, Sparse};
+pub use block::{Block, PartSet, Sparse};
 pub use held::HeldRows;
+pub use portion::Portion;
+pub(crate) use portion::{Frame, Scratch};
 pub use projection::Projection;
+pub use scaling::Scaling;
 pub use shape::Shape;
-pub(crate) use tile::{Frame, Scratch};
-pub use tile::{Portion, Tile};
+pub use summary::ColumnSummary;
+pub(crate) use summary::LEAST_RANGE;
+pub use tile::Tile;
 
 /// The most values in a partial sum that takes no memory to speak of.
 const SMALL_SUM: usize = 512;

@@ -6,7 +6,7 @@ use risk_core::NewtonLoss;
 use serde::{Deserialize, Serialize};
 
 use super::{CopyFeatures, Statistic};
-use crate::remote::Transport;
+use crate::statistics::transport::Transport;
 use crate::vector::add_scaled;
 use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
 
@@ -37,7 +37,7 @@ fn add_all(sums: &mut [Vec<f64>], more: &[Vec<f64>]) {
 /// For each pair of outputs l ≤ k in turn, the lower triangle of Σ sᵢ·Hᵢ\[k, l\]·\[xᵢ 1\]ᵀ\[xᵢ 1\].
 #[derive(Serialize, Deserialize)]
 pub struct FullHessian<'a> {
-    #[serde(with = "crate::remote::loss")]
+    #[serde(with = "crate::statistics::transport::loss")]
     loss: Arc<dyn NewtonLoss + 'a>,
     model: Affine,
     /// The number of features in x, and what picks them out if they are not all.
@@ -112,7 +112,7 @@ impl Statistic for FullHessian<'_> {
 #[derive(Serialize, Deserialize)]
 pub struct DiagonalHessian<'a> {
     /// The loss.
-    #[serde(with = "crate::remote::loss")]
+    #[serde(with = "crate::statistics::transport::loss")]
     pub loss: Arc<dyn NewtonLoss + 'a>,
     /// Where its curvature is taken.
     pub model: Affine,

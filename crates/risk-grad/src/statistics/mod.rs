@@ -4,9 +4,10 @@ mod copy;
 mod curvature;
 mod pull_back;
 mod row_sizes;
+pub(crate) mod transport;
 
 use crate::Portion;
-use crate::remote::Transport;
+use crate::statistics::transport::Transport;
 pub(crate) use copy::{CopyFeatures, CopyRows};
 pub use curvature::{DiagonalHessian, FullHessian};
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};

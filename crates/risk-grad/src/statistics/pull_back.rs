@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Statistic;
 use crate::double_double::DoubleDouble;
 use crate::kernels::Lanes;
-use crate::remote::Parcel;
+use crate::statistics::transport::Parcel;
 use crate::vector::{add_scaled, sum, weigh};
-use crate::{Affine, Models, Portion, Selection, Shape};
+use crate::{Affine, Models, PartSet, Portion, Shape};
 
 /// A tile's rows under one model.
 #[derive(Debug, Clone, Copy)]
@@ -145,7 +145,7 @@ impl PullSums {
 
 /// Requests that see the rows alike, so that each tile serves them all in two matrix products.
 pub(crate) struct PullTogether<'p> {
-    pulls: Vec<(&'p Pull<'p>, &'p Selection)>,
+    pulls: Vec<(&'p Pull<'p>, &'p PartSet)>,
     /// Every model, then every second model.
     models: Models<'p>,
     /// If so, tiles hold the rows of every part, so that no sum depends on which others are asked for.
@@ -154,7 +154,7 @@ pub(crate) struct PullTogether<'p> {
 
 impl<'p> PullTogether<'p> {
     pub(crate) fn new(
-        pulls: Vec<(&'p Pull<'p>, &'p Selection)>,
+        pulls: Vec<(&'p Pull<'p>, &'p PartSet)>,
         shape: &Shape,
         dense: usize,
         is_shared: bool,
@@ -186,7 +186,7 @@ impl Statistic for PullTogether<'_> {
             gradients.extend(gradient.split_mut().0.chunks_exact_mut(features.max(1)));
             all_totals.push(totals);
         }
-        let every_part = Selection::of(0..rows.shape.parts);
+        let every_part = PartSet::of(0..rows.shape.parts);
         let wanted = if self.is_shared { &every_part } else { rows.selection };
         let is_masked = self.pulls.iter().any(|&(_, selection)| selection != wanted);
         let mut parts = Vec::new();

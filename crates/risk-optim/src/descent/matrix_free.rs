@@ -7,7 +7,7 @@ use risk_grad::statistics::{ScoredRows, SlopeRule};
 use risk_grad::vector::{add_scaled, dot};
 
 use crate::OptimError;
-use crate::decompose::symmetric_eigen;
+use crate::linalg::decompose::symmetric_eigen;
 use crate::problem::Problem;
 
 /// r = z, which pulls back to the product of \[X 1\]ᵀ\[X 1\]/N with the model.

@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate, s};
 use risk_grad::Triangle;
 
 use crate::OptimError;
-use crate::decompose::Svd;
+use crate::linalg::decompose::Svd;
 use crate::ridge::Ridge;
 
 pub(super) struct Extremes {

@@ -9,7 +9,7 @@ use risk_grad::{Affine, Models, Objective, Portion, Scaling, View};
 use super::landscape::{Figure, FigureKind, Landscape};
 use super::reference::{Reference, path_of};
 use super::{matrix_free, spectral};
-use crate::decompose::symmetric_eigen;
+use crate::linalg::decompose::symmetric_eigen;
 use crate::linalg::largest_magnitude;
 use crate::problem::SharedLoss;
 use crate::{OptimError, Path};

@@ -12,7 +12,7 @@ use risk_grad::statistics::DiagonalHessian;
 use risk_grad::vector::{add_scaled, dot};
 
 use crate::OptimError;
-use crate::penalties::Face;
+use crate::penalties::ActiveSet;
 use crate::problem::Problem;
 
 /// No feature is taken to have less than this share of the curvature that the average row would give it.
@@ -75,8 +75,8 @@ impl Diagonal {
         Ok(Self { theta: theta.clone(), outputs, one_hot_blocks })
     }
 
-    /// What solves with this and the penalty's curvature on `face`.
-    pub(super) fn solver<'s>(&'s self, face: &'s Face) -> impl Fn(&mut Affine) + 's {
+    /// What solves with this and the penalty's curvature on `active`.
+    pub(super) fn solver<'s>(&'s self, active: &'s ActiveSet) -> impl Fn(&mut Affine) + 's {
         let curvatures = self.outputs.iter().flat_map(|output| &output.curvatures);
         let inverse = |(&own, piece): (&f64, &risk_core::Piece)| {
             if own > 0.0 && piece.lower < piece.upper {
@@ -85,10 +85,11 @@ impl Diagonal {
                 0.0
             }
         };
-        let inverses: Vec<f64> = curvatures.zip(&face.pieces).map(inverse).collect();
+        let inverses: Vec<f64> = curvatures.zip(&active.pieces).map(inverse).collect();
         // No two blocks share a text column, so one solve serves all their normals.
-        let mut bent = vec![0.0; if face.open_blocks.is_empty() { 0 } else { inverses.len() }];
-        face.open_blocks
+        let mut bent = vec![0.0; if active.open_blocks.is_empty() { 0 } else { inverses.len() }];
+        active
+            .open_blocks
             .iter()
             .flat_map(|block| &block.normal)
             .for_each(|&(index, entry)| bent[index] = entry);
@@ -103,7 +104,7 @@ impl Diagonal {
             });
             let weights = vector.split_mut().0;
             self.solve_weights(weights, &inverses);
-            for block in &face.open_blocks {
+            for block in &active.open_blocks {
                 let multiple = block.tension * block.along(weights)
                     / (1.0 - block.tension * block.along(&bent)).max(1e-13);
                 block

@@ -5,9 +5,9 @@ use ndarray::{Array1, Array2, Axis};
 use risk_grad::Affine;
 
 use crate::OptimError;
-use crate::decompose::symmetric_eigen;
 use crate::linalg::Cholesky;
-use crate::penalties::Face;
+use crate::linalg::decompose::symmetric_eigen;
+use crate::penalties::ActiveSet;
 
 pub(super) struct Kronecker {
     curvatures: Array1<f64>,
@@ -19,13 +19,13 @@ impl Kronecker {
     pub(super) fn new(
         mean_hessian: &Array2<f64>,
         gram: &Array2<f64>,
-        face: &Face,
+        active: &ActiveSet,
     ) -> Result<Self, OptimError> {
         let (curvatures, basis) = symmetric_eigen(mean_hessian.view())?;
         let floor = if curvatures[0] > 0.0 { 1e-8 * curvatures[0] } else { 1e-4 };
         let curvatures = curvatures.mapv(|curvature| curvature.max(floor));
         let diagonal: Vec<f64> =
-            face.pieces[..gram.nrows()].iter().map(|piece| piece.curvature).collect();
+            active.pieces[..gram.nrows()].iter().map(|piece| piece.curvature).collect();
         let blocks = curvatures
             .iter()
             .map(|&curvature| Cholesky::damped((gram * curvature).view(), &diagonal));

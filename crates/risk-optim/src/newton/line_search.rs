@@ -4,7 +4,7 @@ use risk_grad::Affine;
 use risk_grad::vector::{add_scaled, dot};
 
 use crate::OptimError;
-use crate::penalties::{Face, Penalties};
+use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::Tolerances;
 
@@ -22,7 +22,7 @@ pub(super) struct Line {
     /// How fast the objective falls at its start.
     pub(super) descent: f64,
     /// Whether a parameter that meets a kink is to stop there.
-    pub(super) stays_on_face: bool,
+    pub(super) stays_on_active_set: bool,
 }
 
 /// The objective's rise and slope at some t.
@@ -51,7 +51,7 @@ impl Line {
         problem: &Problem<'_>,
         penalties: &Penalties,
         start: &Point,
-        face: &Face,
+        active: &ActiveSet,
         tolerances: Tolerances,
         curved: Curved,
     ) -> Result<Point, OptimError> {
@@ -64,11 +64,11 @@ impl Line {
         let mut t = 1.0;
         for trial in 0..MOST_TRIALS {
             let mut theta = moved(&start.theta, &self.step, t);
-            if self.stays_on_face {
-                face.hold(theta.parameters_mut());
+            if self.stays_on_active_set {
+                active.hold(theta.parameters_mut());
             }
             penalties.confine(theta.parameters_mut(), start.theta.parameters());
-            let chord = self.stays_on_face.then(|| moved(&theta, &start.theta, -1.0));
+            let chord = self.stays_on_active_set.then(|| moved(&theta, &start.theta, -1.0));
             let (direction, length) = chord
                 .as_ref()
                 .map_or((self.step.parameters(), 1.0), |chord| (chord.parameters(), t));
@@ -80,14 +80,14 @@ impl Line {
                 / length;
             // Near the optimum the gain drowns in rounding, but the slope can still be read.
             let descent_here =
-                chord.as_ref().map_or(descent, |_| -dot(&face.slopes, direction) / length);
+                chord.as_ref().map_or(descent, |_| -dot(&active.slopes, direction) / length);
             let is_level = rise <= tolerances.value
                 && slope <= 0.8 * descent_here + slope_rounding
                 && descent_here + slope_rounding >= 0.0;
             let has_gained = -rise > 1e-4 * t * descent + tolerances.value;
             let is_good = has_gained || is_level;
             // After a step that was too long, one that is far too short is no better.
-            if is_good && (trial == 0 || slope >= -0.7 * descent || self.stays_on_face) {
+            if is_good && (trial == 0 || slope >= -0.7 * descent || self.stays_on_active_set) {
                 return Ok(end);
             }
             if is_good {

@@ -2,67 +2,38 @@
 //! one pass over the rows.
 
 mod diagonal;
-mod forecast;
 mod history;
 mod kronecker;
 mod line_search;
-mod metric;
+mod preconditioner;
 mod rotation;
+mod stop_rule;
 mod unpenalised;
+mod warm_start;
 
 use risk_core::ObjectiveValue;
 use risk_grad::Affine;
 use risk_grad::vector::dot;
 
 use crate::certificate::{Certificate, estimate_gap};
-use crate::linalg::largest_magnitude;
-use crate::penalties::{Face, Penalties};
+use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::{NullSizes, Tolerances};
 use crate::{Fit, OptimError, Start};
-use forecast::Forecast;
 use line_search::{Line, moved};
-use metric::Metric;
+use preconditioner::Preconditioner;
 pub(crate) use rotation::Rotated;
+use stop_rule::{StopRule, is_negligible};
 pub(crate) use unpenalised::{Escape, Tally, has_pure_indicator, solve_unpenalised};
-
-/// Steps without a new best, after which rounding is taken to be in the way.
-const PATIENCE: usize = 30;
+use warm_start::WarmStart;
 
 /// A solver's state along a path: each λ starts where the last one ended.
 pub(crate) struct Newton<'a> {
     pub(crate) problem: Problem<'a>,
     sizes: NullSizes,
     pub(crate) point: Point,
-    metric: Metric,
-    forecast: Forecast,
-}
-
-/// How the gain that each step promises has gone.
-struct Gains {
-    first: Option<f64>,
-    last: f64,
-    /// The last that was clearly below all before it, and the steps since.
-    least: f64,
-    stalled: usize,
-}
-
-impl Gains {
-    /// Takes in the next, and says whether it is short of the hundredfold fall that a good metric gives.
-    fn record(&mut self, gain: f64) -> bool {
-        self.first.get_or_insert(gain);
-        self.stalled += 1;
-        if gain < 0.9 * self.least {
-            self.stalled = 0;
-            self.least = gain;
-        }
-        gain > 0.01 * std::mem::replace(&mut self.last, gain)
-    }
-
-    /// The share of the digits gained, on the way to `target`.
-    fn progress(&self, target: f64) -> f64 {
-        self.first.map_or(0.0, |first| (first / self.least).ln() / (first / (1e-3 * target)).ln())
-    }
+    preconditioner: Preconditioner,
+    warm_start: WarmStart,
 }
 
 impl<'a> Newton<'a> {
@@ -73,15 +44,21 @@ impl<'a> Newton<'a> {
         start: Start,
         may_form_hessian: bool,
     ) -> Result<Self, OptimError> {
-        let metric = Metric::new(&problem, start, may_form_hessian)?;
-        Ok(Self { problem, sizes, point, metric, forecast: Forecast::new(sizes.curvature) })
+        let preconditioner = Preconditioner::new(&problem, start, may_form_hessian)?;
+        Ok(Self {
+            problem,
+            sizes,
+            point,
+            preconditioner,
+            warm_start: WarmStart::new(sizes.curvature),
+        })
     }
 
     /// The certified optimum at `lambda`, in the features of the problem's own rows.
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
-        self.metric.retune(&penalties, &self.point.theta);
-        if let Some(guess) = penalties.curvature.and_then(|strength| self.forecast.at(strength)) {
+        self.preconditioner.retune(&penalties, &self.point.theta);
+        if let Some(guess) = penalties.curvature.and_then(|strength| self.warm_start.at(strength)) {
             self.try_start(guess, &penalties).await?;
         }
         let (certificate, passes) = self.minimise(&penalties).await?;
@@ -117,7 +94,7 @@ impl<'a> Newton<'a> {
     }
 
     fn move_to(&mut self, penalties: &Penalties, point: Point) {
-        self.metric.learn(penalties, &self.point, &point);
+        self.preconditioner.learn(penalties, &self.point, &point);
         self.point = point;
     }
 
@@ -129,119 +106,111 @@ impl<'a> Newton<'a> {
         let is_unpenalised = penalties.lambda == 0.0 && penalties.ridge.is_some();
         let can_escape = is_unpenalised && self.sizes.can_escape;
         let can_drift = penalties.lambda == 0.0 && !is_unpenalised && self.sizes.can_escape;
-        let mut gains =
-            Gains { first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0 };
-        let mut steps = 0;
+        let mut rule = StopRule::new();
         loop {
             let tolerances = self.sizes.tolerances(&self.point.theta, &self.problem.features);
-            let theta = self.point.theta.parameters();
-            let face = penalties.face(
-                theta,
+            let active = penalties.active_set(
+                self.point.theta.parameters(),
                 self.point.gradient.parameters(),
                 tolerances.slope,
                 self.sizes.curvature,
             );
-            let line = self.next_line(penalties, &face, tolerances, gains.stalled).await?;
-            let is_slow = gains.record(line.descent.abs());
-            self.problem.report(gains.progress(tolerances.gap));
-
-            if can_drift && self.is_drifting(&line, &face, tolerances).await? {
+            let line = self
+                .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
+                .await?;
+            let is_slow = rule.record(line.descent.abs());
+            self.problem.report(rule.progress(tolerances.gap));
+            if can_drift && self.is_drifting(&line, &active, tolerances).await? {
                 return Err(OptimError::Separable);
             }
-            let is_last = steps >= self.problem.max_steps
-                || (gains.stalled > 2 * PATIENCE && gains.least <= 1e-6 * tolerances.gap);
-            let is_stationary = || {
-                face.slopes
-                    .iter()
-                    .enumerate()
-                    .all(|(index, slope)| slope.abs() <= tolerances.slope * penalties.size(index))
-            };
-            let has_settled = self.is_settled(&line.step, tolerances)
-                || (!can_escape
-                    && (is_stationary()
-                        || line.descent.abs() <= 0.1 * line.slope_rounding(penalties, tolerances)
-                        || (gains.stalled > PATIENCE && gains.least <= 1e-4 * tolerances.gap)));
-            let may_pass = || {
-                is_unpenalised
-                    || estimate_gap(penalties, &self.point, &self.sizes, tolerances.slope).0
-                        <= 0.5 * tolerances.gap
-            };
-            if is_unpenalised && !self.metric.is_exact() && (has_settled || is_last) {
+
+            let is_last = rule.is_exhausted(self.problem.max_steps, tolerances);
+            let has_settled = is_negligible(
+                &self.problem,
+                &self.sizes,
+                &self.point.theta,
+                &line.step,
+                tolerances,
+            ) || (!can_escape
+                && rule.is_flat(&line, &active, penalties, tolerances));
+            if is_unpenalised && !self.preconditioner.is_exact() && (has_settled || is_last) {
                 // Without a penalty, the certificate needs the exact Newton step.
-                self.metric.insist_on_exact();
+                self.preconditioner.insist_on_exact();
                 continue;
             }
-            if is_last || (has_settled && may_pass()) {
+            if is_last || (has_settled && (is_unpenalised || self.may_pass(penalties, tolerances)))
+            {
                 let newton_step = is_unpenalised.then_some(&line.step);
                 let certificate =
                     self.problem.certify(penalties, &self.point, newton_step, &self.sizes).await?;
                 let passes = has_settled && certificate.gap <= tolerances.gap;
                 if passes || is_last {
                     if let Some(strength) = penalties.curvature {
-                        self.forecast.record(strength, moved(&self.point.theta, &line.step, 1.0));
+                        self.warm_start.record(strength, moved(&self.point.theta, &line.step, 1.0));
                     }
                     return Ok((certificate, passes));
                 }
             }
-            if can_escape && self.metric.is_exact() && self.is_escaping(&line).await? {
+            if can_escape && self.preconditioner.is_exact() && self.is_escaping(&line).await? {
                 return Err(OptimError::Separable);
             }
 
-            // The point after a small step may be the last, whose certificate needs the mean curvature.
-            let is_near = line.descent <= 1e3 * tolerances.gap;
-            let curved = if is_near && self.problem.outputs() == 1 {
-                Curved::AllRows
-            } else {
-                self.metric.wanted_curvature(&self.problem)
-            };
-            let next = line
-                .search(&self.problem, penalties, &self.point, &face, tolerances, curved)
-                .await?;
-            self.move_to(penalties, next);
-            self.metric.note_step(is_slow, penalties.lambda == 0.0);
-            steps += 1;
+            self.step(&line, penalties, &active, tolerances).await?;
+            self.preconditioner.note_step(is_slow, penalties.lambda == 0.0);
+            rule.count_step();
         }
     }
 
-    /// The step to the minimum of the metric's model of the objective.
+    /// Whether an estimate of the gap, which takes no pass, leaves hope for a certificate.
+    fn may_pass(&self, penalties: &Penalties, tolerances: Tolerances) -> bool {
+        estimate_gap(penalties, &self.point, &self.sizes, tolerances.slope).0
+            <= 0.5 * tolerances.gap
+    }
+
+    /// Moves as far along `line` as pays.
+    async fn step(
+        &mut self,
+        line: &Line,
+        penalties: &Penalties,
+        active: &ActiveSet,
+        tolerances: Tolerances,
+    ) -> Result<(), OptimError> {
+        // The point after a small step may be the last, whose certificate needs the mean curvature.
+        let is_near = line.descent <= 1e3 * tolerances.gap;
+        let curved = if is_near && self.problem.outputs() == 1 {
+            Curved::AllRows
+        } else {
+            self.preconditioner.wanted_curvature(&self.problem)
+        };
+        let next =
+            line.search(&self.problem, penalties, &self.point, active, tolerances, curved).await?;
+        self.move_to(penalties, next);
+        Ok(())
+    }
+
+    /// The step to the minimum of the preconditioner's model of the objective.
     async fn next_line(
         &mut self,
         penalties: &Penalties,
-        face: &Face,
+        active: &ActiveSet,
         tolerances: Tolerances,
-        stalled: usize,
+        rebuilds: bool,
     ) -> Result<Line, OptimError> {
-        let Self { problem, point, metric, sizes, .. } = self;
-        metric.update(problem, penalties, point, face, sizes, stalled % PATIENCE == 5).await?;
-        let (mut step, is_on_face) = metric.step(penalties, point, face, tolerances)?;
+        let Self { problem, point, preconditioner, sizes, .. } = self;
+        preconditioner.update(problem, penalties, point, active, sizes, rebuilds).await?;
+        let (mut step, is_on_active_set) =
+            preconditioner.step(penalties, point, active, tolerances)?;
         problem.remove_shifts(&mut step, penalties.ridge.is_some());
-        let slope = if is_on_face {
-            dot(&face.slopes, step.parameters())
+        let slope = if is_on_active_set {
+            dot(&active.slopes, step.parameters())
         } else {
             dot(point.gradient.parameters(), step.parameters())
                 + penalties.slope_along(point.theta.parameters(), step.parameters(), true)
         };
-        Ok(Line { step, descent: -slope, stays_on_face: is_on_face && penalties.ridge.is_none() })
-    }
-
-    /// Whether `step` is negligible beside the weights, on the standardised scale and on the
-    /// penalty's, and takes none to zero.
-    fn is_settled(&self, step: &Affine, tolerances: Tolerances) -> bool {
-        let (weights, changes) = (self.point.theta.split().0, step.split().0);
-        let units = &self.problem.features.units;
-        let floor = 16.0 * tolerances.slope / self.sizes.curvature;
-        let share = self.problem.settled_step;
-        let in_units = |values: &[f64]| {
-            values
-                .iter()
-                .zip(units.iter().cycle())
-                .fold(0.0, |most, (value, unit)| (value * unit).abs().max(most))
-        };
-        largest_magnitude(step.parameters()) <= share * largest_magnitude(weights) + floor
-            && in_units(changes) <= share * in_units(weights) + floor * largest_magnitude(units)
-            && weights
-                .iter()
-                .zip(changes)
-                .all(|(weight, change)| *weight == 0.0 || weight + change != 0.0)
+        Ok(Line {
+            step,
+            descent: -slope,
+            stays_on_active_set: is_on_active_set && penalties.ridge.is_none(),
+        })
     }
 }

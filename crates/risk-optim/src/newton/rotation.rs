@@ -6,8 +6,7 @@ use risk_grad::Affine;
 
 use super::Newton;
 use crate::linalg::product;
-use crate::null_model::NullModel;
-use crate::problem::{Curved, Problem};
+use crate::problem::{Curved, NullModel, Problem};
 use crate::ridge::{Hessian, Ridge};
 use crate::{Fit, OptimError, Start};
 

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::line_search::Line;
 use super::{Newton, Rotated};
 use crate::linalg::product;
-use crate::null_model::NullModel;
-use crate::penalties::Face;
-use crate::problem::{Curved, Problem, SharedLoss};
+use crate::penalties::ActiveSet;
+use crate::problem::{Curved, NullModel, Problem, SharedLoss};
 use crate::ridge::Ridge;
 use crate::tolerances::Tolerances;
 use crate::{Fit, OptimError, Start};
@@ -48,7 +47,7 @@ pub(crate) async fn solve_unpenalised(
     problem.remove_shifts(&mut theta, true);
     let point = problem.evaluate(theta, Curved::Sample).await?;
     let mut newton = Newton::new(problem.clone(), point, null.sizes, Start::Gram, true)?;
-    flat.into_iter().for_each(|projector| newton.metric.avoid(projector));
+    flat.into_iter().for_each(|projector| newton.preconditioner.avoid(projector));
     Ok(newton.solve(0.0).await?.0)
 }
 
@@ -113,16 +112,16 @@ impl Newton<'_> {
         Ok(!unseparated || (moving && line.descent <= 1e-11 * self.sizes.excess))
     }
 
-    /// The same within bounds, for any step on `face`: it gains nothing, yet moves scores with no bound ahead.
+    /// The same within bounds, for any step on `active`: it gains nothing, yet moves scores with no bound ahead.
     pub(super) async fn is_drifting(
         &self,
         line: &Line,
-        face: &Face,
+        active: &ActiveSet,
         tolerances: Tolerances,
     ) -> Result<bool, OptimError> {
         let is_suspect = line.descent <= tolerances.gap
             && line.step.norm() > 1e-2
-            && face.reach(self.point.theta.parameters(), line.step.parameters()) > 1e4;
+            && active.reach(self.point.theta.parameters(), line.step.parameters()) > 1e4;
         Ok(is_suspect && self.rows_under(line).await?[0])
     }
 

@@ -12,38 +12,38 @@ use crate::working_set::WorkingSet;
 use crate::{Algorithm, Fit, OptimError, Start};
 
 impl<'a> Path<'a> {
-    /// Solves at `lambdas`, which are all positive or one zero, by any method but the spectral one.
-    /// A zero gets at most `zero_steps`.
-    pub(super) async fn iterate(
-        &mut self,
-        lambdas: &[f64],
-        zero_steps: usize,
-        fits: &mut Vec<Fit>,
-    ) -> Result<(), OptimError> {
-        let (size, is_bounded) = (self.problem.size(), !self.bounds.is_empty());
-        if lambdas == [0.0] && !size.allows_zero(self.problem.is_quadratic() && !is_bounded) {
+    /// The fit with no penalty, in at most so many `steps`.
+    pub(super) async fn unpenalised(&mut self, steps: usize) -> Result<Fit, OptimError> {
+        let size = self.problem.size();
+        let is_bounded = !self.bounds.is_empty();
+        if !size.allows_zero(self.problem.is_quadratic() && !is_bounded) {
             return Err(OptimError::TooManyParameters {
                 parameters: size.parameters,
                 limit: MATRIX_LIMIT,
             });
         }
-        if lambdas == [0.0]
-            && is_bounded
-            && self.null.sizes.can_escape
-            && has_pure_indicator(&self.problem).await?
-        {
-            return Err(OptimError::Separable);
+        if is_bounded {
+            if self.null.sizes.can_escape && has_pure_indicator(&self.problem).await? {
+                return Err(OptimError::Separable);
+            }
+            // Bounds are a penalty of their own, which the path's method already takes.
+            let mut fits = Vec::new();
+            self.iterate(&[0.0], &mut fits).await?;
+            return Ok(fits.remove(0));
         }
-        if lambdas == [0.0] && !is_bounded {
-            self.release();
-            let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
-            let problem = Problem {
-                max_steps: self.problem.max_steps.min(zero_steps),
-                ..self.problem.clone()
-            };
-            fits.push(solve_unpenalised(&problem, &self.null, start.as_ref()).await?);
-            return Ok(());
-        }
+        self.release();
+        let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
+        let problem =
+            Problem { max_steps: self.problem.max_steps.min(steps), ..self.problem.clone() };
+        solve_unpenalised(&problem, &self.null, start.as_ref()).await
+    }
+
+    /// Solves at `lambdas` by any method but the spectral one.
+    pub(super) async fn iterate(
+        &mut self,
+        lambdas: &[f64],
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
         if let Algorithm::Newton { start, may_form_hessian } = self.plan.algorithm
             && self.plan.is_side_by_side
         {

@@ -2,21 +2,21 @@
 
 mod direct;
 mod iterative;
+mod postprocess;
 mod scale;
 
 use std::sync::Arc;
 
 use risk_core::{L2, NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, ColumnSummary, GradError, Moments, Scaling, View};
+use risk_grad::{Affine, ColumnSummary, GradError, Moments, Samples, Scaling, View};
 
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated};
-use crate::null_model::NullModel;
-use crate::problem::{Curved, Point, Problem, SETTLED_STEP};
+use crate::problem::{Curved, NullModel, Point, Problem, SETTLED_STEP};
 use crate::ridge::Ridge;
 use crate::size::MATRIX_LIMIT;
 use crate::working_set::WorkingSet;
-use crate::{Fit, OptimError, Plan, Solver};
+use crate::{Demand, Fit, OptimError, Plan, Solver};
 pub use scale::LambdaScale;
 
 /// Along a path λ = 0 is only a baseline, and each of its steps costs a Hessian.
@@ -59,6 +59,23 @@ enum State<'a> {
     WorkingSet(Box<WorkingSet<'a>>),
     Rotated(Box<Rotated<'a>>),
     Newton(Box<Newton<'a>>),
+}
+
+impl Solver {
+    /// The optimum at `lambda`. For many λ, or rows that are not in memory, use a [`Path`].
+    ///
+    /// # Errors
+    /// If a setting or a target is unsuitable, no finite optimum exists, or none could be certified.
+    pub fn fit(
+        &self,
+        loss: &impl NewtonLoss,
+        samples: &Samples,
+        lambda: f64,
+    ) -> Result<Fit, OptimError> {
+        let view = samples.view();
+        let plan = Plan::choose(self, loss, view.shape(), Demand::one_fit(lambda), usize::MAX);
+        view.run(async { Path::start(self, Arc::new(loss), &view, plan).await?.fit(lambda).await })
+    }
 }
 
 impl<'a> Path<'a> {
@@ -155,7 +172,11 @@ impl<'a> Path<'a> {
             if self.problem.size().pass_work() <= SLIGHT_PASS && !self.plan.is_side_by_side {
                 self.problem.settled_step = POLISHED_STEP;
             }
-            let solved = self.iterate(&[lambda], usize::MAX, &mut fits).await;
+            let solved = if lambda == 0.0 {
+                self.unpenalised(usize::MAX).await.map(|fit| fits.push(fit))
+            } else {
+                self.iterate(&[lambda], &mut fits).await
+            };
             self.problem.settled_step = SETTLED_STEP;
             solved?;
             match (&mut self.state, fits.remove(0)) {
@@ -163,7 +184,7 @@ impl<'a> Path<'a> {
                 (_, fit) => fit,
             }
         };
-        self.problem.tidy(&mut fit.model, lambda, &self.bounds);
+        self.problem.postprocess(&mut fit.model, lambda, &self.bounds);
         Ok(fit.scaled(self.risk_scale))
     }
 
@@ -181,15 +202,16 @@ impl<'a> Path<'a> {
             if result.is_ok() {
                 result = if self.is_spectral_at(run[0]) {
                     self.decompose(run, &mut found)
+                } else if run == [0.0] {
+                    self.unpenalised(BASELINE_STEPS).await.map(|fit| found.push(fit))
                 } else {
-                    self.iterate(run, BASELINE_STEPS, &mut found).await
+                    self.iterate(run, &mut found).await
                 };
             }
         }
-        found
-            .iter_mut()
-            .zip(lambdas)
-            .for_each(|(fit, lambda)| self.problem.tidy(&mut fit.model, lambda, &self.bounds));
+        found.iter_mut().zip(lambdas).for_each(|(fit, lambda)| {
+            self.problem.postprocess(&mut fit.model, lambda, &self.bounds)
+        });
         fits.extend(found.into_iter().map(|fit| fit.scaled(self.risk_scale)));
         result
     }

@@ -1,7 +1,7 @@
 //! A penalty at one λ, with its factors and bounds, as a function of the standardised parameters.
 
+mod active_set;
 mod blocks;
-mod face;
 mod gap;
 mod proximal;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use risk_core::{Piece, SeparablePenalty};
 
 use crate::features::{Features, UNBOUNDED};
-pub(crate) use face::Face;
+pub(crate) use active_set::ActiveSet;
 
 /// P(θ) = λ Σ factor·term(unit·θ) over the weights, which come before any biases, plus the same
 /// multiple of each block's length. It is infinite outside the bounds.

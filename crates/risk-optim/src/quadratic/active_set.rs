@@ -8,7 +8,7 @@ use risk_core::Piece;
 use super::factor::Factor;
 use super::{FLAT_DAMPING, Minimiser, Place, Quadratic};
 use crate::OptimError;
-use crate::penalties::{Face, Penalties};
+use crate::penalties::{ActiveSet, Penalties};
 
 /// A pinned parameter whose slope is within this many times the members' may be only tied with its
 /// kink, as one of a softmax feature's weights often is.
@@ -22,13 +22,13 @@ struct Member {
 
 /// A point, with the parameters that are free there and the factor of their Hessian.
 #[derive(Debug)]
-pub(super) struct ActiveSet {
+pub(super) struct ActiveSetMinimiser {
     place: Place,
     members: Vec<Member>,
     factor: Factor,
 }
 
-impl ActiveSet {
+impl ActiveSetMinimiser {
     /// Starts at `place`, with every parameter free that is not at a kink.
     pub(super) fn new(
         hessian: ArrayView2<f64>,
@@ -61,7 +61,7 @@ impl ActiveSet {
     }
 }
 
-impl Minimiser for ActiveSet {
+impl Minimiser for ActiveSetMinimiser {
     fn place(&self) -> &Place {
         &self.place
     }
@@ -76,17 +76,22 @@ impl Minimiser for ActiveSet {
     }
 
     /// The members will do if they are the ones that are off their kinks, and no other is much steeper.
-    fn as_mask(&self, theta: &[f64], face: &Face, penalties: &Penalties) -> Option<Vec<f64>> {
+    fn as_mask(
+        &self,
+        theta: &[f64],
+        active: &ActiveSet,
+        penalties: &Penalties,
+    ) -> Option<Vec<f64>> {
         let mut mask = vec![0.0; theta.len()];
         self.members.iter().for_each(|member| mask[member.index] = 1.0);
         let mut steepest = [0.0_f64; 2];
-        for (index, (value, piece)) in theta.iter().zip(&face.pieces).enumerate() {
+        for (index, (value, piece)) in theta.iter().zip(&active.pieces).enumerate() {
             let is_member = mask[index] == 1.0;
             if is_member != (piece.lower < *value && *value < piece.upper) {
                 return None;
             }
             let own = &mut steepest[usize::from(is_member)];
-            *own = own.max(face.slopes[index].abs() / penalties.size(index));
+            *own = own.max(active.slopes[index].abs() / penalties.size(index));
         }
         (steepest[0] <= TIED_SLOPE * steepest[1]).then_some(mask)
     }
@@ -130,7 +135,7 @@ impl Minimiser for ActiveSet {
     }
 }
 
-impl ActiveSet {
+impl ActiveSetMinimiser {
     fn slope(&self, member: &Member) -> f64 {
         self.place.gradient[member.index] + member.piece.slope_at(self.place.point[member.index])
     }

@@ -6,7 +6,7 @@ use risk_grad::vector::{add_scaled, dot};
 
 use super::{FLAT_DAMPING, Minimiser, Place, Quadratic};
 use crate::linalg::{Cholesky, largest_magnitude};
-use crate::penalties::{Face, Penalties};
+use crate::penalties::{ActiveSet, Penalties};
 
 const MOST_ROUNDS: usize = 5000;
 
@@ -36,9 +36,9 @@ impl Minimiser for BlockSet {
         true
     }
 
-    fn as_mask(&self, theta: &[f64], face: &Face, _: &Penalties) -> Option<Vec<f64>> {
-        self.has_factor_of(face)
-            .then(|| (0..theta.len()).map(|index| f64::from(face.is_free(index))).collect())
+    fn as_mask(&self, theta: &[f64], active: &ActiveSet, _: &Penalties) -> Option<Vec<f64>> {
+        self.has_factor_of(active)
+            .then(|| (0..theta.len()).map(|index| f64::from(active.is_free(index))).collect())
     }
 
     fn solve(&self, vector: &mut [f64]) {
@@ -51,28 +51,29 @@ impl Minimiser for BlockSet {
     fn minimise(&mut self, quadratic: &Quadratic, penalties: &Penalties) {
         self.place.update_gradient(quadratic, penalties);
         let curvature = largest_magnitude(quadratic.hessian.diag());
-        let mut face = self.face(penalties, curvature);
-        let mut residual = face.residual(penalties);
+        let mut active = self.active_set(penalties, curvature);
+        let mut residual = active.residual(penalties);
         let (goal, mut least) = (quadratic.leeway * residual, residual);
         let (mut sweeps, mut idle_factors) = (0, 0);
         for _ in 0..MOST_ROUNDS {
             if residual <= goal.max(self.place.rounding) || idle_factors > PATIENCE {
                 break;
             }
-            let free = (0..face.slopes.len()).filter(|&index| face.is_free(index)).count();
-            if sweeps > free / PARAMETERS_PER_SWEEP && !self.has_factor_of(&face) {
-                self.refactor(quadratic, &face);
+            let free = (0..active.slopes.len()).filter(|&index| active.is_free(index)).count();
+            if sweeps > free / PARAMETERS_PER_SWEEP && !self.has_factor_of(&active) {
+                self.refactor(quadratic, &active);
                 idle_factors += 1;
                 sweeps = 0;
             }
-            let has_stepped = self.has_factor_of(&face) && self.step(quadratic, penalties, &face);
+            let has_stepped =
+                self.has_factor_of(&active) && self.step(quadratic, penalties, &active);
             if !has_stepped {
                 self.factor = None;
                 self.sweep(quadratic, penalties);
                 sweeps += 1;
             }
-            face = self.face(penalties, curvature);
-            let before = std::mem::replace(&mut residual, face.residual(penalties));
+            active = self.active_set(penalties, curvature);
+            let before = std::mem::replace(&mut residual, active.residual(penalties));
             if has_stepped && residual > (SLOW_STEP * before).max(self.place.rounding) {
                 self.factor = None;
             }
@@ -93,30 +94,30 @@ impl BlockSet {
         Self { place, factor: None, stiffnesses: Vec::new() }
     }
 
-    fn face(&self, penalties: &Penalties, curvature: f64) -> Face {
+    fn active_set(&self, penalties: &Penalties, curvature: f64) -> ActiveSet {
         let Place { point, gradient, rounding } = &self.place;
-        penalties.face(point, gradient, *rounding, curvature)
+        penalties.active_set(point, gradient, *rounding, curvature)
     }
 
-    fn has_factor_of(&self, face: &Face) -> bool {
-        let free = (0..face.slopes.len()).filter(|&index| face.is_free(index));
+    fn has_factor_of(&self, active: &ActiveSet) -> bool {
+        let free = (0..active.slopes.len()).filter(|&index| active.is_free(index));
         self.factor.as_ref().is_some_and(|(members, _)| members.iter().copied().eq(free))
-            && !face.open_blocks.iter().any(|block| block.is_entering)
+            && !active.open_blocks.iter().any(|block| block.is_entering)
     }
 
-    fn refactor(&mut self, quadratic: &Quadratic, face: &Face) {
-        if face.open_blocks.iter().any(|block| block.is_entering) {
+    fn refactor(&mut self, quadratic: &Quadratic, active: &ActiveSet) {
+        if active.open_blocks.iter().any(|block| block.is_entering) {
             return;
         }
         let members: Vec<usize> =
-            (0..face.slopes.len()).filter(|&index| face.is_free(index)).collect();
+            (0..active.slopes.len()).filter(|&index| active.is_free(index)).collect();
         let mut matrix = Array2::from_shape_fn((members.len(), members.len()), |(a, b)| {
             quadratic.hessian[[members[a], members[b]]]
         });
         for (entry, &index) in matrix.diag_mut().iter_mut().zip(&members) {
-            *entry += FLAT_DAMPING * *entry + face.pieces[index].curvature;
+            *entry += FLAT_DAMPING * *entry + active.pieces[index].curvature;
         }
-        for block in &face.open_blocks {
+        for block in &active.open_blocks {
             let placed =
                 |&(index, entry): &(usize, f64)| Some((members.binary_search(&index).ok()?, entry));
             let normal: Vec<(usize, f64)> = block.normal.iter().filter_map(placed).collect();
@@ -128,20 +129,20 @@ impl BlockSet {
         self.factor = factor.ok().map(|factor| (members, factor));
     }
 
-    /// Takes a Newton step on `face`, or as much of one as lowers the objective, and says whether any did.
-    fn step(&mut self, quadratic: &Quadratic, penalties: &Penalties, face: &Face) -> bool {
-        let mut step: Vec<f64> = face.slopes.iter().map(|slope| -slope).collect();
+    /// Takes a Newton step on `active`, or as much of one as lowers the objective, and says whether any did.
+    fn step(&mut self, quadratic: &Quadratic, penalties: &Penalties, active: &ActiveSet) -> bool {
+        let mut step: Vec<f64> = active.slopes.iter().map(|slope| -slope).collect();
         self.solve(&mut step);
         let Place { point, gradient, rounding } = &mut self.place;
         let start = penalties.value(point);
         // Just past the first kink, so that it is met.
-        let reach = face.reach(point, &step) * (1.0 + 1e-9);
+        let reach = active.reach(point, &step) * (1.0 + 1e-9);
         let first = if reach < 1.0 { reach } else { 0.5 };
         for t in std::iter::once(1.0).chain((0..10).map(|halvings| first * 0.5_f64.powi(halvings)))
         {
             let mut end = point.clone();
             add_scaled(&mut end, t, &step);
-            face.hold(&mut end);
+            active.hold(&mut end);
             let changes: Vec<f64> = end.iter().zip(&*point).map(|(new, old)| new - old).collect();
             let (mut bent, mut distance) = (vec![0.0; changes.len()], 0.0);
             for (index, &change) in changes.iter().enumerate().filter(|&(_, &change)| change != 0.0)

@@ -8,8 +8,8 @@ use ndarray::ArrayView2;
 use risk_grad::vector::add_scaled;
 
 use crate::OptimError;
-use crate::penalties::{Face, Penalties};
-use active_set::ActiveSet;
+use crate::penalties::{ActiveSet, Penalties};
+use active_set::ActiveSetMinimiser;
 use block_set::BlockSet;
 
 /// Weights with no penalty can depend on each other. This share of their curvature keeps rounding
@@ -67,8 +67,9 @@ pub(crate) trait Minimiser: Send + Sync {
     fn reprice(&mut self, penalties: &Penalties) -> bool;
 
     /// 1 for each parameter in the factor and 0 for the others, if a step in those alone will do on
-    /// `face`, which is at `theta`.
-    fn as_mask(&self, theta: &[f64], face: &Face, penalties: &Penalties) -> Option<Vec<f64>>;
+    /// `active`, which is at `theta`.
+    fn as_mask(&self, theta: &[f64], active: &ActiveSet, penalties: &Penalties)
+    -> Option<Vec<f64>>;
 
     /// Multiplies those entries of `vector` by the inverse of their Hessian.
     fn solve(&self, vector: &mut [f64]);
@@ -90,6 +91,6 @@ pub(crate) fn minimiser(
     Ok(if penalties.has_blocks() {
         Box::new(BlockSet::new(place))
     } else {
-        Box::new(ActiveSet::new(hessian, penalties, place)?)
+        Box::new(ActiveSetMinimiser::new(hessian, penalties, place)?)
     })
 }

@@ -5,7 +5,7 @@ use risk_grad::{Affine, Models, Portion, View};
 
 use super::Ridge;
 use crate::OptimError;
-use crate::decompose::Svd;
+use crate::linalg::decompose::Svd;
 use crate::linalg::{multiply_into, product};
 use crate::problem::Problem;
 

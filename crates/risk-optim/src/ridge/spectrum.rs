@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::OptimError;
-use crate::decompose::{Svd, symmetric_eigen};
+use crate::linalg::decompose::{Svd, symmetric_eigen};
 use crate::linalg::{STRIP, add_lower_product, multiply_into, product};
 
 /// The largest condition number at which wide data goes through its N×N kernel matrix.

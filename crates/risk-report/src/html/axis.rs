@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 use plotters::coord::types::RangedCoordf64;
-use risk_data::Clock;
+use risk_data::time::Clock;
 
 use crate::numbers::significant;
 

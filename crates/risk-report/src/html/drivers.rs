@@ -1,8 +1,8 @@
 //! The columns that move the prediction most, each with a comparison in plain words.
 
 use maud::{Markup, html};
-use risk_data::Coded;
-use risk_fit::{Effect, Form, Grid, Importance, Link, Model, Verdict};
+use risk_data::features::Coded;
+use risk_fit::{Effect, EffectKind, Grid, Importance, Link, Model, Verdict};
 
 use super::effects::label;
 use super::name;
@@ -25,8 +25,8 @@ pub fn section(
 ) -> Markup {
     let largest = importances[0].size();
     let described = |importance: &Importance| match importance.form {
-        Form::Interaction => "The effect of each depends on the other.".to_owned(),
-        Form::Words => "Its words with the largest weights are under Weights.".to_owned(),
+        EffectKind::Interaction => "The effect of each depends on the other.".to_owned(),
+        EffectKind::Words => "Its words with the largest weights are under Weights.".to_owned(),
         _ => {
             let own =
                 effects.iter().find(|effect| model.importance_of(effect).name == importance.name);

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use ndarray::{ArrayView2, s};
 use plotters::style::RGBColor;
-use risk_data::{Coded, LearntColumn};
+use risk_data::features::{Coded, LearntColumn};
 use risk_fit::{Effect, Grid, Model, WeightRow};
 
 use super::axis::{self, Axis};

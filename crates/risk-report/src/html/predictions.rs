@@ -1,7 +1,7 @@
 //! Predictions against the truth.
 
 use maud::{Markup, html};
-use risk_data::LearntColumn;
+use risk_data::features::LearntColumn;
 use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics};
 
 use super::axis::{self, Axis};

@@ -1,6 +1,6 @@
 //! A model's weight table, as CSV or JSON.
 
-use risk_data::spreadsheet_text;
+use risk_data::text::spreadsheet_text;
 use risk_fit::{Entry, Model, Subject, WeightRow};
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! Notes on how rows were held out, and on what the score is worth.
 
-use risk_data::{Dataset, Reading, RowOrder, SettlingId, Split};
+use risk_data::split::SettlingId;
+use risk_data::{Dataset, Reading, RowOrder, Split};
 use risk_fit::spec::{Dialect, PlainNames};
 use risk_fit::{Notice, Outcome};
 

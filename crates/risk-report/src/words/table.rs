@@ -1,6 +1,8 @@
 //! The sentences about how a table was read.
 
-use risk_data::{Column, Dataset, DatePart, Decimal, Format, Origin, Reading};
+use risk_data::schema::{Column, Origin};
+use risk_data::time::DatePart;
+use risk_data::{Dataset, Decimal, Format, Reading};
 use risk_fit::Model;
 
 use super::listed;

@@ -7,7 +7,8 @@ use arrow_array::types::{self as arrow, ArrowPrimitiveType, DecimalType, RunEndI
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::{Moment, Zone};
+use crate::Zone;
+use crate::time::Moment;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum TypedCell<'a> {
@@ -215,4 +216,13 @@ fn ticks<'a>(
             (count.rem_euclid(per_second) * (1_000_000_000 / per_second)) as i32,
         )
     })
+}
+
+/// The rows of `arrays` that are `wanted`.
+pub(crate) fn filtered(
+    arrays: &[ArrayRef],
+    wanted: Vec<bool>,
+) -> Result<Vec<ArrayRef>, arrow_schema::ArrowError> {
+    let wanted = arrow_array::BooleanArray::from(wanted);
+    arrays.iter().map(|array| arrow_select::filter::filter(array, &wanted)).collect()
 }

@@ -6,7 +6,6 @@ mod folder;
 mod footprint;
 mod part;
 mod wide;
-mod writer;
 
 use std::path::Path;
 
@@ -15,12 +14,10 @@ use arrow_schema::{DataType, Field, FieldRef, Schema};
 
 use super::Rereadable;
 use super::rereadable::Watcher;
-use crate::table::ColumnType;
-use crate::{DataError, FileError, Format, Input, LeftOut};
-pub(crate) use cells::{TypedCell, cells_of};
+use crate::source::ColumnType;
+use crate::{DataError, FileError, Format, LeftOut};
+pub(crate) use cells::{TypedCell, cells_of, filtered};
 use part::{Part, PartReader, Wanted};
-pub use writer::ParquetWriter;
-pub(crate) use writer::filtered;
 
 /// A table in one or more parts, which have the first one's columns in any order, and perhaps more.
 pub(crate) struct Typed {
@@ -189,7 +186,7 @@ impl Pass<'_> {
 fn type_of(field: &Field) -> Option<ColumnType> {
     let mut data_type = field.data_type();
     let is_category = matches!(data_type, DataType::Dictionary(..))
-        && !field.metadata().contains_key(Input::NO_CATEGORY);
+        && !field.metadata().contains_key(super::NO_CATEGORY);
     loop {
         data_type = match data_type {
             DataType::Dictionary(_, values) => values,

@@ -13,10 +13,9 @@ use super::footprint::{batch_passes, pages_pass};
 use super::type_of;
 use super::wide::narrowed;
 use crate::error::shortened;
-use crate::source::Rereadable;
 use crate::source::compression::peek;
 use crate::source::signature::Signature;
-use crate::table::ColumnType;
+use crate::source::{ColumnType, Rereadable};
 use crate::text::normalised;
 use crate::{ColumnError, DataError, FileError, Format, ReadOptions};
 

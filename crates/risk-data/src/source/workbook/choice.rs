@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use calamine::{DataRef, DataType, Reader, SheetType, SheetVisible};
 
 use super::{Workbook, damaged};
-use crate::text::caseless;
-use crate::{DataError, FileError, find_names};
+use crate::text::{caseless, find_names};
+use crate::{DataError, FileError};
 
 /// The rows with cells in which a header is looked for.
 const SEARCHED_ROWS: usize = 64;

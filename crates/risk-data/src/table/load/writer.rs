@@ -1,0 +1,139 @@
+//! Writing Parquet.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow_array::builder::{Float64Builder, StringBuilder};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{Field, Schema};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use crate::source::typed::filtered;
+use crate::table::Kept;
+
+/// The rows of text that are gathered before they are encoded.
+const BATCH_ROWS: usize = 4096;
+
+/// The encoded bytes after which a row group is written out.
+const GROUP_BYTES: usize = 16 << 20;
+
+/// Writes a Parquet file in constant memory: either rows of kept cells, text and numbers, or whole arrays.
+pub struct ParquetWriter<W: Write + Send> {
+    names: Vec<String>,
+    /// What a typed table declares of the first columns, and their cells in the rows that are being gathered.
+    declared: Schema,
+    typed: Vec<ArrayRef>,
+    texts: Vec<StringBuilder>,
+    numbers: Vec<Float64Builder>,
+    pending_rows: usize,
+    /// The output, until the first rows show the types.
+    output: Option<W>,
+    writer: Option<ArrowWriter<W>>,
+}
+
+impl<W: Write + Send> ParquetWriter<W> {
+    /// Columns of these `names`, of which the first `texts` are kept or hold text.
+    pub fn new(output: W, names: Vec<String>, texts: usize) -> Self {
+        Self {
+            declared: Schema::empty(),
+            typed: Vec::new(),
+            texts: (0..texts).map(|_| StringBuilder::new()).collect(),
+            numbers: (texts..names.len()).map(|_| Float64Builder::new()).collect(),
+            names,
+            pending_rows: 0,
+            output: Some(output),
+            writer: None,
+        }
+    }
+
+    /// For arrays that have this `schema`.
+    pub(crate) fn of_schema(output: W, schema: Schema) -> Self {
+        let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let texts = names.len();
+        Self { declared: schema, ..Self::new(output, names, texts) }
+    }
+
+    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, then any `text`,
+    /// and then `numbers`. Empty text is a null.
+    ///
+    /// # Errors
+    /// If the output fails, or rows lack cells.
+    pub fn write_row(&mut self, kept: Kept, text: Option<&str>, numbers: &[f64]) -> io::Result<()> {
+        if let Some((fields, arrays, 0)) = kept.typed() {
+            if self.pending_rows > 0 {
+                self.write_pending()?;
+            }
+            (self.declared, self.typed) =
+                (Schema::new(fields.cloned().collect::<Vec<_>>()), arrays.to_vec());
+        }
+        for (column, text) in self.texts.iter_mut().zip(kept.chain(text)).skip(self.typed.len()) {
+            column.append_option(Some(text).filter(|text| !text.is_empty()));
+        }
+        self.numbers
+            .iter_mut()
+            .zip(numbers)
+            .for_each(|(column, &number)| column.append_value(number));
+        self.pending_rows += 1;
+        if self.pending_rows == BATCH_ROWS && self.typed.is_empty() {
+            self.write_pending()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Adds the rows of `arrays` that are `wanted`.
+    pub(crate) fn write_arrays(
+        &mut self,
+        arrays: &[ArrayRef],
+        wanted: Vec<bool>,
+    ) -> io::Result<()> {
+        self.write(filtered(arrays, wanted).map_err(io::Error::other)?)
+    }
+
+    /// Ends the file.
+    ///
+    /// # Errors
+    /// If the output fails.
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.pending_rows > 0 || self.writer.is_none() {
+            self.write_pending()?;
+        }
+        self.writer.map(ArrowWriter::close).transpose().map(drop).map_err(io::Error::other)
+    }
+
+    fn write_pending(&mut self) -> io::Result<()> {
+        self.pending_rows = 0;
+        let texts = self
+            .texts
+            .iter_mut()
+            .skip(self.typed.len())
+            .map(|column| Arc::new(column.finish()) as ArrayRef);
+        let numbers = self.numbers.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
+        let arrays = self.typed.iter().cloned().chain(texts).chain(numbers).collect();
+        self.write(arrays)
+    }
+
+    fn write(&mut self, arrays: Vec<ArrayRef>) -> io::Result<()> {
+        let field = |(column, (name, array)): (usize, (&String, &ArrayRef))| {
+            let metadata = self.declared.fields().get(column).map(|field| field.metadata().clone());
+            Field::new(name, array.data_type().clone(), true)
+                .with_metadata(metadata.unwrap_or_default())
+        };
+        let fields: Vec<Field> = self.names.iter().zip(&arrays).enumerate().map(field).collect();
+        let schema = Arc::new(Schema::new_with_metadata(fields, self.declared.metadata().clone()));
+        let batch = RecordBatch::try_new(schema, arrays).map_err(io::Error::other)?;
+        if let Some(output) = self.output.take() {
+            let properties =
+                WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            self.writer = Some(ArrowWriter::try_new(output, batch.schema(), Some(properties))?);
+        }
+        let writer = self.writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        writer.write(&batch)?;
+        if writer.in_progress_size() > GROUP_BYTES {
+            writer.flush()?;
+        }
+        Ok(())
+    }
+}

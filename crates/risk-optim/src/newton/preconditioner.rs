@@ -1,0 +1,310 @@
+//! The model of the curvature that turns a gradient into a step, and when to pay for a better one.
+
+use ndarray::Array2;
+use risk_grad::Affine;
+use risk_grad::vector::add_scaled;
+
+use super::diagonal::Diagonal;
+use super::history::History;
+use super::kronecker::Kronecker;
+use super::line_search::moved;
+use crate::linalg::{largest_magnitude, second_moments};
+use crate::penalties::{ActiveSet, Penalties};
+use crate::problem::{Curved, Point, Problem};
+use crate::quadratic::{Minimiser, Quadratic, minimiser};
+use crate::tolerances::{NullSizes, Tolerances};
+use crate::{OptimError, Start};
+
+/// A step along a flat direction is at most the size of the weights over this.
+const DAMPING: f64 = 0.3;
+
+/// Without a penalty, so many slow steps suggest an optimum at infinity, which only exact ones show.
+const SLOW_UNPENALISED_STEPS: usize = 3;
+
+/// A diagonal costs a pass, and is taken afresh after this many slow steps.
+const SLOW_STEPS_PER_DIAGONAL: usize = 12;
+
+/// Or once the parameters have moved by this share of their size. The history covers less.
+const DRIFT_PER_DIAGONAL: f64 = 0.5;
+
+/// The share of the residual that a step need not remove: the Hessian is no more accurate.
+const LEEWAY: f64 = 1e-2;
+
+enum Model {
+    Diagonal(Option<Diagonal>),
+    Gram(Array2<f64>, Option<Kronecker>),
+    /// The Hessian at some earlier point.
+    Hessian(Array2<f64>, Option<Box<dyn Minimiser>>),
+    /// A Hessian is due.
+    Wanted,
+}
+
+pub(super) struct Preconditioner {
+    model: Model,
+    history: History,
+    /// What a Hessian costs, in passes.
+    hessian_price: usize,
+    /// Passes spent on slow steps since the last Hessian.
+    wasted_passes: usize,
+    /// Whether every step is to have its own Hessian, and whether this one has.
+    stays_exact: bool,
+    is_fresh: bool,
+    /// The λ that the model was factored for, and whether factoring costs more than a few passes.
+    factored_lambda: f64,
+    is_dear_to_factor: bool,
+    /// Added to each output's Hessian: curvature along the directions in which no feature varies.
+    flat_directions: Option<Array2<f64>>,
+}
+
+impl Preconditioner {
+    pub(super) fn new(
+        problem: &Problem,
+        start: Start,
+        may_form_hessian: bool,
+    ) -> Result<Self, OptimError> {
+        let size = problem.size();
+        let model = match start {
+            Start::Diagonal => Model::Diagonal(None),
+            Start::Hessian => Model::Wanted,
+            Start::Gram => {
+                let moments = problem.stored.moments(problem.form)?;
+                Model::Gram(second_moments(&moments, &problem.scaling, problem.bias).0, None)
+            }
+        };
+        let hessian_price = match size.hessian_work() {
+            _ if !may_form_hessian => usize::MAX,
+            work if work < 2e5 => 0,
+            // A step with a Hessian also multiplies by it, and solves with its factor.
+            work if start == Start::Hessian => {
+                2 + (work / (size.pass_work() + 4.0 * (size.parameters as f64).powi(2))) as usize
+            }
+            work => 2 + (work / size.pass_work()) as usize,
+        };
+        Ok(Self {
+            model,
+            history: History::new(size.history()),
+            hessian_price,
+            wasted_passes: 0,
+            stays_exact: false,
+            is_fresh: false,
+            factored_lambda: 0.0,
+            is_dear_to_factor: (size.features as f64).powi(3) / 8.0 > size.pass_work(),
+            flat_directions: None,
+        })
+    }
+
+    /// Keeps steps out of the directions that `projector` picks out.
+    pub(super) fn avoid(&mut self, projector: Array2<f64>) {
+        if let Model::Gram(gram, _) = &mut self.model {
+            *gram += &projector;
+        }
+        self.flat_directions = Some(projector);
+    }
+
+    /// Whether the last step was the exact Newton step.
+    pub(super) fn is_exact(&self) -> bool {
+        self.is_fresh
+    }
+
+    pub(super) fn insist_on_exact(&mut self) {
+        self.stays_exact = true;
+    }
+
+    pub(super) fn wanted_curvature(&self, problem: &Problem) -> Curved {
+        match self.model {
+            Model::Gram(..) => Curved::Sample,
+            Model::Hessian(..) if problem.is_bias_alone() => Curved::AllRows,
+            _ => Curved::NoRows,
+        }
+    }
+
+    pub(super) fn learn(&mut self, penalties: &Penalties, from: &Point, to: &Point) {
+        self.history.learn(penalties, from, to);
+        self.is_fresh = false;
+    }
+
+    pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
+        self.wasted_passes += usize::from(is_slow);
+        let may_be_exact = is_unpenalised && self.hessian_price < usize::MAX;
+        self.stays_exact |= may_be_exact && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
+    }
+
+    /// Takes up the penalty at another λ. A ridge factor that is dear serves while λ is within a
+    /// factor of two, since the history corrects it.
+    pub(super) fn retune(&mut self, penalties: &Penalties, theta: &Affine) {
+        self.history.retune(penalties, theta);
+        self.stays_exact &= penalties.lambda == 0.0;
+        let ratio = penalties.lambda / self.factored_lambda;
+        let may_stay = self.is_dear_to_factor && (0.5..2.0).contains(&ratio);
+        match &mut self.model {
+            Model::Gram(_, factored) => drop(factored.take_if(|_| !may_stay)),
+            Model::Hessian(_, method) if penalties.ridge.is_some() => {
+                drop(method.take_if(|_| !may_stay))
+            }
+            Model::Hessian(_, method) if penalties.lambda == 0.0 || self.factored_lambda == 0.0 => {
+                *method = None
+            }
+            Model::Hessian(_, method) => drop(method.take_if(|kept| !kept.reprice(penalties))),
+            Model::Diagonal(_) | Model::Wanted => {}
+        }
+    }
+
+    /// Brings the model up to `point`. A Hessian is formed once slow steps have cost as much, or
+    /// if the steps are `stuck`.
+    pub(super) async fn update(
+        &mut self,
+        problem: &Problem<'_>,
+        penalties: &Penalties,
+        point: &Point,
+        active: &ActiveSet,
+        sizes: &NullSizes,
+        stuck: bool,
+    ) -> Result<(), OptimError> {
+        let has_hessian = matches!(self.model, Model::Hessian(..));
+        let is_due =
+            self.stays_exact || self.wasted_passes >= self.hessian_price || (stuck && has_hessian);
+        if matches!(self.model, Model::Wanted) || (is_due && !self.is_fresh) {
+            self.model = Model::Wanted;
+            self.model =
+                Model::Hessian(self.hessian(problem, penalties, point, active, sizes).await?, None);
+            self.history.clear();
+            self.wasted_passes = 0;
+            self.is_fresh = true;
+        }
+        match &mut self.model {
+            Model::Diagonal(diagonal) => {
+                let is_old =
+                    self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
+                let has_moved = |old: &Diagonal| {
+                    !problem.is_quadratic()
+                        && (is_old
+                            || moved(&point.theta, &old.theta, -1.0).norm()
+                                > DRIFT_PER_DIAGONAL * point.theta.norm())
+                };
+                if diagonal.as_ref().is_none_or(has_moved) {
+                    *diagonal = None;
+                    *diagonal = Some(Diagonal::at(problem, &point.theta, sizes.curvature).await?);
+                }
+            }
+            Model::Gram(gram, factored) => {
+                let is_known = point.curved > Curved::NoRows;
+                if factored
+                    .as_ref()
+                    .is_none_or(|old| is_known && !old.is_close_to(&point.mean_hessian))
+                {
+                    let usual = || Array2::eye(problem.outputs()) * sizes.curvature;
+                    let mean_hessian = if is_known { point.mean_hessian.clone() } else { usual() };
+                    *factored = Some(Kronecker::new(&mean_hessian, gram, active)?);
+                    self.factored_lambda = penalties.lambda;
+                }
+            }
+            Model::Hessian(hessian, method @ None) => {
+                *method =
+                    Some(minimiser(hessian.view(), penalties, point.theta.parameters().to_vec())?);
+                self.factored_lambda = penalties.lambda;
+            }
+            Model::Hessian(..) | Model::Wanted => {}
+        }
+        Ok(())
+    }
+
+    async fn hessian(
+        &self,
+        problem: &Problem<'_>,
+        penalties: &Penalties,
+        point: &Point,
+        active: &ActiveSet,
+        sizes: &NullSizes,
+    ) -> Result<Array2<f64>, OptimError> {
+        let mut hessian = if problem.is_bias_alone() && point.curved == Curved::AllRows {
+            point.mean_hessian.clone()
+        } else {
+            problem.hessian(&point.theta, penalties.ridge.is_some()).await?
+        };
+        let features = point.theta.features();
+        if let Some(projector) = &self.flat_directions {
+            let scale = largest_magnitude(hessian.diag());
+            for first in (0..problem.outputs()).map(|output| output * features) {
+                hessian
+                    .slice_mut(ndarray::s![first..first + features, first..first + features])
+                    .scaled_add(scale, projector);
+            }
+        }
+        if penalties.ridge.is_none() {
+            // A kink lends no curvature, so flat directions are damped, by an amount that vanishes
+            // at the optimum.
+            let size =
+                largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
+            let residual = active.residual(penalties);
+            let damping = DAMPING
+                * (residual + sizes.tolerances(&point.theta, &problem.features).slope)
+                / size;
+            hessian.diag_mut().indexed_iter_mut().for_each(|(index, entry)| {
+                *entry += damping.max(0.0) * penalties.size(index).powi(2)
+            });
+        }
+        Ok(hessian)
+    }
+
+    /// The step to the minimum of the quadratic model plus the penalty, and whether it moves only
+    /// along `active`. If so it may overrun a kink, where it is to be cut short.
+    pub(super) fn step(
+        &mut self,
+        penalties: &Penalties,
+        point: &Point,
+        active: &ActiveSet,
+        tolerances: Tolerances,
+    ) -> Result<(Affine, bool), OptimError> {
+        let theta = point.theta.parameters();
+        let mut step = point.theta.zeros_like();
+        add_scaled(step.parameters_mut(), -1.0, &active.slopes);
+        let free: Option<Vec<f64>> = penalties
+            .ridge
+            .is_none()
+            .then(|| (0..theta.len()).map(|index| f64::from(active.is_free(index))).collect());
+        let free = free.as_deref();
+        let mut is_on_active_set = true;
+        match &mut self.model {
+            Model::Diagonal(Some(diagonal)) => {
+                self.history.solve(&mut step, free, true, diagonal.solver(active));
+                active.straighten(penalties, step.parameters_mut());
+            }
+            Model::Gram(_, Some(kronecker)) => {
+                self.history.solve(&mut step, free, false, |vector| kronecker.solve(vector))
+            }
+            Model::Hessian(hessian, Some(method)) => {
+                let members = method.as_mask(theta, active, penalties);
+                is_on_active_set = members.is_some();
+                if let Some(members) = members {
+                    step.parameters_mut()
+                        .iter_mut()
+                        .zip(&members)
+                        .for_each(|(change, mask)| *change *= mask);
+                    self.history.solve(&mut step, free.and(Some(&members)), false, |vector| {
+                        method.solve(vector.parameters_mut())
+                    });
+                    is_on_active_set = active.reach(theta, step.parameters()) >= 1.0;
+                }
+                if !is_on_active_set && penalties.ridge.is_none() {
+                    let gradient_scale = tolerances.slope / (32.0 * f64::EPSILON);
+                    let quadratic = Quadratic {
+                        hessian: hessian.view(),
+                        anchor: theta,
+                        gradient: point.gradient.parameters(),
+                        gradient_scale,
+                        leeway: LEEWAY,
+                    };
+                    method.minimise(&quadratic, penalties);
+                    step.parameters_mut().copy_from_slice(&method.place().point);
+                    add_scaled(step.parameters_mut(), -1.0, theta);
+                }
+            }
+            _ => {}
+        }
+        if step.norm().is_finite() {
+            Ok((step, is_on_active_set))
+        } else {
+            Err(OptimError::Decomposition)
+        }
+    }
+}

@@ -1,0 +1,9 @@
+mod bad_input;
+mod decisions;
+mod defaults;
+mod explanations;
+mod offsets;
+mod saved_models;
+mod terms;
+mod weight_rules;
+mod weight_tables;

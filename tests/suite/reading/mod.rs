@@ -1,0 +1,12 @@
+mod clocks;
+mod codes;
+mod columns;
+mod dates;
+mod declared;
+mod habits;
+mod libsvm;
+mod limits;
+pub mod sources;
+mod tables;
+mod units;
+mod workbooks;

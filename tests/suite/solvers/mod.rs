@@ -1,0 +1,12 @@
+mod accuracy;
+mod clusters;
+mod exact_values;
+mod forms;
+mod gradients;
+mod leave_one_out;
+mod losses;
+mod moments;
+mod optimality;
+mod own_penalty;
+mod references;
+mod step_sizes;
