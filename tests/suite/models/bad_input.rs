@@ -1,7 +1,8 @@
 //! Bad input ends in a typed error, never a panic or a model.
 
 use ndarray::{Array1, Array2, array};
-use risk_core::{HalfSquared, L2};
+use risk_core::{CoreError, HalfSquared, L2};
+use risk_data::{CellError, ColumnError, DataError, SplitUnit};
 use risk_fit::{Dataset, Estimator, FitError, LossKind, Sweep};
 use risk_grad::{Affine, GradError, Objective, Samples};
 use risk_optim::{Descent, Method, OptimError};
@@ -15,9 +16,18 @@ fn refusal(loss: LossKind, text: &str) -> FitError {
 #[test]
 fn wrong_shapes_no_rows_and_nan() {
     let (x, y) = (array![[1.0], [2.0]], array![[1.0], [2.0]]);
-    assert!(Dataset::new(x.view(), array![1.0]).is_err());
-    assert!(Dataset::new(Array2::zeros((0, 2)), Array1::zeros(0)).is_err());
-    assert!(Dataset::new(array![[f64::NAN], [1.0]], y.view()).is_err());
+    assert!(matches!(
+        Dataset::new(x.view(), array![1.0]),
+        Err(DataError::Shape { expected: 2, found: 1, .. })
+    ));
+    assert!(matches!(
+        Dataset::new(Array2::zeros((0, 2)), Array1::zeros(0)),
+        Err(DataError::NoRows)
+    ));
+    assert!(matches!(
+        Dataset::new(array![[f64::NAN], [1.0]], y.view()),
+        Err(DataError::NotFinite { array: "x", row: 0, column: 0 })
+    ));
     assert!(matches!(
         Samples::new(x.view(), array![[1.0], [f64::INFINITY]].view()),
         Err(GradError::NotFinite { row: 1, .. })
@@ -30,11 +40,19 @@ fn wrong_shapes_no_rows_and_nan() {
     ));
     let model =
         Estimator::default().fit(&Dataset::new(x.view(), y.view()).unwrap(), 0.0).unwrap().model;
+    assert!(matches!(
+        model.predict(&array![[1.0, 2.0]]),
+        Err(FitError::Optim(OptimError::Grad(GradError::Shape { expected: 1, found: 2, .. })))
+    ));
+    assert!(matches!(
+        model.predict(&array![[f64::NAN]]),
+        Err(FitError::Data(DataError::NotFinite { row: 0, column: 0, .. }))
+    ));
     assert!(
-        model.predict(&array![[1.0, 2.0]]).is_err() && model.predict(&array![[f64::NAN]]).is_err()
+        matches!(model.predict_named(&[("x1", "text".into())]), Err(FitError::Data(DataError::Cell(CellError::NotANumber { column, .. }))) if column == "x1")
     );
     assert!(
-        model.predict_named(&[("x1", "text".into())]).is_err() && model.predict_named(&[]).is_err()
+        matches!(model.predict_named(&[]), Err(FitError::Data(DataError::Column(ColumnError::UnknownColumns { names, .. }))) if names == ["x1"])
     );
 }
 
@@ -42,12 +60,22 @@ fn wrong_shapes_no_rows_and_nan() {
 fn bad_settings() {
     let dataset = read("x,y\n1,2\n2,3\n4,4\n", "y").unwrap().0;
     for lambda in [-1.0, f64::NAN, f64::INFINITY] {
-        assert!(
-            Estimator::default().fit(&dataset, lambda).unwrap_err().to_string().contains("lambda")
-        );
+        assert!(matches!(
+            Estimator::default().fit(&dataset, lambda),
+            Err(FitError::Optim(OptimError::Core(CoreError::InvalidSetting {
+                name: "lambda",
+                ..
+            })))
+        ));
     }
-    assert!(Sweep::ridge().run(&dataset).unwrap_err().to_string().contains("too few rows"));
-    assert!(Sweep::ridge().folds(2).test_share(0.0).lambdas([]).run(&dataset).is_err());
+    assert!(matches!(
+        Sweep::ridge().run(&dataset),
+        Err(FitError::Data(DataError::TooFewToSplit { unit: SplitUnit::Rows, found: 3, .. }))
+    ));
+    assert!(matches!(
+        Sweep::ridge().folds(2).test_share(0.0).lambdas([]).run(&dataset),
+        Err(FitError::Data(DataError::InvalidSetting { name: "the lambdas", .. }))
+    ));
     let lasso = Estimator {
         l1_ratio: 1.0,
         descent: Some(Descent::new(Method::Sgd)),
@@ -91,8 +119,6 @@ fn no_finite_optimum_and_unsuitable_targets() {
     ));
     let distinct: String = (0..50).map(|row| format!("{row},{row}.5\n")).collect();
     assert!(
-        refusal(LossKind::Softmax, &format!("x,y\n{distinct}"))
-            .to_string()
-            .contains("too many distinct labels")
+        matches!(refusal(LossKind::Softmax, &format!("x,y\n{distinct}")), FitError::Data(DataError::Column(ColumnError::TooManyClasses(name))) if name == "y")
     );
 }

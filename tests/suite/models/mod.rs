@@ -4,6 +4,7 @@ mod defaults;
 mod explanations;
 mod offsets;
 mod saved_models;
+mod specs;
 mod terms;
 mod weight_rules;
 mod weight_tables;

@@ -3,7 +3,7 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use ndarray::{Array2, ShapeBuilder, s};
 use rand::Rng;
-use risk_core::{HalfSquared, L2, Logistic, Loss, Poisson, Reduction, Softmax};
+use risk_core::{HalfSquared, L2, Loss, Reduction};
 use risk_fit::{Dataset, Estimator, LossKind, Sweep};
 use risk_grad::{Affine, GradientCheck, GradientVerdict, Objective, Samples};
 
@@ -46,10 +46,9 @@ fn check_against_differences(loss: impl Loss) {
 
 #[test]
 fn gradients_match_finite_differences() {
-    check_against_differences(HalfSquared);
-    check_against_differences(Logistic);
-    check_against_differences(Softmax);
-    check_against_differences(Poisson);
+    for &kind in crate::support::LOSSES {
+        check_against_differences(&*crate::support::plain_spec(kind).build());
+    }
 }
 
 #[test]

@@ -8,5 +8,6 @@ mod losses;
 mod moments;
 mod optimality;
 mod own_penalty;
+mod plans;
 mod references;
 mod step_sizes;

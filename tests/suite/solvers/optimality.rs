@@ -1,14 +1,16 @@
 //! Every loss with every penalty, checked by code that shares nothing with the solvers.
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
 use rand::seq::SliceRandom;
-use risk_core::{Huber, Logistic, NewtonLoss, Poisson, Softmax};
+use risk_core::NewtonLoss;
 use risk_fit::{Dataset, Estimator, LossKind, Model, Sweep};
 use risk_grad::Samples;
-use risk_optim::{OptimError, Solver};
+use risk_optim::{Algorithm, Demand, Fit, OptimError, Path, Plan, Solver, Start};
 
-use crate::support::{HUBER_DELTA, LOSSES, largest, plain_loss, plain_spec, problem, random};
+use crate::support::{LOSSES, largest, plain_loss, plain_spec, problem, random};
 
 fn estimator(loss: LossKind, l1_ratio: f64) -> Estimator {
     Estimator { l1_ratio, ..Estimator::new(plain_spec(loss)) }
@@ -84,7 +86,23 @@ fn the_optimality_conditions_hold() {
     }
 }
 
-fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
+/// A fit by quasi-Newton steps, even where a direct method would take none.
+fn by_steps(
+    solver: &Solver,
+    loss: &Arc<dyn NewtonLoss>,
+    samples: &Samples,
+) -> Result<Fit, OptimError> {
+    let view = samples.view();
+    let mut plan = Plan::choose(solver, &**loss, view.shape(), Demand::one_fit(0.01), usize::MAX);
+    if !matches!(plan.algorithm, Algorithm::Newton { .. }) {
+        plan.algorithm = Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false };
+    }
+    view.run(async { Path::start(solver, Arc::clone(loss), &view, plan).await?.fit(0.01).await })
+}
+
+fn cut_short(kind: LossKind) {
+    let built = plain_spec(kind).build();
+    let loss = &&*built;
     let mut stopped = 0;
     for seed in 0..36 {
         let (x, y) = problem(seed, (50, 6), kind, 2.0);
@@ -94,7 +112,7 @@ fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
         });
         let samples = Samples::new(x.view(), y.view()).unwrap();
         let solver = Solver {
-            penalty: std::sync::Arc::new(
+            penalty: Arc::new(
                 risk_core::ElasticNet::new(1.0, [0.0, 0.5, 1.0][seed as usize % 3]).unwrap(),
             ),
             bias: seed % 4 > 0,
@@ -102,7 +120,7 @@ fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
         };
         let least = solver.fit(loss, &samples, 0.01).unwrap().value.total();
         for max_steps in 0..5 {
-            let fit = match (Solver { max_steps, ..solver.clone() }).fit(loss, &samples, 0.01) {
+            let fit = match by_steps(&Solver { max_steps, ..solver.clone() }, &built, &samples) {
                 Err(OptimError::NotCertified { best }) => *best,
                 fit => fit.unwrap(),
             };
@@ -114,18 +132,16 @@ fn cut_short(loss: &impl NewtonLoss, kind: LossKind) {
             );
         }
     }
-    assert!(stopped > 30, "the runs must really be short of the optimum");
+    assert!(stopped > 30, "{kind:?}: only {stopped} runs were short of the optimum");
 }
 
 #[test]
 fn the_gap_bound_holds_on_runs_cut_short() {
-    cut_short(&Logistic, LossKind::Logistic);
-    cut_short(&Softmax, LossKind::Softmax);
-    cut_short(&Huber::new(HUBER_DELTA).unwrap(), LossKind::Huber);
-    cut_short(&Poisson, LossKind::Poisson);
+    for &loss in LOSSES {
+        cut_short(loss);
+    }
 }
 
-/// Over 1,500 weights on few rows are too many for a Hessian, so first-order steps take over.
 #[test]
 fn an_elastic_net_with_thousands_of_weights_is_solved_without_a_hessian() {
     let (x, _) = problem(0, (40, 390), LossKind::Softmax, 0.0);

@@ -1,5 +1,7 @@
 //! The commands in the manual run, and print what it shows.
 
+use std::collections::BTreeSet;
+
 use crate::sandbox::{Sandbox, in_workspace};
 
 /// Whether `shown` is `printed`, where a line `...` stands for any lines.
@@ -29,26 +31,29 @@ fn check(page: &str) -> usize {
 
 #[test]
 fn the_manual_is_true() {
-    for page in [
-        "README.md",
-        "docs/commands.md",
-        "docs/models.md",
-        "docs/step-sizes.md",
-        "crates/risk-cli/README.md",
-    ] {
-        assert!(check(page) > 0, "{page}");
+    let mut pages = vec!["README.md".to_owned(), "crates/risk-cli/README.md".to_owned()];
+    for entry in in_workspace("docs").read_dir().unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        if name.ends_with(".md") {
+            pages.push(format!("docs/{name}"));
+        }
     }
+    assert!(pages.iter().map(|page| check(page)).sum::<usize>() >= pages.len());
+}
+
+fn flags_in(text: &str) -> BTreeSet<String> {
+    let words = text.split(|character: char| character != '-' && !character.is_alphanumeric());
+    words
+        .filter(|word| word.starts_with("--") && !word.starts_with("---") && word.len() > 2)
+        .map(String::from)
+        .collect()
 }
 
 #[test]
-fn the_command_reference_names_every_flag() {
-    let (reference, sandbox) =
-        (std::fs::read_to_string(in_workspace("docs/commands.md")).unwrap(), Sandbox::new());
-    for command in ["sweep", "fit", "check", "predict", "eval", "generate", "split"] {
-        let help = sandbox.output(&format!("risk {command} --help"));
-        let words = help.split(|character: char| character != '-' && !character.is_alphanumeric());
-        words
-            .filter(|word| word.starts_with("--"))
-            .for_each(|flag| assert!(reference.contains(flag), "{flag}"));
-    }
+fn the_command_reference_names_every_flag_and_no_other() {
+    let reference = std::fs::read_to_string(in_workspace("docs/commands.md")).unwrap();
+    let help = Sandbox::new().output(
+        "for command in sweep fit check predict eval generate split; do risk $command --help; done",
+    );
+    assert_eq!(flags_in(&reference), flags_in(&help));
 }
