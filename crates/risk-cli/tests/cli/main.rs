@@ -5,6 +5,7 @@ mod failures;
 mod formats;
 mod honesty;
 mod manual;
+
 mod pricing;
 mod report;
 mod safety;

@@ -140,3 +140,11 @@ impl CopyDealer {
         }
     }
 }
+
+impl Dataset<'_> {
+    /// About the most bytes that dealing its rows to folds takes.
+    pub fn dealing_bytes(&self) -> usize {
+        let is_dealt_whole = self.schema().classes.is_some() && self.rows() <= WHOLE_CLASS_ROWS;
+        if is_dealt_whole && self.remote_rows().is_none() { 6 * self.rows() } else { 0 }
+    }
+}

@@ -20,7 +20,7 @@ pub(crate) const MOST_RANKS: usize = 1 << 18;
 /// About the most bytes that scoring this many `rows` of this many `classes` holds.
 pub(crate) fn bytes(classes: usize, rows: usize) -> usize {
     let ranked = ranked_classes(classes).len();
-    64 * ranked * rows.min(ranks_each(ranked)) + 100 * classes * classes
+    ranked * Ranking::bytes(rows.min(ranks_each(ranked))) + 100 * classes * classes
 }
 
 fn ranked_classes(classes: usize) -> std::ops::Range<usize> {
@@ -143,14 +143,18 @@ impl ClassTally {
             confusion: self.confusion,
         };
         for (class, ranking) in self.rankings {
-            let ranks = ranking.finish();
-            if metrics.confusion.nrows() == 2 {
-                let opposite: Vec<_> = ranks.iter().rev().map(|rank| rank.opposite()).collect();
-                metrics.precision_curves.extend(PrecisionCurve::of(0, &opposite));
-                metrics.calibration = calibration(&ranks);
-            }
+            let mut ranks = ranking.finish();
             metrics.roc.extend(RocCurve::of(class, &ranks));
             metrics.precision_curves.extend(PrecisionCurve::of(class, &ranks));
+            if metrics.confusion.nrows() == 2 {
+                metrics.calibration = calibration(&ranks);
+                // In place, since the ranks are most of what scoring holds.
+                ranks.reverse();
+                for rank in &mut ranks {
+                    *rank = rank.opposite();
+                }
+                metrics.precision_curves.splice(..0, PrecisionCurve::of(0, &ranks));
+            }
         }
         metrics
     }

@@ -54,6 +54,11 @@ impl Ranking {
         Self { capacity, ranks: Vec::new() }
     }
 
+    /// About the most bytes that one with so many `ranks` takes, with what its growth leaves behind.
+    pub(crate) fn bytes(ranks: usize) -> usize {
+        size_of::<Rank>() * ranks.next_power_of_two() * 3 / 2
+    }
+
     pub(crate) fn add(&mut self, predicted: f64, actual: f64, weight: f64) {
         self.push(Rank { predicted, weight, outcome: weight * actual, rows: 1 });
     }

@@ -15,7 +15,7 @@ use crate::scores::{Means, Ranking};
 use crate::{Estimate, FitError};
 
 /// The most probabilities of one fold that are kept apart, when a threshold is picked.
-const HELD_OUT_RANKS: usize = 1 << 15;
+pub(super) const HELD_OUT_RANKS: usize = 1 << 15;
 
 pub(super) struct HeldOut<'h, 'a> {
     pub(super) rows: &'h View<'a>,

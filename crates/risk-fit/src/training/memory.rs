@@ -6,11 +6,16 @@ use risk_data::split::Expansion;
 use risk_grad::Shape;
 use risk_optim::Cost;
 
+use super::held_out::HELD_OUT_RANKS;
 use super::huber;
+use crate::scores::{MOST_RANKS, Ranking};
 use crate::{Estimator, FitError, scores};
 
 /// The program itself, and what its allocator keeps from reading the table.
 const BASE_BYTES: usize = 14 << 20;
+
+/// What a sweep's checks and its report take, whatever the table.
+const SWEEP_BYTES: usize = 3 << 20;
 
 /// A thread's stack and scratch.
 const THREAD_BYTES: usize = 1 << 20;
@@ -64,12 +69,13 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// For a job that will score `test_rows`.
+    /// For a job that will score `test_rows`. With none it may score all its rows.
     pub(super) fn new(
         estimator: &Estimator,
         dataset: &Dataset,
         shape: &Shape,
         test_rows: usize,
+        is_sweep: bool,
     ) -> Self {
         let Memory { limit, names, beside, rows, batch } = dataset.memory().unwrap_or(Memory {
             limit: usize::MAX,
@@ -82,14 +88,31 @@ impl Budget {
         let has_pilot = estimator.loss.unestimated().is_some();
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
         let weights = shape.features() * shape.outputs;
+        let local_rows = if shape.is_remote { 0 } else { dataset.rows() };
+        let scoring = scores::bytes(
+            classes,
+            if test_rows > 0 { test_rows.min(local_rows) } else { local_rows },
+        );
+        // A sweep deals and scores rows between its solves, and the allocator keeps what each step frees.
+        let mut beside_solvers =
+            if is_sweep { SWEEP_BYTES + scoring + dataset.dealing_bytes() } else { 0 };
+        let mut ranking = 0;
+        if estimator.threshold.is_some_and(|rule| rule.given().is_none()) {
+            beside_solvers += Ranking::bytes(shape.rows.min(MOST_RANKS));
+            ranking = Ranking::bytes(shape.rows.min(HELD_OUT_RANKS));
+        }
         let picks = if needs_rows { 24 * shape.rows + (16 << 20) } else { 0 };
         Self {
             limit,
-            fixed: BASE_BYTES + beside + 2 * names + 200 * dataset.groups().unwrap_or(0),
+            fixed: BASE_BYTES
+                + beside
+                + beside_solvers
+                + 2 * names
+                + 200 * dataset.groups().unwrap_or(0),
             results: 3 * names
                 + MODEL_BYTES * (shape.features() + weights)
-                + scores::bytes(classes, if shape.is_remote { 0 } else { test_rows }),
-            per_fit: picks + if has_pilot { huber::bytes(shape) } else { 0 },
+                + if is_sweep { 0 } else { scoring },
+            per_fit: picks + 2 * ranking + if has_pilot { huber::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
             // Rows are held in pages that they do not quite fill.
             rows: if shape.is_remote { 0 } else { rows + rows / 16 + 2 * dataset.rows() },

@@ -92,7 +92,7 @@ impl<'a> Setup<'a> {
         let no_terms = ChosenTerms::default();
         let (_, expansion, terms) = share.unwrap_or((1, Expansion::default(), &no_terms));
         let solver = prepare::solver(estimator, dataset, terms)?;
-        let (shape, mut budget) = Self::budget(estimator, dataset, expansion, test_rows);
+        let (shape, mut budget) = Self::budget(estimator, dataset, expansion, demand, test_rows);
         let folds_kept = budget.folds_kept(if demand.fits > 1 { demand.fits } else { 0 });
         if let Some((sharers, ..)) = share {
             budget = budget.shared(sharers).holding(expansion);
@@ -125,6 +125,7 @@ impl<'a> Setup<'a> {
         estimator: &Estimator,
         dataset: &Dataset,
         expansion: Expansion,
+        demand: Demand,
         test_rows: usize,
     ) -> (Shape, Budget) {
         let shape = shape_of(
@@ -133,12 +134,7 @@ impl<'a> Setup<'a> {
             estimator,
             dataset.rows().saturating_sub(test_rows).max(1),
         );
-        let budget = Budget::new(
-            estimator,
-            dataset,
-            &shape,
-            if test_rows > 0 { test_rows } else { dataset.rows() },
-        );
+        let budget = Budget::new(estimator, dataset, &shape, test_rows, demand.fits > 1);
         (shape, budget)
     }
 
@@ -171,8 +167,9 @@ impl<'a> Setup<'a> {
         let Self { estimator, demand, test_rows, folds_kept, .. } = *self;
         let dataset = rows.dataset();
         let sharers = 1 + folds_kept.max(folds.min(1));
-        let budget =
-            Self::budget(estimator, dataset, Expansion::default(), test_rows).1.shared(sharers);
+        let budget = Self::budget(estimator, dataset, Expansion::default(), demand, test_rows)
+            .1
+            .shared(sharers);
         budget.require(ChosenTerms::pilot_bytes(teaching))?;
         let terms = ChosenTerms::learn(teaching, estimator, lambda)?;
         if dataset.schema().features() + terms.scales.len() == 0 {
