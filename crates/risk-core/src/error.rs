@@ -39,6 +39,14 @@ pub enum CoreError {
         /// How many rows there are.
         rows: usize,
     },
+    /// Sparse rows are not laid out as they must be.
+    #[error("row {row} of the sparse matrix {fault}")]
+    SparseRow {
+        /// The row, counted from 0.
+        row: usize,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
     /// The loss is NaN or overflows.
     #[error("the loss is not finite at row {row}: a value is NaN, infinite or too large")]
     NotFinite {

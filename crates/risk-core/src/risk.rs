@@ -79,11 +79,9 @@ pub fn score_gradient(
 ) -> Result<Array2<f64>, CoreError> {
     let mut upstream = Array2::zeros(scores.dim());
     reduce(loss, scores, targets, 0..scores.nrows(), reduction, |row, slopes, factor| {
-        upstream
-            .row_mut(row)
-            .iter_mut()
-            .zip(slopes)
-            .for_each(|(entry, slope)| *entry = slope * factor);
+        for (entry, slope) in upstream.row_mut(row).iter_mut().zip(slopes) {
+            *entry = slope * factor;
+        }
     })?;
     Ok(upstream)
 }

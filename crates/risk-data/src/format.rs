@@ -3,9 +3,10 @@
 use std::path::Path;
 
 /// How a file holds its rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
     /// Cells between separators, as in CSV.
+    #[default]
     Delimited,
     /// A label and then `index:value` pairs.
     Libsvm,

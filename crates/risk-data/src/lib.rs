@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod batch;
 pub mod dataset;
 mod error;
 pub mod features;
@@ -26,7 +25,6 @@ pub mod text;
 pub mod time;
 mod value;
 
-pub use batch::{Batch, SparseRows};
 pub use dataset::Dataset;
 pub use error::{
     Cell, CellError, ColumnError, DataError, FileError, LeftOut, LineError, OffsetFaults, Place,
@@ -39,6 +37,7 @@ pub use offset::{Offset, OffsetKind};
 pub use options::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Time, Totals};
 pub use output::OutputFile;
 pub use reading::{CodeSign, Nines, Reading, RowOrder};
+pub use risk_core::{Batch, SparseRows};
 pub use rules::{Bounds, WeightRules};
 pub use schema::Schema;
 pub use source::Input;

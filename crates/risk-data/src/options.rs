@@ -62,11 +62,11 @@ pub struct ReadOptions {
     pub skip_rows: Option<usize>,
     /// Whether the table has a header. Without one, its columns are `column1`, `column2`, ….
     pub header: bool,
-    /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
+    /// The spellings of a missing value, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
     /// Whether `NA`, though in `missing`, is a level where all the others are two capital letters.
     pub na_may_be_level: bool,
-    /// Whether a number such as −999 is a missing cell, where it repeats far from its column's other values.
+    /// Whether a number such as −999 is a missing value, where it repeats far from its column's other values.
     pub nines_may_be_missing: bool,
     /// What a quote mark means.
     pub quotes: Option<Quotes>,
@@ -134,7 +134,7 @@ pub struct ColumnRoles {
     pub ignore: Vec<String>,
     /// Columns to treat as text, whatever they hold.
     pub categorical: Vec<String>,
-    /// Columns whose numbers are quantities, whatever their names: not codes, dates or missing cells.
+    /// Columns whose numbers are quantities, whatever their names: not codes, dates or missing values.
     pub numeric: Vec<String>,
     /// Columns of free text, whose words become features.
     pub words: Vec<String>,

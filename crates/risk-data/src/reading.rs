@@ -13,7 +13,7 @@ pub enum CodeSign {
     TypedText,
 }
 
-/// A number that stands for a missing cell in one column.
+/// A number that stands for a missing value in one column.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Nines {
     /// The column.
@@ -25,7 +25,7 @@ pub struct Nines {
 }
 
 /// How a table was read.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
     /// The kind of file.
     pub format: Format,
@@ -59,7 +59,7 @@ pub struct Reading {
     pub left_out: Vec<(String, LeftOut)>,
     /// Features of whole numbers that are taken as levels, each with the reason.
     pub codes: Vec<(String, CodeSign)>,
-    /// The numbers, such as −999, that were taken for missing cells.
+    /// The numbers, such as −999, that were taken for missing values.
     pub nines: Vec<Nines>,
     /// Why a table that was read [to be split](crate::Dataset::read_to_split) has no features, if they were at fault.
     pub unread_features: Option<String>,

@@ -57,11 +57,11 @@ impl Column {
     }
 }
 
-/// For some columns, by name: the numbers that stand for a missing cell there.
+/// For some columns, by name: the numbers that stand for a missing value there.
 pub type MissingCodes = BTreeMap<String, Vec<f64>>;
 
 /// The columns of a dataset.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Schema {
     /// The feature columns, in order.
     pub columns: Vec<Column>,
@@ -78,9 +78,9 @@ pub struct Schema {
     pub classes: Option<Vec<String>>,
     /// What adds to each row's scores, if anything does.
     pub offset: Option<Offset>,
-    /// The spellings of a missing cell that the table was read with, besides an empty one.
+    /// The spellings of a missing value that the table was read with, besides an empty one.
     pub missing: Vec<String>,
-    /// The numbers that were taken for missing cells, in features and targets.
+    /// The numbers that were taken for missing values, in features and targets.
     pub missing_codes: MissingCodes,
     /// The units of the targets and the offset, by name, for those that have one.
     pub other_units: BTreeMap<String, String>,
@@ -92,7 +92,7 @@ pub struct Schema {
 pub(crate) struct Positions {
     /// The number's feature, or one for each level.
     pub(crate) own: Range<usize>,
-    /// The feature that marks a missing cell, if there is one.
+    /// The feature that marks a missing value, if there is one.
     pub(crate) missing: Option<usize>,
 }
 

@@ -97,7 +97,7 @@ fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitErro
         ends.into_iter().try_for_each(|end| check(aview1(&[end]), &|| Place::Unknown))?;
     } else {
         let rows = dataset.all();
-        rows.for_each_batch(0..rows.batches(), |batch| {
+        rows.for_all_batches(|batch| {
             let mut rows = (batch.first_row..).zip(batch.targets.rows());
             rows.try_for_each(|(row, values)| check(values, &|| dataset.place_of(row)))
         })?;

@@ -49,14 +49,6 @@ pub enum GradError {
     /// Moments of different [`Form`](crate::Form)s cannot be merged.
     #[error("moments in Gram form and in factor form cannot be merged")]
     MixedForms,
-    /// Sparse rows are not laid out as they must be.
-    #[error("row {row} of the sparse matrix {fault}")]
-    Sparse {
-        /// The row, counted from 0.
-        row: usize,
-        /// What is wrong with it.
-        fault: &'static str,
-    },
     /// Rows that are not in memory could not be read.
     #[error("{0}")]
     Unreadable(String),

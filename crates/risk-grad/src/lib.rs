@@ -26,7 +26,7 @@ pub use moments::{Form, Moments, Residuals, Scatter, SquaredError};
 pub use objective::{BatchGradient, Objective};
 pub use passes::{View, both, side_by_side};
 pub use rows::{
-    Block, ColumnSummary, HeldRows, PartSet, Portion, Projection, Rows, Scaling, Shape, Sparse,
+    Batch, ColumnSummary, HeldRows, PartSet, Portion, Projection, Rows, Scaling, Shape, SparseRows,
     Tile,
 };
 pub use samples::Samples;

@@ -22,9 +22,9 @@ const AHEAD: usize = 4;
 pub struct RowPicker<'a> {
     view: View<'a>,
     scaling: Scaling,
-    /// Each row's block and its place there, or `None` if the rows are not in memory.
+    /// Each row's batch and its place there, or `None` if the rows are not in memory.
     places: Option<Vec<(u32, u32)>>,
-    /// Whether each row's numbers have no holes, and lie side by side.
+    /// Whether each row's numbers have no missing values, and lie side by side.
     borrows: bool,
 }
 
@@ -33,7 +33,7 @@ pub struct RowPicker<'a> {
 pub struct Minibatches {
     /// A copy of the rows, without their numbers if those are used where they lie.
     rows: HeldRows,
-    /// Each row's block, its place there and its pick, block by block.
+    /// Each row's batch, its place there and its pick, batch by batch.
     places: Vec<((u32, u32), usize)>,
     /// Where each pick went.
     order: Vec<usize>,
@@ -43,11 +43,11 @@ impl<'a> RowPicker<'a> {
     /// Picks from `view`, on the scale of `scaling`.
     pub fn new(view: &View<'a>, scaling: Scaling) -> Self {
         let mut places = Vec::new();
-        let mut borrows = view.shape().holed.is_empty();
-        let is_held = (0..view.rows.blocks()).all(|index| {
-            let Some(block) = view.rows.held_block(index) else { return false };
-            borrows &= block.numbers.strides()[1] == 1;
-            let rows = (0..block.rows()).filter(|&row| view.selection.contains(block.part_of(row)));
+        let mut borrows = view.shape().incomplete.is_empty();
+        let is_held = (0..view.rows.batches()).all(|index| {
+            let Some(batch) = view.rows.held_batch(index) else { return false };
+            borrows &= batch.numbers.strides()[1] == 1;
+            let rows = (0..batch.rows()).filter(|&row| view.selection.contains(batch.part_of(row)));
             places.extend(rows.map(|row| (index as u32, row as u32)));
             true
         });
@@ -75,17 +75,17 @@ impl<'a> RowPicker<'a> {
         };
         picked.places =
             positions.iter().enumerate().map(place_of).collect::<Result<Vec<_>, CoreError>>()?;
-        picked.places.sort_unstable_by_key(|&((block, _), _)| block);
+        picked.places.sort_unstable_by_key(|&((batch, _), _)| batch);
         picked.rows.clear();
         picked.order.resize(positions.len(), 0);
 
         let (mut scratch, mut rows) = (Scratch::default(), Vec::new());
         for wanted in picked.places.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let block =
-                &self.view.rows.held_block(wanted[0].0.0 as usize).ok_or(GradError::NotHeld)?;
+            let batch =
+                &self.view.rows.held_batch(wanted[0].0.0 as usize).ok_or(GradError::NotHeld)?;
             rows.splice(.., wanted.iter().map(|&((_, row), _)| row as usize));
             let portion = Portion {
-                block,
+                batch,
                 shape: self.view.rows.shape(),
                 selection: &self.view.selection,
                 frame: &Frame::Stored,
@@ -105,15 +105,15 @@ impl<'a> RowPicker<'a> {
 
     /// Lends `work` the rows that this picker has `picked`.
     pub fn lend<T>(&self, picked: &Minibatches, work: impl FnOnce(&mut PickedRows) -> T) -> T {
-        let (block, shape) = (&picked.rows.block(), picked.rows.shape());
+        let (batch, shape) = (&picked.rows.batch(), picked.rows.shape());
         let portion =
-            Portion { block, shape, selection: &PartSet::of(0..1), frame: &Frame::Stored };
+            Portion { batch, shape, selection: &PartSet::of(0..1), frame: &Frame::Stored };
         let mut scratch = Scratch::default();
         let mut tile = portion.tile(&picked.order, &mut scratch);
         for places in picked.places.chunk_by(|a, b| a.0.0 == b.0.0).filter(|_| self.borrows) {
-            let Some(block) = self.view.rows.held_block(places[0].0.0 as usize) else { continue };
+            let Some(batch) = self.view.rows.held_batch(places[0].0.0 as usize) else { continue };
             for &((_, row), pick) in places {
-                tile.dense[pick] = block
+                tile.dense[pick] = batch
                     .numbers
                     .index_axis_move(Axis(0), row as usize)
                     .to_slice()
@@ -147,11 +147,11 @@ impl PickedRows<'_> {
         factor: f64,
         gradient: &mut Affine,
     ) -> f64 {
-        self.arch.dispatch(Batch { rows: self, loss, ridge, model, picks, factor, gradient })
+        self.arch.dispatch(Estimate { rows: self, loss, ridge, model, picks, factor, gradient })
     }
 }
 
-struct Batch<'a, 'r> {
+struct Estimate<'a, 'r> {
     rows: &'a mut PickedRows<'r>,
     loss: &'a dyn Loss,
     ridge: f64,
@@ -161,7 +161,7 @@ struct Batch<'a, 'r> {
     gradient: &'a mut Affine,
 }
 
-impl WithSimd for Batch<'_, '_> {
+impl WithSimd for Estimate<'_, '_> {
     type Output = f64;
 
     #[inline(always)]
@@ -183,10 +183,9 @@ impl WithSimd for Batch<'_, '_> {
         // The centres of the features that are not dense are applied to the weights.
         let centres = &scaling.centres.as_slice().unwrap_or_default()[dense..];
         let (weight_slopes, bias_slopes) = gradient.split_mut();
-        weight_slopes
-            .iter_mut()
-            .zip(model.split().0)
-            .for_each(|(slope, weight)| *slope = ridge * weight);
+        for (slope, weight) in weight_slopes.iter_mut().zip(model.split().0) {
+            *slope = ridge * weight;
+        }
         for output in 0..outputs {
             let shift = if dense < features {
                 dot(&model.weights_of(output)[dense..], centres)

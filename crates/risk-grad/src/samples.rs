@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis, aview1};
-use rayon::prelude::*;
 
 use crate::error::check_weights;
-use crate::{Block, Form, GradError, Moments, Rows, Shape, Sparse, View};
+use crate::{Batch, Form, GradError, Moments, Rows, Shape, SparseRows, View};
 
 /// Features X (N×d), targets Y (N×m) and optional row weights and offsets, all known to be finite.
 #[derive(Debug, Clone, Copy)]
 pub struct Samples<'a> {
-    block: Block<'a>,
+    batch: Batch<'a>,
     sparse_features: usize,
     total_weight: f64,
 }
@@ -24,7 +23,7 @@ impl<'a> Samples<'a> {
     pub fn new(x: ArrayView2<'a, f64>, y: ArrayView2<'a, f64>) -> Result<Self, GradError> {
         GradError::expect_size("target rows", x.nrows(), y.nrows())?;
         check_finite("x", x)?;
-        Self::of(x, Sparse::default(), 0, y)
+        Self::of(x, SparseRows::default(), 0, y)
     }
 
     /// Borrows compressed sparse rows `x` with this many `features`, and `y` (N×m). Within a row
@@ -33,34 +32,17 @@ impl<'a> Samples<'a> {
     /// # Errors
     /// As [`new`](Self::new), or if `x` is not laid out so.
     pub fn sparse(
-        x: Sparse<'a>,
+        x: SparseRows<'a>,
         features: usize,
         y: ArrayView2<'a, f64>,
     ) -> Result<Self, GradError> {
-        GradError::expect_size("row starts", y.nrows() + 1, x.starts.len())?;
-        GradError::expect_size("sparse values", x.indices.len(), x.values.len())?;
-        for (row, ends) in x.starts.windows(2).enumerate() {
-            let fault = match x.indices.get(ends[0]..ends[1]) {
-                None => "starts after it ends, or ends past the last value",
-                Some(indices) if !indices.is_sorted_by(|a, b| a < b) => {
-                    "has indices that do not rise"
-                }
-                Some([.., last]) if *last as usize >= features => {
-                    "has an index past the last feature"
-                }
-                _ if !x.row(row).1.iter().all(|value| value.is_finite()) => {
-                    "has a value that is not finite"
-                }
-                _ => continue,
-            };
-            return Err(GradError::Sparse { row, fault });
-        }
+        GradError::expect_size("target rows", x.check(features)?, y.nrows())?;
         Self::of(ArrayView2::from_shape((y.nrows(), 0), &[]).expect("no values"), x, features, y)
     }
 
     fn of(
         numbers: ArrayView2<'a, f64>,
-        sparse: Sparse<'a>,
+        sparse: SparseRows<'a>,
         sparse_features: usize,
         y: ArrayView2<'a, f64>,
     ) -> Result<Self, GradError> {
@@ -73,18 +55,8 @@ impl<'a> Samples<'a> {
             return Err(GradError::Empty(what));
         }
         check_finite("y", y)?;
-        let block = Block {
-            first_row: 0,
-            numbers,
-            codes: &[],
-            sparse,
-            targets: y,
-            weights: None,
-            offsets: None,
-            groups: None,
-            parts: &[],
-        };
-        Ok(Self { block, sparse_features, total_weight: y.nrows() as f64 })
+        let batch = Batch::new(numbers, sparse, y);
+        Ok(Self { batch, sparse_features, total_weight: y.nrows() as f64 })
     }
 
     /// Weights the rows: means become Σsᵢℓᵢ / Σsᵢ, so a whole weight equals repeating the row.
@@ -94,7 +66,7 @@ impl<'a> Samples<'a> {
     pub fn weighted(self, weights: &'a [f64]) -> Result<Self, GradError> {
         let total_weight = check_weights(weights, self.rows())?;
         Ok(Self {
-            block: Block { weights: Some(aview1(weights)), ..self.block },
+            batch: Batch { weights: Some(aview1(weights)), ..self.batch },
             total_weight,
             ..self
         })
@@ -107,7 +79,7 @@ impl<'a> Samples<'a> {
     pub fn with_offsets(self, offsets: &'a [f64]) -> Result<Self, GradError> {
         GradError::expect_size("offsets", self.rows(), offsets.len())?;
         check_finite("offsets", aview1(offsets).insert_axis(Axis(1)))?;
-        Ok(Self { block: Block { offsets: Some(aview1(offsets)), ..self.block }, ..self })
+        Ok(Self { batch: Batch { offsets: Some(aview1(offsets)), ..self.batch }, ..self })
     }
 
     /// The sum of the row weights, which is N if none were given.
@@ -117,17 +89,17 @@ impl<'a> Samples<'a> {
 
     /// The number of rows, N.
     pub fn rows(&self) -> usize {
-        self.block.rows()
+        self.batch.rows()
     }
 
     /// The number of features, d.
     pub fn features(&self) -> usize {
-        self.block.numbers.ncols() + self.sparse_features
+        self.batch.numbers.ncols() + self.sparse_features
     }
 
     /// The number of outputs, m.
     pub fn outputs(&self) -> usize {
-        self.block.targets.ncols()
+        self.batch.targets.ncols()
     }
 
     /// The rows, as solvers take them.
@@ -135,21 +107,21 @@ impl<'a> Samples<'a> {
         let mut shape = Shape {
             rows: self.rows(),
             parts: 1,
-            numbers: self.block.numbers.ncols(),
+            numbers: self.batch.numbers.ncols(),
             sparse: self.sparse_features,
-            sparse_values: self.block.sparse.values.len(),
+            sparse_values: self.batch.sparse.values.len(),
             outputs: self.outputs(),
-            has_offsets: self.block.offsets.is_some(),
+            has_offsets: self.batch.offsets.is_some(),
             ..Shape::default()
         };
-        let mut unseen = Some(self.block);
-        shape.find_typical(|look| unseen.take().inspect(|block| look(block)).is_some());
-        View::of(Arc::new(Borrowed { whole: self.block, shape }))
+        let mut unseen = Some(self.batch);
+        shape.find_typical(|look| unseen.take().inspect(|batch| look(batch)).is_some());
+        View::of(Arc::new(Borrowed { whole: self.batch, shape }))
     }
 }
 
 struct Borrowed<'a> {
-    whole: Block<'a>,
+    whole: Batch<'a>,
     shape: Shape,
 }
 
@@ -158,26 +130,18 @@ impl Rows for Borrowed<'_> {
         &self.shape
     }
 
-    fn blocks(&self) -> usize {
-        self.shape.rows.div_ceil(self.shape.block_rows())
+    fn batches(&self) -> usize {
+        self.shape.rows.div_ceil(self.shape.batch_rows())
     }
 
-    fn held_block(&self, index: usize) -> Option<Block<'_>> {
-        Some(self.whole.stretch(index, self.shape.block_rows()))
+    fn held_batch(&self, index: usize) -> Option<Batch<'_>> {
+        Some(self.whole.stretch(index, self.shape.batch_rows()))
     }
 }
 
 fn check_finite(array: &'static str, values: ArrayView2<f64>) -> Result<(), GradError> {
-    let rows = ((1 << 17) / values.ncols().max(1)).max(1);
-    let blocks: Vec<_> = values.axis_chunks_iter(Axis(0), rows).collect();
-    // A sum is vectorised, and is finite only if every term is.
-    if blocks.par_iter().all(|block| block.sum().is_finite()) {
-        return Ok(());
-    }
-    let stray = values.indexed_iter().find(|(_, value)| !value.is_finite());
-    stray.map_or(Ok(()), |((row, column), &value)| {
-        Err(GradError::NotFinite { array, row, column, value })
-    })
+    let Some((row, column)) = risk_core::first_not_finite(values) else { return Ok(()) };
+    Err(GradError::NotFinite { array, row, column, value: values[[row, column]] })
 }
 
 impl Moments {

@@ -197,10 +197,9 @@ impl Problem<'_> {
         Cholesky::damped(hessian.view(), &(&hessian.diag() * FLAT_DAMPING).to_vec())?
             .solve(&mut changes);
         let mut step = self.zeros();
-        indices
-            .into_iter()
-            .zip(changes)
-            .for_each(|(index, change)| step.parameters_mut()[index] = change);
+        for (index, change) in indices.into_iter().zip(changes) {
+            step.parameters_mut()[index] = change;
+        }
         Ok(step)
     }
 }
@@ -259,10 +258,9 @@ impl SlopeRule for DualSlopes<'_> {
         if outputs == 1 {
             add_scaled(values, -1.0, scaled);
         } else {
-            values
-                .iter_mut()
-                .zip(scaled.chunks_exact(outputs))
-                .for_each(|(value, products)| *value -= products.iter().sum::<f64>());
+            for (value, products) in values.iter_mut().zip(scaled.chunks_exact(outputs)) {
+                *value -= products.iter().sum::<f64>();
+            }
         }
         sums[0] = loss + rows.total(values);
     }

@@ -33,9 +33,9 @@ impl Problem<'_> {
                 let share = if is_ridge || j == features { 1.0 } else { SLIGHT_CURVATURE };
                 let shift = share * (0..outputs).map(|k| diagonal[place(k)]).sum::<f64>()
                     / (outputs * outputs) as f64;
-                ndarray::indices((outputs, outputs))
-                    .into_iter()
-                    .for_each(|(k, l)| hessian[[place(k), place(l)]] += shift);
+                for (k, l) in ndarray::indices((outputs, outputs)) {
+                    hessian[[place(k), place(l)]] += shift;
+                }
             }
         }
         Ok(hessian)

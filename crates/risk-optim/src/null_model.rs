@@ -15,7 +15,7 @@ use crate::tolerances::NullSizes;
 use crate::{OptimError, Start};
 
 impl NullModel {
-    /// The bias-only optimum, or the zero model if there is no bias.
+    /// The intercept-only optimum, or the zero model if there is no bias.
     pub(crate) async fn find(
         problem: &Problem<'_>,
         summary: &ColumnSummary,
@@ -30,10 +30,10 @@ impl NullModel {
             problem.loss.link(&mut scores);
             scores.iter_mut().for_each(|score| *score -= sums[0] / problem.weight);
         } else {
-            scores
-                .iter_mut()
-                .zip(summary.means.iter().skip(theta.features()))
-                .for_each(|(score, &mean)| *score = mean);
+            for (score, &mean) in scores.iter_mut().zip(summary.means.iter().skip(theta.features()))
+            {
+                *score = mean;
+            }
             problem.loss.link(&mut scores);
         }
         if !problem.bias {
@@ -226,10 +226,9 @@ impl Statistic for LossSizes<'_> {
                     slopes.iter().map(|slope| slope * slope).sum(),
                     value.abs() + least.abs(),
                 ];
-                sums.totals
-                    .iter_mut()
-                    .zip(terms)
-                    .for_each(|(total, term)| *total += tile.loss_weights[row] * term);
+                for (total, term) in sums.totals.iter_mut().zip(terms) {
+                    *total += tile.loss_weights[row] * term;
+                }
                 if self.loss.check_targets(targets).is_err() {
                     sums.unsuitable.get_or_insert_with(|| (tile.position(row), targets.to_vec()));
                 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayViewMut1, Axis};
+use ndarray::{Array2, Axis};
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
@@ -168,7 +168,9 @@ impl<'a> Problem<'a> {
     }
 
     pub(crate) fn report(&self, share: f64) {
-        self.observer.iter().for_each(|observer| observer(share.clamp(0.0, 1.0)));
+        if let Some(observer) = &self.observer {
+            observer(share.clamp(0.0, 1.0));
+        }
     }
 
     /// The loss at `theta`. Its risk is infinite if anything overflowed.
@@ -226,10 +228,9 @@ impl<'a> Problem<'a> {
     /// feature's weights too if `is_ridge`. The loss stays the same, and a ridge penalty only falls.
     pub(crate) fn remove_shifts(&self, theta: &mut Affine, is_ridge: bool) {
         if self.loss.is_shift_invariant() {
-            theta
-                .bias_mut()
-                .into_iter()
-                .for_each(|mut bias: ArrayViewMut1<f64>| bias -= bias.mean().unwrap_or(0.0));
+            if let Some(mut bias) = theta.bias_mut() {
+                bias -= bias.mean().unwrap_or(0.0);
+            }
             if let Some(means) = is_ridge.then(|| theta.weights().mean_axis(Axis(0))).flatten() {
                 theta.weights_mut().scaled_add(-1.0, &means);
             }
@@ -271,10 +272,9 @@ impl SlopeRule for Derivatives<'_> {
                 return;
             }
             for_each_hessian(&*self.loss, rows, scratch, |row, hessian| {
-                sums[2..]
-                    .iter_mut()
-                    .zip(hessian)
-                    .for_each(|(sum, entry)| *sum += rows.weights[row] * entry);
+                for (sum, entry) in sums[2..].iter_mut().zip(hessian) {
+                    *sum += rows.weights[row] * entry;
+                }
             });
         }
     }

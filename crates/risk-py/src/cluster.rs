@@ -6,60 +6,38 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use risk_data::remote::{Cluster, LooseRows};
+use risk_data::remote::{Census, Cluster, LooseRows};
 use risk_data::schema::{Column, Origin};
-use risk_data::{Batch, DataError, Dataset, Offset, SparseRows};
+use risk_data::{DataError, Dataset, Offset, SparseRows};
 use risk_fit::{Features, FitError, Pass};
 
 use crate::dialect::Caller;
 use crate::matrix::{Matrix, offset_kind};
 
-/// Mirrors `riskfit._blocks.Census`.
-#[derive(FromPyObject)]
-pub struct Census {
-    /// Each one's name, its spellings if it is text, and whether it has holes.
-    columns: Vec<(String, Option<Vec<String>>, bool)>,
-    sparse: (usize, usize),
-    scales_sparse: bool,
-    target: String,
-    classes: Option<Vec<String>>,
-    target_range: [f64; 2],
-    typical: Vec<f64>,
-    has_weights: bool,
-    offset: Option<String>,
-    is_exposure: bool,
-    part_rows: Vec<usize>,
-}
-
-impl Census {
-    fn converted(&self) -> risk_data::remote::Census {
-        let column = |(name, levels, has_missing)| Column {
-            name,
-            levels,
-            has_missing,
-            origin: Origin::Plain,
-        };
-        risk_data::remote::Census {
-            columns: self.columns.iter().cloned().map(column).collect(),
-            sparse: self.sparse,
-            scales_sparse: self.scales_sparse,
-            target: self.target.clone(),
-            classes: self.classes.clone(),
-            target_range: self.target_range,
-            typical: self.typical.clone(),
-            has_weights: self.has_weights,
-            offset: self
-                .offset
-                .clone()
-                .map(|column| Offset { column, kind: offset_kind(self.is_exposure) }),
-            part_rows: self.part_rows.clone(),
-        }
-    }
+/// From the attributes of a `_blocks.Census`.
+fn census_of(given: &Bound<PyAny>) -> PyResult<Census> {
+    let column =
+        |(name, levels, has_missing)| Column { name, levels, has_missing, origin: Origin::Plain };
+    let kind = offset_kind(given.getattr("is_exposure")?.extract()?);
+    let offset: Option<String> = given.getattr("offset")?.extract()?;
+    Ok(Census {
+        columns: given.getattr("columns")?.extract::<Vec<_>>()?.into_iter().map(column).collect(),
+        sparse: given.getattr("sparse")?.extract()?,
+        scales_sparse: given.getattr("scales_sparse")?.extract()?,
+        target: given.getattr("target")?.extract()?,
+        classes: given.getattr("classes")?.extract()?,
+        target_range: given.getattr("target_range")?.extract()?,
+        typical: given.getattr("typical")?.extract()?,
+        has_weights: given.getattr("has_weights")?.extract()?,
+        part_rows: given.getattr("part_rows")?.extract()?,
+        offset: offset.map(|column| Offset { column, kind }),
+    })
 }
 
 /// Mirrors `riskfit._blocks.RemoteRows`.
 #[derive(FromPyObject)]
 pub struct RemoteRows<'py> {
+    #[pyo3(from_py_with = census_of)]
     census: Census,
     fulfil: Bound<'py, PyAny>,
     memory: usize,
@@ -78,7 +56,7 @@ impl Cluster for Driver {
 impl RemoteRows<'_> {
     /// Makes the dataset, with no need of the GIL.
     pub fn loader(&self) -> impl FnOnce() -> Result<Dataset<'static>, DataError> + Send + use<> {
-        let (census, memory) = (self.census.converted(), self.memory);
+        let (census, memory) = (self.census.clone(), self.memory);
         let driver = Arc::new(Driver(self.fulfil.clone().unbind()));
         move || Dataset::remote(census, driver, memory)
     }
@@ -106,8 +84,8 @@ fn raised(error: impl Into<FitError>) -> PyErr {
 #[pymethods]
 impl Packer {
     #[new]
-    fn new(census: Census) -> PyResult<Self> {
-        risk_data::remote::Packer::new(&census.converted()).map(Self).map_err(raised)
+    fn new(census: &Bound<PyAny>) -> PyResult<Self> {
+        risk_data::remote::Packer::new(&census_of(census)?).map(Self).map_err(raised)
     }
 
     /// The words of a block, or `None` if the rows are not among those that the census counted.
@@ -147,7 +125,7 @@ pub fn sum_blocks(order: &[u8], blocks: &Bound<PyAny>) -> PyResult<Vec<u8>> {
         failure = blocks.try_iter().and_then(|mut blocks| {
             blocks.try_for_each(|block| {
                 let words: PyReadonlyArray1<u64> = block?.extract()?;
-                let batch = Batch::unpacked(words.as_slice()?, first_row)
+                let batch = risk_data::remote::unpack(words.as_slice()?, first_row)
                     .ok_or_else(|| PyValueError::new_err("a cached block is damaged"))?;
                 first_row += batch.rows();
                 add(batch);

@@ -185,7 +185,7 @@ impl Model {
         table: Table,
     ) -> PyResult<Predicted<'py>> {
         let (batches, mut gathered) = (table.batches()?, Gathered::new(&self.0));
-        // The model brings its own spellings of a missing cell.
+        // The model brings its own spellings of a missing value.
         let options = ReadOptions { missing: Vec::new(), ..options() };
         let unseen = runner.run(py, || {
             self.0

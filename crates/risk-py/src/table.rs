@@ -33,7 +33,7 @@ enum Column<'py> {
     Durations {
         lengths: PyReadonlyArray1<'py, i64>,
     },
-    /// With NaN for a missing cell.
+    /// With NaN for a missing value.
     Truths {
         truths: PyReadonlyArray1<'py, f64>,
     },

@@ -77,7 +77,7 @@ fn for_fit(error: &FitError) -> Remedies {
 fn for_data(error: &DataError) -> Remedies {
     match error {
         DataError::File(error) => for_file(error),
-        DataError::Line(error) => for_line(error),
+        DataError::Line(_, error) => for_line(error),
         DataError::Cell(error) => for_cell(error),
         DataError::Column(error) => for_column(error),
         DataError::Changed => &["Run the job again once nothing is writing to the file."],
@@ -127,13 +127,13 @@ fn for_file(error: &FileError) -> Remedies {
 fn for_line(error: &LineError) -> Remedies {
     match error {
         LineError::NotText { .. } => NAME_ENCODING,
-        LineError::UnclosedQuote { .. } => &[
+        LineError::UnclosedQuote => &[
             "Close the quote, or use `quotes=text` if quote marks are only characters. A quote inside a quoted cell is written twice.",
         ],
         LineError::StrayQuote { .. } => &[
             "Remove the quote, or use `quotes=text` if quote marks are only characters. If it really is one cell of several lines, use `quotes=cells`.",
         ],
-        LineError::NoHeader { .. } => &[
+        LineError::NoHeader => &[
             "Use `header=false` to call the columns column1, column2, …, or `skip_rows` to say where the header is.",
         ],
         LineError::WrongLength { expected, found, .. } if found > expected => &[

@@ -36,19 +36,14 @@ pub(crate) fn fit(
         "features": model.features(),
         "outputs": model.outputs(),
         "weights": null,
-        "bias": model.bias().to_vec(),
+    "bias": null,
+
         "lambda": settings.lambda,
         "rows": model.rows(),
         "objective": certificate.objective(),
         "gap_bound": certificate.gap_bound,
         "empirical_risk": certificate.empirical_risk,
         "penalty": certificate.penalty,
-
-        "l1_ratio": settings.estimator.l1_ratio,
-        "l1_by": settings.estimator.l1_by,
-        "penalty_factors": settings.rules.penalty_factors,
-        "bounds": settings.rules.bounds,
-        "non_negative": settings.rules.non_negative,
 
         "offset": model.offset(),
         "threshold": model.threshold(),
@@ -57,7 +52,10 @@ pub(crate) fn fit(
         "standardized_weights": null,
         "solver": settings.descent.as_ref().map_or("auto", |descent| &descent.method),
     });
-    fit = extended(fit, json!(settings.estimator.loss));
+    fit = extended(fit, json!(settings.estimator));
+    fit = extended(fit, json!(settings.rules));
+    // Here `bias` is the intercept's value, not the setting.
+    fit["bias"] = json!(model.bias().to_vec());
     // The macro would copy what it is given, and there can be millions of weights.
     fit["weights"] = matrix(model.weights());
     fit["standardized_weights"] = matrix(model.standardised_weights().view());

@@ -103,7 +103,7 @@ fn a_stray_quote_swallows_no_rows() {
     ] {
         assert!(matches!(
             rows(text, None),
-            Err(DataError::Line(LineError::StrayQuote { line: 3, swallowed: 2 }))
+            Err(DataError::Line(3, LineError::StrayQuote { swallowed: 2 }))
         ));
         assert_eq!(rows(text, Some(Quotes::Text)).unwrap(), 5);
         assert_eq!(rows(text, Some(Quotes::Cells)).unwrap(), 3);
@@ -127,7 +127,7 @@ fn a_byte_order_mark_wins_and_a_malformed_byte_is_an_error() {
     assert_eq!(malformed.to_string(), "line 3 is not Shift_JIS text");
     assert!(matches!(
         levels(b"\xff\xfec\0,\0y\0\n\0\0\xd8,\x001\0\n\0", "utf-8"),
-        Err(DataError::Line(LineError::NotText { line: 2, .. }))
+        Err(DataError::Line(2, LineError::NotText { .. }))
     ));
 }
 

@@ -71,10 +71,7 @@ fn habits_change_no_weight() {
 #[test]
 fn a_decimal_comma_is_not_taken_for_row_names() {
     let split = flats("area,y", |_, _, area, y| format!("{area},{}", y.round()).replace('.', ","));
-    assert!(matches!(
-        read(split, "y"),
-        Err(DataError::Line(LineError::WrongLength { line: 2, .. }))
-    ));
+    assert!(matches!(read(split, "y"), Err(DataError::Line(2, LineError::WrongLength { .. }))));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_malformed_line_is_named() {
         let text = "1 1:0.5 2:1\n".repeat(30_000) + line;
         let error = read(text, "label").unwrap_err();
         assert!(
-            matches!(error, DataError::Line(LineError::MalformedPair { line: 30_001, .. }))
+            matches!(error, DataError::Line(30_001, LineError::MalformedPair { .. }))
                 && error.to_string().contains(named),
             "{error}"
         );

@@ -36,7 +36,7 @@ fn a_file_may_have_ten_million_sparse_features() {
     let past = format!("1 {}:1\n", limits::SPARSE_INDEX + 1);
     assert!(matches!(
         read(past, "label"),
-        Err(DataError::Line(LineError::MalformedPair { line: 1, .. }))
+        Err(DataError::Line(1, LineError::MalformedPair { .. }))
     ));
 }
 

@@ -320,5 +320,5 @@ fn an_endless_row_of_a_stream_is_refused() {
     let endless = Input::from_reader(std::io::Cursor::new(start).chain(std::io::repeat(b'7')));
     let error =
         Dataset::read(endless, &ColumnRoles::target("y"), &ReadOptions::default()).unwrap_err();
-    assert!(matches!(error, DataError::Line(LineError::LineTooLong { line: 20_002 })), "{error}");
+    assert!(matches!(error, DataError::Line(20_002, LineError::LineTooLong)), "{error}");
 }

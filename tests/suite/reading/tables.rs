@@ -258,7 +258,7 @@ fn a_type_holds_for_the_whole_file() {
 fn input_past_a_limit_is_refused() {
     assert!(matches!(
         read("x".repeat(limits::LINE_BYTES + 1), "price"),
-        Err(DataError::Line(LineError::LineTooLong { line: 1 }))
+        Err(DataError::Line(1, LineError::LineTooLong))
     ));
     let with_row_of = |bytes: usize| {
         let row = format!("1,2,{}\n", "x".repeat(bytes - 4));
@@ -269,7 +269,7 @@ fn input_past_a_limit_is_refused() {
     assert!(with_row_of(limits::LINE_BYTES).is_ok());
     assert!(matches!(
         with_row_of(limits::LINE_BYTES + 9),
-        Err(DataError::Line(LineError::LineTooLong { line: 50_002 }))
+        Err(DataError::Line(50_002, LineError::LineTooLong))
     ));
     assert!(matches!(
         read("c,".repeat(limits::COLUMNS) + "price\n1\n", "price"),

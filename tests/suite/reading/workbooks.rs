@@ -125,7 +125,7 @@ fn a_formula_needs_its_value_if_its_column_is_used() {
     let unworked = with_results(|_| 0);
     assert!(matches!(
         read(unworked.clone(), "y"),
-        Err(DataError::Line(LineError::Formula { line: 2, .. }))
+        Err(DataError::Line(2, LineError::Formula { .. }))
     ));
     assert!(
         read_with(

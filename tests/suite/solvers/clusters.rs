@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
 use risk_data::remote::{Census, Cluster, LooseRows, Packer};
 use risk_data::schema::{Column, Origin};
-use risk_data::{Batch, ColumnRoles, DataError, Dataset, Offset, OffsetKind, SparseRows};
+use risk_data::{ColumnRoles, DataError, Dataset, Offset, OffsetKind, SparseRows};
 use risk_fit::{Estimator, FitError, L1By, LossKind, Pass, Sweep, Threshold, WeightRules};
 
 use crate::support::{random, read_with};
@@ -24,7 +24,7 @@ impl Cluster for Partitions {
         self.1.fetch_add(1, Ordering::Relaxed);
         let answer = |blocks: &Vec<Vec<u64>>| {
             let sum = Pass::read(order).unwrap().sum(|add| {
-                blocks.iter().for_each(|words| add(Batch::unpacked(words, 0).unwrap()));
+                blocks.iter().for_each(|words| add(risk_data::remote::unpack(words, 0).unwrap()));
                 Ok(())
             });
             sum.unwrap()

@@ -7,7 +7,7 @@ use rand::Rng;
 use risk_core::{ElasticNet, Huber};
 use risk_data::{Dataset, SparseRows};
 use risk_fit::{Estimator, FitError, LossKind, Model, Sweep};
-use risk_grad::{GradError, Samples, Sparse};
+use risk_grad::{GradError, Samples};
 use risk_optim::{OptimError, Solver};
 
 use crate::support::{largest, on_threads, plain_loss, plain_spec, random, read, table};
@@ -282,7 +282,7 @@ fn a_sparse_feature_far_from_zero_keeps_its_digits() {
         // A solver that is handed such rows as they are refuses them.
         let Csr { starts, indices, values } = &csr;
         let column = y.view().insert_axis(Axis(1));
-        let samples = Samples::sparse(Sparse { starts, indices, values }, 12, column).unwrap();
+        let samples = Samples::sparse(SparseRows { starts, indices, values }, 12, column).unwrap();
         let solver = Solver {
             penalty: Arc::new(ElasticNet::new(1.0, l1_ratio).unwrap()),
             ..Solver::default()

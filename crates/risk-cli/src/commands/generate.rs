@@ -30,7 +30,9 @@ pub fn run(args: &GenerateArgs, as_json: bool) -> Result<(), Failure> {
     } else {
         columns.extend((1..=generator.outputs).map(|number| format!("y{number}")));
     }
-    columns.extend((generator.cluster_size > 1).then(|| "group".to_owned()));
+    if generator.cluster_size > 1 {
+        columns.push("group".to_owned());
+    }
     let summary = json!({
         "rows": generator.rows,
         "columns": columns,

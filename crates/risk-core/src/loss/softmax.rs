@@ -71,9 +71,9 @@ impl Loss for Softmax {
                     gradients.chunks_mut(classes).zip(targets.chunks(classes)).zip(values)
                 {
                     let total: f64 = odds.iter().sum();
-                    odds.iter_mut()
-                        .zip(targets)
-                        .for_each(|(odds, y)| *odds = *odds * total.recip() - y);
+                    for (odds, y) in odds.iter_mut().zip(targets) {
+                        *odds = *odds * total.recip() - y;
+                    }
                     *value += ln(total);
                 }
             },

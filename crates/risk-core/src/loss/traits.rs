@@ -9,6 +9,7 @@ use super::{Description, LossSpec};
 /// A convex, differentiable loss ℓ(z, y) of one row's scores z and targets y.
 ///
 /// Every slice has one entry for each output, and for each row if there are several.
+#[auto_impl::auto_impl(&)]
 pub trait Loss: Send + Sync {
     /// Returns ℓ(z, y) and writes ∂ℓ/∂z into `gradient`.
     fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64;
@@ -43,27 +44,8 @@ pub trait Loss: Send + Sync {
     }
 }
 
-impl<L: Loss + ?Sized> Loss for &L {
-    fn value_and_gradient(&self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
-        (**self).value_and_gradient(scores, targets, gradient)
-    }
-
-    fn values_and_gradients(
-        &self,
-        scores: &[f64],
-        targets: &[f64],
-        gradients: &mut [f64],
-        values: &mut [f64],
-    ) {
-        (**self).values_and_gradients(scores, targets, gradients, values);
-    }
-
-    fn curvature(&self) -> Curvature {
-        (**self).curvature()
-    }
-}
-
 /// A [`Loss`] with what the exact solvers need: a second derivative, and a conjugate to certify by.
+#[auto_impl::auto_impl(&)]
 pub trait NewtonLoss: Loss {
     /// Writes ∂²ℓ/∂z², m×m and row by row, into `hessian`.
     fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]);
@@ -157,52 +139,6 @@ pub trait NewtonLoss: Loss {
     /// What another process builds the same loss from, if it is a listed one.
     fn spec(&self) -> Option<LossSpec> {
         None
-    }
-}
-
-impl<L: NewtonLoss + ?Sized> NewtonLoss for &L {
-    fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
-        (**self).hessian(scores, targets, hessian);
-    }
-
-    fn conjugate(&self, dual: &[f64], targets: &[f64]) -> f64 {
-        (**self).conjugate(dual, targets)
-    }
-
-    fn hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
-        (**self).hessians(scores, targets, hessians);
-    }
-
-    fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
-        (**self).conjugates(duals, targets, values);
-    }
-
-    fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
-        (**self).check_targets(targets)
-    }
-
-    fn link(&self, mean_targets: &mut [f64]) {
-        (**self).link(mean_targets);
-    }
-
-    fn inverse_link(&self, scores: &mut Vec<f64>) {
-        (**self).inverse_link(scores);
-    }
-
-    fn is_shift_invariant(&self) -> bool {
-        (**self).is_shift_invariant()
-    }
-
-    fn curvature_decay(&self) -> Option<f64> {
-        (**self).curvature_decay()
-    }
-
-    fn variance_power(&self) -> Option<f64> {
-        (**self).variance_power()
-    }
-
-    fn spec(&self) -> Option<LossSpec> {
-        (**self).spec()
     }
 }
 

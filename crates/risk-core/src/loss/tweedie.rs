@@ -143,10 +143,9 @@ impl NewtonLoss for Tweedie {
         let outputs = (duals.len() / values.len().max(1)).max(1);
         let mut each = vec![0.0; duals.len()];
         self.conjugate_each(duals, targets, &mut each);
-        values
-            .iter_mut()
-            .zip(each.chunks(outputs))
-            .for_each(|(value, own)| *value = own.iter().sum());
+        for (value, own) in values.iter_mut().zip(each.chunks(outputs)) {
+            *value = own.iter().sum();
+        }
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {

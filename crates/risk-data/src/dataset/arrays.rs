@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, CowArray, Dimension, Ix2, aview1, s};
-use rayon::prelude::*;
+use ndarray::{Array2, ArrayView2, Axis, CowArray, Dimension, Ix2, aview1};
+use risk_core::SparseBuffer;
 
-use crate::batch::batch_rows;
+use crate::store::batch_rows;
 use crate::store::lifting::{far_indices, lift};
 use crate::{Batch, DataError, SparseRows};
 
@@ -15,19 +15,12 @@ type Matrix<'a> = ndarray::ArrayBase<ndarray::CowRepr<'a, f64>, Ix2, f64>;
 /// The rows that are looked at for features to lift.
 const JUDGED_ROWS: usize = 256;
 
-#[derive(Debug, Default)]
-struct Unlifted {
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
-}
-
 #[derive(Debug, Clone)]
 pub(crate) struct GivenRows<'a> {
     numbers: Arc<Matrix<'a>>,
     sparse: SparseRows<'a>,
     /// A copy of the sparse rows without their lifted features, if they have any.
-    unlifted: Option<Arc<Unlifted>>,
+    unlifted: Option<Arc<SparseBuffer>>,
     pub(crate) targets: Arc<Matrix<'a>>,
     pub(crate) weights: Option<Arc<[f64]>>,
     pub(crate) offsets: Option<Arc<[f64]>>,
@@ -70,16 +63,10 @@ impl<'a> GivenRows<'a> {
         let rows = self.targets.nrows();
         let lifted = far_indices((0..rows.min(JUDGED_ROWS)).map(|row| self.sparse.slices(row)));
         if !lifted.is_empty() {
-            let mut rest = Unlifted { starts: vec![0], ..Unlifted::default() };
+            let mut rest = SparseBuffer::default();
             let mut numbers = Vec::new();
             for row in 0..rows {
-                lift(
-                    &lifted,
-                    self.sparse.slices(row),
-                    &mut numbers,
-                    (&mut rest.indices, &mut rest.values),
-                );
-                rest.starts.push(rest.values.len());
+                lift(&lifted, self.sparse.slices(row), &mut numbers, &mut rest);
             }
             self.numbers = Arc::new(
                 Array2::from_shape_vec((rows, lifted.len()), numbers).expect("whole rows").into(),
@@ -90,9 +77,7 @@ impl<'a> GivenRows<'a> {
     }
 
     fn sparse(&self) -> SparseRows<'_> {
-        self.unlifted.as_deref().map_or(self.sparse, |Unlifted { starts, indices, values }| {
-            SparseRows { starts, indices, values }
-        })
+        self.unlifted.as_deref().map_or(self.sparse, SparseBuffer::rows)
     }
 
     pub(crate) fn sparse_values(&self) -> usize {
@@ -105,31 +90,14 @@ impl<'a> GivenRows<'a> {
     }
 
     pub(crate) fn batch(&self, index: usize) -> Batch<'_> {
-        let end = self.targets.nrows().min((index + 1) * self.batch_rows());
-        let rows = end.min(index * self.batch_rows())..end;
-        let starts = self.sparse().starts.get(rows.start..=rows.end).unwrap_or_default();
-        Batch {
-            first_row: rows.start,
-            numbers: self.numbers.slice(s![rows.clone(), ..]),
-            codes: &[],
-            sparse: SparseRows { starts, ..self.sparse() },
-            targets: self.targets.slice(s![rows.clone(), ..]),
-            weights: self.weights.as_ref().map(|weights| aview1(&weights[rows.clone()])),
-            offsets: self.offsets.as_ref().map(|offsets| aview1(&offsets[rows.clone()])),
-            labels: self.labels.as_ref().map(|labels| aview1(&labels[rows])),
-            parts: &[],
-        }
+        let [weights, offsets, labels] = [&self.weights, &self.offsets, &self.labels]
+            .map(|values| values.as_deref().map(aview1));
+        let whole = Batch::new(self.numbers.view(), self.sparse(), self.targets.view());
+        Batch { weights, offsets, labels, ..whole }.stretch(index, self.batch_rows())
     }
 }
 
 fn check_finite(array: &'static str, values: ArrayView2<f64>) -> Result<(), DataError> {
-    let rows = ((1 << 16) / values.ncols().max(1)).max(1);
-    let blocks: Vec<_> = values.axis_chunks_iter(Axis(0), rows).collect();
-    // A sum is vectorised, and is finite only if every term is.
-    let suspects = blocks.par_iter().enumerate().filter(|(_, block)| !block.sum().is_finite());
-    let stray = suspects.find_map_first(|(index, block)| {
-        let ((row, column), _) = block.indexed_iter().find(|(_, value)| !value.is_finite())?;
-        Some((index * rows + row, column))
-    });
-    stray.map_or(Ok(()), |(row, column)| Err(DataError::NotFinite { array, row, column }))
+    let Some((row, column)) = risk_core::first_not_finite(values) else { return Ok(()) };
+    Err(DataError::NotFinite { array, row, column })
 }

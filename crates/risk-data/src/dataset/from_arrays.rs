@@ -9,7 +9,7 @@ use ndarray::{Array2, CowArray, Dimension, Ix2};
 use super::arrays::GivenRows;
 use super::{Dataset, Storage};
 use crate::options::usual_missing;
-use crate::schema::{Column, Labels, Vocabulary, note_distinct};
+use crate::schema::{Column, Labels, note_distinct};
 use crate::{ColumnError, DataError, Offset, OffsetFaults, OffsetKind, Schema, SparseRows, limits};
 
 impl<'a> Dataset<'a> {
@@ -57,8 +57,7 @@ impl<'a> Dataset<'a> {
             features <= limits::SPARSE_INDEX + 1,
             "at most 16,777,217",
         )?;
-        let rows = x.starts.len().saturating_sub(1);
-        x.check(rows, features)?;
+        let rows = x.check(features)?;
         Self::of(
             GivenRows::new(Array2::zeros((rows, 0)).into(), x, y.into())?,
             Vec::new(),
@@ -74,16 +73,14 @@ impl<'a> Dataset<'a> {
         let (rows, outputs) = given.targets.dim();
         let name = |number: usize| if outputs == 1 { "y".to_owned() } else { format!("y{number}") };
         let schema = Schema {
-            other_units: Default::default(),
             columns,
             lifted: if sparse.is_empty() { Vec::new() } else { given.lift() },
             sparse,
-            vocabulary: Vocabulary::default(),
+
             targets: (1..=outputs).map(name).collect(),
-            classes: None,
-            offset: None,
+
             missing: usual_missing(),
-            missing_codes: Default::default(),
+            ..Schema::default()
         };
         match (rows, schema.features()) {
             (0, _) => return Err(DataError::NoRows),

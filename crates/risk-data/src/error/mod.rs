@@ -26,9 +26,9 @@ pub enum DataError {
     /// The file or folder holds no table.
     #[error(transparent)]
     File(#[from] FileError),
-    /// A line of text is no row.
-    #[error(transparent)]
-    Line(#[from] LineError),
+    /// This line of text, counted from 1, is no row.
+    #[error("line {0}{1}")]
+    Line(usize, LineError),
     /// A value is at fault.
     #[error(transparent)]
     Cell(#[from] CellError),
@@ -54,13 +54,8 @@ pub enum DataError {
     #[error("every row lacks a target")]
     NoTargets,
     /// Sparse rows are not laid out as they must be.
-    #[error("row {row} of the sparse matrix {fault}")]
-    SparseRow {
-        /// The row, counted from 0.
-        row: usize,
-        /// What is wrong with it.
-        fault: &'static str,
-    },
+    #[error(transparent)]
+    Core(#[from] risk_core::CoreError),
     /// No time zone has this name.
     #[error("there is no time zone called \"{0}\"; they have names such as Europe/Berlin")]
     UnknownZone(String),
@@ -165,8 +160,8 @@ impl DataError {
 
     /// Turns a line counted within a chunk into one counted within the file.
     pub(crate) fn after_lines(mut self, lines: usize) -> Self {
-        if let Self::Line(error) = &mut self {
-            *error.line_mut() += lines;
+        if let Self::Line(line, _) = &mut self {
+            *line += lines;
         } else if let Some(Place::Line(position) | Place::Row(position)) = self.place_mut() {
             *position += lines;
         }

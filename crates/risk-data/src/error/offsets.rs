@@ -4,7 +4,7 @@ use super::{CellError, DataError, Place};
 use crate::Offset;
 
 impl Offset {
-    /// What `value` adds to the scores of the row at `place`. NaN stands for a missing cell.
+    /// What `value` adds to the scores of the row at `place`. NaN stands for a missing value.
     ///
     /// # Errors
     /// [`CellError::InvalidOffset`] if it is missing, or is an exposure that is not positive.

@@ -193,7 +193,7 @@ impl Encoder {
     /// Calls `emit(feature, value)` for the features of the `column` at this position that may not
     /// be zero, and returns true.
     ///
-    /// A level or a missing cell that training never saw gives false. The column's features should
+    /// A level or a missing value that training never saw gives false. The column's features should
     /// then take their training [`means`](LearntColumn::means).
     #[inline]
     pub fn encode(&self, column: usize, cell: Coded, mut emit: impl FnMut(usize, f64)) -> bool {

@@ -29,7 +29,7 @@ pub enum LearntColumn {
     Number {
         /// The column's name.
         name: String,
-        /// The training mean, which stands in for a missing cell.
+        /// The training mean, which stands in for a missing value.
         mean: f64,
         /// The share of training rows in which it was missing.
         missing_share: f64,
@@ -129,7 +129,7 @@ impl LearntColumn {
     }
 }
 
-/// The levels and stand-in values learnt from training rows.
+/// The levels and placeholder values learnt from training rows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Encoding {
@@ -141,9 +141,9 @@ pub struct Encoding {
     /// The curves, products and words. Their features come last.
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub terms: Terms,
-    /// The spellings of a missing cell, besides an empty one. Letter case does not matter.
+    /// The spellings of a missing value, besides an empty one. Letter case does not matter.
     pub missing: Vec<String>,
-    /// The numbers that stand for a missing cell in particular features and targets.
+    /// The numbers that stand for a missing value in particular features and targets.
     #[serde(default, skip_serializing_if = "MissingCodes::is_empty")]
     pub missing_codes: MissingCodes,
     /// Which other spellings of a level or a class are taken for it.
@@ -160,7 +160,7 @@ impl Encoding {
     /// Learns from the training `means` of the features of `schema`, in the order of their
     /// places, and from the `ranges` of the first of them.
     ///
-    /// Levels and missing cells that no training row has get no feature, so this also returns
+    /// Levels and missing values that no training row has get no feature, so this also returns
     /// the place of each feature that remains.
     pub(super) fn learn(
         schema: &Schema,

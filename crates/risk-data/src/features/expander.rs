@@ -76,9 +76,9 @@ impl TiedTerm {
     fn write(&self, first: &Values, second: &Values, emit: &mut impl FnMut(usize, f64)) {
         for &(function, value) in first.below(self.features.len()) {
             let features = &self.features[function];
-            second
-                .below(features.len())
-                .for_each(|(other, factor)| emit(features.start + other, value * factor));
+            for (other, factor) in second.below(features.len()) {
+                emit(features.start + other, value * factor);
+            }
         }
     }
 }

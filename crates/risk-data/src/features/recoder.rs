@@ -87,7 +87,9 @@ impl Encoder {
             levels.extend(
                 names.iter().map(level).chain(column.has_missing.then_some(Coded::Missing)),
             );
-            own.into_iter().for_each(|own| sources[own] = Some(Source::Code(texts)));
+            if let Some(own) = own {
+                sources[own] = Some(Source::Code(texts));
+            }
             texts += 1;
         }
         let word = |(column, text): &(usize, String)| {

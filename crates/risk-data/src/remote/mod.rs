@@ -5,11 +5,11 @@ mod packing;
 use std::sync::Arc;
 
 use crate::options::usual_missing;
-use crate::schema::{Column, Origin, Vocabulary};
+use crate::schema::{Column, Origin};
 use crate::table::is_two_capitals;
 use crate::text::{is_missing, level_name};
 use crate::{ColumnError, DataError, Offset, Schema, limits};
-pub use packing::{LooseRows, Packer};
+pub use packing::{LooseRows, Packer, unpack};
 
 /// Whatever holds the rows.
 pub trait Cluster: Send + Sync {
@@ -79,16 +79,14 @@ impl Census {
             && !self.part_rows[1..].contains(&0);
         DataError::require("the folds", has_folds, "from 2 to 10,000, with rows in each")?;
         let schema = Schema {
-            other_units: Default::default(),
             columns: self.columns.iter().map(|column| settled(column, &missing)).collect(),
             sparse: (0..features as u32).collect(),
-            lifted: Vec::new(),
-            vocabulary: Vocabulary::default(),
+
             targets: vec![self.target.clone()],
             classes: self.classes.clone(),
             offset: self.offset.clone(),
             missing,
-            missing_codes: Default::default(),
+            ..Schema::default()
         };
         if schema.features() == 0 { Err(ColumnError::NoFeatures.into()) } else { Ok(schema) }
     }
@@ -98,17 +96,17 @@ impl Census {
 fn settled(column: &Column, missing: &[String]) -> Column {
     let Some(spellings) = &column.levels else { return column.clone() };
     let names = spellings.iter().map(|spelling| level_name(spelling).into_owned());
-    let (mut holes, mut levels): (Vec<_>, Vec<_>) =
+    let (mut blanks, mut levels): (Vec<_>, Vec<_>) =
         names.partition(|name| is_missing(name, missing));
     if !levels.is_empty() && levels.iter().all(|level| is_two_capitals(level)) {
-        levels.extend(holes.extract_if(.., |hole| hole == "NA"));
+        levels.extend(blanks.extract_if(.., |name| name == "NA"));
     }
     levels.sort_unstable();
     levels.dedup();
     Column {
         name: column.name.clone(),
         levels: Some(levels),
-        has_missing: column.has_missing || !holes.is_empty(),
+        has_missing: column.has_missing || !blanks.is_empty(),
         origin: Origin::Plain,
     }
 }

@@ -10,7 +10,7 @@ use crate::{Batch, DataError, Schema, SparseRows};
 /// Some rows of a [`Census`]'s table, column by column.
 #[derive(Debug, Clone)]
 pub struct LooseRows<'a> {
-    /// The columns of numbers, in any layout, with NaN for a missing cell.
+    /// The columns of numbers, in any layout, with NaN for a missing value.
     pub numbers: ArrayView2<'a, f64>,
     /// For each text column: each row's position among its spellings, or −1, and those.
     pub texts: Vec<(&'a [i32], &'a [String])>,
@@ -45,14 +45,14 @@ impl Packer {
     /// `rows` as sections of words, each after its length in bytes.
     ///
     /// # Errors
-    /// [`DataError::Changed`] if they have a level, a hole or a part that the census lacks. Others if they are malformed.
+    /// [`DataError::Changed`] if they have a level, a missing value or a part that the census lacks. Others if they are malformed.
     pub fn pack(&self, rows: &LooseRows) -> Result<Vec<u64>, DataError> {
         let LooseRows { numbers, sparse, targets, weights, offsets, parts, .. } = *rows;
         let count = targets.len();
         DataError::expect_size("numbers", count * self.schema.numbers().count(), numbers.len())?;
         DataError::expect_size("parts", count, parts.len())?;
         if !self.schema.sparse.is_empty() {
-            sparse.check(count, self.schema.sparse.len())?;
+            DataError::expect_size("sparse rows", count, sparse.check(self.schema.sparse.len())?)?;
         }
         let is_whole = |(cells, column): (ndarray::ArrayView1<f64>, &crate::schema::Column)| {
             column.has_missing || !cells.sum().is_nan()
@@ -94,15 +94,15 @@ impl Packer {
         {
             DataError::expect_size("text cells", codes.len(), cells.len() * texts.len())?;
             let levels = column.levels.as_deref().unwrap_or_default();
-            let hole = column.has_missing.then_some(levels.len());
+            let missing_code = column.has_missing.then_some(levels.len());
             let level_of = |spelling: &String| {
                 let name = level_name(spelling);
                 let found = levels.binary_search_by(|level| level.as_str().cmp(&name)).ok();
-                found.or(hole.filter(|_| is_missing(&name, &self.schema.missing)))
+                found.or(missing_code.filter(|_| is_missing(&name, &self.schema.missing)))
             };
             let found: Vec<Option<usize>> = spellings.iter().map(level_of).collect();
             for (row, &cell) in codes.chunks_exact_mut(texts.len()).zip(cells) {
-                let level = usize::try_from(cell).map_or(hole, |cell| *found.get(cell)?);
+                let level = usize::try_from(cell).map_or(missing_code, |cell| *found.get(cell)?);
                 row[position] = (first + level.ok_or(DataError::Changed)?) as u32;
             }
             first += column.width();
@@ -111,29 +111,26 @@ impl Packer {
     }
 }
 
-impl<'a> Batch<'a> {
-    /// The rows that a [`Packer`] made these `words` of, unless they are no such thing.
-    pub fn unpacked(mut words: &'a [u64], first_row: usize) -> Option<Self> {
-        let words = &mut words;
-        let (numbers, codes): (&[f64], _) = (take(words)?, take(words)?);
-        let sparse =
-            SparseRows { starts: take(words)?, indices: take(words)?, values: take(words)? };
-        let [targets, weights, offsets]: [&[f64]; 3] = [take(words)?, take(words)?, take(words)?];
-        let rows = targets.len();
-        let [weights, offsets] =
-            [weights, offsets].map(|values| (values.len() == rows).then(|| aview1(values)));
-        Some(Self {
-            first_row,
-            numbers: ArrayView2::from_shape((rows, numbers.len() / rows.max(1)), numbers).ok()?,
-            codes,
-            sparse,
-            targets: ArrayView2::from_shape((rows, 1), targets).ok()?,
-            weights,
-            offsets,
-            labels: None,
-            parts: take(words)?,
-        })
-    }
+/// The rows that a [`Packer`] made these `words` of, unless they are no such thing.
+pub fn unpack(mut words: &[u64], first_row: usize) -> Option<Batch<'_>> {
+    let words = &mut words;
+    let (numbers, codes): (&[f64], _) = (take(words)?, take(words)?);
+    let sparse = SparseRows { starts: take(words)?, indices: take(words)?, values: take(words)? };
+    let [targets, weights, offsets]: [&[f64]; 3] = [take(words)?, take(words)?, take(words)?];
+    let rows = targets.len();
+    let [weights, offsets] =
+        [weights, offsets].map(|values| (values.len() == rows).then(|| aview1(values)));
+    Some(Batch {
+        first_row,
+        numbers: ArrayView2::from_shape((rows, numbers.len() / rows.max(1)), numbers).ok()?,
+        codes,
+        sparse,
+        targets: ArrayView2::from_shape((rows, 1), targets).ok()?,
+        weights,
+        offsets,
+        labels: None,
+        parts: take(words)?,
+    })
 }
 
 /// Adds a section of `count` zeros, and lends them.

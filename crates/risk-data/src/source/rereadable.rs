@@ -101,7 +101,9 @@ impl Read for Pass {
             return Err(io::Error::other(DataError::Changed));
         }
         self.position += count as u64;
-        self.source.watcher.iter().for_each(|watcher| watcher(self.position, self.source.bytes));
+        if let Some(watcher) = &self.source.watcher {
+            watcher(self.position, self.source.bytes);
+        }
         Ok(count)
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::Splitting;
 use super::dealing::{CopyDealer, Rule};
 use super::hashing::{Copies, for_each_cell};
-use super::runs::{Run, for_each_hashed_run};
+use super::runs::{Run, for_each_run};
 use crate::{DataError, Dataset};
 
 /// Up to this many rows, every copy is found. A longer table is judged by a sample of its distinct rows.
@@ -70,15 +70,7 @@ impl Look {
 
     fn take(dataset: &Dataset, cells: usize) -> Result<Self, DataError> {
         let mut look = Self::new(dataset, cells);
-        for_each_hashed_run(
-            dataset,
-            Some(cells),
-            |_| (),
-            |run, ()| {
-                look.add(run);
-                Ok(())
-            },
-        )?;
+        for_each_run(dataset, Some(cells), |run| look.add(run))?;
         Ok(look)
     }
 
@@ -130,7 +122,7 @@ fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64
     compared.sort_unstable_by_key(|row| row.first);
 
     let (rows, mut cells, mut waiting) = (dataset.all(), Vec::new(), compared.iter().peekable());
-    rows.for_each_batch(0..rows.batches(), |batch| {
+    rows.for_all_batches(|batch| {
         while let Some(row) = waiting.next_if(|row| row.first < batch.first_row + batch.rows()) {
             for_each_cell(batch, row.first - batch.first_row, usize::MAX, |cell| cells.push(cell));
         }

@@ -54,16 +54,11 @@ impl Rule {
             return Ok(Self::by_quantile(splitting, seed, parts));
         };
         let mut members = vec![Vec::new(); classes.len()];
-        for_each_run(
-            dataset,
-            |_| (),
-            |run, ()| {
-                (run.first_row..)
-                    .zip(&run.targets)
-                    .for_each(|(row, &class)| members[class as usize].push(row as u32));
-                Ok(())
-            },
-        )?;
+        for_each_run(dataset, None, |run| {
+            for (row, &class) in (run.first_row..).zip(&run.targets) {
+                members[class as usize].push(row as u32);
+            }
+        })?;
         let mut codes = vec![Part::Train.code(); dataset.rows()];
         let mut random = stream(seed, 0);
         let mut positions = 0..;
@@ -103,10 +98,9 @@ impl Rule {
                     (0..rows).map(|rank| splitting.deal(run.first_row + rank).code()).collect();
                 dealt.chunks_mut(*stratum).for_each(|stratum| shuffle(stratum, &mut random));
                 let mut codes = vec![0; rows];
-                ranked
-                    .into_iter()
-                    .zip(dealt)
-                    .for_each(|(key, code)| codes[key as u32 as usize] = code);
+                for (key, code) in ranked.into_iter().zip(dealt) {
+                    codes[key as u32 as usize] = code;
+                }
                 codes
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Subset;
 use crate::features::CodedRow;
 use crate::schema::Origin;
-use crate::store::{Shelf, SparseRecord, SparseShelves};
+use crate::store::{Shelf, SparseBuffer, SparseShelves};
 use crate::terms::{Word, WordColumn};
 use crate::{DataError, Dataset, Encoder, FeatureMap, Terms};
 
@@ -41,17 +41,16 @@ impl<'a> Subset<'a> {
             expected: "of the dataset's columns of free text",
         })?;
         let (mut shelves, mut is_spilled) = (SparseShelves::new(false), false);
-        let (mut coded, mut record) = (CodedRow::default(), SparseRecord::default());
-        self.for_each_batch(0..self.batches(), |batch| {
+        let (mut coded, mut record) = (CodedRow::default(), SparseBuffer::default());
+        self.for_all_batches(|batch| {
             record.clear();
-            record.starts.push(0);
+
             for row in 0..batch.rows() {
                 recoder.code_row(batch, row, &mut coded);
                 encoder.expander().write(&mut coded, |feature, value| {
-                    record.indices.push(feature as u32);
-                    record.values.push(value * scales[feature]);
+                    record.push(feature as u32, value * scales[feature])
                 });
-                record.starts.push(record.values.len());
+                record.end_row();
             }
             if !is_spilled && shelves.bytes().0 + 12 * record.values.len() > room {
                 (shelves, is_spilled) = (shelves.moved(true)?, true);
@@ -119,7 +118,7 @@ impl Dataset<'_> {
             }
         }
         let (rows, mut shelf) = (self.all(), Shelf::new(self.is_streamed()));
-        rows.for_each_batch(0..rows.batches(), |batch| {
+        rows.for_all_batches(|batch| {
             let codes = batch.codes.iter().zip(shifts.iter().cycle());
             shelf.push(
                 &codes.filter_map(|(code, shift)| Some(code - (*shift)?)).collect::<Vec<u32>>(),
@@ -162,9 +161,9 @@ impl WordColumn {
             let rarity = 1.0 + ((1.0 + total) / (1.0 + count as f64)).ln();
             columns[*column].words.push(Word { text: text.clone(), rarity });
         }
-        columns
-            .iter_mut()
-            .for_each(|column| column.words.sort_unstable_by(|a, b| a.text.cmp(&b.text)));
+        for column in columns.iter_mut() {
+            column.words.sort_unstable_by(|a, b| a.text.cmp(&b.text));
+        }
         Ok(columns)
     }
 }

@@ -27,14 +27,9 @@ impl Cuts {
         // An odd step does not keep time with the usual cycles.
         let step = dataset.rows().div_ceil(SAMPLED_TIMES) | 1;
         let mut times = Vec::new();
-        for_each_run(
-            dataset,
-            |_| (),
-            |run, ()| {
-                times.extend(run.times.iter().step_by(step).filter(|time| !time.is_nan()));
-                Ok(())
-            },
-        )?;
+        for_each_run(dataset, None, |run| {
+            times.extend(run.times.iter().step_by(step).filter(|time| !time.is_nan()));
+        })?;
         times.sort_unstable_by(f64::total_cmp);
         let starts: Vec<usize> =
             (0..times.len()).filter(|&row| row == 0 || times[row - 1] != times[row]).collect();

@@ -16,16 +16,11 @@ pub(super) fn group_classes(dataset: &Dataset, sizes: &[usize]) -> Result<Holder
         return Ok(vec![sizes.iter().copied().enumerate().collect()]);
     };
     let mut holders = vec![BTreeMap::new(); classes.len()];
-    for_each_run(
-        dataset,
-        |_| (),
-        |run, ()| {
-            for (&class, &group) in run.targets.iter().zip(&run.labels) {
-                *holders[class as usize].entry(group).or_default() += 1;
-            }
-            Ok(())
-        },
-    )?;
+    for_each_run(dataset, None, |run| {
+        for (&class, &group) in run.targets.iter().zip(&run.labels) {
+            *holders[class as usize].entry(group).or_default() += 1;
+        }
+    })?;
     Ok(holders.into_iter().map(Vec::from_iter).collect())
 }
 

@@ -72,7 +72,7 @@ impl Ids<'_> {
         mut visit: impl FnMut(&Batch, &[u32]) -> Result<(), DataError>,
     ) -> Result<(), DataError> {
         let (rows, mut buffer) = (dataset.all(), Vec::new());
-        rows.for_each_batch(0..rows.batches(), |batch| match self {
+        rows.for_all_batches(|batch| match self {
             Self::Feature { position, first, .. } => {
                 buffer.clear();
                 buffer.extend((0..batch.rows()).map(|row| batch.codes_of(row)[*position] - first));

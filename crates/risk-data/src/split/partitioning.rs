@@ -6,7 +6,7 @@ use super::forward::Cuts;
 use super::groups::{deal_groups, group_classes};
 use super::hashing::Copies;
 use super::partition::Partition;
-use super::runs::{Run, for_each_hashed_run, for_each_run};
+use super::runs::{Run, for_each_run, map_runs};
 use super::{Part, Splitting};
 use crate::error::shortened;
 use crate::schema::Labels;
@@ -177,19 +177,13 @@ impl<'a> Partition<'a> {
             return Ok(partition);
         }
         let mut is_kept = vec![false; dataset.groups().unwrap_or(0)];
-        for_each_run(
-            dataset,
-            |_| (),
-            |run, ()| {
-                for (&class, &group) in run.targets.iter().zip(&run.labels) {
-                    is_kept
-                        .get_mut(group)
-                        .into_iter()
-                        .for_each(|is_kept| *is_kept |= is_rare[class as usize]);
+        for_each_run(dataset, None, |run| {
+            for (&class, &group) in run.targets.iter().zip(&run.labels) {
+                if let Some(is_kept) = is_kept.get_mut(group) {
+                    *is_kept |= is_rare[class as usize];
                 }
-                Ok(())
-            },
-        )?;
+            }
+        })?;
         let (partition, _) = Self::dealt(dataset, rule, None, |run| {
             let rows = rule.deal(run).into_iter().zip(&run.targets).zip(&run.labels);
             let stays = |class: f64, group: usize| {
@@ -218,13 +212,15 @@ impl<'a> Partition<'a> {
             vec![Spread::default(); dataset.schema().classes.as_ref().map_or(0, Vec::len)];
         let mut sizes = vec![0; 1 << u16::BITS];
         let cells = rule.hashed_cells().or(look.as_ref().map(|look| look.cells));
-        for_each_hashed_run(dataset, cells, deal, |run, codes| {
+        map_runs(dataset, cells, deal, |run, codes| {
             if let Some(look) = &mut look {
                 look.add(run);
             }
             for (&code, &class) in codes.iter().zip(&run.targets) {
                 sizes[usize::from(code)] += 1;
-                spreads.get_mut(class as usize).into_iter().for_each(|spread| spread.note(code));
+                if let Some(spread) = spreads.get_mut(class as usize) {
+                    spread.note(code);
+                }
             }
             codes
                 .chunks(partition.batches.batch_rows())

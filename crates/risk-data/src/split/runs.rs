@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Subset;
 use super::hashing::row_hash;
-use crate::batch::MOST_BATCH_ROWS;
+use crate::store::MOST_BATCH_ROWS;
 use crate::{DataError, Dataset};
 
 const RUN_ROWS: usize = 2 * MOST_BATCH_ROWS;
@@ -26,17 +26,25 @@ pub(super) struct Run {
     pub(super) hashes: Vec<u64>,
 }
 
-/// Hands `visit` each run in order, with what `map` made of it in parallel.
-pub(super) fn for_each_run<T: Send>(
+/// Visits each run in order. Rows are hashed by their first `hashed_cells` of each kind, if that is given.
+pub(super) fn for_each_run(
     dataset: &Dataset,
-    map: impl Fn(&Run) -> T + Sync,
-    visit: impl FnMut(&Run, T) -> Result<(), DataError>,
+    hashed_cells: Option<usize>,
+    mut visit: impl FnMut(&Run),
 ) -> Result<(), DataError> {
-    for_each_hashed_run(dataset, None, map, visit)
+    map_runs(
+        dataset,
+        hashed_cells,
+        |_| (),
+        |run, ()| {
+            visit(run);
+            Ok(())
+        },
+    )
 }
 
 /// The same, with each row's hash of so many `hashed_cells` of each kind, if that is given.
-pub(super) fn for_each_hashed_run<T: Send>(
+pub(super) fn map_runs<T: Send>(
     dataset: &Dataset,
     hashed_cells: Option<usize>,
     map: impl Fn(&Run) -> T + Sync,

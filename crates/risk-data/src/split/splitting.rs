@@ -54,7 +54,9 @@ impl Splitting {
             is_valid,
             "positive, and leave some rows for training",
         )?;
-        shares.extend((test > 0.0).then_some((Part::Test, test)));
+        if test > 0.0 {
+            shares.push((Part::Test, test));
+        }
         Ok(shares)
     }
 

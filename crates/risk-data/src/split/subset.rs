@@ -112,6 +112,17 @@ impl<'a> Subset<'a> {
         })
     }
 
+    /// As [`for_each_batch`](Self::for_each_batch), for every batch.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn for_all_batches<E: From<DataError>>(
+        &self,
+        visit: impl FnMut(&Batch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.for_each_batch(0..self.batches(), visit)
+    }
+
     /// Hands `visit` each of these rows in order, as its batch and its place there.
     ///
     /// # Errors
@@ -120,12 +131,9 @@ impl<'a> Subset<'a> {
         &self,
         mut visit: impl FnMut(&Batch, usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.for_each_batch(0..self.batches(), |batch| {
-            let part = |row: usize| {
-                batch.parts.get(row).map_or(Part::Train, |&code| Part::from_code(code))
-            };
+        self.for_all_batches(|batch| {
             (0..batch.rows())
-                .filter(|&row| self.selection.contains(part(row)))
+                .filter(|&row| self.selection.contains(Part::from_code(batch.part_of(row))))
                 .try_for_each(|row| visit(batch, row))
         })
     }
@@ -142,7 +150,7 @@ impl<'a> Subset<'a> {
         // An odd step does not keep time with the usual cycles.
         let step = self.rows().div_ceil(count.max(1)) | 1;
         if self.rows() == self.dataset.rows() {
-            return self.for_each_batch(0..self.batches(), |batch| {
+            return self.for_all_batches(|batch| {
                 let first = batch.first_row.next_multiple_of(step) - batch.first_row;
                 (first..batch.rows()).step_by(step).for_each(|row| visit(batch, row));
                 Ok(())
@@ -168,10 +176,9 @@ impl<'a> Subset<'a> {
         let places: Vec<_> = schema.places().collect();
         let listed = places.iter().flat_map(|(_, place)| place.features());
         let mut columns = vec![0; schema.places_in_all()];
-        listed
-            .chain(schema.sparse_places())
-            .enumerate()
-            .for_each(|(column, feature)| columns[feature] = column);
+        for (column, feature) in listed.chain(schema.sparse_places()).enumerate() {
+            columns[feature] = column;
+        }
         let (first_level, first_sparse) = (schema.dense(), columns.len() - schema.sparse.len());
 
         let mut x = Array2::zeros((self.rows(), schema.features()));
@@ -182,20 +189,19 @@ impl<'a> Subset<'a> {
             for (_, place) in places.iter().filter(|(column, _)| column.levels.is_none()) {
                 let number = batch.numbers[[row, place.own.start]];
                 features[columns[place.own.start]] = number;
-                place
-                    .missing
-                    .into_iter()
-                    .for_each(|flag| features[columns[flag]] = f64::from(number.is_nan()));
+                if let Some(indicator) = place.missing {
+                    features[columns[indicator]] = f64::from(number.is_nan());
+                }
             }
-            batch
-                .codes_of(row)
-                .iter()
-                .for_each(|&code| features[columns[first_level + code as usize]] = 1.0);
+            for &code in batch.codes_of(row).iter() {
+                features[columns[first_level + code as usize]] = 1.0;
+            }
             batch.sparse.row(row).filter(|_| !schema.sparse.is_empty()).for_each(
                 |(index, value)| features[columns[first_sparse + index as usize]] = value,
             );
-            (0..schema.lifted.len())
-                .for_each(|number| features[columns[number]] = batch.numbers[[row, number]]);
+            for number in 0..schema.lifted.len() {
+                features[columns[number]] = batch.numbers[[row, number]];
+            }
             y.row_mut(weights.len()).assign(&batch.targets.row(row));
             weights.push(batch.weight(row));
             offsets.push(batch.offset(row));

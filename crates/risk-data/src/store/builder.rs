@@ -1,6 +1,6 @@
 //! Fills a store a row at a time.
 
-use super::{Cells, Record, Shelf, SparseRecord, SparseShelves, Store};
+use super::{Cells, Record, Shelf, SparseBuffer, SparseShelves, Store};
 use crate::DataError;
 use crate::store::lifting::lift;
 
@@ -31,11 +31,7 @@ impl StoreBuilder {
 
     /// Starts the next row with these sparse `entries`. Those at the `lifted` indices become its numbers.
     pub(crate) fn add_sparse(&mut self, lifted: &[u32], entries: (&[u32], &[f64])) {
-        let Record { cells, sparse: SparseRecord { starts, indices, values }, .. } =
-            &mut self.pending;
-        starts.extend(starts.is_empty().then_some(0));
-        lift(lifted, entries, cells, (indices, values));
-        starts.push(values.len());
+        lift(lifted, entries, &mut self.pending.cells, &mut self.pending.sparse);
     }
 
     #[inline]
@@ -51,7 +47,7 @@ impl StoreBuilder {
 
     fn shelve(&mut self) -> Result<(), DataError> {
         let Record { cells, codes, sparse } = &mut self.pending;
-        let SparseRecord { starts, indices, values } = &*sparse;
+        let SparseBuffer { starts, indices, values } = &*sparse;
         let bytes =
             8 * (cells.len() + starts.len() + values.len()) + 4 * (codes.len() + indices.len());
         match self.room.checked_sub(bytes) {

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use risk_core::SparseBuffer;
+
 /// How many standard deviations from zero is far.
 const FAR: f64 = 30.0;
 
@@ -48,17 +50,16 @@ pub(crate) fn lift(
     lifted: &[u32],
     (indices, values): (&[u32], &[f64]),
     numbers: &mut Vec<f64>,
-    rest: (&mut Vec<u32>, &mut Vec<f64>),
+    rest: &mut SparseBuffer,
 ) {
     let mut start = 0;
     for index in lifted {
         let end = start + indices[start..].partition_point(|other| other < index);
-        rest.0.extend_from_slice(&indices[start..end]);
-        rest.1.extend_from_slice(&values[start..end]);
+        rest.extend(&indices[start..end], &values[start..end]);
         let is_present = indices.get(end) == Some(index);
         numbers.push(if is_present { values[end] } else { 0.0 });
         start = end + usize::from(is_present);
     }
-    rest.0.extend_from_slice(&indices[start..]);
-    rest.1.extend_from_slice(&values[start..]);
+    rest.extend(&indices[start..], &values[start..]);
+    rest.end_row();
 }

@@ -11,8 +11,9 @@ use ndarray::{ArrayView2, Axis};
 use crate::{Batch, DataError, SparseRows};
 pub(crate) use builder::StoreBuilder;
 pub(crate) use overlay::{Overlay, SpareId};
+pub(crate) use risk_core::SparseBuffer;
 pub(crate) use shelf::Shelf;
-pub(crate) use sparse::{SparseRecord, SparseShelves};
+pub(crate) use sparse::SparseShelves;
 
 /// What a row's cells are: its numbers, its targets, then any weight, offset and label.
 #[derive(Debug, Clone, Copy)]
@@ -40,7 +41,7 @@ impl Cells {
 pub(crate) struct Record {
     pub(crate) cells: Vec<f64>,
     pub(crate) codes: Vec<u32>,
-    sparse: SparseRecord,
+    sparse: SparseBuffer,
 }
 
 #[derive(Debug)]
@@ -200,4 +201,18 @@ impl Store {
         let labels = self.layout.has_label.then(|| rest.index_axis_move(Axis(1), rest.ncols() - 1));
         Batch { first_row, numbers, codes, sparse, targets, weights, offsets, labels, parts: &[] }
     }
+}
+
+/// The usual most bytes in a batch of average rows.
+const BATCH_BYTES: usize = 4 << 20;
+
+/// The most rows in a batch. Every batch's size divides it.
+pub(crate) const MOST_BATCH_ROWS: usize = 4096;
+
+/// The rows in each batch, for rows of about `row_bytes`. Memory has no say, so results do not
+/// depend on where the rows are kept.
+pub(crate) fn batch_rows(row_bytes: usize) -> usize {
+    let rows = BATCH_BYTES / row_bytes.max(1);
+    // Very wide rows get up to four times the room: a pass has a cost for each batch and each feature.
+    1 << rows.max((4 * rows).min(64)).clamp(4, MOST_BATCH_ROWS).ilog2()
 }

@@ -65,6 +65,6 @@ impl Overlay {
 pub(crate) struct SpareId {
     pub(crate) name: String,
     pub(crate) count: usize,
-    /// Batch by batch. A missing cell has a code past the `count`.
+    /// Batch by batch. A missing value has a code past the `count`.
     pub(crate) codes: Arc<Shelf<u32>>,
 }

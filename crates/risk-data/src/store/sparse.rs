@@ -1,5 +1,7 @@
 //! Sparse rows on shelves.
 
+use risk_core::SparseBuffer;
+
 use super::Shelf;
 use crate::{DataError, SparseRows};
 
@@ -62,32 +64,12 @@ impl SparseShelves {
     pub(super) fn read<'r>(
         &'r self,
         index: usize,
-        buffer: &'r mut SparseRecord,
+        buffer: &'r mut SparseBuffer,
     ) -> Result<SparseRows<'r>, DataError> {
         Ok(SparseRows {
             starts: self.starts.read(index, &mut buffer.starts)?,
             indices: self.indices.read(index, &mut buffer.indices)?,
             values: self.values.read(index, &mut buffer.values)?,
         })
-    }
-}
-
-/// One batch's sparse rows, owned.
-#[derive(Debug, Default)]
-pub(crate) struct SparseRecord {
-    pub(crate) starts: Vec<usize>,
-    pub(crate) indices: Vec<u32>,
-    pub(crate) values: Vec<f64>,
-}
-
-impl SparseRecord {
-    pub(crate) fn rows(&self) -> SparseRows<'_> {
-        SparseRows { starts: &self.starts, indices: &self.indices, values: &self.values }
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.starts.clear();
-        self.indices.clear();
-        self.values.clear();
     }
 }

@@ -11,7 +11,7 @@ const LEAN: f64 = 0.8;
 pub struct Axis {
     /// The column's name.
     pub column: String,
-    /// Its functions. All are zero at a missing cell.
+    /// Its functions. All are zero at a missing value.
     pub basis: Basis,
 }
 

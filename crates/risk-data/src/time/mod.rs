@@ -12,5 +12,5 @@ pub use clock::{Clock, DatePart};
 pub(crate) use duration::{SECONDS, is_like_time_of_day, read_duration};
 pub use moment::Moment;
 pub use spelling::DateOrder;
-pub(crate) use spelling::{MONTHS, Spelt, WEEKDAYS, read_date, read_serial, read_unix};
+pub(crate) use spelling::{Spelt, looks_like_date, read_date, read_serial, read_unix};
 pub use zone::Zone;

@@ -7,7 +7,7 @@ use super::Moment;
 use super::century::{self, USUAL_FIRST_YEAR};
 use super::moment::DAY_SECONDS;
 
-pub(crate) const MONTHS: [&str; 12] = [
+const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
@@ -21,7 +21,7 @@ pub(crate) const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-pub(crate) const WEEKDAYS: [&str; 7] =
+const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const FILLERS: [&str; 13] =
     ["t", "at", "of", "st", "nd", "rd", "th", "年", "月", "日", "년", "월", "일"];
@@ -277,6 +277,19 @@ pub(crate) fn read_date(text: &str) -> Option<Spelt> {
         _ => None,
     };
     moment.map(Spelt::Plain)
+}
+
+/// Whether `text` is meant as a date or a time, even if it gives no day, as "Jan 5" and 31/02/2021 do not.
+pub(crate) fn looks_like_date(text: &str) -> bool {
+    let Some(pieces) = Pieces::of(text) else { return false };
+    let is_day = |field: &Field| (1..=31).contains(&field.value);
+    match &pieces.fields[..pieces.count] {
+        [_, ..] if pieces.month.is_some() => true,
+        [year, a, b] | [a, b, year] if year.digits == 4 => {
+            is_day(a) && is_day(b) && a.value.min(b.value) <= 12
+        }
+        _ => read_date(text).is_some(),
+    }
 }
 
 /// The moment that `number` stands for as Unix time: in seconds, or their thousandths, millionths or billionths.

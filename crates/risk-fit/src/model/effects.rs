@@ -4,7 +4,7 @@ use ndarray::{Array1, Array3, Axis, s};
 use risk_data::Dataset;
 use risk_data::features::{Coded, CodedRow, LearntColumn};
 
-use super::Model;
+use super::{Importance, Model};
 use crate::FitError;
 
 /// About how many rows the spreads and densities are taken from.
@@ -49,17 +49,10 @@ pub struct Effect {
     pub second: Option<Grid>,
     /// Outputs × first × second, where a single column has 1 for the last.
     pub values: Array3<f64>,
-    /// For each output, the standard deviation of the effect over the rows.
-    pub spreads: Array1<f64>,
+    /// Its name, and how far it moves the scores.
+    pub importance: Importance,
     /// For a pair of numbers, their values in some of the rows.
     pub rows: Vec<(f64, f64)>,
-}
-
-impl Effect {
-    /// The largest of its spreads.
-    pub fn size(&self) -> f64 {
-        self.spreads.fold(0.0, |most, &spread| spread.max(most))
-    }
 }
 
 /// A model's terms over a sample of rows.
@@ -130,8 +123,8 @@ impl<'m> Survey<'m> {
             .enumerate()
             .filter_map(|(term, &(first, second))| Some(self.of_pair(term, [first, second?])));
         let mut effects: Vec<Effect> =
-            columns.chain(pairs).filter(|effect| effect.size() > 0.0).collect();
-        effects.sort_by(|a, b| b.size().total_cmp(&a.size()));
+            columns.chain(pairs).filter(|effect| effect.importance.size() > 0.0).collect();
+        effects.sort_by(|a, b| b.importance.size().total_cmp(&a.importance.size()));
         effects
     }
 
@@ -160,7 +153,13 @@ impl<'m> Survey<'m> {
         first.cells.iter().enumerate().for_each(|(point, &cell)| {
             values.slice_mut(s![.., point, 0]).assign(&(at(cell) - &means))
         });
-        Effect { first, second: None, values, spreads, rows: Vec::new() }
+        Effect {
+            first,
+            second: None,
+            values,
+            importance: self.model.importance(column, None, spreads),
+            rows: Vec::new(),
+        }
     }
 
     fn of_pair(&self, term: usize, columns: [usize; 2]) -> Effect {
@@ -185,7 +184,7 @@ impl<'m> Survey<'m> {
             first,
             second: Some(second),
             values,
-            spreads,
+            importance: self.model.importance(columns[0], Some(columns[1]), spreads),
             rows: rows.step_by(step).filter_map(numbers).collect(),
         }
     }

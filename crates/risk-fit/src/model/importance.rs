@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, Axis, s};
 use risk_data::Dataset;
 use risk_data::features::{LearntColumn, Source};
 
+use super::Model;
 use super::effects::Survey;
-use super::{Effect, Model};
 use crate::FitError;
 
 /// How a column acts on the scores.
@@ -52,6 +52,11 @@ impl Importance {
     pub fn size(&self) -> f64 {
         self.spreads.fold(0.0, |most, &spread| spread.max(most))
     }
+
+    /// The output whose score it moves most.
+    pub fn output(&self) -> usize {
+        self.spreads.iter().position(|&spread| spread == self.size()).unwrap_or(0)
+    }
 }
 
 impl Model {
@@ -78,8 +83,8 @@ impl Model {
             let survey = Survey::of(self, dataset, end)?;
             survey
                 .effects()
-                .iter()
-                .map(|effect| self.importance_of(effect))
+                .into_iter()
+                .map(|effect| effect.importance)
                 .chain(self.words(&survey))
                 .collect()
         };
@@ -88,16 +93,12 @@ impl Model {
         Ok(all)
     }
 
-    /// The name, form and size of one of its `effect`s.
-    pub fn importance_of(&self, effect: &Effect) -> Importance {
-        self.importance(
-            effect.first.column,
-            effect.second.as_ref().map(|grid| grid.column),
-            effect.spreads.clone(),
-        )
-    }
-
-    fn importance(&self, first: usize, second: Option<usize>, spreads: Array1<f64>) -> Importance {
+    pub(super) fn importance(
+        &self,
+        first: usize,
+        second: Option<usize>,
+        spreads: Array1<f64>,
+    ) -> Importance {
         let columns = &self.encoding().columns;
         let name = columns[first].name();
         let form = match columns[first] {

@@ -232,6 +232,11 @@ impl Model {
         }
     }
 
+    /// What the scores are, in terms of what is predicted.
+    pub fn link(&self) -> risk_core::Link {
+        self.settings.loss().description().link
+    }
+
     pub(crate) fn loss(&self) -> &dyn NewtonLoss {
         &*self.loss.0
     }
@@ -241,7 +246,7 @@ impl Model {
         &self.baseline
     }
 
-    /// The columns, with their levels and stand-ins for missing cells.
+    /// The columns, with their levels and placeholders for missing values.
     pub fn encoding(&self) -> &Encoding {
         self.encoder.encoding()
     }

@@ -28,7 +28,7 @@ pub struct Prediction<'m> {
     pub scores: Vec<f64>,
     /// For a classifier: the likeliest class, or the one that the model's threshold gives.
     pub label: Option<&'m str>,
-    /// The columns that held a level, or a missing cell, that training never saw. Their features
+    /// The columns that held a level, or a missing value, that training never saw. Their features
     /// took their training means.
     pub unseen: Vec<&'m str>,
     /// The columns whose number was beyond the training range by over half of that range.
@@ -60,7 +60,7 @@ pub(super) struct Workspace<'m> {
 /// What the rows of a table held that training never saw.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Unseen {
-    /// The number of rows with an unseen level or missing cell.
+    /// The number of rows with an unseen level or missing value.
     pub rows: usize,
     /// That number for each column that had any.
     pub columns: BTreeMap<String, usize>,
@@ -133,17 +133,12 @@ impl Model {
         let rows = match x {
             Features::Dense(x) => {
                 GradError::expect_size("features", self.features.len(), x.ncols())?;
-                if let Some(((row, column), _)) =
-                    x.indexed_iter().find(|(_, value)| !value.is_finite())
-                {
+                if let Some((row, column)) = risk_core::first_not_finite(x) {
                     return Err(DataError::NotFinite { array: "x", row, column }.into());
                 }
                 x.nrows()
             }
-            Features::Sparse(x) => {
-                let rows = x.starts.len().saturating_sub(1);
-                x.check(rows, self.features.len()).map(|()| rows)?
-            }
+            Features::Sparse(x) => x.check(self.features.len()).map_err(DataError::from)?,
         };
         if offsets.is_some() != self.offset.is_some() {
             return Err(FitError::OtherOffset(self.offset.clone()));
@@ -280,7 +275,7 @@ impl Model {
         CellType::Number(self.encoding().other_units.get(column).map(String::as_str))
     }
 
-    /// `options`, with the spellings of a missing cell that the model was trained with.
+    /// `options`, with the spellings of a missing value that the model was trained with.
     pub(super) fn reading(&self, options: &ReadOptions) -> ReadOptions {
         let missing = [&self.encoding().missing[..], &options.missing].concat();
         ReadOptions { missing, ..options.clone() }

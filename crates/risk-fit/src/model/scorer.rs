@@ -95,10 +95,9 @@ impl Scorer {
             .filter(|time| !time.is_nan())
             .and_then(|time| totals.get_mut(periods.position(time)))
         {
-            totals
-                .iter_mut()
-                .zip([1.0, actual[0], predicted])
-                .for_each(|(total, value)| *total += weight * value);
+            for (total, value) in totals.iter_mut().zip([1.0, actual[0], predicted]) {
+                *total += weight * value;
+            }
         }
         match &mut self.tally {
             Tally::Classification(tally) => tally.add(own, baseline, actual[0] as usize, weight),

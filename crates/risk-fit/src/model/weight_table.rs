@@ -21,7 +21,7 @@ pub enum Entry {
     Level(usize),
     /// Any level that has no row of its own in an interaction.
     OtherLevels,
-    /// A missing cell.
+    /// A missing value.
     Missing,
 }
 
@@ -110,7 +110,7 @@ impl Model {
 
     /// Whether its effects multiply the prediction or the odds.
     pub fn has_ratios(&self) -> bool {
-        matches!(self.settings.loss().description().link, Link::Log | Link::Logit)
+        matches!(self.link(), Link::Log | Link::Logit)
     }
 
     /// What the features of `column` itself add to the scores at `cell`.

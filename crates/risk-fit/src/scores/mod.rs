@@ -19,7 +19,7 @@ pub(crate) use ranking::Ranking;
 pub use regression::RegressionMetrics;
 pub(crate) use regression::RegressionTally;
 
-/// A model's results on labelled rows, beside those of its bias-only baseline.
+/// A model's results on labelled rows, beside those of its intercept-only baseline.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scores {
     /// The number of rows scored.

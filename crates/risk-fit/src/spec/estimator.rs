@@ -16,8 +16,8 @@ use super::values::{self, BELOW_ONE, FRACTION, Range};
 
 /// A loss, a kind of penalty and a solver.
 ///
-/// Levels, the means that fill missing values and scaling are learnt from the training rows of each fit. What
-/// concerns particular columns, such as their terms, penalty factors and bounds, is asked of the [`Dataset`].
+/// Levels, the means that fill missing values and scaling are learnt from the training rows of each
+/// fit. What concerns particular columns, such as their terms, penalty factors and bounds, is asked of the [`Dataset`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Estimator {
     /// The loss, with any parameters. The default is squared.
@@ -74,7 +74,7 @@ impl Default for Estimator {
 }
 
 impl Estimator {
-    /// `loss` with a ridge penalty, a bias, standardised features and the exact solver.
+    /// `loss` with a ridge penalty, an intercept, standardised features and the exact solver.
     pub fn new(loss: impl Into<LossSpec>) -> Self {
         Self {
             loss: loss.into(),
@@ -86,6 +86,16 @@ impl Estimator {
             reduction: Reduction::Mean,
             descent: None,
         }
+    }
+
+    /// Least squares with the lasso's penalty.
+    pub fn lasso() -> Self {
+        Self { l1_ratio: 1.0, ..Self::default() }
+    }
+
+    /// Whether any of the penalty is L1, so that weights can be exactly zero.
+    pub fn has_l1(&self) -> bool {
+        self.l1_ratio > 0.0
     }
 
     /// All but the loss, the threshold and the descent.
@@ -113,7 +123,7 @@ impl Estimator {
         let descends = self.descent.is_some();
         let exact_only = "applies only to `solver=auto`";
         SettingError::refuse_if(
-            descends && self.l1_ratio > 0.0,
+            descends && self.has_l1(),
             "l1_ratio",
             "applies only to `solver=auto`: an L1 term has no gradient at zero for descent to follow",
         )?;
@@ -125,7 +135,7 @@ impl Estimator {
         SettingError::refuse_if(descends && !rules.bounds.is_empty(), "bounds", exact_only)?;
         SettingError::refuse_if(descends && rules.non_negative, "non_negative", exact_only)?;
         SettingError::refuse_if(
-            self.l1_by == L1By::Column && self.l1_ratio == 0.0,
+            self.l1_by == L1By::Column && !self.has_l1(),
             "l1_by",
             "needs an L1 part: add `l1_ratio=1`, or any ratio above 0",
         )?;

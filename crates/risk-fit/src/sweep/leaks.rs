@@ -44,12 +44,12 @@ pub struct Suspect {
 enum Source {
     Column(usize),
     /// Whether the date in this column is missing.
-    Hole(usize),
+    Missing(usize),
     /// Its index.
     Sparse(u32),
 }
 
-/// One column's cells in the sampled rows: numbers or the positions of levels, with NaN for a missing cell.
+/// One column's cells in the sampled rows: numbers or the positions of levels, with NaN for a missing value.
 struct Candidate {
     name: String,
     source: Source,
@@ -102,7 +102,7 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     Ok(suspects)
 }
 
-/// The strongest columns and sparse features. A time is always known beforehand, so only its holes count.
+/// The strongest columns and sparse features. A time is always known beforehand, so only its missing values count.
 fn candidates(model: &Model) -> Vec<Candidate> {
     let encoding = model.encoding();
     let largest =
@@ -113,7 +113,7 @@ fn candidates(model: &Model) -> Vec<Candidate> {
     {
         let is_time = column.clock().is_some() || column.limits().is_some();
         if is_time && column.missing_share().is_some() {
-            sources.push((largest(spreads.view()), Source::Hole(position)));
+            sources.push((largest(spreads.view()), Source::Missing(position)));
         } else if !is_time && column.part().is_none() {
             sources.push((largest(spreads.view()), Source::Column(position)));
         }
@@ -132,7 +132,7 @@ fn candidates(model: &Model) -> Vec<Candidate> {
                 encoding.columns[column].name().to_owned(),
                 !encoding.columns[column].levels().is_empty(),
             ),
-            Source::Hole(column) => (encoding.columns[column].name().to_owned(), true),
+            Source::Missing(column) => (encoding.columns[column].name().to_owned(), true),
             Source::Sparse(index) => (index.to_string(), false),
         };
         Candidate { name, source, has_levels, cells: Vec::new() }
@@ -184,7 +184,7 @@ impl Sample {
                         Coded::Level(level) => level as f64,
                         Coded::Missing | Coded::Unseen => f64::NAN,
                     },
-                    Source::Hole(column) => f64::from(coded.cells[column] == Coded::Missing),
+                    Source::Missing(column) => f64::from(coded.cells[column] == Coded::Missing),
                     Source::Sparse(index) => entries
                         .binary_search_by_key(&index, |entry| entry.0)
                         .map_or(0.0, |at| entries[at].1),
@@ -265,10 +265,10 @@ impl Sample {
             )?
         } else {
             // Under a log link, a multiple of the target is a straight line in its logarithm.
-            let is_logged = model.settings().loss().description().link == Link::Log
+            let is_logged = model.link() == Link::Log
                 && levels.iter().all(|level| level.is_nan() || *level >= 0.0);
             let number = |cell: f64| if is_logged { cell.ln() } else { cell };
-            // A missing cell, or a zero with no logarithm, takes a value from the bulk and has an indicator.
+            // A missing value, or a zero with no logarithm, takes a value from the bulk and has an indicator.
             let known: Vec<f64> = levels
                 .iter()
                 .map(|&level| number(level))

@@ -46,7 +46,7 @@ impl Sweep {
 
     /// Squared loss with an L1 penalty.
     pub fn lasso() -> Self {
-        Self::new(Estimator { l1_ratio: 1.0, ..Estimator::default() })
+        Self::new(Estimator::lasso())
     }
 
     /// Two classes, with a ridge penalty.

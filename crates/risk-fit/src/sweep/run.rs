@@ -94,7 +94,7 @@ impl Sweep {
         if validation.weight_paths {
             paths = Some(weight_paths(&training, &mut whole, &curve.path, &model)?);
         }
-        let has_kept_shares = self.estimator.l1_ratio > 0.0 && rows.folds > 1;
+        let has_kept_shares = self.estimator.has_l1() && rows.folds > 1;
         Ok(Outcome {
             best,
             least: curve.path[curve.least()],
@@ -233,10 +233,7 @@ impl Sweep {
         let estimator = &self.estimator;
         let obstacles = [
             (estimator.loss.kind() != LossKind::Squared, "a loss other than squared"),
-            (
-                estimator.l1_ratio > 0.0 || dataset.weight_rules().has_bounds(),
-                "an L1 part or bounds",
-            ),
+            (estimator.has_l1() || dataset.weight_rules().has_bounds(), "an L1 part or bounds"),
             (estimator.descent.is_some(), "descent"),
             (
                 !dataset.term_request().is_empty(),

@@ -20,7 +20,7 @@ impl Sweep {
             match training
                 .terms
                 .lambda
-                .filter(|_| self.estimator.l1_ratio == 0.0 && self.estimator.standardize)
+                .filter(|_| !self.estimator.has_l1() && self.estimator.standardize)
             {
                 Some(lambda) => Grid::around(
                     lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
@@ -42,7 +42,9 @@ impl Sweep {
         let mut lambdas: Vec<f64> =
             first.into_iter().flatten().map(|lambda| lambda + 0.0).collect();
         let wants_zero = lambdas.contains(&0.0);
-        lambdas.extend(tries_zero.then_some(0.0));
+        if tries_zero {
+            lambdas.push(0.0);
+        }
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
@@ -90,7 +92,9 @@ fn read_curve(curve: &Curve, is_cut_short: bool, is_wide: bool) -> Vec<Notice> {
     let (lambda, error) =
         (curve.path[position].lambda, curve.path[position].validation_error.value);
     let mut is_beaten = curve.bias_only.value <= error;
-    notices.extend(is_beaten.then_some(Notice::BiasOnlyWins));
+    if is_beaten {
+        notices.push(Notice::BiasOnlyWins);
+    }
     match &curve.unregularised {
         Some(Ok(point)) if point.validation_error.value <= error && !is_beaten => {
             is_beaten = lambda == 0.0;
@@ -103,8 +107,12 @@ fn read_curve(curve: &Curve, is_cut_short: bool, is_wide: bool) -> Vec<Notice> {
     }
     if is_cut_short && curve.path.len() > 1 {
         let is_smallest = position + 1 == curve.path.len() && !is_beaten;
-        notices.extend((position == 0).then_some(Notice::BestIsLargest));
-        notices.extend(is_smallest.then_some(Notice::BestIsSmallest));
+        if position == 0 {
+            notices.push(Notice::BestIsLargest);
+        }
+        if is_smallest {
+            notices.push(Notice::BestIsSmallest);
+        }
     }
     notices
 }

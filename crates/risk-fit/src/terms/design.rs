@@ -141,10 +141,9 @@ impl Design<'_> {
         let mut coded = CodedRow::default();
         for (row, slopes) in slopes.chunks_exact(outputs).enumerate() {
             self.write(row, &mut coded, |feature, value| {
-                sums[feature * outputs..]
-                    .iter_mut()
-                    .zip(slopes)
-                    .for_each(|(sum, slope)| *sum += slope * value);
+                for (sum, slope) in sums[feature * outputs..].iter_mut().zip(slopes) {
+                    *sum += slope * value;
+                }
             });
         }
         MatRef::from_row_major_slice(&sums, self.features(), outputs).to_owned()

@@ -120,7 +120,9 @@ impl<'s> Pilot<'s> {
             return self.too_wide.push(candidate);
         }
         self.add(Candidate { variance: MOST_VARIANCE * self.unit, ..candidate });
-        self.members.last_mut().into_iter().for_each(|member| member.is_named = true);
+        if let Some(member) = self.members.last_mut() {
+            member.is_named = true;
+        }
     }
 
     /// Takes up a new term, or a deeper form of a curve that it has.
@@ -310,10 +312,9 @@ impl<'s> Pilot<'s> {
             .collect();
         let floor = (1e-3 * self.curvatures.iter().sum::<f64>() / weights.len() as f64)
             .max(f64::MIN_POSITIVE);
-        self.curvatures
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(curvature, weight)| *curvature = weight * curvature.max(floor));
+        for (curvature, weight) in self.curvatures.iter_mut().zip(weights) {
+            *curvature = weight * curvature.max(floor);
+        }
     }
 }
 

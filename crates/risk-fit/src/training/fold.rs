@@ -106,11 +106,10 @@ impl<'a> Fold<'_, 'a> {
                 self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
-                if self.training.setup.estimator.l1_ratio > 0.0 {
-                    batch
-                        .iter()
-                        .zip(&waiting[known..])
-                        .for_each(|(&lambda, fit)| self.kept.record(lambda, &fit.model));
+                if self.training.setup.estimator.has_l1() {
+                    for (&lambda, fit) in batch.iter().zip(&waiting[known..]) {
+                        self.kept.record(lambda, &fit.model);
+                    }
                 }
                 let weights: usize = waiting.iter().map(|fit| fit.model.parameters().len()).sum();
                 if solved.is_err()

@@ -191,7 +191,7 @@ impl<'a> FoldState<'_, 'a> {
             split.folds(),
             whole.terms.lambda,
         )?;
-        if whole.setup.estimator.l1_ratio > 0.0 {
+        if whole.setup.estimator.has_l1() {
             let map = own.terms.feature_map(dataset.schema())?;
             self.kept.term_names = map.names().skip(map.of_terms().start).collect();
         }

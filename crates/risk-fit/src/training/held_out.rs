@@ -66,7 +66,7 @@ impl HeldOut<'_, '_> {
         Ok(self.rows.reduce(Probabilities(self.for_stored_rows(model))).await?)
     }
 
-    /// `model`, with the training means standing in for missing cells and for unseen levels.
+    /// `model`, with the training means standing in for missing values and for unseen levels.
     fn for_stored_rows(&self, mut model: Affine) -> Affine {
         let shares = &self.learner.path.summary().means;
         for levels in self.rows.shape().one_hot_blocks() {

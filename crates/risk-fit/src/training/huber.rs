@@ -34,10 +34,10 @@ const MOST_PILOT_FITS: usize = 8;
 pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f64, FitError> {
     let mut sample = rows.sample(stride(rows.shape())).await?;
     let (mut targets, weights) = (
-        sample.block().targets.to_owned(),
-        sample.block().weights.map(|weights| weights.to_owned()).unwrap_or_default(),
+        sample.batch().targets.to_owned(),
+        sample.batch().weights.map(|weights| weights.to_owned()).unwrap_or_default(),
     );
-    if let Some(offsets) = sample.block().offsets {
+    if let Some(offsets) = sample.batch().offsets {
         targets -= &offsets.insert_axis(Axis(1));
     }
     let mut deviations = from_median(targets.clone(), weights.view());

@@ -91,7 +91,7 @@ async fn estimate(
     rows: &View<'_>,
 ) -> Result<f64, FitError> {
     if parameter.name == Huber::DELTA.name {
-        return Ok(huber::default_delta(solver, rows).await?);
+        return huber::default_delta(solver, rows).await;
     }
     Err(SettingError::conflict(parameter.name, "must be given").into())
 }

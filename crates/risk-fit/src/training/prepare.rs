@@ -1,6 +1,6 @@
 //! From an estimator's settings to what a solver takes.
 
-use risk_core::ElasticNet;
+use risk_core::L2;
 use risk_data::Dataset;
 use risk_optim::Solver;
 
@@ -15,8 +15,9 @@ pub(crate) fn prepare<'a>(
     dataset: &Dataset<'a>,
     lambdas: &[f64],
 ) -> Result<Dataset<'a>, FitError> {
-    for &lambda in lambdas.iter().chain(&[0.0]) {
-        ElasticNet::new(lambda, estimator.l1_ratio)?;
+    estimator.penalty()?;
+    for &lambda in lambdas {
+        L2::new(lambda)?;
     }
     if let Some(threshold) = estimator.threshold {
         threshold.given().map(Threshold::check).transpose()?;

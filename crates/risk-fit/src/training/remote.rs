@@ -4,7 +4,6 @@ use risk_data::Batch;
 use risk_grad::remote::Order;
 
 use super::held_out::{Probabilities, RowErrors, WildCell};
-use super::rows::block;
 use super::support::Tallies;
 use crate::FitError;
 
@@ -33,7 +32,7 @@ impl Pass {
         &self,
         mut batches: impl FnMut(&mut dyn FnMut(Batch)) -> Result<(), FitError>,
     ) -> Result<Vec<u8>, FitError> {
-        self.0.sum(|add| batches(&mut |batch| add(&block(batch))))
+        self.0.sum(|add| batches(&mut |batch| add(&batch)))
     }
 
     /// The answer for all the rows of these `answers`, which are merged in order.

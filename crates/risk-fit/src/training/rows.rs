@@ -1,12 +1,12 @@
-//! A dataset's batches, as the blocks that solvers sum over.
+//! A dataset's batches, as the batches that solvers sum over.
 
 use std::ops::Range;
 
 use risk_data::remote::Remote;
 use risk_data::schema::Column;
 use risk_data::split::Expansion;
-use risk_data::{Batch, DataError, Dataset, SparseRows, Subset};
-use risk_grad::{Block, GradError, Rows, Shape, Sparse};
+use risk_data::{Batch, DataError, Dataset, Subset};
+use risk_grad::{GradError, Rows, Shape};
 
 use crate::Estimator;
 use crate::target::{class_values, output_names};
@@ -27,12 +27,12 @@ pub(super) fn shape_of(
     let loss = estimator.loss.kind();
     let schema = dataset.schema();
     let values = if schema.sparse.is_empty() { expansion.values } else { dataset.sparse_values() };
-    let holed = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
+    let incomplete = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
     Shape {
         rows,
         parts: 1,
         numbers: schema.lifted.len() + schema.numbers().count(),
-        holed: holed.map(|(number, _)| schema.lifted.len() + number).collect(),
+        incomplete: incomplete.map(|(number, _)| schema.lifted.len() + number).collect(),
         levels: schema.texts().map(Column::width).collect(),
         sparse: schema.sparse.len() + expansion.features,
         sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
@@ -67,7 +67,7 @@ impl<'a> DatasetRows<'a> {
             return Self { rows, shape, workers };
         }
         let mut own = Self { rows, shape: Shape::default(), workers };
-        let mut unseen = 0..own.blocks();
+        let mut unseen = 0..own.batches();
         // Rows that cannot be read now fail the first pass too.
         shape.find_typical(|look| {
             unseen.next().is_some_and(|index| own.visit(index..index + 1, look).is_ok())
@@ -77,38 +77,22 @@ impl<'a> DatasetRows<'a> {
     }
 }
 
-pub(crate) fn block(batch: Batch) -> Block {
-    let Batch { first_row, numbers, codes, targets, weights, offsets, labels, parts, .. } = batch;
-    let SparseRows { starts, indices, values } = batch.sparse;
-    Block {
-        first_row,
-        numbers,
-        codes,
-        sparse: Sparse { starts, indices, values },
-        targets,
-        weights,
-        offsets,
-        groups: labels,
-        parts,
-    }
-}
-
 impl Rows for DatasetRows<'_> {
     fn shape(&self) -> &Shape {
         &self.shape
     }
 
-    fn blocks(&self) -> usize {
+    fn batches(&self) -> usize {
         self.rows.batches()
     }
 
-    fn held_block(&self, index: usize) -> Option<Block<'_>> {
-        self.rows.held_batch(index).map(block)
+    fn held_batch(&self, index: usize) -> Option<Batch<'_>> {
+        self.rows.held_batch(index)
     }
 
-    fn visit(&self, blocks: Range<usize>, visit: &mut dyn FnMut(&Block)) -> Result<(), GradError> {
-        let visited = self.rows.for_each_batch(blocks, |&batch| {
-            visit(&block(batch));
+    fn visit(&self, batches: Range<usize>, visit: &mut dyn FnMut(&Batch)) -> Result<(), GradError> {
+        let visited = self.rows.for_each_batch(batches, |batch| {
+            visit(batch);
             Ok(())
         });
         visited.map_err(|error: DataError| GradError::Unreadable(error.to_string()))

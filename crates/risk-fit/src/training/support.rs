@@ -21,7 +21,7 @@ pub(super) async fn tally(
     let mut tallies = rows
         .reduce(Tallies { numbers: shape.numbers, features: schema.features(), has_exposure })
         .await?;
-    for (flag, &number) in (shape.numbers..).zip(&shape.holed) {
+    for (flag, &number) in (shape.numbers..).zip(&shape.incomplete) {
         tallies[number] =
             (tallies[number].0 - tallies[flag].0, (tallies[number].1 - tallies[flag].1).max(0.0));
     }
@@ -61,9 +61,8 @@ impl Statistic for Tallies {
     }
 
     fn merge(&self, tallies: &mut Vec<Tally>, later: Vec<Tally>) {
-        tallies
-            .iter_mut()
-            .zip(later)
-            .for_each(|(own, more)| *own = (own.0 + more.0, own.1 + more.1));
+        for (own, more) in tallies.iter_mut().zip(later) {
+            *own = (own.0 + more.0, own.1 + more.1);
+        }
     }
 }

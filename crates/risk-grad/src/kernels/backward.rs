@@ -32,10 +32,9 @@ impl Tile<'_> {
         self.codes(row).iter().for_each(|&code| levels[code as usize] += slope);
         let sums = &mut sums[self.first_sparse.unwrap_or(0)..];
         let (indices, values) = self.sparse(row);
-        indices
-            .iter()
-            .zip(values)
-            .for_each(|(&index, value)| sums[index as usize] += slope * value);
+        for (&index, value) in indices.iter().zip(values) {
+            sums[index as usize] += slope * value;
+        }
     }
 }
 

@@ -17,10 +17,9 @@ impl Tile<'_> {
             return self.dense.concat();
         }
         let mut values = vec![0.0; self.rows() * features];
-        values
-            .chunks_exact_mut(features.max(1))
-            .enumerate()
-            .for_each(|(row, values)| self.write_features(row, values));
+        for (row, values) in values.chunks_exact_mut(features.max(1)).enumerate() {
+            self.write_features(row, values);
+        }
         values
     }
 

@@ -54,14 +54,12 @@ impl Columns {
         let spread = (self.weight * share).sqrt();
         self.rows += other.rows;
         self.weight += other.weight;
-        self.least
-            .iter_mut()
-            .zip(&other.least)
-            .for_each(|(least, &value)| *least = least.min(value));
-        self.greatest
-            .iter_mut()
-            .zip(&other.greatest)
-            .for_each(|(greatest, &value)| *greatest = greatest.max(value));
+        for (least, &value) in self.least.iter_mut().zip(&other.least) {
+            *least = least.min(value);
+        }
+        for (greatest, &value) in self.greatest.iter_mut().zip(&other.greatest) {
+            *greatest = greatest.max(value);
+        }
         let differences = self.means.iter_mut().zip(&other.means).map(|(mean, &other)| {
             let difference = (other - *mean).rounded();
             *mean = (*mean + (difference * share).into()).normalised();
@@ -70,21 +68,21 @@ impl Columns {
         Some(differences.collect())
     }
 
-    /// Moves the cells of `column` that `flag` marks from `stand_in` to the mean of the others, and
+    /// Moves the cells of `column` that `flag` marks from `placeholder` to the mean of the others, and
     /// returns how far. `squares` is the column's centred sum of squares.
     pub(super) fn fill_holes(
         &mut self,
         column: usize,
         flag: usize,
-        stand_in: f64,
+        placeholder: f64,
         squares: &mut f64,
     ) -> f64 {
         if self.least[flag] == self.greatest[flag] {
             return 0.0;
         }
         let share = self.means[flag].rounded();
-        let change = (self.means[column] - stand_in.into()).rounded() / (1.0 - share);
-        self.means[column] = DoubleDouble::sum(stand_in, change);
+        let change = (self.means[column] - placeholder.into()).rounded() / (1.0 - share);
+        self.means[column] = DoubleDouble::sum(placeholder, change);
         let left = *squares - self.weight * share * (1.0 - share) * change * change;
         if left <= 1e-13 * *squares {
             self.least[column] = self.means[column].rounded();

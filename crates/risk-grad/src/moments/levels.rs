@@ -46,10 +46,9 @@ impl LevelSums {
                     let (dense, targets) = values.split_at_mut(tile.dense_width());
                     dense.copy_from_slice(tile.dense[row]);
                     tile.write_net_targets(row, targets);
-                    values
-                        .iter_mut()
-                        .zip(&self.origin)
-                        .for_each(|(value, origin)| *value = weight * (*value - origin));
+                    for (value, origin) in values.iter_mut().zip(&self.origin) {
+                        *value = weight * (*value - origin);
+                    }
                     let codes = tile.codes(row);
                     for (column, &code) in codes.iter().enumerate() {
                         let level = code as usize;
@@ -60,9 +59,9 @@ impl LevelSums {
                             *sum += value;
                         }
                         let pairs = &mut self.pairs[pair(level, 0)..];
-                        codes[..=column]
-                            .iter()
-                            .for_each(|&earlier| pairs[earlier as usize] += weight);
+                        for &earlier in codes[..=column].iter() {
+                            pairs[earlier as usize] += weight;
+                        }
                     }
                 }
             },

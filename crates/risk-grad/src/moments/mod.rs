@@ -85,13 +85,13 @@ impl Moments {
         Ok(())
     }
 
-    /// Becomes the moments of the same rows with each hole filled by its column's mean.
+    /// Becomes the moments of the same rows with each missing value filled by its column's mean.
     pub(crate) fn fill_holes(&mut self, shape: &Shape) {
-        if shape.holed.is_empty() {
+        if shape.incomplete.is_empty() {
             return;
         }
         let mut squares = self.squares();
-        for (flag, &column) in (shape.numbers..).zip(&shape.holed) {
+        for (flag, &column) in (shape.numbers..).zip(&shape.incomplete) {
             let change =
                 self.columns.fill_holes(column, flag, shape.typical[column], &mut squares[column]);
             self.store.shear(column, flag, change, self.width());

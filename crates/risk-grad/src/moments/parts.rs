@@ -41,14 +41,14 @@ impl Statistic for PartSums {
     }
 
     fn add(&self, partials: &mut Self::Partial, rows: &Portion) {
-        let (Self { shape, form }, block) = (self, rows.block);
+        let (Self { shape, form }, batch) = (self, rows.batch);
         let counts_codes = *form == Form::Gram && !shape.levels.is_empty() && shape.sparse == 0;
         let features = if counts_codes { shape.dense() } else { shape.features() };
         let tile_rows = (TILE_VALUES / (features + shape.outputs)).clamp(16, TILE_ROWS);
         let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
         let mut members = vec![Vec::new(); usize::from(shape.parts)];
-        for row in (0..block.rows()).filter(|&row| rows.selection.contains(block.part_of(row))) {
-            members[usize::from(block.part_of(row))].push(row);
+        for row in (0..batch.rows()).filter(|&row| rows.selection.contains(batch.part_of(row))) {
+            members[usize::from(batch.part_of(row))].push(row);
         }
         for (part, members) in (0..).zip(members).filter(|(_, members)| !members.is_empty()) {
             let partial = partials.entry(part).or_insert_with(|| Partial {

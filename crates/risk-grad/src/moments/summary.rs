@@ -130,7 +130,7 @@ impl Sums {
         });
         columns.insert(shape.outputs, described);
         columns.check_range()?;
-        for (flag, &column) in (shape.numbers..).zip(&shape.holed) {
+        for (flag, &column) in (shape.numbers..).zip(&shape.incomplete) {
             columns.fill_holes(column, flag, shape.typical[column], &mut squares[column]);
         }
         Ok(ColumnSummary::new(&columns, squares, shape.features()))

@@ -151,7 +151,7 @@ impl<'a> View<'a> {
         Ok((Self::of(Arc::new(self.reduce(copy).await?)), remaining))
     }
 
-    /// A copy of about one row in `stride`, with holes filled by a typical value and flagged.
+    /// A copy of about one row in `stride`, with missing values filled by a typical value and flagged.
     ///
     /// # Errors
     /// If the rows cannot be read.
@@ -202,7 +202,7 @@ impl<'a> View<'a> {
         Ok(sums.into_iter().map(PullSums::finish).collect())
     }
 
-    /// The moments of these rows, with each hole filled by its column's mean.
+    /// The moments of these rows, with each missing value filled by its column's mean.
     ///
     /// # Errors
     /// If a column is out of range, or the rows cannot be read.
@@ -212,7 +212,7 @@ impl<'a> View<'a> {
         Ok(moments)
     }
 
-    /// The same, with the holes as the rows have them. One pass finds the moments of every part,
+    /// The same, with the missing values as the rows have them. One pass finds the moments of every part,
     /// and any selection then merges its own.
     ///
     /// # Errors
@@ -221,7 +221,7 @@ impl<'a> View<'a> {
         self.moments.merged(&*self.rows, &self.frame, &self.shape, &self.selection, form)
     }
 
-    /// The mean and spread of each feature and target, with each hole filled by its column's mean.
+    /// The mean and spread of each feature and target, with each missing value filled by its column's mean.
     ///
     /// # Errors
     /// If a column is out of range, or the rows cannot be read.

@@ -10,7 +10,7 @@ use super::scan::{Job, Partial, Request, Sums, scan};
 use crate::rows::Frame;
 use crate::statistics::transport::{Parcel, read, write};
 use crate::statistics::{Pull, PullSums};
-use crate::{Affine, Block, GradError, PartSet, Rows, Shape};
+use crate::{Affine, Batch, GradError, PartSet, Rows, Shape};
 
 #[derive(Serialize, Deserialize)]
 struct Written<'w> {
@@ -71,17 +71,17 @@ impl Order {
         Ok(Self { shape: shape.into_owned(), requests: opened.collect::<Result<_, GradError>>()? })
     }
 
-    /// The answer for some blocks, on this thread. `blocks` is called once, and hands each to its argument.
+    /// The answer for some batches, on this thread. `batches` is called once, and hands each to its argument.
     ///
     /// # Errors
-    /// The error of `blocks`.
+    /// The error of `batches`.
     pub fn sum<E: From<GradError>>(
         &self,
-        mut blocks: impl FnMut(&mut dyn FnMut(&Block)) -> Result<(), E>,
+        mut batches: impl FnMut(&mut dyn FnMut(&Batch)) -> Result<(), E>,
     ) -> Result<Vec<u8>, E> {
         let sums = scan(&self.shape, &self.requests, true, |sums: &Sums| {
             let mut partials = sums.empty();
-            blocks(&mut |block| sums.add(&mut partials, block)).map(|()| partials)
+            batches(&mut |batch| sums.add(&mut partials, batch)).map(|()| partials)
         })?;
         Ok(write_sums(&self.requests, &sums)?)
     }

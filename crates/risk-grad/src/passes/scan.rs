@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::rows::Frame;
 use crate::statistics::transport::Parcel;
 use crate::statistics::{Pull, PullSums, PullTogether, Statistic};
-use crate::{Block, GradError, PartSet, Portion, Shape};
+use crate::{Batch, GradError, PartSet, Portion, Shape};
 
 pub(crate) type Partial = Box<dyn Any + Send>;
 pub(crate) type Answer = Result<Partial, GradError>;
@@ -86,10 +86,10 @@ impl Sums<'_> {
         self.statistics.iter().map(|(_, statistic)| statistic.empty()).collect()
     }
 
-    pub(crate) fn add(&self, partials: &mut [Partial], block: &Block) {
+    pub(crate) fn add(&self, partials: &mut [Partial], batch: &Batch) {
         for ((askers, statistic), partial) in self.statistics.iter().zip(partials) {
             let Request { selection, frame, .. } = &self.requests[askers[0]];
-            statistic.add(partial, &Portion { block, shape: self.shape, selection, frame });
+            statistic.add(partial, &Portion { batch, shape: self.shape, selection, frame });
         }
     }
 

@@ -3,7 +3,7 @@
 use super::order::place;
 use super::scan::{Answer, Request, scan};
 use crate::Rows;
-use crate::rows::sum_blocks;
+use crate::rows::sum_batches;
 
 /// The answers to `requests`, in order. Unless the pass `is_shared`, they are all for the same rows.
 pub(crate) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> Vec<Answer> {
@@ -11,11 +11,11 @@ pub(crate) fn serve(rows: &dyn Rows, requests: &[Request], is_shared: bool) -> V
         place(rows, requests)
     } else {
         scan(rows.shape(), requests, is_shared, |sums| {
-            sum_blocks(
+            sum_batches(
                 rows,
                 sums.size,
                 &|| sums.empty(),
-                &|partials, block| sums.add(partials, block),
+                &|partials, batch| sums.add(partials, batch),
                 &|partials, later| sums.merge(partials, later),
             )
         })

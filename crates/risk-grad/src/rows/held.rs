@@ -1,9 +1,10 @@
 //! A copy of some rows.
 
 use ndarray::{ArrayView2, aview1};
+use risk_core::SparseBuffer;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Frame, PartSet, Portion, Rows, Scratch, Shape, Sparse, Tile};
+use super::{Batch, Frame, PartSet, Portion, Rows, Scratch, Shape, Tile};
 
 /// Rows that own their values: a working set's columns, a sample, or a window of minibatches.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -11,9 +12,7 @@ pub struct HeldRows {
     shape: Shape,
     numbers: Vec<f64>,
     codes: Vec<u32>,
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
+    sparse: SparseBuffer,
     targets: Vec<f64>,
     weights: Vec<f64>,
     offsets: Vec<f64>,
@@ -21,12 +20,12 @@ pub struct HeldRows {
 }
 
 impl HeldRows {
-    /// No rows yet. They will have the features that tiles of `shape` have, with the holes filled.
+    /// No rows yet. They will have the features that tiles of `shape` have, with the missing values filled.
     pub(crate) fn empty(shape: &Shape) -> Self {
         let shape = Shape {
             parts: 1,
             numbers: shape.dense(),
-            holed: Vec::new(),
+            incomplete: Vec::new(),
             classes: None,
             typical: shape.typical_with_flags(),
             ..shape.clone()
@@ -37,13 +36,12 @@ impl HeldRows {
     }
 
     pub(crate) fn clear(&mut self) {
-        for values in [&mut self.numbers, &mut self.values, &mut self.targets, &mut self.weights] {
+        for values in [&mut self.numbers, &mut self.targets, &mut self.weights, &mut self.offsets] {
             values.clear();
         }
-        self.offsets.clear();
+
         self.codes.clear();
-        self.indices.clear();
-        self.starts.splice(.., (self.shape.sparse > 0).then_some(0));
+        self.sparse.clear();
         self.shape.rows = 0;
         self.shape.sparse_values = 0;
     }
@@ -53,8 +51,7 @@ impl HeldRows {
         let (indices, values) = tile.sparse(row);
         self.numbers.extend_from_slice(&tile.dense[row][..self.shape.numbers]);
         self.codes.extend_from_slice(tile.codes(row));
-        self.indices.extend_from_slice(indices);
-        self.values.extend_from_slice(values);
+        self.sparse.extend(indices, values);
         self.end_row(tile, row);
         &mut self.numbers[(self.shape.rows - 1) * self.shape.numbers..]
     }
@@ -68,27 +65,33 @@ impl HeldRows {
         entries: &[(u32, f64)],
     ) {
         self.numbers.extend_from_slice(numbers);
-        self.indices.extend(entries.iter().map(|&(index, _)| index));
-        self.values.extend(entries.iter().map(|&(_, value)| value));
+        for &(index, value) in entries {
+            self.sparse.push(index, value);
+        }
         self.end_row(tile, row);
     }
 
     /// Completes a row whose features have been added, with the targets, weight and offset of `row` of `tile`.
     fn end_row(&mut self, tile: &Tile, row: usize) {
-        self.starts.extend((self.shape.sparse > 0).then_some(self.values.len()));
+        if self.shape.sparse > 0 {
+            self.sparse.end_row();
+        }
         self.targets.extend_from_slice(tile.targets_of(row));
         self.weights.push(tile.weights[row]);
         self.offsets.extend(tile.offsets.get(row));
         self.shape.rows += 1;
-        self.shape.sparse_values = self.values.len();
+        self.shape.sparse_values = self.sparse.values.len();
     }
 
     pub(crate) fn append(&mut self, other: Self) {
-        self.starts.extend(other.starts.iter().skip(1).map(|start| start + self.values.len()));
+        for row in 1..other.sparse.starts.len() {
+            let (indices, values) = other.sparse.rows().slices(row - 1);
+            self.sparse.extend(indices, values);
+            self.sparse.end_row();
+        }
         self.numbers.extend(other.numbers);
         self.codes.extend(other.codes);
-        self.indices.extend(other.indices);
-        self.values.extend(other.values);
+
         self.targets.extend(other.targets);
         self.weights.extend(other.weights);
         self.offsets.extend(other.offsets);
@@ -98,8 +101,8 @@ impl HeldRows {
 
     /// Lends `work` these `rows`, as one tile.
     pub(crate) fn lend<T>(&self, rows: &[usize], work: impl FnOnce(Tile) -> T) -> T {
-        let (block, selection) = (&self.block(), &PartSet::of(0..1));
-        let portion = Portion { block, shape: &self.shape, selection, frame: &Frame::Stored };
+        let (batch, selection) = (&self.batch(), &PartSet::of(0..1));
+        let portion = Portion { batch, shape: &self.shape, selection, frame: &Frame::Stored };
         work(portion.tile(rows, &mut Scratch::default()))
     }
 
@@ -109,36 +112,22 @@ impl HeldRows {
         self.parts.resize(self.shape.rows, 0);
     }
 
-    /// All the rows as one block, hidden or not.
-    pub fn block(&self) -> Block<'_> {
+    /// All the rows as one batch, hidden or not.
+    pub fn batch(&self) -> Batch<'_> {
         let matrix = |values, columns| {
             ArrayView2::from_shape((self.shape.rows, columns), values).expect("whole rows")
         };
-        Block {
+        Batch {
             first_row: 0,
             numbers: matrix(&self.numbers[..], self.shape.numbers),
             codes: &self.codes,
-            sparse: Sparse { starts: &self.starts, indices: &self.indices, values: &self.values },
+            sparse: self.sparse.rows(),
             targets: matrix(&self.targets[..], self.shape.outputs),
             weights: Some(aview1(&self.weights)),
             offsets: self.shape.has_offsets.then(|| aview1(&self.offsets)),
-            groups: None,
+            labels: None,
             parts: &self.parts,
         }
-    }
-}
-
-impl Rows for &HeldRows {
-    fn shape(&self) -> &Shape {
-        &self.shape
-    }
-
-    fn blocks(&self) -> usize {
-        HeldRows::blocks(self)
-    }
-
-    fn held_block(&self, index: usize) -> Option<Block<'_>> {
-        HeldRows::held_block(self, index)
     }
 }
 
@@ -147,11 +136,11 @@ impl Rows for HeldRows {
         &self.shape
     }
 
-    fn blocks(&self) -> usize {
-        self.shape.rows.div_ceil(self.shape.block_rows())
+    fn batches(&self) -> usize {
+        self.shape.rows.div_ceil(self.shape.batch_rows())
     }
 
-    fn held_block(&self, index: usize) -> Option<Block<'_>> {
-        Some(self.block().stretch(index, self.shape.block_rows()))
+    fn held_batch(&self, index: usize) -> Option<Batch<'_>> {
+        Some(self.batch().stretch(index, self.shape.batch_rows()))
     }
 }

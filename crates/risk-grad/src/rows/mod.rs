@@ -1,7 +1,7 @@
-//! Rows in blocks, from memory, a stream or a cluster. Nothing above this module sees how they are stored.
+//! Rows in batches, from memory, a stream or a cluster. Nothing above this module sees how they are stored.
 
-mod block;
 mod held;
+mod parts;
 mod portion;
 mod projection;
 mod scaling;
@@ -14,11 +14,12 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::GradError;
-pub use block::{Block, PartSet, Sparse};
 pub use held::HeldRows;
+pub use parts::PartSet;
 pub use portion::Portion;
 pub(crate) use portion::{Frame, Scratch};
 pub use projection::Projection;
+pub use risk_core::{Batch, SparseRows};
 pub use scaling::Scaling;
 pub use shape::Shape;
 pub use summary::ColumnSummary;
@@ -28,29 +29,30 @@ pub use tile::Tile;
 /// The most values in a partial sum that takes no memory to speak of.
 const SMALL_SUM: usize = 512;
 
-/// Rows that can be visited any number of times, in blocks with fixed boundaries.
+/// Rows that can be visited any number of times, in batches with fixed boundaries.
+#[auto_impl::auto_impl(&)]
 pub trait Rows: Send + Sync {
     /// The columns, and how many rows there are.
     fn shape(&self) -> &Shape;
 
-    /// The number of blocks.
-    fn blocks(&self) -> usize;
+    /// The number of batches.
+    fn batches(&self) -> usize;
 
-    /// The block at `index`, if the rows are in memory.
-    fn held_block(&self, index: usize) -> Option<Block<'_>>;
+    /// The batch at `index`, if the rows are in memory.
+    fn held_batch(&self, index: usize) -> Option<Batch<'_>>;
 
-    /// Hands `blocks` to `visit`, in order. Rows that are not in memory must provide this.
+    /// Hands `batches` to `visit`, in order. Rows that are not in memory must provide this.
     ///
     /// # Errors
     /// If they cannot be read.
-    fn visit(&self, blocks: Range<usize>, visit: &mut dyn FnMut(&Block)) -> Result<(), GradError> {
-        blocks.into_iter().try_for_each(|index| {
-            self.held_block(index).map(|block| visit(&block)).ok_or(GradError::NotHeld)
+    fn visit(&self, batches: Range<usize>, visit: &mut dyn FnMut(&Batch)) -> Result<(), GradError> {
+        batches.into_iter().try_for_each(|index| {
+            self.held_batch(index).map(|batch| visit(&batch)).ok_or(GradError::NotHeld)
         })
     }
 
     /// The answer of all the rows to an [`Order`](crate::remote::Order). Rows whose shape
-    /// [`is_remote`](Shape::is_remote) provide this, and no blocks.
+    /// [`is_remote`](Shape::is_remote) provide this, and no batches.
     ///
     /// # Errors
     /// If they cannot be reached.
@@ -58,27 +60,27 @@ pub trait Rows: Send + Sync {
         Err(GradError::NotHeld)
     }
 
-    /// How many threads may each hold a partial sum and a block. It never changes a result.
+    /// How many threads may each hold a partial sum and a batch. It never changes a result.
     fn workers(&self) -> usize {
         rayon::current_num_threads()
     }
 }
 
-/// Sums over all blocks. They are cut into lanes, which are summed in parallel into `size` values each and
+/// Sums over all batches. They are cut into lanes, which are summed in parallel into `size` values each and
 /// merged in order, so the rounding depends on neither the threads nor the storage.
-pub(crate) fn sum_blocks<T: Send>(
+pub(crate) fn sum_batches<T: Send>(
     rows: &dyn Rows,
     size: usize,
     empty: &(dyn Fn() -> T + Sync),
-    add: &(dyn Fn(&mut T, &Block) + Sync),
+    add: &(dyn Fn(&mut T, &Batch) + Sync),
     merge: &(dyn Fn(&mut T, T) + Sync),
 ) -> Result<T, GradError> {
-    let blocks = rows.blocks();
-    let lanes = rows.shape().lanes(size).min(blocks).max(1);
+    let batches = rows.batches();
+    let lanes = rows.shape().lanes(size).min(batches).max(1);
     let sum_lane = |lane: usize| {
         let mut partial = empty();
-        let stretch = blocks * lane / lanes..blocks * (lane + 1) / lanes;
-        rows.visit(stretch, &mut |block| add(&mut partial, block)).map(|()| partial)
+        let stretch = batches * lane / lanes..batches * (lane + 1) / lanes;
+        rows.visit(stretch, &mut |batch| add(&mut partial, batch)).map(|()| partial)
     };
     if lanes == 1 {
         return sum_lane(0);

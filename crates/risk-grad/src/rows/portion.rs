@@ -1,11 +1,11 @@
-//! The rows of a block that a statistic is to take in, cut into tiles.
+//! The rows of a batch that a statistic is to take in, cut into tiles.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::tile::Tile;
-use super::{Block, PartSet, Projection, Shape};
+use super::{Batch, PartSet, Projection, Shape};
 use crate::simd::vectorised;
 
 /// The dense values in a tile that is to stay in the first-level cache.
@@ -38,10 +38,10 @@ impl Frame {
     }
 }
 
-/// The rows of a block that a statistic is to take in.
+/// The rows of a batch that a statistic is to take in.
 #[derive(Debug, Clone, Copy)]
 pub struct Portion<'a> {
-    pub(crate) block: &'a Block<'a>,
+    pub(crate) batch: &'a Batch<'a>,
     pub(crate) shape: &'a Shape,
     pub(crate) selection: &'a PartSet,
     pub(crate) frame: &'a Frame,
@@ -73,7 +73,7 @@ impl Scratch {
 }
 
 impl Portion<'_> {
-    /// Visits the rows in small tiles, whose boundaries depend only on the block.
+    /// Visits the rows in small tiles, whose boundaries depend only on the batch.
     pub fn for_each_tile(&self, visit: impl FnMut(&Tile)) {
         self.in_tiles_of(self.span(), self.selection, visit);
     }
@@ -83,22 +83,22 @@ impl Portion<'_> {
         self.frame.dense(self.shape)
     }
 
-    /// The rows of the block that go into one small tile.
+    /// The rows of the batch that go into one small tile.
     pub(crate) fn span(&self) -> usize {
         let width = self.shape.dense().max(self.shape.outputs).max(1);
         // Rows too wide for the cache go in larger tiles, so that the gradients are visited less often.
         if width > TILE_VALUES { 64 } else { (TILE_VALUES / width).clamp(32, 256) }
     }
 
-    /// Visits the rows in the parts that are `wanted`, out of each `span` of the block.
+    /// Visits the rows in the parts that are `wanted`, out of each `span` of the batch.
     pub(crate) fn in_tiles_of(&self, span: usize, wanted: &PartSet, mut visit: impl FnMut(&Tile)) {
         let mut scratch = Scratch::default();
         let mut rows = vec![0; span];
-        for start in (0..self.block.rows()).step_by(span) {
+        for start in (0..self.batch.rows()).step_by(span) {
             let mut count = 0;
-            for row in start..self.block.rows().min(start + span) {
+            for row in start..self.batch.rows().min(start + span) {
                 rows[count] = row;
-                count += usize::from(wanted.contains(self.block.part_of(row)));
+                count += usize::from(wanted.contains(self.batch.part_of(row)));
             }
             if count > 0 {
                 visit(&self.tile(&rows[..count], &mut scratch));
@@ -107,14 +107,14 @@ impl Portion<'_> {
     }
 
     pub(crate) fn tile<'t>(&'t self, rows: &'t [usize], scratch: &'t mut Scratch) -> Tile<'t> {
-        let Self { block, shape, .. } = *self;
+        let Self { batch, shape, .. } = *self;
         scratch.weights.clear();
-        match block.weights {
+        match batch.weights {
             Some(weights) => scratch.weights.extend(rows.iter().map(|&row| weights[row])),
             None => scratch.weights.resize(rows.len(), 1.0),
         }
         scratch.offsets.clear();
-        if let Some(offsets) = block.offsets {
+        if let Some(offsets) = batch.offsets {
             scratch.offsets.extend(rows.iter().map(|&row| offsets[row]));
         }
         let is_exposed = shape.exposure_power != 0.0;
@@ -123,7 +123,7 @@ impl Portion<'_> {
         }
         self.write_targets(rows, &mut scratch.targets);
         let tile = Tile {
-            block,
+            batch,
             rows,
             dense: self.dense_rows(rows, &mut scratch.dense),
             text_columns: shape.levels.len(),
@@ -140,7 +140,7 @@ impl Portion<'_> {
     }
 
     fn write_targets(&self, rows: &[usize], targets: &mut Vec<f64>) {
-        let given = self.block.targets;
+        let given = self.batch.targets;
         let outputs = self.shape.outputs;
         targets.clear();
         let Some(classes) = &self.shape.classes else {
@@ -168,8 +168,8 @@ impl Portion<'_> {
 
     /// The rows' numbers and flags. They are copied only if they cannot be used as they lie.
     fn dense_rows<'t>(&'t self, rows: &[usize], copy: &'t mut Vec<f64>) -> Vec<&'t [f64]> {
-        let Shape { numbers, holed, typical, .. } = self.shape;
-        let stored = self.block.numbers;
+        let Shape { numbers, incomplete, typical, .. } = self.shape;
+        let stored = self.batch.numbers;
         let is_shifted = matches!(self.frame, Frame::Shifted);
         let row_of = |row: usize| stored.index_axis_move(ndarray::Axis(0), row);
         if *numbers == 0
@@ -177,7 +177,7 @@ impl Portion<'_> {
         {
             return vec![&[]; rows.len()];
         }
-        if holed.is_empty() && !is_shifted && (*numbers <= 1 || stored.strides()[1] == 1) {
+        if incomplete.is_empty() && !is_shifted && (*numbers <= 1 || stored.strides()[1] == 1) {
             return rows.iter().map(|&row| row_of(row).to_slice().unwrap_or_default()).collect();
         }
         let width = self.shape.dense();
@@ -188,7 +188,7 @@ impl Portion<'_> {
                 Some(values) => cells.copy_from_slice(values),
                 None => ndarray::aview_mut1(cells).assign(&row_of(row)),
             }
-            for (&column, flag) in holed.iter().zip(flags) {
+            for (&column, flag) in incomplete.iter().zip(flags) {
                 *flag = f64::from(cells[column].is_nan());
                 cells[column] =
                     if cells[column].is_nan() { typical[column] } else { cells[column] };

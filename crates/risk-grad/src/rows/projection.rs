@@ -51,15 +51,13 @@ impl Projection {
                 let dense = features.partition_point(|&feature| feature < tile.dense_width());
                 for (row, values) in projected.chunks_exact_mut(features.len().max(1)).enumerate() {
                     let stored = tile.dense[row];
-                    values
-                        .iter_mut()
-                        .zip(&features[..dense])
-                        .for_each(|(value, &feature)| *value = stored[feature]);
+                    for (value, &feature) in values.iter_mut().zip(&features[..dense]) {
+                        *value = stored[feature];
+                    }
                     tile.for_each_entry(row, |feature, value| {
-                        features
-                            .binary_search(&feature)
-                            .into_iter()
-                            .for_each(|place| values[place] = value);
+                        if let Ok(place) = features.binary_search(&feature) {
+                            values[place] = value;
+                        }
                     });
                     scaling.fill(values, stored);
                     scaling.standardise(values);

@@ -1,7 +1,7 @@
 //! The change of coordinates between the features as given and standardised ones.
 //!
 //! It is applied to weights and gradients, and not to the rows, so sparse rows stay sparse. Filling
-//! missing cells is part of it: another stand-in only adds a multiple of the flag to its column.
+//! missing values is part of it: another placeholder only adds a multiple of the flag to its column.
 
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
@@ -24,13 +24,13 @@ pub struct Scaling {
     origin: Vec<f64>,
 }
 
-/// A column whose missing cells take its training `mean`, where the rows have `stand_in`.
+/// A column whose missing values take its training `mean`, where the rows have `placeholder`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Fill {
     feature: usize,
     flag: usize,
     mean: f64,
-    stand_in: f64,
+    placeholder: f64,
 }
 
 /// Past this many scales from zero, centring inside the weights loses too many digits.
@@ -38,7 +38,7 @@ const IMPLICIT_OFFSET_LIMIT: f64 = 4.0;
 
 impl Scaling {
     /// Standardises the numbers: by mean and standard deviation if the model has a `bias`, and by
-    /// root mean square alone if not. Other features are only centred. `summary` has its holes filled.
+    /// root mean square alone if not. Other features are only centred. `summary` has its missing values filled.
     pub fn new(summary: &ColumnSummary, shape: &Shape, bias: bool) -> Self {
         let features = shape.features();
         let mut scales: Array1<f64> = summary.scales(bias).into_iter().take(features).collect();
@@ -62,16 +62,16 @@ impl Scaling {
         }
     }
 
-    /// Only fills the holes, with the means of `summary`.
+    /// Only fills the missing values, with the means of `summary`.
     pub fn filling(summary: &ColumnSummary, shape: &Shape) -> Self {
         let fill = |(&feature, flag): (&usize, usize)| Fill {
             feature,
             flag,
             mean: summary.means[feature],
-            stand_in: shape.typical[feature],
+            placeholder: shape.typical[feature],
         };
         Self {
-            fills: shape.holed.iter().zip(shape.numbers..).map(fill).collect(),
+            fills: shape.incomplete.iter().zip(shape.numbers..).map(fill).collect(),
             ..Self::identity(shape.features())
         }
     }
@@ -105,8 +105,8 @@ impl Scaling {
     /// The model that gives, on rows as they are stored, what `raw` gives on filled ones.
     pub fn to_stored(&self, mut raw: Affine) -> Affine {
         raw.for_each_output(|weights, _| {
-            for Fill { feature, flag, mean, stand_in } in &self.fills {
-                weights[*flag] += (mean - stand_in) * weights[*feature];
+            for Fill { feature, flag, mean, placeholder } in &self.fills {
+                weights[*flag] += (mean - placeholder) * weights[*feature];
             }
         });
         raw
@@ -119,8 +119,8 @@ impl Scaling {
 
     /// The transpose of [`to_view`](Self::to_view), for one output's slopes in the `weights` and `bias`.
     pub fn pull_back(&self, weights: &mut [f64], bias: f64) {
-        for Fill { feature, flag, mean, stand_in } in &self.fills {
-            weights[*feature] += (mean - stand_in) * weights[*flag];
+        for Fill { feature, flag, mean, placeholder } in &self.fills {
+            weights[*feature] += (mean - placeholder) * weights[*flag];
         }
         let shifted = self.origin.len();
         for (feature, origin) in self.origin.iter().enumerate() {
@@ -159,7 +159,7 @@ impl Scaling {
         }
     }
 
-    /// Puts the means into the holes of a row's `features`, which its `stored` dense part flags.
+    /// Puts the means into the missing values of a row's `features`, which its `stored` dense part flags.
     pub(crate) fn fill(&self, features: &mut [f64], stored: &[f64]) {
         for fill in self.fills.iter().filter(|fill| stored[fill.flag] == 1.0) {
             features[fill.feature] = fill.mean;
@@ -194,10 +194,9 @@ impl Scaling {
     fn unscaled(&self, standardised: &Affine, origin: &[f64]) -> Affine {
         let mut model = standardised.clone();
         model.for_each_output(|weights, bias| {
-            weights
-                .iter_mut()
-                .zip(as_slice(&self.inverse_scales))
-                .for_each(|(weight, inverse)| *weight *= inverse);
+            for (weight, inverse) in weights.iter_mut().zip(as_slice(&self.inverse_scales)) {
+                *weight *= inverse;
+            }
             let near = origin.iter().zip(&self.centres).zip(&*weights);
             *bias -= near.map(|((origin, centre), weight)| (centre - origin) * weight).sum::<f64>();
             *bias -= dot(&weights[origin.len()..], &as_slice(&self.centres)[origin.len()..]);

@@ -4,18 +4,18 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Block;
+use super::Batch;
 
-/// The most bytes of numbers in a block, so that it stays in the cache.
-const BLOCK_BYTES: usize = 4 << 20;
-const MOST_BLOCK_ROWS: usize = 4096;
+/// The most bytes of numbers in a batch, so that it stays in the cache.
+const BATCH_BYTES: usize = 4 << 20;
+const MOST_BATCH_ROWS: usize = 4096;
 
 /// A column's typical value is the median of its first few, so that one wild cell is not it.
 const TYPICAL_OF: usize = 9;
 
 /// The size and layout of [`Rows`](crate::Rows).
 ///
-/// The features are the numbers, then a flag for each number with holes, then every text column's
+/// The features are the numbers, then a flag for each number with missing values, then every text column's
 /// levels, then the sparse columns. Flags and levels are never scaled.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
@@ -25,8 +25,8 @@ pub struct Shape {
     pub parts: u16,
     /// The number of dense columns.
     pub numbers: usize,
-    /// The dense columns that have missing cells.
-    pub holed: Vec<usize>,
+    /// The dense columns that have missing values.
+    pub incomplete: Vec<usize>,
     /// The number of levels in each text column.
     pub levels: Vec<usize>,
     /// The number of sparse columns.
@@ -59,7 +59,7 @@ impl Shape {
 
     /// The number of features that are numbers or their flags.
     pub fn dense(&self) -> usize {
-        self.numbers + self.holed.len()
+        self.numbers + self.incomplete.len()
     }
 
     /// The features of each text column. Within one, they sum to 1 in every row.
@@ -75,17 +75,17 @@ impl Shape {
         self.rows * (self.dense() + self.levels.len()) + self.sparse_values
     }
 
-    /// Sets [`typical`](Self::typical) from `blocks`. Each hands one block to its argument, and
+    /// Sets [`typical`](Self::typical) from `batches`. Each hands one batch to its argument, and
     /// says whether there was one.
-    pub fn find_typical(&mut self, mut next_block: impl FnMut(&mut dyn FnMut(&Block)) -> bool) {
+    pub fn find_typical(&mut self, mut next_batch: impl FnMut(&mut dyn FnMut(&Batch)) -> bool) {
         let targets = if self.classes.is_some() { 0 } else { self.outputs };
         let mut firsts = vec![Vec::new(); self.numbers + targets];
         while firsts.iter().any(|values| values.len() < TYPICAL_OF)
-            && next_block(&mut |block| {
-                let columns = block.numbers.columns().into_iter().chain(block.targets.columns());
+            && next_batch(&mut |batch| {
+                let columns = batch.numbers.columns().into_iter().chain(batch.targets.columns());
                 for (values, column) in firsts.iter_mut().zip(columns) {
                     let seen = |&(row, value): &(usize, &f64)| {
-                        block.part_of(row) < self.parts && !value.is_nan()
+                        batch.part_of(row) < self.parts && !value.is_nan()
                     };
                     let wanted = TYPICAL_OF - values.len();
                     values.extend(
@@ -110,13 +110,13 @@ impl Shape {
     /// The typical value of each dense feature and then each target. That of a flag is zero.
     pub(crate) fn typical_with_flags(&self) -> Vec<f64> {
         let mut typical = self.typical.clone();
-        typical.splice(self.numbers..self.numbers, self.holed.iter().map(|_| 0.0));
+        typical.splice(self.numbers..self.numbers, self.incomplete.iter().map(|_| 0.0));
         typical
     }
 
-    /// The rows in a block of arrays.
-    pub(crate) fn block_rows(&self) -> usize {
-        (BLOCK_BYTES / (8 * self.numbers + 8)).clamp(16, MOST_BLOCK_ROWS)
+    /// The rows in a batch of arrays.
+    pub(crate) fn batch_rows(&self) -> usize {
+        (BATCH_BYTES / (8 * self.numbers + 8)).clamp(16, MOST_BATCH_ROWS)
     }
 
     /// Into how many stretches a pass is cut, if each has a partial sum of `size` values.

@@ -1,14 +1,14 @@
-//! A few rows of a block, made ready for the kernels while they are in the cache.
+//! A few rows of a batch, made ready for the kernels while they are in the cache.
 
-use super::Block;
+use super::Batch;
 use crate::simd::prefetch;
 use crate::vector::add_scaled;
 
-/// Rows with their holes filled and flagged, and their classes spelt out.
+/// Rows with their missing values filled and flagged, and their classes spelt out.
 #[derive(Debug)]
 pub struct Tile<'t> {
-    pub(super) block: &'t Block<'t>,
-    /// Each row's place in the block.
+    pub(super) batch: &'t Batch<'t>,
+    /// Each row's place in the batch.
     pub(crate) rows: &'t [usize],
     pub(crate) dense: Vec<&'t [f64]>,
     pub(crate) text_columns: usize,
@@ -37,12 +37,12 @@ impl<'t> Tile<'t> {
 
     /// The position of `row` among all rows.
     pub fn position(&self, row: usize) -> usize {
-        self.block.first_row + self.rows[row]
+        self.batch.first_row + self.rows[row]
     }
 
     /// The group of `row`, or 0 if rows have none.
     pub fn group(&self, row: usize) -> usize {
-        self.block.groups.map_or(0, |groups| groups[self.rows[row]] as usize)
+        self.batch.label(self.rows[row])
     }
 
     /// The m targets of `row`.
@@ -131,7 +131,7 @@ impl<'t> Tile<'t> {
     }
 
     pub(crate) fn part(&self, row: usize) -> u16 {
-        self.block.part_of(self.rows[row])
+        self.batch.part_of(self.rows[row])
     }
 
     #[inline(always)]
@@ -141,11 +141,15 @@ impl<'t> Tile<'t> {
 
     #[inline(always)]
     pub(crate) fn codes(&self, row: usize) -> &'t [u32] {
-        &self.block.codes[self.rows[row] * self.text_columns..][..self.text_columns]
+        &self.batch.codes[self.rows[row] * self.text_columns..][..self.text_columns]
     }
 
     #[inline(always)]
     pub(crate) fn sparse(&self, row: usize) -> (&'t [u32], &'t [f64]) {
-        if self.first_sparse.is_some() { self.block.sparse.row(self.rows[row]) } else { (&[], &[]) }
+        if self.first_sparse.is_some() {
+            self.batch.sparse.slices(self.rows[row])
+        } else {
+            (&[], &[])
+        }
     }
 }

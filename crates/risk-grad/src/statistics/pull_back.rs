@@ -216,7 +216,7 @@ impl Statistic for PullTogether<'_> {
                     .as_ref()
                     .and_then(|_| changes.split_off(..size))
                     .unwrap_or_default();
-                let number = rows.block.first_row.div_ceil(span) + tile.rows[0] / span;
+                let number = rows.batch.first_row.div_ceil(span) + tile.rows[0] / span;
                 let scored = ScoredRows {
                     scores,
                     offsets: tile.offsets,

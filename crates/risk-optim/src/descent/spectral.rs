@@ -47,7 +47,9 @@ pub(super) fn extremes(ridge: &Ridge, lambda: f64, bias: bool) -> Result<Extreme
         eigenvalues = Svd::of(triangle.view())?.values.pow2().to_vec();
     }
     eigenvalues.truncate(if lambda > 0.0 { width + biases } else { data_rank });
-    eigenvalues.extend((is_wide && lambda > 0.0).then_some(lambda));
+    if is_wide && lambda > 0.0 {
+        eigenvalues.push(lambda);
+    }
     let largest = eigenvalues.iter().copied().fold(0.0, f64::max);
     let smallest =
         eigenvalues.into_iter().reduce(f64::min).filter(|&smallest| smallest > 1e-24 * largest);

@@ -240,11 +240,9 @@ impl Reference<'_, '_> {
     async fn local_convexity(&self, optimum: &Affine) -> Result<Option<f64>, OptimError> {
         let mut hessian = self.problem.hessian(optimum, true).await?;
         let lambda = self.lambda / self.path.risk_scale;
-        hessian
-            .diag_mut()
-            .iter_mut()
-            .take(optimum.weights().len())
-            .for_each(|entry| *entry += lambda);
+        for entry in hessian.diag_mut().iter_mut().take(optimum.weights().len()) {
+            *entry += lambda;
+        }
         let eigenvalues = symmetric_eigen(hessian.view())?.0;
         Ok(eigenvalues.iter().copied().rfind(|&eigenvalue| eigenvalue > 1e-14 * eigenvalues[0]))
     }

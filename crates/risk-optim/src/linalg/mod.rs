@@ -71,11 +71,9 @@ pub(crate) fn second_moments(
     let mut products = moments.covariance();
     if !bias {
         let means = moments.summary().means;
-        products
-            .rows_mut()
-            .into_iter()
-            .zip(&means)
-            .for_each(|(mut row, &mean)| row.scaled_add(mean, &means));
+        for (mut row, &mean) in products.rows_mut().into_iter().zip(&means) {
+            row.scaled_add(mean, &means);
+        }
     }
     let inverse = &scaling.inverse_scales;
     let gram = Array2::from_shape_fn((features, features), |(i, j)| {

@@ -97,27 +97,24 @@ impl Diagonal {
         move |vector: &mut Affine| {
             let mut outputs = self.outputs.iter();
             vector.for_each_output(|weights, bias| {
-                outputs
-                    .next()
-                    .into_iter()
-                    .for_each(|output| add_scaled(weights, -*bias, &output.means))
+                if let Some(output) = outputs.next() {
+                    add_scaled(weights, -*bias, &output.means);
+                }
             });
             let weights = vector.split_mut().0;
             self.solve_weights(weights, &inverses);
             for block in &active.open_blocks {
                 let multiple = block.tension * block.along(weights)
                     / (1.0 - block.tension * block.along(&bent)).max(1e-13);
-                block
-                    .normal
-                    .iter()
-                    .for_each(|&(index, _)| weights[index] += multiple * bent[index]);
+                for &(index, _) in block.normal.iter() {
+                    weights[index] += multiple * bent[index];
+                }
             }
             let mut outputs = self.outputs.iter();
             vector.for_each_output(|weights, bias| {
-                outputs
-                    .next()
-                    .into_iter()
-                    .for_each(|output| *bias = *bias / output.total - dot(&output.means, weights))
+                if let Some(output) = outputs.next() {
+                    *bias = *bias / output.total - dot(&output.means, weights);
+                }
             });
         }
     }

@@ -43,11 +43,9 @@ impl History {
             std::mem::replace(&mut self.curvatures, pieces.map(|piece| piece.curvature).collect());
         for Secant { step, change } in &mut self.secants {
             let rises = self.curvatures.iter().zip(&old).map(|(new, old)| new - old);
-            change
-                .iter_mut()
-                .zip(&*step)
-                .zip(rises)
-                .for_each(|((change, step), rise)| *change += rise * step);
+            for ((change, step), rise) in change.iter_mut().zip(&*step).zip(rises) {
+                *change += rise * step;
+            }
         }
     }
 
@@ -56,11 +54,9 @@ impl History {
         let difference = |new, old| moved(new, old, -1.0).parameters().to_vec();
         let step = difference(&to.theta, &from.theta);
         let mut change = difference(&to.gradient, &from.gradient);
-        change
-            .iter_mut()
-            .zip(&step)
-            .zip(&self.curvatures)
-            .for_each(|((change, step), curvature)| *change += curvature * step);
+        for ((change, step), curvature) in change.iter_mut().zip(&step).zip(&self.curvatures) {
+            *change += curvature * step;
+        }
         penalties.add_turning(&mut change, from.theta.parameters(), to.theta.parameters());
         let [length, size] = [&step, &change].map(|vector| dot(vector, vector).sqrt());
         // A change lost in rounding, or one with no curvature, teaches nothing.

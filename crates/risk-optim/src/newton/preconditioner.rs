@@ -276,10 +276,9 @@ impl Preconditioner {
                 let members = method.as_mask(theta, active, penalties);
                 is_on_active_set = members.is_some();
                 if let Some(members) = members {
-                    step.parameters_mut()
-                        .iter_mut()
-                        .zip(&members)
-                        .for_each(|(change, mask)| *change *= mask);
+                    for (change, mask) in step.parameters_mut().iter_mut().zip(&members) {
+                        *change *= mask;
+                    }
                     self.history.solve(&mut step, free.and(Some(&members)), false, |vector| {
                         method.solve(vector.parameters_mut())
                     });

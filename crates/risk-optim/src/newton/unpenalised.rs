@@ -47,7 +47,9 @@ pub(crate) async fn solve_unpenalised(
     problem.remove_shifts(&mut theta, true);
     let point = problem.evaluate(theta, Curved::Sample).await?;
     let mut newton = Newton::new(problem.clone(), point, null.sizes, Start::Gram, true)?;
-    flat.into_iter().for_each(|projector| newton.preconditioner.avoid(projector));
+    if let Some(projector) = flat {
+        newton.preconditioner.avoid(projector);
+    }
     Ok(newton.solve(0.0).await?.0)
 }
 

@@ -142,7 +142,7 @@ impl<'a> Path<'a> {
         &self.summary
     }
 
-    /// How the features are standardised, and their holes filled.
+    /// How the features are standardised, and their missing values filled.
     pub fn scaling(&self) -> &Scaling {
         &self.problem.scaling
     }

@@ -64,10 +64,9 @@ impl ActiveSet {
                 block.normal.iter().for_each(|&(index, _)| theta[index] = 0.0);
             }
         }
-        theta
-            .iter_mut()
-            .zip(&self.pieces)
-            .for_each(|(value, piece)| *value = value.clamp(piece.lower, piece.upper));
+        for (value, piece) in theta.iter_mut().zip(&self.pieces) {
+            *value = value.clamp(piece.lower, piece.upper);
+        }
     }
 
     /// Keeps `step` to the ray of each block that enters. Only there is its term linear.

@@ -11,7 +11,7 @@ impl Penalties {
             gradient[..if self.curvature.is_some() { 0 } else { self.weights }].iter().enumerate();
         // A bound holds a weight against any slope.
         let unheld = slopes.filter(|&(index, &slope)| {
-            !self.is_tailored || self.bounds(index)[usize::from(slope < 0.0)].is_infinite()
+            !self.has_rules || self.bounds(index)[usize::from(slope < 0.0)].is_infinite()
         });
         let entries = unheld.map(|(index, slope)| {
             self.entry(index, (slope.abs() - rounding * self.size(index)).max(0.0).copysign(*slope))

@@ -27,7 +27,7 @@ pub(crate) struct Penalties {
     pub(crate) ridge: Option<f64>,
     block_strength: f64,
     /// Whether any feature has a factor, bounds or a block.
-    is_tailored: bool,
+    has_rules: bool,
 }
 
 impl Penalties {
@@ -53,7 +53,7 @@ impl Penalties {
             curvature,
             ridge: curvature.filter(|_| is_even),
             block_strength,
-            is_tailored: block_strength > 0.0
+            has_rules: block_strength > 0.0
                 || !(features.factors.is_empty() && features.bounds.is_empty()),
         }
     }
@@ -94,7 +94,7 @@ impl Penalties {
                 && self.size(index) > 0.0
                 && lower < upper
         };
-        let may_have_any = self.ridge.is_none() && self.is_tailored;
+        let may_have_any = self.ridge.is_none() && self.has_rules;
         (0..if may_have_any { self.weights } else { 0 }).filter(is_free).collect()
     }
 
@@ -148,7 +148,7 @@ impl Penalties {
     #[inline(always)]
     pub(crate) fn piece(&self, index: usize, value: f64, upward: bool) -> Piece {
         let Some(feature) = self.feature_of(index) else { return Piece::parabola(0.0) };
-        if !self.is_tailored {
+        if !self.has_rules {
             return self.unbounded_piece(feature, 1.0, value, upward);
         }
         let [lower, upper] = self.features.bounds_of(feature);

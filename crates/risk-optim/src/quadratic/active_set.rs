@@ -43,10 +43,9 @@ impl ActiveSetMinimiser {
         let members: Vec<Member> =
             all.filter(|member| member.piece.lower < point[member.index]).collect();
         let mut damping = vec![0.0; point.len()];
-        penalties
-            .unpenalised()
-            .into_iter()
-            .for_each(|index| damping[index] = FLAT_DAMPING * hessian[[index, index]]);
+        for index in penalties.unpenalised() {
+            damping[index] = FLAT_DAMPING * hessian[[index, index]];
+        }
         let diagonal: Vec<f64> =
             members.iter().map(|member| member.piece.curvature + damping[member.index]).collect();
         let factor = if members.len() == point.len() {

@@ -1,8 +1,11 @@
 use risk_core::CoreError;
 use risk_grad::GradError;
 
-use super::{Schedule, Stepper, memory_factor, prepare};
+use super::{Schedule, Stepper, prepare};
 use crate::OptimError;
+
+const BETAS: [f64; 2] = [0.9, 0.999];
+const EPSILON: f64 = 1e-8;
 
 /// m ← β₁m + (1 − β₁)g; v ← β₂v + (1 − β₂)g²; θ ← θ − ηₜ m̂/(√v̂ + ε).
 ///
@@ -10,8 +13,7 @@ use crate::OptimError;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Adam {
     schedule: Schedule,
-    betas: [f64; 2],
-    epsilon: f64,
+
     steps: usize,
     means: Vec<f64>,
     squares: Vec<f64>,
@@ -20,27 +22,7 @@ pub struct Adam {
 impl Adam {
     /// Adam with step sizes from `schedule`, β = (0.9, 0.999) and ε = 1e-8.
     pub fn new(schedule: Schedule) -> Self {
-        Self {
-            schedule,
-            betas: [0.9, 0.999],
-            epsilon: 1e-8,
-            steps: 0,
-            means: Vec::new(),
-            squares: Vec::new(),
-        }
-    }
-
-    /// The same with other β₁, β₂ and ε.
-    ///
-    /// # Errors
-    /// Unless each β is at least 0 and below 1, and ε is positive.
-    pub fn with_constants(self, beta1: f64, beta2: f64, epsilon: f64) -> Result<Self, OptimError> {
-        let betas = [memory_factor("beta1", beta1)?, memory_factor("beta2", beta2)?];
-        Ok(Self {
-            betas,
-            epsilon: CoreError::require("epsilon", epsilon, epsilon > 0.0, "positive")?,
-            ..self
-        })
+        Self { schedule, steps: 0, means: Vec::new(), squares: Vec::new() }
     }
 }
 
@@ -50,14 +32,14 @@ impl Stepper for Adam {
         prepare(parameters, gradient, &mut self.squares)?;
         let step_size = self.schedule.at(self.steps);
         self.steps += 1;
-        let [mean_share, square_share] = self.betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
+        let [mean_share, square_share] = BETAS.map(|beta| 1.0 - beta.powf(self.steps as f64));
         let moments = self.means.iter_mut().zip(&mut self.squares);
         for ((parameter, slope), (mean, square)) in parameters.iter_mut().zip(gradient).zip(moments)
         {
-            *mean += (1.0 - self.betas[0]) * (slope - *mean);
-            *square += (1.0 - self.betas[1]) * (slope * slope - *square);
+            *mean += (1.0 - BETAS[0]) * (slope - *mean);
+            *square += (1.0 - BETAS[1]) * (slope * slope - *square);
             *parameter -=
-                step_size * (*mean / mean_share) / ((*square / square_share).sqrt() + self.epsilon);
+                step_size * (*mean / mean_share) / ((*square / square_share).sqrt() + EPSILON);
         }
         Ok(())
     }

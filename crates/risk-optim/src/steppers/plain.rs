@@ -54,10 +54,9 @@ impl Stepper for Sgd {
         if self.steps > self.average_from {
             prepare(parameters, gradient, &mut self.average)?;
             let share = ((self.steps - self.average_from) as f64).recip();
-            self.average
-                .iter_mut()
-                .zip(&*parameters)
-                .for_each(|(mean, latest)| *mean += share * (latest - *mean));
+            for (mean, latest) in self.average.iter_mut().zip(&*parameters) {
+                *mean += share * (latest - *mean);
+            }
         }
         Ok(())
     }

@@ -56,19 +56,12 @@ def _refuse_infinity(x: Floats) -> None:
 class LinearModel(BaseEstimator):  # type: ignore[misc]
     """A fitted model of the Rust crates, behind scikit-learn's conventions."""
 
-    n_jobs: int | None
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
     # A model from a file finds its columns by name, as `risk predict` does.
     _is_from_file = False
     # Those of the frame that it was fitted on, whatever their type.
     _labels: list[Any] | None = None
-
-    def _keep(self, parameters: dict[str, Any]) -> None:
-        """Stores the locals of ``__init__`` unchanged, as scikit-learn asks."""
-        for name, value in parameters.items():
-            if value is not self:
-                setattr(self, name, value)
 
     @property
     def penalty(self) -> str:
@@ -146,6 +139,15 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise ValueError("X must have the columns that it had in fit, in the same order")
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}, but needs a row and a column")
+        return X
+
+    def _checked_rows(self, X: Any, y: Any, **others: Any) -> Any:
+        """X to fit on, with rows in the order of `y` and of the `others`."""
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        X = self._checked(X, reset=True)
+        check_order(X, y=y, **others)
         return X
 
     def _samples(

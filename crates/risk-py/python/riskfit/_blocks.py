@@ -33,7 +33,7 @@ SHIPMENT = "key long, load binary, rows long, digest long, fault string"
 class Census:
     """What a first look over all the rows found."""
 
-    # Each one's name, its spellings if it is text, and whether it has holes.
+    # Each one's name, its spellings if it is text, and whether it has missing values.
     columns: list[tuple[str, list[str] | None, bool]]
     sparse: tuple[int, int]
     scales_sparse: bool

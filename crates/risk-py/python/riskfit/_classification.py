@@ -118,18 +118,14 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
             At best 1.
         """
         predicted = self.predict(X, offset=offset)
+        check_order(X, y=y, sample_weight=sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, offset: ArrayLike | None
     ) -> tuple[Samples, NDArray[Any]]:
         """Also gives the labels of the classes."""
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        X = self._checked(X, reset=True)
-        check_order(X, y=y, sample_weight=sample_weight, offset=offset)
+        X = self._checked_rows(X, y, sample_weight=sample_weight, offset=offset)
         if np.ma.is_masked(y):
             raise ValueError("y must hold labels of one type, with none missing")
         labels = column_or_1d(y, warn=True)

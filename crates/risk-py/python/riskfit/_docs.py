@@ -15,6 +15,18 @@ PARTS = {
         The columns of X.
     feature_names_in_ : ndarray of str
         Their names, if X was a frame. `get_feature_names_out` names the entries of ``coef_``.""",
+    "weights_of_numbers": """coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The weights, in the units of X.
+    intercept_ : float or ndarray of shape (n_targets,)
+        The intercept.""",
+    "weights_of_classes": """classes_ : ndarray
+        The labels, in order.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights, in the units of X.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The intercepts.
+    threshold_ : float or None
+        The threshold that was given or picked.""",
     "swept": """alphas_ : ndarray
         The strengths that were tried, largest first.
     path_ : dict of ndarray
@@ -35,8 +47,9 @@ PARTS = {
 }
 
 
-def documented(item: T, more: dict[str, str] | None = None) -> T:
-    """Fills each ``%(part)s`` of a docstring, from `PARTS` or from `more`."""
+def documented(item: T) -> T:
+    """Fills each ``%(part)s`` of a docstring: from `PARTS`, or from that base class."""
     if item.__doc__:
-        item.__doc__ %= PARTS | (more or {})
+        bases = {base.__name__: base.__doc__ for base in getattr(item, "__bases__", ())}
+        item.__doc__ %= PARTS | bases
     return item

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,18 +13,27 @@ from ._classification import Classification
 from ._docs import documented
 from ._regression import Regression
 
-T = TypeVar("T")
-
 # Columns go by their names or their positions.
 Columns: TypeAlias = str | Iterable[str | int]
 Pairs: TypeAlias = str | Iterable[Columns]
 ByColumn: TypeAlias = Mapping[Any, Any] | ArrayLike
 
-_PARAMETERS = {
-    "alpha": """alpha : float, default=0.001
-        The strength of the penalty, λ. The objective is the mean loss plus
-        ``alpha * ((1 - l1_ratio) / 2 * ||w||² + l1_ratio * ||w||₁)``.""",
-    "sweep": """alphas : list of float, optional
+# Each group of parameters is declared and described once. A dataclass gives an estimator
+# the explicit `__init__` that scikit-learn reads, with its last base's parameters first.
+
+
+@dataclass(eq=False, repr=False)
+class _Alpha:
+    """alpha : float, default=0.001
+    The strength of the penalty, λ. The objective is the mean loss plus
+    ``alpha * ((1 - l1_ratio) / 2 * ||w||² + l1_ratio * ||w||₁)``."""
+
+    alpha: float = 0.001
+
+
+@dataclass(eq=False, repr=False)
+class _Sweep:
+    """alphas : list of float, optional
         The strengths to try. By default 100 are taken from the data, and more if need be.
     cv : int, "loo", splitter or iterable, default=5
         A count gives shuffled folds that are stratified by class or by target quantile, or that
@@ -33,24 +43,54 @@ _PARAMETERS = {
     time : str or int, optional
         A column of dates or numbers by which a count of folds goes forwards.
     random_state : int, RandomState or None, default=0
-        Seeds those folds.""",
-    "regression": """loss : {"squared", "huber", "poisson", "gamma", "tweedie"}, default="squared"
+        Seeds those folds."""
+
+    alphas: ArrayLike | None = None
+    _: KW_ONLY
+    cv: Any = 5
+    select: str = "min"
+    time: str | int | None = None
+    random_state: Any = 0
+
+
+@dataclass(eq=False, repr=False)
+class _Numbers:
+    """loss : {"squared", "huber", "poisson", "gamma", "tweedie"}, default="squared"
         The last three have a log link.
     huber_delta : float, optional
         Where the Huber loss turns linear. By default, 1.345 robust standard deviations.
     tweedie_power : float, optional
         Between 1 and 2. By default 1.5.
     exposure : str or int, optional
-        The column of X that a log link's prediction is proportional to.""",
-    "classification": """loss : {"auto", "logistic", "softmax"}, default="auto"
+        The column of X that a log link's prediction is proportional to."""
+
+    _: KW_ONLY
+    loss: str = "squared"
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
+    exposure: str | int | None = None
+
+
+@dataclass(eq=False, repr=False)
+class _Classes:
+    """loss : {"auto", "logistic", "softmax"}, default="auto"
         "auto" is logistic for two classes, and softmax for more.
     positive : label, optional
         Of two classes, the one that ``threshold``, ``bounds`` and a saved model speak of. By
         default ``classes_[1]``, which ``coef_`` and ``decision_function`` always speak of.
     threshold : float, "f1" or "balanced", optional
         That class is predicted above this probability.
-        `ClassifierCV` can pick it on held-out rows.""",
-    "common": """l1_ratio : float, default=0
+        `ClassifierCV` can pick it on held-out rows."""
+
+    _: KW_ONLY
+    loss: str = "auto"
+    positive: Any = None
+    threshold: float | str | None = None
+
+
+@dataclass(eq=False, repr=False)
+class _Common:
+    """l1_ratio : float, default=0
         The share of the penalty that is L1: 0 for ridge, 1 for the lasso.
     l1_by : {"feature", "column"}, default="feature"
         With "column", the L1 part keeps or drops all of a column's weights together.
@@ -79,57 +119,41 @@ _PARAMETERS = {
         Columns of a table to take as quantities: not as codes, dates or nines that mean missing.
     n_jobs : int, optional
         The threads to use: by default every core, or a joblib worker's share.
-        No result depends on it.""",
-}
+        No result depends on it."""
+
+    _: KW_ONLY
+    l1_ratio: float = 0.0
+    l1_by: str = "feature"
+    penalty_factor: ByColumn | None = None
+    bounds: ByColumn | None = None
+    non_negative: bool = False
+    fit_intercept: bool = True
+    standardize: bool = True
+    offset: str | int | None = None
+    smooth: Columns | None = None
+    interact: Pairs | None = None
+    words: Columns | None = None
+    categorical: Columns | None = None
+    numeric: Columns | None = None
+    n_jobs: int | None = None
 
 
-def _with_parameters(estimator: T) -> T:
-    return documented(estimator, _PARAMETERS)
-
-
-@_with_parameters
-class Regressor(Regression):
+@documented
+@dataclass(eq=False, repr=False)
+class Regressor(_Common, _Numbers, _Alpha, Regression):
     """A regularised linear model of a number, certified to be at its optimum.
 
     Parameters
     ----------
-    %(alpha)s
-    %(regression)s
-    %(common)s
+    %(_Alpha)s
+    %(_Numbers)s
+    %(_Common)s
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
-        The weights, in the units of X.
-    intercept_ : float or ndarray of shape (n_targets,)
-        The intercept.
+    %(weights_of_numbers)s
     %(attributes)s
     """
-
-    def __init__(
-        self,
-        alpha: float = 0.001,
-        *,
-        loss: str = "squared",
-        huber_delta: float | None = None,
-        tweedie_power: float | None = None,
-        exposure: str | int | None = None,
-        l1_ratio: float = 0.0,
-        l1_by: str = "feature",
-        penalty_factor: ByColumn | None = None,
-        bounds: ByColumn | None = None,
-        non_negative: bool = False,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        offset: str | int | None = None,
-        smooth: Columns | None = None,
-        interact: Pairs | None = None,
-        words: Columns | None = None,
-        categorical: Columns | None = None,
-        numeric: Columns | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
     @documented
     def fit(
@@ -162,57 +186,26 @@ class Regressor(Regression):
         return self
 
 
-@_with_parameters
-class RegressorCV(Regression):
+@documented
+@dataclass(eq=False, repr=False)
+class RegressorCV(_Common, _Numbers, _Sweep, Regression):
     """A `Regressor` whose alpha is chosen on held-out rows, and then fitted on all.
 
     Parameters
     ----------
-    %(sweep)s
-    %(regression)s
-    %(common)s
+    %(_Sweep)s
+    %(_Numbers)s
+    %(_Common)s
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
-        The weights, in the units of X.
-    intercept_ : float or ndarray of shape (n_targets,)
-        The intercept.
+    %(weights_of_numbers)s
     %(attributes)s
     %(swept)s
     """
 
     # As for `LassoCV`, routed groups need no request.
     __metadata_request__fit: ClassVar = {"groups": True}
-
-    def __init__(
-        self,
-        alphas: ArrayLike | None = None,
-        *,
-        cv: Any = 5,
-        select: str = "min",
-        time: str | int | None = None,
-        random_state: Any = 0,
-        loss: str = "squared",
-        huber_delta: float | None = None,
-        tweedie_power: float | None = None,
-        exposure: str | int | None = None,
-        l1_ratio: float = 0.0,
-        l1_by: str = "feature",
-        penalty_factor: ByColumn | None = None,
-        bounds: ByColumn | None = None,
-        non_negative: bool = False,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        offset: str | int | None = None,
-        smooth: Columns | None = None,
-        interact: Pairs | None = None,
-        words: Columns | None = None,
-        categorical: Columns | None = None,
-        numeric: Columns | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
     @documented
     def fit(
@@ -247,52 +240,22 @@ class RegressorCV(Regression):
         return self
 
 
-@_with_parameters
-class Classifier(Classification):
+@documented
+@dataclass(eq=False, repr=False)
+class Classifier(_Common, _Classes, _Alpha, Classification):
     """A regularised logistic or softmax model, certified to be at its optimum.
 
     Parameters
     ----------
-    %(alpha)s
-    %(classification)s
-    %(common)s
+    %(_Alpha)s
+    %(_Classes)s
+    %(_Common)s
 
     Attributes
     ----------
-    classes_ : ndarray
-        The labels, in order.
-    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The weights, in the units of X.
-    intercept_ : ndarray of shape (1,) or (n_classes,)
-        The intercepts.
-    threshold_ : float or None
-        The threshold that was given or picked.
+    %(weights_of_classes)s
     %(attributes)s
     """
-
-    def __init__(
-        self,
-        alpha: float = 0.001,
-        *,
-        loss: str = "auto",
-        positive: Any = None,
-        threshold: float | str | None = None,
-        l1_ratio: float = 0.0,
-        l1_by: str = "feature",
-        penalty_factor: ByColumn | None = None,
-        bounds: ByColumn | None = None,
-        non_negative: bool = False,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        offset: str | int | None = None,
-        smooth: Columns | None = None,
-        interact: Pairs | None = None,
-        words: Columns | None = None,
-        categorical: Columns | None = None,
-        numeric: Columns | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
     @documented
     def fit(
@@ -323,60 +286,26 @@ class Classifier(Classification):
         return self
 
 
-@_with_parameters
-class ClassifierCV(Classification):
+@documented
+@dataclass(eq=False, repr=False)
+class ClassifierCV(_Common, _Classes, _Sweep, Classification):
     """A `Classifier` whose alpha is chosen on held-out rows, and then fitted on all.
 
     Parameters
     ----------
-    %(sweep)s
-    %(classification)s
-    %(common)s
+    %(_Sweep)s
+    %(_Classes)s
+    %(_Common)s
 
     Attributes
     ----------
-    classes_ : ndarray
-        The labels, in order.
-    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The weights, in the units of X.
-    intercept_ : ndarray of shape (1,) or (n_classes,)
-        The intercepts.
-    threshold_ : float or None
-        The threshold that was given or picked.
+    %(weights_of_classes)s
     %(attributes)s
     %(swept)s
     """
 
     # As for `LassoCV`, routed groups need no request.
     __metadata_request__fit: ClassVar = {"groups": True}
-
-    def __init__(
-        self,
-        alphas: ArrayLike | None = None,
-        *,
-        cv: Any = 5,
-        select: str = "min",
-        time: str | int | None = None,
-        random_state: Any = 0,
-        loss: str = "auto",
-        positive: Any = None,
-        threshold: float | str | None = None,
-        l1_ratio: float = 0.0,
-        l1_by: str = "feature",
-        penalty_factor: ByColumn | None = None,
-        bounds: ByColumn | None = None,
-        non_negative: bool = False,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        offset: str | int | None = None,
-        smooth: Columns | None = None,
-        interact: Pairs | None = None,
-        words: Columns | None = None,
-        categorical: Columns | None = None,
-        numeric: Columns | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
     @documented
     def fit(

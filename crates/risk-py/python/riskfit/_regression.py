@@ -79,12 +79,7 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         return float(r2_score(plain(y), predicted, sample_weight=sample_weight))
 
     def _prepare(self, X: Any, y: Any, sample_weight: ArrayLike | None, **offsets: Any) -> Samples:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        X = self._checked(X, reset=True)
-        check_order(X, y=y, sample_weight=sample_weight, **offsets)
+        X = self._checked_rows(X, y, sample_weight=sample_weight, **offsets)
         values = check_array(plain(y), ensure_2d=False, dtype=np.float64, input_name="y")
         values = aligned(values.reshape(len(values), -1))
         weights = row_weights(sample_weight, X.shape[0])

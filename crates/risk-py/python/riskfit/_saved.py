@@ -39,12 +39,13 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
     bounds = {
         name: (ends["lower"], ends["upper"]) for name, ends in rules.get("bounds", {}).items()
     }
-    parameters = settings | {
+    parameters = {
+        **settings,
+        **rules,
         "alpha": settings["lambda"],
         "fit_intercept": settings["bias"],
         "penalty_factor": rules.get("penalty_factors") or None,
         "bounds": bounds or None,
-        "non_negative": rules.get("non_negative", False),
         "smooth": list(dict.fromkeys(term[0] for term in model.terms if len(term) == 1)) or None,
         "interact": [tuple(term) for term in model.terms if len(term) == 2] or None,
         "words": model.words or None,

@@ -65,9 +65,9 @@ impl<'a> Chart<'a> {
     pub fn add(&mut self, mut shape: Shape, colour: RGBColor, label: &str) -> &mut Self {
         match &mut shape {
             Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => {
-                points
-                    .iter_mut()
-                    .for_each(|(x, y)| (*x, *y) = (self.x.place(*x), self.y.place(*y)));
+                for (x, y) in points.iter_mut() {
+                    (*x, *y) = (self.x.place(*x), self.y.place(*y));
+                }
                 points.retain(|(x, y)| x.abs() < 1e300 && y.abs() < 1e300);
             }
             Shape::Density(_) | Shape::Specks(_) | Shape::Patch(_) => {}
@@ -75,8 +75,28 @@ impl<'a> Chart<'a> {
             Shape::Upright(_) => return self,
         }
         self.layers.push((shape, colour));
-        self.legend.extend((!label.is_empty()).then(|| (label.to_owned(), colour)));
+        if !label.is_empty() {
+            self.explain(colour, label.to_owned());
+        }
         self
+    }
+
+    pub fn line(
+        &mut self,
+        points: impl IntoIterator<Item = (f64, f64)>,
+        colour: RGBColor,
+        label: &str,
+    ) -> &mut Self {
+        self.add(Shape::Line(Vec::from_iter(points)), colour, label)
+    }
+
+    pub fn dots(
+        &mut self,
+        points: impl IntoIterator<Item = (f64, f64)>,
+        colour: RGBColor,
+        label: &str,
+    ) -> &mut Self {
+        self.add(Shape::Dots(Vec::from_iter(points)), colour, label)
     }
 
     /// Adds a line to the legend alone.

@@ -7,7 +7,7 @@ use risk_fit::{Effect, EffectKind, Grid, Importance, Link, Model, Verdict};
 use super::effects::label;
 use super::name;
 use crate::listing::Explanation;
-use crate::numbers::{amount, counted, significant};
+use crate::numbers::{amount, significant};
 
 const LISTED_COLUMNS: usize = 10;
 
@@ -28,8 +28,7 @@ pub fn section(
         EffectKind::Interaction => "The effect of each depends on the other.".to_owned(),
         EffectKind::Words => "Its words with the largest weights are under Weights.".to_owned(),
         _ => {
-            let own =
-                effects.iter().find(|effect| model.importance_of(effect).name == importance.name);
+            let own = effects.iter().find(|effect| effect.importance.name == importance.name);
             own.and_then(|effect| comparison(model, effect)).unwrap_or_default()
         }
     };
@@ -48,13 +47,13 @@ pub fn section(
                 td.words { bdi { (described(importance)) } }
             } } }
         }
-        @if importances.len() > LISTED_COLUMNS { p.aside { "Not shown: " (counted(importances.len() - LISTED_COLUMNS, "weaker column")) "." } }
+        (super::not_shown(importances.len(), LISTED_COLUMNS, "weaker column"))
     }
 }
 
 /// The common cell that raises a score most, against the one that lowers it most.
 fn comparison(model: &Model, effect: &Effect) -> Option<String> {
-    let output = effect.spreads.iter().position(|&spread| spread == effect.size())?;
+    let output = effect.importance.output();
     let (grid, values) = (&effect.first, effect.values.slice(ndarray::s![output, .., 0]));
     let common = common_cells(grid);
     let mut cells = common.clone();
@@ -69,7 +68,7 @@ fn comparison(model: &Model, effect: &Effect) -> Option<String> {
         (cells.iter().copied().max_by(by_value)?, cells.iter().copied().min_by(by_value)?);
     let (change, target) = (values[high] - values[low], name(&model.outputs()[output]));
     let times = amount(change.exp(), if change < 0.1 { 4 } else { 3 });
-    let finding = match model.settings().loss().description().link {
+    let finding = match model.link() {
         _ if change == 0.0 => return None,
         Link::Identity => format!("{target} is {} higher", amount(change, 3)),
         Link::Log => format!("{target} is {times} times as high"),

@@ -9,7 +9,7 @@ use risk_fit::{Effect, Grid, Model, WeightRow};
 use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart, GREY, Shape};
 use super::name;
-use crate::numbers::{Style, amount, counted, grouped, percent, significant};
+use crate::numbers::{Style, amount, grouped, percent, significant};
 use crate::words;
 
 const DRAWN_COLUMNS: usize = 16;
@@ -22,7 +22,7 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
     let panels = |effects: &[&Effect], most: usize, what: &str| {
         html! {
             div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, &table).figure()) } }
-            @if effects.len() > most { p.aside { "Not shown: " (counted(effects.len() - most, what)) "." } }
+            (super::not_shown(effects.len(), most, what))
         }
     };
     html! {
@@ -55,7 +55,7 @@ struct Panel<'a> {
 
 impl<'a> Panel<'a> {
     fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow]) -> Self {
-        let output = effect.spreads.iter().position(|&spread| spread == effect.size()).unwrap_or(0);
+        let output = effect.importance.output();
         Self { model, effect, table, output }
     }
 
@@ -87,10 +87,10 @@ impl<'a> Panel<'a> {
             let points: Vec<(f64, f64)> =
                 numbers(first).zip(own.iter().map(|&value| self.shown(value))).collect();
             if points.len() <= 12 {
-                chart.add(Shape::Dots(points.clone()), colour, "");
+                chart.dots(points.clone(), colour, "");
             }
-            chart.add(
-                Shape::Line(points),
+            chart.line(
+                points,
                 colour,
                 &if values.len_of(ndarray::Axis(0)) > 1 { name(output) } else { String::new() },
             );
@@ -116,11 +116,7 @@ impl<'a> Panel<'a> {
         let amounts = Style::of_counts(rows.iter().filter_map(|row| row.amount));
         let largest = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
         let commonest = first.shares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let hidden = self
-            .column(first)
-            .levels()
-            .len()
-            .saturating_sub(first.cells.iter().filter(|&&cell| cell != Coded::Missing).count());
+        let drawn = first.cells.iter().filter(|&&cell| cell != Coded::Missing).count();
         self.framed(html! {
             table.weights.levels {
                 thead { tr {
@@ -139,7 +135,7 @@ impl<'a> Panel<'a> {
                     }
                 } }
             }
-            @if hidden > 0 { p.aside { "Not shown: " (counted(hidden, "rarer level")) "." } }
+            (super::not_shown(self.column(first).levels().len(), drawn, "rarer level"))
         })
     }
 
@@ -162,12 +158,8 @@ impl<'a> Panel<'a> {
                 name(self.column(other).name()),
                 self.label(other, other.cells[cell])
             );
-            chart.add(
-                Shape::Line(
-                    numbers(along)
-                        .zip(values.column(cell).iter().map(|&value| self.shown(value)))
-                        .collect(),
-                ),
+            chart.line(
+                numbers(along).zip(values.column(cell).iter().map(|&value| self.shown(value))),
                 colour,
                 &label,
             );
@@ -226,7 +218,7 @@ impl<'a> Panel<'a> {
     fn reach(&self, values: ArrayView2<f64>) -> f64 {
         values
             .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
-            .min(3.0 * self.effect.size())
+            .min(3.0 * self.effect.importance.size())
     }
 
     /// A change in the score as people read it: as a factor, if it is one.
@@ -239,7 +231,7 @@ impl<'a> Panel<'a> {
     }
 
     fn title(&self) -> String {
-        name(&self.model.importance_of(self.effect).name)
+        name(&self.effect.importance.name)
     }
 
     /// Its size and, if it `is_for_one` of several outputs, which.
@@ -248,7 +240,7 @@ impl<'a> Panel<'a> {
         let of = (is_for_one && outputs.len() > 1)
             .then(|| format!(" for {}", name(&outputs[self.output])));
         let how = if self.model.has_ratios() { "a factor of " } else { "±" };
-        let size = amount(self.shown(self.effect.size()), 3);
+        let size = amount(self.shown(self.effect.importance.size()), 3);
         let grids = std::iter::once(&self.effect.first).chain(&self.effect.second);
         let tails: String = grids.filter_map(|grid| self.tails(grid)).collect();
         format!("Typically {how}{size}{}.{tails}", of.unwrap_or_default())

@@ -19,7 +19,7 @@ use crate::notes::Note;
 use crate::numbers::{counted, grouped, short};
 use crate::words;
 use axis::Axis;
-use chart::{COLOURS, Chart, Shape};
+use chart::{COLOURS, Chart};
 
 /// The most points of a trace that are drawn.
 const TRACE_POINTS: usize = 500;
@@ -65,10 +65,7 @@ impl ScoredRows {
 impl Report<'_> {
     pub fn html(&self) -> String {
         let model = self.explanation.model;
-        let title = format!(
-            "A model of {}",
-            name(&words::listed(model.targets().iter().map(String::as_str)))
-        );
+        let title = format!("A model of {}", name(&words::listed(model.targets())));
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -123,6 +120,24 @@ impl Report<'_> {
     }
 }
 
+/// A table of text, whose first column names its rows.
+fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> Markup {
+    html! {
+        div.scroll { table.weights {
+            thead { tr { @for title in header { th { bdi { (name(title.as_ref())) } } } } }
+            tbody { @for row in rows { tr {
+                th { bdi { (name(&row[0])) } }
+                @for cell in &row[1..] { td { bdi { (name(cell)) } } }
+            } } }
+        } }
+    }
+}
+
+/// Says how many of `count` things are past the `most` that are shown.
+fn not_shown(count: usize, most: usize, noun: &str) -> Markup {
+    html! { @if count > most { p.aside { "Not shown: " (counted(count - most, noun)) "." } } }
+}
+
 fn descent(method: Method, run: &DescentRun) -> Markup {
     let points = || {
         run.trace
@@ -134,24 +149,12 @@ fn descent(method: Method, run: &DescentRun) -> Markup {
     if let Some(first) = run.predicted_gradient_norm(0) {
         let predicted = points()
             .filter_map(|p| Some((p.step as f64, run.predicted_gradient_norm(p.step)?.value)));
-        let visible = predicted.filter(|&(_, norm)| norm > 1e-18 * first.value).collect();
-        norms.add(
-            Shape::Line(visible),
-            COLOURS[1],
-            &format!("theory ({})", words::figure_kind(first.kind)),
-        );
+        let visible = predicted.filter(|&(_, norm)| norm > 1e-18 * first.value);
+        norms.line(visible, COLOURS[1], &format!("theory ({})", words::figure_kind(first.kind)));
     }
-    norms.add(
-        Shape::Line(points().map(|p| (p.step as f64, p.gradient_norm)).collect()),
-        COLOURS[0],
-        "measured",
-    );
+    norms.line(points().map(|p| (p.step as f64, p.gradient_norm)), COLOURS[0], "measured");
     let mut values = Chart::new(Axis::Linear("step"), Axis::Linear("objective"));
-    values.add(
-        Shape::Line(points().map(|p| (p.step as f64, p.value.total())).collect()),
-        COLOURS[0],
-        "",
-    );
+    values.line(points().map(|p| (p.step as f64, p.value.total())), COLOURS[0], "");
     html! {
         h2 { "The descent" }
         p { (words::descent(method, run)) " " (words::rates(run)) }

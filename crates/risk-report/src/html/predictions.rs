@@ -5,9 +5,9 @@ use risk_data::features::LearntColumn;
 use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics};
 
 use super::axis::{self, Axis};
-use super::chart::{COLOURS, Chart, GREY, Shape};
+use super::chart::{COLOURS, Chart, GREY};
 use super::{Report, calibration, name};
-use crate::numbers::{Style, counted, grouped};
+use crate::numbers::{Style, grouped};
 use crate::words;
 
 const PLOTTED_TARGETS: usize = 3;
@@ -25,9 +25,7 @@ impl Report<'_> {
                         @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
                         (regression(model, metrics, scores.rows))
                     }
-                    @if targets.len() > PLOTTED_TARGETS {
-                        p.aside { "Not shown: " (counted(targets.len() - PLOTTED_TARGETS, "target")) "." }
-                    }
+                    (super::not_shown(targets.len(), PLOTTED_TARGETS, "target"))
                 }
                 Metrics::Classification(metrics) => (classification(model, metrics)),
             }
@@ -48,13 +46,13 @@ impl Report<'_> {
             _ => model.targets()[0].clone(),
         });
         let mut chart = Chart::new(across, Axis::Linear(&height)).wide();
-        chart.add(
-            Shape::Line(periods.iter().map(|period| (period.start, period.actual)).collect()),
+        chart.line(
+            periods.iter().map(|period| (period.start, period.actual)),
             COLOURS[0],
             "actual",
         );
-        chart.add(
-            Shape::Line(periods.iter().map(|period| (period.start, period.predicted)).collect()),
+        chart.line(
+            periods.iter().map(|period| (period.start, period.predicted)),
             COLOURS[1],
             "predicted",
         );
@@ -79,8 +77,8 @@ fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup
     let plot = |title: &'static str, height: fn(f64, f64) -> f64| {
         let mut chart = Chart::new(Axis::Linear("predicted"), Axis::Linear(title));
         let dots = sample.iter().map(|&(actual, predicted)| (predicted, height(actual, predicted)));
-        chart.add(Shape::Line(ends.map(|end| (end, height(end, end))).to_vec()), GREY, "");
-        chart.add(Shape::Dots(dots.collect()), COLOURS[0], "");
+        chart.line(ends.map(|end| (end, height(end, end))), GREY, "");
+        chart.dots(dots, COLOURS[0], "");
         chart
     };
     let thinned = (sample.len() < rows).then(|| {
@@ -115,33 +113,27 @@ fn ranking(model: &Model, metrics: &ClassMetrics) -> Markup {
         Chart::new(Axis::Linear("% of rows, likeliest first"), Axis::Linear("times the average"));
     let mut purity =
         Chart::new(Axis::Linear("% caught (recall)"), Axis::Linear("% right (precision)"));
-    lift.add(Shape::Line(vec![(0.0, 1.0), (100.0, 1.0)]), GREY, "chance");
+    lift.line([(0.0, 1.0), (100.0, 1.0)], GREY, "chance");
     let curves =
         metrics.precision_curves.iter().filter(|curve| only.is_none_or(|only| only == curve.class));
     for (curve, colour) in curves.zip(COLOURS) {
         let (class, percents) = (curve.class, |(x, y): (f64, f64)| (100.0 * x, 100.0 * y));
-        lift.add(
-            Shape::Line(curve.lift.iter().map(|&(share, lift)| (100.0 * share, lift)).collect()),
+        lift.line(
+            curve.lift.iter().map(|&(share, lift)| (100.0 * share, lift)),
             colour,
             &name(&classes[class]),
         );
         let label =
             format!("{}: average precision {:.3}", name(&classes[class]), curve.average_precision);
-        purity.add(
-            Shape::Line(curve.points.iter().copied().map(percents).collect()),
-            colour,
-            &label,
-        );
+        purity.line(curve.points.iter().copied().map(percents), colour, &label);
         if only.is_some() {
-            purity.add(
-                Shape::Line(
-                    [0.0, 1.0].map(|recall| percents((recall, metrics.share(class)))).to_vec(),
-                ),
+            purity.line(
+                [0.0, 1.0].map(|recall| percents((recall, metrics.share(class)))),
                 GREY,
                 "chance",
             );
             if let Some(point) = metrics.recall(class).zip(metrics.precision(class)) {
-                purity.add(Shape::Dots(vec![percents(point)]), COLOURS[1], "at the threshold");
+                purity.dots([percents(point)], COLOURS[1], "at the threshold");
             }
         }
     }
@@ -155,10 +147,10 @@ fn classification(model: &Model, metrics: &ClassMetrics) -> Markup {
     let classes = model.classes().unwrap_or_default();
     let mut roc =
         Chart::new(Axis::Linear("false-positive rate"), Axis::Linear("true-positive rate"));
-    roc.add(Shape::Line(vec![(0.0, 0.0), (1.0, 1.0)]), GREY, "");
+    roc.line([(0.0, 0.0), (1.0, 1.0)], GREY, "");
     for (curve, colour) in metrics.roc.iter().zip(COLOURS) {
         let label = format!("{}: AUC {:.3}", name(&classes[curve.class]), curve.area);
-        roc.add(Shape::Line(curve.points.clone()), colour, &label);
+        roc.line(curve.points.clone(), colour, &label);
     }
     let first_few = (metrics.roc.len() > COLOURS.len())
         .then(|| format!(" The first {} are drawn.", COLOURS.len()));

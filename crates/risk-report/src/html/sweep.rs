@@ -7,8 +7,8 @@ use risk_fit::{Estimate, Outcome, PathPoint, WeightPaths};
 use super::axis::Axis;
 use super::chart::{COLOURS, Chart, GREY, Shape};
 use super::name;
-use crate::numbers::{Style, counted};
-use crate::words;
+use crate::numbers::counted;
+use crate::{listing, words};
 
 const DRAWN_PATHS: usize = 40;
 
@@ -17,17 +17,7 @@ const DRAWN_POINTS: usize = 400;
 
 pub fn section(outcome: &Outcome) -> Markup {
     let error = words::error_name(outcome.model());
-    let choices = [
-        ("Least error", Some(outcome.least)),
-        ("One standard error", Some(outcome.one_standard_error)),
-        ("Unregularised", outcome.unregularised),
-    ];
-    let points = choices.iter().filter_map(|&(_, point)| point);
-    let shown = |error: Estimate| words::shown_error(outcome.model(), error);
-    let lambdas = Style::of(points.clone().map(|point| point.lambda), 3);
-    let errors = Style::of_estimates(
-        points.map(|point| point.validation_error).chain([outcome.bias_only]).map(shown),
-    );
+    let (header, rows) = listing::choices(outcome, [""; 2], false);
     html! {
         h2 { "Choosing λ" }
         p { (words::protocol(outcome)) ". A larger λ pulls the weights harder towards zero." }
@@ -35,17 +25,7 @@ pub fn section(outcome: &Outcome) -> Markup {
             (curve(outcome, error))
             @if let Some(paths) = &outcome.weight_paths { (weight_paths(outcome, paths)) }
         }
-        div.scroll { table {
-            thead { tr { th {} th { "λ" } th { "Validation " (error) } } }
-            tbody {
-                @for (label, point) in choices {
-                    @if let Some(point) = point {
-                        tr { th { (label) } td { (lambdas.write(point.lambda)) } td { (errors.with_error(shown(point.validation_error))) } }
-                    }
-                }
-                tr { th { "Bias only" } td { "∞" } td { (errors.with_error(shown(outcome.bias_only))) } }
-            }
-        } }
+        (super::table(&header, &rows))
     }
 }
 
@@ -72,18 +52,12 @@ fn curve(outcome: &Outcome, error: &str) -> Markup {
             COLOURS[0],
             "",
         )
-        .add(
-            Shape::Line(line(&|point| {
-                shown(Estimate { value: point.train_error, standard_error: None }).value
-            })),
-            GREY,
-            "training",
-        )
-        .add(Shape::Line(offset(0.0)), COLOURS[0], "validation")
+        .line(line(&|point| words::training_error(outcome.model(), point)), GREY, "training")
+        .line(offset(0.0), COLOURS[0], "validation")
         .add(Shape::Upright(outcome.least.lambda), COLOURS[1], "least error")
         .add(Shape::Upright(outcome.one_standard_error.lambda), COLOURS[2], "one standard error");
     if outcome.path.len() <= 30 {
-        chart.add(Shape::Dots(offset(0.0)), COLOURS[0], "");
+        chart.dots(offset(0.0), COLOURS[0], "");
     }
     chart.figure("Validation curve", "The band is one standard error either way.")
 }

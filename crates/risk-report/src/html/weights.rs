@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::name;
 use crate::listing::{Explanation, Listing};
 
 const LISTED_FEATURES: usize = 30;
@@ -23,13 +22,7 @@ pub fn section(explanation: Explanation, shows_all: bool) -> Markup {
             }
             @if model.encoding().terms.terms.iter().any(|term| term.second.is_some()) { " For a column in an interaction, it holds with the other column at its base, or at zero." }
         }
-        div.scroll { table.weights {
-            thead { tr { @for title in &header { th { bdi { (name(title)) } } } } }
-            tbody { @for row in &rows { tr {
-                th { bdi { (name(&row[0])) } }
-                @for cell in &row[1..] { td { bdi { (name(cell)) } } }
-            } } }
-        } }
+        (super::table(&header, &rows))
         @if !remarks.is_empty() { p.aside { (remarks.join(" ")) } }
     }
 }

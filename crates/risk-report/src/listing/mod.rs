@@ -1,9 +1,11 @@
 //! The table of a model's weights, as the terminal and the report both show it.
 
 mod choice;
+mod lambdas;
 mod ratios;
 mod records;
 
+pub use lambdas::choices;
 use risk_fit::{Entry, Importance, Model, WeightRow};
 
 use crate::numbers::{Style, grouped};

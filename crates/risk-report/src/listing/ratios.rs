@@ -22,7 +22,8 @@ pub fn cells(model: &Model, rows: &[&WeightRow]) -> Vec<String> {
             }
             // Enough digits to show what one unit does.
             let digits = (3.0 + step.log10()).min(12.0) as usize;
-            format!("{} ({stepped})", significant(row.changes[0].exp(), digits))
+            let for_one = significant(row.changes[0].exp(), digits);
+            if for_one == "1" { stepped } else { format!("{for_one} ({stepped})") }
         }
     };
     rows.iter().zip(ratios).map(cell).collect()
@@ -36,7 +37,7 @@ fn change(model: &Model, row: &WeightRow) -> f64 {
     }
 }
 
-/// Whether `row` is for the missing cells of a number that has no base.
+/// Whether `row` is for the missing values of a number that has no base.
 fn is_missing_line(model: &Model, row: &WeightRow) -> bool {
     matches!(row.subject, Subject::Column(column, Entry::Missing) if model.is_by_unit(column))
 }

@@ -30,14 +30,14 @@ pub fn of_reading(reading: &Reading) -> Vec<Note> {
         )));
     }
     if !reading.mixed_dates.is_empty() {
-        let names = listed(reading.mixed_dates.iter().map(String::as_str));
+        let names = listed(&reading.mixed_dates);
         notes.push(Note::new(format!(
             "the dates of {names} are in mixed spellings, such as 2021-01-31 and 31/1/2021; if a spreadsheet converted only some, it may have swapped their days and months"
         )));
     }
     notes.extend(nines(reading));
     if !reading.id_like.is_empty() {
-        let names = listed(reading.id_like.iter().map(String::as_str));
+        let names = listed(&reading.id_like);
         let fact = format!("used as a feature, but looks like an ID: {names}");
         notes.push(Note::with_tips(
             fact,
@@ -141,7 +141,7 @@ fn nines(reading: &Reading) -> Option<Note> {
         .collect();
     let fact = format!(
         "took {} for missing: nines that repeat far from a column's other values",
-        listed(each.iter().map(String::as_str))
+        listed(&each)
     );
     let tip = &[
         "to keep them in one column, name it in `numeric`",

@@ -17,14 +17,14 @@ pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
         notes.push(Note::new(format!(
             "{} had a level or a missing value unseen in training, in {}; the training means were used",
             counted(unseen.rows, "row"),
-            listed(unseen.columns.keys().map(String::as_str))
+            listed(unseen.columns.keys())
         )));
     }
     if unseen.outside_rows > 0 {
         notes.push(Note::new(format!(
             "{} had a value far outside the training range, in {}; trust those predictions less",
             counted(unseen.outside_rows, "row"),
-            listed(unseen.outside_columns.keys().map(String::as_str))
+            listed(unseen.outside_columns.keys())
         )));
     }
     notes

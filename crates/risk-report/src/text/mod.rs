@@ -52,10 +52,10 @@ impl<'d> Page<'d> {
     /// A table under a bold header. The first column is aligned left, and the others right.
     pub fn table(
         &mut self,
-        header: &[&str],
+        header: &[impl AsRef<str>],
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> &mut Self {
-        let header = header.iter().map(|&title| title.to_owned()).collect();
+        let header = header.iter().map(|title| title.as_ref().to_owned()).collect();
         let rows: Vec<Vec<String>> = std::iter::once(header)
             .chain(rows)
             .map(|row: Vec<String>| row.iter().map(|cell| shortened(inert(cell))).collect())

@@ -43,7 +43,7 @@ impl Page<'_> {
         } else if importances.len() > 1 || !model.term_features().is_empty() {
             self.importances(explanation, shows_all).blank();
         }
-        self.table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows);
+        self.table(&header, rows);
         if remarks.is_empty() { self } else { self.paragraph(&remarks.join(" ")) }
     }
 
@@ -61,12 +61,9 @@ impl Page<'_> {
             let size = importance.size();
             let mut cells =
                 vec![importance.name.clone(), importance.form.name().to_owned(), style.write(size)];
-            let output = importance
-                .spreads
-                .iter()
-                .position(|&spread| spread == size)
-                .filter(|_| outputs.len() > 1);
-            cells.extend(output.map(|output| outputs[output].clone()));
+            if outputs.len() > 1 {
+                cells.push(outputs[importance.output()].clone());
+            }
             cells.push(bar(size / shown[0].size()));
             cells
         };

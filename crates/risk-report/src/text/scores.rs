@@ -28,7 +28,9 @@ impl Page<'_> {
         let mut rows = Vec::new();
         match &scores.metrics {
             Metrics::Regression(targets) => {
-                rows.extend((model.settings().loss() != LossKind::Squared).then_some(error));
+                if model.settings().loss() != LossKind::Squared {
+                    rows.push(error);
+                }
                 rows.extend(
                     words::deviance_explained(model, scores)
                         .map(|share| shares("deviance explained", [Some(share), Some(0.0)])),

@@ -1,10 +1,10 @@
 //! A sweep's curve, choice and baselines.
 
-use risk_fit::{Estimate, Metrics, Notice, Outcome, PathPoint};
+use risk_fit::{Metrics, Outcome};
 
 use super::Page;
-use crate::numbers::{Style, counted, grouped, short};
-use crate::words;
+use crate::numbers::{counted, short};
+use crate::{listing, words};
 
 /// A path this short is listed, not plotted.
 const LISTED_POINTS: usize = 12;
@@ -21,42 +21,8 @@ impl Page<'_> {
                 .curve(outcome)
                 .blank();
         }
-        let is_sparse = model.settings().estimator.l1_ratio > 0.0;
-        let validation = format!("validation {error}");
-        let mut header = vec!["", "λ", &validation, "training"];
-        header.extend(is_sparse.then_some("weights"));
-        let listed = outcome.path.iter().filter(|_| is_listed);
-        let points = listed
-            .chain([&outcome.least, &outcome.one_standard_error])
-            .chain(&outcome.unregularised);
-        let lambdas = Style::of(points.clone().map(|point| point.lambda), 3);
-        let shown = |error: Estimate| words::shown_error(model, error);
-        let trained = |point: &PathPoint| {
-            shown(Estimate { value: point.train_error, standard_error: None }).value
-        };
-        let errors = Style::of_estimates(
-            points.map(|point| point.validation_error).chain([outcome.bias_only]).map(shown),
-        );
-        let row = |label: &str, point: &PathPoint| {
-            let mut cells = vec![
-                label.to_owned(),
-                lambdas.write(point.lambda),
-                errors.with_error(shown(point.validation_error)),
-                errors.write(trained(point)),
-            ];
-            cells.extend(is_sparse.then(|| grouped(point.nonzero_weights.round() as usize)));
-            cells
-        };
-        let wins = |notice: Notice| if outcome.notices.contains(&notice) { " (wins)" } else { "" };
-        let mut rows: Vec<_> =
-            outcome.path.iter().filter(|_| is_listed).map(|point| row("", point)).collect();
         let marks = if is_listed { ["", ""] } else { [" (B)", " (S)"] };
-        rows.push(row(&format!("best{}", marks[0]), &outcome.least));
-        rows.push(row(&format!("one standard error{}", marks[1]), &outcome.one_standard_error));
-        let unregularised = format!("unregularised{}", wins(Notice::UnregularisedWins));
-        rows.extend(outcome.unregularised.iter().map(|point| row(&unregularised, point)));
-        let bias_only = format!("intercept only{}", wins(Notice::BiasOnlyWins));
-        rows.push(vec![bias_only, "∞".to_owned(), errors.with_error(shown(outcome.bias_only))]);
+        let (header, rows) = listing::choices(outcome, marks, is_listed);
         self.table(&header, rows).blank().choice(outcome, is_threshold_picked)
     }
 

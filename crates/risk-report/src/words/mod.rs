@@ -6,19 +6,21 @@ mod table;
 mod verdict;
 
 use risk_data::OffsetKind;
-use risk_fit::{L1By, Link, Model, Outcome, Reduction};
+use risk_fit::{L1By, Link, Model, Outcome, Reduction, Settings};
 
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates, step_verdict};
-pub use scores::{catch, deviance_explained, error_name, has_deviance, scores, shown_error};
+pub use scores::{
+    catch, deviance_explained, error_name, has_deviance, scores, shown_error, training_error,
+};
 pub use table::table;
 pub use verdict::{
     assessment, doubt, few_times, harm, leak, new_ids, overshoot, relation, verdict,
 };
 
 /// The first few of `names`, and how many more there are.
-pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let names: Vec<&str> = names.into_iter().collect();
+pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
     match names.split_at(names.len().min(6)) {
         (shown, []) => shown.join(", "),
         (shown, rest) => format!("{} and {} more", shown.join(", "), grouped(rest.len())),
@@ -27,8 +29,7 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Such as "Ridge regression of price".
 fn title(model: &Model) -> String {
-    let (settings, targets) =
-        (model.settings(), listed(model.targets().iter().map(String::as_str)));
+    let (settings, targets) = (model.settings(), listed(model.targets()));
     let penalty = match settings.estimator.l1_ratio {
         _ if settings.lambda == 0.0 => "Unregularised",
         0.0 => "Ridge",
@@ -43,48 +44,52 @@ fn title(model: &Model) -> String {
 
 /// The title, with the settings that it leaves out.
 pub fn description(model: &Model) -> String {
-    let (settings, mut details) = (model.settings(), Vec::new());
+    let Settings { estimator, rules, row_weights, .. } = model.settings();
+    let mut details = Vec::new();
     match model.classes() {
         Some([negative, positive]) if model.outputs().len() == 1 => {
-            details.push(format!("{positive} against {negative}"));
+            details.push(format!("{positive} against {negative}"))
         }
-        classes => details.extend(classes.map(|classes| counted(classes.len(), "class"))),
+        Some(classes) => details.push(counted(classes.len(), "class")),
+        None => {}
     }
-    let is_mixed = settings.estimator.l1_ratio > 0.0 && settings.estimator.l1_ratio < 1.0;
-    details.extend(is_mixed.then(|| format!("L1 ratio {}", settings.estimator.l1_ratio)));
-    details.extend(
-        (is_mixed && settings.estimator.l1_by == L1By::Column).then(|| "by column".to_owned()),
-    );
-    let loss = settings.estimator.loss;
-    for parameter in loss.description().parameters {
-        if let Some(value) = loss.get(parameter) {
+    if estimator.has_l1() && estimator.l1_ratio < 1.0 {
+        let by = if estimator.l1_by == L1By::Column { "; by column" } else { "" };
+        details.push(format!("L1 ratio {}{by}", estimator.l1_ratio));
+    }
+    for parameter in estimator.loss.description().parameters {
+        if let Some(value) = estimator.loss.get(parameter) {
             details.push(format!("{} {}", parameter.label, precise(value)));
         }
     }
-    details
-        .extend(model.offset().map(|offset| format!("{} {}", offset.kind.name(), offset.column)));
-    let factors = settings.rules.penalty_factors.iter();
-    let (free, scaled): (Vec<_>, Vec<_>) = factors.partition(|&(_, &factor)| factor == 0.0);
-    let names =
-        [("no penalty on", free), ("a penalty factor on", scaled)].map(|(label, factors)| {
-            (label, listed(factors.into_iter().map(|(name, _)| name.as_str())))
-        });
-    let bounded = ("bounds on", listed(settings.rules.bounds.keys().map(String::as_str)));
-    details.extend(
-        names
-            .into_iter()
-            .chain([bounded])
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(label, names)| format!("{label} {names}")),
-    );
-    details.extend(settings.rules.non_negative.then(|| "no negative weights".to_owned()));
-
-    details
-        .extend((settings.estimator.reduction == Reduction::Sum).then(|| "summed loss".to_owned()));
-    details.extend((!settings.estimator.standardize).then(|| "not standardised".to_owned()));
-    details.extend(settings.row_weights.then(|| "weighted rows".to_owned()));
-    title(model)
-        + &if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) }
+    if let Some(offset) = model.offset() {
+        details.push(format!("{} {}", offset.kind.name(), offset.column));
+    }
+    let factors = &rules.penalty_factors;
+    for (label, names) in [
+        ("no penalty on", listed(factors.keys().filter(|&name| factors[name] == 0.0))),
+        ("a penalty factor on", listed(factors.keys().filter(|&name| factors[name] > 0.0))),
+        ("bounds on", listed(rules.bounds.keys())),
+    ] {
+        if !names.is_empty() {
+            details.push(format!("{label} {names}"));
+        }
+    }
+    for (holds, detail) in [
+        (rules.non_negative, "no negative weights"),
+        (estimator.reduction == Reduction::Sum, "summed loss"),
+        (!estimator.standardize, "not standardised"),
+        (*row_weights, "weighted rows"),
+    ] {
+        if holds {
+            details.push(detail.to_owned());
+        }
+    }
+    if details.is_empty() {
+        title(model)
+    } else {
+        format!("{} ({})", title(model), details.join("; "))
+    }
 }
 
 /// How a sweep divided the rows.
@@ -134,7 +139,7 @@ pub fn certificate(model: &Model) -> String {
 
 /// What the model's scores are in.
 pub fn score_name(model: &Model) -> &'static str {
-    match model.settings().loss().description().link {
+    match model.link() {
         Link::Logit | Link::Softmax => "log-odds",
         Link::Log => "log of the prediction",
         Link::Identity => "prediction",

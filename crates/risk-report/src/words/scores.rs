@@ -21,8 +21,13 @@ pub fn shown_error(model: &Model, error: Estimate) -> Estimate {
     Estimate { value, standard_error: error.standard_error.map(|error| 0.5 * error / value) }
 }
 
+/// A point's error on the training rows, as it is shown.
+pub fn training_error(model: &Model, point: &risk_fit::PathPoint) -> f64 {
+    shown_error(model, Estimate { value: point.train_error, standard_error: None }).value
+}
+
 pub fn has_deviance(model: &Model) -> bool {
-    model.settings().loss().description().link == Link::Log
+    model.link() == Link::Log
 }
 
 /// For a loss whose error is a deviance, the share of it that the model explains.

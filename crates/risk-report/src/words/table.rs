@@ -20,10 +20,16 @@ pub fn table(source: &str, dataset: &Dataset, reading: &Reading, model: Option<&
         b';' => habits.push("semicolons".to_owned()),
         other => habits.push(format!("separated by \"{}\"", char::from(other))),
     }
-    habits.extend((reading.decimal == Some(Decimal::Comma)).then(|| "decimal commas".to_owned()));
+    if reading.decimal == Some(Decimal::Comma) {
+        habits.push("decimal commas".to_owned());
+    }
     let skipped = reading.skipped_lines;
-    habits.extend((skipped > 0).then(|| format!("{} above the header", counted(skipped, "line"))));
-    habits.extend(dataset.is_streamed().then(|| "streamed".to_owned()));
+    if skipped > 0 {
+        habits.push(format!("{} above the header", counted(skipped, "line")));
+    }
+    if dataset.is_streamed() {
+        habits.push("streamed".to_owned());
+    }
     let habits =
         if habits.is_empty() { String::new() } else { format!(" ({})", habits.join(", ")) };
 
@@ -46,7 +52,7 @@ pub fn table(source: &str, dataset: &Dataset, reading: &Reading, model: Option<&
             counted(schema.sparse.len(), "sparse feature")
         },
     );
-    let mut describe = |label: &str, names: Vec<&str>| {
+    let mut describe = |label: &str, names: Vec<String>| {
         if !names.is_empty() {
             sentence += &format!(" {label}: {}.", listed(names));
         }
@@ -56,22 +62,23 @@ pub fn table(source: &str, dataset: &Dataset, reading: &Reading, model: Option<&
             .columns
             .iter()
             .filter(|column| is_used(column) && is_wanted(column))
-            .map(|c| c.name.as_str())
+            .map(|c| c.name.clone())
             .collect()
     };
     describe("Encoded as text", columns(|column| column.levels.is_some()));
-    let dates = dates(&schema.columns, model);
-    describe("Read as dates", dates.iter().map(String::as_str).collect());
+
+    describe("Read as dates", dates(&schema.columns, model));
     let units: Vec<String> =
         reading.units.iter().map(|(name, unit)| format!("{name} ({unit})")).collect();
-    describe("Read without their symbols", units.iter().map(String::as_str).collect());
-    describe("Read as words", schema.vocabulary.columns.iter().map(String::as_str).collect());
+    describe("Read without their symbols", units);
+    describe("Read as words", schema.vocabulary.columns.clone());
     describe("With missing values", columns(|column| column.has_missing));
     let left_out = reading.left_out.iter().map(|(name, _)| name.as_str());
     describe(
         "Left out",
         left_out
             .map(|name| if name.is_empty() { "the unnamed first column" } else { name })
+            .map(String::from)
             .collect(),
     );
     sentence

@@ -12,7 +12,7 @@ const STANDARD_ERRORS: f64 = 2.0;
 pub fn leak(outcome: &Outcome) -> Option<String> {
     let (weakest, is_one) = (outcome.suspects.last()?, outcome.suspects.len() == 1);
     let names = listed(outcome.suspects.iter().map(|suspect| &*suspect.column));
-    let targets = listed(outcome.model().targets().iter().map(String::as_str));
+    let targets = listed(outcome.model().targets());
     Some(format!(
         "{names} may give the answer away: {} removes {} of the baseline's error. If it is known only once {targets} is, the scores mean nothing",
         if is_one { "alone, it" } else { "each alone" },

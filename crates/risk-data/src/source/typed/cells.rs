@@ -61,7 +61,6 @@ type Cells<'a> = Box<dyn Fn(usize) -> TypedCell<'a> + 'a>;
 
 /// `None` if a cell of this type is not one value.
 pub(crate) fn cells_of(array: &ArrayRef) -> Option<Cells<'_>> {
-    let whole = |number: i128| TypedCell::Whole(number);
     let naive = |wall: i64, past: i32| TypedCell::Moment(Moment::new(wall, None), past);
     let text = |text| TypedCell::Text(Cow::Borrowed(text));
     let bytes = |bytes| TypedCell::Text(binary(bytes));
@@ -70,14 +69,14 @@ pub(crate) fn cells_of(array: &ArrayRef) -> Option<Cells<'_>> {
         DataType::Boolean => {
             Box::new(move |row| text(if array.as_boolean().value(row) { "true" } else { "false" }))
         }
-        DataType::Int8 => each::<arrow::Int8Type>(array, move |value| whole(value.into())),
-        DataType::Int16 => each::<arrow::Int16Type>(array, move |value| whole(value.into())),
-        DataType::Int32 => each::<arrow::Int32Type>(array, move |value| whole(value.into())),
-        DataType::Int64 => each::<arrow::Int64Type>(array, move |value| whole(value.into())),
-        DataType::UInt8 => each::<arrow::UInt8Type>(array, move |value| whole(value.into())),
-        DataType::UInt16 => each::<arrow::UInt16Type>(array, move |value| whole(value.into())),
-        DataType::UInt32 => each::<arrow::UInt32Type>(array, move |value| whole(value.into())),
-        DataType::UInt64 => each::<arrow::UInt64Type>(array, move |value| whole(value.into())),
+        DataType::Int8 => whole::<arrow::Int8Type>(array),
+        DataType::Int16 => whole::<arrow::Int16Type>(array),
+        DataType::Int32 => whole::<arrow::Int32Type>(array),
+        DataType::Int64 => whole::<arrow::Int64Type>(array),
+        DataType::UInt8 => whole::<arrow::UInt8Type>(array),
+        DataType::UInt16 => whole::<arrow::UInt16Type>(array),
+        DataType::UInt32 => whole::<arrow::UInt32Type>(array),
+        DataType::UInt64 => whole::<arrow::UInt64Type>(array),
         DataType::Float16 => {
             each::<arrow::Float16Type>(array, |value| TypedCell::Number(value.to_f64()))
         }
@@ -151,6 +150,10 @@ fn each<'a, T: ArrowPrimitiveType>(
 ) -> Cells<'a> {
     let values = array.as_primitive::<T>().values();
     Box::new(move |row| cell(values[row]))
+}
+
+fn whole<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &ArrayRef) -> Cells<'_> {
+    each::<T>(array, |value| TypedCell::Whole(value.into()))
 }
 
 fn runs<T: RunEndIndexType>(array: &ArrayRef) -> Option<Cells<'_>> {

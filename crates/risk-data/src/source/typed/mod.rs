@@ -159,9 +159,9 @@ impl Pass<'_> {
                 self.reader.as_mut().map(PartReader::next_rows).transpose()?.flatten()
             {
                 self.done += arrays.first().map_or(0, |array| array.len() as u64);
-                self.table.watcher.iter().for_each(|watcher| {
-                    watcher(self.done, self.done.max(self.table.rows() as u64))
-                });
+                if let Some(watcher) = &self.table.watcher {
+                    watcher(self.done, self.done.max(self.table.rows() as u64));
+                }
                 return Ok(Some(arrays));
             }
             let Some(part) = self.unread.split_off_first() else { return Ok(None) };
@@ -217,7 +217,7 @@ fn joined(first: ColumnType, second: ColumnType) -> Option<ColumnType> {
     match (first, second) {
         (first, second) if first == second => Some(first),
         (Date(_), Date(_)) => Some(Date(None)),
-        // pandas writes integers as floats in a part that has a hole.
+        // pandas writes integers as floats in a part that has a missing value.
         (Exact, Float) | (Float, Exact) => Some(Exact),
         (Category, Text | Exact) | (Text | Exact, Category) => Some(Category),
         _ => None,

@@ -162,7 +162,9 @@ impl Part {
             );
         }
         // Rows still have to be counted.
-        stored.extend(stored.is_empty().then_some(0));
+        if stored.is_empty() {
+            stored.push(0);
+        }
         let title = title(self.format, &self.name);
         let file = match &self.location {
             Location::Open(file) => file.clone(),

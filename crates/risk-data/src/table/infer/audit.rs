@@ -25,7 +25,7 @@ pub(crate) fn revise(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bo
     let shown = survey.decimal(plan.dialect.delimiter);
     let decimal = shown.filter(|_| plan.decimal.is_none() && survey.needs_decimal());
     plan.decimal = plan.decimal.or(decimal);
-    let order = survey.orders.shown().filter(|_| plan.date_order.is_none());
+    let order = survey.evidence.orders.shown().filter(|_| plan.date_order.is_none());
     plan.date_order = plan.date_order.or(order);
     if decimal.is_some() || order.is_some() || retype(plan, survey, retyping, true) {
         // They were judged by values that were misread.
@@ -37,7 +37,7 @@ pub(crate) fn revise(plan: &mut Plan, survey: &Survey, retyping: Retyping) -> bo
 
 /// A survey finds the same nines whichever were blanked, so one correction is the last.
 pub(crate) fn revise_nines(plan: &mut Plan, survey: &Survey) -> bool {
-    let found: Vec<_> = survey.extremes.codes().map(|(code, _)| code).collect();
+    let found: Vec<_> = survey.evidence.extremes.codes().map(|(code, _)| code).collect();
     std::mem::replace(&mut plan.nines, found) != plan.nines
 }
 
@@ -47,13 +47,14 @@ pub(crate) fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_wh
     let mut has_changed = false;
     for slot in (0..plan.slots.len()).filter(|_| retyping != Retyping::None) {
         let old = plan.slots[slot].1;
-        let (strays, read) = (survey.strays.get(&slot), survey.rows - survey.holes[slot]);
+        let (strays, read) =
+            (survey.evidence.strays.get(&slot), survey.rows - survey.evidence.missing_counts[slot]);
         let is_mostly_text = survey.is_mostly_text(slot);
         let are_dates = strays.is_some_and(|strays| 2 * strays.dates > strays.count)
             && !plan.targets.contains(&slot);
         let are_labels = strays.is_some_and(|strays| 2 * strays.labels > strays.count);
         // "19h" among "2h 50m" is read as a number with a unit.
-        let with_units = survey.units.get(&slot).map_or(0, |units| units.count);
+        let with_units = survey.evidence.units.get(&slot).map_or(0, |units| units.count);
         let are_durations = strays.is_some_and(|strays| {
             let is_clear = strays.has_clear_duration || plan.targets.contains(&slot);
             let others = if old.is_date() { 0 } else { read - with_units.min(read) };
@@ -61,7 +62,7 @@ pub(crate) fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_wh
         });
         let is_typed_text = *plan.type_of(slot) == ColumnType::Text;
         let is_partly_percent = plan.format == Format::Xlsx
-            && survey.units.get(&slot).is_some_and(|units| {
+            && survey.evidence.units.get(&slot).is_some_and(|units| {
                 units.unit == "%" && units.other.is_none() && units.count < read
             });
         if is_partly_percent && !plan.shares.contains(&slot) {
@@ -101,7 +102,7 @@ pub(crate) fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_wh
             {
                 Kind::Text
             }
-            (Kind::NumberOrCode, _) if survey.padded_slots.contains(&slot) => Kind::Code,
+            (Kind::NumberOrCode, _) if survey.evidence.padded_slots.contains(&slot) => Kind::Code,
             (Kind::Code, Some(levels)) if is_typed_text && levels.are_plain_numbers() => {
                 let is_code = is_code_name(plan.name_of(slot)) && retyping == Retyping::Free;
                 if is_whole && !is_code && levels.are_like_amounts() { Kind::Number } else { old }
@@ -128,7 +129,7 @@ pub(crate) fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_wh
             _ => old,
         };
         let has_na_level = plan.na_may_be_level
-            && (plan.has_na_level[slot] || survey.slots_with_na.contains(&slot))
+            && (plan.has_na_level[slot] || survey.evidence.slots_with_na.contains(&slot))
             && survey.levels.get(&slot).is_some_and(|levels| levels.could_include_na());
         has_changed |= new != old || has_na_level != plan.has_na_level[slot];
         plan.slots[slot].1 = new;
@@ -139,11 +140,12 @@ pub(crate) fn retype(plan: &mut Plan, survey: &Survey, retyping: Retyping, is_wh
 
 /// Refuses the first cell that could not be read in exactly one way.
 pub(crate) fn check_cells(plan: &Plan, survey: &Survey) -> Result<(), DataError> {
-    if let Some(cell) = &survey.missing_label {
+    if let Some(cell) = &survey.evidence.missing_label {
         let role = "a group or a fold, which every row needs";
         return Err(CellError::InvalidCell { cell: plan.cell(cell), role }.into());
     }
     let strays = survey
+        .evidence
         .strays
         .values()
         .map(|strays| &strays.first)
@@ -152,13 +154,14 @@ pub(crate) fn check_cells(plan: &Plan, survey: &Survey) -> Result<(), DataError>
         return Err(stray_error(plan, stray));
     }
     if let Some((cell, unit)) =
-        survey.units.values().find_map(|units| Some((units.other.as_ref()?, &units.unit)))
+        survey.evidence.units.values().find_map(|units| Some((units.other.as_ref()?, &units.unit)))
     {
         return Err(mixed_units(plan, cell, Some(unit)));
     }
-    if let Some(cell) = &survey.marks.ambiguous {
+    if let Some(cell) = &survey.evidence.marks.ambiguous {
         return Err(CellError::AmbiguousNumber(plan.cell(cell)).into());
     }
-    let ambiguous = survey.orders.ambiguous().filter(|cell| Some(cell.slot) != plan.optional);
+    let ambiguous =
+        survey.evidence.orders.ambiguous().filter(|cell| Some(cell.slot) != plan.optional);
     ambiguous.map_or(Ok(()), |cell| Err(CellError::AmbiguousDate(plan.cell(cell)).into()))
 }

@@ -26,7 +26,7 @@ pub(crate) struct Surveyed<'a> {
     pub(crate) level_case: Option<LevelCase>,
 }
 
-/// For each text column that is kept, each code's position among all levels, and last that of a missing cell.
+/// For each text column that is kept, each code's position among all levels, and last that of a missing value.
 type Positions = Vec<Option<Vec<u32>>>;
 
 /// Names in order, and each code's position among them.
@@ -45,7 +45,7 @@ impl Surveyed<'_> {
             (0..self.assignment.features).filter(|&slot| self.plan.slots[slot].1 != Kind::Words)
         {
             let name = self.plan.name_of(slot).to_owned();
-            let has_missing = self.survey.holes[slot] > 0;
+            let has_missing = self.survey.evidence.missing_counts[slot] > 0;
             if !self.plan.slots[slot].1.is_coded() {
                 let is_float_code =
                     *self.plan.type_of(slot) == ColumnType::Float && is_code_name(&name);
@@ -56,7 +56,7 @@ impl Surveyed<'_> {
                 );
                 let origin = match self.survey.unit_of(self.plan, slot) {
                     _ if self.plan.slots[slot].1.is_date()
-                        && self.survey.holes[slot] < self.survey.rows =>
+                        && self.survey.evidence.missing_counts[slot] < self.survey.rows =>
                     {
                         Origin::Date(self.plan.clock_of(slot))
                     }

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use super::levels::Levels;
 use crate::table::parse::dictionary::{CellSample, Tally};
 use crate::table::parse::plan::{Kind, Plan};
-use crate::table::sniff::looks::{
-    is_band, is_code, is_date, is_number_like, is_whole_number, unit_of,
-};
+use crate::table::sniff::looks::{is_band, is_code, is_number_like, is_whole_number, unit_of};
 use crate::table::sniff::number::parse_number;
 use crate::table::sniff::units::is_currency;
+use crate::time::looks_like_date;
 use crate::{CellError, DataError, Decimal, LeftOut};
 
 /// Up to this many values with different units are levels, as 1st and 2nd are.
@@ -30,7 +29,9 @@ pub(crate) enum Verdict {
 impl Levels {
     /// Decides what the column is. It is an error if it is really numbers.
     pub(crate) fn judge(&self, plan: &Plan) -> Result<Verdict, DataError> {
-        if self.is_mostly(is_date) && !self.is_mostly(|text| is_band(text) && text.len() <= 7) {
+        if self.is_mostly(looks_like_date)
+            && !self.is_mostly(|text| is_band(text) && text.len() <= 7)
+        {
             return Ok(Verdict::LeftOut(LeftOut::Dates));
         }
         let names = || self.seen().iter().map(|level| level.first.value.as_str());

@@ -1,15 +1,10 @@
 //! What a whole pass over a table shows.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use twox_hash::XxHash3_64;
+use std::collections::BTreeMap;
 
 use super::levels::Levels;
 use crate::table::parse::block::Block;
-use crate::table::parse::dates::Orders;
-use crate::table::parse::dictionary::CellSample;
-use crate::table::parse::evidence::{EdgeRow, Marks, Strays, Units};
-use crate::table::parse::nines::Extremes;
+use crate::table::parse::evidence::{EdgeRow, Evidence, Marks};
 use crate::table::parse::plan::{Kind, Plan};
 use crate::table::sniff::looks::is_total_label;
 use crate::time::SECONDS;
@@ -22,86 +17,21 @@ const LEAST_ROWS_FOR_SUMS: usize = 6;
 pub(crate) struct Survey {
     pub(crate) rows: usize,
     pub(crate) levels: BTreeMap<usize, Levels>,
-    pub(crate) strays: BTreeMap<usize, Strays>,
-    pub(crate) units: BTreeMap<usize, Units>,
-    pub(crate) orders: Orders,
-    pub(crate) margin_line: Option<usize>,
-    pub(crate) marks: Marks,
-    pub(crate) holes: Vec<usize>,
-    pub(crate) padded_slots: BTreeSet<usize>,
-    pub(crate) slots_with_na: BTreeSet<usize>,
-    pub(crate) missing_label: Option<CellSample>,
-    /// A hash of all the text, by which a later pass knows that it read the same.
-    pub(crate) digest: u64,
+    /// That of every block so far, with lines counted from the start of the file.
+    pub(crate) evidence: Evidence,
     pub(crate) has_index_zero: bool,
-    pub(crate) extremes: Extremes,
-    sums: Vec<f64>,
-    squares: Vec<f64>,
-    edges: Option<[EdgeRow; 2]>,
-    pub(crate) subtotal_line: Option<usize>,
 }
 
 impl Survey {
     pub(crate) fn new(plan: &Plan) -> Self {
-        let zeros = vec![0.0; plan.slots.len()];
-        Self {
-            holes: vec![0; zeros.len()],
-            extremes: Extremes::new(zeros.len()),
-            sums: zeros.clone(),
-            squares: zeros,
-            ..Self::default()
-        }
+        Self { evidence: Evidence::new(plan.slots.len()), ..Self::default() }
     }
 
     /// Takes in the next block's evidence, leaving its levels and values alone.
     pub(crate) fn note(&mut self, block: &mut Block) {
-        let before = block.lines_before;
         self.rows += block.rows;
-        self.has_index_zero = self.has_index_zero || block.indices.contains(&0);
-        self.sums.iter_mut().zip(&block.evidence.sums).for_each(|(sum, more)| *sum += more);
-        self.squares.iter_mut().zip(&block.evidence.squares).for_each(|(sum, more)| *sum += more);
-        self.extremes.merge(&block.evidence.extremes);
-        self.digest =
-            XxHash3_64::oneshot_with_seed(self.digest, &block.evidence.digest.to_le_bytes());
-        self.padded_slots.append(&mut block.evidence.padded_slots);
-        self.slots_with_na.append(&mut block.evidence.slots_with_na);
-        if let Some(cell) = block.evidence.missing_label.take() {
-            self.missing_label.get_or_insert(cell.after(before));
-        }
-        self.holes.iter_mut().zip(&block.evidence.holes).for_each(|(holes, more)| *holes += more);
-        for (slot, mut strays) in std::mem::take(&mut block.evidence.strays) {
-            strays.first.line += before;
-            self.strays.entry(slot).and_modify(|known| known.merge(&strays)).or_insert(strays);
-        }
-        for (slot, Units { unit, first, count, other }) in std::mem::take(&mut block.evidence.units)
-        {
-            let own = Units {
-                unit,
-                first: first.after(before),
-                count,
-                other: other.map(|cell| cell.after(before)),
-            };
-            self.units.entry(slot).and_modify(|known| known.merge(own.clone())).or_insert(own);
-        }
-        self.orders.merge(std::mem::take(&mut block.evidence.orders), before);
-        self.margin_line =
-            self.margin_line.or(block.evidence.margin_line.map(|line| before + line));
-        self.subtotal_line =
-            self.subtotal_line.or(block.evidence.subtotal_line.map(|line| before + line));
-        self.marks.points += block.evidence.marks.points;
-        self.marks.commas += block.evidence.marks.commas;
-        if let Some(mut sample) = block.evidence.marks.ambiguous.take() {
-            sample.line += before;
-            self.marks.ambiguous.get_or_insert(sample);
-        }
-        if let Some([first, last]) = block
-            .evidence
-            .edges
-            .take()
-            .map(|edges| edges.map(|edge| EdgeRow { line: edge.line + before, ..edge }))
-        {
-            self.edges = Some([self.edges.take().map_or(first, |[known, _]| known), last]);
-        }
+        self.has_index_zero = self.has_index_zero || block.sparse.indices.contains(&0);
+        self.evidence.merge(std::mem::take(&mut block.evidence), block.lines_before);
     }
 
     /// As [`note`](Self::note), and renumbers the block's levels to be the same throughout the file.
@@ -126,17 +56,15 @@ impl Survey {
         }
         // The largest column is the likeliest to be names, which are left out anyway.
         while self.levels.values().map(|levels| levels.bytes).sum::<usize>() > plan.level_bytes {
-            self.levels
-                .values_mut()
-                .max_by_key(|levels| levels.bytes)
-                .into_iter()
-                .for_each(Levels::overflow);
+            if let Some(largest) = self.levels.values_mut().max_by_key(|levels| levels.bytes) {
+                largest.overflow();
+            }
         }
     }
 
     /// The decimal mark that the numbers show, if they show one.
     pub(crate) fn decimal(&self, delimiter: u8) -> Option<Decimal> {
-        match &self.marks {
+        match &self.evidence.marks {
             Marks { points, commas, .. } if commas > points => Some(Decimal::Comma),
             Marks { points: 1.., .. } => Some(Decimal::Point),
             // Between commas, 1.234 has only one likely meaning.
@@ -151,12 +79,13 @@ impl Survey {
 
     /// Whether the values were read wrongly for want of the decimal mark.
     pub(crate) fn needs_decimal(&self) -> bool {
-        self.marks.ambiguous.is_some() || (self.marks.points > 0 && self.marks.commas > 0)
+        self.evidence.marks.ambiguous.is_some()
+            || (self.evidence.marks.points > 0 && self.evidence.marks.commas > 0)
     }
 
     /// The mean of the numbers in `slot`.
     pub(crate) fn mean(&self, slot: usize) -> f64 {
-        self.sums[slot] / (self.rows - self.holes[slot]) as f64
+        self.evidence.sums[slot] / (self.rows - self.evidence.missing_counts[slot]) as f64
     }
 
     /// The unit that the numbers in `slot` have.
@@ -164,40 +93,44 @@ impl Survey {
         if plan.slots[slot].1 == Kind::Duration {
             return Some(SECONDS.to_owned());
         }
-        self.units.get(&slot).map(|units| units.unit.clone())
+        self.evidence.units.get(&slot).map(|units| units.unit.clone())
     }
 
     /// Whether a numeric slot holds more text than numbers.
     pub(crate) fn is_mostly_text(&self, slot: usize) -> bool {
-        self.strays.get(&slot).is_some_and(|strays| strays.count > self.rows - self.holes[slot])
+        self.evidence
+            .strays
+            .get(&slot)
+            .is_some_and(|strays| strays.count > self.rows - self.evidence.missing_counts[slot])
     }
 
     /// Whether a numeric slot has a unit in some cells, but not the same one in all.
     pub(crate) fn has_uneven_units(&self, slot: usize) -> bool {
-        self.units.get(&slot).is_some_and(|units| {
+        self.evidence.units.get(&slot).is_some_and(|units| {
             units.other.is_some()
-                || units.count < self.rows - self.holes[slot]
-                || self.strays.contains_key(&slot)
+                || units.count < self.rows - self.evidence.missing_counts[slot]
+                || self.evidence.strays.contains_key(&slot)
         })
     }
 
     /// The last or first row, if it is labelled as totals or adds up the others.
     pub(crate) fn totals_row(&self, plan: &Plan) -> Option<&EdgeRow> {
         let is_ordinary_label = self.levels.values().any(|levels| levels.repeats(is_total_label));
-        self.edges.iter().flatten().rev().find(|edge| {
+        self.evidence.edges.iter().flatten().rev().find(|edge| {
             let is_number =
                 |&slot: &usize| plan.slots[slot].1.is_number() && !edge.values[slot].is_nan();
-            let is_informative = |&slot: &usize| edge.values[slot] != 0.0 || self.sums[slot] != 0.0;
+            let is_informative =
+                |&slot: &usize| edge.values[slot] != 0.0 || self.evidence.sums[slot] != 0.0;
             let numbers: Vec<usize> =
                 (0..plan.slots.len()).filter(is_number).filter(is_informative).collect();
             // How far a number is from the sum of the others in its column.
-            let error = |slot: usize| (self.sums[slot] / edge.values[slot] - 2.0).abs();
+            let error = |slot: usize| (self.evidence.sums[slot] / edge.values[slot] - 2.0).abs();
             // Small whole numbers match a sum by chance, unless they also outweigh all the others.
             let is_telling = |slot: usize| {
                 let value = edge.values[slot];
                 value.fract() != 0.0
                     || value.abs() > 100.0
-                    || 2.0 * value * value > self.squares[slot] * (1.0 + 1e-9)
+                    || 2.0 * value * value > self.evidence.squares[slot] * (1.0 + 1e-9)
             };
             let is_exact = numbers.iter().all(|&slot| error(slot) <= 1e-5)
                 && numbers.iter().any(|&slot| is_telling(slot) && edge.values[slot].abs() != 2.0);
@@ -219,11 +152,11 @@ impl Survey {
     /// Whether `slot` counts up by one from row to row.
     pub(crate) fn counts_rows(&self, slot: usize) -> bool {
         let rows = self.rows as f64;
-        self.edges.as_ref().is_some_and(|[first, last]| {
+        self.evidence.edges.as_ref().is_some_and(|[first, last]| {
             let (first, last) = (first.values[slot], last.values[slot]);
             self.rows > 25
                 && last - first == rows - 1.0
-                && self.sums[slot] == 0.5 * rows * (first + last)
+                && self.evidence.sums[slot] == 0.5 * rows * (first + last)
         })
     }
 }

@@ -25,7 +25,9 @@ impl Dates {
         let (mut short_years, mut long_walls) = ([0; 100], None::<[i64; 2]>);
         store.for_each_cell(cell, |_, slot| {
             let Some(moment) = Moment::unpacked(slot) else { return };
-            moment.offset.into_iter().for_each(|offset| *zones.entry(offset).or_default() += 1);
+            if let Some(offset) = moment.offset {
+                *zones.entry(offset).or_default() += 1;
+            }
             if !moment.has_short_year {
                 let wall = moment.wall;
                 long_walls = Some(
@@ -74,7 +76,7 @@ fn settled(clock: &Clock, slot: f64) -> Option<Moment> {
 enum CodeSource {
     /// The row's own code at this position, moved by so many levels.
     Text { position: usize, shift: u32 },
-    /// A part of the date column at this position, with the code of each level and then of a hole.
+    /// A part of the date column at this position, with the code of each level and then of a missing value.
     Part { date: usize, part: DatePart, codes: Vec<u32> },
 }
 

@@ -120,8 +120,8 @@ impl Gathered {
                 self.label_counts[code] += 1;
             }
             if let Some(lifted) = &self.lifted {
-                self.indices.add(block.entries_of(row).0);
-                self.store.add_sparse(lifted, block.entries_of(row));
+                self.indices.add(block.sparse.rows().slices(row).0);
+                self.store.add_sparse(lifted, block.sparse.rows().slices(row));
             }
             if let Some(words) = &mut self.words {
                 let (words, counts) = words.count(plan, block, slots)?;

@@ -40,7 +40,7 @@ impl Lines {
                 visit(block.lines_before + line, &block.text[span.clone()], is_used)
             })
         })?;
-        if survey.digest == self.digest { Ok(()) } else { Err(DataError::Changed.into()) }
+        if survey.evidence.digest == self.digest { Ok(()) } else { Err(DataError::Changed.into()) }
     }
 
     /// Writes each row of a Parquet or Arrow table to the output that `choose` picks, given

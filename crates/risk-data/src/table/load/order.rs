@@ -21,7 +21,7 @@ struct Timeline {
     changes: Changes,
     /// The changes that go back to the first row's value.
     restarts: Changes,
-    first_hole: Option<usize>,
+    first_missing: Option<usize>,
     /// Times of day alone say nothing of the order of the days.
     has_days: bool,
 }
@@ -32,7 +32,7 @@ impl Timeline {
         let [mut first, mut last] = [f64::NAN; 2];
         store.for_each_cell(cell, |row, time| {
             if time.is_nan() {
-                line.first_hole.get_or_insert(row);
+                line.first_missing.get_or_insert(row);
                 return;
             }
             if first.is_nan() {
@@ -136,7 +136,7 @@ pub(crate) fn named_time(
     let number = schema.numbers().position(|column| column.name == name);
     let cell = number.unwrap_or(store.layout.width() - 1);
     let line = Timeline::of(store, cell)?;
-    if let Some(row) = line.first_hole
+    if let Some(row) = line.first_missing
         && order_of(schema, store, cell, &line)?.is_none()
     {
         return Err(CellError::MissingTime {

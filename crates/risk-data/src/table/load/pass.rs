@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::gather::{Gathered, Usage};
 use super::lines::Lines;
 use super::scan::{Scan, guess_from_head};
-use crate::batch::batch_rows;
+use crate::store::batch_rows;
 use crate::store::lifting::far_indices;
 use crate::table::infer::audit::Retyping;
 use crate::table::infer::roles::Assignment;
@@ -54,11 +54,11 @@ impl Pass {
         let (head, rows) = guess_from_head(&mut plan, &scan, retyping);
         let slot_bytes: usize =
             plan.slots.iter().map(|&(_, kind)| if kind.is_coded() { 4 } else { 8 }).sum();
-        let row_bytes = slot_bytes + 12 * head.indices.len() / head.rows.max(1);
+        let row_bytes = slot_bytes + 12 * head.sparse.indices.len() / head.rows.max(1);
         let used =
             (0..head.rows).filter(|&row| usage.is_used(head.slots_of(row, plan.slots.len())));
         let lifted = (roles.wants_features() && plan.format == Format::Libsvm)
-            .then(|| far_indices(used.map(|row| head.entries_of(row))));
+            .then(|| far_indices(used.map(|row| head.sparse.rows().slices(row))));
         let room = options.budget().map_or(usize::MAX, |memory| memory / 2);
         // Rows that will not fit go straight to the file.
         let room = if rows.saturating_mul(row_bytes) <= room { room } else { 0 };
@@ -72,7 +72,7 @@ impl Pass {
                 })?;
                 Ok((survey, gathered))
             })?;
-        let lines = Lines { scan, plan, usage, digest: survey.digest };
+        let lines = Lines { scan, plan, usage, digest: survey.evidence.digest };
         Ok((Self { lines, survey, lifted, totals_row }, gathered))
     }
 
@@ -93,7 +93,7 @@ impl Pass {
             left_out.push((String::new(), LeftOut::Unnamed));
         }
         let mut nines = Vec::new();
-        for (code, cells) in survey.extremes.codes() {
+        for (code, cells) in survey.evidence.extremes.codes() {
             nines.push(Nines {
                 column: plan.name_of(code.slot).to_owned(),
                 value: code.value,
@@ -106,21 +106,22 @@ impl Pass {
             decimal: plan.decimal.or(survey.decimal(plan.dialect.delimiter)),
             skipped_lines: scan.layout.skipped_lines,
             units_line: scan.layout.units_line,
-            margin_line: survey.margin_line,
+            margin_line: survey.evidence.margin_line,
             sheet: scan.layout.sheet.clone(),
             units: (0..plan.slots.len()).filter_map(|slot| self.named_unit(slot)).collect(),
-            mixed_dates: survey.orders.mixed().map(|slot| plan.name_of(slot).to_owned()).collect(),
+            mixed_dates: survey
+                .evidence
+                .orders
+                .mixed()
+                .map(|slot| plan.name_of(slot).to_owned())
+                .collect(),
             rows_without_target: gathered.rows_without_target,
             rows_without_exposure: gathered.rows_without_exposure,
-            rows_without_weight: 0,
+
             totals_row: self.totals_row,
             left_out,
             nines,
-            codes: Vec::new(),
-            short_years: Vec::new(),
-            order: None,
-            unread_features: None,
-            id_like: Vec::new(),
+            ..Reading::default()
         }
     }
 
@@ -132,8 +133,8 @@ impl Pass {
 
     /// False for a column that was read only in case it gives the order of time, and cannot be read as dates.
     pub(super) fn can_give_time(&self, slot: usize) -> bool {
-        let is_unreadable =
-            self.survey.strays.contains_key(&slot) || self.survey.orders.ambiguous().is_some();
+        let is_unreadable = self.survey.evidence.strays.contains_key(&slot)
+            || self.survey.evidence.orders.ambiguous().is_some();
         !(self.lines.plan.optional == Some(slot) && is_unreadable)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::CellType;
 
-/// The columns for [`read_rows`] to read.
+/// The columns for [`read_rows`](crate::read_rows) to read.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct RowRequest<'a> {
     /// Each column's name and type.

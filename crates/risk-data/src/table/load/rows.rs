@@ -63,7 +63,7 @@ impl RowBlock<'_> {
     /// The sparse entries of `row`, with their indices as the file has them.
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (u32, f64)> {
         let (indices, values) =
-            self.position(row).map(|row| self.block.entries_of(row)).unwrap_or_default();
+            self.position(row).map(|row| self.block.sparse.rows().slices(row)).unwrap_or_default();
         indices.iter().copied().zip(values.iter().copied())
     }
 
@@ -145,7 +145,7 @@ pub fn read_rows<E: From<DataError> + Send>(
     let survey = scan.pass(&plan, |survey, block| {
         let is_first = survey.rows == 0;
         survey.note(block);
-        if let Some(line) = survey.subtotal_line.filter(|_| refuses_totals) {
+        if let Some(line) = survey.evidence.subtotal_line.filter(|_| refuses_totals) {
             return Err(DataError::from(CellError::TotalsRow(plan.place(line))).into());
         }
         // A row of totals may be the reason for a stray, and is the better thing to report.
@@ -232,7 +232,7 @@ fn open(
             types().find_map(|own| if let CellType::Date(order) = own { order } else { None });
         if scan.head(&plan).is_ok_and(|(head, _)| head.evidence.orders.ambiguous().is_some()) {
             scan.keep()?;
-            plan.date_order = survey(&scan, &plan)?.orders.shown();
+            plan.date_order = survey(&scan, &plan)?.evidence.orders.shown();
         }
         plan.date_order = plan.date_order.or(trained);
     }
@@ -255,7 +255,9 @@ fn open(
     }
     if request.has_index_zero.is_some() || !request.percentages.is_empty() {
         let mut first = Survey::new(&plan);
-        scan.head(&plan).into_iter().for_each(|(mut head, _)| first.note(&mut head));
+        if let Ok((mut head, _)) = scan.head(&plan) {
+            first.note(&mut head);
+        }
         if doubt(&plan, &first, request).is_some() {
             scan.keep()?;
             doubt(&plan, &survey(&scan, &plan)?, request).map_or(Ok(()), Err)?;
@@ -275,7 +277,9 @@ fn survey(scan: &Scan, plan: &Plan) -> Result<Survey, DataError> {
 /// may have learnt it from the target.
 fn find_mark(scan: &Scan, plan: &Plan) -> Result<Option<Decimal>, DataError> {
     let own = survey(scan, plan)?;
-    if own.marks.points + own.marks.commas > 0 || own.marks.ambiguous.is_none() {
+    if own.evidence.marks.points + own.evidence.marks.commas > 0
+        || own.evidence.marks.ambiguous.is_none()
+    {
         return Ok(own.decimal(plan.dialect.delimiter));
     }
     let named = (0..plan.names.len()).filter(|&column| !plan.names[column].is_empty());
@@ -287,6 +291,7 @@ fn find_mark(scan: &Scan, plan: &Plan) -> Result<Option<Decimal>, DataError> {
     let all =
         survey(scan, &Plan { has_na_level: vec![false; slots.len()], slots, ..plan.clone() })?;
     // Columns that disagree settle nothing.
-    let shown = if all.marks.points > 0 && all.marks.commas > 0 { own } else { all };
+    let shown =
+        if all.evidence.marks.points > 0 && all.evidence.marks.commas > 0 { own } else { all };
     Ok(shown.decimal(plan.dialect.delimiter))
 }

@@ -14,7 +14,7 @@ pub(crate) fn check_units(
     survey: &Survey,
     request: &RowRequest,
 ) -> Result<(), DataError> {
-    for (&slot, found) in &survey.units {
+    for (&slot, found) in &survey.evidence.units {
         let CellType::Number(trained) = request.columns[slot].1 else { continue };
         if trained.map_or(found.unit == "%" && slot < request.features, |unit| unit != found.unit) {
             let unit = trained.unwrap_or_default().to_owned();
@@ -28,7 +28,7 @@ pub(crate) fn check_units(
         // A workbook stores a share of 1 whatever it shows.
         if plan.format == Format::Xlsx
             && found.unit == "%"
-            && found.count < survey.rows - survey.holes[slot]
+            && found.count < survey.rows - survey.evidence.missing_counts[slot]
         {
             return Err(ColumnError::PartlyPercent(plan.name_of(slot).to_owned()).into());
         }
@@ -40,15 +40,20 @@ pub(crate) fn check_units(
 pub(crate) fn doubt(plan: &Plan, survey: &Survey, request: &RowRequest) -> Option<DataError> {
     let is_in_model = request.has_index_zero.filter(|&own| own != survey.has_index_zero);
     let are_shares = |&&(slot, [low, high]): &&(usize, [f64; 2])| {
-        let (least, greatest) = (survey.extremes.least[slot], survey.extremes.greatest[slot]);
+        let (least, greatest) =
+            (survey.evidence.extremes.least[slot], survey.evidence.extremes.greatest[slot]);
         let margin = (high - low) / 2.0;
         let all_fit = 100.0 * least >= low - margin && 100.0 * greatest <= high + margin;
         let most_fit =
             (low..=high).contains(&(100.0 * survey.mean(slot))) && least >= -1.0 && greatest <= 1.0;
-        let fits_as_it_is =
-            least >= low && greatest <= high && survey.rows - survey.holes[slot] < TELLING_ROWS;
+        let fits_as_it_is = least >= low
+            && greatest <= high
+            && survey.rows - survey.evidence.missing_counts[slot] < TELLING_ROWS;
         let has_values = least <= greatest && (least != 0.0 || greatest != 0.0);
-        has_values && !survey.units.contains_key(&slot) && (all_fit || most_fit) && !fits_as_it_is
+        has_values
+            && !survey.evidence.units.contains_key(&slot)
+            && (all_fit || most_fit)
+            && !fits_as_it_is
     };
     let shares =
         request.percentages.iter().filter(|(slot, _)| *slot < plan.slots.len()).find(are_shares);

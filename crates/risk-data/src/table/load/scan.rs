@@ -178,7 +178,7 @@ impl Scan {
             }
             let found =
                 survey.totals_row(plan).filter(|_| plan.dropped_rows.len() < MOST_TOTALS_ROWS);
-            let line = survey.subtotal_line.or(found.map(|row| row.line));
+            let line = survey.evidence.subtotal_line.or(found.map(|row| row.line));
             match (totals, line) {
                 (None, Some(line)) => return Err(CellError::TotalsRow(plan.place(line)).into()),
                 (Some(Totals::Drop), Some(line)) => totals_row = Some(plan.place(line)),
@@ -216,10 +216,10 @@ pub(crate) fn guess_from_head(plan: &mut Plan, scan: &Scan, retyping: Retyping) 
         let mut survey = Survey::new(plan);
         survey.absorb(plan, &mut block);
         // A guess from one ambiguous number must not outvote the rest of the file.
-        if survey.marks.points + survey.marks.commas > 0 {
+        if survey.evidence.marks.points + survey.evidence.marks.commas > 0 {
             plan.decimal = plan.decimal.or(survey.decimal(plan.dialect.delimiter));
         }
-        plan.date_order = plan.date_order.or(survey.orders.shown());
+        plan.date_order = plan.date_order.or(survey.evidence.orders.shown());
         if !retype(plan, &survey, retyping, false) {
             revise_nines(plan, &survey);
             return (block, rows);

@@ -71,10 +71,9 @@ impl<W: Write + Send> ParquetWriter<W> {
         for (column, text) in self.texts.iter_mut().zip(kept.chain(text)).skip(self.typed.len()) {
             column.append_option(Some(text).filter(|text| !text.is_empty()));
         }
-        self.numbers
-            .iter_mut()
-            .zip(numbers)
-            .for_each(|(column, &number)| column.append_value(number));
+        for (column, &number) in self.numbers.iter_mut().zip(numbers) {
+            column.append_value(number);
+        }
         self.pending_rows += 1;
         if self.pending_rows == BATCH_ROWS && self.typed.is_empty() {
             self.write_pending()

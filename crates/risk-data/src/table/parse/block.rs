@@ -18,10 +18,8 @@ pub(crate) struct Block {
     /// One row after another, with a slot for each column read: a number, the code of a level, or
     /// NaN if the cell is missing or could not be read.
     pub(crate) values: Vec<f64>,
-    /// For a sparse file: where each row's entries end, their indices as written, and their values.
-    pub(crate) entry_ends: Vec<usize>,
-    pub(crate) indices: Vec<u32>,
-    pub(crate) entries: Vec<f64>,
+    /// The entries of a sparse file, with their indices as written.
+    pub(crate) sparse: risk_core::SparseBuffer,
     pub(crate) rows: usize,
     pub(crate) lines: usize,
     pub(crate) lines_before: usize,
@@ -42,13 +40,6 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// The sparse indices and values of `row`.
-    pub(crate) fn entries_of(&self, row: usize) -> (&[u32], &[f64]) {
-        let Some(&end) = self.entry_ends.get(row) else { return (&[], &[]) };
-        let start = row.checked_sub(1).map_or(0, |before| self.entry_ends[before]);
-        (&self.indices[start..end], &self.entries[start..end])
-    }
-
     /// The slots of `row`, of which there are `width`.
     pub(crate) fn slots_of(&self, row: usize, width: usize) -> &[f64] {
         &self.values[row * width..][..width]

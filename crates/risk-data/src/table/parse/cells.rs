@@ -47,7 +47,10 @@ fn read_new_cell(
         }
         _ if plan.is_missing(slot, text) => f64::NAN,
         _ if plan.format == Format::Xlsx && text == UNWORKED_FORMULA => {
-            return Err(LineError::Formula { line, column: shortened(plan.name_of(slot)) }.into());
+            return Err(DataError::Line(
+                line,
+                LineError::Formula { column: shortened(plan.name_of(slot)) },
+            ));
         }
         Kind::Duration => match read_duration(text) {
             Some(seconds) => seconds,
@@ -220,7 +223,7 @@ pub(crate) fn summarise(plan: &Plan, block: &mut Block) {
     }
     block.evidence.sums = vec![0.0; width];
     block.evidence.squares = vec![0.0; width];
-    block.evidence.holes = vec![0; width];
+    block.evidence.missing_counts = vec![0; width];
     if width >= LANES {
         // The last run overlaps the one before it.
         for first in (0..width).step_by(LANES) {
@@ -244,7 +247,7 @@ const LANES: usize = 8;
 /// Totals and bounds the `N` slots from `first` on.
 #[inline(always)]
 fn total<const N: usize>(block: &mut Block, width: usize, first: usize) {
-    let (mut sums, mut squares, mut holes) = ([0.0; N], [0.0; N], [0; N]);
+    let (mut sums, mut squares, mut missing) = ([0.0; N], [0.0; N], [0; N]);
     let (mut least, mut greatest) = ([f64::INFINITY; N], [f64::NEG_INFINITY; N]);
     for row in block.values.chunks_exact(width) {
         let values = &row[first..first + N];
@@ -256,13 +259,13 @@ fn total<const N: usize>(block: &mut Block, width: usize, first: usize) {
             let present = if value.is_nan() { 0.0 } else { value };
             sums[lane] += present;
             squares[lane] += present * present;
-            holes[lane] += usize::from(value.is_nan());
+            missing[lane] += usize::from(value.is_nan());
         }
     }
     let slots = first..first + N;
     block.evidence.sums[slots.clone()].copy_from_slice(&sums);
     block.evidence.squares[slots.clone()].copy_from_slice(&squares);
-    block.evidence.holes[slots.clone()].copy_from_slice(&holes);
+    block.evidence.missing_counts[slots.clone()].copy_from_slice(&missing);
     block.evidence.extremes.least[slots.clone()].copy_from_slice(&least);
     block.evidence.extremes.greatest[slots].copy_from_slice(&greatest);
 }

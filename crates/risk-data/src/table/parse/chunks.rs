@@ -39,14 +39,17 @@ impl Chunks {
             }
             let (end, is_in_quote) = last_row_end(&text, dialect);
             if self.is_finished && is_in_quote {
-                return Err(LineError::UnclosedQuote { line: 1 + count_lines(&text[..end]) }.into());
+                return Err(DataError::Line(
+                    1 + count_lines(&text[..end]),
+                    LineError::UnclosedQuote,
+                ));
             }
             if end > 0 && !self.is_finished {
                 self.rest = text.split_off(end);
                 break;
             }
             if end == 0 && text.strip_suffix(b"\r").unwrap_or(&text).len() > limits::LINE_BYTES {
-                return Err(LineError::LineTooLong { line: 1 }.into());
+                return Err(DataError::Line(1, LineError::LineTooLong));
             }
         }
         let offset = self.offset;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use twox_hash::XxHash3_64;
+
 use super::dates::Orders;
 use super::dictionary::CellSample;
 use super::nines::Extremes;
@@ -26,11 +28,59 @@ pub(crate) struct Evidence {
     /// Each slot's sum, its sum of squares and its count of NaN.
     pub(crate) sums: Vec<f64>,
     pub(crate) squares: Vec<f64>,
-    pub(crate) holes: Vec<usize>,
+    pub(crate) missing_counts: Vec<usize>,
     pub(crate) extremes: Extremes,
     pub(crate) edges: Option<[EdgeRow; 2]>,
     /// The line of the first row of subtotals.
     pub(crate) subtotal_line: Option<usize>,
+}
+
+impl Evidence {
+    /// That of no rows, with `width` slots.
+    pub(crate) fn new(width: usize) -> Self {
+        Self {
+            sums: vec![0.0; width],
+            squares: vec![0.0; width],
+            missing_counts: vec![0; width],
+            extremes: Extremes::new(width),
+            ..Self::default()
+        }
+    }
+
+    /// Takes in that of the next chunk, which has so many lines `before` it.
+    pub(crate) fn merge(&mut self, later: Self, before: usize) {
+        for slot in 0..later.sums.len() {
+            self.sums[slot] += later.sums[slot];
+            self.squares[slot] += later.squares[slot];
+            self.missing_counts[slot] += later.missing_counts[slot];
+        }
+        self.extremes.merge(&later.extremes);
+        self.orders.merge(later.orders, before);
+        self.digest = XxHash3_64::oneshot_with_seed(self.digest, &later.digest.to_le_bytes());
+        self.padded_slots.extend(later.padded_slots);
+        self.slots_with_na.extend(later.slots_with_na);
+        self.marks.points += later.marks.points;
+        self.marks.commas += later.marks.commas;
+
+        let moved = |cell: Option<CellSample>| cell.map(|cell| cell.after(before));
+        self.marks.ambiguous = self.marks.ambiguous.take().or(moved(later.marks.ambiguous));
+        self.missing_label = self.missing_label.take().or(moved(later.missing_label));
+        self.margin_line = self.margin_line.or(later.margin_line.map(|line| before + line));
+        self.subtotal_line = self.subtotal_line.or(later.subtotal_line.map(|line| before + line));
+        for (slot, mut strays) in later.strays {
+            strays.first.line += before;
+            self.strays.entry(slot).and_modify(|known| known.merge(&strays)).or_insert(strays);
+        }
+        for (slot, mut units) in later.units {
+            units.first.line += before;
+            units.other = moved(units.other);
+            self.units.entry(slot).and_modify(|known| known.merge(units.clone())).or_insert(units);
+        }
+        if let Some(edges) = later.edges {
+            let [first, last] = edges.map(|edge| EdgeRow { line: edge.line + before, ..edge });
+            self.edges = Some([self.edges.take().map_or(first, |[known, _]| known), last]);
+        }
+    }
 }
 
 /// What the numbers show of a decimal mark that is not yet known.

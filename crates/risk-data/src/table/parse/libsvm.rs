@@ -12,7 +12,7 @@ pub(crate) fn read_row<'t>(
     block: &mut Block,
 ) -> Result<Option<[&'t str; 2]>, DataError> {
     let refuse = |text: &str, fault: &'static str| {
-        LineError::MalformedPair { line, text: shortened(text), fault }.into()
+        DataError::Line(line, LineError::MalformedPair { text: shortened(text), fault })
     };
     let mut rest = text[..memchr::memchr(b'#', text.as_bytes()).unwrap_or(text.len())].trim_ascii();
     if rest.is_empty() {
@@ -27,7 +27,7 @@ pub(crate) fn read_row<'t>(
     let query = rest.strip_prefix("qid:").map(word_of);
     rest = rest[query.map_or(0, |query| "qid:".len() + query.len())..].trim_ascii_start();
 
-    let first = block.indices.len();
+    let first = block.sparse.indices.len();
 
     while !rest.is_empty() {
         let Some((index, value, length)) = pair(rest.as_bytes()) else {
@@ -39,14 +39,14 @@ pub(crate) fn read_row<'t>(
         if index > limits::SPARSE_INDEX {
             return Err(refuse(word_of(rest), "has an index above the limit of 16,777,216"));
         }
-        block.indices.push(index as u32);
-        block.entries.push(value);
+        block.sparse.push(index as u32, value);
         rest = rest[length..].trim_ascii_start();
     }
-    if let Some(index) = sort(&mut block.indices[first..], &mut block.entries[first..]) {
+    if let Some(index) = sort(&mut block.sparse.indices[first..], &mut block.sparse.values[first..])
+    {
         return Err(refuse(&index.to_string(), "stands twice as an index"));
     }
-    block.entry_ends.push(block.indices.len());
+    block.sparse.end_row();
     Ok(Some([label, query.unwrap_or_default()]))
 }
 

@@ -1,4 +1,4 @@
-//! Numbers such as 99999999 and −999, which stand for a missing cell if they repeat far from the rest.
+//! Numbers such as 99999999 and −999, which stand for a missing value if they repeat far from the rest.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ pub(crate) struct Extremes {
     nines: BTreeMap<(usize, u64), usize>,
 }
 
-/// A number that stands for a missing cell in one slot.
+/// A number that stands for a missing value in one slot.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Code {
     pub(crate) slot: usize,

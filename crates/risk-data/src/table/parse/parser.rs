@@ -16,9 +16,11 @@ use crate::text::is_missing;
 use crate::{DataError, Format, LineError};
 
 pub(crate) fn parse(plan: &Plan, chunk: Chunk) -> Result<Block, DataError> {
-    let not_text = |error: simdutf8::compat::Utf8Error| LineError::NotText {
-        line: 1 + count_lines(&chunk.text[..error.valid_up_to()]),
-        encoding: plan.encoding,
+    let not_text = |error: simdutf8::compat::Utf8Error| {
+        DataError::Line(
+            1 + count_lines(&chunk.text[..error.valid_up_to()]),
+            LineError::NotText { encoding: plan.encoding },
+        )
     };
     let text = simdutf8::compat::from_utf8(&chunk.text).map_err(not_text)?;
     let mut block = with_best_instructions(
@@ -56,7 +58,9 @@ fn parse_libsvm(plan: &Plan, text: &str) -> Result<Block, DataError> {
             block.values.push(value);
         }
         block.kept.extend(plan.kept.iter().map(|&column| cells[column].to_owned()));
-        block.places.extend(plan.keeps_places.then_some((line, span)));
+        if plan.keeps_places {
+            block.places.push((line, span));
+        }
         block.rows += 1;
     }
     summarise(plan, &mut block);
@@ -108,7 +112,9 @@ fn parse_delimited(plan: &Plan, text: &str, offset: u64) -> Result<Block, DataEr
                 None => parser.read_cells(line, row)?,
                 Some(short_cut) => short_cut.finish_row(line, row, &mut parser.block)?,
             }
-            parser.block.places.extend(plan.keeps_places.then(|| (line, span.clone())));
+            if plan.keeps_places {
+                parser.block.places.push((line, span.clone()));
+            }
             // A footer, such as a source, must not hide the totals above it.
             if plain.is_some()
                 || bytes[span.clone()].iter().any(u8::is_ascii_digit)
@@ -164,7 +170,7 @@ fn check_quotes(plan: &Plan, row: &[u8], line: usize) -> Result<(), DataError> {
         inner.split(|byte| b"\r\n".contains(byte)).filter(|text| !text.trim_ascii().is_empty());
     let mut lines = lines.peekable();
     if lines.peek().is_some() && lines.all(looks_like_row) {
-        return Err(LineError::StrayQuote { line, swallowed: count_lines(row) }.into());
+        return Err(DataError::Line(line, LineError::StrayQuote { swallowed: count_lines(row) }));
     }
     Ok(())
 }
@@ -209,25 +215,24 @@ impl<'a> Parser<'a> {
                 || plan.names.len() > self.least_cells
                 || splitter.cells().skip(self.least_cells).any(|cell| !cell.is_empty()));
         if splitter.len() < self.least_cells || (splitter.len() > plan.names.len() && !has_margin) {
-            return Err(LineError::WrongLength {
+            return Err(DataError::Line(
                 line,
-                expected: self.least_cells,
-                found: splitter.len(),
-            }
-            .into());
+                LineError::WrongLength { expected: self.least_cells, found: splitter.len() },
+            ));
         }
         if plan.names.len() > 1 && splitter.cells().eq(plan.names.iter().map(String::as_str)) {
-            return Err(LineError::RepeatedHeader { line }.into());
+            return Err(DataError::Line(line, LineError::RepeatedHeader));
         }
         if let Some(&column) =
             self.unnamed.iter().find(|&&column| !splitter.cell(column).is_empty())
         {
-            return Err(LineError::UnnamedColumn {
+            return Err(DataError::Line(
                 line,
-                position: column + 1,
-                value: shortened(splitter.cell(column)),
-            }
-            .into());
+                LineError::UnnamedColumn {
+                    position: column + 1,
+                    value: shortened(splitter.cell(column)),
+                },
+            ));
         }
         block.kept.extend(plan.kept.iter().map(|&column| splitter.raw(column).trim().to_owned()));
         for ((slot, &(column, _)), value) in plan.slots.iter().enumerate().zip(row) {

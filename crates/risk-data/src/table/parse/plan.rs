@@ -89,7 +89,7 @@ pub(crate) struct Plan {
     pub(crate) shares: Vec<usize>,
     /// Whether a plain number among durations is seconds.
     pub(crate) takes_seconds: bool,
-    /// The slots in which nines may stand for a missing cell, and those that are taken to.
+    /// The slots in which nines may stand for a missing value, and those that are taken to.
     pub(crate) may_have_nines: Vec<usize>,
     pub(crate) nines: Vec<Code>,
     pub(crate) na_may_be_level: bool,
@@ -186,7 +186,7 @@ impl Plan {
         Clock { order: self.date_order, zone, heeds_summer: true, ..Clock::default() }
     }
 
-    /// What a slot holds for `moment`, which may stand for a missing cell.
+    /// What a slot holds for `moment`, which may stand for a missing value.
     #[inline]
     pub(crate) fn dated(&self, moment: Moment) -> f64 {
         let is_same = |spelt: &Spelt| {

@@ -226,7 +226,7 @@ fn copy_floats(array: &ArrayRef, values: &mut [f64], step: usize) -> bool {
     !is_infinite
 }
 
-/// `number` in 64 bits. One that may stand for a missing cell, as -99.9 and the `missing` ones do, becomes just that.
+/// `number` in 64 bits. One that may stand for a missing value, as -99.9 and the `missing` ones do, becomes just that.
 fn widened(number: f32, missing: &[f64]) -> f64 {
     let nines = (number < -9.0)
         .then(|| (f64::from(number) * 1e3).round() / 1e3)

@@ -119,13 +119,13 @@ fn check_header(
         .map(|error| error.valid_up_to())
         .or(memchr::memchr(0, &head[..span.end]));
     if let Some(position) = stray {
-        return Err(LineError::NotText { line: line_at(position), encoding }.into());
+        return Err(DataError::Line(line_at(position), LineError::NotText { encoding }));
     }
     if last_row_end(&head[span.clone()], dialect).1 {
-        return Err(LineError::UnclosedQuote { line: line_at(span.start) }.into());
+        return Err(DataError::Line(line_at(span.start), LineError::UnclosedQuote));
     }
     if head[span.clone()].trim_ascii_end().len() > limits::LINE_BYTES {
-        return Err(LineError::LineTooLong { line: line_at(span.start) }.into());
+        return Err(DataError::Line(line_at(span.start), LineError::LineTooLong));
     }
     if cells.len() > limits::COLUMNS {
         return Err(FileError::TooManyColumns(cells.len()).into());
@@ -136,7 +136,7 @@ fn check_header(
         && 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
         && options.skip_rows.is_none()
     {
-        return Err(LineError::NoHeader { line: line_at(span.start) }.into());
+        return Err(DataError::Line(line_at(span.start), LineError::NoHeader));
     }
 
     Ok(())
@@ -240,7 +240,7 @@ fn read_head(text: &mut Text, lines: usize) -> Result<(Vec<u8>, bool), DataError
             return Ok((head, is_whole));
         }
         if last_line > limits::LINE_BYTES {
-            return Err(LineError::LineTooLong { line: 1 + count_lines(&head) }.into());
+            return Err(DataError::Line(1 + count_lines(&head), LineError::LineTooLong));
         }
     }
 }

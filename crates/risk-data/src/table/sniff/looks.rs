@@ -1,10 +1,7 @@
-//! What text looks like to a person: a date, a number in disguise or a total.
+//! What text looks like to a person: a number in disguise, a range, a code or a total.
 
 use super::number::is_number;
-use crate::time::{MONTHS, WEEKDAYS};
 
-const DATE_WORDS: [&str; 14] =
-    ["t", "z", "am", "pm", "utc", "gmt", "st", "nd", "rd", "th", "of", "年", "月", "日"];
 const TOTAL_WORDS: [&str; 13] = [
     "total",
     "totals",
@@ -21,54 +18,6 @@ const TOTAL_WORDS: [&str; 13] = [
     "合计",
 ];
 const SYMBOLS: &str = "$€£¥₹₩₽%‰<>≤≥~≈()' \u{a0}\u{202f}";
-
-/// Whether `text` is a date, a month of a year, or a time of day, in any common spelling.
-pub(crate) fn is_date(text: &str) -> bool {
-    if text.len() > 48 || !text.contains(|character: char| character.is_ascii_digit()) {
-        return false;
-    }
-    let text = text.to_lowercase();
-    let words: Vec<&str> = text
-        .split(|character: char| !character.is_alphabetic())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let is_one_of = |word: &str, list: &[&str]| {
-        list.iter().any(|&known| known == word || (word.len() >= 3 && known.starts_with(word)))
-    };
-    if !words.iter().all(|word| {
-        is_one_of(word, &MONTHS) || is_one_of(word, &WEEKDAYS) || is_one_of(word, &DATE_WORDS)
-    }) {
-        return false;
-    }
-    let numbers: Vec<&str> = text
-        .split(|character: char| !character.is_ascii_digit())
-        .filter(|number| !number.is_empty())
-        .collect();
-    let is_within = |number: &str, most: u32| {
-        number.len() <= 2 && number.parse().is_ok_and(|number: u32| (1..=most).contains(&number))
-    };
-    let is_year = |number: &str| number.len() == 4 && number.starts_with(['1', '2']);
-    let is_day_and_month = |a: &str, b: &str| {
-        is_within(a, 31) && is_within(b, 31) && (is_within(a, 12) || is_within(b, 12))
-    };
-    match numbers[..] {
-        _ if words.iter().any(|word| is_one_of(word, &MONTHS)) => true,
-        [hour, minute, ..]
-            if hour.len() <= 2
-                && minute.len() == 2
-                && text.starts_with(&format!("{hour}:{minute}")) =>
-        {
-            true
-        }
-        [year, month] | [month, year] if is_year(year) && is_within(month, 12) => {
-            !text.contains(['.', ',', ' '])
-        }
-        [year, a, b, ..] if is_year(year) => is_day_and_month(a, b),
-        [a, b, year, ..] => is_day_and_month(a, b) && (is_year(year) || year.len() == 2),
-        [compact, time, ..] => compact.len() == 8 && time.len() >= 4 && words.first() == Some(&"t"),
-        _ => false,
-    }
-}
 
 /// Whether `text` is a number under either decimal mark, or an infinity, perhaps with a currency
 /// or percent sign around it.

@@ -105,7 +105,7 @@ pub(super) fn best_dialect(
             && !head[start..].trim_ascii().is_empty()
             && last_row_end(&head[start..], Dialect::of(b',', quoting)).1;
         return Err(if is_cut_short {
-            LineError::UnclosedQuote { line: 1 + count_lines(&head[..start]) }.into()
+            DataError::Line(1 + count_lines(&head[..start]), LineError::UnclosedQuote)
         } else {
             DataError::NoRows
         });

@@ -1,4 +1,4 @@
-"""The first look over the rows: their folds, classes, levels and holes. Spark's own SQL does it."""
+"""A first look over the rows, in Spark's SQL: their folds, classes, levels and missing values."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _MOST_REPEATS = 3
 _FEW_NUMBERS = 64
 
 
-# Whether a row has a hole or an infinity. With a null and no NaN, the first test gives null.
+# Whether a row has a null, a NaN or an infinity. With only a null, the first test gives null.
 _IS_ODD = " OR ".join(
     f"array_contains(numbers, double('{value}')) IS NOT FALSE" for value in ("NaN", "inf", "-inf")
 )
@@ -118,7 +118,7 @@ def take_census(
 
 
 def _groups(rows: DataFrame, names: Names, has_classes: bool) -> list[dict[str, Any]]:
-    """Sums for each fold and class. A column's sum is NaN if it has a hole."""
+    """Sums for each fold and class. A column's sum is NaN if it has a missing value."""
     keys = ["fold", "y"] if has_classes else ["fold"]
     numbers = [name for name in "ywo" if name in rows.columns and name not in keys]
     sums = {"rows": "count(*)", "digest": f"sum(hash & {DIGEST_BITS})"}
@@ -192,7 +192,7 @@ def _columns(
 ) -> tuple[list[tuple[str, list[str] | None, bool]], list[float]]:
     named = {f"c{place}": name for place, name in enumerate(features)}
     numbers = [own for own, kind in rows.dtypes if own in named and kind == "double"]
-    holed, typical = [], []
+    incomplete, typical = [], []
     if any(group["odd"] for group in groups):
         known = [f"nanvl({own}, NULL)" for own in numbers]
         counts, means = (
@@ -204,7 +204,7 @@ def _columns(
             found = [fold[3][place] for fold in folds if fold[2][place]]
             if not all(map(isfinite, found)):
                 raise ValueError(f'column "{named[own]}" holds infinity, or numbers near it')
-            holed += [own] * any(fold[2][place] < fold[1] for fold in folds)
+            incomplete += [own] * any(fold[2][place] < fold[1] for fold in folds)
             typical.append(median(found or [0.0]))
     elif numbers:
         typical = _first_medians(rows, "numbers")
@@ -213,7 +213,7 @@ def _columns(
 
     def described(own: str) -> tuple[str, list[str] | None, bool]:
         if own in numbers:
-            return named[own], None, own in holed
+            return named[own], None, own in incomplete
         return (
             named[own],
             [text for text in spellings[own] if text is not None],

@@ -129,7 +129,9 @@ impl<'a> ShortCut<'a> {
             if is_subtotal_label(value) || value == self.plan.names[index] {
                 return None;
             }
-            self.unread.extend((slot < self.plan.slots.len()).then_some((slot, cell, key)));
+            if slot < self.plan.slots.len() {
+                self.unread.push((slot, cell, key));
+            }
         }
         let is_ordinary = numbers > 0 && numbers + texts > last.min(1) && divide(groups, slots);
         is_ordinary.then(|| start - first + usize::from(bytes[start - 1..].starts_with(b"\r\n")))
