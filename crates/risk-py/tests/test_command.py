@@ -88,6 +88,13 @@ def test_the_step_limit_is_two_over_the_largest_eigenvalue(xy):
     assert verdicts[0].max_step == pytest.approx(limit)
 
 
+def test_the_guide_prints_what_it_shows(folder, capsys):
+    guide = (ROOT / "docs/getting-started.md").read_text()
+    (block,) = re.findall("```python\n(.*?)```", guide, re.DOTALL)
+    exec(block, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^print.*  # (.*)", block)
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "crates/risk-py/README.md"])
 def test_the_examples_run(folder, page):
     blocks = re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 
 use crate::sandbox::{Sandbox, in_workspace};
 
-/// Whether `shown` is `printed`, where a line `...` stands for any lines.
+/// Whether `shown` is `printed`, where a line `...` stands for any lines, and a final `…` for any digits.
 fn matches(shown: &[&str], printed: &[&str]) -> bool {
     match shown {
         [] => printed.is_empty(),
         ["...", rest @ ..] => (0..=printed.len()).any(|skipped| matches(rest, &printed[skipped..])),
-        [line, rest @ ..] => printed.first() == Some(line) && matches(rest, &printed[1..]),
+        [line, rest @ ..] => {
+            let is_same = |own: &&str| {
+                own == line || line.strip_suffix('…').is_some_and(|start| own.starts_with(start))
+            };
+            printed.first().is_some_and(is_same) && matches(rest, &printed[1..])
+        }
     }
 }
 
