@@ -18,7 +18,7 @@ pub struct Tile<'t> {
     pub targets: &'t [f64],
     /// The row weights: 1 if none were given.
     pub weights: &'t [f64],
-    /// What each row's loss is multiplied by: its weight, and its exposure to the [shape's power](Shape::exposure_power).
+    /// What each row's loss is multiplied by: its weight, and its exposure to the [shape's power](crate::Shape::exposure_power).
     pub loss_weights: &'t [f64],
     /// One for each row, or none at all.
     pub offsets: &'t [f64],
