@@ -195,3 +195,10 @@ fn every_command_reads_libsvm() {
     sandbox.refuses("risk predict m.json data/diabetes.csv", 1, &["libsvm"]);
     sandbox.refuses("risk fit data/diabetes.csv", 2, &["--target"]);
 }
+
+#[test]
+fn quarters_with_short_years_are_levels() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", format!("period,y\n{}", "Q1 20,1\nQ2 20,5\nQ1 21,2\n".repeat(9)));
+    assert!(sandbox.output("risk fit t.csv --target y --lambda 1").contains("period=Q2 20"));
+}

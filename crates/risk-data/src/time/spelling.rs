@@ -160,6 +160,7 @@ struct Pieces {
     fields: [Field; 3],
     count: usize,
     month: Option<i32>,
+    is_quarter: bool,
     seconds: Option<i64>,
     offset: Option<i32>,
     has_dots: bool,
@@ -220,6 +221,7 @@ impl Pieces {
         } else if is("q") {
             let quarter = cursor.field().filter(|field| (1..=4).contains(&field.value))?;
             self.month = Some(3 * quarter.value - 2);
+            self.is_quarter = true;
         } else if self.month.replace(1 + MONTHS.iter().position(starts)? as i32).is_some() {
             return None;
         }
@@ -284,7 +286,8 @@ pub(crate) fn looks_like_date(text: &str) -> bool {
     let Some(pieces) = Pieces::of(text) else { return false };
     let is_day = |field: &Field| (1..=31).contains(&field.value);
     match &pieces.fields[..pieces.count] {
-        [_, ..] if pieces.month.is_some() => true,
+        // "Q1 20" may as well be a code.
+        [_, ..] if pieces.month.is_some() && !pieces.is_quarter => true,
         [year, a, b] | [a, b, year] if year.digits == 4 => {
             is_day(a) && is_day(b) && a.value.min(b.value) <= 12
         }
