@@ -13,6 +13,12 @@ pub fn notices(model: &Model, evaluation: &Evaluation, dialect: &dyn Dialect) ->
         evaluation.rows_without_target,
         evaluation.rows_without_exposure,
     ));
+    if model.settings().row_weights && !evaluation.is_weighted {
+        all.push(notes::Note::with_tips(
+            "the model was fitted on weighted rows, but these scores count every row alike",
+            &["to weight them, name the column in `row_weights`"],
+        ));
+    }
     all.extend(notes::of_unseen(&evaluation.unseen));
     all.extend(notes::of_decisions(model, &evaluation.scores));
     notes::spelt(&all, dialect)

@@ -64,3 +64,14 @@ fn a_curve_is_listed_at_values_and_a_flag_for_one_unit() {
     assert!((ratio("age=60") - 2.0).abs() < 0.01 && (ratio("flag") - 3.0).abs() < 0.01, "{said}");
     assert!(!(said + &sandbox.read("w.csv")).contains(":curve"));
 }
+
+#[test]
+fn eval_says_when_it_leaves_out_the_weights_that_a_model_was_fitted_with() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,w,y\n1,1,2\n2,5,3\n3,1,7\n4,2,6\n");
+    sandbox.output("risk fit t.csv --target y --row-weights w --lambda 1 --model m.json");
+    let says_so = |flags: &str| {
+        sandbox.output(&format!("risk eval m.json t.csv --json{flags}")).contains("every row alike")
+    };
+    assert!(says_so("") && !says_so(" --row-weights w"));
+}

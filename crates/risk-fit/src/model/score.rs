@@ -7,8 +7,8 @@ use risk_data::split::{Stretches, Units};
 use risk_data::table::{RowBlock, RowRequest};
 use risk_data::text::{find_level, find_names};
 use risk_data::{
-    Cell, CellError, CellType, DataError, Dataset, Input, Offset, OffsetFaults, Place, ReadOptions,
-    Subset, Value, read_rows,
+    Batch, Cell, CellError, CellType, DataError, Dataset, Input, Offset, OffsetFaults, Place,
+    ReadOptions, Subset, Value, read_rows,
 };
 
 use super::predict::Workspace;
@@ -31,6 +31,8 @@ pub struct Evaluation {
     pub rows_without_exposure: usize,
     /// What the rows held that training never saw.
     pub unseen: Unseen,
+    /// Whether a column weighted the rows.
+    pub is_weighted: bool,
 }
 
 impl Model {
@@ -119,6 +121,28 @@ impl Model {
             scorer.add(self, scored);
             Ok(())
         })
+    }
+
+    /// Visits about `count` of the `rows`, each with its cells and its scores.
+    pub(crate) fn for_each_sampled_score(
+        &self,
+        rows: &Subset,
+        count: usize,
+        mut visit: impl FnMut(&Batch, usize, &[Coded], &[f64]),
+    ) -> Result<(), FitError> {
+        let recoder =
+            self.encoder.recoder(rows.dataset().schema()).ok_or(FitError::OtherColumns)?;
+        let mut workspace = Workspace::default();
+        Ok(rows.for_each_sampled_row(count, |batch, row| {
+            recoder.code_row(batch, row, &mut workspace.row);
+            workspace.offset = batch.offset(row);
+            if self
+                .predict_cells(&mut workspace, recoder.entries(batch, row), || Place::Unknown)
+                .is_ok()
+            {
+                visit(batch, row, &workspace.row.cells, &workspace.prediction.scores);
+            }
+        })?)
     }
 
     /// Scores the labelled rows of a table, in one pass. Its columns are matched by name.
@@ -214,6 +238,7 @@ impl Model {
                 rows_without_target,
                 rows_without_exposure,
                 unseen,
+                is_weighted: row_weights.is_some(),
             }),
         }
     }
