@@ -73,3 +73,20 @@ fn a_browser_finds_the_charts_and_shows_names_as_text() {
         }
     }
 }
+
+#[test]
+fn levels_are_sorted_by_effect_unless_they_have_an_order() {
+    let sandbox = Sandbox::new();
+    let mut text = "fruit,age,y\n".to_owned();
+    for row in 0..270 {
+        let (fruit, price) = [("apple", 2), ("mango", 9), ("peach", 5)][row % 3];
+        let (age, more) = [("<9", 3), ("9-17", 0), ("18+", 1)][row / 3 % 3];
+        text += &format!("{fruit},{age},{}.{row}\n", price + more);
+    }
+    sandbox.write("fruit.csv", text);
+    sandbox.output("risk fit fruit.csv --target y --lambda 0.001 --report page.html");
+    let page = sandbox.read("page.html");
+    for names in [["mango", "peach", "apple"], ["&lt;9", "9-17", "18+"]] {
+        assert!(names.map(|name| page.find(&format!("<bdi>{name}</bdi>")).unwrap()).is_sorted());
+    }
+}
