@@ -15,7 +15,7 @@ use crate::{Estimator, FitError, scores};
 const BASE_BYTES: usize = 14 << 20;
 
 /// What a sweep's checks and its report take, whatever the table.
-const SWEEP_BYTES: usize = 3 << 20;
+const SWEEP_BYTES: usize = 4 << 20;
 
 /// A thread's stack and scratch.
 const THREAD_BYTES: usize = 1 << 20;
