@@ -27,7 +27,7 @@ pub use scores::{
     PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
 };
 pub use spec::{Estimator, L1By, Selection, Spec, Threshold, Trial};
-pub use sweep::{Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};
+pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};
 pub use target::suitable_loss;
 pub use training::{Fitted, Pass};
 

@@ -54,8 +54,7 @@ pub fn solve(
             found.figures = summary.json().to_string();
             found.text = summary.text().trim_start().to_owned();
         } else if let Some(outcome) = solution.outcome() {
-            // An estimator shows no baseline at λ = 0, and so need not excuse its absence.
-            let notices = outcome.notices.iter().filter(|notice| !notice.is_about_zero());
+            let notices = outcome.notices.iter().filter(|notice| !notice.is_routine());
             notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
             found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
         }

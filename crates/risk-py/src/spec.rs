@@ -57,6 +57,8 @@ impl Spec {
         {
             validation.test_share = 0.0;
             validation.audit = false;
+            // An estimator's class says whether its target is a number.
+            own.spec.picks_loss = false;
             if let Some(trials) = trials {
                 let trial = |(training, validation): &(Positions, Positions)| Trial {
                     training: training.as_array().to_vec(),

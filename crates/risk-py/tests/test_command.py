@@ -100,3 +100,19 @@ def test_the_examples_run(folder, page):
     blocks = re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     exec("".join(blocks), {})
+
+
+def test_auto_finds_the_link_and_the_curve():
+    random = np.random.default_rng(0)
+    X = random.uniform(-2, 2, size=(600, 2))
+    y = np.exp(X[:, 0] + np.sin(2 * X[:, 1]) + 0.05 * random.normal(size=600))
+    model = riskfit.RegressorCV(auto=True, loss="auto").fit(X, y)
+    assert model.loss_ == "poisson" and model.score(X, y) > 0.98
+    assert riskfit.RegressorCV(loss="auto").fit(X, (y > 1).astype(float)).predict(X).shape == (600,)
+    with pytest.raises(ValueError, match="loss must be one of"):
+        riskfit.Regressor(loss="auto").fit(X, y)
+
+
+def test_none_is_no_value_for_a_switch():
+    with pytest.raises(TypeError, match="fit_intercept cannot be None"):
+        riskfit.Regressor(fit_intercept=None).fit(np.eye(3), [1.0, 2.0, 4.0])

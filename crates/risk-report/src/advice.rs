@@ -52,7 +52,7 @@ fn for_fit(error: &FitError) -> Remedies {
         ],
         FitError::UnsuitableTarget { value: 0.0, .. } => &[
             "For amounts that can be zero, use `loss=tweedie`.",
-            "Or leave those rows out with `row_weights`.",
+            "Or give those rows a weight of 0, in a column for `row_weights`.",
         ],
         FitError::UnsuitableTarget { .. } => {
             &["Correct the value, or use `loss=squared`.", AS_MISSING]

@@ -131,6 +131,7 @@ pub(crate) fn sweep(outcome: &Outcome, explanation: Explanation, with_trace: boo
         },
         "split": {"train": rows.train, "validation": rows.validation, "test": rows.test, "folds": rows.folds, "time": time, "group": outcome.group, "copies": rows.copies},
         "suspects": outcome.suspects.iter().map(|suspect| &*suspect.column).collect::<Value>(),
+        "missed": outcome.missed.iter().map(|missed| json!({"name": missed.name, "share": missed.share})).collect::<Value>(),
         "new_ids": outcome.new_ids.iter().map(|(column, own)| (column, scores(outcome.model(), own))).collect::<Value>(),
         "test": test.map(|test| scores(outcome.model(), test)),
     });

@@ -1,3 +1,4 @@
+mod auto;
 mod bad_input;
 mod decisions;
 mod defaults;

@@ -139,11 +139,13 @@ fn every_loss_is_certified_and_its_saved_model_has_the_risk_that_was_fitted() {
 
 #[test]
 fn a_fold_has_no_say_in_its_own_terms() {
-    // Fold 0 alone shows a product, and so strongly that all rows together do.
+    // Fold 0 alone shows a × b, and so strongly that all rows together do. Every row shows the other two
+    // products, which makes the search beat a plain model.
     let mut random = random(3);
-    let text = table("a,b,fold,y", 600, |row| {
-        let [a, b, noise]: [f64; 3] = [0; 3].map(|_| random.sample(StandardNormal));
-        format!("{a},{b},{},{}", row % 2, noise + if row % 2 == 0 { 6.0 * a * b } else { 0.0 })
+    let text = table("a,b,c,fold,y", 600, |row| {
+        let [a, b, c, noise]: [f64; 4] = [0; 4].map(|_| random.sample(StandardNormal));
+        let own = if row % 2 == 0 { 6.0 * a * b } else { 0.0 };
+        format!("{a},{b},{c},{},{}", row % 2, noise + own + (12.0 * a + 8.0 * b) * c)
     });
     let roles = ColumnRoles { fold: Some("fold".into()), ..ColumnRoles::target("y") };
     let sweep = |request: TermRequest| {
@@ -151,9 +153,9 @@ fn a_fold_has_no_say_in_its_own_terms() {
         Sweep::ridge().lambdas([1e-3]).run(&dataset.with_terms(request).unwrap()).unwrap()
     };
     let found = sweep(TermRequest { interact: Pick::AUTO, ..TermRequest::default() });
-    assert_eq!(terms(found.model()), ["a:b"]);
-    // Three weights where it was trained on, and two where it was held out.
-    assert_eq!(found.best.nonzero_weights, 2.5);
+    assert_eq!(terms(found.model()), ["a:c", "b:c", "a:b"]);
+    // Six weights where it was trained on, and five where it was held out.
+    assert_eq!(found.best.nonzero_weights, 5.5);
 }
 
 #[test]

@@ -188,6 +188,14 @@ impl<'a> Dataset<'a> {
         Ok(Self { terms: request.checked(&self.schema)?, ..self })
     }
 
+    /// The same dataset with only the terms that were named, if any others were to be found.
+    pub fn without_auto_terms(&self) -> Option<Self> {
+        let mut plain = self.clone();
+        plain.terms.smooth.auto = false;
+        plain.terms.interact.auto = false;
+        (plain.terms != self.terms).then_some(plain)
+    }
+
     /// Asks that every fit on it follows these penalty factors and bounds. The fit checks them.
     pub fn with_weight_rules(self, rules: WeightRules) -> Self {
         Self { rules, ..self }

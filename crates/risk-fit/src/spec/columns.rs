@@ -11,8 +11,10 @@ use super::values::{self, NOT_NEGATIVE};
 /// The part of a [`Spec`](super::Spec) that goes by the names of columns and classes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ColumnSpec {
-    smooth: Pick<String>,
-    interact: Pick<Pair>,
+    smooth: Option<Pick<String>>,
+    interact: Option<Pick<Pair>>,
+    /// Whether either of those is `auto`, if it was not given and the table allows it.
+    is_auto: bool,
     pub(super) rules: WeightRules,
     /// Each a column and its base level or value.
     bases: Vec<Pair>,
@@ -63,15 +65,12 @@ fn pick<T>(value: &Value, read: impl Fn(&Value) -> Result<T, Fault>) -> Result<P
 }
 
 impl ColumnSpec {
-    pub(super) fn read(options: &mut Options) -> Result<Self, SettingError> {
+    pub(super) fn read(options: &mut Options, is_auto: bool) -> Result<Self, SettingError> {
         let pair = |value: &Value| Pair::read(value, ':', "pairs of columns such as A:B, or auto");
         Ok(Self {
-            smooth: options
-                .take("smooth", Syntax::List, |value| pick(value, values::text))?
-                .unwrap_or_default(),
-            interact: options
-                .take("interact", Syntax::List, |value| pick(value, pair))?
-                .unwrap_or_default(),
+            smooth: options.take("smooth", Syntax::List, |value| pick(value, values::text))?,
+            interact: options.take("interact", Syntax::List, |value| pick(value, pair))?,
+            is_auto,
             rules: read_rules(options)?,
             positive: options.text("positive")?,
             ..Self::default()
@@ -94,9 +93,16 @@ impl ColumnSpec {
     pub(crate) fn apply<'a>(&self, mut dataset: Dataset<'a>) -> Result<Dataset<'a>, DataError> {
         let columns: Vec<String> =
             dataset.schema().columns.iter().map(|column| column.name.clone()).collect();
-        let pairs = self.interact.named.iter().map(|pair| pair.among(&columns, 2));
-        let interact = Pick { named: pairs.collect(), auto: self.interact.auto };
-        dataset = dataset.with_terms(TermRequest { smooth: self.smooth.clone(), interact })?;
+        let auto = self.is_auto && dataset.schema().sparse.is_empty();
+        let smooth = self.smooth.clone().unwrap_or(Pick { named: Vec::new(), auto });
+        let mut interact = Pick { named: Vec::new(), auto };
+        if let Some(given) = &self.interact {
+            interact = Pick {
+                named: given.named.iter().map(|pair| pair.among(&columns, 2)).collect(),
+                auto: given.auto,
+            };
+        }
+        dataset = dataset.with_terms(TermRequest { smooth, interact })?;
         dataset = dataset.with_weight_rules(self.rules.clone());
         if let Some(class) = &self.positive {
             dataset = dataset.with_positive(class)?;

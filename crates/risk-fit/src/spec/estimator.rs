@@ -169,10 +169,19 @@ impl Estimator {
     }
 }
 
-/// The loss with its parameters, if one is named.
-pub(super) fn read_loss(options: &mut Options) -> Result<Option<LossSpec>, SettingError> {
-    let names: Vec<_> = LossKind::ALL.iter().map(|&kind| (kind.description().name, kind)).collect();
-    let mut loss = options.choice("loss", &names)?.map(LossSpec::from);
+/// The loss with its parameters, unless the target is to decide, and whether it was given as `auto`.
+pub(super) fn read_loss(
+    options: &mut Options,
+    offset: Option<&Offset>,
+) -> Result<(Option<LossSpec>, bool), SettingError> {
+    let mut names = vec![("auto", None)];
+    names.extend(LossKind::ALL.iter().map(|&kind| (kind.description().name, Some(kind))));
+    let given = options.choice("loss", &names)?;
+    let is_auto = given == Some(None);
+    let mut loss = given.flatten().map(LossSpec::from);
+    if is_auto && offset.is_some_and(Offset::is_exposure) {
+        loss = Some(LossKind::Poisson.into());
+    }
     for (owner, parameter) in LossKind::all_parameters() {
         let Some(value) =
             options.number(parameter.name, Range(parameter.is_valid, parameter.expected))?
@@ -183,7 +192,7 @@ pub(super) fn read_loss(options: &mut Options) -> Result<Option<LossSpec>, Setti
         let reason = format!("applies only to `loss={}`", owner.description().name);
         SettingError::refuse_if(loss.is_none(), parameter.name, &reason)?;
     }
-    Ok(loss)
+    Ok((loss, is_auto))
 }
 
 impl Threshold {

@@ -113,12 +113,23 @@ impl Spec {
         self
     }
 
-    fn read(options: &mut Options, task: Task, roles: ColumnRoles) -> Result<Self, SettingError> {
+    fn read(
+        options: &mut Options,
+        mut task: Task,
+        roles: ColumnRoles,
+    ) -> Result<Self, SettingError> {
         let makes_model = !matches!(task, Task::Check(_));
-        let loss = estimator::read_loss(options)?;
+        let is_auto = options.switch("auto", false)?;
+        if is_auto && !options.has("loss") {
+            options.set("loss", "auto");
+        }
+        let (loss, is_loss_auto) = estimator::read_loss(options, roles.offset.as_ref())?;
+        if let Task::Sweep(validation) = &mut task {
+            validation.picks_link = is_loss_auto && loss.is_none();
+        }
         let mut estimator = Estimator::read(options, loss.unwrap_or(LossKind::Squared.into()))?;
         estimator.descent = descent::read(options, makes_model)?;
-        let mut columns = ColumnSpec::read(options)?;
+        let mut columns = ColumnSpec::read(options, is_auto)?;
         if makes_model {
             estimator.threshold = options.single("threshold", Threshold::read)?;
             columns.read_bases(options)?;

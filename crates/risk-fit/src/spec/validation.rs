@@ -30,6 +30,8 @@ pub struct Validation {
     pub held_out_scores: bool,
     /// Whether it checks what its score is worth.
     pub audit: bool,
+    /// Whether a Poisson fit is tried beside a squared one, if no target is negative.
+    pub picks_link: bool,
 }
 
 /// How rows are held out.
@@ -78,6 +80,7 @@ impl Default for Validation {
             weight_paths: false,
             held_out_scores: false,
             audit: true,
+            picks_link: false,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Choosing λ on held-out rows.
 
 mod audit;
+mod contest;
 mod curve;
 mod grid;
 mod leaks;
+mod missed;
 mod outcome;
 mod paths;
 mod run;
@@ -16,6 +18,7 @@ use crate::spec::{Scheme, Validation};
 use crate::training::prepare;
 use crate::{Estimator, FitError, LossKind, Selection, Trial};
 pub use leaks::Suspect;
+pub use missed::Missed;
 pub use outcome::{Notice, Outcome, PathPoint, RowCounts, WeightPaths};
 
 /// Chooses λ on held-out rows, refits, and scores the test rows once.
@@ -129,6 +132,13 @@ impl Sweep {
         self
     }
 
+    /// Whether to try the Poisson loss beside the squared one, if no target is negative. Both are judged by
+    /// their squared error on the held-out rows. The default is false.
+    pub fn picks_link(mut self, picks_link: bool) -> Self {
+        self.validation.picks_link = picks_link;
+        self
+    }
+
     /// Runs the sweep.
     ///
     /// # Errors
@@ -160,7 +170,7 @@ impl Sweep {
             None => (dataset, None),
         };
         let mut outcome = self
-            .run_prepared(&dataset, &progress)
+            .best_of_models(&dataset, &progress)
             .map_err(|error| error.named(dataset.schema()))?;
         outcome.notices.splice(..0, id);
         Ok(outcome)

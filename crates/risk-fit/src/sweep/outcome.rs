@@ -39,6 +39,8 @@ pub struct Outcome {
     pub comparison: Option<Comparison>,
     /// The columns that alone give the answer away, the strongest first.
     pub suspects: Vec<Suspect>,
+    /// The curves and interactions that a plain model clearly lacks, the strongest first.
+    pub missed: Vec<super::Missed>,
     /// The column whose groups were kept whole, if there was one.
     pub group: Option<String>,
     /// How the rows were divided.
@@ -157,17 +159,23 @@ pub enum Notice {
     IdIsGroup(SettlingId),
     /// The rows are in order of this column, but could not be split forwards by it.
     Shuffled(String),
+    /// The terms that a search found did not lower the validation error, so the model has none of them.
+    PlainWins,
+    /// The Poisson loss was picked, since it lowered the squared validation error by this share.
+    LogLinkWins(f64),
 }
 
 impl Notice {
-    /// Whether it concerns only the baseline at λ = 0.
-    pub fn is_about_zero(&self) -> bool {
+    /// Whether it only tells of a baseline or a choice, and so calls for no warning.
+    pub fn is_routine(&self) -> bool {
         matches!(
             self,
             Self::UnregularisedWins
                 | Self::NoUnregularisedFit(_)
                 | Self::UnregularisedTooDear
                 | Self::TooWideForUnregularised
+                | Self::PlainWins
+                | Self::LogLinkWins(_)
         )
     }
 
@@ -181,7 +189,9 @@ impl Notice {
             Self::BiasOnlyWins => format!(
                 "the intercept-only baseline wins: no {lambda} made the features useful on held-out rows"
             ),
-            Self::BestIsLargest => format!(
+            Self::PlainWins => "the search found no curves or interactions that help on held-out rows, so the model has none of them".to_owned(),
+Self::LogLinkWins(share) => format!("took the Poisson loss, whose effects multiply: its squared error on held-out rows is {:.0}% lower", 100.0 * share),
+Self::BestIsLargest => format!(
                 "the best {lambda} is at the end of the grid, the largest tried; a larger one may do better"
             ),
             Self::BestIsSmallest => format!(

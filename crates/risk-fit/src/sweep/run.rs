@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use risk_data::{DataError, Dataset, Split, Splitting, TestRows};
 use risk_optim::{Demand, OptimError};
 
+use super::contest::Candidate;
 use super::curve::Curve;
 use super::grid::POINTS;
 use super::paths::weight_paths;
@@ -12,9 +13,12 @@ use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
 use crate::spec::{Scheme, Selection};
 use crate::training::{Fitted, Folds, KeptCounts, Learner, Setup, Training};
-use crate::{Comparison, FitError, LossKind, Model, Pairing, Scores, SweepSettings};
+use crate::{Comparison, FitError, LossKind, Metrics, Model, Pairing, Scores, SweepSettings};
 
-type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// A model that removes this share of the baseline's error leaves only rounding.
+const EXACT: f64 = 1.0 - 1e-9;
 
 /// What the held-out rows decide, before the test rows are looked at.
 struct Choice {
@@ -25,6 +29,8 @@ struct Choice {
     comparison: Option<Comparison>,
     held_out: Option<Scores>,
     kept: KeptCounts,
+    /// The least validation error: a squared one, if the link is being picked.
+    comparable_error: f64,
     notices: Vec<Notice>,
 }
 
@@ -40,7 +46,7 @@ impl Sweep {
         &self,
         dataset: &Dataset,
         progress: Progress,
-    ) -> Result<Outcome, FitError> {
+    ) -> Result<Candidate, FitError> {
         let validation = &self.validation;
         let setup = self.plan(dataset)?;
         let (trials, test_rows) = match &validation.scheme {
@@ -56,23 +62,46 @@ impl Sweep {
         }
         let rows = trials.counts(self.leaves_one_out());
 
-        let mut training = setup.on(split.development(), split.folds())?;
+        let training = setup.on(split.development(), split.folds())?;
         let mut whole = training.start_whole()?;
         let choice = self.choose(&training, &mut whole, &trials, rows, progress)?;
-        let Choice { curve, best, threshold, mut comparison, held_out, kept, notices } = choice;
+        let error = choice.comparable_error;
+        Ok(Candidate {
+            error,
+            outcome: self.conclude(training, whole, split, test_rows, rows, choice),
+        })
+    }
+
+    /// Fits the chosen λ, tests it and audits it.
+    fn conclude<'a>(
+        &self,
+        mut training: Training<'a>,
+        mut whole: Learner<'a>,
+        split: &Split<'a>,
+        test_rows: Option<TestRows>,
+        rows: RowCounts,
+        choice: Choice,
+    ) -> Result<Outcome, FitError> {
+        let (validation, dataset) = (&self.validation, split.development().dataset());
+        let Choice { curve, best, threshold, mut comparison, held_out, kept, notices, .. } = choice;
         let mut fitted = finish(&training, &mut whole, best.lambda, threshold)?;
         let test = self.test(&fitted.model, test_rows)?;
         let mut suspects = Vec::new();
+        let mut missed = Vec::new();
         if validation.audit {
             let scores = test.scores.as_ref().or(held_out.as_ref());
             comparison = comparison.or(scores.map(|scores| scores.comparison.clone()));
             let share = 1.0 - best.validation_error.value / curve.bias_only.value;
             suspects = leaks::suspects(&fitted.model, share, &split.development())?;
+            if suspects.is_empty() && share < EXACT && self.estimator.descent.is_none() {
+                missed = super::missed::find(&fitted.model, split)?;
+            }
         }
 
         let refit_on_all = validation.refit_on_all && test.scores.is_some();
         if refit_on_all {
             drop((whole, fitted));
+            let setup = training.setup.clone();
             drop(training);
             training = setup.on(dataset.all(), 0)?;
             whole = training.start_whole()?;
@@ -107,6 +136,7 @@ impl Sweep {
             held_out,
             comparison,
             suspects,
+            missed,
             group: dataset.group().map(String::from),
             unseen_from: split.test_start().filter(|_| !refit_on_all),
             rows,
@@ -184,8 +214,17 @@ impl Sweep {
                 held_out = Some(folds.scores(&split.held_out(), best.lambda, threshold)?);
             }
         }
+        let least = curve.path[curve.least()];
+        let mut comparable_error = least.validation_error.value;
+        if self.validation.picks_link
+            && self.estimator.loss.kind() == LossKind::Poisson
+            && let Metrics::Regression(targets) =
+                folds.scores(&split.held_out(), least.lambda, None)?.metrics
+        {
+            comparable_error = targets.iter().map(|target| target.mse).sum();
+        }
         let kept = folds.kept_at(best.lambda);
-        Ok(Choice { curve, best, threshold, comparison, held_out, kept, notices })
+        Ok(Choice { curve, best, threshold, comparison, held_out, kept, comparable_error, notices })
     }
 
     fn test(&self, model: &Model, test_rows: Option<TestRows>) -> Result<Test, FitError> {

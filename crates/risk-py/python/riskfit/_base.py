@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from inspect import signature
 from os import PathLike
 from typing import Any
 
@@ -185,6 +186,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         self.alpha_, self.objective_, self.gap_bound_ = model.certificate
 
     def _settings(self, samples: Samples) -> dict[str, Any]:
+        for name, parameter in signature(type(self)).parameters.items():
+            # Rust would take None for the default, and so `fit_intercept=None` for True.
+            if isinstance(parameter.default, bool | float | str) and getattr(self, name) is None:
+                raise TypeError(f"{name} cannot be None")
         parameters = self.get_params(deep=False) | {"loss": self._loss_for(samples.classes)}
         return settings_of(parameters, samples)
 

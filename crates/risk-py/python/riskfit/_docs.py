@@ -18,7 +18,9 @@ PARTS = {
     "weights_of_numbers": """coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
         The weights, in the units of X.
     intercept_ : float or ndarray of shape (n_targets,)
-        The intercept.""",
+        The intercept.
+    loss_ : str
+        The loss that was given or picked.""",
     "weights_of_classes": """classes_ : ndarray
         The labels, in order.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
@@ -37,7 +39,7 @@ PARTS = {
     "rows": """X : array-like, sparse matrix, or pandas, polars or PyArrow frame
             The features. A frame may hold text, categories and dates; NaN and null are missing.""",
     "weights": """sample_weight : array-like of shape (n_samples,), optional
-            A whole weight equals repeating the row, but for the folds and the knots of curves.""",
+            In the loss, a weight of 2 is the same as the row twice.""",
     "groups": """groups : array-like of shape (n_samples,), optional
             Rows that no fold may divide. A splitter is given them too.""",
     "offset": """offset : array-like of shape (n_samples,), optional

@@ -56,7 +56,8 @@ class _Sweep:
 @dataclass(eq=False, repr=False)
 class _Numbers:
     """loss : {"squared", "huber", "poisson", "gamma", "tweedie"}, default="squared"
-        The last three have a log link.
+        The last three have a log link. `RegressorCV` also takes "auto", which keeps the better of
+        "squared" and "poisson" on held-out rows.
     huber_delta : float, optional
         Where the Huber loss turns linear. By default, 1.345 robust standard deviations.
     tweedie_power : float, optional
@@ -107,6 +108,8 @@ class _Common:
         are never scaled, and ``coef_`` is always in the units of X.
     offset : str or int, optional
         The column of X that is added to the score.
+    auto : bool, default=False
+        Whether to find curves and interactions: "auto" for either of the next two that is None.
     smooth : list or "auto", optional
         The columns that get a curve.
     interact : list of pairs or "auto", optional
@@ -130,6 +133,7 @@ class _Common:
     fit_intercept: bool = True
     standardize: bool = True
     offset: str | int | None = None
+    auto: bool = False
     smooth: Columns | None = None
     interact: Pairs | None = None
     words: Columns | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
@@ -86,11 +87,13 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         return self._samples(X, values, target_names(y, values.shape[1]), weights, **offsets)
 
     def _loss_for(self, classes: None) -> str:
-        return choice(self.loss, "loss", tuple(_LOSSES))
+        validated = ("auto",) if hasattr(self, "cv") else ()
+        return choice(self.loss, "loss", (*_LOSSES, *validated))
 
     def _adopt(self, model: _native.Model, *, is_flat: bool = True) -> None:
         """One target gives flat predictions if it `is_flat`."""
         super()._adopt(model)
+        self.loss_ = json.loads(model.settings)["loss"]
         is_flat = is_flat and len(model.bias) == 1
         self.coef_ = model.weights[0] if is_flat else model.weights
         self.intercept_ = float(model.bias[0]) if is_flat else model.bias

@@ -23,9 +23,9 @@ def settings_of(
     settings = {name: value for name, value in parameters.items() if name not in _FOR_ROWS}
     for name in ("penalty_factor", "bounds"):
         settings[name] = _by_column(settings[name], caller.parameter(name), samples)
-    if not _is_auto(settings["smooth"]):
+    if not _is_auto_or_none(settings["smooth"]):
         settings["smooth"] = {"named": columns(settings["smooth"], "smooth", samples)}
-    if not _is_auto(settings["interact"]):
+    if not _is_auto_or_none(settings["interact"]):
         pairs = (
             pair.split(":") if isinstance(pair, str) else pair
             for pair in listed(settings["interact"])
@@ -64,8 +64,8 @@ def _is_list_in_a_series(value: Any) -> bool:
     )
 
 
-def _is_auto(given: object) -> bool:
-    return isinstance(given, str) and given == "auto"
+def _is_auto_or_none(given: object) -> bool:
+    return given is None or (isinstance(given, str) and given == "auto")
 
 
 def _by_column(given: object, name: str, samples: Samples) -> dict[str, Any]:

@@ -91,6 +91,7 @@ def sweep(
     features: Columns | None = None,
     ignore: Columns | None = None,
     exposure: str | None = None,
+    auto: bool = False,
     smooth: Columns | None = None,
     interact: Pairs | None = None,
     group: str | None = None,
@@ -124,6 +125,9 @@ def sweep(
         The columns to predict from, or those to leave out. By default all others are used.
     exposure : str, optional
         The column that the prediction is proportional to, such as years of cover.
+    auto : bool, default=False
+        Whether to find the curves, the interactions and the link: "auto" for any of ``smooth``,
+        ``interact`` and ``loss`` that is not given.
     smooth : list of str or "auto", optional
         The columns that get a curve.
     interact : list of pairs or "auto", optional
@@ -177,6 +181,7 @@ def sweep(
     )
     # One name may hold a comma.
     given["target"] = listed(target) or None
+    given["features"] = given["features"] if listed(features) else None
     spec = _native.Spec.sweep(as_json(given), _native.Caller.Sweep)
     fitted, found = call(lambda runner: _native.sweep_table(runner, source, spec, outputs), n_jobs)
     warn(found.notices)

@@ -71,7 +71,9 @@ impl Explanation<'_> {
             columns.extend(self.weights(&with_base));
         }
         if let ([_], Some(ratio)) = (model.outputs(), ratio) {
-            columns.push((ratio.to_owned(), ratios::cells(model, &rows)));
+            let mut cells = ratios::cells(model, &rows);
+            cells.extend(ratios::of_base(&table[0]));
+            columns.push((ratio.to_owned(), cells));
             remarks.push(ratios::remark(model, ratio, &rows));
         } else if let [_] = model.outputs() {
             columns.push(self.standardised(&rows));

@@ -29,6 +29,13 @@ pub fn cells(model: &Model, rows: &[&WeightRow]) -> Vec<String> {
     rows.iter().zip(ratios).map(cell).collect()
 }
 
+/// The prediction or the odds that the other rows multiply, unless that is too far from 1 to read.
+pub fn of_base(row: &WeightRow) -> Option<String> {
+    Some(row.changes[0].exp())
+        .filter(|ratio| (1e-6..1e9).contains(ratio))
+        .map(|ratio| significant(ratio, 4))
+}
+
 /// A missing number is set against its column's mean, since zero may be far from any value.
 fn change(model: &Model, row: &WeightRow) -> f64 {
     match row.feature {

@@ -16,6 +16,17 @@ pub fn of_sweep(outcome: &Outcome, reading: Option<&Reading>, dialect: &dyn Dial
     if let Some(leak) = words::leak(outcome) {
         notes.push(Note::with_tips(leak, &["to leave a column out, name it in `ignore`"]));
     }
+    if !outcome.missed.is_empty() {
+        let names = words::listed(outcome.missed.iter().map(|missed| &missed.name));
+        notes.push(Note::with_tips(
+            format!("the residuals show curves or interactions that this model misses, in {names}"),
+            if outcome.rows.is_leave_one_out() {
+                &["`auto=true` fits them, with `folds=5`"]
+            } else {
+                &["`auto=true` fits them"]
+            },
+        ));
+    }
     notes.extend(forwards(reading, outcome.model().settings().time()));
     notes.extend(copies(outcome.rows.copies));
     if outcome.rows.copies > 0 && outcome.rows.is_leave_one_out() {
@@ -38,6 +49,7 @@ pub fn of_notice(notice: &Notice, reading: Option<&Reading>, dialect: &dyn Diale
             "`group=none` keeps it as a feature too",
         ],
         Notice::IdIsGroup(_) => &["`group=none` keeps it as a feature"],
+        Notice::LogLinkWins(_) => &["`loss=squared` makes them add"],
         Notice::Shuffled(_) => &["`time=none` says that the order does not matter"],
         _ => &[],
     };

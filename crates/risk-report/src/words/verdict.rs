@@ -14,9 +14,10 @@ pub fn leak(outcome: &Outcome) -> Option<String> {
     let names = listed(outcome.suspects.iter().map(|suspect| &*suspect.column));
     let targets = listed(outcome.model().targets());
     Some(format!(
-        "{names} may give the answer away: {} removes {} of the baseline's error. If it is known only once {targets} is, the scores mean nothing",
+        "{names} may give the answer away: {} removes {} of the baseline's error. If {} not known before {targets} is, the scores mean nothing",
         if is_one { "alone, it" } else { "each alone" },
         percent(weakest.share) + if is_one { "" } else { " or more" },
+        if is_one { "it is" } else { "one of them is" },
     ))
 }
 

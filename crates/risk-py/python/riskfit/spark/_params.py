@@ -36,7 +36,7 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     predictionCol = param("predictionCol", "where the prediction goes")
     probabilityCol = param("probabilityCol", "where a classifier's probabilities go")
     rawPredictionCol = param("rawPredictionCol", "where a classifier's scores go")
-    weightCol = param("weightCol", "row weights: a whole weight equals repeating the row")
+    weightCol = param("weightCol", "row weights: a weight of 2 counts as the row twice")
     foldCol = param("foldCol", "each row's fold; without it, a hash of the row decides")
     numFolds = param("numFolds", "how many folds the hash deals")
     seed = param("seed", "seeds that hash")
