@@ -38,7 +38,7 @@ pub use options::{ColumnRoles, Decimal, LevelCase, Quotes, ReadOptions, Time, To
 pub use output::OutputFile;
 pub use reading::{CodeSign, Nines, Reading, RowOrder};
 pub use risk_core::{Batch, SparseRows};
-pub use rules::{Bounds, WeightRules};
+pub use rules::{Bounds, Direction, WeightRules};
 pub use schema::Schema;
 pub use source::Input;
 pub use split::{Arrays, Part, Split, Splitting, Subset, TestRows};

@@ -14,6 +14,19 @@ pub struct WeightRules {
     pub bounds: BTreeMap<String, Bounds>,
     /// Whether every weight must be zero or more.
     pub non_negative: bool,
+    /// The numbers with which the score may move only one way, through their curves and interactions too.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub monotone: BTreeMap<String, Direction>,
+}
+
+/// How the score moves as a number rises.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    /// It never falls.
+    Up,
+    /// It never rises.
+    Down,
 }
 
 /// Limits on a weight, in its column's units.
@@ -34,7 +47,7 @@ impl WeightRules {
 
     /// Whether any weight has bounds.
     pub fn has_bounds(&self) -> bool {
-        self.non_negative || !self.bounds.is_empty()
+        self.non_negative || !self.bounds.is_empty() || !self.monotone.is_empty()
     }
 
     /// The least and the greatest weight that some `bounds` leave, together with the rule for every weight.

@@ -128,7 +128,10 @@ impl Schema {
     }
 
     /// The position of the feature column that goes by `name`.
-    pub(crate) fn find_column(&self, name: &str) -> Result<usize, DataError> {
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn find_column(&self, name: &str) -> Result<usize, DataError> {
         let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
         match find_names(&names, &[name]) {
             Err(_) if find_names(&self.vocabulary.columns, &[name]).is_ok() => {

@@ -20,7 +20,7 @@ pub use model::{
 };
 pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
 pub use risk_data::{
-    Bounds, Dataset, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
+    Bounds, Dataset, Direction, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };
 pub use scores::{
     CalibrationBin, ClassMetrics, Comparison, Estimate, HarmfulRow, Metrics, Pairing, Period,

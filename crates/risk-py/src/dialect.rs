@@ -31,7 +31,7 @@ const ONLY_IN_SWEEP: &[&str] =
     &["target", "features", "ignore", "test", "split", "fold_column", "refit_all", "base"];
 
 const NOT_ON_SPARK: &[&str] =
-    &["solver", "auto", "smooth", "interact", "words", "numeric", "group", "time"];
+    &["solver", "auto", "smooth", "interact", "monotone", "words", "numeric", "group", "time"];
 
 /// Who is calling.
 #[pyclass(frozen, from_py_object, module = "riskfit._native")]

@@ -64,7 +64,7 @@ fn rules(factors: &[(&str, f64)], bounds: &[(&str, Option<f64>, Option<f64>)]) -
             .iter()
             .map(|&(name, lower, upper)| (name.to_owned(), Bounds { lower, upper }))
             .collect(),
-        non_negative: false,
+        ..WeightRules::default()
     }
 }
 

@@ -34,6 +34,7 @@ const SECTIONS: &[(&str, &[Help])] = &[
         ("l1_ratio", "R", "The share of the penalty that is L1: 0 for ridge, 1 for the lasso [default: 0]"),
         ("l1_by", "UNIT", "What the L1 part keeps or drops: each weight by itself, or all of a column's together, as the group lasso does [default: feature]"),
         ("penalty_factor", "A=0,B=0.5", "Multiply the penalty of these columns. 0 leaves one free, so that it is always kept"),
+        ("monotone", "A=up,B=down", "Let the score only rise, or only fall, with these numbers: through their curves and interactions too"),
         ("bounds", "A=0:,B=-1:1", "Limit the weights of these columns, in the file's units"),
         ("non_negative", "", "Allow no weight below zero"),
         ("reduction", "HOW", "How row losses are combined. λ and step sizes do not carry over [default: mean]"),

@@ -6,7 +6,7 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{Column, MissingCodes, Origin, Positions};
-use crate::terms::{Basis, Term};
+use crate::terms::Term;
 use crate::text::Matching;
 use crate::time::{Clock, DatePart};
 use crate::{CellType, Schema, Terms};
@@ -240,11 +240,9 @@ impl Encoding {
         columns.map(|column| (column.name(), column.cell_type())).chain(texts)
     }
 
-    /// The knots of the column called `name`, if it has a curve, alone or within a product.
+    /// The knots of the column called `name`, if it has a curve, alone or within a product: its finest.
     pub fn knots(&self, name: &str) -> Option<&[f64]> {
-        self.terms.terms.iter().flat_map(Term::axes).find_map(|axis| match &axis.basis {
-            Basis::Spline { knots } if axis.column == name => Some(&knots[..]),
-            _ => None,
-        })
+        let axes = self.terms.terms.iter().flat_map(Term::axes).filter(|axis| axis.column == name);
+        axes.filter_map(|axis| axis.basis.knots()).max_by_key(|knots| knots.len())
     }
 }

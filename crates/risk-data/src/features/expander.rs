@@ -53,30 +53,31 @@ impl TiedAxis {
     }
 
     #[inline]
-    fn at(&self, cell: Coded) -> Values {
-        let mut values = Values::default();
+    fn at(&self, cell: Coded, values: &mut Values) {
+        values.clear();
         match cell {
-            Coded::Number(number) => {
-                self.basis.at(number, |function, value| values.push(function, value))
+            Coded::Number(number) => self.basis.at(number, |function, value| {
+                if value != 0.0 {
+                    values.push((function, value));
+                }
+            }),
+            Coded::Level(level) => {
+                if let Some(&Some(function)) = self.functions.get(level) {
+                    values.push((function, 1.0));
+                }
             }
-            Coded::Level(level) => self
-                .functions
-                .get(level)
-                .into_iter()
-                .flatten()
-                .for_each(|&function| values.push(function, 1.0)),
             Coded::Missing | Coded::Unseen => {}
         }
-        values
     }
 }
 
 impl TiedTerm {
     #[inline]
-    fn write(&self, first: &Values, second: &Values, emit: &mut impl FnMut(usize, f64)) {
-        for &(function, value) in first.below(self.features.len()) {
-            let features = &self.features[function];
-            for (other, factor) in second.below(features.len()) {
+    fn write(&self, first: &Values, second: Option<&Values>, emit: &mut impl FnMut(usize, f64)) {
+        let second = second.map_or(&[(0, 1.0)][..], Vec::as_slice);
+        for &(function, value) in first {
+            let Some(features) = self.features.get(function) else { break };
+            for (other, factor) in second.iter().take_while(|(other, _)| *other < features.len()) {
                 emit(features.start + other, value * factor);
             }
         }
@@ -130,12 +131,14 @@ impl Expander {
     #[inline]
     pub fn write(&self, row: &mut CodedRow, mut emit: impl FnMut(usize, f64)) {
         let CodedRow { cells, words, functions, .. } = row;
-        functions.clear();
-        functions.extend(self.axes.iter().map(|axis| axis.at(cells[axis.column])));
+        functions.resize(self.axes.len(), Values::new());
+        for (axis, values) in self.axes.iter().zip(functions.iter_mut()) {
+            axis.at(cells[axis.column], values);
+        }
         for term in &self.terms {
             term.write(
                 &functions[term.first],
-                term.second.map_or(&Values::ONE, |second| &functions[second]),
+                term.second.map(|second| &functions[second]),
                 &mut emit,
             );
         }
@@ -152,8 +155,13 @@ impl Expander {
     /// The same for one `term`, from the `cells` of its one or two columns.
     pub fn write_term(&self, term: usize, cells: [Coded; 2], mut emit: impl FnMut(usize, f64)) {
         let Some(term) = self.terms.get(term) else { return };
-        let second = term.second.map_or(Values::ONE, |second| self.axes[second].at(cells[1]));
-        term.write(&self.axes[term.first].at(cells[0]), &second, &mut emit);
+        let at = |axis: usize, cell: Coded| {
+            let mut values = Values::new();
+            self.axes[axis].at(cell, &mut values);
+            values
+        };
+        let second = term.second.map(|second| at(second, cells[1]));
+        term.write(&at(term.first, cells[0]), second.as_ref(), &mut emit);
     }
 
     /// The positions of each term's one or two columns.

@@ -1,7 +1,5 @@
 //! One row, in the terms of an encoding.
 
-use crate::terms::Basis;
-
 /// A cell in the terms of an [`Encoding`](crate::Encoding).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Coded {
@@ -34,22 +32,4 @@ pub struct CodedRow {
 }
 
 /// The functions of an axis that may not be zero at one cell, in order.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Values {
-    pairs: [(usize, f64); 1 + Basis::MOST_DEPTH as usize],
-    count: usize,
-}
-
-impl Values {
-    pub(super) const ONE: Self =
-        Self { pairs: [(0, 1.0); 1 + Basis::MOST_DEPTH as usize], count: 1 };
-
-    pub(super) fn push(&mut self, function: usize, value: f64) {
-        self.pairs[self.count] = (function, value);
-        self.count += usize::from(value != 0.0);
-    }
-
-    pub(super) fn below(&self, functions: usize) -> impl Iterator<Item = &(usize, f64)> {
-        self.pairs[..self.count].iter().take_while(move |(function, _)| *function < functions)
-    }
-}
+pub(crate) type Values = Vec<(usize, f64)>;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Direction;
+
 /// How far knots lean towards the ends of a column's range, where effects often turn sharply.
 const LEAN: f64 = 0.8;
 
@@ -33,6 +35,22 @@ pub enum Basis {
         /// In rising order.
         knots: Vec<f64>,
     },
+    /// For each interval between knots, a function that moves by 1 across it and is level elsewhere. With
+    /// weights of zero or more, their sum moves only one way.
+    Ramps {
+        /// In rising order.
+        knots: Vec<f64>,
+        /// The position of the knot at which all are zero.
+        origin: usize,
+        /// Whether they rise or fall.
+        direction: Direction,
+    },
+    /// For each knot, a function that is 1 there and falls to 0 at its neighbours. None is ever negative, so
+    /// a product with a ramp moves as the ramp does. Beyond the knots they stay level.
+    Hats {
+        /// In rising order.
+        knots: Vec<f64>,
+    },
     /// An indicator of each level.
     Levels {
         /// Their names.
@@ -46,6 +64,8 @@ impl Axis {
         match &self.basis {
             Basis::Line { .. } => column.to_owned(),
             Basis::Spline { .. } => format!("{column}:curve{function}"),
+            Basis::Ramps { .. } => format!("{column}:ramp{function}"),
+            Basis::Hats { .. } => format!("{column}:hat{function}"),
             Basis::Levels { levels } => format!("{column}={}", levels[function]),
         }
     }
@@ -83,6 +103,16 @@ impl Basis {
         (knots.len() > 1).then_some(Self::Spline { knots })
     }
 
+    /// Its knots, if it has any.
+    pub fn knots(&self) -> Option<&[f64]> {
+        match self {
+            Self::Spline { knots } | Self::Ramps { knots, .. } | Self::Hats { knots } => {
+                Some(knots)
+            }
+            Self::Line { .. } | Self::Levels { .. } => None,
+        }
+    }
+
     /// The depth past which its knots show no more detail.
     pub fn depth(&self) -> u32 {
         match self {
@@ -97,7 +127,9 @@ impl Basis {
     pub fn functions(&self, depth: u32) -> usize {
         match self {
             Self::Levels { levels } => levels.len(),
-            _ => 1 << depth.min(self.depth()),
+            Self::Ramps { knots, .. } => knots.len().saturating_sub(1),
+            Self::Hats { knots } => knots.len(),
+            Self::Line { .. } | Self::Spline { .. } => 1 << depth.min(self.depth()),
         }
     }
 
@@ -106,21 +138,38 @@ impl Basis {
         if matches!(self, Self::Spline { .. }) { usize::BITS - function.leading_zeros() } else { 0 }
     }
 
-    /// Where `value` lies among a spline's knots, from 0 to 1.
+    /// Where `value` lies among the knots, from 0 to 1.
     pub fn position(&self, value: f64) -> Option<f64> {
-        let Self::Spline { knots } = self else { return None };
-        let below =
-            knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
-        let share = ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0);
+        let knots = self.knots()?;
+        let (below, share) = locate(knots, value)?;
         Some((below as f64 + share) / (knots.len() - 1) as f64)
     }
 
     /// Calls `emit` with each function that may not be zero at `value`, in order, and what it is there.
     #[inline]
     pub fn at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
-        if let Self::Line { centre } = self {
-            return emit(0, value - centre);
+        match self {
+            Self::Line { centre } => emit(0, value - centre),
+            Self::Spline { .. } => self.spline_at(value, emit),
+            Self::Ramps { knots, origin, direction } => {
+                let Some((below, share)) = locate(knots, value) else { return };
+                let sign = if *direction == Direction::Up { 1.0 } else { -1.0 };
+                for ramp in below.min(*origin)..(below + 1).max(*origin) {
+                    let climbed = if ramp == below { share } else { f64::from(ramp < below) };
+                    emit(ramp, sign * (climbed - f64::from(ramp < *origin)));
+                }
+            }
+            Self::Hats { knots } => {
+                let Some((below, share)) = locate(knots, value) else { return };
+                emit(below, 1.0 - share);
+                emit(below + 1, share);
+            }
+            Self::Levels { .. } => {}
         }
+    }
+
+    #[inline]
+    fn spline_at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
         let Some(position) = self.position(value) else { return };
         emit(0, 2.0 * position - 1.0);
         for pieces in (0..self.depth()).map(|above| 1_u32 << above) {
@@ -134,7 +183,15 @@ impl Basis {
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        let Self::Spline { knots } = self else { return true };
-        knots.len() > 1 && knots.is_sorted_by(|a, b| a < b)
+        let Some(knots) = self.knots() else { return true };
+        let has_origin = !matches!(self, Self::Ramps { origin, .. } if *origin >= knots.len());
+        has_origin && knots.len() > 1 && knots.is_sorted_by(|a, b| a < b)
     }
+}
+
+/// The interval between `knots` that holds `value`, or is nearest, and the share of it that lies below.
+#[inline]
+fn locate(knots: &[f64], value: f64) -> Option<(usize, f64)> {
+    let below = knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
+    Some((below, ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)))
 }

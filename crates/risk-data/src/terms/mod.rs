@@ -63,6 +63,11 @@ impl Term {
         std::iter::once(&self.first).chain(&self.second)
     }
 
+    /// Whether it has ramps, and so takes only weights of zero or more.
+    pub fn is_monotone(&self) -> bool {
+        self.axes().any(|axis| matches!(axis.basis, Basis::Ramps { .. }))
+    }
+
     /// Checks that it can be worked out, and is within the limit.
     ///
     /// # Errors

@@ -1,7 +1,7 @@
 //! What is asked of particular columns and classes, before the table has shown what they are.
 
 use risk_data::text::find_names;
-use risk_data::{DataError, Dataset, Pick, TermRequest, WeightRules};
+use risk_data::{DataError, Dataset, Direction, Pick, TermRequest, WeightRules};
 use serde_json::Value;
 
 use super::error::{Fault, SettingError};
@@ -129,6 +129,17 @@ fn read_rules(options: &mut Options) -> Result<WeightRules, SettingError> {
     options.take("bounds", Syntax::List, |value| {
         for (name, ends) in values::entries(value, "age=0:,power=-1:1")? {
             rules.bounds.insert(name, values::bounds(&ends)?);
+        }
+        Ok(())
+    })?;
+    options.take("monotone", Syntax::List, |value| {
+        for (name, word) in values::entries(value, "age=up,price=down")? {
+            let direction = match word {
+                _ if values::is_word(&word, "up") => Direction::Up,
+                _ if values::is_word(&word, "down") => Direction::Down,
+                _ => return Err(values::invalid("up or down for each column", &word)),
+            };
+            rules.monotone.insert(name, direction);
         }
         Ok(())
     })?;

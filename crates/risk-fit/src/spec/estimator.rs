@@ -133,6 +133,12 @@ impl Estimator {
             exact_only,
         )?;
         SettingError::refuse_if(descends && !rules.bounds.is_empty(), "bounds", exact_only)?;
+        SettingError::refuse_if(descends && !rules.monotone.is_empty(), "monotone", exact_only)?;
+        SettingError::refuse_if(
+            link == Link::Softmax && !rules.monotone.is_empty(),
+            "monotone",
+            "does not apply to softmax, whose classes have no order",
+        )?;
         SettingError::refuse_if(descends && rules.non_negative, "non_negative", exact_only)?;
         SettingError::refuse_if(
             self.l1_by == L1By::Column && !self.has_l1(),

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 use risk_data::features::LearntColumn;
 use risk_data::terms::{Axis, Basis, Term};
-use risk_data::{DataError, TermRequest};
+use risk_data::{DataError, Direction, TermRequest};
 
+use super::monotone;
 use super::pilot::{Candidate, FIRST_DEPTH, Pilot};
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
@@ -47,8 +48,9 @@ const DEPTH_EVIDENCE: f64 = 0.5;
 struct VaryingColumn {
     column: usize,
     /// Its functions within a product that is found, and their bins.
-    axis: Axis,
-    coarse: Binned,
+    coarse: (Axis, Binned),
+    /// The same beside a monotone column, if there is one.
+    non_negative: Option<(Axis, Binned)>,
     /// Its curve, with finer bins, if it may have one.
     curve: Option<(Axis, Binned)>,
     /// The evidence for its effect alone.
@@ -58,6 +60,8 @@ struct VaryingColumn {
 pub(super) struct Candidates<'s> {
     sample: &'s Sample,
     request: &'s TermRequest<usize>,
+    /// Each column's, if it is monotone.
+    directions: Vec<Option<Direction>>,
     /// One over each number's standard deviation.
     inverse_spreads: Vec<f64>,
     /// The strongest first.
@@ -66,10 +70,16 @@ pub(super) struct Candidates<'s> {
 
 impl<'s> Candidates<'s> {
     /// `pilot` is to have only its bias.
-    pub(super) fn new(sample: &'s Sample, request: &'s TermRequest<usize>, pilot: &Pilot) -> Self {
+    pub(super) fn new(
+        sample: &'s Sample,
+        request: &'s TermRequest<usize>,
+        directions: Vec<Option<Direction>>,
+        pilot: &Pilot,
+    ) -> Self {
         let inverse_spreads =
             (0..sample.columns.len()).map(|column| sample.standardising(column).1).collect();
-        let mut candidates = Self { sample, request, inverse_spreads, varying: Vec::new() };
+        let mut candidates =
+            Self { sample, request, directions, inverse_spreads, varying: Vec::new() };
         let is_sought = |column: &usize| {
             request.smooth.auto || request.interact.auto || request.smooth.named.contains(column)
         };
@@ -84,20 +94,40 @@ impl<'s> Candidates<'s> {
 
     fn column(&self, column: usize, pilot: &Pilot) -> Option<VaryingColumn> {
         let ruler = Basis::spline_through(self.sample.numbers(column).collect());
-        let axis = self.axis(column, MOST_LEVELS)?;
-        let coarse = Binned::new(self.sample, column, &axis, ruler.as_ref(), PRODUCT_BINS);
-        let has_curve = matches!(axis.basis, Basis::Spline { .. });
-        let curve = has_curve.then(|| {
-            (axis.clone(), Binned::new(self.sample, column, &axis, ruler.as_ref(), CURVE_BINS))
+        let binned = |axis: Axis, bins: usize| {
+            let binned = Binned::new(self.sample, column, &axis, ruler.as_ref(), bins);
+            (axis, binned)
+        };
+        let coarse = binned(self.axis(column, MOST_LEVELS, false)?, PRODUCT_BINS);
+        let mut non_negative = None;
+        if self.directions.iter().any(Option::is_some) {
+            non_negative = Some(binned(self.axis(column, MOST_LEVELS, true)?, PRODUCT_BINS));
+        }
+        let curve = ruler.clone().filter(|spline| self.is_smooth(column, spline)).map(|spline| {
+            let basis = match (self.directions[column], spline) {
+                (Some(direction), Basis::Spline { knots }) => monotone::curve(knots, direction),
+                (_, spline) => spline,
+            };
+            binned(Axis { column: coarse.0.column.clone(), basis }, CURVE_BINS)
         });
-        let Candidate { term, shapes, .. } = self
-            .candidate(Term { first: axis.clone(), second: None, depth: FIRST_DEPTH }, [column; 2]);
-        let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse, None);
-        Some(VaryingColumn { column, axis, coarse, curve, strength })
+        let Candidate { term, shapes, .. } = self.candidate(
+            Term { first: coarse.0.clone(), second: None, depth: FIRST_DEPTH },
+            [column; 2],
+        );
+        let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse.1, None);
+        Some(VaryingColumn { column, coarse, non_negative, curve, strength })
     }
 
-    /// The functions of `column`, with at most so many `levels`, unless it does not vary.
-    fn axis(&self, column: usize, levels: usize) -> Option<Axis> {
+    /// Whether `column`, through whose numbers this `spline` goes, may have a curve.
+    fn is_smooth(&self, column: usize, spline: &Basis) -> bool {
+        // A curve through a trend says nothing of the time after it.
+        let is_asked = self.request.smooth.named.contains(&column)
+            || (self.request.smooth.auto && self.sample.columns[column].clock().is_none());
+        is_asked && spline.depth() > 0
+    }
+
+    /// The functions of `column` in a product, with at most so many `levels`, unless it does not vary.
+    fn axis(&self, column: usize, levels: usize, is_beside_monotone: bool) -> Option<Axis> {
         let learnt = &self.sample.columns[column];
         let basis = if let LearntColumn::Text { levels: all, .. } = learnt {
             let mut chosen: Vec<usize> = self
@@ -117,13 +147,11 @@ impl<'s> Candidates<'s> {
             }
         } else {
             let spline = Basis::spline_through(self.sample.numbers(column).collect())?;
-            // A curve through a trend says nothing of the time after it.
-            let is_smooth = self.request.smooth.named.contains(&column)
-                || (self.request.smooth.auto && learnt.clock().is_none());
-            if is_smooth && spline.depth() > 0 {
-                spline
-            } else {
-                Basis::Line { centre: self.sample.standardising(column).0 }
+            match self.directions[column] {
+                own if is_beside_monotone => monotone::non_negative(spline.knots()?, own),
+                Some(direction) => monotone::coarse_curve(spline.knots()?, direction),
+                None if self.is_smooth(column, &spline) => spline,
+                None => Basis::Line { centre: self.sample.standardising(column).0 },
             }
         };
         Some(Axis { column: learnt.name().to_owned(), basis })
@@ -171,11 +199,11 @@ impl<'s> Candidates<'s> {
             .iter()
             .filter(is_named)
             .filter_map(|column| Some(self.curve(column, FIRST_DEPTH)?.0));
-        let product = |&columns: &[usize; 2]| {
-            Some(self.product(
-                [self.axis(columns[0], usize::MAX)?, self.axis(columns[1], usize::MAX)?],
-                columns,
-            ))
+        let product = |&[first, second]: &[usize; 2]| {
+            let axis = |own: usize, other: usize| {
+                self.axis(own, usize::MAX, self.directions[other].is_some())
+            };
+            Some(self.product([axis(first, second)?, axis(second, first)?], [first, second]))
         };
         let offers = curves.chain(self.request.interact.named.iter().filter_map(product));
         offers.map(|candidate| candidate.term.check().map(|()| candidate)).collect()
@@ -191,7 +219,7 @@ impl<'s> Candidates<'s> {
     pub(super) fn curves(&self, pilot: &Pilot) -> Vec<Candidate> {
         let best_form = |column: &VaryingColumn| {
             let is_own =
-                |term: &&Term| term.second.is_none() && term.first.column == column.axis.column;
+                |term: &&Term| term.second.is_none() && term.first.column == column.coarse.0.column;
             let known = pilot.terms().find(is_own).map_or(0, Term::width);
             let forms = (FIRST_DEPTH..=Basis::MOST_DEPTH).filter_map(|depth| {
                 let (candidate, binned) = self
@@ -230,21 +258,22 @@ impl<'s> Candidates<'s> {
             .collect();
         let screened = |pair: [&VaryingColumn; 2]| {
             let is_same = |term: &Term| {
-                term.axes().map(|axis| &axis.column).eq(pair.map(|column| &column.axis.column))
+                term.axes().map(|axis| &axis.column).eq(pair.map(|column| &column.coarse.0.column))
             };
             if pilot.terms().any(is_same) {
                 return None;
             }
-            let candidate = self
-                .product(pair.map(|column| column.axis.clone()), pair.map(|column| column.column));
+            let forms = [self.form(pair[0], pair[1]), self.form(pair[1], pair[0])];
+            let candidate =
+                self.product(forms.map(|form| form.0.clone()), pair.map(|column| column.column));
             let judged = |candidate: Candidate| {
                 let (gain, variance) = evidence_for(
                     pilot,
                     &candidate.term,
                     &candidate.shapes,
                     0,
-                    &pair[0].coarse,
-                    Some(&pair[1].coarse),
+                    &forms[0].1,
+                    Some(&forms[1].1),
                 );
                 (gain, candidate.shapes.len(), Candidate { variance, ..candidate })
             };
@@ -267,6 +296,12 @@ impl<'s> Candidates<'s> {
         let mut offers = self.best(offers, PRODUCT_EVIDENCE, if has_any { room } else { 0 });
         offers.truncate(PRODUCTS_IN_A_ROUND);
         offers
+    }
+
+    /// The functions of `own` in a product with the `other`.
+    fn form<'v>(&self, own: &'v VaryingColumn, other: &VaryingColumn) -> &'v (Axis, Binned) {
+        let is_needed = self.directions[other.column].is_some();
+        own.non_negative.as_ref().filter(|_| is_needed).unwrap_or(&own.coarse)
     }
 
     /// Of offers with their evidence and their new features, those that have `enough`, as far as there is `room`.

@@ -8,6 +8,7 @@
 mod candidates;
 mod design;
 mod evidence;
+mod monotone;
 mod pilot;
 mod sample;
 mod screen;
@@ -17,6 +18,7 @@ use risk_data::{DataError, FeatureMap, Schema, Subset, Terms};
 
 use crate::{Estimator, FitError};
 use candidates::Candidates;
+pub(crate) use monotone::directions;
 use pilot::Pilot;
 use sample::Sample;
 
@@ -50,7 +52,7 @@ impl ChosenTerms {
         }
         let sample = Sample::of(rows, estimator, words)?;
         let mut pilot = Pilot::start(&sample)?;
-        let candidates = Candidates::new(&sample, &request, &pilot);
+        let candidates = Candidates::new(&sample, &request, directions(rows.dataset())?, &pilot);
         for term in candidates.named()? {
             pilot.add_named(term);
         }

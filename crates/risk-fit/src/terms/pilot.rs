@@ -140,7 +140,7 @@ impl<'s> Pilot<'s> {
         let member = &mut self.members[position];
         let mut features = member.shapes.len();
         while features < shapes.len() {
-            let end = if term.second.is_some() {
+            let end = if term.second.is_some() || term.is_monotone() {
                 shapes.len()
             } else {
                 shapes.len().min((2 * features).max(1 << FIRST_DEPTH))

@@ -2,10 +2,11 @@
 
 use risk_data::features::{LearntColumn, Source};
 use risk_data::text::find_names;
-use risk_data::{Bounds, FeatureMap, WeightRules};
+use risk_data::{Bounds, Direction, FeatureMap, WeightRules};
 use risk_optim::Solver;
 
-use crate::terms::ChosenTerms;
+use crate::spec::SettingError;
+use crate::terms::{ChosenTerms, directions};
 use crate::{Dataset, FitError};
 
 /// The features that go by one name.
@@ -104,14 +105,21 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
         }
     }
     let (request, columns) = (dataset.term_request(), &dataset.schema().columns);
+    let is_bounded = |name: &&String| {
+        rules.non_negative || rules.bounds.keys().any(|key| find_names(&[name], &[key]).is_ok())
+    };
+    for (column, direction) in columns.iter().zip(directions(dataset)?) {
+        SettingError::refuse_if(
+            direction.is_some() && is_bounded(&&column.name),
+            "monotone",
+            "cannot take a column that `bounds` or `non_negative` already limits",
+        )?;
+    }
     let is_bent = |column: &usize| {
         request.smooth.named.contains(column)
             || request.interact.named.as_flattened().contains(column)
             || request.interact.auto
             || (request.smooth.auto && columns[*column].levels.is_none())
-    };
-    let is_bounded = |name: &&String| {
-        rules.non_negative || rules.bounds.keys().any(|key| find_names(&[name], &[key]).is_ok())
     };
     match (0..columns.len()).filter(is_bent).map(|column| &columns[column].name).find(is_bounded) {
         Some(name) => Err(FitError::BoundedTerm(name.clone())),
@@ -130,6 +138,25 @@ fn hold_false_at_zero(bounds: &mut [[f64; 2]], map: &FeatureMap, rules: &WeightR
             && !rules.bounds.contains_key(&format!("{}={}", column.name(), no.name))
         {
             bounds[map.place(first)] = [0.0; 2];
+        }
+    }
+}
+
+/// Gives each monotone column's own weight its sign, and keeps those of ramps at zero or more.
+fn hold_monotone(bounds: &mut [[f64; 2]], map: &FeatureMap, directions: &[Option<Direction>]) {
+    const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
+    for (column, direction) in directions.iter().enumerate() {
+        bounds[map.place(map.of(Source::Column(column)).start)] = match direction {
+            Some(Direction::Up) => POSITIVE,
+            Some(Direction::Down) => [f64::NEG_INFINITY, 0.0],
+            None => continue,
+        };
+    }
+    for (position, term) in map.encoding().terms.terms.iter().enumerate() {
+        if term.is_monotone() {
+            for feature in map.of(Source::Term(position)) {
+                bounds[map.place(feature)] = POSITIVE;
+            }
         }
     }
 }
@@ -164,6 +191,7 @@ pub(super) fn apply(
             }
         }
         hold_false_at_zero(&mut solver.bounds, &map, rules);
+        hold_monotone(&mut solver.bounds, &map, &directions(dataset)?);
     }
     if has_blocks {
         solver.blocks = (0..places).collect();

@@ -114,6 +114,8 @@ class _Common:
         The columns that get a curve.
     interact : list of pairs or "auto", optional
         The pairs of columns whose effects depend on each other.
+    monotone : dict, optional
+        "up" or "down" for each number with which the score may move only that way.
     words : list, optional
         Columns of free text, whose words become features.
     categorical : list, optional
@@ -136,6 +138,7 @@ class _Common:
     auto: bool = False
     smooth: Columns | None = None
     interact: Pairs | None = None
+    monotone: ByColumn | None = None
     words: Columns | None = None
     categorical: Columns | None = None
     numeric: Columns | None = None

@@ -21,7 +21,7 @@ def settings_of(
 ) -> dict[str, Any]:
     """With a name for each column that the `parameters` give by position."""
     settings = {name: value for name, value in parameters.items() if name not in _FOR_ROWS}
-    for name in ("penalty_factor", "bounds"):
+    for name in ("penalty_factor", "bounds", "monotone"):
         settings[name] = _by_column(settings[name], caller.parameter(name), samples)
     if not _is_auto_or_none(settings["smooth"]):
         settings["smooth"] = {"named": columns(settings["smooth"], "smooth", samples)}

@@ -6,7 +6,7 @@ mod table;
 mod verdict;
 
 use risk_data::OffsetKind;
-use risk_fit::{L1By, Link, Model, Outcome, Reduction, Settings};
+use risk_fit::{Direction, L1By, Link, Model, Outcome, Reduction, Settings};
 
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates, step_verdict};
@@ -66,10 +66,14 @@ pub fn description(model: &Model) -> String {
         details.push(format!("{} {}", offset.kind.name(), offset.column));
     }
     let factors = &rules.penalty_factors;
+    let moving =
+        |way: Direction| listed(rules.monotone.keys().filter(|&name| rules.monotone[name] == way));
     for (label, names) in [
         ("no penalty on", listed(factors.keys().filter(|&name| factors[name] == 0.0))),
         ("a penalty factor on", listed(factors.keys().filter(|&name| factors[name] > 0.0))),
         ("bounds on", listed(rules.bounds.keys())),
+        ("never falling with", moving(Direction::Up)),
+        ("never rising with", moving(Direction::Down)),
     ] {
         if !names.is_empty() {
             details.push(format!("{label} {names}"));

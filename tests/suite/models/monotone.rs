@@ -1,0 +1,113 @@
+//! Scores that move only one way with a column.
+
+use approx::assert_abs_diff_eq;
+use ndarray_rand::rand_distr::StandardNormal;
+use rand::Rng;
+use risk_data::ReadOptions;
+use risk_fit::spec::Options;
+use risk_fit::{FitError, Job, Model, Spec};
+use serde_json::{Value, json};
+
+use crate::support::{input, predictions, random, table};
+
+fn fit(text: &str, settings: Value) -> Result<Model, FitError> {
+    let mut options: Options = serde_json::from_value(settings).unwrap();
+    options.set("target", "y");
+    let job = Job::read(input(text), Spec::fit(&mut options)?)?;
+    Ok(job.run(|_| {})?.model().unwrap().clone())
+}
+
+fn scores(model: &Model, text: &str) -> Vec<f64> {
+    let mut scores = Vec::new();
+    let done = model.predict_table(input(text), &[], &ReadOptions::default(), |prediction, _| {
+        scores.push(prediction.scores[0]);
+        Ok::<(), FitError>(())
+    });
+    done.unwrap();
+    scores
+}
+
+/// Waves in a, b and c, which go both ways and depend on each other and on the kind.
+fn wavy(seed: u64, link: impl Fn(f64) -> f64) -> String {
+    let mut random = random(seed);
+    table("a,b,c,kind,y", 1500, |row| {
+        let [a, b, c] = [0; 3].map(|_| random.random_range(-2.0..2.0_f64));
+        let kind = row % 3;
+        let score = (3.0 * a).sin() + a * (kind as f64 - 0.5) + a * b + b * c - b + a * c.cos();
+        let noise: f64 = random.sample(StandardNormal);
+        let c = if row % 20 == 0 { String::new() } else { c.to_string() };
+        format!("{a},{b},{c},k{kind},{}", link(0.5 * (score + noise)))
+    })
+}
+
+#[test]
+fn the_score_keeps_its_direction_through_interactions_and_beyond_the_range() {
+    let steps: Vec<f64> = (-40..=40).map(|step| f64::from(step).powi(3) / 8000.0).collect();
+    let links: [(&str, fn(f64) -> f64); 3] =
+        [("squared", |z| z), ("logistic", |z| f64::from(z > 0.0)), ("gamma", f64::exp)];
+    let requests = [
+        json!({"auto": true}),
+        json!({"smooth": "a,b,c", "interact": "a:b,a:c,b:c,a:kind,b:kind", "l1_ratio": 0.5}),
+        json!({"interact": "a:b,a:c,b:kind"}),
+    ];
+    for (seed, (loss, link)) in (0..).zip(links) {
+        for mut settings in requests.clone() {
+            settings["loss"] = loss.into();
+            settings["lambda"] = 1e-3.into();
+            settings["monotone"] = "a=up,b=down".into();
+            let model = fit(&wavy(seed, link), settings.clone()).unwrap();
+            assert!(model.encoding().terms.terms.iter().any(|term| term.second.is_some()));
+            let model = Model::from_json(&model.to_json()).unwrap();
+            for other in ["-9", "-1.3", "0.1", "1.7", "9", ""] {
+                for rest in ["-9,k0", "-0.7,k1", "1.1,k2", "9,new", ",", ",k0"] {
+                    let along_a =
+                        table("a,b,c,kind", 81, |row| format!("{},{other},{rest}", steps[row]));
+                    let along_b =
+                        table("a,b,c,kind", 81, |row| format!("{other},{},{rest}", -steps[row]));
+                    for rows in [along_a, along_b] {
+                        let found = scores(&model, &rows);
+                        let rises = found.is_sorted_by(|a, b| b - a >= -1e-12 * a.abs().max(1.0));
+                        assert!(rises, "{settings} {other},{rest}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn with_little_penalty_a_curve_is_the_isotonic_regression() {
+    // Pooling adjacent violators turns 1, 3, 2, 4, 7, 5, 3, 8 into these.
+    let (means, pooled) = ([1, 3, 2, 4, 7, 5, 3, 8], [1.0, 2.5, 2.5, 4.0, 5.0, 5.0, 5.0, 8.0]);
+    for (word, sign) in [("up", 1), ("down", -1)] {
+        let text = table("x,y", 160, |row| {
+            format!("{},{}", row % 8, f64::from(sign * means[row % 8]) + (row / 8 % 2) as f64 - 0.5)
+        });
+        let settings = json!({"smooth": "x", "monotone": {"x": word}, "lambda": 1e-9});
+        let model = fit(&text, settings).unwrap();
+        let found = predictions(&model, &table("x", 8, |row| row.to_string())).unwrap();
+        assert_abs_diff_eq!(found[..], pooled.map(|value| value * f64::from(sign)), epsilon = 1e-4);
+    }
+}
+
+#[test]
+fn what_could_get_around_it_is_refused() {
+    let text = table("x,day,kind,y", 30, |row| {
+        format!("{row},2021-01-{:02},k{},{}", row + 1, row % 2, row % 3)
+    });
+    for (settings, words) in [
+        (json!({"monotone": "kind=up"}), "not text or dates"),
+        (json!({"monotone": "day=up"}), "not text or dates"),
+        (json!({"monotone": "x=sideways"}), "up or down"),
+        (json!({"monotone": "x=up,X=down"}), "twice"),
+        (json!({"monotone": "z=up"}), "\"z\""),
+        (json!({"monotone": "x=up", "bounds": "x=-2:-1"}), "already limits"),
+        (json!({"monotone": "x=up", "loss": "softmax"}), "no order"),
+        (json!({"monotone": "x=up", "solver": "gd"}), "solver"),
+    ] {
+        let mut settings = settings;
+        settings["lambda"] = 1.into();
+        let error = fit(&text, settings).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}
