@@ -30,8 +30,10 @@ const ON_SPARK: &[(&str, &str)] = &[
 const ONLY_IN_SWEEP: &[&str] =
     &["target", "features", "ignore", "test", "split", "fold_column", "refit_all", "base"];
 
-const NOT_ON_SPARK: &[&str] =
-    &["solver", "auto", "smooth", "interact", "monotone", "words", "numeric", "group", "time"];
+const NOT_ON_SPARK: &[&str] = &[
+    "solver", "auto", "smooth", "interact", "monotone", "bands", "words", "numeric", "group",
+    "time",
+];
 
 /// Who is calling.
 #[pyclass(frozen, from_py_object, module = "riskfit._native")]

@@ -112,6 +112,13 @@ impl Model {
         axes.map(|axes| axes.map(|axis| &*axis.column).collect()).collect()
     }
 
+    /// The columns that are cut into bands.
+    #[getter]
+    fn banded(&self) -> Vec<&str> {
+        let names = self.0.encoding().columns.iter().map(LearntColumn::name);
+        names.filter(|name| self.0.encoding().bands(name).is_some()).collect()
+    }
+
     /// The index of each sparse feature.
     #[getter]
     fn indices<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {

@@ -116,3 +116,17 @@ def test_auto_finds_the_link_and_the_curve():
 def test_none_is_no_value_for_a_switch():
     with pytest.raises(TypeError, match="fit_intercept cannot be None"):
         riskfit.Regressor(fit_intercept=None).fit(np.eye(3), [1.0, 2.0, 4.0])
+
+
+def test_bands_and_directions_go_by_position_and_come_back_from_a_file(folder):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 50, size=(800, 2)).astype(float)
+    y = 2.0 * (X[:, 0] >= 20) + np.sin(X[:, 1] / 5) + 0.2 * random.normal(size=800)
+    model = riskfit.RegressorCV(bands=[0], smooth=[1], monotone={1: "down"}).fit(X, y)
+    grid = np.arange(-10.0, 60.0)
+    steps = np.diff(model.predict(np.column_stack([grid, 0 * grid])))
+    assert grid[1:][steps != 0].tolist() == [20]
+    assert np.diff(model.predict(np.column_stack([0 * grid, grid]))).max() <= 1e-12
+    model.save("m.json")
+    again = riskfit.load("m.json")
+    assert (again.bands, again.smooth, again.monotone) == (["x0"], ["x1"], {"x1": "down"})

@@ -3,8 +3,8 @@
 use ndarray::ArrayView2;
 use risk_data::{Nines, Reading};
 use risk_fit::{
-    ClassMetrics, Comparison, HarmfulRow, Importance, Metrics, Model, Outcome, Pairing, PathPoint,
-    Scores, Subject,
+    ClassMetrics, Comparison, EffectKind, HarmfulRow, Importance, Metrics, Model, Outcome, Pairing,
+    PathPoint, Scores, Subject,
 };
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason};
 use serde_json::{Map, Value, json};
@@ -59,7 +59,13 @@ pub(crate) fn fit(
     // The macro would copy what it is given, and there can be millions of weights.
     fit["weights"] = matrix(model.weights());
     fit["standardized_weights"] = matrix(model.standardised_weights().view());
-    let each = |Importance { name, form, spreads }: &Importance| json!({"name": name, "kind": form.name(), "spreads": spreads.to_vec()});
+    let each = |Importance { name, form, spreads }: &Importance| {
+        let mut effect = json!({"name": name, "kind": form.name(), "spreads": spreads.to_vec()});
+        if let EffectKind::Bands(count) = form {
+            effect["bands"] = json!(count);
+        }
+        effect
+    };
     fit["effects"] = importances.iter().map(each).collect();
     fit["kept_shares"] = json!(kept_shares);
     fit["weight_table"] = explanation.records(|row| row.subject != Subject::Feature).collect();

@@ -11,7 +11,11 @@ use risk_fit::{Estimator, LossKind, Model, Pick, Sweep, TermRequest};
 
 use crate::support::{LOSSES, input, on_threads, predictions, random, read, solve, table};
 
-const AUTO: TermRequest = TermRequest { smooth: Pick::AUTO, interact: Pick::AUTO };
+const AUTO: TermRequest = TermRequest {
+    smooth: Pick::AUTO,
+    interact: Pick::AUTO,
+    bands: Pick { named: Vec::new(), auto: false },
+};
 
 /// Columns a, b and c from −2 to 2, and a kind. `target` is given those, and standard normal noise.
 fn made(seed: u64, rows: usize, target: impl Fn([f64; 3], usize, f64) -> f64) -> String {

@@ -82,6 +82,7 @@ fn its_rows_add_up_to_the_score_for_every_loss_and_kind_of_term() {
     let terms = TermRequest {
         smooth: Pick { named: vec!["age".to_owned()], auto: false },
         interact: Pick { named: pairs.map(|pair| pair.map(String::from)).to_vec(), auto: true },
+        ..TermRequest::default()
     };
     let mut has_other_levels = false;
     for &loss in LOSSES {

@@ -9,7 +9,8 @@ use crate::support::{LOSSES, normals, random, target_of};
 
 /// The share of the baseline's test error that is removed, and the number of terms.
 fn outcome(estimator: Estimator, x: Array2<f64>, y: Array1<f64>) -> (f64, usize) {
-    let request = TermRequest { smooth: Pick::AUTO, interact: Pick::AUTO };
+    let request =
+        TermRequest { smooth: Pick::AUTO, interact: Pick::AUTO, ..TermRequest::default() };
     let dataset = Dataset::new(x, y).unwrap().with_terms(request).unwrap();
     let outcome = Sweep::new(estimator).folds(2).run(&dataset).unwrap();
     let terms = outcome.model().encoding().terms.terms.len();

@@ -23,6 +23,7 @@ const SECTIONS: &[(&str, &[Help])] = &[
     ("Terms", &[
         ("auto", "", "Find the curves, the interactions and the link: --smooth auto --interact auto --loss auto, but for any of those that you give"),
         ("smooth", "A,B|auto", "Fit a curve to each of these numbers. auto takes every number that shows one"),
+        ("bands", "A,B|auto", "Cut each of these numbers into a few bands, with one effect for each. auto takes every number"),
         ("interact", "A:B,C:D|auto", "Let the effects of these pairs of columns depend on each other. auto finds the pairs"),
         ("words", "A,B", "Columns of free text, whose words become features"),
     ]),

@@ -95,7 +95,7 @@ pub enum ColumnError {
         base: String,
     },
     /// A curve was asked of a text column.
-    #[error("column \"{0}\" holds levels, and only a number can have a curve")]
+    #[error("column \"{0}\" holds levels, and only a number can have a curve or bands")]
     NotSmoothable(String),
     /// The product of these columns has more features than [`limits::TERM_FEATURES`].
     #[error("the product of \"{}\" has more than the limit of {} features", .0.join("\" and \""), limits::TERM_FEATURES)]

@@ -240,6 +240,12 @@ impl Encoding {
         columns.map(|column| (column.name(), column.cell_type())).chain(texts)
     }
 
+    /// Where each band of the column called `name` starts, if it has bands. The first also holds all below it.
+    pub fn bands(&self, name: &str) -> Option<&[f64]> {
+        let mut axes = self.terms.terms.iter().flat_map(Term::axes);
+        axes.find(|axis| axis.column == name && axis.basis.is_banded())?.basis.knots()
+    }
+
     /// The knots of the column called `name`, if it has a curve, alone or within a product: its finest.
     pub fn knots(&self, name: &str) -> Option<&[f64]> {
         let axes = self.terms.terms.iter().flat_map(Term::axes).filter(|axis| axis.column == name);

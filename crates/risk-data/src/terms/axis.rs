@@ -44,12 +44,16 @@ pub enum Basis {
         origin: usize,
         /// Whether they rise or fall.
         direction: Direction,
+        /// Whether a value counts as the knot at or below it, so that each ramp is a step.
+        is_banded: bool,
     },
     /// For each knot, a function that is 1 there and falls to 0 at its neighbours. None is ever negative, so
     /// a product with a ramp moves as the ramp does. Beyond the knots they stay level.
     Hats {
         /// In rising order.
         knots: Vec<f64>,
+        /// Whether a value counts as the knot at or below it, so that each hat is a band's indicator.
+        is_banded: bool,
     },
     /// An indicator of each level.
     Levels {
@@ -64,6 +68,8 @@ impl Axis {
         match &self.basis {
             Basis::Line { .. } => column.to_owned(),
             Basis::Spline { .. } => format!("{column}:curve{function}"),
+            Basis::Ramps { is_banded: true, .. } => format!("{column}:step{function}"),
+            Basis::Hats { is_banded: true, .. } => format!("{column}:band{function}"),
             Basis::Ramps { .. } => format!("{column}:ramp{function}"),
             Basis::Hats { .. } => format!("{column}:hat{function}"),
             Basis::Levels { levels } => format!("{column}={}", levels[function]),
@@ -106,11 +112,16 @@ impl Basis {
     /// Its knots, if it has any.
     pub fn knots(&self) -> Option<&[f64]> {
         match self {
-            Self::Spline { knots } | Self::Ramps { knots, .. } | Self::Hats { knots } => {
+            Self::Spline { knots } | Self::Ramps { knots, .. } | Self::Hats { knots, .. } => {
                 Some(knots)
             }
             Self::Line { .. } | Self::Levels { .. } => None,
         }
+    }
+
+    /// Whether its functions are level from each knot up to the next.
+    pub fn is_banded(&self) -> bool {
+        matches!(self, Self::Ramps { is_banded: true, .. } | Self::Hats { is_banded: true, .. })
     }
 
     /// The depth past which its knots show no more detail.
@@ -128,7 +139,7 @@ impl Basis {
         match self {
             Self::Levels { levels } => levels.len(),
             Self::Ramps { knots, .. } => knots.len().saturating_sub(1),
-            Self::Hats { knots } => knots.len(),
+            Self::Hats { knots, .. } => knots.len(),
             Self::Line { .. } | Self::Spline { .. } => 1 << depth.min(self.depth()),
         }
     }
@@ -140,9 +151,20 @@ impl Basis {
 
     /// Where `value` lies among the knots, from 0 to 1.
     pub fn position(&self, value: f64) -> Option<f64> {
+        let (below, share) = self.locate(value)?;
+        Some((below as f64 + share) / (self.knots()?.len() - 1) as f64)
+    }
+
+    /// The interval between knots that holds `value`, or is nearest, and the share of it that lies below.
+    #[inline]
+    fn locate(&self, value: f64) -> Option<(usize, f64)> {
         let knots = self.knots()?;
-        let (below, share) = locate(knots, value)?;
-        Some((below as f64 + share) / (knots.len() - 1) as f64)
+        let below =
+            knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
+        if self.is_banded() {
+            return Some((below, f64::from(value >= knots[below + 1])));
+        }
+        Some((below, ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)))
     }
 
     /// Calls `emit` with each function that may not be zero at `value`, in order, and what it is there.
@@ -151,16 +173,16 @@ impl Basis {
         match self {
             Self::Line { centre } => emit(0, value - centre),
             Self::Spline { .. } => self.spline_at(value, emit),
-            Self::Ramps { knots, origin, direction } => {
-                let Some((below, share)) = locate(knots, value) else { return };
+            Self::Ramps { origin, direction, .. } => {
+                let Some((below, share)) = self.locate(value) else { return };
                 let sign = if *direction == Direction::Up { 1.0 } else { -1.0 };
                 for ramp in below.min(*origin)..(below + 1).max(*origin) {
                     let climbed = if ramp == below { share } else { f64::from(ramp < below) };
                     emit(ramp, sign * (climbed - f64::from(ramp < *origin)));
                 }
             }
-            Self::Hats { knots } => {
-                let Some((below, share)) = locate(knots, value) else { return };
+            Self::Hats { .. } => {
+                let Some((below, share)) = self.locate(value) else { return };
                 emit(below, 1.0 - share);
                 emit(below + 1, share);
             }
@@ -187,11 +209,4 @@ impl Basis {
         let has_origin = !matches!(self, Self::Ramps { origin, .. } if *origin >= knots.len());
         has_origin && knots.len() > 1 && knots.is_sorted_by(|a, b| a < b)
     }
-}
-
-/// The interval between `knots` that holds `value`, or is nearest, and the share of it that lies below.
-#[inline]
-fn locate(knots: &[f64], value: f64) -> Option<(usize, f64)> {
-    let below = knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
-    Some((below, ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)))
 }

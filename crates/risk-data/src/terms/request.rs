@@ -1,6 +1,7 @@
 //! The terms that a caller asks for.
 
 use crate::error::shortened;
+use crate::schema::Origin;
 use crate::{ColumnError, DataError, Schema};
 
 /// Which columns, or pairs of them, get a term.
@@ -38,12 +39,15 @@ pub struct TermRequest<C = String> {
     pub smooth: Pick<C>,
     /// The pairs of columns whose effects depend on each other.
     pub interact: Pick<[C; 2]>,
+    /// The numbers whose effect is level within each of a few bands. `auto` takes every one that is no
+    /// date, and is not named in `smooth`.
+    pub bands: Pick<C>,
 }
 
 impl<C> TermRequest<C> {
     /// Whether it asks for nothing.
     pub fn is_empty(&self) -> bool {
-        self.smooth.is_empty() && self.interact.is_empty()
+        self.smooth.is_empty() && self.interact.is_empty() && self.bands.is_empty()
     }
 }
 
@@ -57,7 +61,7 @@ impl TermRequest {
         self.positions(schema, true).map(|_| self)
     }
 
-    /// Unless `is_strict`, a column that is gone is passed over, as a part of a date may be.
+    /// Every column with bands comes back named. Unless `is_strict`, a column that is gone is passed over, as a part of a date may be.
     pub(crate) fn positions(
         &self,
         schema: &Schema,
@@ -67,12 +71,35 @@ impl TermRequest {
             Err(_) if !is_strict => Ok(usize::MAX),
             found => found,
         };
-        let mut smooth = self.smooth.try_map(|name| match find(name)? {
+        let find_number = |name: &String| match find(name)? {
             column if schema.columns.get(column).is_some_and(|column| column.levels.is_some()) => {
                 Err(ColumnError::NotSmoothable(shortened(name)).into())
             }
             column => Ok(column),
-        })?;
+        };
+        let mut smooth = self.smooth.try_map(find_number)?;
+        let mut bands = self.bands.try_map(find_number)?;
+        bands.named.retain(|&column| column != usize::MAX);
+        DataError::require(
+            "a column with bands",
+            bands.named.iter().all(|column| !smooth.named.contains(column)),
+            "without a curve",
+        )?;
+        let is_date = |column: usize| matches!(schema.columns[column].origin, Origin::Date(_));
+        DataError::require(
+            "a column with bands",
+            !bands.named.iter().copied().any(is_date),
+            "a number, not a date",
+        )?;
+        if bands.auto {
+            bands.named = (0..schema.columns.len())
+                .filter(|&column| {
+                    schema.columns[column].levels.is_none()
+                        && !is_date(column)
+                        && !smooth.named.contains(&column)
+                })
+                .collect();
+        }
         let mut interact = self.interact.try_map(|[first, second]| {
             let [first, second] = [find(first)?, find(second)?];
             DataError::require(
@@ -84,6 +111,6 @@ impl TermRequest {
         })?;
         smooth.named.retain(|&column| column != usize::MAX);
         interact.named.retain(|pair| !pair.contains(&usize::MAX));
-        Ok(TermRequest { smooth, interact })
+        Ok(TermRequest { smooth, interact, bands })
     }
 }

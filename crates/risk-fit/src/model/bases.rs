@@ -43,6 +43,7 @@ impl Model {
                 let nearest =
                     knots.iter().min_by(|a, b| (*a - mean).abs().total_cmp(&(*b - mean).abs()));
                 let value = match nearest {
+                    _ if encoding.bands(name).is_some() => mean,
                     Some(&knot) if knots.len() <= FEW_KNOTS => knot,
                     _ => rounded(mean, spread / 2.0),
                 };
@@ -74,6 +75,11 @@ impl Model {
                 .into());
             }
             bases.insert(column.name.clone(), named.clone());
+        }
+        for (name, base) in &mut bases {
+            if let (Some(starts), Base::Value(value)) = (encoding.bands(name), base) {
+                *value = starts[starts[1..].partition_point(|start| start <= value)];
+            }
         }
         self.bases = bases;
         Ok(())

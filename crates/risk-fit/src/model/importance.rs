@@ -15,6 +15,8 @@ pub enum EffectKind {
     Line,
     /// Along a spline.
     Curve,
+    /// By a weight for each of this many bands of a number.
+    Bands(usize),
     /// By a weight for each level.
     Levels,
     /// Together with another column.
@@ -29,6 +31,7 @@ impl EffectKind {
         match self {
             Self::Line => "line",
             Self::Curve => "curve",
+            Self::Bands(_) => "bands",
             Self::Levels => "levels",
             Self::Interaction => "interaction",
             Self::Words => "words",
@@ -104,6 +107,7 @@ impl Model {
         let form = match columns[first] {
             _ if second.is_some() => EffectKind::Interaction,
             LearntColumn::Text { .. } => EffectKind::Levels,
+            _ if let Some(starts) = self.encoding().bands(name) => EffectKind::Bands(starts.len()),
             _ if self.encoding().knots(name).is_some() => EffectKind::Curve,
             _ => EffectKind::Line,
         };

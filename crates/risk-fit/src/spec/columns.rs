@@ -15,6 +15,7 @@ pub struct ColumnSpec {
     interact: Option<Pick<Pair>>,
     /// Whether either of those is `auto`, if it was not given and the table allows it.
     is_auto: bool,
+    bands: Option<Pick<String>>,
     pub(super) rules: WeightRules,
     /// Each a column and its base level or value.
     bases: Vec<Pair>,
@@ -71,6 +72,7 @@ impl ColumnSpec {
             smooth: options.take("smooth", Syntax::List, |value| pick(value, values::text))?,
             interact: options.take("interact", Syntax::List, |value| pick(value, pair))?,
             is_auto,
+            bands: options.take("bands", Syntax::List, |value| pick(value, values::text))?,
             rules: read_rules(options)?,
             positive: options.text("positive")?,
             ..Self::default()
@@ -102,7 +104,8 @@ impl ColumnSpec {
                 auto: given.auto,
             };
         }
-        dataset = dataset.with_terms(TermRequest { smooth, interact })?;
+        let bands = self.bands.clone().unwrap_or_default();
+        dataset = dataset.with_terms(TermRequest { smooth, interact, bands })?;
         dataset = dataset.with_weight_rules(self.rules.clone());
         if let Some(class) = &self.positive {
             dataset = dataset.with_positive(class)?;

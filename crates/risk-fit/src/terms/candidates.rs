@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use risk_data::features::LearntColumn;
 use risk_data::terms::{Axis, Basis, Term};
-use risk_data::{DataError, Direction, TermRequest};
+use risk_data::{DataError, TermRequest};
 
-use super::monotone;
+use super::constraints::Constraint;
 use super::pilot::{Candidate, FIRST_DEPTH, Pilot};
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
@@ -60,8 +60,8 @@ struct VaryingColumn {
 pub(super) struct Candidates<'s> {
     sample: &'s Sample,
     request: &'s TermRequest<usize>,
-    /// Each column's, if it is monotone.
-    directions: Vec<Option<Direction>>,
+    /// One for each column.
+    constraints: &'s [Constraint],
     /// One over each number's standard deviation.
     inverse_spreads: Vec<f64>,
     /// The strongest first.
@@ -73,15 +73,15 @@ impl<'s> Candidates<'s> {
     pub(super) fn new(
         sample: &'s Sample,
         request: &'s TermRequest<usize>,
-        directions: Vec<Option<Direction>>,
+        constraints: &'s [Constraint],
         pilot: &Pilot,
     ) -> Self {
         let inverse_spreads =
             (0..sample.columns.len()).map(|column| sample.standardising(column).1).collect();
         let mut candidates =
-            Self { sample, request, directions, inverse_spreads, varying: Vec::new() };
+            Self { sample, request, constraints, inverse_spreads, varying: Vec::new() };
         let is_sought = |column: &usize| {
-            request.smooth.auto || request.interact.auto || request.smooth.named.contains(column)
+            request.smooth.auto || request.interact.auto || candidates.is_named(*column)
         };
         let varying = (0..sample.columns.len())
             .into_par_iter()
@@ -100,14 +100,11 @@ impl<'s> Candidates<'s> {
         };
         let coarse = binned(self.axis(column, MOST_LEVELS, false)?, PRODUCT_BINS);
         let mut non_negative = None;
-        if self.directions.iter().any(Option::is_some) {
+        if self.constraints.iter().any(|constraint| constraint.direction.is_some()) {
             non_negative = Some(binned(self.axis(column, MOST_LEVELS, true)?, PRODUCT_BINS));
         }
         let curve = ruler.clone().filter(|spline| self.is_smooth(column, spline)).map(|spline| {
-            let basis = match (self.directions[column], spline) {
-                (Some(direction), Basis::Spline { knots }) => monotone::curve(knots, direction),
-                (_, spline) => spline,
-            };
+            let basis = self.constraints[column].curve(spline);
             binned(Axis { column: coarse.0.column.clone(), basis }, CURVE_BINS)
         });
         let Candidate { term, shapes, .. } = self.candidate(
@@ -123,7 +120,16 @@ impl<'s> Candidates<'s> {
         // A curve through a trend says nothing of the time after it.
         let is_asked = self.request.smooth.named.contains(&column)
             || (self.request.smooth.auto && self.sample.columns[column].clock().is_none());
-        is_asked && spline.depth() > 0
+        self.constraints[column].bands.is_some() || (is_asked && spline.depth() > 0)
+    }
+
+    /// Whether `column` was named for a curve or for bands.
+    fn is_named(&self, column: usize) -> bool {
+        self.request.smooth.named.contains(&column) || self.constraints[column].bands.is_some()
+    }
+
+    fn is_monotone(&self, column: usize) -> bool {
+        self.constraints[column].direction.is_some()
     }
 
     /// The functions of `column` in a product, with at most so many `levels`, unless it does not vary.
@@ -147,9 +153,12 @@ impl<'s> Candidates<'s> {
             }
         } else {
             let spline = Basis::spline_through(self.sample.numbers(column).collect())?;
-            match self.directions[column] {
-                own if is_beside_monotone => monotone::non_negative(spline.knots()?, own),
-                Some(direction) => monotone::coarse_curve(spline.knots()?, direction),
+            let constraint = &self.constraints[column];
+            if constraint.bands.as_ref().is_some_and(|bands| bands.len() < 2) {
+                return None;
+            }
+            match constraint.in_product(spline.knots()?, is_beside_monotone) {
+                Some(basis) => basis,
                 None if self.is_smooth(column, &spline) => spline,
                 None => Basis::Line { centre: self.sample.standardising(column).0 },
             }
@@ -193,16 +202,15 @@ impl<'s> Candidates<'s> {
 
     /// The terms that were asked for by name, but for those of a column that does not vary.
     pub(super) fn named(&self) -> Result<Vec<Candidate>, DataError> {
-        let is_named = |column: &&VaryingColumn| self.request.smooth.named.contains(&column.column);
+        let is_named = |column: &&VaryingColumn| self.is_named(column.column);
         let curves = self
             .varying
             .iter()
             .filter(is_named)
             .filter_map(|column| Some(self.curve(column, FIRST_DEPTH)?.0));
         let product = |&[first, second]: &[usize; 2]| {
-            let axis = |own: usize, other: usize| {
-                self.axis(own, usize::MAX, self.directions[other].is_some())
-            };
+            let axis =
+                |own: usize, other: usize| self.axis(own, usize::MAX, self.is_monotone(other));
             Some(self.product([axis(first, second)?, axis(second, first)?], [first, second]))
         };
         let offers = curves.chain(self.request.interact.named.iter().filter_map(product));
@@ -300,7 +308,7 @@ impl<'s> Candidates<'s> {
 
     /// The functions of `own` in a product with the `other`.
     fn form<'v>(&self, own: &'v VaryingColumn, other: &VaryingColumn) -> &'v (Axis, Binned) {
-        let is_needed = self.directions[other.column].is_some();
+        let is_needed = self.is_monotone(other.column);
         own.non_negative.as_ref().filter(|_| is_needed).unwrap_or(&own.coarse)
     }
 

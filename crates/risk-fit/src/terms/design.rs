@@ -35,7 +35,7 @@ pub(super) struct Fixed {
 }
 
 impl Fixed {
-    pub(super) fn of(sample: &Sample) -> Self {
+    pub(super) fn of(sample: &Sample, banded: &[usize]) -> Self {
         let mut places = 0..MOST_OWN_FEATURES;
         let mut levels = Vec::new();
         let mut columns: Vec<Own> = (sample.columns.iter().enumerate())
@@ -50,6 +50,7 @@ impl Fixed {
                     return Own::Text(vec![None; all.len()]);
                 }
                 let (centre, inverse) = sample.standardising(column);
+                let inverse = if banded.contains(&column) { 0.0 } else { inverse };
                 let Some(place) = places.next() else { return Own::Absent };
                 let has_holes = sample.column(column).any(|cell| cell == Coded::Missing);
                 Own::Number {

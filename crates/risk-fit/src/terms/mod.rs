@@ -5,20 +5,22 @@
 //! rounds, as far as its residuals give evidence for them. The pilot only steers: its variances become
 //! the scales of the features, which the certified solvers then fit under the usual penalty.
 
+mod bands;
 mod candidates;
+mod constraints;
 mod design;
 mod evidence;
-mod monotone;
 mod pilot;
 mod sample;
 mod screen;
 
-use risk_data::terms::WordColumn;
-use risk_data::{DataError, FeatureMap, Schema, Subset, Terms};
+use risk_data::terms::{Basis, WordColumn};
+use risk_data::{DataError, FeatureMap, Schema, Subset, TermRequest, Terms};
 
 use crate::{Estimator, FitError};
 use candidates::Candidates;
-pub(crate) use monotone::directions;
+use constraints::Constraint;
+pub(crate) use constraints::directions;
 use pilot::Pilot;
 use sample::Sample;
 
@@ -51,27 +53,26 @@ impl ChosenTerms {
             return Ok(Self { scales: vec![1.0; terms.features()], terms, lambda: None });
         }
         let sample = Sample::of(rows, estimator, words)?;
-        let mut pilot = Pilot::start(&sample)?;
-        let candidates = Candidates::new(&sample, &request, directions(rows.dataset())?, &pilot);
-        for term in candidates.named()? {
-            pilot.add_named(term);
+        let directions = directions(rows.dataset())?.into_iter();
+        let mut constraints: Vec<Constraint> =
+            directions.map(|direction| Constraint { direction, bands: None }).collect();
+        if !request.bands.named.is_empty() {
+            // Bands are cut from a first fit, which has many narrow ones and no products.
+            for &column in &request.bands.named {
+                let spline = Basis::spline_through(sample.numbers(column).collect());
+                constraints[column].bands =
+                    Some(spline.as_ref().and_then(Basis::knots).unwrap_or_default().to_vec());
+            }
+            let curves = TermRequest { interact: Default::default(), ..request.clone() };
+            // A narrow band that straddles a step leaves false cuts beside it, which a second fit clears.
+            for _ in 0..2 {
+                let pilot = search(&sample, &curves, &constraints)?;
+                for &column in &request.bands.named {
+                    constraints[column].bands = Some(bands::find(&pilot, column));
+                }
+            }
         }
-        pilot.settle()?;
-        for round in 0..PRODUCT_ROUNDS.end {
-            let mut found = Vec::new();
-            if CURVE_ROUNDS.contains(&round) {
-                found = candidates.curves(&pilot);
-            }
-            // Curves come first, or a product would stand in for one.
-            if PRODUCT_ROUNDS.contains(&round) || found.is_empty() {
-                found.extend(candidates.products(&pilot));
-            }
-            if found.is_empty() {
-                break;
-            }
-            found.into_iter().for_each(|candidate| pilot.add(candidate));
-            pilot.refit()?;
-        }
+        let pilot = search(&sample, &request, &constraints)?;
         Ok(pilot.finish(rows.rows(), lambda))
     }
 
@@ -87,7 +88,7 @@ impl ChosenTerms {
             return 0;
         }
         let columns = schema.columns.len();
-        let named = 32 * request.smooth.named.len()
+        let named = 33 * (request.smooth.named.len() + request.bands.named.len())
             + pilot::MOST_NAMED_FEATURES * request.interact.named.len();
         let found = if request.smooth.auto || request.interact.auto {
             candidates::MOST_FEATURES.min(32 * columns * columns)
@@ -101,4 +102,34 @@ impl ChosenTerms {
         let outputs = schema.classes.as_ref().map_or(schema.targets.len(), Vec::len);
         Sample::rows_of(rows) * (20 * columns + 48 * outputs + 100) + 8 * 5 * features * features
     }
+}
+
+/// A pilot with the terms that were named, and those that it then finds.
+fn search<'s>(
+    sample: &'s Sample,
+    request: &TermRequest<usize>,
+    constraints: &[Constraint],
+) -> Result<Pilot<'s>, FitError> {
+    let mut pilot = Pilot::start(sample, &request.bands.named)?;
+    let candidates = Candidates::new(sample, request, constraints, &pilot);
+    for term in candidates.named()? {
+        pilot.add_named(term);
+    }
+    pilot.settle()?;
+    for round in 0..PRODUCT_ROUNDS.end {
+        let mut found = Vec::new();
+        if CURVE_ROUNDS.contains(&round) {
+            found = candidates.curves(&pilot);
+        }
+        // Curves come first, or a product would stand in for one.
+        if PRODUCT_ROUNDS.contains(&round) || found.is_empty() {
+            found.extend(candidates.products(&pilot));
+        }
+        if found.is_empty() {
+            break;
+        }
+        found.into_iter().for_each(|candidate| pilot.add(candidate));
+        pilot.refit()?;
+    }
+    Ok(pilot)
 }

@@ -56,9 +56,9 @@ pub(super) struct Pilot<'s> {
 }
 
 impl<'s> Pilot<'s> {
-    /// The bias alone.
-    pub(super) fn start(sample: &'s Sample) -> Result<Self, FitError> {
-        let (fixed, outputs) = (Fixed::of(sample), sample.outputs);
+    /// The bias alone. The `banded` columns are to have no line.
+    pub(super) fn start(sample: &'s Sample, banded: &[usize]) -> Result<Self, FitError> {
+        let (fixed, outputs) = (Fixed::of(sample, banded), sample.outputs);
         // One more row of even shares keeps a class that the sample lacks from an infinite score.
         let mut bias =
             vec![if sample.has_dispersion { 0.0 } else { 1.0 / outputs.max(2) as f64 }; outputs];
@@ -115,6 +115,26 @@ impl<'s> Pilot<'s> {
         self.members.iter().map(|member| member.shapes.len()).sum()
     }
 
+    /// What the curve of `column` adds to each score at `value`.
+    pub(super) fn curve_at(&self, column: usize, value: f64) -> Vec<f64> {
+        let name = self.sample.columns[column].name();
+        let mut scores = vec![0.0; self.sample.outputs];
+        for Member { term, shapes, bands, .. } in &self.members {
+            if term.second.is_none() && term.first.column == name {
+                term.first.basis.at(value, |function, height| {
+                    let weights =
+                        bands.iter().flat_map(|band| band.weights.row_iter()).nth(function);
+                    for (score, weight) in
+                        scores.iter_mut().zip(weights.into_iter().flat_map(|row| row.iter()))
+                    {
+                        *score += shapes[function] * height * weight;
+                    }
+                });
+            }
+        }
+        scores
+    }
+
     pub(super) fn add_named(&mut self, candidate: Candidate) {
         if candidate.shapes.len() > MOST_NAMED_FEATURES {
             return self.too_wide.push(candidate);
@@ -140,7 +160,7 @@ impl<'s> Pilot<'s> {
         let member = &mut self.members[position];
         let mut features = member.shapes.len();
         while features < shapes.len() {
-            let end = if term.second.is_some() || term.is_monotone() {
+            let end = if term.second.is_some() || term.first.basis.depth() == 0 {
                 shapes.len()
             } else {
                 shapes.len().min((2 * features).max(1 << FIRST_DEPTH))

@@ -117,6 +117,7 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
     }
     let is_bent = |column: &usize| {
         request.smooth.named.contains(column)
+            || request.bands.named.contains(column)
             || request.interact.named.as_flattened().contains(column)
             || request.interact.auto
             || (request.smooth.auto && columns[*column].levels.is_none())
@@ -169,7 +170,8 @@ pub(super) fn apply(
 ) -> Result<(), FitError> {
     let rules = dataset.weight_rules();
     let has_blocks = solver.penalty.block_strength() > 0.0;
-    if rules.is_empty() && !has_blocks {
+    let banded = dataset.term_request().bands.named;
+    if rules.is_empty() && !has_blocks && banded.is_empty() {
         return Ok(());
     }
     let map = terms.feature_map(dataset.schema())?;
@@ -182,7 +184,7 @@ pub(super) fn apply(
             solver.factors[map.place(feature)] = factor;
         }
     }
-    if rules.has_bounds() {
+    if rules.has_bounds() || !banded.is_empty() {
         solver.bounds = vec![rules.range(Bounds::default()); places];
         for (name, &bounds) in &rules.bounds {
             for feature in columns.find(name, false)? {
@@ -192,6 +194,10 @@ pub(super) fn apply(
         }
         hold_false_at_zero(&mut solver.bounds, &map, rules);
         hold_monotone(&mut solver.bounds, &map, &directions(dataset)?);
+        // A line would make the bands slope.
+        for column in banded {
+            solver.bounds[map.place(map.of(Source::Column(column)).start)] = [0.0; 2];
+        }
     }
     if has_blocks {
         solver.blocks = (0..places).collect();

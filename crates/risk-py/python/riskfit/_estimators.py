@@ -114,6 +114,8 @@ class _Common:
         The columns that get a curve.
     interact : list of pairs or "auto", optional
         The pairs of columns whose effects depend on each other.
+    bands : list or "auto", optional
+        The numbers that are cut into a few bands, with one effect for each.
     monotone : dict, optional
         "up" or "down" for each number with which the score may move only that way.
     words : list, optional
@@ -138,6 +140,7 @@ class _Common:
     auto: bool = False
     smooth: Columns | None = None
     interact: Pairs | None = None
+    bands: Columns | None = None
     monotone: ByColumn | None = None
     words: Columns | None = None
     categorical: Columns | None = None

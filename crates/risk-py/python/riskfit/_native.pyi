@@ -54,6 +54,7 @@ class Model:
     texts: list[str]
     words: list[str]
     terms: list[list[str]]
+    banded: list[str]
     indices: NDArray[np.uint32]
     takes_matrix: bool
     classes: list[str] | None

@@ -39,6 +39,7 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
     bounds = {
         name: (ends["lower"], ends["upper"]) for name, ends in rules.get("bounds", {}).items()
     }
+    curves = [term[0] for term in model.terms if len(term) == 1]
     parameters = {
         **settings,
         **rules,
@@ -46,7 +47,8 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
         "fit_intercept": settings["bias"],
         "penalty_factor": rules.get("penalty_factors") or None,
         "bounds": bounds or None,
-        "smooth": list(dict.fromkeys(term[0] for term in model.terms if len(term) == 1)) or None,
+        "smooth": [name for name in curves if name not in model.banded] or None,
+        "bands": model.banded or None,
         "interact": [tuple(term) for term in model.terms if len(term) == 2] or None,
         "words": model.words or None,
         "categorical": model.texts or None,

@@ -23,8 +23,9 @@ def settings_of(
     settings = {name: value for name, value in parameters.items() if name not in _FOR_ROWS}
     for name in ("penalty_factor", "bounds", "monotone"):
         settings[name] = _by_column(settings[name], caller.parameter(name), samples)
-    if not _is_auto_or_none(settings["smooth"]):
-        settings["smooth"] = {"named": columns(settings["smooth"], "smooth", samples)}
+    for name in ("smooth", "bands"):
+        if not _is_auto_or_none(settings[name]):
+            settings[name] = {"named": columns(settings[name], name, samples)}
     if not _is_auto_or_none(settings["interact"]):
         pairs = (
             pair.split(":") if isinstance(pair, str) else pair

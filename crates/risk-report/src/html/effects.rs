@@ -89,6 +89,10 @@ impl<'a> Panel<'a> {
             if points.len() <= 12 {
                 chart.dots(points.clone(), colour, "");
             }
+            let points = match self.model.encoding().bands(self.column(first).name()) {
+                Some(starts) => staircase(&points, starts),
+                None => points,
+            };
             chart.line(
                 points,
                 colour,
@@ -343,6 +347,18 @@ fn shade(strength: f64) -> RGBColor {
     let RGBColor(red, green, blue) = COLOURS[usize::from(strength < 0.0)];
     let mixed = |full: u8| (255.0 - strength.abs().min(1.0) * f64::from(255 - full)) as u8;
     RGBColor(mixed(red), mixed(green), mixed(blue))
+}
+
+/// `points`, with a sheer step where each band starts.
+fn staircase(points: &[(f64, f64)], starts: &[f64]) -> Vec<(f64, f64)> {
+    let mut stairs = Vec::from_iter(points.first().copied());
+    for (&(left, before), &(right, after)) in points.iter().zip(points.iter().skip(1)) {
+        if let Some(&start) = starts.iter().find(|&&start| left < start && start <= right) {
+            stairs.extend([(start, before), (start, after)]);
+        }
+        stairs.push((right, after));
+    }
+    stairs
 }
 
 /// The first number in the `name` of a level, or just below it for such as "<25", which goes before "25-29".

@@ -49,7 +49,7 @@ impl Explanation<'_> {
                 omissions.push(format!("{} {which}", counted(count, "feature")));
             }
         }
-        if table.iter().any(|row| is_value(row) && is_listed(row)) {
+        if table.iter().any(|row| is_value(row) && is_listed(row) && !self.is_band(row)) {
             omissions.push("the curves' other values".to_owned());
         }
         if table.iter().any(|row| matches!(row.subject, Subject::Pair(_))) {
@@ -67,6 +67,11 @@ impl Explanation<'_> {
             )
         });
         (rows, omissions)
+    }
+
+    fn is_band(self, row: &WeightRow) -> bool {
+        let encoding = self.model.encoding();
+        row.column().is_some_and(|column| encoding.bands(encoding.columns[column].name()).is_some())
     }
 
     /// The place of `column` among the importances.
@@ -94,7 +99,8 @@ impl Explanation<'_> {
                 let middle =
                     |stretch: usize| rows[(2 * stretch + 1) * rows.len() / (2 * CURVE_VALUES)];
                 let mut listed: BTreeSet<usize> = (0..CURVE_VALUES).map(middle).collect();
-                listed.extend(rows.iter().filter(|&&row| table[row].is_base));
+                listed
+                    .extend(rows.iter().filter(|&&row| table[row].is_base || self.is_band(first)));
                 let size =
                     self.rank(first.column()).map_or(0.0, |rank| self.importances[rank].size());
                 candidates.push(Candidate { rows: Vec::from_iter(listed), size });

@@ -13,12 +13,26 @@ fn entry_name(model: &Model, column: usize, entry: Entry) -> Option<String> {
     let column = &model.encoding().columns[column];
     Some(match (entry, column.clock()) {
         (Entry::Unit, _) => return None,
+        (Entry::Value(start), _) if let Some(starts) = model.encoding().bands(column.name()) => {
+            band_name(starts, start)
+        }
         (Entry::Value(days), Some(clock)) => clock.moment_at(days).to_string(),
         (Entry::Value(value), None) => significant(value, 15),
         (Entry::Level(level), _) => column.levels()[level].name.clone(),
         (Entry::OtherLevels, _) => "(other)".to_owned(),
         (Entry::Missing, _) => "(missing)".to_owned(),
     })
+}
+
+/// The band that holds `value`, among two or more with these `starts`.
+fn band_name(starts: &[f64], value: f64) -> String {
+    let band = starts[1..].partition_point(|&start| start <= value);
+    let start = |band: usize| significant(starts[band], 15);
+    match band {
+        0 => format!("under {}", start(1)),
+        _ if band + 1 == starts.len() => format!("from {}", start(band)),
+        _ => format!("from {} to under {}", start(band), start(band + 1)),
+    }
 }
 
 /// The `column` and the `level` of a row's record.

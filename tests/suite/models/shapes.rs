@@ -1,4 +1,4 @@
-//! Scores that move only one way with a column.
+//! Effects of a given shape: monotone, or level within bands.
 
 use approx::assert_abs_diff_eq;
 use ndarray_rand::rand_distr::StandardNormal;
@@ -49,6 +49,7 @@ fn the_score_keeps_its_direction_through_interactions_and_beyond_the_range() {
         json!({"auto": true}),
         json!({"smooth": "a,b,c", "interact": "a:b,a:c,b:c,a:kind,b:kind", "l1_ratio": 0.5}),
         json!({"interact": "a:b,a:c,b:kind"}),
+        json!({"bands": "auto", "interact": "a:b,a:c,b:c,a:kind"}),
     ];
     for (seed, (loss, link)) in (0..).zip(links) {
         for mut settings in requests.clone() {
@@ -103,6 +104,11 @@ fn what_could_get_around_it_is_refused() {
         (json!({"monotone": "z=up"}), "\"z\""),
         (json!({"monotone": "x=up", "bounds": "x=-2:-1"}), "already limits"),
         (json!({"monotone": "x=up", "loss": "softmax"}), "no order"),
+        (json!({"bands": "x", "smooth": "x"}), "without a curve"),
+        (json!({"bands": "day"}), "not a date"),
+        (json!({"bands": "kind"}), "kind"),
+        (json!({"bands": "x", "solver": "gd"}), "solver"),
+        (json!({"bands": "x", "bounds": "x=1:"}), "has bounds"),
         (json!({"monotone": "x=up", "solver": "gd"}), "solver"),
     ] {
         let mut settings = settings;
@@ -110,4 +116,48 @@ fn what_could_get_around_it_is_refused() {
         let error = fit(&text, settings).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
+}
+
+/// Ages from 18 to 79, whose effect steps at 25, 40 and 70. z goes with age and has a line, and u is noise.
+fn tiers(rows: usize, target: impl Fn(f64, f64) -> String) -> String {
+    let mut random = random(1);
+    table("age,z,u,y", rows, |_| {
+        let age = random.random_range(18..80);
+        let [z, u, noise]: [f64; 3] = [0; 3].map(|_| random.sample(StandardNormal));
+        let z = z + f64::from(age) / 20.0;
+        let effect =
+            [(25, 2.0), (40, 0.5), (70, -1.0), (80, 1.0)].into_iter().find(|band| age < band.0);
+        format!("{age},{z},{u},{}", target(effect.unwrap().1 + 0.5 * z - 1.0, noise))
+    })
+}
+
+#[test]
+fn bands_are_cut_where_the_effect_steps_and_noise_gets_none() {
+    let targets: [(&str, fn(f64, f64) -> String); 5] = [
+        ("squared", |z, noise| (z + noise).to_string()),
+        ("squared", |z, noise| (1e9 * (z + noise)).to_string()),
+        ("gamma", |z, noise| (z + 0.5 * noise).exp().to_string()),
+        ("logistic", |z, noise| (z + noise > 0.0).to_string()),
+        ("softmax", |z, noise| format!("c{}", (z + noise).round().clamp(-1.0, 1.0) + 1.0)),
+    ];
+    for (loss, target) in targets {
+        let settings = json!({"bands": "age,u", "loss": loss, "lambda": 1e-4});
+        let model = fit(&tiers(4000, target), settings).unwrap();
+        assert_eq!(model.encoding().bands("age").unwrap(), [18.0, 25.0, 40.0, 70.0], "{loss}");
+        let rows = "age,z,u\n0,0,0\n24.9,0,9\n25,0,0\n39,0,-9\n70,0,0\n200,0,0\n";
+        let found = scores(&model, rows);
+        assert!(found.chunks(2).all(|pair| pair[0] == pair[1]) && found[1] != found[2], "{loss}");
+    }
+}
+
+#[test]
+fn with_little_penalty_a_band_predicts_its_mean() {
+    let text = table("x,y", 400, |row| {
+        format!("{},{}", row / 4, [3.0, -1.0][usize::from(row >= 120)] + [0.5, -0.5][row % 2])
+    });
+    let model = fit(&text, json!({"bands": "x", "lambda": 1e-10, "base": "x=77"})).unwrap();
+    let found = predictions(&model, "x\n29\n30\n").unwrap();
+    assert_abs_diff_eq!(found[..], [3.0, -1.0], epsilon = 1e-6);
+    let changes: Vec<f64> = model.weight_table().iter().map(|row| row.changes[0]).collect();
+    assert_abs_diff_eq!(changes[..], [-1.0, 4.0, 0.0], epsilon = 1e-6);
 }
