@@ -59,7 +59,7 @@ fn for_fit(error: &FitError) -> Remedies {
         }
         FitError::NotAFeature(_) => &["Check the names in `penalty_factor` and `bounds`."],
         FitError::BoundedTerm(_) => &[
-            "With `bounds` or `non_negative`, name only other columns in `smooth` and `interact`.",
+            "With `bounds` or `non_negative`, name only other columns in `smooth`, `bands` and `interact`.",
         ],
         FitError::AllZeroCounts(_) => &["Add rows with values above zero.", "Or check `target`."],
         FitError::NeedsMemory { .. } => &[

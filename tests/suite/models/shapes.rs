@@ -43,7 +43,7 @@ fn wavy(seed: u64, link: impl Fn(f64) -> f64) -> String {
 #[test]
 fn the_score_keeps_its_direction_through_interactions_and_beyond_the_range() {
     let steps: Vec<f64> = (-40..=40).map(|step| f64::from(step).powi(3) / 8000.0).collect();
-    let links: [(&str, fn(f64) -> f64); 3] =
+    let links: [(_, fn(_) -> _); 3] =
         [("squared", |z| z), ("logistic", |z| f64::from(z > 0.0)), ("gamma", f64::exp)];
     let requests = [
         json!({"auto": true}),
@@ -58,7 +58,7 @@ fn the_score_keeps_its_direction_through_interactions_and_beyond_the_range() {
             settings["monotone"] = "a=up,b=down".into();
             let model = fit(&wavy(seed, link), settings.clone()).unwrap();
             assert!(model.encoding().terms.terms.iter().any(|term| term.second.is_some()));
-            let model = Model::from_json(&model.to_json()).unwrap();
+            let model = Model::from_json(model.to_json()).unwrap();
             for other in ["-9", "-1.3", "0.1", "1.7", "9", ""] {
                 for rest in ["-9,k0", "-0.7,k1", "1.1,k2", "9,new", ",", ",k0"] {
                     let along_a =
@@ -105,6 +105,7 @@ fn what_could_get_around_it_is_refused() {
         (json!({"monotone": "x=up", "bounds": "x=-2:-1"}), "already limits"),
         (json!({"monotone": "x=up", "loss": "softmax"}), "no order"),
         (json!({"bands": "x", "smooth": "x"}), "without a curve"),
+        (json!({"bands": "x", "no_bias": true}), "intercept"),
         (json!({"bands": "day"}), "not a date"),
         (json!({"bands": "kind"}), "kind"),
         (json!({"bands": "x", "solver": "gd"}), "solver"),
@@ -118,8 +119,11 @@ fn what_could_get_around_it_is_refused() {
     }
 }
 
+/// From a score and noise.
+type Target = fn(f64, f64) -> String;
+
 /// Ages from 18 to 79, whose effect steps at 25, 40 and 70. z goes with age and has a line, and u is noise.
-fn tiers(rows: usize, target: impl Fn(f64, f64) -> String) -> String {
+fn tiers(rows: usize, target: Target) -> String {
     let mut random = random(1);
     table("age,z,u,y", rows, |_| {
         let age = random.random_range(18..80);
@@ -133,7 +137,7 @@ fn tiers(rows: usize, target: impl Fn(f64, f64) -> String) -> String {
 
 #[test]
 fn bands_are_cut_where_the_effect_steps_and_noise_gets_none() {
-    let targets: [(&str, fn(f64, f64) -> String); 5] = [
+    let targets: [(_, Target); 5] = [
         ("squared", |z, noise| (z + noise).to_string()),
         ("squared", |z, noise| (1e9 * (z + noise)).to_string()),
         ("gamma", |z, noise| (z + 0.5 * noise).exp().to_string()),
@@ -160,4 +164,44 @@ fn with_little_penalty_a_band_predicts_its_mean() {
     assert_abs_diff_eq!(found[..], [3.0, -1.0], epsilon = 1e-6);
     let changes: Vec<f64> = model.weight_table().iter().map(|row| row.changes[0]).collect();
     assert_abs_diff_eq!(changes[..], [-1.0, 4.0, 0.0], epsilon = 1e-6);
+}
+
+/// The bands of x, which runs from 0 to 100, in rows with a weight and a kind.
+fn starts(seed: u64, target: impl Fn(f64, usize, f64) -> f64, mut settings: Value) -> Vec<f64> {
+    let mut random = random(seed);
+    let text = table("x,kind,w,y", 4000, |row| {
+        let [spread, noise]: [f64; 2] = [0; 2].map(|_| random.sample(StandardNormal));
+        let x = random.random_range(0.0..100.0);
+        format!("{x},k{},{},{}", row % 2, (1.5 * spread).exp(), target(x, row % 2, noise))
+    });
+    settings["bands"] = "x".into();
+    settings["lambda"] = 1e-4.into();
+    fit(&text, settings).unwrap().encoding().bands("x").unwrap_or_default().to_vec()
+}
+
+#[test]
+fn no_cut_is_needless_and_none_that_was_named_is_lost() {
+    for seed in 0..4 {
+        assert_eq!(starts(seed, |_, _, noise| noise, json!({"row_weights": "w"})), [0.0; 0]);
+        assert_eq!(starts(seed, |x, _, _| f64::from(x > 37.0), json!({})).len(), 2);
+        let valley =
+            |x: f64, _, noise| 2.0 * f64::from(x < 30.0) + 9.0 * f64::from(x > 60.0) + noise;
+        assert_eq!(starts(seed, valley, json!({"monotone": "x=up"})).len(), 2);
+        let crossed = |x: f64, kind, noise| f64::from((x > 50.0) == (kind == 0)) + noise;
+        assert!(starts(seed, crossed, json!({"interact": "x:kind"})).len() > 1);
+    }
+}
+
+#[test]
+fn a_rare_flag_is_a_band_and_a_large_penalty_shrinks_it() {
+    let text = table("x,y", 4000, |row| {
+        format!("{},{}", u8::from(row < 8), 50.0 * f64::from(row < 8) + (row % 2) as f64)
+    });
+    let step = |lambda: f64| {
+        let model = fit(&text, json!({"bands": "auto", "lambda": lambda})).unwrap();
+        let found = predictions(&model, "x\n0\n1\n").unwrap();
+        found[1] - found[0]
+    };
+    assert_abs_diff_eq!(step(1e-10), 50.0, epsilon = 1e-3);
+    assert!(step(1e3) < 0.5);
 }

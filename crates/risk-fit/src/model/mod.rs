@@ -5,6 +5,7 @@ mod effects;
 mod file;
 mod importance;
 mod predict;
+mod ranking;
 mod score;
 mod scorer;
 mod settings;

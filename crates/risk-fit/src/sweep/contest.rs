@@ -4,21 +4,13 @@
 
 use risk_data::{DataError, Dataset};
 
-use super::run::Progress;
+use super::run::{Candidate, Progress};
 use super::{Notice, Outcome, Sweep};
 use crate::spec::{Scheme, SettingError};
 use crate::{FitError, LossKind};
 
 /// A log link changes how a model reads, so it must lower the squared error to this share.
 const CLEAR_GAIN: f64 = 0.99;
-
-/// One model's sweep.
-pub(super) struct Candidate {
-    /// The least validation error: a squared one, if the link is being picked.
-    pub(super) error: f64,
-    /// A failure on the test rows is kept here, so that it has no say in the choice.
-    pub(super) outcome: Result<Outcome, FitError>,
-}
 
 impl Sweep {
     pub(super) fn best_of_models(

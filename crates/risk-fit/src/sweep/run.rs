@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use risk_data::{DataError, Dataset, Split, Splitting, TestRows};
 use risk_optim::{Demand, OptimError};
 
-use super::contest::Candidate;
 use super::curve::Curve;
 use super::grid::POINTS;
 use super::paths::weight_paths;
@@ -19,6 +18,14 @@ pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// A model that removes this share of the baseline's error leaves only rounding.
 const EXACT: f64 = 1.0 - 1e-9;
+
+/// One model's sweep.
+pub(super) struct Candidate {
+    /// The least validation error: a squared one, if the link is being picked.
+    pub(super) error: f64,
+    /// A failure on the test rows is kept here, so that it has no say in the choice.
+    pub(super) outcome: Result<Outcome, FitError>,
+}
 
 /// What the held-out rows decide, before the test rows are looked at.
 struct Choice {

@@ -34,7 +34,7 @@ pub(crate) fn directions(dataset: &Dataset) -> Result<Vec<Option<Direction>>, Fi
 }
 
 /// What is asked of the shape of one column's effect.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Constraint {
     pub(super) direction: Option<Direction>,
     /// Where each of its bands starts, if it has bands.

@@ -28,6 +28,9 @@ use sample::Sample;
 const CURVE_ROUNDS: std::ops::Range<usize> = 0..3;
 const PRODUCT_ROUNDS: std::ops::Range<usize> = 1..5;
 
+/// The most fits that bands are cut from.
+const BAND_ROUNDS: usize = 4;
+
 /// The terms of one fit.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ChosenTerms {
@@ -57,20 +60,7 @@ impl ChosenTerms {
         let mut constraints: Vec<Constraint> =
             directions.map(|direction| Constraint { direction, bands: None }).collect();
         if !request.bands.named.is_empty() {
-            // Bands are cut from a first fit, which has many narrow ones and no products.
-            for &column in &request.bands.named {
-                let spline = Basis::spline_through(sample.numbers(column).collect());
-                constraints[column].bands =
-                    Some(spline.as_ref().and_then(Basis::knots).unwrap_or_default().to_vec());
-            }
-            let curves = TermRequest { interact: Default::default(), ..request.clone() };
-            // A narrow band that straddles a step leaves false cuts beside it, which a second fit clears.
-            for _ in 0..2 {
-                let pilot = search(&sample, &curves, &constraints)?;
-                for &column in &request.bands.named {
-                    constraints[column].bands = Some(bands::find(&pilot, column));
-                }
-            }
+            cut_bands(&sample, &request, &mut constraints)?;
         }
         let pilot = search(&sample, &request, &constraints)?;
         Ok(pilot.finish(rows.rows(), lambda))
@@ -102,6 +92,46 @@ impl ChosenTerms {
         let outputs = schema.classes.as_ref().map_or(schema.targets.len(), Vec::len);
         Sample::rows_of(rows) * (20 * columns + 48 * outputs + 100) + 8 * 5 * features * features
     }
+}
+
+/// Gives its bands to each column that is to have them, from fits with no products.
+fn cut_bands(
+    sample: &Sample,
+    request: &TermRequest<usize>,
+    constraints: &mut [Constraint],
+) -> Result<(), FitError> {
+    let knots = |column: usize| {
+        let spline = Basis::spline_through(sample.numbers(column).collect());
+        spline.as_ref().and_then(Basis::knots).unwrap_or_default().to_vec()
+    };
+    for &column in &request.bands.named {
+        constraints[column].bands = Some(knots(column));
+    }
+    let curves = TermRequest { interact: Default::default(), ..request.clone() };
+    // A narrow band that straddles a step leaves false cuts beside it, which the next fit clears.
+    for _ in 0..BAND_ROUNDS {
+        let before = constraints.to_vec();
+        let pilot = search(sample, &curves, constraints)?;
+        for &column in &request.bands.named {
+            let Constraint { direction, bands } = &mut constraints[column];
+            *bands = bands.as_ref().map(|starts| bands::find(&pilot, column, starts, *direction));
+        }
+        if *constraints == before {
+            break;
+        }
+    }
+    // A product that was named needs bands, even if the column shows no step by itself.
+    for &column in request.interact.named.as_flattened() {
+        if let Some(starts) = constraints[column].bands.as_mut().filter(|starts| starts.len() == 1)
+        {
+            let knots = knots(column);
+            *starts = (0..4)
+                .map(|quarter| knots.get(quarter * knots.len() / 4).copied().unwrap_or(starts[0]))
+                .collect();
+            starts.dedup();
+        }
+    }
+    Ok(())
 }
 
 /// A pilot with the terms that were named, and those that it then finds.

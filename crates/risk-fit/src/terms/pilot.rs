@@ -283,7 +283,9 @@ impl<'s> Pilot<'s> {
         let [words, own, _] = &self.rest;
         // A mean loss with ½λw² is a prior of variance φ/(Nλ).
         let product = self.dispersion / rows as f64;
-        let lambda = lambda.unwrap_or(product / own.variance);
+        // If every column is in bands, the rows say nothing of the variance of the columns' own weights.
+        let variance = if own.freedom > 1e-6 { own.variance } else { own.most_variance };
+        let lambda = lambda.unwrap_or(product / variance);
         let scale_of = |band: &Band| (band.variance * lambda / product).sqrt();
         let (mut terms, mut scales) = (Vec::new(), Vec::new());
         for Member { term, shapes, bands, .. } in self.members {

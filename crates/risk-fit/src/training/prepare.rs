@@ -24,11 +24,18 @@ pub(crate) fn prepare<'a>(
         Threshold::suit(estimator.loss.kind())?;
     }
     estimator.refuse_conflicts(dataset.weight_rules(), dataset.schema().offset.as_ref())?;
-    SettingError::refuse_if(
-        estimator.descent.is_some() && !dataset.term_request().bands.named.is_empty(),
-        "bands",
-        "applies only to `solver=auto`",
-    )?;
+    if !dataset.term_request().bands.named.is_empty() {
+        SettingError::refuse_if(
+            estimator.descent.is_some(),
+            "bands",
+            "applies only to `solver=auto`",
+        )?;
+        SettingError::refuse_if(
+            !estimator.bias,
+            "bands",
+            "needs an intercept, which the steps start from",
+        )?;
+    }
     if dataset.remote_rows().is_some() {
         let local = "does not apply to rows on a cluster";
         SettingError::refuse_if(estimator.descent.is_some(), "solver", local)?;
