@@ -163,18 +163,55 @@ fn a_fold_has_no_say_in_its_own_terms() {
 }
 
 #[test]
-fn a_line_is_the_fallback_and_the_way_beyond_the_range() {
+fn a_line_is_the_fallback() {
     let straight = made(4, 1000, |[a, b, c], _, noise| a - b + 0.5 * c + noise);
     let error =
         |request| Sweep::ridge().run(&with(&straight, request)).unwrap().test.unwrap().error.value;
     assert!(error(AUTO) < 1.01 * error(TermRequest::default()));
+}
 
-    let model = Estimator::default().fit(&with(&made(5, 1000, curved), AUTO), 1e-3).unwrap().model;
-    let far = predictions(&model, "a,b,c,kind\n3,0,0,p\n4,0,0,p\n104,0,0,p\n").unwrap();
+#[test]
+fn beyond_its_range_a_curve_keeps_the_slope_of_its_edge() {
+    // The slopes are 3 and 0 at the two edges, and the first would turn round if it took the mean slope.
+    let kinked = |a: f64| (-3.0 * a).max(0.0).min(3.0 * (a + 2.0));
+    let mut random = random(5);
+    let text = table("a,y", 3000, |_| {
+        let a = random.random_range(-2.0..2.0);
+        format!("{a},{}", kinked(a) + 0.05 * random.sample::<f64, _>(StandardNormal))
+    });
+    let model = Estimator::default().fit(&with(&text, AUTO), 1e-5).unwrap().model;
+    let far = predictions(&model, "a\n-4\n-3\n3\n4\n").unwrap();
+    assert_abs_diff_eq!(far[..], [-6.0, -3.0, 0.0, 0.0], epsilon = 0.25);
+}
+
+#[test]
+fn a_number_that_is_really_a_code_gets_a_value_for_each() {
+    let effect = |code: usize| ((code * code) as f64).sin();
+    let mut random = random(7);
+    let text = table("k,y", 4000, |row| {
+        format!(
+            "{},{}",
+            row % 100,
+            effect(row % 100) + 0.1 * random.sample::<f64, _>(StandardNormal)
+        )
+    });
+    let model = Sweep::ridge().run(&with(&text, AUTO)).unwrap().model().clone();
+    let found = predictions(&model, &table("k", 100, |code| code.to_string())).unwrap();
+    assert_abs_diff_eq!(found[..], Vec::from_iter((0..100).map(effect))[..], epsilon = 0.1);
+}
+
+#[test]
+fn a_pair_of_levels_that_training_lacked_gets_their_own_effects() {
+    let mut random = random(8);
+    let text = table("a,b,y", 800, |row| {
+        let [a, b] = [row % 8 / 3, row % 8 % 3];
+        format!("a{a},b{b},{}", (a + b * b) as f64 + 0.1 * random.sample::<f64, _>(StandardNormal))
+    });
+    let outcome = Sweep::ridge().run(&with(&text, product("a", "b"))).unwrap();
     assert_abs_diff_eq!(
-        [far[1] - far[0], (far[2] - far[1]) / 100.0][..],
-        [model.weights()[[0, 0]]; 2],
-        epsilon = 1e-9
+        predictions(outcome.model(), "a,b\na2,b2\n").unwrap()[0],
+        6.0,
+        epsilon = 0.1
     );
 }
 

@@ -34,6 +34,10 @@ pub enum Basis {
     Spline {
         /// In rising order.
         knots: Vec<f64>,
+        /// Whether each function runs on beyond the knots, at its mean slope near that end: from the outer knot
+        /// to the furthest within a quarter of their range, or else to the next.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        runs_on: bool,
     },
     /// For each interval between knots, a function that moves by 1 across it and is level elsewhere. With
     /// weights of zero or more, their sum moves only one way.
@@ -106,13 +110,13 @@ impl Basis {
             knots = (0..=INTERVALS).map(knot).collect();
             knots.dedup();
         }
-        (knots.len() > 1).then_some(Self::Spline { knots })
+        (knots.len() > 1).then_some(Self::Spline { knots, runs_on: false })
     }
 
     /// Its knots, if it has any.
     pub fn knots(&self) -> Option<&[f64]> {
         match self {
-            Self::Spline { knots } | Self::Ramps { knots, .. } | Self::Hats { knots, .. } => {
+            Self::Spline { knots, .. } | Self::Ramps { knots, .. } | Self::Hats { knots, .. } => {
                 Some(knots)
             }
             Self::Line { .. } | Self::Levels { .. } => None,
@@ -127,7 +131,7 @@ impl Basis {
     /// The depth past which its knots show no more detail.
     pub fn depth(&self) -> u32 {
         match self {
-            Self::Spline { knots } => {
+            Self::Spline { knots, .. } => {
                 knots.len().saturating_sub(1).next_power_of_two().ilog2().min(Self::MOST_DEPTH)
             }
             _ => 0,
@@ -172,6 +176,11 @@ impl Basis {
     pub fn at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
         match self {
             Self::Line { centre } => emit(0, value - centre),
+            Self::Spline { knots, runs_on: true }
+                if !(knots[0]..=knots[knots.len() - 1]).contains(&value) =>
+            {
+                self.spline_beyond(knots, value, emit);
+            }
             Self::Spline { .. } => self.spline_at(value, emit),
             Self::Ramps { origin, direction, .. } => {
                 let Some((below, share)) = self.locate(value) else { return };
@@ -187,6 +196,25 @@ impl Basis {
                 emit(below + 1, share);
             }
             Self::Levels { .. } => {}
+        }
+    }
+
+    #[cold]
+    fn spline_beyond(&self, knots: &[f64], value: f64, mut emit: impl FnMut(usize, f64)) {
+        let last = knots.len() - 1;
+        let quarter = knots[last] / 4.0 - knots[0] / 4.0;
+        let [edge, inner] = if value < knots[0] {
+            [0, knots.partition_point(|&knot| knot <= knots[0] + quarter).max(2) - 1]
+        } else {
+            [last, knots.partition_point(|&knot| knot < knots[last] - quarter).min(last - 1)]
+        }
+        .map(|knot| knots[knot]);
+        let beyond = (value - edge) / (edge - inner);
+        let mut values = [0.0; 1 << Self::MOST_DEPTH];
+        self.spline_at(edge, |function, own| values[function] += (1.0 + beyond) * own);
+        self.spline_at(inner, |function, own| values[function] -= beyond * own);
+        for (function, &own) in values[..self.functions(Self::MOST_DEPTH)].iter().enumerate() {
+            emit(function, own);
         }
     }
 

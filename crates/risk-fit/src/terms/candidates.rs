@@ -6,6 +6,7 @@ use risk_data::terms::{Axis, Basis, Term};
 use risk_data::{DataError, TermRequest};
 
 use super::constraints::Constraint;
+use super::detail::Detail;
 use super::pilot::{Candidate, FIRST_DEPTH, Pilot};
 use super::sample::Sample;
 use super::screen::{Binned, evidence_for};
@@ -41,6 +42,9 @@ const PRODUCT_EVIDENCE: f64 = 2.0;
 const FIRST_PRODUCT_EVIDENCE: f64 = 1.0;
 const SMALL_SAMPLE: f64 = 200.0;
 
+/// A detail takes much room, and so needs more.
+const DETAIL_EVIDENCE: f64 = 5.0;
+
 /// What each further depth must add to that, to earn its features.
 const DEPTH_EVIDENCE: f64 = 0.5;
 
@@ -53,6 +57,7 @@ struct VaryingColumn {
     non_negative: Option<(Axis, Binned)>,
     /// Its curve, with finer bins, if it may have one.
     curve: Option<(Axis, Binned)>,
+    detail: Option<Detail>,
     /// The evidence for its effect alone.
     strength: f64,
 }
@@ -112,7 +117,13 @@ impl<'s> Candidates<'s> {
             [column; 2],
         );
         let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse.1, None);
-        Some(VaryingColumn { column, coarse, non_negative, curve, strength })
+        let is_free = !self.is_monotone(column) && self.constraints[column].bands.is_none();
+        let may_have_detail = self.request.smooth.auto
+            && curve.is_some()
+            && is_free
+            && self.sample.has_independent_rows;
+        let detail = may_have_detail.then(|| Detail::of(self.sample, column)).flatten();
+        Some(VaryingColumn { column, coarse, non_negative, curve, detail, strength })
     }
 
     /// Whether `column`, through whose numbers this `spline` goes, may have a curve.
@@ -226,8 +237,8 @@ impl<'s> Candidates<'s> {
     /// New curves, and deeper forms of those that `pilot` has.
     pub(super) fn curves(&self, pilot: &Pilot) -> Vec<Candidate> {
         let best_form = |column: &VaryingColumn| {
-            let is_own =
-                |term: &&Term| term.second.is_none() && term.first.column == column.coarse.0.column;
+            let (axis, _) = column.curve.as_ref()?;
+            let is_own = |term: &&Term| term.second.is_none() && term.first == *axis;
             let known = pilot.terms().find(is_own).map_or(0, Term::width);
             let forms = (FIRST_DEPTH..=Basis::MOST_DEPTH).filter_map(|depth| {
                 let (candidate, binned) = self
@@ -249,6 +260,16 @@ impl<'s> Candidates<'s> {
             CURVE_EVIDENCE,
             room.saturating_sub(pilot.features()),
         )
+    }
+
+    /// The details that `pilot` clearly lacks.
+    pub(super) fn details(&self, pilot: &Pilot) -> Vec<Candidate> {
+        let offer = |column: &VaryingColumn| {
+            let (gain, candidate) = column.detail.as_ref()?.offer(pilot)?;
+            Some((gain, candidate.shapes.len(), candidate))
+        };
+        let room = self.most_features().saturating_sub(pilot.features());
+        self.best(self.varying.par_iter().filter_map(offer).collect(), DETAIL_EVIDENCE, room)
     }
 
     /// The products with the most evidence that `pilot` lacks.

@@ -45,8 +45,8 @@ impl Constraint {
     /// The column's own curve, in place of a `spline`.
     pub(super) fn curve(&self, spline: Basis) -> Basis {
         match (self.direction, &self.bands, spline) {
-            (None, None, spline) => spline,
-            (_, None, Basis::Spline { knots }) => self.on(knots, false),
+            (None, None, Basis::Spline { knots, .. }) => Basis::Spline { knots, runs_on: true },
+            (_, None, Basis::Spline { knots, .. }) => self.on(knots, false),
             (_, bands, _) => self.on(bands.clone().unwrap_or_default(), false),
         }
     }

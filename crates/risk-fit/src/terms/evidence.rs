@@ -111,16 +111,23 @@ impl Posterior {
 pub(super) fn gain(gram: MatRef<f64>, slopes: MatRef<f64>, degrees: f64, unit: f64) -> (f64, f64) {
     let Ok(eigen) = gram.self_adjoint_eigen(Side::Lower) else { return (0.0, 0.0) };
     let rotated = eigen.U().transpose() * slopes;
-    let curvatures = eigen.S().column_vector();
-    let largest = curvatures.max().unwrap_or(0.0);
+    let squares = rotated.row_iter().map(|slopes| slopes.squared_norm_l2());
+    let directions: Vec<(f64, f64)> =
+        eigen.S().column_vector().iter().copied().zip(squares).collect();
+    gain_apart(&directions, degrees, unit)
+}
+
+/// The same for features that are orthogonal, from each one's curvature and squared slopes.
+pub(super) fn gain_apart(directions: &[(f64, f64)], degrees: f64, unit: f64) -> (f64, f64) {
+    let largest = directions.iter().fold(0.0, |largest, &(curvature, _)| curvature.max(largest));
     // Features that are constant but for rounding.
     if largest * unit <= 1e-9 {
         return (0.0, 0.0);
     }
     let gain_at = |variance: f64| {
-        let each = curvatures.iter().zip(rotated.row_iter()).map(|(curvature, slopes)| {
+        let each = directions.iter().map(|(curvature, squares)| {
             let signal = variance * curvature.max(0.0);
-            0.5 * (slopes.squared_norm_l2() * variance / (1.0 + signal) - degrees * signal.ln_1p())
+            0.5 * (squares * variance / (1.0 + signal) - degrees * signal.ln_1p())
         });
         (each.sum::<f64>(), variance)
     };

@@ -9,6 +9,7 @@ mod bands;
 mod candidates;
 mod constraints;
 mod design;
+mod detail;
 mod evidence;
 mod pilot;
 mod sample;
@@ -78,19 +79,19 @@ impl ChosenTerms {
             return 0;
         }
         let columns = schema.columns.len();
+        let details = if request.smooth.auto { columns } else { 0 };
+        let details = details * Sample::rows_of(rows).min(detail::MOST_KNOTS);
         let named = 33 * (request.smooth.named.len() + request.bands.named.len())
             + pilot::MOST_NAMED_FEATURES * request.interact.named.len();
-        let found = if request.smooth.auto || request.interact.auto {
-            candidates::MOST_FEATURES.min(32 * columns * columns)
-        } else {
-            0
-        };
+        let is_sought = request.smooth.auto || request.interact.auto;
+        let found = candidates::MOST_FEATURES
+            .min(details + if is_sought { 32 * columns * columns } else { 0 });
         let features = (schema.features() + schema.vocabulary.words.len())
             .min(design::MOST_OWN_FEATURES + design::MOST_WORDS)
             + named
             + found;
         let outputs = schema.classes.as_ref().map_or(schema.targets.len(), Vec::len);
-        Sample::rows_of(rows) * (20 * columns + 48 * outputs + 100) + 8 * 5 * features * features
+        Sample::rows_of(rows) * (24 * columns + 48 * outputs + 100) + 8 * 5 * features * features
     }
 }
 
@@ -160,6 +161,12 @@ fn search<'s>(
         }
         found.into_iter().for_each(|candidate| pilot.add(candidate));
         pilot.refit()?;
+    }
+    // Details come last, and take only the room that is left.
+    let details = candidates.details(&pilot);
+    if !details.is_empty() {
+        details.into_iter().for_each(|candidate| pilot.add(candidate));
+        pilot.settle()?;
     }
     Ok(pilot)
 }

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 use risk_core::Curvature;
-use risk_data::terms::Term;
+use risk_data::terms::{Basis, Term};
 use risk_data::{Expander, Terms};
 use risk_optim::OptimError;
 
@@ -139,7 +139,11 @@ impl<'s> Pilot<'s> {
         if candidate.shapes.len() > MOST_NAMED_FEATURES {
             return self.too_wide.push(candidate);
         }
-        self.add(Candidate { variance: MOST_VARIANCE * self.unit, ..candidate });
+        // Pairs of levels could stand in for the columns' own effects, so they must earn their variance.
+        let is_of_levels =
+            candidate.term.axes().all(|axis| matches!(axis.basis, Basis::Levels { .. }));
+        let share = if is_of_levels { 1e-3 } else { 1.0 };
+        self.add(Candidate { variance: share * MOST_VARIANCE * self.unit, ..candidate });
         if let Some(member) = self.members.last_mut() {
             member.is_named = true;
         }

@@ -35,6 +35,8 @@ pub(super) struct Sample {
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// Whether the noise has a size of its own, as that of a class has not.
     pub(super) has_dispersion: bool,
+    /// Whether the rows have no groups and no times, which a number's exact values could stand in for.
+    pub(super) has_independent_rows: bool,
 }
 
 impl Sample {
@@ -71,6 +73,8 @@ impl Sample {
             outputs: output_names(kind, &schema.targets, schema.classes.as_deref()).len(),
             loss: if is_robust { LossKind::Squared.into() } else { estimator.loss }.build(),
             has_dispersion: kind.description().has_dispersion,
+            has_independent_rows: rows.dataset().groups().is_none()
+                && rows.dataset().time().is_none(),
         };
         let share = Self::rows_of(rows) as f64 / rows.rows() as f64;
         let classes = class_values(kind, rows.dataset());

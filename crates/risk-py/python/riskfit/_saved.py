@@ -39,7 +39,7 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
     bounds = {
         name: (ends["lower"], ends["upper"]) for name, ends in rules.get("bounds", {}).items()
     }
-    curves = [term[0] for term in model.terms if len(term) == 1]
+    curves = dict.fromkeys(term[0] for term in model.terms if len(term) == 1)
     parameters = {
         **settings,
         **rules,
