@@ -46,6 +46,23 @@ pub(crate) fn class_values(loss: LossKind, dataset: &Dataset) -> Option<Vec<f64>
     dataset.class_values().map(|values| in_model_order(loss, dataset, values))
 }
 
+/// Adds a row's `given` targets to `targets`, as a loss with so many `outputs` takes them. With the
+/// [`class_values`], that is 1 for the row's own class and 0 for the others.
+pub(crate) fn push_targets(
+    targets: &mut Vec<f64>,
+    given: ArrayView1<f64>,
+    classes: Option<&[f64]>,
+    outputs: usize,
+) {
+    match classes {
+        None => targets.extend(given),
+        Some(classes) => {
+            let modelled = &classes[classes.len() - outputs..];
+            targets.extend(modelled.iter().map(|&class| f64::from(class == given[0])));
+        }
+    }
+}
+
 /// Something for `each` class, with the positive one last if this `loss` has one.
 pub(crate) fn in_model_order<T>(loss: LossKind, dataset: &Dataset, each: Vec<T>) -> Vec<T> {
     if loss == LossKind::Logistic { dataset.positive_last(each) } else { each }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use risk_data::Split;
 use risk_data::features::Coded;
 
-use crate::target::class_values;
+use crate::target::{class_values, push_targets};
 use crate::{FitError, Model};
 
 const MOST_ROWS: usize = 3000;
@@ -120,20 +120,15 @@ impl Screen {
         let mut cells = vec![Vec::new(); chosen.len()];
         let (kind_of_unit, mut units) = (rows.units()?, Vec::new());
         let mut excess = 0.0;
+        let mut targets = Vec::new();
         let mut slopes = vec![0.0; width];
         let mut hessian = vec![0.0; width * width];
         model.for_each_sampled_score(
             &rows,
             count.min(MOST_CELLS / width.pow(2)),
             |batch, row, coded, scores| {
-                let given = batch.targets.row(row);
-                let targets: Vec<f64> = match &classes {
-                    None => given.to_vec(),
-                    Some(all) => all[all.len() - width..]
-                        .iter()
-                        .map(|&class| f64::from(class == given[0]))
-                        .collect(),
-                };
+                targets.clear();
+                push_targets(&mut targets, batch.targets.row(row), classes.as_deref(), width);
                 let weight =
                     batch.weight(row) * (model.settings().exposure_power * batch.offset(row)).exp();
                 slopes.fill(0.0);

@@ -108,8 +108,9 @@ impl<'s> Candidates<'s> {
         if self.constraints.iter().any(|constraint| constraint.direction.is_some()) {
             non_negative = Some(binned(self.axis(column, MOST_LEVELS, true)?, PRODUCT_BINS));
         }
-        let curve = ruler.clone().filter(|spline| self.is_smooth(column, spline)).map(|spline| {
-            let basis = self.constraints[column].curve(spline);
+        let spline = ruler.as_ref().filter(|spline| self.may_have_curve(column, spline));
+        let curve = spline.and_then(Basis::knots).map(|knots| {
+            let basis = self.constraints[column].curve(knots);
             binned(Axis { column: coarse.0.column.clone(), basis }, CURVE_BINS)
         });
         let Candidate { term, shapes, .. } = self.candidate(
@@ -117,17 +118,16 @@ impl<'s> Candidates<'s> {
             [column; 2],
         );
         let (strength, _) = evidence_for(pilot, &term, &shapes, 0, &coarse.1, None);
-        let is_free = !self.is_monotone(column) && self.constraints[column].bands.is_none();
         let may_have_detail = self.request.smooth.auto
             && curve.is_some()
-            && is_free
+            && self.constraints[column].is_free()
             && self.sample.has_independent_rows;
         let detail = may_have_detail.then(|| Detail::of(self.sample, column)).flatten();
         Some(VaryingColumn { column, coarse, non_negative, curve, detail, strength })
     }
 
     /// Whether `column`, through whose numbers this `spline` goes, may have a curve.
-    fn is_smooth(&self, column: usize, spline: &Basis) -> bool {
+    fn may_have_curve(&self, column: usize, spline: &Basis) -> bool {
         // A curve through a trend says nothing of the time after it.
         let is_asked = self.request.smooth.named.contains(&column)
             || (self.request.smooth.auto && self.sample.columns[column].clock().is_none());
@@ -170,7 +170,7 @@ impl<'s> Candidates<'s> {
             }
             match constraint.in_product(spline.knots()?, is_beside_monotone) {
                 Some(basis) => basis,
-                None if self.is_smooth(column, &spline) => spline,
+                None if self.may_have_curve(column, &spline) => spline,
                 None => Basis::Line { centre: self.sample.standardising(column).0 },
             }
         };
@@ -265,7 +265,7 @@ impl<'s> Candidates<'s> {
     /// The details that `pilot` clearly lacks.
     pub(super) fn details(&self, pilot: &Pilot) -> Vec<Candidate> {
         let offer = |column: &VaryingColumn| {
-            let (gain, candidate) = column.detail.as_ref()?.offer(pilot)?;
+            let (gain, candidate) = column.detail.as_ref()?.offer(pilot);
             Some((gain, candidate.shapes.len(), candidate))
         };
         let room = self.most_features().saturating_sub(pilot.features());

@@ -42,13 +42,19 @@ pub(super) struct Constraint {
 }
 
 impl Constraint {
-    /// The column's own curve, in place of a `spline`.
-    pub(super) fn curve(&self, spline: Basis) -> Basis {
-        match (self.direction, &self.bands, spline) {
-            (None, None, Basis::Spline { knots, .. }) => Basis::Spline { knots, runs_on: true },
-            (_, None, Basis::Spline { knots, .. }) => self.on(knots, false),
-            (_, bands, _) => self.on(bands.clone().unwrap_or_default(), false),
+    /// The column's own curve, from the `knots` of its spline.
+    pub(super) fn curve(&self, knots: &[f64]) -> Basis {
+        let knots = self.bands.as_deref().unwrap_or(knots).to_vec();
+        if self.is_free() {
+            Basis::Spline { knots, runs_on: true }
+        } else {
+            self.ramps_or_hats(knots, false)
         }
+    }
+
+    /// Whether the effect may have any shape.
+    pub(super) fn is_free(&self) -> bool {
+        self.direction.is_none() && self.bands.is_none()
     }
 
     /// Its functions in a product, from the `knots` of its spline, unless it may have the usual ones.
@@ -59,24 +65,24 @@ impl Constraint {
             (None, None) if is_beside_monotone => thinned(knots, HATS),
             (None, None) => return None,
         };
-        Some(self.on(knots, is_beside_monotone))
+        Some(self.ramps_or_hats(knots, is_beside_monotone))
     }
 
-    fn on(&self, knots: Vec<f64>, is_never_negative: bool) -> Basis {
+    fn ramps_or_hats(&self, knots: Vec<f64>, is_never_negative: bool) -> Basis {
         let is_banded = self.bands.is_some();
         let Some(direction) = self.direction else { return Basis::Hats { knots, is_banded } };
         let origin = match direction {
             Direction::Up if is_never_negative => 0,
             Direction::Down if is_never_negative => knots.len() - 1,
-            // Every function is zero at a missing value, which so stands for the middle.
+            // Every ramp is zero at a missing value, so that then counts as the middle knot.
             _ => knots.len() / 2,
         };
         Basis::Ramps { knots, origin, direction, is_banded }
     }
 }
 
-/// The ends of `knots`, and evenly many between, for at most so many `intervals`.
-fn thinned(knots: &[f64], intervals: usize) -> Vec<f64> {
+/// The two ends of `knots`, and evenly spaced ones between, so that there are at most this many `intervals`.
+pub(super) fn thinned(knots: &[f64], intervals: usize) -> Vec<f64> {
     let last = knots.len() - 1;
     let intervals = intervals.min(last);
     (0..=intervals).map(|step| knots[step * last / intervals]).collect()

@@ -4,13 +4,14 @@
 
 use risk_data::terms::{Axis, Basis, Term};
 
+use super::constraints::thinned;
 use super::evidence::gain_apart;
 use super::pilot::{Candidate, Pilot};
 use super::sample::Sample;
 
 pub(super) const MOST_KNOTS: usize = 256;
 
-/// A spline already has a free value for each of this many.
+/// A number with no more values than this needs no detail: its curve can already fit each one.
 const FEW_VALUES: usize = 8;
 
 /// A column's knots, and the one that each row is nearest to.
@@ -28,8 +29,7 @@ impl Detail {
         if values.len() <= FEW_VALUES {
             return None;
         }
-        let (last, intervals) = (values.len() - 1, values.len().min(MOST_KNOTS) - 1);
-        let knots: Vec<f64> = (0..=intervals).map(|knot| values[knot * last / intervals]).collect();
+        let knots = thinned(&values, MOST_KNOTS - 1);
         let middles: Vec<f64> = knots.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect();
         let nearest = |number: f64| middles.partition_point(|&middle| middle < number) as u8;
         Some(Self {
@@ -41,12 +41,9 @@ impl Detail {
         })
     }
 
-    /// Its term, with the log of the evidence for it, unless `pilot` has it.
-    pub(super) fn offer(&self, pilot: &Pilot) -> Option<(f64, Candidate)> {
+    /// Its term, with the log of the evidence for it.
+    pub(super) fn offer(&self, pilot: &Pilot) -> (f64, Candidate) {
         let term = Term { first: self.axis.clone(), second: None, depth: 0 };
-        if pilot.terms().any(|known| *known == term) {
-            return None;
-        }
         let (knots, outputs, degrees) =
             (term.width(), pilot.sample.outputs, pilot.sample.degrees());
         let (mut curvatures, mut squares) = (vec![0.0; knots], vec![0.0; knots]);
@@ -68,6 +65,6 @@ impl Detail {
         };
         let (gain, variance) =
             gain_apart(&Vec::from_iter((0..knots).map(direction)), degrees, pilot.unit);
-        Some((gain, Candidate { term, shapes: vec![1.0; knots], variance }))
+        (gain, Candidate { term, shapes: vec![1.0; knots], variance })
     }
 }

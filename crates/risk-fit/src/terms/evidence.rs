@@ -1,4 +1,4 @@
-//! The variances of bands of weights that make the targets likeliest, on a quadratic model of the loss.
+//! The variances of sets of weights that make the targets likeliest, on a quadratic model of the loss.
 
 use faer::linalg::solvers::{Llt, Solve};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
@@ -7,7 +7,7 @@ use risk_optim::OptimError;
 
 /// Weights that share one variance.
 #[derive(Debug, Clone)]
-pub(super) struct Band {
+pub(super) struct WeightSet {
     pub(super) variance: f64,
     pub(super) most_variance: f64,
     /// Features × outputs.
@@ -16,7 +16,7 @@ pub(super) struct Band {
     pub(super) freedom: f64,
 }
 
-impl Band {
+impl WeightSet {
     pub(super) fn new(features: usize, outputs: usize, variance: f64, most_variance: f64) -> Self {
         Self {
             variance: variance.min(most_variance),
@@ -40,12 +40,11 @@ pub(super) struct Posterior {
 impl Posterior {
     pub(super) fn new(
         gram: &Mat<f64>,
-        bands: &[&mut Band],
+        sets: &[&mut WeightSet],
         dispersion: f64,
     ) -> Result<Self, OptimError> {
-        let penalties = bands
-            .iter()
-            .flat_map(|band| std::iter::repeat_n(dispersion / band.variance, band.len()));
+        let penalties =
+            sets.iter().flat_map(|set| std::iter::repeat_n(dispersion / set.variance, set.len()));
         let mut penalties: Vec<f64> = penalties.collect();
         let mut matrix = gram.clone();
         for (feature, penalty) in penalties.iter_mut().enumerate() {
@@ -76,11 +75,11 @@ impl Posterior {
             .sum()
     }
 
-    /// MacKay's update: each band's variance becomes the squares of its `weights` over its freedom, for
-    /// each of so many `degrees`. The last band is the bias, and stays free.
+    /// MacKay's update: each set's variance becomes the squares of its `weights` over its freedom, for
+    /// each of so many `degrees`. The last set is the bias, and stays free.
     pub(super) fn update(
         &self,
-        bands: &mut [&mut Band],
+        sets: &mut [&mut WeightSet],
         weights: MatRef<f64>,
         degrees: f64,
         least_variance: f64,
@@ -88,24 +87,24 @@ impl Posterior {
         let mut inverse = Mat::zeros(weights.nrows(), weights.nrows());
         invert_lower_triangular(inverse.as_mut(), self.factor.L(), Par::Seq);
         let mut first = 0;
-        for band in bands.iter_mut().filter(|band| band.variance.is_finite()) {
-            let features = first..first + band.len();
-            band.freedom = features
+        for set in sets.iter_mut().filter(|set| set.variance.is_finite()) {
+            let features = first..first + set.len();
+            set.freedom = features
                 .clone()
                 .map(|feature| {
                     1.0 - self.penalties[feature] * inverse.col(feature).squared_norm_l2()
                 })
                 .sum();
-            let squares = weights.subrows(first, band.len()).squared_norm_l2();
-            band.variance = (squares / (degrees * band.freedom.max(1e-9)))
+            let squares = weights.subrows(first, set.len()).squared_norm_l2();
+            set.variance = (squares / (degrees * set.freedom.max(1e-9)))
                 .max(least_variance)
-                .min(band.most_variance);
+                .min(set.most_variance);
             first = features.end;
         }
     }
 }
 
-/// The most that a new band can raise the log of the evidence, and the variance at which it does. Its
+/// The most that a new set of weights can raise the log of the evidence, and the variance at which it does. Its
 /// features have this `gram` matrix and these `slopes`, both over the dispersion. `unit` is a variance
 /// that would explain much.
 pub(super) fn gain(gram: MatRef<f64>, slopes: MatRef<f64>, degrees: f64, unit: f64) -> (f64, f64) {

@@ -1,6 +1,6 @@
 //! Which curves and products a fit gets, and how strongly each is held back.
 //!
-//! A pilot model on a sample of the fit's own rows takes each band of weights to be drawn with a
+//! A pilot model on a sample of the fit's own rows takes each set of weights to be drawn with a
 //! variance of its own, and finds the variances that make the targets likeliest. Terms join it in
 //! rounds, as far as its residuals give evidence for them. The pilot only steers: its variances become
 //! the scales of the features, which the certified solvers then fit under the usual penalty.
@@ -95,7 +95,7 @@ impl ChosenTerms {
     }
 }
 
-/// Gives its bands to each column that is to have them, from fits with no products.
+/// Finds the bands of each column that the `request` names for them, from fits with no products.
 fn cut_bands(
     sample: &Sample,
     request: &TermRequest<usize>,

@@ -8,14 +8,14 @@ use risk_optim::OptimError;
 
 use super::ChosenTerms;
 use super::design::{Design, Fixed};
-use super::evidence::{Band, Posterior};
+use super::evidence::{Posterior, WeightSet};
 use super::sample::Sample;
 use crate::FitError;
 
 /// A named product with more features than this stays out of the pilot, and is held back as levels are.
 pub(super) const MOST_NAMED_FEATURES: usize = 400;
 
-/// A band with less freedom than this is dropped, unless it was asked for.
+/// A set of weights with less freedom than this is dropped, unless it was asked for.
 const LEAST_FREEDOM: f64 = 0.15;
 
 /// The most variance of a weight, in the pilot's unit. Without it, a few wild rows in rare cells
@@ -30,12 +30,12 @@ const STEPS: usize = 2;
 /// Gram matrices before the first screening, unless the loss is quadratic.
 const FIRST_FITS: usize = 3;
 
-/// A term, with a band for a product or for a curve's first functions, and one for each further depth.
+/// A term, with one set of weights for a product or for a curve's first functions, and one for each further depth.
 struct Member {
     term: Term,
     /// What each feature is multiplied by, so that finer ones are held back more.
     shapes: Vec<f64>,
-    bands: Vec<Band>,
+    sets: Vec<WeightSet>,
     is_named: bool,
 }
 
@@ -45,7 +45,7 @@ pub(super) struct Pilot<'s> {
     members: Vec<Member>,
     too_wide: Vec<Candidate>,
     /// The words, the columns' own features and the bias.
-    rest: [Band; 3],
+    rest: [WeightSet; 3],
     scores: Vec<f64>,
     /// Each row's weighted ∂ℓ/∂z, and a weighted curvature that its outputs share.
     pub(super) slopes: Vec<f64>,
@@ -74,7 +74,7 @@ impl<'s> Pilot<'s> {
             return Err(OptimError::ConstantTarget.into());
         }
         let mut rest = [(fixed.words, 1.0), (fixed.own_features, 1.0), (1, f64::INFINITY)]
-            .map(|(features, variance)| Band::new(features, outputs, variance, variance));
+            .map(|(features, variance)| WeightSet::new(features, outputs, variance, variance));
         rest[2].weights = Mat::from_fn(1, outputs, |_, output| bias[output]);
         let mut pilot = Self {
             sample,
@@ -95,9 +95,9 @@ impl<'s> Pilot<'s> {
                 .unwrap_or(1.0);
         }
         pilot.unit = pilot.dispersion * sample.rows() as f64 / pilot.curvatures.iter().sum::<f64>();
-        for (band, most) in pilot.rest.iter_mut().zip([MOST_WORD_VARIANCE, MOST_VARIANCE]) {
-            band.variance = most.min(1.0) * pilot.unit;
-            band.most_variance = most * pilot.unit;
+        for (set, most) in pilot.rest.iter_mut().zip([MOST_WORD_VARIANCE, MOST_VARIANCE]) {
+            set.variance = most.min(1.0) * pilot.unit;
+            set.most_variance = most * pilot.unit;
         }
         Ok(pilot)
     }
@@ -119,11 +119,10 @@ impl<'s> Pilot<'s> {
     pub(super) fn curve_at(&self, column: usize, value: f64) -> Vec<f64> {
         let name = self.sample.columns[column].name();
         let mut scores = vec![0.0; self.sample.outputs];
-        for Member { term, shapes, bands, .. } in &self.members {
+        for Member { term, shapes, sets, .. } in &self.members {
             if term.second.is_none() && term.first.column == name {
                 term.first.basis.at(value, |function, height| {
-                    let weights =
-                        bands.iter().flat_map(|band| band.weights.row_iter()).nth(function);
+                    let weights = sets.iter().flat_map(|set| set.weights.row_iter()).nth(function);
                     for (score, weight) in
                         scores.iter_mut().zip(weights.into_iter().flat_map(|row| row.iter()))
                     {
@@ -156,7 +155,7 @@ impl<'s> Pilot<'s> {
             self.members.push(Member {
                 term: term.clone(),
                 shapes: Vec::new(),
-                bands: Vec::new(),
+                sets: Vec::new(),
                 is_named: false,
             });
             self.members.len() - 1
@@ -169,7 +168,7 @@ impl<'s> Pilot<'s> {
             } else {
                 shapes.len().min((2 * features).max(1 << FIRST_DEPTH))
             };
-            member.bands.push(Band::new(
+            member.sets.push(WeightSet::new(
                 end - features,
                 self.sample.outputs,
                 variance,
@@ -203,13 +202,13 @@ impl<'s> Pilot<'s> {
         };
         let squares = self.working_squares();
         let steps = if self.is_quadratic() { 1 } else { STEPS };
-        let mut bands: Vec<&mut Band> = self
+        let mut sets: Vec<&mut WeightSet> = self
             .members
             .iter_mut()
-            .flat_map(|member| &mut member.bands)
+            .flat_map(|member| &mut member.sets)
             .chain(&mut self.rest)
             .collect();
-        let rows: Vec<_> = bands.iter().flat_map(|band| band.weights.row_iter()).collect();
+        let rows: Vec<_> = sets.iter().flat_map(|set| set.weights.row_iter()).collect();
         let mut weights =
             Mat::from_fn(rows.len(), sample.outputs, |feature, output| rows[feature][output]);
 
@@ -217,11 +216,11 @@ impl<'s> Pilot<'s> {
         let mut gradient = design.pulled_back(&self.slopes);
         let least_dispersion = 1e-6 * self.dispersion;
         for _ in 0..UPDATES {
-            let posterior = Posterior::new(&gram, &bands, self.dispersion)?;
+            let posterior = Posterior::new(&gram, &sets, self.dispersion)?;
             let step = posterior.step(weights.as_ref(), gradient.as_ref());
             let noise = self.dispersion / self.curvatures.iter().sum::<f64>();
             posterior.update(
-                &mut bands,
+                &mut sets,
                 (&weights + &step).as_ref(),
                 sample.degrees(),
                 1e-2 * noise,
@@ -233,13 +232,13 @@ impl<'s> Pilot<'s> {
                     .column_vector()
                     .sum();
                 let spare = (sample.rows() as f64
-                    - bands.iter().map(|band| band.freedom).sum::<f64>())
+                    - sets.iter().map(|set| set.freedom).sum::<f64>())
                 .max(1.0);
                 self.dispersion =
                     ((squares + change) / (sample.degrees() * spare)).max(least_dispersion);
             }
         }
-        let posterior = Posterior::new(&gram, &bands, self.dispersion)?;
+        let posterior = Posterior::new(&gram, &sets, self.dispersion)?;
         for remaining in (0..steps).rev() {
             let step = posterior.step(weights.as_ref(), gradient.as_ref());
             let changes = design.scores(step.as_ref());
@@ -268,21 +267,21 @@ impl<'s> Pilot<'s> {
             }
         }
         let mut first = 0;
-        for band in bands {
-            band.weights = weights.subrows(first, band.len()).to_owned();
-            first += band.len();
+        for set in sets {
+            set.weights = weights.subrows(first, set.len()).to_owned();
+            first += set.len();
         }
         let features = self.features();
         drop_unsupported(&mut self.members, &mut weights);
         if self.features() < features {
             self.scores = sample.scores(design.scores(weights.as_ref()));
         }
-        self.members.retain(|member| !member.bands.is_empty());
+        self.members.retain(|member| !member.sets.is_empty());
         self.differentiate();
         Ok(())
     }
 
-    /// The terms, scaled so that a fit on so many `rows` at `lambda` gives each band its variance.
+    /// The terms, scaled so that a fit on so many `rows` at `lambda` gives each set its variance.
     pub(super) fn finish(self, rows: usize, lambda: Option<f64>) -> ChosenTerms {
         let [words, own, _] = &self.rest;
         // A mean loss with ½λw² is a prior of variance φ/(Nλ).
@@ -290,11 +289,10 @@ impl<'s> Pilot<'s> {
         // If every column is in bands, the rows say nothing of the variance of the columns' own weights.
         let variance = if own.freedom > 1e-6 { own.variance } else { own.most_variance };
         let lambda = lambda.unwrap_or(product / variance);
-        let scale_of = |band: &Band| (band.variance * lambda / product).sqrt();
+        let scale_of = |set: &WeightSet| (set.variance * lambda / product).sqrt();
         let (mut terms, mut scales) = (Vec::new(), Vec::new());
-        for Member { term, shapes, bands, .. } in self.members {
-            let factors =
-                bands.iter().flat_map(|band| std::iter::repeat_n(scale_of(band), band.len()));
+        for Member { term, shapes, sets, .. } in self.members {
+            let factors = sets.iter().flat_map(|set| std::iter::repeat_n(scale_of(set), set.len()));
             scales.extend(shapes.iter().zip(factors).map(|(shape, factor)| shape * factor));
             terms.push(term);
         }
@@ -354,7 +352,7 @@ fn loss_and_slopes(sample: &Sample, scores: &[f64]) -> (f64, Vec<f64>) {
     (risk_grad::vector::dot(&values, &sample.weights), slopes)
 }
 
-/// The depth of a curve's first band.
+/// The depth of a curve's first set of weights.
 pub(super) const FIRST_DEPTH: u32 = 3;
 
 /// A term for the pilot to take up.
@@ -365,16 +363,16 @@ pub(super) struct Candidate {
     pub(super) variance: f64,
 }
 
-/// Takes out the bands that the rows do not support, and their weights.
+/// Takes out the sets that the rows do not support, and their weights.
 fn drop_unsupported(members: &mut [Member], weights: &mut Mat<f64>) {
-    let is_unsupported = |band: &Band| band.freedom < LEAST_FREEDOM;
+    let is_unsupported = |set: &WeightSet| set.freedom < LEAST_FREEDOM;
     let mut first = 0;
     for member in members {
         let features = member.shapes.len();
-        while member.bands.len() > usize::from(member.is_named)
-            && let Some(band) = member.bands.pop_if(|band| is_unsupported(band))
+        while member.sets.len() > usize::from(member.is_named)
+            && let Some(set) = member.sets.pop_if(|set| is_unsupported(set))
         {
-            member.shapes.truncate(member.shapes.len() - band.len());
+            member.shapes.truncate(member.shapes.len() - set.len());
             member.term.depth = member.term.depth.saturating_sub(1);
         }
         weights.subrows_mut(first + member.shapes.len(), features - member.shapes.len()).fill(0.0);

@@ -7,7 +7,7 @@ use risk_data::features::{Coded, CodedRow, LearntColumn};
 use risk_data::terms::WordColumn;
 use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
 
-use crate::target::{class_values, output_names};
+use crate::target::{class_values, output_names, push_targets};
 use crate::{Estimator, FitError};
 
 const MOST_ROWS: usize = 30_000;
@@ -86,17 +86,12 @@ impl Sample {
                 sample.words.push(coded.words.clone());
                 sample.weights.push(batch.weight(row));
                 sample.offsets.push(batch.offset(row));
-                match &classes {
-                    None => sample.targets.extend(batch.targets.row(row)),
-                    Some(classes) => {
-                        let modelled = &classes[classes.len() - sample.outputs..];
-                        sample.targets.extend(
-                            modelled
-                                .iter()
-                                .map(|&class| f64::from(class == batch.targets[[row, 0]])),
-                        );
-                    }
-                }
+                push_targets(
+                    &mut sample.targets,
+                    batch.targets.row(row),
+                    classes.as_deref(),
+                    sample.outputs,
+                );
             }
             Ok::<(), DataError>(())
         })?;

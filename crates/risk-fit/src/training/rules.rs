@@ -105,12 +105,12 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
         }
     }
     let (request, columns) = (dataset.term_request(), &dataset.schema().columns);
-    let is_bounded = |name: &&String| {
+    let is_bounded = |name: &String| {
         rules.non_negative || rules.bounds.keys().any(|key| find_names(&[name], &[key]).is_ok())
     };
     for (column, direction) in columns.iter().zip(directions(dataset)?) {
         SettingError::refuse_if(
-            direction.is_some() && is_bounded(&&column.name),
+            direction.is_some() && is_bounded(&column.name),
             "monotone",
             "cannot take a column that `bounds` or `non_negative` already limits",
         )?;
@@ -122,7 +122,11 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
             || request.interact.auto
             || (request.smooth.auto && columns[*column].levels.is_none())
     };
-    match (0..columns.len()).filter(is_bent).map(|column| &columns[column].name).find(is_bounded) {
+    match (0..columns.len())
+        .filter(is_bent)
+        .map(|column| &columns[column].name)
+        .find(|name| is_bounded(name))
+    {
         Some(name) => Err(FitError::BoundedTerm(name.clone())),
         None => Ok(()),
     }

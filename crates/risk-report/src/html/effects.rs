@@ -8,7 +8,7 @@ use risk_fit::{Effect, Grid, Model, WeightRow};
 
 use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart, GREY, Shape};
-use super::name;
+use super::{level_order, name};
 use crate::numbers::{Style, amount, grouped, percent, significant};
 use crate::words;
 
@@ -128,8 +128,8 @@ impl<'a> Panel<'a> {
                     @if let Some(name) = words::amount_name(self.model) { th { (name) } }
                     th { (ratio.unwrap_or("effect")) } th {}
                 } }
-                tbody { @for place in self.order_of_levels(first, &values) {
-                        @let (cell, share, value, row) = (first.cells[place], first.shares[place], values[place], rows[place]);
+                tbody { @for place in level_order::of(self.column(first), first, &values) {
+                    @let (cell, share, value, row) = (first.cells[place], first.shares[place], values[place], rows[place]);
                     @let width = 50.0 * value.abs() / largest;
                     tr {
                         th { bdi { (self.label(first, cell)) } }
@@ -142,22 +142,6 @@ impl<'a> Panel<'a> {
             }
             (super::not_shown(self.column(first).levels().len(), drawn, "rarer level"))
         })
-    }
-
-    /// The largest effect first, unless the levels have an order of their own: a date's, or that of a number in each.
-    fn order_of_levels(&self, grid: &Grid, values: &ndarray::Array1<f64>) -> Vec<usize> {
-        let column = self.column(grid);
-        let number_in = |&cell: &Coded| {
-            let Coded::Level(level) = cell else { return Some(f64::INFINITY) };
-            first_number(&column.levels()[level].name)
-        };
-        let mut order: Vec<usize> = (0..values.len()).collect();
-        match grid.cells.iter().map(number_in).collect::<Option<Vec<f64>>>() {
-            _ if column.part().is_some() => {}
-            Some(numbers) => order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b])),
-            None => order.sort_by(|&a, &b| values[b].total_cmp(&values[a])),
-        }
-        order
     }
 
     /// A line along the numbers of one column, for each of the commonest cells of the `other`.
@@ -359,45 +343,4 @@ fn staircase(points: &[(f64, f64)], starts: &[f64]) -> Vec<(f64, f64)> {
         stairs.push((right, after));
     }
     stairs
-}
-
-/// The first number in the `name` of a level, or just below it for such as "<25", which goes before "25-29".
-fn first_number(name: &str) -> Option<f64> {
-    let (before, rest) = name.split_at(name.find(|next: char| next.is_ascii_digit())?);
-    let mut parts =
-        rest.split(|next: char| !next.is_ascii_digit() && !".,".contains(next)).next()?.split(',');
-    // In an interval such as (100,200], the comma marks no thousands.
-    let is_thousands =
-        |part: &&str| !before.contains(['(', '[']) && part.find('.').unwrap_or(part.len()) == 3;
-    let digits: String = parts.next().into_iter().chain(parts.take_while(is_thousands)).collect();
-    let size: f64 = digits.trim_end_matches('.').parse().ok()?;
-    // The dash in "zone-5" is no sign.
-    let is_negative =
-        before.strip_suffix(['-', '−']).is_some_and(|start| !start.ends_with(char::is_alphabetic));
-    let number = if is_negative { -size } else { size };
-    let before = before.to_lowercase();
-    let is_below =
-        ["<", "≤", "under", "below", "less", "up to"].iter().any(|word| before.contains(word));
-    Some(if is_below { number.next_down() } else { number })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::first_number;
-
-    #[test]
-    fn labels_with_numbers_are_in_their_order() {
-        let lists: [&[&str]; 5] = [
-            &["-10 °C", "-5 °C", "0 °C", "5 °C"],
-            &["$500", "$1,000", "$10,000"],
-            &["Under 25", "25-34", "Over 55"],
-            &["zone-2", "zone-10"],
-            &["(-1,0]", "(0,2.5]", "(2.5,200]", "(200,300]", "(300,1000]"],
-        ];
-        for labels in lists {
-            let numbers: Vec<f64> =
-                labels.iter().map(|label| first_number(label).unwrap()).collect();
-            assert!(numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
-        }
-    }
 }

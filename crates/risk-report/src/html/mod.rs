@@ -5,6 +5,7 @@ mod calibration;
 mod chart;
 mod drivers;
 mod effects;
+mod level_order;
 mod opening;
 mod predictions;
 mod sweep;
