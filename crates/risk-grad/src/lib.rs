@@ -26,8 +26,8 @@ pub use moments::{Form, Moments, Residuals, Scatter, SquaredError};
 pub use objective::{BatchGradient, Objective};
 pub use passes::{View, both, side_by_side};
 pub use rows::{
-    Batch, ColumnSummary, HeldRows, PartSet, Portion, Projection, Rows, Scaling, Shape, SparseRows,
-    Tile,
+    Batch, ColumnSummary, HeldRows, Loadings, PartSet, Portion, Projection, Rows, Scaling, Shape,
+    SparseRows, Tile,
 };
 pub use samples::Samples;
 

@@ -84,12 +84,8 @@ impl<'a> RowPicker<'a> {
             let batch =
                 &self.view.rows.held_batch(wanted[0].0.0 as usize).ok_or(GradError::NotHeld)?;
             rows.splice(.., wanted.iter().map(|&((_, row), _)| row as usize));
-            let portion = Portion {
-                batch,
-                shape: self.view.rows.shape(),
-                selection: &self.view.selection,
-                frame: &Frame::Stored,
-            };
+            let portion =
+                Portion::new(batch, self.view.rows.shape(), &self.view.selection, &Frame::Stored);
             let tile = portion.tile(&rows, &mut scratch);
             for (row, &(_, pick)) in wanted.iter().enumerate() {
                 picked.order[pick] = picked.rows.shape().rows;
@@ -106,8 +102,8 @@ impl<'a> RowPicker<'a> {
     /// Lends `work` the rows that this picker has `picked`.
     pub fn lend<T>(&self, picked: &Minibatches, work: impl FnOnce(&mut PickedRows) -> T) -> T {
         let (batch, shape) = (&picked.rows.batch(), picked.rows.shape());
-        let portion =
-            Portion { batch, shape, selection: &PartSet::of(0..1), frame: &Frame::Stored };
+        let selection = PartSet::of(0..1);
+        let portion = Portion::new(batch, shape, &selection, &Frame::Stored);
         let mut scratch = Scratch::default();
         let mut tile = portion.tile(&picked.order, &mut scratch);
         for places in picked.places.chunk_by(|a, b| a.0.0 == b.0.0).filter(|_| self.borrows) {

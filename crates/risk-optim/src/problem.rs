@@ -60,6 +60,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) weight: f64,
     pub(crate) max_steps: usize,
     pub(crate) settled_step: f64,
+    /// A gap of this share of the excess loss at a point also passes there, however the weights still move.
+    pub(crate) slack: f64,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     pub(crate) observer: Option<Observer<'a>>,
@@ -86,6 +88,7 @@ impl<'a> Problem<'a> {
             weight: summary.weight,
             max_steps: solver.max_steps,
             settled_step: SETTLED_STEP,
+            slack: 0.0,
             form,
             observer: None,
         }

@@ -15,6 +15,8 @@ pub(crate) struct Size {
     pub(crate) dense: usize,
     /// The levels and sparse values in an average row.
     pub(crate) entries: f64,
+    /// Those that a pass reads, with its share of any loadings.
+    read_entries: f64,
     pub(crate) is_sparse: bool,
     pub(crate) is_remote: bool,
 }
@@ -24,7 +26,10 @@ impl Size {
         let (features, dense) = (shape.features(), shape.dense());
         let entries =
             shape.levels.len() as f64 + shape.sparse_values as f64 / shape.rows.max(1) as f64;
+        let loadings = shape.loadings.as_ref().map_or(0, |loadings| loadings.values());
         Self {
+            read_entries: (shape.values() + loadings / 4) as f64 / shape.rows.max(1) as f64
+                - dense as f64,
             rows: shape.rows,
             features,
             outputs: shape.outputs,
@@ -52,7 +57,8 @@ impl Size {
 
     /// The work in one pass, in dense multiplications. A sparse one costs about four.
     pub(crate) fn pass_work(self) -> f64 {
-        (self.rows * self.outputs) as f64 * (2.0 * self.dense as f64 + 8.0 * self.entries + 40.0)
+        (self.rows * self.outputs) as f64
+            * (2.0 * self.dense as f64 + 8.0 * self.read_entries + 40.0)
     }
 
     /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.

@@ -31,7 +31,16 @@ const ONLY_IN_SWEEP: &[&str] =
     &["target", "features", "ignore", "test", "split", "fold_column", "refit_all", "base"];
 
 const NOT_ON_SPARK: &[&str] = &[
-    "solver", "auto", "smooth", "interact", "monotone", "bands", "words", "numeric", "group",
+    "solver",
+    "auto",
+    "smooth",
+    "interact",
+    "interact_order",
+    "monotone",
+    "bands",
+    "words",
+    "numeric",
+    "group",
     "time",
 ];
 

@@ -104,12 +104,11 @@ impl Model {
         self.0.encoding().terms.words.iter().map(|column| &*column.name).collect()
     }
 
-    /// The one column of each curve, or the two of each product.
+    /// The one column of each curve, or the two or three of each product.
     #[getter]
     fn terms(&self) -> Vec<Vec<&str>> {
         let terms = self.0.encoding().terms.terms.iter();
-        let axes = terms.map(|term| std::iter::once(&term.first).chain(&term.second));
-        axes.map(|axes| axes.map(|axis| &*axis.column).collect()).collect()
+        terms.map(|term| term.axes().map(|axis| &*axis.column).collect()).collect()
     }
 
     /// The columns that are cut into bands.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{input, random, table};
 
 /// Columns a, b and c from −2 to 2, and k from 0 to 99. `target` is given those, and standard normal noise.
-fn made(seed: u64, rows: usize, target: impl Fn([f64; 4], f64) -> f64) -> String {
+pub(super) fn made(seed: u64, rows: usize, target: impl Fn([f64; 4], f64) -> f64) -> String {
     let mut random = random(seed);
     table("a,b,c,k,y", rows, |_| {
         let [a, b, c] = [0; 3].map(|_| random.random_range(-2.0..2.0));
@@ -18,7 +18,7 @@ fn made(seed: u64, rows: usize, target: impl Fn([f64; 4], f64) -> f64) -> String
     })
 }
 
-fn sweep(text: &str, settings: Value) -> Outcome {
+pub(super) fn sweep(text: &str, settings: Value) -> Outcome {
     let mut options: Options = serde_json::from_value(settings).unwrap();
     options.set("target", "y");
     let job = Job::read(input(text), Spec::sweep(&mut options).unwrap()).unwrap();

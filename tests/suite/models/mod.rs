@@ -5,6 +5,7 @@ mod defaults;
 mod explanations;
 mod offsets;
 mod saved_models;
+mod search;
 mod shapes;
 mod specs;
 mod terms;

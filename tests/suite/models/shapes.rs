@@ -49,6 +49,7 @@ fn the_score_keeps_its_direction_through_interactions_and_beyond_the_range() {
         json!({"auto": true}),
         json!({"smooth": "a,b,c", "interact": "a:b,a:c,b:c,a:kind,b:kind", "l1_ratio": 0.5}),
         json!({"interact": "a:b,a:c,b:kind"}),
+        json!({"smooth": "a,b,c", "interact": "a:b:c,a:c:kind"}),
         json!({"bands": "auto", "interact": "a:b,a:c,b:c,a:kind"}),
     ];
     for (seed, (loss, link)) in (0..).zip(links) {

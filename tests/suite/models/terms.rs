@@ -14,6 +14,7 @@ use crate::support::{LOSSES, input, on_threads, predictions, random, read, solve
 const AUTO: TermRequest = TermRequest {
     smooth: Pick::AUTO,
     interact: Pick::AUTO,
+    seeks_triples: true,
     bands: Pick { named: Vec::new(), auto: false },
 };
 
@@ -41,7 +42,7 @@ fn with(text: &str, request: TermRequest) -> Dataset<'static> {
 
 fn product(first: &str, second: &str) -> TermRequest {
     TermRequest {
-        interact: Pick { named: vec![[first.into(), second.into()]], auto: false },
+        interact: Pick { named: vec![vec![first.into(), second.into()]], auto: false },
         ..TermRequest::default()
     }
 }

@@ -10,12 +10,12 @@ use crate::support::{LOSSES, random, read, table, target_of};
 
 const NAMES: [&str; 4] = ["age", "power", "area", "use"];
 
-/// `age` is curved and whole, and `power` is straight and far from zero. `area` has 15 levels.
+/// `age` is curved and whole, and `power` is straight and far from zero. `area` has 80 levels, more than a search gives an interaction.
 fn cells(random: &mut impl Rng) -> [String; 4] {
     let cells = [
-        random.random_range(20..50).to_string(),
+        random.random_range(20..29).to_string(),
         format!("{:.2}", random.random_range(1000.0..1004.0)),
-        format!("a{}", random.random_range(0..15).min(random.random_range(0..30))),
+        format!("a{}", random.random_range(0..80) / [1, 20, 20][random.random_range(0..3)]),
         ["work", "leisure"][random.random_range(0..2)].to_owned(),
     ];
     cells.map(|cell| if random.random_bool(0.06) { String::new() } else { cell })
@@ -27,7 +27,7 @@ fn dataset(loss: risk_fit::LossKind) -> Dataset<'static> {
         let cells = cells(&mut random);
         let [age, power] = [0, 1].map(|column| cells[column].parse::<f64>().ok());
         let slope = if cells[2] == "a1" { 0.6 } else { -0.2 };
-        let score = age.map_or(0.4, |age| (age / 4.0).sin())
+        let score = age.map_or(0.4, |age| age.sin())
             + power.map_or(-0.5, |power| slope * (power - 1002.0))
             + random.random_range(-0.3..0.3);
         format!("{},{}", cells.join(","), target_of(loss, score))
@@ -48,28 +48,34 @@ fn added_up(model: &Model, cells: &[String; 4]) -> Array1<f64> {
             Entry::OtherLevels => unreachable!(),
         }
     };
+    let columns_of = |entries: &[(usize, Entry)]| Vec::from_iter(entries.iter().map(|own| own.0));
     let mut scores = Array1::zeros(model.outputs().len());
     for row in &table {
-        let times = match row.subject {
-            Subject::Base => 1.0,
-            Subject::Column(column, entry) => times((column, entry)),
-            Subject::Pair([first, (column, Entry::OtherLevels)]) => {
-                let has_row = |other: &risk_fit::WeightRow| match other.subject {
-                    Subject::Pair([one, two]) => {
-                        one == first
-                            && two.0 == column
-                            && two.1 != Entry::OtherLevels
-                            && times(two) == 1.0
-                    }
-                    Subject::Column(own, entry) => {
-                        own == column && other.is_base && times((own, entry)) == 1.0
-                    }
-                    _ => false,
-                };
-                times(first) * f64::from(!table.iter().any(has_row))
+        // Other levels are those that are neither the base nor listed in the same interaction.
+        let is_listed = |column: usize| {
+            table.iter().any(|other| match (other.together(), other.subject) {
+                (Some(entries), _)
+                    if columns_of(entries) == columns_of(row.together().unwrap()) =>
+                {
+                    entries.iter().any(|&own| {
+                        own.0 == column && own.1 != Entry::OtherLevels && times(own) == 1.0
+                    })
+                }
+                (_, Subject::Column(own, entry)) => {
+                    own == column && other.is_base && times((own, entry)) == 1.0
+                }
+                _ => false,
+            })
+        };
+        let times = match (row.together(), row.subject) {
+            (Some(entries), _) => {
+                let (others, own): (Vec<_>, Vec<_>) =
+                    entries.iter().partition(|own| own.1 == Entry::OtherLevels);
+                let own: f64 = own.into_iter().map(times).product();
+                if own == 0.0 || others.iter().any(|other| is_listed(other.0)) { 0.0 } else { own }
             }
-            Subject::Pair([first, second]) => times(first) * times(second),
-            Subject::Feature => 0.0,
+            (_, Subject::Column(column, entry)) => times((column, entry)),
+            (_, subject) => f64::from(subject == Subject::Base),
         };
         scores.scaled_add(times, &row.changes);
     }
@@ -78,10 +84,13 @@ fn added_up(model: &Model, cells: &[String; 4]) -> Array1<f64> {
 
 #[test]
 fn its_rows_add_up_to_the_score_for_every_loss_and_kind_of_term() {
-    let pairs = [["age", "power"], ["age", "use"], ["area", "use"], ["power", "use"]];
+    let named = ["age:power", "age:use", "area:use", "power:use", "age:power:use"];
     let terms = TermRequest {
         smooth: Pick { named: vec!["age".to_owned()], auto: false },
-        interact: Pick { named: pairs.map(|pair| pair.map(String::from)).to_vec(), auto: true },
+        interact: Pick {
+            named: named.map(|names| names.split(':').map(String::from).collect()).to_vec(),
+            auto: true,
+        },
         ..TermRequest::default()
     };
     let mut has_other_levels = false;

@@ -268,7 +268,7 @@ fn letters_without_spaces_give_pairs_too_and_words_take_no_interaction() {
     features.sort();
     assert_eq!(features, ["note~ok", "note~款", "note~款退", "note~退", "note~退款", "x"]);
     let interact =
-        risk_data::Pick { named: vec![["note".to_owned(), "x".to_owned()]], auto: false };
+        risk_data::Pick { named: vec![vec!["note".to_owned(), "x".to_owned()]], auto: false };
     let refused = dataset.with_terms(risk_data::TermRequest { interact, ..Default::default() });
     assert!(matches!(refused, Err(DataError::Column(ColumnError::WordsInTerm(_)))));
 }

@@ -172,7 +172,7 @@ impl<'a> Dataset<'a> {
     /// Whether the caller named the column called `name`: as a feature, or in a term, a rule or a base.
     pub(crate) fn is_asked_for(&self, name: &str) -> bool {
         let in_terms =
-            self.terms.smooth.named.iter().chain(self.terms.interact.named.as_flattened());
+            self.terms.smooth.named.iter().chain(self.terms.interact.named.iter().flatten());
         let in_rules = self.rules.penalty_factors.keys().chain(self.rules.bounds.keys());
         let mut asked = in_terms.chain(in_rules).chain(self.bases.keys());
         self.are_features_named

@@ -122,10 +122,7 @@ impl Encoder {
         if number.is_nan() || self.columns[column].missing_codes.contains(&number) {
             return Coded::Missing;
         }
-        match self.encoding().columns[column].limits() {
-            Some([least, greatest]) => Coded::Number(number.max(least).min(greatest)),
-            None => Coded::Number(number),
-        }
+        Coded::Number(number)
     }
 
     /// The level of `time` in the `column` of a date's part.
@@ -200,6 +197,10 @@ impl Encoder {
         let (learnt, first) =
             (&self.encoding().columns[column], self.map.of(Source::Column(column)).start);
         match (cell, learnt) {
+            (
+                Coded::Number(number),
+                LearntColumn::Number { limits: Some([least, greatest]), .. },
+            ) => emit(first, number.max(*least).min(*greatest)),
             (Coded::Number(number), _) => emit(first, number),
             (Coded::Level(level), _) => emit(first + level, 1.0),
             (Coded::Unseen, _) => return false,

@@ -6,7 +6,7 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{Column, MissingCodes, Origin, Positions};
-use crate::terms::Term;
+use crate::terms::{Basis, Term};
 use crate::text::Matching;
 use crate::time::{Clock, DatePart};
 use crate::{CellType, Schema, Terms};
@@ -244,6 +244,13 @@ impl Encoding {
     pub fn bands(&self, name: &str) -> Option<&[f64]> {
         let mut axes = self.terms.terms.iter().flat_map(Term::axes);
         axes.find(|axis| axis.column == name && axis.basis.is_banded())?.basis.knots()
+    }
+
+    /// Whether the column called `name` has a curve or bands, alone or within a product, or a yearly curve.
+    pub fn is_curved(&self, name: &str) -> bool {
+        let mut axes =
+            self.terms.terms.iter().flat_map(Term::axes).filter(|axis| axis.column == name);
+        axes.any(|axis| !matches!(axis.basis, Basis::Line { .. } | Basis::Levels { .. }))
     }
 
     /// The knots of the column called `name`, if it has a curve, alone or within a product: its finest.

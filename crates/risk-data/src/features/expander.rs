@@ -25,16 +25,19 @@ pub struct Expander {
 struct TiedAxis {
     column: usize,
     basis: Basis,
+    /// What a number is held within.
+    limits: [f64; 2],
     /// The function of each of the column's levels, if it has one.
     functions: Vec<Option<usize>>,
 }
 
 #[derive(Debug, Clone)]
 struct TiedTerm {
-    first: usize,
-    second: Option<usize>,
+    axes: Vec<usize>,
     /// For each function of the first axis, the features of its products.
     features: Vec<Range<usize>>,
+    /// The number of functions of the third axis, or 1.
+    layers: usize,
 }
 
 impl TiedAxis {
@@ -49,18 +52,23 @@ impl TiedAxis {
         let positions: HashMap<&String, usize> = levels.into_iter().flatten().zip(0..).collect();
         let functions =
             learnt.levels().iter().map(|level| positions.get(&level.name).copied()).collect();
-        Ok(Self { column, basis: axis.basis.clone(), functions })
+        // A trend stops, but the seasons go on.
+        let limits = learnt.limits().filter(|_| !matches!(axis.basis, Basis::Yearly { .. }));
+        let limits = limits.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
+        Ok(Self { column, basis: axis.basis.clone(), limits, functions })
     }
 
     #[inline]
     fn at(&self, cell: Coded, values: &mut Values) {
         values.clear();
         match cell {
-            Coded::Number(number) => self.basis.at(number, |function, value| {
-                if value != 0.0 {
-                    values.push((function, value));
-                }
-            }),
+            Coded::Number(number) => {
+                self.basis.at(number.max(self.limits[0]).min(self.limits[1]), |function, value| {
+                    if value != 0.0 {
+                        values.push((function, value));
+                    }
+                })
+            }
             Coded::Level(level) => {
                 if let Some(&Some(function)) = self.functions.get(level) {
                     values.push((function, 1.0));
@@ -73,12 +81,23 @@ impl TiedAxis {
 
 impl TiedTerm {
     #[inline]
-    fn write(&self, first: &Values, second: Option<&Values>, emit: &mut impl FnMut(usize, f64)) {
-        let second = second.map_or(&[(0, 1.0)][..], Vec::as_slice);
+    fn write<'v>(
+        &self,
+        mut axes: impl Iterator<Item = &'v Values>,
+        emit: &mut impl FnMut(usize, f64),
+    ) {
+        let [first, second, third] =
+            [(); 3].map(|()| axes.next().map_or(&[(0, 1.0)][..], Vec::as_slice));
         for &(function, value) in first {
             let Some(features) = self.features.get(function) else { break };
-            for (other, factor) in second.iter().take_while(|(other, _)| *other < features.len()) {
-                emit(features.start + other, value * factor);
+            for (other, factor) in second {
+                let start = features.start + other * self.layers;
+                if start >= features.end {
+                    break;
+                }
+                for (layer, height) in third {
+                    emit(start + layer, value * factor * height);
+                }
             }
         }
     }
@@ -109,15 +128,12 @@ impl Expander {
                     known.is_none().then(|| TiedAxis::new(axis, columns, column)).transpose()?,
                 );
             }
+            let layers = term.layers();
             let features = term.partners().map(|partners| {
-                next += partners;
-                next - partners..next
+                next += partners * layers;
+                next - partners * layers..next
             });
-            expander.terms.push(TiedTerm {
-                first: axes[0],
-                second: axes.get(1).copied(),
-                features: features.collect(),
-            });
+            expander.terms.push(TiedTerm { axes, features: features.collect(), layers });
         }
         for column in &terms.words {
             let first = expander.rarities.len();
@@ -136,11 +152,7 @@ impl Expander {
             axis.at(cells[axis.column], values);
         }
         for term in &self.terms {
-            term.write(
-                &functions[term.first],
-                term.second.map(|second| &functions[second]),
-                &mut emit,
-            );
+            term.write(term.axes.iter().map(|&axis| &functions[axis]), &mut emit);
         }
         for column in &self.word_columns {
             let own = words.iter().filter(|(word, _)| column.contains(&(*word as usize)));
@@ -152,22 +164,34 @@ impl Expander {
         }
     }
 
-    /// The same for one `term`, from the `cells` of its one or two columns.
-    pub fn write_term(&self, term: usize, cells: [Coded; 2], mut emit: impl FnMut(usize, f64)) {
+    /// The same for one `term`, from a cell of each of its columns.
+    pub fn write_term(&self, term: usize, cells: &[Coded], mut emit: impl FnMut(usize, f64)) {
         let Some(term) = self.terms.get(term) else { return };
-        let at = |axis: usize, cell: Coded| {
-            let mut values = Values::new();
-            self.axes[axis].at(cell, &mut values);
-            values
-        };
-        let second = term.second.map(|second| at(second, cells[1]));
-        term.write(&at(term.first, cells[0]), second.as_ref(), &mut emit);
+        let mut functions = [const { Values::new() }; 3];
+        for ((&axis, &cell), values) in term.axes.iter().zip(cells).zip(&mut functions) {
+            self.axes[axis].at(cell, values);
+        }
+        term.write(functions[..term.axes.len()].iter(), &mut emit);
     }
 
-    /// The positions of each term's one or two columns.
-    pub fn columns(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
-        self.terms.iter().map(|term| {
-            (self.axes[term.first].column, term.second.map(|second| self.axes[second].column))
-        })
+    /// Calls `emit` with each function of one `axis` of a `term` that is not zero at `cell`, and its value.
+    pub fn write_axis(
+        &self,
+        term: usize,
+        axis: usize,
+        cell: Coded,
+        mut emit: impl FnMut(usize, f64),
+    ) {
+        let Some(&axis) = self.terms.get(term).and_then(|term| term.axes.get(axis)) else { return };
+        let mut values = Values::new();
+        self.axes[axis].at(cell, &mut values);
+        for (function, value) in values {
+            emit(function, value);
+        }
+    }
+
+    /// The positions of each term's columns.
+    pub fn columns(&self) -> impl Iterator<Item = Vec<usize>> {
+        self.terms.iter().map(|term| term.axes.iter().map(|&axis| self.axes[axis].column).collect())
     }
 }

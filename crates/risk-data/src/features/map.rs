@@ -32,7 +32,7 @@ pub enum FeatureKind<'a> {
     /// The sparse entry with this index.
     Sparse(u32),
     /// The product of these functions of its term's axes. A curve has only the first.
-    Basis([usize; 2]),
+    Basis([usize; 3]),
     /// How much a cell is about this word.
     Word(&'a str),
 }
@@ -49,16 +49,13 @@ pub struct Feature<'a> {
 /// Every feature of an [`Encoding`], in the order of a model's weights: the columns', the sparse ones,
 /// the terms' and then the words.
 ///
-/// A solver takes them in another order, with numbers first, and takes a term's features scaled. The map
-/// of a fit also knows that [place](Self::place) and [scale](Self::scale).
+/// A solver takes them in another order, with numbers first. The map of a fit also knows that [place](Self::place).
 #[derive(Debug, Clone)]
 pub struct FeatureMap {
     encoding: Encoding,
     /// The first feature of each source, and then the number of features.
     starts: Vec<usize>,
     places: Vec<usize>,
-    /// From the first feature of the terms on.
-    scales: Vec<f64>,
 }
 
 impl From<Encoding> for FeatureMap {
@@ -72,43 +69,41 @@ impl From<Encoding> for FeatureMap {
         for (source, width) in widths.into_iter().enumerate() {
             starts.push(starts[source] + width);
         }
-        Self { encoding, starts, places: Vec::new(), scales: Vec::new() }
+        Self { encoding, starts, places: Vec::new() }
     }
 }
 
 impl FeatureMap {
-    /// The map of a fit of `schema` and `terms`, whose features were multiplied by `scales`. The training
+    /// The map of a fit of `schema` and `terms`. The training
     /// `means` and `ranges` are in the solver's order. A level that no training row has gets no feature.
     /// A column of `time` is limited as a date's trend is.
     ///
     /// # Errors
-    /// [`DataError::Shape`] unless there is a mean for each feature, and a scale for each of the terms'.
+    /// [`DataError::Shape`] unless there is a mean for each feature.
     pub fn learn(
         schema: &Schema,
         terms: &Terms,
-        scales: &[f64],
         means: ArrayView1<f64>,
         ranges: &[[f64; 2]],
         time: Option<&str>,
     ) -> Result<Self, DataError> {
         let first_term = schema.places_in_all();
-        DataError::expect_size("scales", terms.features(), scales.len())?;
-        DataError::expect_size("feature means", first_term + scales.len(), means.len())?;
+        DataError::expect_size("feature means", first_term + terms.features(), means.len())?;
         let (mut encoding, mut places) =
             Encoding::learn(schema, means.slice(s![..first_term]), ranges);
         encoding.terms = terms.clone();
         encoding.limit_trends(time);
         places.extend(first_term..means.len());
-        Ok(Self { places, scales: scales.to_vec(), ..encoding.into() })
+        Ok(Self { places, ..encoding.into() })
     }
 
     /// The same before any row is read, with a feature for every level.
     ///
     /// # Errors
     /// As [`learn`](Self::learn).
-    pub fn unlearnt(schema: &Schema, terms: &Terms, scales: &[f64]) -> Result<Self, DataError> {
-        let means = Array1::ones(schema.places_in_all() + scales.len());
-        Self::learn(schema, terms, scales, means.view(), &[], None)
+    pub fn unlearnt(schema: &Schema, terms: &Terms) -> Result<Self, DataError> {
+        let means = Array1::ones(schema.places_in_all() + terms.features());
+        Self::learn(schema, terms, means.view(), &[], None)
     }
 
     /// The columns, levels and terms.
@@ -172,12 +167,6 @@ impl FeatureMap {
     /// Where a solver has `feature`.
     pub fn place(&self, feature: usize) -> usize {
         self.places.get(feature).copied().unwrap_or(feature)
-    }
-
-    /// What `feature` is multiplied by before a solver has it. That sets the strength of its penalty.
-    pub fn scale(&self, feature: usize) -> f64 {
-        let among_terms = feature.checked_sub(self.of_terms().start);
-        among_terms.and_then(|position| self.scales.get(position)).copied().unwrap_or(1.0)
     }
 
     /// Every feature, in order.

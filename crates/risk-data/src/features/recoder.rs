@@ -55,10 +55,10 @@ impl Encoder {
                 .count();
             let own = if matches!(column.origin, Origin::Part(_)) {
                 (next..next + parts).find(|&own| is_same(&encoding.columns[own]))
-            } else if column.origin == Origin::Id
+            } else if column.levels.is_some()
                 && !encoding.columns.get(next + parts).is_some_and(is_same)
             {
-                // A sweep took it for the group.
+                // A sweep may have taken it for the group.
                 None
             } else {
                 next += parts + 1;

@@ -23,19 +23,14 @@ pub struct Expansion {
 }
 
 impl<'a> Subset<'a> {
-    /// The same rows, whose batches have the features of `terms` as their sparse part, each times its
-    /// one of `scales`. Past about `room` bytes they go to a temporary file.
+    /// The same rows, whose batches have the features of `terms` as their sparse part.
+    /// Past about `room` bytes they go to a temporary file.
     ///
     /// # Errors
     /// If the terms do not suit the dataset, or a temporary file fails.
-    pub fn expanded(
-        &self,
-        terms: &Terms,
-        scales: &[f64],
-        room: usize,
-    ) -> Result<(Self, Expansion), DataError> {
+    pub fn expanded(&self, terms: &Terms, room: usize) -> Result<(Self, Expansion), DataError> {
         let schema = self.dataset().schema();
-        let encoder = Encoder::new(FeatureMap::unlearnt(schema, terms, scales)?)?;
+        let encoder = Encoder::new(FeatureMap::unlearnt(schema, terms)?)?;
         let recoder = encoder.recoder(schema).ok_or(DataError::InvalidSetting {
             name: "the terms",
             expected: "of the dataset's columns of free text",
@@ -47,9 +42,9 @@ impl<'a> Subset<'a> {
 
             for row in 0..batch.rows() {
                 recoder.code_row(batch, row, &mut coded);
-                encoder.expander().write(&mut coded, |feature, value| {
-                    record.push(feature as u32, value * scales[feature])
-                });
+                encoder
+                    .expander()
+                    .write(&mut coded, |feature, value| record.push(feature as u32, value));
                 record.end_row();
             }
             if !is_spilled && shelves.bytes().0 + 12 * record.values.len() > room {
@@ -59,7 +54,7 @@ impl<'a> Subset<'a> {
         })?;
         let (bytes, batch_bytes) = shelves.bytes();
         let expansion = Expansion {
-            features: scales.len(),
+            features: terms.features(),
             values: shelves.values(),
             held_bytes: if is_spilled { 0 } else { bytes },
             batch_bytes,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Direction;
 
-/// How far knots lean towards the ends of a column's range, where effects often turn sharply.
-const LEAN: f64 = 0.8;
+/// The mean number of days in a year.
+const YEAR: f64 = 365.2425;
 
 /// A column, with its functions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,13 +31,10 @@ pub enum Basis {
     ///
     /// Function 0 is 2p − 1. Depth d ≥ 1 cuts the range into 2ᵈ⁻¹ pieces, each with an arch 1 − u² for u
     /// from −1 to 1 across it. So a value has one function at each depth that is not zero.
+    /// Only models of format 2 have these.
     Spline {
         /// In rising order.
         knots: Vec<f64>,
-        /// Whether each function runs on beyond the knots, at its mean slope near that end: from the outer knot
-        /// to the furthest within a quarter of their range, or else to the next.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        runs_on: bool,
     },
     /// For each interval between knots, a function that moves by 1 across it and is level elsewhere. With
     /// weights of zero or more, their sum moves only one way.
@@ -52,12 +49,21 @@ pub enum Basis {
         is_banded: bool,
     },
     /// For each knot, a function that is 1 there and falls to 0 at its neighbours. None is ever negative, so
-    /// a product with a ramp moves as the ramp does. Beyond the knots they stay level.
+    /// a product with a ramp moves as the ramp does. Their weights are a table of values at the knots.
     Hats {
         /// In rising order.
         knots: Vec<f64>,
         /// Whether a value counts as the knot at or below it, so that each hat is a band's indicator.
         is_banded: bool,
+        /// Whether each runs on beyond the knots, at its mean slope near that end: from the outer knot to the
+        /// furthest within a fifth of their range, or else to the next. If not, it stays level there.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        runs_on: bool,
+    },
+    /// For a date: hats at equal steps round a year of 365.2425 days, the first at the start of 1970.
+    Yearly {
+        /// How many.
+        hats: usize,
     },
     /// An indicator of each level.
     Levels {
@@ -71,11 +77,14 @@ impl Axis {
     pub(crate) fn name_of(&self, function: usize, column: &str) -> String {
         match &self.basis {
             Basis::Line { .. } => column.to_owned(),
-            Basis::Spline { .. } => format!("{column}:curve{function}"),
+            Basis::Spline { .. } | Basis::Hats { runs_on: true, .. } => {
+                format!("{column}:curve{function}")
+            }
             Basis::Ramps { is_banded: true, .. } => format!("{column}:step{function}"),
             Basis::Hats { is_banded: true, .. } => format!("{column}:band{function}"),
             Basis::Ramps { .. } => format!("{column}:ramp{function}"),
             Basis::Hats { .. } => format!("{column}:hat{function}"),
+            Basis::Yearly { .. } => format!("{column}:season{function}"),
             Basis::Levels { levels } => format!("{column}={}", levels[function]),
         }
     }
@@ -85,41 +94,13 @@ impl Basis {
     /// The depth at which a spline has 32 functions.
     pub const MOST_DEPTH: u32 = 5;
 
-    /// A spline with knots near the quantiles of `values`, unless they are all the same. A value that
-    /// stands n times counts as √n, so that a common one leaves knots for the rest.
-    pub fn spline_through(mut values: Vec<f64>) -> Option<Self> {
-        const INTERVALS: usize = 1 << Basis::MOST_DEPTH;
-        values.sort_unstable_by(f64::total_cmp);
-        let (mut knots, mut ranks, mut passed) = (Vec::new(), Vec::new(), 0.0);
-        for same in values.chunk_by(f64::eq) {
-            let weight = (same.len() as f64).sqrt();
-            knots.push(same[0]);
-            ranks.push(passed + weight / 2.0);
-            passed += weight;
-        }
-        if let [first, .., last] = ranks[..]
-            && knots.len() > INTERVALS + 1
-        {
-            let knot = |step: usize| {
-                let even = step as f64 / INTERVALS as f64;
-                let share =
-                    (1.0 - LEAN) * even + LEAN * (1.0 - (std::f64::consts::PI * even).cos()) / 2.0;
-                let below = ranks.partition_point(|&rank| rank < first + share * (last - first));
-                knots[below.min(knots.len() - 1)]
-            };
-            knots = (0..=INTERVALS).map(knot).collect();
-            knots.dedup();
-        }
-        (knots.len() > 1).then_some(Self::Spline { knots, runs_on: false })
-    }
-
     /// Its knots, if it has any.
     pub fn knots(&self) -> Option<&[f64]> {
         match self {
             Self::Spline { knots, .. } | Self::Ramps { knots, .. } | Self::Hats { knots, .. } => {
                 Some(knots)
             }
-            Self::Line { .. } | Self::Levels { .. } => None,
+            Self::Line { .. } | Self::Yearly { .. } | Self::Levels { .. } => None,
         }
     }
 
@@ -144,6 +125,7 @@ impl Basis {
             Self::Levels { levels } => levels.len(),
             Self::Ramps { knots, .. } => knots.len().saturating_sub(1),
             Self::Hats { knots, .. } => knots.len(),
+            Self::Yearly { hats } => *hats,
             Self::Line { .. } | Self::Spline { .. } => 1 << depth.min(self.depth()),
         }
     }
@@ -153,15 +135,14 @@ impl Basis {
         if matches!(self, Self::Spline { .. }) { usize::BITS - function.leading_zeros() } else { 0 }
     }
 
-    /// Where `value` lies among the knots, from 0 to 1.
-    pub fn position(&self, value: f64) -> Option<f64> {
-        let (below, share) = self.locate(value)?;
-        Some((below as f64 + share) / (self.knots()?.len() - 1) as f64)
-    }
-
     /// The interval between knots that holds `value`, or is nearest, and the share of it that lies below.
     #[inline]
-    fn locate(&self, value: f64) -> Option<(usize, f64)> {
+    pub fn locate(&self, value: f64) -> Option<(usize, f64)> {
+        if let Self::Yearly { hats } = *self {
+            let place = (value / YEAR).rem_euclid(1.0) * hats as f64;
+            let below = (place as usize).min(hats.checked_sub(1)?);
+            return Some((below, place - below as f64));
+        }
         let knots = self.knots()?;
         let below =
             knots.get(1..knots.len().checked_sub(1)?)?.partition_point(|&knot| knot <= value);
@@ -176,11 +157,6 @@ impl Basis {
     pub fn at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
         match self {
             Self::Line { centre } => emit(0, value - centre),
-            Self::Spline { knots, runs_on: true }
-                if !(knots[0]..=knots[knots.len() - 1]).contains(&value) =>
-            {
-                self.spline_beyond(knots, value, emit);
-            }
             Self::Spline { .. } => self.spline_at(value, emit),
             Self::Ramps { origin, direction, .. } => {
                 let Some((below, share)) = self.locate(value) else { return };
@@ -190,37 +166,30 @@ impl Basis {
                     emit(ramp, sign * (climbed - f64::from(ramp < *origin)));
                 }
             }
-            Self::Hats { .. } => {
+            Self::Hats { knots, runs_on: true, .. }
+                if !(knots[0]..=knots[knots.len() - 1]).contains(&value) =>
+            {
+                hats_beyond(knots, value, emit);
+            }
+            Self::Hats { .. } | Self::Yearly { .. } => {
                 let Some((below, share)) = self.locate(value) else { return };
-                emit(below, 1.0 - share);
-                emit(below + 1, share);
+                if below + 1 == self.functions(0) {
+                    // The year comes round.
+                    emit(0, share);
+                    emit(below, 1.0 - share);
+                } else {
+                    emit(below, 1.0 - share);
+                    emit(below + 1, share);
+                }
             }
             Self::Levels { .. } => {}
         }
     }
 
-    #[cold]
-    fn spline_beyond(&self, knots: &[f64], value: f64, mut emit: impl FnMut(usize, f64)) {
-        let last = knots.len() - 1;
-        let quarter = knots[last] / 4.0 - knots[0] / 4.0;
-        let [edge, inner] = if value < knots[0] {
-            [0, knots.partition_point(|&knot| knot <= knots[0] + quarter).max(2) - 1]
-        } else {
-            [last, knots.partition_point(|&knot| knot < knots[last] - quarter).min(last - 1)]
-        }
-        .map(|knot| knots[knot]);
-        let beyond = (value - edge) / (edge - inner);
-        let mut values = [0.0; 1 << Self::MOST_DEPTH];
-        self.spline_at(edge, |function, own| values[function] += (1.0 + beyond) * own);
-        self.spline_at(inner, |function, own| values[function] -= beyond * own);
-        for (function, &own) in values[..self.functions(Self::MOST_DEPTH)].iter().enumerate() {
-            emit(function, own);
-        }
-    }
-
     #[inline]
     fn spline_at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
-        let Some(position) = self.position(value) else { return };
+        let Some(((below, share), knots)) = self.locate(value).zip(self.knots()) else { return };
+        let position = (below as f64 + share) / (knots.len() - 1) as f64;
         emit(0, 2.0 * position - 1.0);
         for pieces in (0..self.depth()).map(|above| 1_u32 << above) {
             let place = position * f64::from(pieces);
@@ -233,8 +202,24 @@ impl Basis {
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        let Some(knots) = self.knots() else { return true };
+        let Some(knots) = self.knots() else {
+            return !matches!(self, Self::Yearly { hats: 0 | 1 });
+        };
         let has_origin = !matches!(self, Self::Ramps { origin, .. } if *origin >= knots.len());
         has_origin && knots.len() > 1 && knots.is_sorted_by(|a, b| a < b)
     }
+}
+
+#[cold]
+fn hats_beyond(knots: &[f64], value: f64, mut emit: impl FnMut(usize, f64)) {
+    let last = knots.len() - 1;
+    let fifth = knots[last] / 5.0 - knots[0] / 5.0;
+    let [lower, upper] = if value < knots[0] {
+        [0, knots.partition_point(|&knot| knot <= knots[0] + fifth).max(2) - 1]
+    } else {
+        [knots.partition_point(|&knot| knot < knots[last] - fifth).min(last - 1), last]
+    };
+    let share = (value - knots[lower]) / (knots[upper] - knots[lower]);
+    emit(lower, 1.0 - share);
+    emit(upper, share);
 }

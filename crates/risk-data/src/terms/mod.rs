@@ -23,7 +23,7 @@ pub struct Terms {
     pub words: Vec<WordColumn>,
 }
 
-/// A curve of one column, or the products of the functions of two.
+/// A curve of one column, or the products of the functions of two or three.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Term {
@@ -31,11 +31,20 @@ pub struct Term {
     pub first: Axis,
     /// The second column of a product.
     pub second: Option<Axis>,
+    /// The third. It has no spline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub third: Option<Axis>,
     /// The most that the [depths](Basis::depth_of) of a feature's functions add up to.
     pub depth: u32,
 }
 
 impl Term {
+    /// All the products of the functions of the first three `axes`, if there is one.
+    pub fn of(axes: impl IntoIterator<Item = Axis>) -> Option<Self> {
+        let mut axes = axes.into_iter();
+        Some(Self { first: axes.next()?, second: axes.next(), third: axes.next(), depth: 0 })
+    }
+
     /// For each function of the first axis in turn, how many of the second's it is multiplied by.
     pub(crate) fn partners(&self) -> impl Iterator<Item = usize> {
         let basis = &self.first.basis;
@@ -46,21 +55,27 @@ impl Term {
         })
     }
 
+    /// How many of the third axis's functions each of those products is multiplied by.
+    pub(crate) fn layers(&self) -> usize {
+        self.third.as_ref().map_or(1, |third| third.basis.functions(0))
+    }
+
     /// The number of its features.
     pub fn width(&self) -> usize {
-        self.partners().sum()
+        self.partners().sum::<usize>().saturating_mul(self.layers())
     }
 
-    /// Each feature's function of the first axis and of the second, which is 0 for a curve.
-    pub fn functions(&self) -> impl Iterator<Item = [usize; 2]> {
-        self.partners()
-            .enumerate()
-            .flat_map(|(first, partners)| (0..partners).map(move |second| [first, second]))
+    /// Each feature's function of each axis, which is 0 for one that it lacks.
+    pub fn functions(&self) -> impl Iterator<Item = [usize; 3]> {
+        let layers = self.layers();
+        self.partners().enumerate().flat_map(move |(first, partners)| {
+            (0..partners * layers).map(move |rest| [first, rest / layers, rest % layers])
+        })
     }
 
-    /// Its one or two axes.
+    /// Its one, two or three axes.
     pub fn axes(&self) -> impl Iterator<Item = &Axis> {
-        std::iter::once(&self.first).chain(&self.second)
+        std::iter::once(&self.first).chain(&self.second).chain(&self.third)
     }
 
     /// Whether it has ramps, and so takes only weights of zero or more.
@@ -76,6 +91,12 @@ impl Term {
         let is_valid =
             self.depth <= Basis::MOST_DEPTH && self.axes().all(|axis| axis.basis.is_valid());
         DataError::require("a term", is_valid, "at most 5 deep, with knots that rise")?;
+        let suits = |third: &Axis| self.second.is_some() && third.basis.depth() == 0;
+        DataError::require(
+            "a third axis",
+            self.third.iter().all(suits),
+            "beside a second, with no spline",
+        )?;
         if self.width() > limits::TERM_FEATURES {
             return Err(ColumnError::TermTooWide(
                 self.axes().map(|axis| crate::error::shortened(&axis.column)).collect(),

@@ -4,7 +4,7 @@ use crate::error::shortened;
 use crate::schema::Origin;
 use crate::{ColumnError, DataError, Schema};
 
-/// Which columns, or pairs of them, get a term.
+/// Which columns, or sets of them, get a term.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pick<T> {
     /// These always do.
@@ -37,8 +37,10 @@ impl<T> Pick<T> {
 pub struct TermRequest<C = String> {
     /// The numbers whose effect is a curve.
     pub smooth: Pick<C>,
-    /// The pairs of columns whose effects depend on each other.
-    pub interact: Pick<[C; 2]>,
+    /// The sets of two or three columns whose effects depend on each other.
+    pub interact: Pick<Vec<C>>,
+    /// Whether `auto` seeks those of three columns too.
+    pub seeks_triples: bool,
     /// The numbers whose effect is level within each of a few bands. `auto` takes every one that is no
     /// date, and is not named in `smooth`.
     pub bands: Pick<C>,
@@ -48,6 +50,19 @@ impl<C> TermRequest<C> {
     /// Whether it asks for nothing.
     pub fn is_empty(&self) -> bool {
         self.smooth.is_empty() && self.interact.is_empty() && self.bands.is_empty()
+    }
+}
+
+impl TermRequest<usize> {
+    /// Whether it names `column`, for a curve, for bands or in a product.
+    pub fn names(&self, column: usize) -> bool {
+        let in_products = self.interact.named.iter().flatten();
+        self.smooth
+            .named
+            .iter()
+            .chain(&self.bands.named)
+            .chain(in_products)
+            .any(|&own| own == column)
     }
 }
 
@@ -100,17 +115,19 @@ impl TermRequest {
                 })
                 .collect();
         }
-        let mut interact = self.interact.try_map(|[first, second]| {
-            let [first, second] = [find(first)?, find(second)?];
+        let mut interact = self.interact.try_map(|names| {
+            let mut columns = names.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
+            columns.sort_unstable();
             DataError::require(
                 "the columns of a product",
-                first != second || !is_strict,
-                "different",
+                (2..=3).contains(&columns.len())
+                    && (columns.is_sorted_by(|a, b| a < b) || !is_strict),
+                "two or three, and different",
             )?;
-            Ok([first.min(second), first.max(second)])
+            Ok(columns)
         })?;
         smooth.named.retain(|&column| column != usize::MAX);
-        interact.named.retain(|pair| !pair.contains(&usize::MAX));
-        Ok(TermRequest { smooth, interact, bands })
+        interact.named.retain(|columns| !columns.contains(&usize::MAX));
+        Ok(TermRequest { smooth, interact, seeks_triples: self.seeks_triples, bands })
     }
 }

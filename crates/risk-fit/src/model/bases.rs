@@ -13,6 +13,9 @@ const FEW_KNOTS: usize = 16;
 /// A curve of whole numbers is listed at every one, if they span no more than this.
 const WHOLE_SPAN: f64 = 100.0;
 
+/// The most weeks at which a date is listed: the latest.
+const LISTED_WEEKS: f64 = 520.0;
+
 /// `value` to the decimal place of the first digit of `size`.
 fn rounded(value: f64, size: f64) -> f64 {
     let place = size.log10().floor();
@@ -90,9 +93,7 @@ impl Model {
         let learnt = &self.encoding().columns[column];
         match (learnt, self.bases.get(learnt.name())) {
             (LearntColumn::Number { .. }, Some(&Base::Value(value))) => Coded::Number(value),
-            (LearntColumn::Number { name, mean, .. }, _)
-                if self.encoding().knots(name).is_some() =>
-            {
+            (LearntColumn::Number { name, mean, .. }, _) if self.encoding().is_curved(name) => {
                 Coded::Number(*mean)
             }
             (LearntColumn::Number { .. }, _) => Coded::Number(0.0),
@@ -114,7 +115,7 @@ impl Model {
     pub fn is_by_unit(&self, column: usize) -> bool {
         let learnt = &self.encoding().columns[column];
         matches!(learnt, LearntColumn::Number { .. })
-            && self.encoding().knots(learnt.name()).is_none()
+            && !self.encoding().is_curved(learnt.name())
             && !self.bases.contains_key(learnt.name())
     }
 
@@ -124,6 +125,11 @@ impl Model {
         let (base, [least, greatest]) = (self.base_of(column).number()?, learnt.range()?);
         let mut values = match self.encoding().knots(learnt.name()) {
             _ if self.is_by_unit(column) => return None,
+            None if self.encoding().is_curved(learnt.name()) => {
+                // A date with only a yearly curve is listed by the week.
+                let weeks = ((greatest - least) / 7.0).min(LISTED_WEEKS) as u32;
+                (0..=weeks).map(|week| greatest - 7.0 * f64::from(week)).collect()
+            }
             None => vec![least, greatest],
             Some(knots) if knots.len() <= FEW_KNOTS => knots.to_vec(),
             Some(knots)

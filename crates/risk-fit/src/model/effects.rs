@@ -1,8 +1,9 @@
-//! What each column, and each pair of columns, does to the scores.
+//! What each column, and each interaction, does to the scores.
 
-use ndarray::{Array1, Array3, Axis, s};
+use ndarray::{Array1, Array2, Array3, Axis, s};
 use risk_data::Dataset;
-use risk_data::features::{Coded, CodedRow, LearntColumn};
+use risk_data::features::{Coded, CodedRow, LearntColumn, Source};
+use risk_data::terms::Basis;
 
 use super::{Importance, Model};
 use crate::FitError;
@@ -21,11 +22,14 @@ const TAIL: f64 = 0.005;
 const COLUMN_LEVELS: usize = 31;
 const PAIR_LEVELS: usize = 12;
 
-/// How many cells of one column an effect of a pair is averaged over.
-const AVERAGED_CELLS: usize = 64;
+/// The most values of the third column of an interaction.
+const SLICES: usize = 4;
+
+/// About how many of those rows the spread of an interaction, or of a column in one, is taken from.
+const SPREAD_ROWS: usize = 1000;
 
 /// The values of a column at which an [`Effect`] is given.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Grid {
     /// The column's position in the model's [`encoding`](Model::encoding).
     pub column: usize,
@@ -37,9 +41,9 @@ pub struct Grid {
     pub beyond: f64,
 }
 
-/// The change in the scores, from their mean, that one column or one pair makes.
+/// The change in the scores, from their mean, that one column or one interaction makes.
 ///
-/// A column's effect includes the mean of its products over the other columns. A pair's is what then
+/// A column's effect includes the mean of its products over the other columns. An interaction's is what then
 /// remains, so that the effects add up.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Effect {
@@ -47,11 +51,14 @@ pub struct Effect {
     pub first: Grid,
     /// The second of a pair.
     pub second: Option<Grid>,
-    /// Outputs × first × second, where a single column has 1 for the last.
+    /// The third of three columns, at a few of its values.
+    pub third: Option<Grid>,
+    /// Outputs × first × second, where a single column has 1 for the last. With a third column, the last runs through the
+    /// second's cells once for each of the third's.
     pub values: Array3<f64>,
     /// Its name, and how far it moves the scores.
     pub importance: Importance,
-    /// For a pair of numbers, their values in some of the rows.
+    /// If the first two columns are numbers, their values in some of the rows.
     pub rows: Vec<(f64, f64)>,
 }
 
@@ -60,14 +67,17 @@ pub(super) struct Survey<'m> {
     model: &'m Model,
     /// Column by column.
     cells: Vec<Vec<Coded>>,
-    terms: Vec<(usize, Option<usize>)>,
+    /// The columns of each term.
+    terms: Vec<Vec<usize>>,
+    /// For each axis of each term, outputs × functions: its weights, once the other axes' functions take their means.
+    marginals: Vec<Vec<Array2<f64>>>,
     /// Row by row, the feature and value of each word.
     pub(super) words: Vec<Vec<(usize, f64)>>,
     plain_spreads: Vec<Array1<f64>>,
 }
 
 impl Model {
-    /// The effect of each column and each pair over the rows of `dataset`, the largest first. Words and
+    /// The effect of each column and each interaction over the rows of `dataset`, the largest first. Words and
     /// sparse features have none: their weights speak for them.
     ///
     /// # Errors
@@ -111,96 +121,107 @@ impl<'m> Survey<'m> {
             own.shrink_to_fit();
             words.push(own);
         })?;
-        let terms = encoder.expander().columns().collect();
-        Ok(Self { model, cells, terms, words, plain_spreads: model.plain_spreads() })
+        let terms: Vec<Vec<usize>> = encoder.expander().columns().collect();
+        let marginals =
+            (0..terms.len()).map(|term| marginals(model, term, &terms[term], &cells)).collect();
+        Ok(Self { model, cells, terms, marginals, words, plain_spreads: model.plain_spreads() })
     }
 
     pub(super) fn effects(&self) -> Vec<Effect> {
         let columns = (0..self.cells.len()).map(|column| self.of_column(column));
-        let pairs = self
-            .terms
-            .iter()
-            .enumerate()
-            .filter_map(|(term, &(first, second))| Some(self.of_pair(term, [first, second?])));
+        let products = (0..self.terms.len()).filter(|&term| self.terms[term].len() > 1);
         let mut effects: Vec<Effect> =
-            columns.chain(pairs).filter(|effect| effect.importance.size() > 0.0).collect();
+            columns.chain(products.map(|term| self.of_product(term))).collect();
+        effects.retain(|effect| effect.importance.size() > 0.0);
         effects.sort_by(|a, b| b.importance.size().total_cmp(&a.importance.size()));
         effects
     }
 
     fn of_column(&self, column: usize) -> Effect {
         let first = self.grid(column, CURVE_POINTS, COLUMN_LEVELS);
-        let own: Vec<usize> = (0..self.terms.len())
-            .filter(|&term| self.terms[term].0 == column || self.terms[term].1 == Some(column))
-            .collect();
+        let axis_in = |(term, columns): (usize, &Vec<usize>)| {
+            Some((term, columns.iter().position(|&own| own == column)?))
+        };
+        let own: Vec<(usize, usize)> = self.terms.iter().enumerate().filter_map(axis_in).collect();
         let at = |cell: Coded| {
             let mut scores = self.model.column_scores(column, cell);
-            own.iter().for_each(|&term| scores += &self.averaged(term, column, cell));
+            for &(term, axis) in &own {
+                self.add_averaged(&mut scores, 1.0, term, axis, cell);
+            }
             scores
         };
-        // Averaging over products is dear, so those columns go by fewer rows.
-        let step = if own.iter().any(|&term| self.terms[term].1.is_some()) {
-            self.cells[column].len().div_ceil(8 * AVERAGED_CELLS)
-        } else {
-            1
-        };
+        let cells = &self.cells[column];
         let (means, spreads) = if own.is_empty() {
             (self.model.mean_effects.column(column).to_owned(), self.plain_spreads[column].clone())
         } else {
-            moments(self.cells[column].iter().step_by(step).map(|&cell| at(cell)))
+            let is_in_product = own.iter().any(|&(term, _)| self.terms[term].len() > 1);
+            let step = if is_in_product { cells.len().div_ceil(SPREAD_ROWS) | 1 } else { 1 };
+            moments(cells.iter().step_by(step).map(|&cell| at(cell)))
         };
         let mut values = Array3::zeros((means.len(), first.cells.len(), 1));
-        first.cells.iter().enumerate().for_each(|(point, &cell)| {
-            values.slice_mut(s![.., point, 0]).assign(&(at(cell) - &means))
+        for (point, &cell) in first.cells.iter().enumerate() {
+            values.slice_mut(s![.., point, 0]).assign(&(at(cell) - &means));
+        }
+        let importance = self.model.importance(&[column], spreads);
+        Effect { first, second: None, third: None, values, importance, rows: Vec::new() }
+    }
+
+    fn of_product(&self, term: usize) -> Effect {
+        let columns = &self.terms[term];
+        let at = |cells: &[Coded]| {
+            let mut scores = self.model.term_scores(term, cells);
+            for (axis, &cell) in cells.iter().enumerate() {
+                self.add_averaged(&mut scores, -1.0, term, axis, cell);
+            }
+            scores
+        };
+        let count = self.cells[columns[0]].len();
+        let rows = (0..count).step_by(count.div_ceil(SPREAD_ROWS) | 1);
+        let cells_of =
+            |row: usize| Vec::from_iter(columns.iter().map(|&column| self.cells[column][row]));
+        let (means, spreads) = moments(rows.clone().map(|row| at(&cells_of(row))));
+
+        // Of three columns, the one with the fewest values is sliced.
+        let grid = |axis: usize| (axis, self.grid(columns[axis], PAIR_POINTS, PAIR_LEVELS));
+        let mut grids: Vec<(usize, Grid)> = (0..columns.len()).map(grid).collect();
+        if columns.len() == 3 {
+            grids.sort_by_key(|(_, grid)| std::cmp::Reverse(grid.cells.len()));
+            grids[2].1.keep_slices();
+        }
+        let size = |place: usize| grids.get(place).map_or(1, |(_, grid)| grid.cells.len());
+        let mut values = Array3::zeros((means.len(), size(0), size(1) * size(2)));
+        let mut cells = vec![Coded::Missing; columns.len()];
+        for (one, other, slice) in ndarray::indices((size(0), size(1), size(2))) {
+            for ((axis, grid), point) in grids.iter().zip([one, other, slice]) {
+                cells[*axis] = grid.cells[point];
+            }
+            values.slice_mut(s![.., one, slice * size(1) + other]).assign(&(at(&cells) - &means));
+        }
+        let number = |place: usize, row: usize| self.cells[grids[place].1.column][row].number();
+        let rows = rows.step_by(2).filter_map(|row| number(0, row).zip(number(1, row))).collect();
+        let mut grids = grids.into_iter().map(|(_, grid)| grid);
+        Effect {
+            first: grids.next().unwrap_or_default(),
+            second: grids.next(),
+            third: grids.next(),
+            values,
+            importance: self.model.importance(columns, spreads),
+            rows,
+        }
+    }
+
+    /// Adds `sign` times what `term` gives at this `cell` of one `axis`, on average over its other columns.
+    fn add_averaged(
+        &self,
+        scores: &mut Array1<f64>,
+        sign: f64,
+        term: usize,
+        axis: usize,
+        cell: Coded,
+    ) {
+        self.model.encoder.expander().write_axis(term, axis, cell, |function, value| {
+            scores.scaled_add(sign * value, &self.marginals[term][axis].column(function));
         });
-        Effect {
-            first,
-            second: None,
-            values,
-            importance: self.model.importance(column, None, spreads),
-            rows: Vec::new(),
-        }
-    }
-
-    fn of_pair(&self, term: usize, columns: [usize; 2]) -> Effect {
-        let [first, second] = columns.map(|column| self.grid(column, PAIR_POINTS, PAIR_LEVELS));
-        let at = |cells: [Coded; 2]| {
-            self.model.term_scores(term, cells)
-                - self.averaged(term, columns[0], cells[0])
-                - self.averaged(term, columns[1], cells[1])
-        };
-        let rows = self.cells[columns[0]].iter().zip(&self.cells[columns[1]]);
-        let step = rows.len().div_ceil(8 * AVERAGED_CELLS);
-        let (means, spreads) =
-            moments(rows.clone().step_by(step).map(|(&one, &other)| at([one, other])));
-        let mut values = Array3::zeros((means.len(), first.cells.len(), second.cells.len()));
-        for (one, other) in ndarray::indices((first.cells.len(), second.cells.len())) {
-            values
-                .slice_mut(s![.., one, other])
-                .assign(&(at([first.cells[one], second.cells[other]]) - &means));
-        }
-        let numbers = |(one, other): (&Coded, &Coded)| one.number().zip(other.number());
-        Effect {
-            first,
-            second: Some(second),
-            values,
-            importance: self.model.importance(columns[0], Some(columns[1]), spreads),
-            rows: rows.step_by(step).filter_map(numbers).collect(),
-        }
-    }
-
-    /// What `term` gives at this `cell` of `column`, on average over its other column.
-    fn averaged(&self, term: usize, column: usize, cell: Coded) -> Array1<f64> {
-        let (first, Some(second)) = self.terms[term] else {
-            return self.model.term_scores(term, [cell; 2]);
-        };
-        let others = &self.cells[if first == column { second } else { first }];
-        let others = others.iter().step_by(others.len().div_ceil(AVERAGED_CELLS) | 1);
-        moments(others.map(|&other| {
-            self.model
-                .term_scores(term, if first == column { [cell, other] } else { [other, cell] })
-        }))
-        .0
     }
 
     fn grid(&self, column: usize, points: usize, levels: usize) -> Grid {
@@ -252,6 +273,62 @@ impl<'m> Survey<'m> {
         });
         Grid { column, cells: values.into_iter().map(Coded::Number).collect(), shares, beyond }
     }
+}
+
+impl Grid {
+    /// Keeps a few cells: the commonest levels, or numbers that are spread evenly through the rows.
+    fn keep_slices(&mut self) {
+        let mut kept: Vec<usize> = (0..self.cells.len()).collect();
+        if kept.len() > SLICES && self.cells[0].number().is_some() {
+            let total: f64 = self.shares.iter().sum();
+            let quantile = |slice: usize| {
+                let mut left = total * (slice as f64 + 0.5) / SLICES as f64;
+                let passes = |share: &f64| {
+                    left -= share;
+                    left <= 0.0
+                };
+                self.shares.iter().position(passes)
+            };
+            kept = (0..SLICES).filter_map(quantile).collect();
+            kept.dedup();
+        } else {
+            kept.sort_by(|&a, &b| self.shares[b].total_cmp(&self.shares[a]));
+            kept.truncate(SLICES);
+            kept.sort_unstable();
+        }
+        self.cells = kept.iter().map(|&place| self.cells[place]).collect();
+        self.shares = kept.iter().map(|&place| self.shares[place]).collect();
+        self.beyond = 0.0;
+    }
+}
+
+/// For each axis of `term`, its weights once the functions of the others take their means over `cells`.
+fn marginals(
+    model: &Model,
+    term: usize,
+    columns: &[usize],
+    cells: &[Vec<Coded>],
+) -> Vec<Array2<f64>> {
+    let own = &model.encoding().terms.terms[term];
+    let (mut means, mut marginals) = (Vec::new(), Vec::new());
+    for (axis, (own, &column)) in own.axes().zip(columns).enumerate() {
+        let mut sums = vec![0.0; own.basis.functions(Basis::MOST_DEPTH)];
+        for &cell in &cells[column] {
+            model.encoder.expander().write_axis(term, axis, cell, |function, value| {
+                sums[function] += value / cells[column].len() as f64;
+            });
+        }
+        marginals.push(Array2::zeros((model.bias.len(), sums.len())));
+        means.push(sums);
+    }
+    for (feature, functions) in model.feature_map().of(Source::Term(term)).zip(own.functions()) {
+        for (axis, marginal) in marginals.iter_mut().enumerate() {
+            let others = (0..means.len()).filter(|&other| other != axis);
+            let factor: f64 = others.map(|other| means[other][functions[other]]).product();
+            marginal.column_mut(functions[axis]).scaled_add(factor, &model.weights.column(feature));
+        }
+    }
+    marginals
 }
 
 /// The mean and the standard deviation of each output.

@@ -10,13 +10,13 @@ use super::Model;
 pub enum EffectKind {
     /// In proportion to a number.
     Line,
-    /// Along a spline.
+    /// Along a curve.
     Curve,
     /// By a weight for each of this many bands of a number.
     Bands(usize),
     /// By a weight for each level.
     Levels,
-    /// Together with another column.
+    /// Together with one or two other columns.
     Interaction,
     /// By a weight for each word.
     Words,
@@ -36,7 +36,7 @@ impl EffectKind {
     }
 }
 
-/// How far one column, or one pair, moves the scores.
+/// How far one column, or one interaction, moves the scores.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Importance {
     /// The column, or `A × B`.
@@ -60,26 +60,19 @@ impl Importance {
 }
 
 impl Model {
-    pub(super) fn importance(
-        &self,
-        first: usize,
-        second: Option<usize>,
-        spreads: Array1<f64>,
-    ) -> Importance {
-        let columns = &self.encoding().columns;
-        let name = columns[first].name();
-        let form = match columns[first] {
-            _ if second.is_some() => EffectKind::Interaction,
+    /// That of one column, or of several together.
+    pub(super) fn importance(&self, columns: &[usize], spreads: Array1<f64>) -> Importance {
+        let encoding = self.encoding();
+        let names: Vec<&str> =
+            columns.iter().map(|&column| encoding.columns[column].name()).collect();
+        let form = match encoding.columns[columns[0]] {
+            _ if columns.len() > 1 => EffectKind::Interaction,
             LearntColumn::Text { .. } => EffectKind::Levels,
-            _ if let Some(starts) = self.encoding().bands(name) => EffectKind::Bands(starts.len()),
-            _ if self.encoding().knots(name).is_some() => EffectKind::Curve,
+            _ if let Some(starts) = encoding.bands(names[0]) => EffectKind::Bands(starts.len()),
+            _ if encoding.is_curved(names[0]) => EffectKind::Curve,
             _ => EffectKind::Line,
         };
-        let name = second.map_or_else(
-            || name.to_owned(),
-            |second| format!("{name} × {}", columns[second].name()),
-        );
-        Importance { name, form, spreads }
+        Importance { name: names.join(" × "), form, spreads }
     }
 
     /// The spread over the training rows of what each column's own features add to each score.

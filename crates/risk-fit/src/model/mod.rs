@@ -17,12 +17,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use risk_core::{LossSpec, NewtonLoss};
 use risk_data::dataset::Bases;
-use risk_data::{Encoder, Encoding, FeatureMap, Offset, Subset};
+use risk_data::{Encoder, Encoding, FeatureMap, Offset, Subset, Terms};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
 use crate::target::{in_model_order, output_names};
-use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
@@ -72,15 +71,15 @@ impl std::fmt::Debug for SharedLoss {
 impl std::panic::UnwindSafe for SharedLoss {}
 impl std::panic::RefUnwindSafe for SharedLoss {}
 
-/// What a fit learnt, on all the schema's features.
+/// What a fit learnt, on all the features of the schema and the terms.
 pub(crate) struct Learnt<'a> {
-    pub(crate) fit: &'a Fit,
+    pub(crate) fit: Fit,
     pub(crate) lambda: f64,
-    pub(crate) columns: &'a ColumnSummary,
+    pub(crate) columns: ColumnSummary,
     pub(crate) bias_only: &'a Affine,
     pub(crate) loss: LossSpec,
     pub(crate) descent: Option<&'a DescentRun>,
-    pub(crate) terms: &'a ChosenTerms,
+    pub(crate) terms: &'a Terms,
     pub(crate) tallies: Option<Vec<Tally>>,
 }
 
@@ -93,20 +92,11 @@ impl Model {
         let Learnt { fit, lambda, columns, bias_only, loss, descent, terms, tallies } = learnt;
         let schema = rows.dataset().schema();
         // The means of the targets follow those of the features.
-        let means = columns.means.slice(ndarray::s![..schema.places_in_all() + terms.scales.len()]);
-        let map = FeatureMap::learn(
-            schema,
-            &terms.terms,
-            &terms.scales,
-            means,
-            &columns.ranges,
-            rows.dataset().time(),
-        )?;
+        let means = columns.means.slice(ndarray::s![..schema.places_in_all() + terms.features()]);
+        let map = FeatureMap::learn(schema, terms, means, &columns.ranges, rows.dataset().time())?;
         let kept: Vec<usize> = (0..map.count()).map(|feature| map.place(feature)).collect();
-        // The scales of the terms' features go into their weights.
-        let factors: Array1<f64> = (0..map.count()).map(|feature| map.scale(feature)).collect();
         let spreads = columns.scales(estimator.bias).select(Axis(0), &kept);
-        let Fit { model, value, gap_bound } = fit;
+        let Fit { model, value, gap_bound } = &fit;
         if !model.parameters().iter().chain([&value.total()]).all(|number| number.is_finite()) {
             return Err(GradError::Overflow("model").into());
         }
@@ -114,7 +104,7 @@ impl Model {
         let biases = |model: &Affine| -> Vec<f64> {
             (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
         };
-        let weights = model.weights().select(Axis(1), &kept) * &factors + 0.0;
+        let weights = model.weights().select(Axis(1), &kept) + 0.0;
         let built = loss.build();
         Ok(Self {
             mean_effects: predict::mean_effects(map.encoding(), weights.view()),
@@ -127,7 +117,7 @@ impl Model {
                 .map(|classes| in_model_order(loss.kind(), rows.dataset(), classes)),
             weights,
             bias: biases(model).into(),
-            scales: (&spreads / &factors).mapv(|scale| if scale.is_finite() { scale } else { 0.0 }),
+            scales: spreads,
             baseline: biases(bias_only),
             offset: schema.offset.clone(),
             threshold: estimator.threshold.and_then(Threshold::given),

@@ -25,8 +25,7 @@ impl Model {
         end: Option<f64>,
     ) -> Result<Vec<Importance>, FitError> {
         let mut all: Vec<Importance> = if self.encoding().terms.is_empty() {
-            let own =
-                |(column, spreads): (usize, Array1<f64>)| self.importance(column, None, spreads);
+            let own = |(column, spreads): (usize, Array1<f64>)| self.importance(&[column], spreads);
             self.plain_spreads().into_iter().enumerate().map(own).collect()
         } else {
             let survey = Survey::of(self, dataset, end)?;

@@ -7,8 +7,9 @@ use risk_data::terms::{Axis, Basis};
 
 use super::Model;
 
-/// A curve's values within an interaction are thinned to about this many.
+/// A curve's values within an interaction are thinned to about this many: for two columns, and for three.
 const PAIR_VALUES: usize = 36;
+const TRIPLE_VALUES: usize = 10;
 
 /// What a row of the table says of one column.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,6 +35,8 @@ pub enum Subject {
     Column(usize, Entry),
     /// What two columns add together, beyond their own rows.
     Pair([(usize, Entry); 2]),
+    /// What three columns add together, beyond their own rows and those of their pairs.
+    Triple([(usize, Entry); 3]),
     /// One unit of a word or of a sparse feature.
     Feature,
 }
@@ -60,6 +63,15 @@ impl WeightRow {
         Self { subject, feature: None, is_base: false, changes, rows: None, amount: None }
     }
 
+    /// Its columns and their entries, if it is for an interaction.
+    pub fn together(&self) -> Option<&[(usize, Entry)]> {
+        match &self.subject {
+            Subject::Pair(entries) => Some(entries),
+            Subject::Triple(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
     /// The one column that it is for, if there is one.
     pub fn column(&self) -> Option<usize> {
         if let Subject::Column(column, _) = self.subject { Some(column) } else { None }
@@ -75,8 +87,8 @@ impl WeightRow {
 struct Tariff<'m> {
     model: &'m Model,
     bases: Vec<Coded>,
-    /// The one or two columns of each term. A curve has its one twice.
-    terms: Vec<[usize; 2]>,
+    /// The columns of each term.
+    terms: Vec<Vec<usize>>,
 }
 
 impl Model {
@@ -87,18 +99,17 @@ impl Model {
     /// the power of a change is a relativity or an odds ratio: see [`has_ratios`](Self::has_ratios).
     pub fn weight_table(&self) -> Vec<WeightRow> {
         let columns = 0..self.encoding().columns.len();
-        let terms = self.encoder.expander().columns();
         let tariff = Tariff {
             model: self,
             bases: columns.clone().map(|column| self.base_of(column)).collect(),
-            terms: terms.map(|(first, second)| [first, second.unwrap_or(first)]).collect(),
+            terms: self.encoder.expander().columns().collect(),
         };
         let mut table = vec![tariff.base()];
         for column in columns {
             table.extend(tariff.column_rows(column));
         }
-        for term in 0..tariff.terms.len() {
-            table.extend(tariff.pair_rows(term));
+        for columns in tariff.interactions() {
+            table.extend(tariff.interaction_rows(&columns));
         }
         let map = self.feature_map();
         for feature in map.of(Source::Sparse).chain(map.of_terms().end..map.count()) {
@@ -124,8 +135,8 @@ impl Model {
         scores
     }
 
-    /// What `term` adds to the scores at the `cells` of its one or two columns.
-    pub(super) fn term_scores(&self, term: usize, cells: [Coded; 2]) -> Array1<f64> {
+    /// What `term` adds to the scores at the `cells` of its columns.
+    pub(super) fn term_scores(&self, term: usize, cells: &[Coded]) -> Array1<f64> {
         let mut scores = Array1::zeros(self.bias.len());
         self.encoder.expander().write_term(term, cells, |feature, value| {
             scores.scaled_add(
@@ -147,10 +158,18 @@ impl Tariff<'_> {
         for (column, &cell) in self.bases.iter().enumerate() {
             scores += &self.model.column_scores(column, cell);
         }
-        for (term, columns) in self.terms.iter().enumerate() {
-            scores += &self.model.term_scores(term, columns.map(|column| self.bases[column]));
+        for term in 0..self.terms.len() {
+            scores += &self.term_at(term, &[]);
         }
         WeightRow::new(Subject::Base, scores)
+    }
+
+    /// What `term` adds with some columns at these `cells`, and the others at their bases.
+    fn term_at(&self, term: usize, cells: &[(usize, Coded)]) -> Array1<f64> {
+        let cell_of = |&column: &usize| {
+            cells.iter().find(|own| own.0 == column).map_or(self.bases[column], |own| own.1)
+        };
+        self.model.term_scores(term, &Vec::from_iter(self.terms[term].iter().map(cell_of)))
     }
 
     /// A cell that shows what `entry` does, and how many times over. One unit of a large number would be lost to rounding.
@@ -190,8 +209,7 @@ impl Tariff<'_> {
         let mut scores = self.model.column_scores(column, cell);
         for (term, columns) in self.terms.iter().enumerate() {
             if columns.contains(&column) {
-                let cells = columns.map(|own| if own == column { cell } else { self.bases[own] });
-                scores += &self.model.term_scores(term, cells);
+                scores += &self.term_at(term, &[(column, cell)]);
             }
         }
         scores
@@ -223,12 +241,32 @@ impl Tariff<'_> {
         })
     }
 
-    /// The entries of `column` within a product that has this `axis` of it, but for its base, at which that adds nothing.
-    fn pair_entries(&self, column: usize, axis: &Axis) -> Vec<Entry> {
+    /// The sets of columns that act together: those of each product, and each pair of any three.
+    fn interactions(&self) -> Vec<Vec<usize>> {
+        let mut sets = Vec::new();
+        for columns in self.terms.iter().filter(|columns| columns.len() > 1) {
+            let mut own = vec![columns.clone()];
+            if let [a, b, c] = columns[..] {
+                own.splice(..0, [vec![a, b], vec![a, c], vec![b, c]]);
+            }
+            own.retain(|set| !sets.contains(set));
+            sets.extend(own);
+        }
+        sets
+    }
+
+    /// The entries of `column` within these `terms`, at `most` about so many values. Its base adds nothing, and is left out.
+    fn shared_entries(&self, column: usize, terms: &[usize], most: usize) -> Vec<Entry> {
         let mut entries = self.entries(column);
-        if let Basis::Levels { levels: named } = &axis.basis {
-            let levels = self.column(column).levels();
-            let is_named = |level: usize| named.binary_search(&levels[level].name).is_ok();
+        let learnt = self.column(column);
+        if let LearntColumn::Text { levels, .. } = learnt {
+            let axes =
+                || terms.iter().flat_map(|&term| self.model.encoding().terms.terms[term].axes());
+            let names = |axis: &Axis, level: usize| {
+                axis.column == learnt.name()
+                    && matches!(&axis.basis, Basis::Levels { levels: named } if named.binary_search(&levels[level].name).is_ok())
+            };
+            let is_named = |level: usize| axes().any(|axis| names(axis, level));
             let count = entries.len();
             entries.retain(|&entry| !matches!(entry, Entry::Level(level) if !is_named(level)));
             if entries.len() < count
@@ -237,7 +275,7 @@ impl Tariff<'_> {
                 entries.push(Entry::OtherLevels);
             }
         } else {
-            let (step, mut positions) = (entries.len().div_ceil(PAIR_VALUES), 0..);
+            let (step, mut positions) = (entries.len().div_ceil(most), 0..);
             entries.retain(|&entry| {
                 positions.next().is_some_and(|at| at % step == 0) || entry == Entry::Missing
             });
@@ -246,23 +284,49 @@ impl Tariff<'_> {
         entries
     }
 
-    fn pair_rows(&self, term: usize) -> Vec<WeightRow> {
-        let (axes, [first, second]) = (&self.model.encoding().terms.terms[term], self.terms[term]);
-        let Some(second_axis) = &axes.second else { return Vec::new() };
-        let at = |one: Coded, other: Coded| self.model.term_scores(term, [one, other]);
-        let [first_base, second_base] = [self.bases[first], self.bases[second]];
-        let others = self.pair_entries(second, second_axis);
+    fn interaction_rows(&self, columns: &[usize]) -> Vec<WeightRow> {
+        let has_all =
+            |term: &usize| columns.iter().all(|column| self.terms[*term].contains(column));
+        let terms: Vec<usize> = (0..self.terms.len()).filter(has_all).collect();
+        let most = if columns.len() == 2 { PAIR_VALUES } else { TRIPLE_VALUES };
+        let entries: Vec<Vec<Entry>> =
+            columns.iter().map(|&column| self.shared_entries(column, &terms, most)).collect();
         let mut rows = Vec::new();
-        for entry in self.pair_entries(first, &axes.first) {
-            for &other in &others {
-                let ((one, one_times), (two, two_times)) =
-                    (self.probe(first, entry), self.probe(second, other));
-                let both = (at(one, two) - at(first_base, two))
-                    - (at(one, second_base) - at(first_base, second_base));
-                let subject = Subject::Pair([(first, entry), (second, other)]);
-                rows.push(WeightRow::new(subject, both / (one_times * two_times)));
-            }
+        for places in ndarray::indices(Vec::from_iter(entries.iter().map(Vec::len))) {
+            let own = |axis: usize| (columns[axis], entries[axis][places[axis]]);
+            let row = match columns.len() {
+                2 => WeightRow::new(
+                    Subject::Pair([0, 1].map(own)),
+                    self.contrast(&terms, &[0, 1].map(own)),
+                ),
+                _ => WeightRow::new(
+                    Subject::Triple([0, 1, 2].map(own)),
+                    self.contrast(&terms, &[0, 1, 2].map(own)),
+                ),
+            };
+            rows.push(row);
         }
         rows
+    }
+
+    /// What `terms` add at all these `entries` together, beyond what they add at any fewer: by inclusion and exclusion.
+    fn contrast(&self, terms: &[usize], entries: &[(usize, Entry)]) -> Array1<f64> {
+        let mut contrast = Array1::zeros(self.model.bias.len());
+        for subset in 0..1_usize << entries.len() {
+            let (mut cells, mut factor) = (Vec::new(), 1.0);
+            for (axis, &(column, entry)) in entries.iter().enumerate() {
+                let (cell, times) = self.probe(column, entry);
+                if subset >> axis & 1 == 1 {
+                    cells.push((column, cell));
+                    factor /= times;
+                } else {
+                    factor /= -times;
+                }
+            }
+            for &term in terms {
+                contrast.scaled_add(factor, &self.term_at(term, &cells));
+            }
+        }
+        contrast
     }
 }

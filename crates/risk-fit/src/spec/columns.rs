@@ -8,35 +8,49 @@ use super::error::{Fault, SettingError};
 use super::options::{Options, Syntax};
 use super::values::{self, NOT_NEGATIVE};
 
+/// The most marks at which names are tried apart.
+const MOST_MARKS: usize = 32;
+
 /// The part of a [`Spec`](super::Spec) that goes by the names of columns and classes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ColumnSpec {
     smooth: Option<Pick<String>>,
-    interact: Option<Pick<Pair>>,
+    interact: Option<Pick<Names>>,
+    /// The most columns in an interaction that `auto` finds, if that was given.
+    order: Option<usize>,
     /// Whether either of those is `auto`, if it was not given and the table allows it.
     is_auto: bool,
     bands: Option<Pick<String>>,
     pub(super) rules: WeightRules,
     /// Each a column and its base level or value.
-    bases: Vec<Pair>,
+    bases: Vec<Names>,
     pub(super) positive: Option<String>,
     pub(super) has_independent_rows: bool,
 }
 
-/// Two names with a mark between them, which either may also hold: each place at which it could be cut.
+/// Names with a mark between them, which any may also hold: each way in which they could be cut.
 #[derive(Debug, Clone, Default, PartialEq)]
-struct Pair(Vec<[String; 2]>);
+struct Names(Vec<Vec<String>>);
 
-impl Pair {
-    fn read(value: &Value, mark: char, expected: &str) -> Result<Self, Fault> {
+impl Names {
+    /// From two up to `most` names.
+    fn read(value: &Value, mark: char, most: usize, expected: &str) -> Result<Self, Fault> {
         let mut cuts = Vec::new();
         match value {
-            Value::Array(names) if names.len() == 2 => {
-                cuts.push([values::text(&names[0])?, values::text(&names[1])?])
+            Value::Array(names) if (2..=most).contains(&names.len()) => {
+                cuts.push(names.iter().map(values::text).collect::<Result<_, _>>()?)
             }
             Value::String(text) => {
-                for (at, _) in text.match_indices(mark) {
-                    cuts.push([text[..at].trim().to_owned(), text[at + 1..].trim().to_owned()]);
+                let own =
+                    |names: &[&str]| names.iter().map(|name| name.trim().to_owned()).collect();
+                for (at, _) in text.match_indices(mark).take(MOST_MARKS) {
+                    let (first, rest) = (&text[..at], &text[at + 1..]);
+                    for (at, _) in
+                        rest.match_indices(mark).take(if most > 2 { MOST_MARKS } else { 0 })
+                    {
+                        cuts.push(own(&[first, &rest[..at], &rest[at + 1..]]));
+                    }
+                    cuts.push(own(&[first, rest]));
                 }
             }
             _ => {}
@@ -44,10 +58,11 @@ impl Pair {
         if cuts.is_empty() { Err(values::invalid(expected, value)) } else { Ok(Self(cuts)) }
     }
 
-    /// The cut whose first `count` names are among the `columns`, or else the first.
-    fn among(&self, columns: &[String], count: usize) -> [String; 2] {
-        let known = self.0.iter().find(|cut| find_names(columns, &cut[..count]).is_ok());
-        known.unwrap_or(&self.0[0]).clone()
+    /// The shortest cut whose first names, up to `count`, are among the `columns`, or else the first cut.
+    fn among(&self, columns: &[String], count: usize) -> Vec<String> {
+        let known =
+            self.0.iter().filter(|cut| find_names(columns, &cut[..count.min(cut.len())]).is_ok());
+        known.min_by_key(|cut| cut.len()).unwrap_or(&self.0[0]).clone()
     }
 }
 
@@ -67,10 +82,17 @@ fn pick<T>(value: &Value, read: impl Fn(&Value) -> Result<T, Fault>) -> Result<P
 
 impl ColumnSpec {
     pub(super) fn read(options: &mut Options, is_auto: bool) -> Result<Self, SettingError> {
-        let pair = |value: &Value| Pair::read(value, ':', "pairs of columns such as A:B, or auto");
+        let names = |value: &Value| {
+            Names::read(value, ':', 3, "two or three columns such as A:B or A:B:C, or auto")
+        };
+        let order = |value: &Value| match values::number(value, NOT_NEGATIVE) {
+            Ok(order @ (2.0 | 3.0)) => Ok(order as usize),
+            _ => Err(values::invalid("2 or 3", value)),
+        };
         Ok(Self {
             smooth: options.take("smooth", Syntax::List, |value| pick(value, values::text))?,
-            interact: options.take("interact", Syntax::List, |value| pick(value, pair))?,
+            interact: options.take("interact", Syntax::List, |value| pick(value, names))?,
+            order: options.take("interact_order", Syntax::Single, order)?,
             is_auto,
             bands: options.take("bands", Syntax::List, |value| pick(value, values::text))?,
             rules: read_rules(options)?,
@@ -85,7 +107,10 @@ impl ColumnSpec {
                 Value::Object(map) => map.iter().map(|pair| serde_json::json!(pair)).collect(),
                 list => values::items(list)?,
             };
-            items.iter().map(|item| Pair::read(item, '=', "a list such as area=B,age=40")).collect()
+            items
+                .iter()
+                .map(|item| Names::read(item, '=', 2, "a list such as area=B,age=40"))
+                .collect()
         })?;
         self.bases = bases.unwrap_or_default();
         Ok(())
@@ -100,19 +125,20 @@ impl ColumnSpec {
         let mut interact = Pick { named: Vec::new(), auto };
         if let Some(given) = &self.interact {
             interact = Pick {
-                named: given.named.iter().map(|pair| pair.among(&columns, 2)).collect(),
+                named: given.named.iter().map(|names| names.among(&columns, 3)).collect(),
                 auto: given.auto,
             };
         }
         let bands = self.bands.clone().unwrap_or_default();
-        dataset = dataset.with_terms(TermRequest { smooth, interact, bands })?;
+        let seeks_triples = self.order.map_or(self.is_auto, |order| order == 3);
+        dataset = dataset.with_terms(TermRequest { smooth, interact, seeks_triples, bands })?;
         dataset = dataset.with_weight_rules(self.rules.clone());
         if let Some(class) = &self.positive {
             dataset = dataset.with_positive(class)?;
         }
         for pair in &self.bases {
-            let [column, base] = pair.among(&columns, 1);
-            dataset = dataset.with_base(&column, &base)?;
+            let names = pair.among(&columns, 1);
+            dataset = dataset.with_base(&names[0], &names[1])?;
         }
         if self.has_independent_rows {
             dataset = dataset.with_independent_rows();

@@ -4,13 +4,22 @@
 
 use risk_data::{DataError, Dataset};
 
-use super::run::{Candidate, Progress};
+use super::run::{Candidate, Goal, Progress};
 use super::{Notice, Outcome, Sweep};
 use crate::spec::{Scheme, SettingError};
 use crate::{FitError, LossKind};
 
 /// A log link changes how a model reads, so it must lower the squared error to this share.
 const CLEAR_GAIN: f64 = 0.99;
+
+/// With more values than this in the table, a plain rival is first swept roughly. Its best λ then matters so little that
+/// the full sweep is needed only if it comes within this factor.
+const MANY_VALUES: usize = 1 << 18;
+const NEAR: f64 = 1.002;
+
+fn is_large(dataset: &Dataset) -> bool {
+    dataset.rows() * dataset.schema().columns.len() > MANY_VALUES
+}
 
 impl Sweep {
     pub(super) fn best_of_models(
@@ -24,11 +33,11 @@ impl Sweep {
             "cannot be auto for rows on a cluster",
         )?;
         let plain = dataset.without_auto_terms();
-        let mut best = self.run_prepared(dataset, progress)?;
+        let mut best = self.run_prepared(dataset, Goal::Outcome, progress)?;
         let mut notice = None;
         let mut plain_error = best.error;
         if let Some(plain) = &plain
-            && let Some(rival) = self.rival(plain, progress)?
+            && let Some(rival) = self.plain_rival(plain, best.error, progress)?
         {
             plain_error = rival.error;
             if plain_error < best.error {
@@ -37,23 +46,26 @@ impl Sweep {
         }
         let mut counts = self.clone();
         counts.estimator.loss = LossKind::Poisson.into();
+        let bar = CLEAR_GAIN * best.error;
         if self.may_take_log_link(dataset)?
-            && let Some(mut logged) = counts.rival(plain.as_ref().unwrap_or(dataset), progress)?
+            && let Some(mut logged) =
+                counts.plain_rival(plain.as_ref().unwrap_or(dataset), bar, progress)?
         {
-            // A search is dear, and a link that hurts the plain model seldom helps one with terms.
+            // A search of a large table is dear, and a link that hurts the plain model seldom helps one with terms.
             if plain.is_some()
-                && logged.error < plain_error
-                && let Some(searched) = counts.rival(dataset, progress)?
+                && (logged.error < plain_error || !is_large(dataset))
+                && let Some(searched) =
+                    counts.rival(dataset, Goal::Beat(bar.min(logged.error)), progress)?
                 && searched.error < logged.error
             {
                 logged = searched;
             }
-            if logged.error < CLEAR_GAIN * best.error {
+            if logged.error < bar {
                 notice = Some(Notice::LogLinkWins(1.0 - logged.error / best.error));
                 best = logged;
             }
         }
-        let mut outcome = best.outcome?;
+        let mut outcome = best.outcome.ok_or(DataError::NoRows)??;
         outcome.notices.extend(notice);
         if plain.is_some() {
             outcome.missed.clear();
@@ -61,9 +73,30 @@ impl Sweep {
         Ok(outcome)
     }
 
+    /// The sweep of a model with no search, which goes to its end only if its error is below the `bar`.
+    fn plain_rival(
+        &self,
+        dataset: &Dataset,
+        bar: f64,
+        progress: Progress,
+    ) -> Result<Option<Candidate>, FitError> {
+        if is_large(dataset)
+            && let Some(rough) = self.rival(dataset, Goal::Estimate, progress)?
+            && rough.error > NEAR * bar
+        {
+            return Ok(Some(rough));
+        }
+        self.rival(dataset, Goal::Beat(bar), progress)
+    }
+
     /// The sweep of a model that was not asked for, and so drops out if it cannot be fitted.
-    fn rival(&self, dataset: &Dataset, progress: Progress) -> Result<Option<Candidate>, FitError> {
-        match self.run_prepared(dataset, progress) {
+    fn rival(
+        &self,
+        dataset: &Dataset,
+        goal: Goal,
+        progress: Progress,
+    ) -> Result<Option<Candidate>, FitError> {
+        match self.run_prepared(dataset, goal, progress) {
             Err(FitError::Optim(_) | FitError::NotFinite { .. } | FitError::NeedsMemory { .. }) => {
                 dataset.stop().check()?;
                 Ok(None)

@@ -5,6 +5,7 @@ use risk_optim::LambdaScale;
 use crate::{LossKind, PathPoint};
 
 pub(super) const POINTS: usize = 100;
+pub(super) const FEW_POINTS: usize = 7;
 
 /// The most factors of ten added to an end of the grid.
 const MOST_EXTENSIONS: usize = 10;
@@ -22,7 +23,7 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub(super) fn new(scale: LambdaScale) -> Self {
+    pub(super) fn new(scale: LambdaScale, points: usize) -> Self {
         let (largest, least) = if let Some(zeroing) = scale.zeroing {
             if scale.is_wide {
                 (zeroing, 1e-2 * zeroing)
@@ -34,15 +35,15 @@ impl Grid {
         } else {
             (100.0 * scale.total_curvature, 1e-5 * scale.least_curvature)
         };
-        let ratio = ((least.ln() - largest.ln()) / (POINTS - 1) as f64).exp();
-        let lambdas = (0..POINTS).map(|step| largest * ratio.powi(step as i32)).collect();
+        let ratio = ((least.ln() - largest.ln()) / (points - 1) as f64).exp();
+        let lambdas = (0..points).map(|step| largest * ratio.powi(step as i32)).collect();
         Self { lambdas, ratio, is_open_above: scale.zeroing.is_none(), extensions: 0 }
     }
 
-    /// From a hundred times `lambda` down to a tenth of it.
+    /// From ten times `lambda` down to about a third of it.
     pub(super) fn around(lambda: f64) -> Self {
-        let ratio = 0.1_f64.powf(1.0 / 8.0);
-        let lambdas = (-16..=8).map(|step| lambda * ratio.powi(step)).collect();
+        let ratio = 0.1_f64.powf(1.0 / 4.0);
+        let lambdas = (0..FEW_POINTS).map(|step| 10.0 * lambda * ratio.powi(step as i32)).collect();
         Self { lambdas, ratio, is_open_above: true, extensions: 0 }
     }
 
@@ -96,7 +97,7 @@ fn it_grows_past_a_hill_but_not_past_a_valley() {
         is_wide: true,
     };
     let grows = |error_at: fn(f64) -> f64| {
-        let mut grid = Grid::new(scale);
+        let mut grid = Grid::new(scale, POINTS);
         let point = |(step, &lambda): (usize, &f64)| PathPoint {
             lambda,
             train_error: 0.0,

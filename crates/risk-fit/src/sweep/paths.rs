@@ -30,11 +30,10 @@ pub(super) fn weight_paths<'a>(
         let mut fits = Vec::new();
         training.run(whole.solve(lambdas, &mut fits))?;
         for (fit, mut point) in fits.into_iter().zip(&mut points) {
+            let fitted = training.unmix(fit.model);
             for ((output, followed), weight) in point.indexed_iter_mut() {
                 let feature = features[followed];
-                *weight = fit.model.weights_of(output)[map.place(feature)]
-                    * map.scale(feature)
-                    * model.scales()[feature];
+                *weight = fitted.weights_of(output)[map.place(feature)] * model.scales()[feature];
             }
         }
     }

@@ -6,7 +6,7 @@ use risk_data::{DataError, Dataset, Split, Splitting, TestRows};
 use risk_optim::{Demand, OptimError};
 
 use super::curve::Curve;
-use super::grid::POINTS;
+use super::grid::{FEW_POINTS, POINTS};
 use super::paths::weight_paths;
 use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
@@ -19,12 +19,23 @@ pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 /// A model that removes this share of the baseline's error leaves only rounding.
 const EXACT: f64 = 1.0 - 1e-9;
 
+/// How far a sweep is to go.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Goal {
+    /// To its end.
+    Outcome,
+    /// To its end if its error is below this, and otherwise only as far as that error.
+    Beat(f64),
+    /// To about that error, from few λ.
+    Estimate,
+}
+
 /// One model's sweep.
 pub(super) struct Candidate {
     /// The least validation error: a squared one, if the link is being picked.
     pub(super) error: f64,
-    /// A failure on the test rows is kept here, so that it has no say in the choice.
-    pub(super) outcome: Result<Outcome, FitError>,
+    /// If the sweep went to its end. A failure on the test rows is kept here, so that it has no say in the choice.
+    pub(super) outcome: Option<Result<Outcome, FitError>>,
 }
 
 /// What the held-out rows decide, before the test rows are looked at.
@@ -52,31 +63,40 @@ impl Sweep {
     pub(super) fn run_prepared(
         &self,
         dataset: &Dataset,
+        goal: Goal,
         progress: Progress,
     ) -> Result<Candidate, FitError> {
         let validation = &self.validation;
-        let setup = self.plan(dataset)?;
+        let is_rough = matches!(goal, Goal::Estimate);
+        let mut setup = self.plan(dataset, is_rough)?;
         let (trials, test_rows) = match &validation.scheme {
             Scheme::Trials(trials) => (Trials::given(dataset, trials)?, None),
             _ => Trials::dealt(dataset, self.splitting(dataset), validation.seed)?,
         };
         let split = &trials.split;
         if let Some(narrower) = split.development().without_uncovered_parts()? {
-            return self.run_prepared(&narrower, progress);
+            return self.run_prepared(&narrower, goal, progress);
         }
         if self.leaves_one_out() {
             self.check_leave_one_out(dataset, split)?;
         }
         let rows = trials.counts(self.leaves_one_out());
 
+        setup.is_shuffled = split.time().is_none() && trials.are_folds();
+        setup.is_rough = is_rough;
+        setup.tries_zero &= !is_rough;
         let training = setup.on(split.development(), split.folds())?;
         let mut whole = training.start_whole()?;
         let choice = self.choose(&training, &mut whole, &trials, rows, progress)?;
         let error = choice.comparable_error;
-        Ok(Candidate {
-            error,
-            outcome: self.conclude(training, whole, split, test_rows, rows, choice),
-        })
+        let goes_on = match goal {
+            Goal::Outcome => true,
+            Goal::Beat(best) => error < best,
+            Goal::Estimate => false,
+        };
+        let outcome =
+            goes_on.then(|| self.conclude(training, whole, split, test_rows, rows, choice));
+        Ok(Candidate { error, outcome })
     }
 
     /// Fits the chosen λ, tests it and audits it.
@@ -206,7 +226,7 @@ impl Sweep {
         let threshold = rule.map(|rule| folds.pick_threshold(rule, best.lambda)).transpose()?;
         let mut comparison = None;
         let mut held_out = None;
-        let needs_verdict = self.validation.audit && rows.test == 0;
+        let needs_verdict = self.validation.audit && rows.test == 0 && !training.setup.is_rough;
         if needs_verdict && self.leaves_one_out() {
             let difference = training.left_out_difference(whole, best.lambda)?;
             comparison = Some(Comparison::new(difference, curve.bias_only.value, Pairing::Rows));
@@ -248,7 +268,7 @@ impl Sweep {
         self.validation.scheme == Scheme::LeaveOneOut
     }
 
-    fn plan(&self, dataset: &Dataset) -> Result<Setup<'_>, FitError> {
+    fn plan(&self, dataset: &Dataset, is_rough: bool) -> Result<Setup<'_>, FitError> {
         let (folds, test_share) = match self.splitting(dataset) {
             Splitting::Folds { folds, test } => (folds, test),
             Splitting::Holdout { test, .. } => (1, test),
@@ -265,10 +285,12 @@ impl Sweep {
             }
             .into());
         }
+        let is_searched = !dataset.term_request().is_empty() && self.looks_around();
+        let points = if is_rough || is_searched { FEW_POINTS } else { POINTS };
         let demand = Demand {
             fits: folds.clamp(2, risk_data::limits::FOLDS),
             lambdas: given
-                .map_or(POINTS, |given| given.iter().filter(|&&lambda| lambda > 0.0).count()),
+                .map_or(points, |given| given.iter().filter(|&&lambda| lambda > 0.0).count()),
             // λ = 0 and leave-one-out both take a decomposition.
             with_zero: given.is_some_and(|given| given.contains(&0.0)) || self.leaves_one_out(),
         };

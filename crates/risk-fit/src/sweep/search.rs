@@ -4,30 +4,31 @@ use risk_data::Split;
 use risk_optim::OptimError;
 
 use super::curve::Curve;
-use super::grid::Grid;
+use super::grid::{FEW_POINTS, Grid, POINTS};
 use super::{Notice, Sweep};
 use crate::FitError;
 use crate::training::{FoldResult, Learner, Training};
 
 impl Sweep {
-    /// Ridge with curves or products looks around the λ that their pilot found.
+    /// Whether, with curves or products, it only looks around the λ that their search found, as ridge can.
+    pub(super) fn looks_around(&self) -> bool {
+        !self.estimator.has_l1() && self.estimator.standardize
+    }
+
     pub(super) fn first_grid<'a>(
         &self,
         training: &Training<'a>,
         whole: &mut Learner<'a>,
     ) -> Result<Grid, FitError> {
-        Ok(
-            match training
-                .terms
-                .lambda
-                .filter(|_| !self.estimator.has_l1() && self.estimator.standardize)
-            {
-                Some(lambda) => Grid::around(
-                    lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
-                ),
-                None => Grid::new(training.run(whole.path.lambda_scale())?),
-            },
-        )
+        Ok(match training.terms.lambda.filter(|_| self.looks_around()) {
+            Some(lambda) => Grid::around(
+                lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+            ),
+            None => Grid::new(
+                training.run(whole.path.lambda_scale())?,
+                if training.setup.is_rough { FEW_POINTS } else { POINTS },
+            ),
+        })
     }
 
     /// Validates the given λ, or a `grid` that grows until the curve turns or flattens.

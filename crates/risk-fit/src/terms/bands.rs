@@ -5,7 +5,7 @@
 
 use risk_data::Direction;
 
-use super::pilot::Pilot;
+use super::backfit::Backfit;
 
 const MOST_BANDS: usize = 16;
 
@@ -36,20 +36,20 @@ struct Edges {
     dispersion: f64,
 }
 
-/// Where each band of `column` starts. `pilot` is to have it in bands with these `starts`.
+/// Where each band of `column` starts. `model` is to have it in bands with these `starts`.
 pub(super) fn find(
-    pilot: &Pilot,
+    model: &Backfit,
     column: usize,
     starts: &[f64],
     direction: Option<Direction>,
 ) -> Vec<f64> {
-    let own = Edges::of(pilot, column);
+    let own = Edges::of(model, column);
     let rows = own.edges[own.edges.len() - 1].rows;
     if rows == 0 {
         return Vec::new();
     }
     // Schwarz's price, for a cut's place and for the new band's values.
-    let price = 0.5 * (rows as f64).ln() * (1.0 + pilot.sample.degrees());
+    let price = 0.5 * (rows as f64).ln() * (1.0 + model.residuals.sample.degrees());
     let mut cuts = own.best_cuts(&own.grid(starts), price);
     if let Some(direction) = direction {
         own.pool_violators(&mut cuts, direction);
@@ -67,11 +67,12 @@ pub(super) fn find(
 }
 
 impl Edges {
-    fn of(pilot: &Pilot, column: usize) -> Self {
-        let (sample, outputs) = (pilot.sample, pilot.sample.outputs);
-        let numbers =
-            sample.column(column).zip(0..).filter_map(|(cell, row)| Some((cell.number()?, row)));
-        let mut numbers: Vec<(f64, usize)> = numbers.collect();
+    fn of(model: &Backfit, column: usize) -> Self {
+        let residuals = &model.residuals;
+        let (outputs, effects) = (residuals.sample.outputs, model.curve_of(column));
+        let mut numbers: Vec<(f64, usize)> =
+            residuals.sample.cells[column].iter().copied().zip(0..).collect();
+        numbers.retain(|(number, _)| !number.is_nan());
         numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
         let above = |rows: usize| numbers.get(rows).map_or(f64::INFINITY, |next| next.0);
         let mut edge = Edge {
@@ -83,12 +84,11 @@ impl Edges {
         };
         let mut edges = vec![edge.clone()];
         for same in numbers.chunk_by(|a, b| a.0 == b.0) {
-            let effects = pilot.curve_at(column, same[0].0);
             for &(_, row) in same {
-                edge.curvature += pilot.curvatures[row];
+                edge.curvature += residuals.curvatures[row];
                 for (output, sum) in edge.sums.iter_mut().enumerate() {
-                    *sum += pilot.curvatures[row] * effects[output]
-                        - pilot.slopes[row * outputs + output];
+                    *sum += residuals.curvatures[row] * effects[row * outputs + output]
+                        - residuals.slopes[row * outputs + output];
                 }
             }
             edge.rows += same.len();
@@ -97,12 +97,11 @@ impl Edges {
         }
         let least_share = if edges.len() > MOST_BANDS + 1 { LEAST_SHARE } else { 0.0 };
         // Uneven row weights, or overdispersion, make the slopes vary more than the loss expects.
-        let squares: f64 = pilot.slopes.iter().map(|slope| slope * slope).sum();
-        let seen = squares / (sample.degrees() * pilot.curvatures.iter().sum::<f64>());
+        let seen = residuals.squares.iter().sum::<f64>() / residuals.curvatures.iter().sum::<f64>();
         Self {
             edges,
             least_rows: least_share * numbers.len() as f64,
-            dispersion: pilot.dispersion.max(seen),
+            dispersion: residuals.noise.dispersion * seen.max(1.0) / residuals.noise.free_share,
         }
     }
 

@@ -7,12 +7,14 @@ use risk_data::schema::Origin;
 use risk_data::terms::Basis;
 use risk_data::{Dataset, Direction};
 
+use super::ruler::Ruler;
 use crate::FitError;
 use crate::spec::SettingError;
 
-/// The most intervals of a number within a product: as ramps, and as hats.
-const RAMPS: usize = 8;
-const HATS: usize = 4;
+/// The most knots of a monotone curve, and of a number within a product: as ramps, and as hats.
+const CURVE_KNOTS: usize = 32;
+const RAMP_KNOTS: usize = 10;
+const HAT_KNOTS: usize = 6;
 
 /// The direction of each of the feature columns of `dataset`, if it has one.
 pub(crate) fn directions(dataset: &Dataset) -> Result<Vec<Option<Direction>>, FitError> {
@@ -42,48 +44,37 @@ pub(super) struct Constraint {
 }
 
 impl Constraint {
-    /// The column's own curve, from the `knots` of its spline.
-    pub(super) fn curve(&self, knots: &[f64]) -> Basis {
-        let knots = self.bands.as_deref().unwrap_or(knots).to_vec();
-        if self.is_free() {
-            Basis::Spline { knots, runs_on: true }
-        } else {
-            self.ramps_or_hats(knots, false)
-        }
-    }
-
     /// Whether the effect may have any shape.
     pub(super) fn is_free(&self) -> bool {
         self.direction.is_none() && self.bands.is_none()
     }
 
-    /// Its functions in a product, from the `knots` of its spline, unless it may have the usual ones.
-    pub(super) fn in_product(&self, knots: &[f64], is_beside_monotone: bool) -> Option<Basis> {
-        let knots = match (&self.bands, self.direction) {
-            (Some(bands), _) => bands.clone(),
-            (None, Some(_)) => thinned(knots, RAMPS),
-            (None, None) if is_beside_monotone => thinned(knots, HATS),
-            (None, None) => return None,
-        };
-        Some(self.ramps_or_hats(knots, is_beside_monotone))
+    /// The column's own curve, unless it is all one band.
+    pub(super) fn curve(&self, ruler: &Ruler) -> Option<Basis> {
+        self.ramps_or_hats(ruler, CURVE_KNOTS, false)
     }
 
-    fn ramps_or_hats(&self, knots: Vec<f64>, is_never_negative: bool) -> Basis {
+    /// Its functions in a product, unless it is all one band.
+    pub(super) fn in_product(&self, ruler: &Ruler, is_beside_monotone: bool) -> Option<Basis> {
+        let most = if self.direction.is_some() { RAMP_KNOTS } else { HAT_KNOTS };
+        self.ramps_or_hats(ruler, most, is_beside_monotone)
+    }
+
+    fn ramps_or_hats(&self, ruler: &Ruler, most: usize, is_never_negative: bool) -> Option<Basis> {
         let is_banded = self.bands.is_some();
-        let Some(direction) = self.direction else { return Basis::Hats { knots, is_banded } };
+        let knots = self.bands.clone().unwrap_or_else(|| ruler.thinned(most).knots);
+        if knots.len() < 2 {
+            return None;
+        }
+        let Some(direction) = self.direction else {
+            return Some(Basis::Hats { knots, is_banded, runs_on: false });
+        };
         let origin = match direction {
             Direction::Up if is_never_negative => 0,
             Direction::Down if is_never_negative => knots.len() - 1,
             // Every ramp is zero at a missing value, so that then counts as the middle knot.
             _ => knots.len() / 2,
         };
-        Basis::Ramps { knots, origin, direction, is_banded }
+        Some(Basis::Ramps { knots, origin, direction, is_banded })
     }
-}
-
-/// The two ends of `knots`, and evenly spaced ones between, so that there are at most this many `intervals`.
-pub(super) fn thinned(knots: &[f64], intervals: usize) -> Vec<f64> {
-    let last = knots.len() - 1;
-    let intervals = intervals.min(last);
-    (0..=intervals).map(|step| knots[step * last / intervals]).collect()
 }

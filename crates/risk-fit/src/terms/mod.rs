@@ -1,33 +1,45 @@
 //! Which curves and products a fit gets, and how strongly each is held back.
 //!
-//! A pilot model on a sample of the fit's own rows takes each set of weights to be drawn with a
-//! variance of its own, and finds the variances that make the targets likeliest. Terms join it in
-//! rounds, as far as its residuals give evidence for them. The pilot only steers: its variances become
-//! the scales of the features, which the certified solvers then fit under the usual penalty.
+//! A search on a sample of the fit's own rows takes each block of weights to be drawn with variances of its own, and finds
+//! those that make the targets likeliest. Terms join in rounds, as far as the residuals give evidence for them. The search
+//! only steers: its variances scale the features, which the certified solvers then fit under the usual penalty.
 
+mod backfit;
 mod bands;
-mod candidates;
+mod block;
 mod constraints;
-mod design;
-mod detail;
 mod evidence;
-mod pilot;
+mod margin;
+mod margins;
+mod residuals;
+mod ruler;
 mod sample;
 mod screen;
+mod search;
+mod spectrum;
+mod strengths;
+mod table;
 
-use risk_data::terms::{Basis, WordColumn};
-use risk_data::{DataError, FeatureMap, Schema, Subset, TermRequest, Terms};
+use std::sync::Arc;
+
+use risk_data::features::LearntColumn;
+use risk_data::terms::WordColumn;
+use risk_data::{Subset, TermRequest, Terms};
+use risk_grad::Loadings;
 
 use crate::{Estimator, FitError};
-use candidates::Candidates;
 use constraints::Constraint;
 pub(crate) use constraints::directions;
-use pilot::Pilot;
+use margins::{Margins, Scales};
+use ruler::Ruler;
 use sample::Sample;
+use search::search;
 
-/// The rounds in which curves may join, and the later ones in which products may.
-const CURVE_ROUNDS: std::ops::Range<usize> = 0..3;
-const PRODUCT_ROUNDS: std::ops::Range<usize> = 1..5;
+/// A yearly curve needs rows that cover more days than this.
+const YEAR: f64 = 366.0;
+
+/// The narrow bands that the first fit has.
+const FIRST_BANDS: usize = 32;
 
 /// The most fits that bands are cut from.
 const BAND_ROUNDS: usize = 4;
@@ -36,62 +48,97 @@ const BAND_ROUNDS: usize = 4;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ChosenTerms {
     pub(crate) terms: Terms,
-    /// What each feature is multiplied by, which sets the strength of its penalty.
-    pub(crate) scales: Vec<f64>,
-    /// The λ at which each term has the strength that the pilot found, if there was a pilot.
+    /// From a solver's weights to those of the terms' features. Their sizes set the strength of the penalty.
+    pub(crate) loadings: Option<Arc<Loadings>>,
+    /// About how many of the solver's features one row has.
+    pub(crate) directions_in_a_row: usize,
+    /// What the penalty of each column's own features is multiplied by, unless all are 1.
+    pub(crate) factors: Vec<f64>,
+    /// The λ at which each term has the strength that the search found, if there was a search.
     pub(crate) lambda: Option<f64>,
+    /// For each column, whether it is a date that may have a yearly curve.
+    seasonal: Vec<bool>,
 }
 
 impl ChosenTerms {
-    /// Learns from `rows` alone. The strengths are to hold at `lambda`, or else at the λ that the
-    /// pilot finds for the columns themselves.
+    /// Learns from `rows` alone. Unless the rows of a sweep are shuffled, those to be predicted may be later than these.
+    /// A fold takes two things from the terms of the `whole`: the λ at which its strengths are to hold, and which dates have seasons.
     pub(crate) fn learn(
         rows: &Subset,
         estimator: &Estimator,
-        lambda: Option<f64>,
+        whole: Option<&Self>,
+        is_shuffled: bool,
     ) -> Result<Self, FitError> {
         let words = WordColumn::learn_all(rows)?;
         let request = rows.dataset().term_request();
         if request.is_empty() {
-            let terms = Terms { terms: Vec::new(), words };
-            return Ok(Self { scales: vec![1.0; terms.features()], terms, lambda: None });
+            return Ok(Self { terms: Terms { terms: Vec::new(), words }, ..Self::default() });
         }
-        let sample = Sample::of(rows, estimator, words)?;
+        let sample = Sample::of(rows, estimator, words, is_shuffled)?;
+        let is_sought = request.smooth.auto || request.interact.auto;
+        let ruler = |column: usize| {
+            let is_used = !sample.is_text(column) && (is_sought || request.names(column));
+            is_used.then(|| Ruler::through(sample.numbers(column).collect())).flatten()
+        };
+        let rulers: Vec<Option<Ruler>> = (0..sample.columns.len()).map(ruler).collect();
+        let is_seasonal = |(column, ruler): (&LearntColumn, &Option<Ruler>)| {
+            column.clock().is_some() && ruler.as_ref().is_some_and(|ruler| ruler.range() > YEAR)
+        };
+        let seasonal = match whole {
+            Some(whole) => whole.seasonal.clone(),
+            None => sample.columns.iter().zip(&rulers).map(is_seasonal).collect(),
+        };
+        let scales = Scales { rulers, seasonal };
         let directions = directions(rows.dataset())?.into_iter();
         let mut constraints: Vec<Constraint> =
             directions.map(|direction| Constraint { direction, bands: None }).collect();
         if !request.bands.named.is_empty() {
-            cut_bands(&sample, &request, &mut constraints)?;
+            cut_bands(&sample, &request, &scales, &mut constraints)?;
         }
-        let pilot = search(&sample, &request, &constraints)?;
-        Ok(pilot.finish(rows.rows(), lambda))
+        let model =
+            search(&sample, &request, &Margins::new(&sample, &request, &constraints, &scales))?;
+        let is_ridge = !estimator.has_l1() && estimator.standardize && estimator.descent.is_none();
+        let lambda = whole.and_then(|whole| whole.lambda);
+        let chosen =
+            strengths::chosen(&model, &scales.rulers, rows.rows(), lambda, is_sought && is_ridge);
+        Ok(Self { seasonal: scales.seasonal, ..chosen })
     }
 
-    /// Every feature that a fit of `schema` with these terms may have.
-    pub(crate) fn feature_map(&self, schema: &Schema) -> Result<FeatureMap, DataError> {
-        FeatureMap::unlearnt(schema, &self.terms, &self.scales)
+    /// The number of features that a solver has for them.
+    pub(crate) fn directions(&self) -> usize {
+        self.loadings.as_ref().map_or(self.terms.features(), |loadings| loadings.directions())
     }
 
     /// About the most bytes that [`learn`](Self::learn) holds for `rows`.
-    pub(crate) fn pilot_bytes(rows: &Subset) -> usize {
+    pub(crate) fn search_bytes(rows: &Subset) -> usize {
         let (schema, request) = (rows.dataset().schema(), rows.dataset().term_request());
         if request.is_empty() {
             return 0;
         }
         let columns = schema.columns.len();
-        let details = if request.smooth.auto { columns } else { 0 };
-        let details = details * Sample::rows_of(rows).min(detail::MOST_KNOTS);
-        let named = 33 * (request.smooth.named.len() + request.bands.named.len())
-            + pilot::MOST_NAMED_FEATURES * request.interact.named.len();
-        let is_sought = request.smooth.auto || request.interact.auto;
-        let found = candidates::MOST_FEATURES
-            .min(details + if is_sought { 32 * columns * columns } else { 0 });
-        let features = (schema.features() + schema.vocabulary.words.len())
-            .min(design::MOST_OWN_FEATURES + design::MOST_WORDS)
-            + named
-            + found;
         let outputs = schema.classes.as_ref().map_or(schema.targets.len(), Vec::len);
-        Sample::rows_of(rows) * (24 * columns + 48 * outputs + 100) + 8 * 5 * features * features
+        let sampled = Sample::rows_of(rows);
+        let curves =
+            if request.smooth.auto { schema.numbers().count() } else { request.smooth.named.len() };
+        let paired = if request.interact.auto { columns.min(screen::PAIRED_COLUMNS) } else { 0 };
+        let products = search::MOST_FOUND.min(paired * paired / 2) + request.interact.named.len();
+        let lines = columns.min(backfit::MOST_NUMBERS);
+        // Each margin and each table has a few bytes for every row, and each table has its loadings.
+        let for_a_row = 8 * columns
+            + 16 * lines
+            + 24 * (curves + request.bands.named.len())
+            + 17 * paired
+            + 4 * products
+            + 48 * outputs
+            + 48;
+        let loadings = 8
+            * (curves * ruler::MOST_KNOTS.min(sampled) + products * 600)
+            * block::FEWEST_PRODUCTS
+            * 3
+            / 2;
+        sampled * for_a_row
+            + loadings
+            + 8 * 4 * (lines * lines + sampled.min(1000) * block::MOST_PRODUCTS)
     }
 }
 
@@ -99,11 +146,14 @@ impl ChosenTerms {
 fn cut_bands(
     sample: &Sample,
     request: &TermRequest<usize>,
+    scales: &Scales,
     constraints: &mut [Constraint],
 ) -> Result<(), FitError> {
     let knots = |column: usize| {
-        let spline = Basis::spline_through(sample.numbers(column).collect());
-        spline.as_ref().and_then(Basis::knots).unwrap_or_default().to_vec()
+        scales.rulers[column]
+            .as_ref()
+            .map(|ruler| ruler.thinned(FIRST_BANDS).knots)
+            .unwrap_or_default()
     };
     for &column in &request.bands.named {
         constraints[column].bands = Some(knots(column));
@@ -112,17 +162,17 @@ fn cut_bands(
     // A narrow band that straddles a step leaves false cuts beside it, which the next fit clears.
     for _ in 0..BAND_ROUNDS {
         let before = constraints.to_vec();
-        let pilot = search(sample, &curves, constraints)?;
+        let model = search(sample, &curves, &Margins::new(sample, &curves, &before, scales))?;
         for &column in &request.bands.named {
             let Constraint { direction, bands } = &mut constraints[column];
-            *bands = bands.as_ref().map(|starts| bands::find(&pilot, column, starts, *direction));
+            *bands = bands.as_ref().map(|starts| bands::find(&model, column, starts, *direction));
         }
         if *constraints == before {
             break;
         }
     }
     // A product that was named needs bands, even if the column shows no step by itself.
-    for &column in request.interact.named.as_flattened() {
+    for &column in request.interact.named.iter().flatten() {
         if let Some(starts) = constraints[column].bands.as_mut().filter(|starts| starts.len() == 1)
         {
             let knots = knots(column);
@@ -133,40 +183,4 @@ fn cut_bands(
         }
     }
     Ok(())
-}
-
-/// A pilot with the terms that were named, and those that it then finds.
-fn search<'s>(
-    sample: &'s Sample,
-    request: &TermRequest<usize>,
-    constraints: &[Constraint],
-) -> Result<Pilot<'s>, FitError> {
-    let mut pilot = Pilot::start(sample, &request.bands.named)?;
-    let candidates = Candidates::new(sample, request, constraints, &pilot);
-    for term in candidates.named()? {
-        pilot.add_named(term);
-    }
-    pilot.settle()?;
-    for round in 0..PRODUCT_ROUNDS.end {
-        let mut found = Vec::new();
-        if CURVE_ROUNDS.contains(&round) {
-            found = candidates.curves(&pilot);
-        }
-        // Curves come first, or a product would stand in for one.
-        if PRODUCT_ROUNDS.contains(&round) || found.is_empty() {
-            found.extend(candidates.products(&pilot));
-        }
-        if found.is_empty() {
-            break;
-        }
-        found.into_iter().for_each(|candidate| pilot.add(candidate));
-        pilot.refit()?;
-    }
-    // Details come last, and take only the room that is left.
-    let details = candidates.details(&pilot);
-    if !details.is_empty() {
-        details.into_iter().for_each(|candidate| pilot.add(candidate));
-        pilot.settle()?;
-    }
-    Ok(pilot)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use risk_core::{LossKind, NewtonLoss};
+use risk_core::{LossKind, NewtonLoss, SparseBuffer};
 use risk_data::features::{Coded, CodedRow, LearntColumn};
 use risk_data::terms::WordColumn;
 use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
@@ -10,7 +10,7 @@ use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
 use crate::target::{class_values, output_names, push_targets};
 use crate::{Estimator, FitError};
 
-const MOST_ROWS: usize = 30_000;
+const MOST_ROWS: usize = 100_000;
 const MOST_CELLS: usize = 1 << 21;
 
 /// Multiples of this, less their whole parts, spread evenly and keep time with no cycle.
@@ -22,9 +22,10 @@ const WILD: f64 = 8.0;
 pub(super) struct Sample {
     pub(super) columns: Vec<LearntColumn>,
     pub(super) word_columns: Vec<WordColumn>,
-    /// Row by row.
-    cells: Vec<Coded>,
-    pub(super) words: Vec<Vec<(u32, f64)>>,
+    /// Column by column: numbers, or the positions of levels, with NaN for a missing value.
+    pub(super) cells: Vec<Vec<f64>>,
+    /// The features of the words.
+    pub(super) words: SparseBuffer,
     /// Row by row, m for each, as the loss takes them.
     pub(super) targets: Vec<f64>,
     /// What each loss is multiplied by. The row weights in them have a mean of 1, so that evidence goes by the number of rows.
@@ -35,7 +36,9 @@ pub(super) struct Sample {
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// Whether the noise has a size of its own, as that of a class has not.
     pub(super) has_dispersion: bool,
-    /// Whether the rows have no groups and no times, which a number's exact values could stand in for.
+    /// Whether the rows to be predicted may be later than all of these.
+    pub(super) looks_ahead: bool,
+    /// Whether the rows have no groups, and no later times to predict: a number's exact values could stand in for those.
     pub(super) has_independent_rows: bool,
 }
 
@@ -51,30 +54,28 @@ impl Sample {
         rows: &Subset,
         estimator: &Estimator,
         word_columns: Vec<WordColumn>,
+        is_shuffled: bool,
     ) -> Result<Self, FitError> {
         let schema = rows.dataset().schema();
         let only_words = Terms { terms: Vec::new(), words: word_columns.clone() };
-        let encoder = Encoder::new(FeatureMap::unlearnt(
-            schema,
-            &only_words,
-            &vec![1.0; only_words.features()],
-        )?)?;
+        let encoder = Encoder::new(FeatureMap::unlearnt(schema, &only_words)?)?;
         let recoder = encoder.recoder(schema).ok_or(FitError::OtherColumns)?;
         let kind = estimator.loss.kind();
         let is_robust = kind == LossKind::Huber;
         let mut sample = Self {
             columns: encoder.encoding().columns.clone(),
             word_columns,
-            cells: Vec::new(),
-            words: Vec::new(),
+            cells: vec![Vec::new(); encoder.encoding().columns.len()],
+            words: SparseBuffer::default(),
             targets: Vec::new(),
             weights: Vec::new(),
             offsets: Vec::new(),
             outputs: output_names(kind, &schema.targets, schema.classes.as_deref()).len(),
             loss: if is_robust { LossKind::Squared.into() } else { estimator.loss }.build(),
             has_dispersion: kind.description().has_dispersion,
+            looks_ahead: !is_shuffled,
             has_independent_rows: rows.dataset().groups().is_none()
-                && rows.dataset().time().is_none(),
+                && (is_shuffled || rows.dataset().time().is_none()),
         };
         let share = Self::rows_of(rows) as f64 / rows.rows() as f64;
         let classes = class_values(kind, rows.dataset());
@@ -82,8 +83,17 @@ impl Sample {
         rows.for_each_row(|batch, row| {
             if positions.next().is_some_and(|position| (position as f64 * GOLDEN).fract() < share) {
                 recoder.code_row(batch, row, &mut coded);
-                sample.cells.extend(&coded.cells);
-                sample.words.push(coded.words.clone());
+                for (column, cell) in sample.cells.iter_mut().zip(&coded.cells) {
+                    column.push(match *cell {
+                        Coded::Number(number) => number,
+                        Coded::Level(level) => level as f64,
+                        Coded::Missing | Coded::Unseen => f64::NAN,
+                    });
+                }
+                encoder
+                    .expander()
+                    .write(&mut coded, |word, value| sample.words.push(word as u32, value));
+                sample.words.end_row();
                 sample.weights.push(batch.weight(row));
                 sample.offsets.push(batch.offset(row));
                 push_targets(
@@ -116,13 +126,13 @@ impl Sample {
         self.weights.len()
     }
 
-    pub(super) fn column(&self, column: usize) -> impl Iterator<Item = Coded> + Clone {
-        self.cells.iter().skip(column).step_by(self.columns.len()).copied()
+    pub(super) fn is_text(&self, column: usize) -> bool {
+        matches!(self.columns[column], LearntColumn::Text { .. })
     }
 
-    /// The values of a column of numbers that are not missing.
+    /// The cells of a column that are not missing.
     pub(super) fn numbers(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
-        self.column(column).filter_map(Coded::number)
+        self.cells[column].iter().copied().filter(|cell| !cell.is_nan())
     }
 
     /// Their mean, and one over their standard deviation or else zero.
@@ -135,30 +145,17 @@ impl Sample {
         (mean, if spread > 1e-12 * mean.abs() && spread.is_normal() { spread.recip() } else { 0.0 })
     }
 
-    /// Each level of a text column that occurs, with its count, the most frequent first.
-    pub(super) fn frequent_levels(&self, column: usize) -> Vec<(usize, usize)> {
-        let mut levels: Vec<usize> = self
-            .column(column)
-            .filter_map(|cell| if let Coded::Level(level) = cell { Some(level) } else { None })
-            .collect();
-        levels.sort_unstable();
-        let mut counts: Vec<(usize, usize)> =
-            levels.chunk_by(usize::eq).map(|same| (same[0], same.len())).collect();
-        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        counts
-    }
-
-    pub(super) fn load(&self, row: usize, coded: &mut CodedRow) {
-        self.cells[row * self.columns.len()..][..self.columns.len()].clone_into(&mut coded.cells);
-        coded.words.clone_from(&self.words[row]);
-    }
-
-    /// `products`, which are row by row, with the offsets added.
-    pub(super) fn scores(&self, mut products: Vec<f64>) -> Vec<f64> {
-        for (scores, offset) in products.chunks_exact_mut(self.outputs).zip(&self.offsets) {
-            scores.iter_mut().for_each(|score| *score += offset);
+    /// The `most` frequent levels of a text column, in their own order.
+    pub(super) fn frequent_levels(&self, column: usize, most: usize) -> Vec<usize> {
+        let mut counts = vec![0_usize; self.columns[column].levels().len()];
+        for level in self.numbers(column) {
+            counts[level as usize] += 1;
         }
-        products
+        let mut levels: Vec<usize> = (0..counts.len()).filter(|&level| counts[level] > 0).collect();
+        levels.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+        levels.truncate(most);
+        levels.sort_unstable();
+        levels
     }
 
     /// The independent scores that a row has.

@@ -79,7 +79,7 @@ impl Task for Finish {
         Model::new(
             training.setup.estimator,
             &training.rows,
-            training.learnt(learner, &fits[0], self.0),
+            training.learnt(learner, fits.remove(0), self.0).await?,
         )
     }
 }
@@ -108,7 +108,7 @@ impl<'a> Fold<'_, 'a> {
                 let solved = self.learner.solve(batch, &mut waiting).await;
                 if self.training.setup.estimator.has_l1() {
                     for (&lambda, fit) in batch.iter().zip(&waiting[known..]) {
-                        self.kept.record(lambda, &fit.model);
+                        self.kept.record(lambda, &self.training.unmix(fit.model.clone()));
                     }
                 }
                 let weights: usize = waiting.iter().map(|fit| fit.model.parameters().len()).sum();

@@ -160,6 +160,9 @@ impl<'a> FoldState<'_, 'a> {
         let rows = training.view.select(PartSet(vec![0..part, part + 1..end]));
         let mut learner = match learner {
             Some(learner) => learner,
+            None if whole.setup.is_rough || whole.terms.lambda.is_some() => {
+                Learner::start(&training.setup, &rows).await?.only_for_scoring()
+            }
             None => Learner::start(&training.setup, &rows).await?,
         };
         let held_out = training.view.select(PartSet::of(part..part + 1));
@@ -189,10 +192,10 @@ impl<'a> FoldState<'_, 'a> {
             &split.training(fold),
             &split.development(),
             split.folds(),
-            whole.terms.lambda,
+            Some(&whole.terms),
         )?;
         if whole.setup.estimator.has_l1() {
-            let map = own.terms.feature_map(dataset.schema())?;
+            let map = FeatureMap::unlearnt(dataset.schema(), &own.terms.terms)?;
             self.kept.term_names = map.names().skip(map.of_terms().start).collect();
         }
         Ok(Some(own))

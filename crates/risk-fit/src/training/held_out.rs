@@ -49,6 +49,7 @@ impl HeldOut<'_, '_> {
             }
         }
         let shape = self.rows.shape();
+        let models: Vec<Affine> = models.into_iter().map(|model| shape.unmix(model)).collect();
         let errors = RowErrors {
             start: Means::new(models.len(), self.is_grouped),
             models: Models::new(&models, shape.dense()).suiting(shape, shape.dense()).into_owned(),
@@ -101,7 +102,7 @@ impl Statistic for RowErrors {
 
     fn add(&self, means: &mut Means, rows: &Portion) {
         let [mut scores, mut losses, mut errors] = [const { Vec::new() }; 3];
-        rows.for_each_tile(|tile| {
+        rows.unmixed().for_each_tile(|tile| {
             let mut slopes = vec![0.0; tile.targets.len()];
             let mut conjugates = vec![0.0; tile.rows()];
             self.loss.conjugates(&slopes, tile.targets, &mut conjugates);

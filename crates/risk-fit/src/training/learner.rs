@@ -12,6 +12,7 @@ use crate::spec::SettingError;
 
 pub(crate) struct Learner<'a> {
     pub(crate) path: Path<'a>,
+    pub(super) rows: View<'a>,
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// The same loss, with what was estimated of it.
     pub(super) spec: LossSpec,
@@ -35,6 +36,7 @@ impl<'a> Learner<'a> {
                 && !plan.is_side_by_side);
         Ok(Self {
             path,
+            rows: rows.clone(),
             loss,
             spec,
             descent: estimator.descent,
@@ -44,6 +46,10 @@ impl<'a> Learner<'a> {
 
     pub(crate) fn observed(self, observer: impl Fn(f64) + Send + Sync + 'a) -> Self {
         Self { path: self.path.observed(observer), ..self }
+    }
+
+    pub(super) fn only_for_scoring(self) -> Self {
+        Self { path: self.path.only_for_scoring(), ..self }
     }
 
     /// Adds the fit at each of `lambdas` to `fits`, as far as they succeed.

@@ -2,12 +2,12 @@
 
 use risk_data::Dataset;
 use risk_data::dataset::Memory;
-use risk_data::split::Expansion;
 use risk_grad::Shape;
 use risk_optim::Cost;
 
 use super::held_out::HELD_OUT_RANKS;
 use super::huber;
+use super::rows::Expanded;
 use crate::scores::{MOST_RANKS, Ranking};
 use crate::{Estimator, FitError, scores};
 
@@ -110,7 +110,7 @@ impl Budget {
                 + 2 * names
                 + 200 * dataset.groups().unwrap_or(0),
             results: 3 * names
-                + MODEL_BYTES * (shape.features() + weights)
+                + MODEL_BYTES * shape.unmixed().features() * (1 + shape.outputs)
                 + if is_sweep { 0 } else { scoring },
             per_fit: picks + 2 * ranking + if has_pilot { huber::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
@@ -142,11 +142,13 @@ impl Budget {
         }
     }
 
-    /// What is left once an `expansion` is held.
-    pub(super) fn holding(self, expansion: Expansion) -> Self {
+    /// What is left once these terms and their features are held.
+    pub(super) fn holding(self, Expanded { terms, expansion }: Expanded) -> Self {
+        let loadings =
+            terms.loadings.as_ref().map_or(0, |own| 8 * own.values() + 16 * own.columns());
         let streamed = if expansion.held_bytes == 0 { expansion.batch_bytes } else { 0 };
         Self {
-            fixed: self.fixed + expansion.held_bytes + expansion.held_bytes / 16,
+            fixed: self.fixed + loadings + expansion.held_bytes + expansion.held_bytes / 16,
             tiles: self.tiles + streamed,
             ..self
         }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use risk_data::split::Expansion;
 use risk_data::{ColumnError, Dataset, Subset};
-use risk_grad::{Shape, View};
+use risk_grad::{Affine, Shape, View};
 use risk_optim::{Demand, DescentRun, Fit, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
@@ -30,7 +30,7 @@ pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
 pub(crate) use prepare::prepare;
 pub use remote::Pass;
-use rows::{DatasetRows, shape_of};
+use rows::{DatasetRows, Expanded, shape_of};
 
 /// Rows with more values than this do not stay in the cache, so fits share their passes.
 const CACHED_VALUES: usize = 1 << 20;
@@ -53,6 +53,10 @@ pub(crate) struct Setup<'a> {
     allotment: Allotment,
     /// Whether there is room to fit λ = 0.
     pub(crate) tries_zero: bool,
+    /// Whether held-out rows lie among the others in time, so that a trend may curve.
+    pub(crate) is_shuffled: bool,
+    /// Whether the sweep is only to show about how well its model would do.
+    pub(crate) is_rough: bool,
     demand: Demand,
     test_rows: usize,
     /// How many folds with terms of their own are kept at once.
@@ -87,14 +91,15 @@ impl<'a> Setup<'a> {
         dataset: &Dataset,
         demand: Demand,
         test_rows: usize,
-        share: Option<(usize, Expansion, &ChosenTerms)>,
+        share: Option<(usize, Expanded)>,
     ) -> Result<Self, FitError> {
         let no_terms = ChosenTerms::default();
-        let (_, expansion, terms) = share.unwrap_or((1, Expansion::default(), &no_terms));
-        let solver = prepare::solver(estimator, dataset, terms)?;
+        let expansion = share.map(|(_, expansion)| expansion);
+        let solver =
+            prepare::solver(estimator, dataset, expansion.map_or(&no_terms, |own| own.terms))?;
         let (shape, mut budget) = Self::budget(estimator, dataset, expansion, demand, test_rows);
         let folds_kept = budget.folds_kept(if demand.fits > 1 { demand.fits } else { 0 });
-        if let Some((sharers, ..)) = share {
+        if let Some((sharers, expansion)) = share {
             budget = budget.shared(sharers).holding(expansion);
         }
         let fits = if share.is_some() { 1 } else { demand.fits };
@@ -109,6 +114,8 @@ impl<'a> Setup<'a> {
                 plan,
                 allotment,
                 tries_zero: demand.with_zero,
+                is_shuffled: false,
+                is_rough: false,
                 demand,
                 test_rows,
                 folds_kept,
@@ -124,7 +131,7 @@ impl<'a> Setup<'a> {
     fn budget(
         estimator: &Estimator,
         dataset: &Dataset,
-        expansion: Expansion,
+        expansion: Option<Expanded>,
         demand: Demand,
         test_rows: usize,
     ) -> (Shape, Budget) {
@@ -143,8 +150,7 @@ impl<'a> Setup<'a> {
         if rows.dataset().has_terms() {
             return self.with_terms_from(&rows, &rows, folds, None);
         }
-        let mut training =
-            self.clone().train(rows, folds, ChosenTerms::default(), Expansion::default());
+        let mut training = self.clone().train(rows, folds, ChosenTerms::default(), None);
         if training.view.shape().values() > CACHED_VALUES || training.view.shape().is_remote {
             training.view = training.view.sharing_passes();
         }
@@ -153,39 +159,42 @@ impl<'a> Setup<'a> {
 
     /// Takes up `rows` that have no terms and one fold, and share their passes with no others.
     fn apart(&self, rows: Subset<'a>) -> Training<'a> {
-        self.clone().train(rows, 1, ChosenTerms::default(), Expansion::default())
+        self.clone().train(rows, 1, ChosenTerms::default(), None)
     }
 
-    /// The same, with terms that are learnt from the `teaching` rows alone, to suit `lambda`.
+    /// The same, with terms that are learnt from the `teaching` rows alone, to suit any of the `whole`.
     fn with_terms_from(
         &self,
         teaching: &Subset,
         rows: &Subset<'a>,
         folds: usize,
-        lambda: Option<f64>,
+        whole: Option<&ChosenTerms>,
     ) -> Result<Training<'a>, FitError> {
         let Self { estimator, demand, test_rows, folds_kept, .. } = *self;
         let dataset = rows.dataset();
         let sharers = 1 + folds_kept.max(folds.min(1));
-        let budget = Self::budget(estimator, dataset, Expansion::default(), demand, test_rows)
-            .1
-            .shared(sharers);
-        budget.require(ChosenTerms::pilot_bytes(teaching))?;
-        let terms = ChosenTerms::learn(teaching, estimator, lambda)?;
-        if dataset.schema().features() + terms.scales.len() == 0 {
+        let budget = Self::budget(estimator, dataset, None, demand, test_rows).1.shared(sharers);
+        budget.require(ChosenTerms::search_bytes(teaching))?;
+        let terms = ChosenTerms::learn(teaching, estimator, whole, self.is_shuffled)?;
+        if dataset.schema().features() + terms.directions() == 0 {
             return Err(ColumnError::NoFeatures.into());
         }
         let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
         let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };
-        let (rows, expansion) = rows.expanded(&terms.terms, &terms.scales, room)?;
+        let (rows, expansion) = rows.expanded(&terms.terms, room)?;
         let setup = Self::plan_with(
             estimator,
             dataset,
             demand,
             test_rows,
-            Some((sharers, expansion, &terms)),
+            Some((sharers, Expanded { terms: &terms, expansion })),
         )?;
-        Ok(Self { folds_kept, ..setup }.train(rows, folds, terms, expansion))
+        Ok(Self { folds_kept, is_shuffled: self.is_shuffled, ..setup }.train(
+            rows,
+            folds,
+            terms,
+            Some(expansion),
+        ))
     }
 
     fn train(
@@ -193,11 +202,11 @@ impl<'a> Setup<'a> {
         rows: Subset<'a>,
         folds: usize,
         terms: ChosenTerms,
-        expansion: Expansion,
+        expansion: Option<Expansion>,
     ) -> Training<'a> {
         let view = View::of(Arc::new(DatasetRows::new(
             rows.clone(),
-            expansion,
+            expansion.map(|expansion| Expanded { terms: &terms, expansion }),
             self.estimator,
             folds,
             self.allotment.workers,
@@ -227,23 +236,38 @@ impl<'a> Training<'a> {
         Ok(self.view.run(Landscape::along(&mut self.start_whole()?.path, lambda))?)
     }
 
+    /// `model`, with a weight for each of the terms' features.
+    pub(crate) fn unmix(&self, model: Affine) -> Affine {
+        self.view.shape().unmix(model)
+    }
+
     /// Runs `task`, which may await passes over these rows.
     pub(crate) fn run<T>(&self, task: impl Future<Output = T>) -> T {
         self.view.run(task)
     }
 
     /// What `learner` learnt with its `fit` at `lambda`.
-    fn learnt<'l>(&'l self, learner: &'l Learner<'a>, fit: &'l Fit, lambda: f64) -> Learnt<'l> {
-        Learnt {
+    async fn learnt<'l>(
+        &'l self,
+        learner: &'l Learner<'a>,
+        fit: Fit,
+        lambda: f64,
+    ) -> Result<Learnt<'l>, FitError> {
+        let shape = self.view.shape();
+        let columns = match shape.loadings {
+            Some(_) => learner.rows.unmixed_summary().await?,
+            None => learner.path.summary().clone(),
+        };
+        Ok(Learnt {
             tallies: None,
-            fit,
+            fit: Fit { model: shape.unmix(fit.model), ..fit },
             lambda,
-            columns: learner.path.summary(),
+            columns,
             bias_only: learner.path.bias_only(),
             loss: learner.spec,
             descent: None,
-            terms: &self.terms,
-        }
+            terms: &self.terms.terms,
+        })
     }
 
     /// The model at `lambda`, from the path on all the rows.
@@ -251,8 +275,11 @@ impl<'a> Training<'a> {
         let (fit, descent) = self.run(whole.fit(lambda))?;
         whole.path.release();
         let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
-        let learnt =
-            Learnt { tallies, descent: descent.as_ref(), ..self.learnt(whole, &fit, lambda) };
+        let learnt = Learnt {
+            tallies,
+            descent: descent.as_ref(),
+            ..self.run(self.learnt(whole, fit, lambda))?
+        };
         let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
         Ok(Fitted { model, descent })

@@ -10,6 +10,7 @@ use risk_grad::{GradError, Rows, Shape};
 
 use crate::Estimator;
 use crate::target::{class_values, output_names};
+use crate::terms::ChosenTerms;
 
 pub(super) struct DatasetRows<'a> {
     pub(super) rows: Subset<'a>,
@@ -17,16 +18,26 @@ pub(super) struct DatasetRows<'a> {
     pub(super) workers: usize,
 }
 
-/// The shape of `rows` of the rows of `dataset` with this `expansion`, but for their typical values.
+/// Terms, and the size of their features.
+#[derive(Clone, Copy)]
+pub(super) struct Expanded<'t> {
+    pub(super) terms: &'t ChosenTerms,
+    pub(super) expansion: Expansion,
+}
+
+/// The shape of `rows` of the rows of `dataset` with any `expanded` terms, but for their typical values.
 pub(super) fn shape_of(
     dataset: &Dataset,
-    expansion: Expansion,
+    expanded: Option<Expanded>,
     estimator: &Estimator,
     rows: usize,
 ) -> Shape {
     let loss = estimator.loss.kind();
     let schema = dataset.schema();
+    let expansion = expanded.map(|own| own.expansion).unwrap_or_default();
     let values = if schema.sparse.is_empty() { expansion.values } else { dataset.sparse_values() };
+    let stored_values = (values as f64 * rows as f64 / dataset.rows() as f64) as usize;
+    let terms = expanded.map(|own| own.terms);
     let incomplete = schema.numbers().enumerate().filter(|(_, column)| column.has_missing);
     Shape {
         rows,
@@ -34,8 +45,10 @@ pub(super) fn shape_of(
         numbers: schema.lifted.len() + schema.numbers().count(),
         incomplete: incomplete.map(|(number, _)| schema.lifted.len() + number).collect(),
         levels: schema.texts().map(Column::width).collect(),
-        sparse: schema.sparse.len() + expansion.features,
-        sparse_values: (values as f64 * rows as f64 / dataset.rows() as f64) as usize,
+        sparse: schema.sparse.len() + terms.map_or(0, ChosenTerms::directions),
+        sparse_values: stored_values.max(rows * terms.map_or(0, |terms| terms.directions_in_a_row)),
+        loadings: terms.and_then(|terms| terms.loadings.clone()),
+        stored_values,
         scales_sparse: dataset.scales_sparse(),
         outputs: output_names(loss, &schema.targets, schema.classes.as_deref()).len(),
         has_offsets: schema.offset.is_some(),
@@ -50,14 +63,14 @@ impl<'a> DatasetRows<'a> {
     /// `rows`, which are those for training and this many `folds`.
     pub(super) fn new(
         rows: Subset<'a>,
-        expansion: Expansion,
+        expanded: Option<Expanded>,
         estimator: &Estimator,
         folds: usize,
         workers: usize,
     ) -> Self {
         let mut shape = Shape {
             parts: folds as u16 + 1,
-            ..shape_of(rows.dataset(), expansion, estimator, rows.rows())
+            ..shape_of(rows.dataset(), expanded, estimator, rows.rows())
         };
         if let Some(Remote { census, .. }) = rows.dataset().remote_rows() {
             shape.parts = census.part_rows.len() as u16;

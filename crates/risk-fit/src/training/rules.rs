@@ -1,5 +1,7 @@
 //! Penalty factors, bounds and blocks: from the names of columns to a fit's features.
 
+use std::ops::Range;
+
 use risk_data::features::{LearntColumn, Source};
 use risk_data::text::find_names;
 use risk_data::{Bounds, Direction, FeatureMap, WeightRules};
@@ -116,9 +118,7 @@ pub(crate) fn check_bounds(dataset: &Dataset) -> Result<(), FitError> {
         )?;
     }
     let is_bent = |column: &usize| {
-        request.smooth.named.contains(column)
-            || request.bands.named.contains(column)
-            || request.interact.named.as_flattened().contains(column)
+        request.names(*column)
             || request.interact.auto
             || (request.smooth.auto && columns[*column].levels.is_none())
     };
@@ -148,7 +148,8 @@ fn hold_false_at_zero(bounds: &mut [[f64; 2]], map: &FeatureMap, rules: &WeightR
 }
 
 /// Gives each monotone column's own weight its sign, and keeps those of ramps at zero or more.
-fn hold_monotone(bounds: &mut [[f64; 2]], map: &FeatureMap, directions: &[Option<Direction>]) {
+fn hold_monotone(bounds: &mut [[f64; 2]], places: Places, directions: &[Option<Direction>]) {
+    let map = places.map;
     const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
     for (column, direction) in directions.iter().enumerate() {
         bounds[map.place(map.of(Source::Column(column)).start)] = match direction {
@@ -160,7 +161,7 @@ fn hold_monotone(bounds: &mut [[f64; 2]], map: &FeatureMap, directions: &[Option
     for (position, term) in map.encoding().terms.terms.iter().enumerate() {
         if term.is_monotone() {
             for feature in map.of(Source::Term(position)) {
-                bounds[map.place(feature)] = POSITIVE;
+                bounds[places.of(feature)].fill(POSITIVE);
             }
         }
     }
@@ -175,41 +176,82 @@ pub(super) fn apply(
     let rules = dataset.weight_rules();
     let has_blocks = solver.penalty.block_strength() > 0.0;
     let banded = dataset.term_request().bands.named;
-    if rules.is_empty() && !has_blocks && banded.is_empty() {
+    if rules.is_empty() && !has_blocks && banded.is_empty() && terms.factors.is_empty() {
         return Ok(());
     }
-    let map = terms.feature_map(dataset.schema())?;
-    let columns = Columns::of(&map);
-    let places = dataset.schema().places_in_all() + terms.scales.len();
+    let map = FeatureMap::unlearnt(dataset.schema(), &terms.terms)?;
+    let (columns, places) = (Columns::of(&map), Places { map: &map, terms });
+    let count = dataset.schema().places_in_all() + terms.directions();
+    if !(rules.penalty_factors.is_empty() && terms.factors.is_empty()) {
+        solver.factors = vec![1.0; count];
+    }
     // A column sorts before its levels and cycles, which so have the last word.
     for (name, &factor) in &rules.penalty_factors {
-        solver.factors.resize(places, 1.0);
         for feature in columns.find(name, true)? {
-            solver.factors[map.place(feature)] = factor;
+            solver.factors[places.of(feature)].fill(factor);
+        }
+    }
+    for (column, factor) in terms.factors.iter().enumerate() {
+        for feature in map.of(Source::Column(column)) {
+            solver.factors[map.place(feature)] *= factor;
         }
     }
     if rules.has_bounds() || !banded.is_empty() {
-        solver.bounds = vec![rules.range(Bounds::default()); places];
+        solver.bounds = vec![rules.range(Bounds::default()); count];
         for (name, &bounds) in &rules.bounds {
             for feature in columns.find(name, false)? {
-                solver.bounds[map.place(feature)] =
-                    rules.range(bounds).map(|bound| bound / map.scale(feature));
+                let range = rules.range(bounds).map(|bound| bound / places.scale(feature));
+                solver.bounds[places.of(feature)].fill(range);
             }
         }
         hold_false_at_zero(&mut solver.bounds, &map, rules);
-        hold_monotone(&mut solver.bounds, &map, &directions(dataset)?);
+        hold_monotone(&mut solver.bounds, places, &directions(dataset)?);
         // A line would make the bands slope.
         for column in banded {
             solver.bounds[map.place(map.of(Source::Column(column)).start)] = [0.0; 2];
         }
     }
     if has_blocks {
-        solver.blocks = (0..places).collect();
+        solver.blocks = (0..count).collect();
         for block in columns.blocks() {
-            for &feature in &block {
-                solver.blocks[map.place(feature)] = map.place(block[0]);
+            let runs =
+                block.iter().map(|&feature| places.of(feature)).filter(|run| !run.is_empty());
+            let mut number = None;
+            for run in runs {
+                let own = *number.get_or_insert(run.start);
+                solver.blocks[run].fill(own);
             }
         }
     }
     Ok(())
+}
+
+/// Where a solver has a model's features.
+#[derive(Clone, Copy)]
+struct Places<'p> {
+    map: &'p FeatureMap,
+    terms: &'p ChosenTerms,
+}
+
+impl<'p> Places<'p> {
+    /// The places of the weights that make up that of `feature`, and how much of each it takes.
+    fn mixture(self, feature: usize) -> (Range<usize>, &'p [f64]) {
+        let place = self.map.place(feature);
+        match self.terms.loadings.as_ref().zip(feature.checked_sub(self.map.of_terms().start)) {
+            Some((loadings, column)) => {
+                let ((run, shares), first) = (loadings.of(column), place - column);
+                (first + run.start..first + run.end, shares)
+            }
+            None => (place..place + 1, &[1.0]),
+        }
+    }
+
+    fn of(self, feature: usize) -> Range<usize> {
+        self.mixture(feature).0
+    }
+
+    /// What a solver's weight is multiplied by, for a `feature` that has just one.
+    fn scale(self, feature: usize) -> f64 {
+        self.mixture(feature).1[0]
+    }
 }

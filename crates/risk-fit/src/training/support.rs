@@ -45,7 +45,7 @@ impl Statistic for Tallies {
     }
 
     fn add(&self, tallies: &mut Vec<Tally>, rows: &Portion) {
-        rows.for_each_tile(|tile| {
+        rows.unmixed().for_each_tile(|tile| {
             for (row, weight) in tile.weights.iter().enumerate() {
                 let amount = weight * if self.has_exposure { tile.offset(row).exp() } else { 1.0 };
                 tile.for_each_value(row, |feature, value| {

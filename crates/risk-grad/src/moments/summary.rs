@@ -75,6 +75,7 @@ impl Statistic for Summarise {
     fn add(&self, sums: &mut Sums, rows: &Portion) {
         let dense = self.0.dense();
         let mut buffer = Vec::new();
+        let rows = if self.0.loadings.is_some() { *rows } else { rows.unmixed() };
         rows.for_each_tile(|tile| {
             tile.write_rows(dense, &mut buffer);
             add_squares(&mut sums.squares, sums.columns.absorb(&mut buffer, Some(tile.weights)));

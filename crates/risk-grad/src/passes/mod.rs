@@ -198,8 +198,12 @@ impl<'a> View<'a> {
         {
             model.expect_shape(self.shape.features(), self.shape.outputs)?;
         }
-        let sums = self.ask(pulls.into_iter().map(Job::Pull).collect()).await?;
-        Ok(sums.into_iter().map(PullSums::finish).collect())
+        let unmix = |model: Affine| self.shape.unmix(model);
+        let job = |Pull { model, change, rule }| {
+            Job::Pull(Pull { model: unmix(model), change: change.map(unmix), rule })
+        };
+        let sums: Vec<PullSums> = self.ask(pulls.into_iter().map(job).collect()).await?;
+        Ok(sums.into_iter().map(|sums| sums.finish(&self.shape)).collect())
     }
 
     /// The moments of these rows, with each missing value filled by its column's mean.
@@ -227,6 +231,15 @@ impl<'a> View<'a> {
     /// If a column is out of range, or the rows cannot be read.
     pub async fn summary(&self) -> Result<ColumnSummary, GradError> {
         self.reduce(Summarise(Arc::clone(&self.shape))).await?.finish(&self.shape)
+    }
+
+    /// The same for the features of the [unmixed](Shape::unmixed) rows.
+    ///
+    /// # Errors
+    /// As [`summary`](Self::summary).
+    pub async fn unmixed_summary(&self) -> Result<ColumnSummary, GradError> {
+        let shape = Arc::new(self.shape.unmixed());
+        self.reduce(Summarise(Arc::clone(&shape))).await?.finish(&shape)
     }
 
     /// Runs `task`, which awaits only views taken from this one.

@@ -89,7 +89,7 @@ impl Sums<'_> {
     pub(crate) fn add(&self, partials: &mut [Partial], batch: &Batch) {
         for ((askers, statistic), partial) in self.statistics.iter().zip(partials) {
             let Request { selection, frame, .. } = &self.requests[askers[0]];
-            statistic.add(partial, &Portion { batch, shape: self.shape, selection, frame });
+            statistic.add(partial, &Portion::new(batch, self.shape, selection, frame));
         }
     }
 

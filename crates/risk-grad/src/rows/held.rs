@@ -27,6 +27,7 @@ impl HeldRows {
             numbers: shape.dense(),
             incomplete: Vec::new(),
             classes: None,
+            loadings: None,
             typical: shape.typical_with_flags(),
             ..shape.clone()
         };
@@ -102,7 +103,7 @@ impl HeldRows {
     /// Lends `work` these `rows`, as one tile.
     pub(crate) fn lend<T>(&self, rows: &[usize], work: impl FnOnce(Tile) -> T) -> T {
         let (batch, selection) = (&self.batch(), &PartSet::of(0..1));
-        let portion = Portion { batch, shape: &self.shape, selection, frame: &Frame::Stored };
+        let portion = Portion::new(batch, &self.shape, selection, &Frame::Stored);
         work(portion.tile(rows, &mut Scratch::default()))
     }
 

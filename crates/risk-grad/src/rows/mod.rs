@@ -1,6 +1,7 @@
 //! Rows in batches, from memory, a stream or a cluster. Nothing above this module sees how they are stored.
 
 mod held;
+mod loadings;
 mod parts;
 mod portion;
 mod projection;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use crate::GradError;
 pub use held::HeldRows;
+pub use loadings::Loadings;
 pub use parts::PartSet;
 pub use portion::Portion;
 pub(crate) use portion::{Frame, Scratch};

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use risk_core::SparseBuffer;
 use serde::{Deserialize, Serialize};
 
 use super::tile::Tile;
-use super::{Batch, PartSet, Projection, Shape};
+use super::{Batch, Loadings, PartSet, Projection, Shape};
 use crate::simd::vectorised;
 
 /// The dense values in a tile that is to stay in the first-level cache.
@@ -45,12 +46,15 @@ pub struct Portion<'a> {
     pub(crate) shape: &'a Shape,
     pub(crate) selection: &'a PartSet,
     pub(crate) frame: &'a Frame,
+    /// What mixes the batch's sparse columns, if anything is to.
+    pub(crate) loadings: Option<&'a Loadings>,
 }
 
 /// Room for what a tile cannot borrow.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     dense: Vec<f64>,
+    mixed: SparseBuffer,
     projected: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
@@ -72,7 +76,34 @@ impl Scratch {
     }
 }
 
-impl Portion<'_> {
+impl<'a> Portion<'a> {
+    pub(crate) fn new(
+        batch: &'a Batch<'a>,
+        shape: &'a Shape,
+        selection: &'a PartSet,
+        frame: &'a Frame,
+    ) -> Self {
+        let has_features =
+            !matches!(frame, Frame::Projected(projection) if projection.features() == 0);
+        Self {
+            batch,
+            shape,
+            selection,
+            frame,
+            loadings: shape.loadings.as_deref().filter(|_| has_features),
+        }
+    }
+
+    /// The same rows, with the features of their [unmixed](Shape::unmixed) shape. That is far quicker.
+    pub fn unmixed(&self) -> Self {
+        // A projection is of the mixed features, and has no loadings of its own.
+        if matches!(self.frame, Frame::Projected(_)) {
+            *self
+        } else {
+            Self { loadings: None, ..*self }
+        }
+    }
+
     /// Visits the rows in small tiles, whose boundaries depend only on the batch.
     pub fn for_each_tile(&self, visit: impl FnMut(&Tile)) {
         self.in_tiles_of(self.span(), self.selection, visit);
@@ -122,8 +153,16 @@ impl Portion<'_> {
             scratch.weigh_by_exposure(shape.exposure_power);
         }
         self.write_targets(rows, &mut scratch.targets);
+        scratch.mixed.clear();
+        if let Some(loadings) = self.loadings {
+            for &row in rows {
+                let (indices, values) = batch.sparse.slices(row);
+                loadings.push_row(indices, values, &mut scratch.mixed);
+            }
+        }
         let tile = Tile {
             batch,
+            mixed: self.loadings.map(|_| scratch.mixed.rows()),
             rows,
             dense: self.dense_rows(rows, &mut scratch.dense),
             text_columns: shape.levels.len(),

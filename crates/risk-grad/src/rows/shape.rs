@@ -1,10 +1,12 @@
 //! What the columns of some rows are, and which features they make.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Batch;
+use super::{Batch, Loadings};
+use crate::Affine;
 
 /// The most bytes of numbers in a batch, so that it stays in the cache.
 const BATCH_BYTES: usize = 4 << 20;
@@ -33,7 +35,11 @@ pub struct Shape {
     pub sparse: usize,
     /// The number of values in them.
     pub sparse_values: usize,
-    /// Whether they are scaled, as numbers are.
+    /// If there are any, the sparse columns are the directions of these, and batches hold the columns that they mix.
+    pub loadings: Option<Arc<Loadings>>,
+    /// The number of values in those stored columns.
+    pub stored_values: usize,
+    /// Whether the sparse columns are scaled, as numbers are.
     pub scales_sparse: bool,
     /// The number of scores for each row, m.
     pub outputs: usize,
@@ -72,7 +78,55 @@ impl Shape {
 
     /// The number of values that a pass reads.
     pub fn values(&self) -> usize {
-        self.rows * (self.dense() + self.levels.len()) + self.sparse_values
+        let sparse = if self.loadings.is_some() { self.stored_values } else { self.sparse_values };
+        self.rows * (self.dense() + self.levels.len()) + sparse
+    }
+
+    /// The same rows with their sparse columns as they are stored.
+    pub fn unmixed(&self) -> Self {
+        let Some(loadings) = &self.loadings else { return self.clone() };
+        Self {
+            sparse: loadings.columns(),
+            sparse_values: self.stored_values,
+            loadings: None,
+            ..self.clone()
+        }
+    }
+
+    /// The model that gives [`unmixed`](Self::unmixed) rows the scores that `model` gives these.
+    pub fn unmix(&self, model: Affine) -> Affine {
+        let Some(loadings) = &self.loadings else { return model };
+        self.with_sparse(&model, loadings.columns(), |theta, weights| {
+            loadings.multiply(theta, weights)
+        })
+    }
+
+    /// From a `gradient` on those rows to the one on these.
+    pub(crate) fn mix(&self, gradient: Affine) -> Affine {
+        let Some(loadings) = &self.loadings else { return gradient };
+        self.with_sparse(&gradient, self.sparse, |sums, pulled| {
+            loadings.add_pulled_back(sums, pulled)
+        })
+    }
+
+    /// `model` with so many `sparse` weights, which `write` works out from its own.
+    fn with_sparse(
+        &self,
+        model: &Affine,
+        sparse: usize,
+        write: impl Fn(&[f64], &mut [f64]),
+    ) -> Affine {
+        let first = self.features() - self.sparse;
+        let mut changed = Affine::zeros(model.outputs(), first + sparse, model.has_bias());
+        let mut output = 0;
+        changed.for_each_output(|weights, bias| {
+            let (same, own) = model.weights_of(output).split_at(first);
+            weights[..first].copy_from_slice(same);
+            write(own, &mut weights[first..]);
+            *bias = model.bias_of(output);
+            output += 1;
+        });
+        changed
     }
 
     /// Sets [`typical`](Self::typical) from `batches`. Each hands one batch to its argument, and

@@ -1,6 +1,6 @@
 //! A few rows of a batch, made ready for the kernels while they are in the cache.
 
-use super::Batch;
+use super::{Batch, SparseRows};
 use crate::simd::prefetch;
 use crate::vector::add_scaled;
 
@@ -14,6 +14,8 @@ pub struct Tile<'t> {
     pub(crate) text_columns: usize,
     /// The first feature that is a sparse column, if there are any.
     pub(crate) first_sparse: Option<usize>,
+    /// The tile's own sparse columns, if they are not the batch's.
+    pub(super) mixed: Option<SparseRows<'t>>,
     /// Row by row, m for each.
     pub targets: &'t [f64],
     /// The row weights: 1 if none were given.
@@ -146,10 +148,10 @@ impl<'t> Tile<'t> {
 
     #[inline(always)]
     pub(crate) fn sparse(&self, row: usize) -> (&'t [u32], &'t [f64]) {
-        if self.first_sparse.is_some() {
-            self.batch.sparse.slices(self.rows[row])
-        } else {
-            (&[], &[])
+        match (self.first_sparse, &self.mixed) {
+            (None, _) => (&[], &[]),
+            (_, Some(mixed)) => mixed.slices(row),
+            (_, None) => self.batch.sparse.slices(self.rows[row]),
         }
     }
 }

@@ -107,7 +107,7 @@ pub struct PulledBack {
     pub means: Vec<f64>,
 }
 
-/// One model's request.
+/// One model's request. Its weights, and its gradient, are those of [unmixed](Shape::unmixed) rows.
 pub(crate) struct Pull<'a> {
     pub(crate) model: Affine,
     pub(crate) change: Option<Affine>,
@@ -132,8 +132,8 @@ impl PullSums {
         self.totals.iter_mut().zip(&later.totals).for_each(|(total, &more)| *total += more);
     }
 
-    pub(crate) fn finish(self) -> PulledBack {
-        let Self { mut gradient, totals } = self;
+    pub(crate) fn finish(self, shape: &Shape) -> PulledBack {
+        let (mut gradient, totals) = (shape.mix(self.gradient), self.totals);
         let share = totals[0].rounded().recip();
         let mut means = totals[1..].iter().map(|total| total.rounded() * share);
         let biases: Vec<f64> = means.by_ref().take(gradient.outputs()).collect();
@@ -177,6 +177,7 @@ impl Statistic for PullTogether<'_> {
     }
 
     fn add(&self, partials: &mut Vec<PullSums>, rows: &Portion) {
+        let rows = rows.unmixed();
         let (outputs, span) = (rows.shape.outputs, rows.span());
         let [mut scores, mut slopes, mut masked, mut sums, mut scratch] = [const { Vec::new() }; 5];
         let mut gradients = Vec::new();

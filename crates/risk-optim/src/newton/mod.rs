@@ -27,6 +27,9 @@ use stop_rule::{StopRule, is_negligible};
 pub(crate) use unpenalised::{Escape, Tally, has_pure_indicator, solve_unpenalised};
 use warm_start::WarmStart;
 
+/// Where there is slack, the steps have settled once the next would gain this share of it.
+const LAX_GAIN: f64 = 1e-2;
+
 /// A solver's state along a path: each λ starts where the last one ended.
 pub(crate) struct Newton<'a> {
     pub(crate) problem: Problem<'a>,
@@ -108,7 +111,12 @@ impl<'a> Newton<'a> {
         let can_drift = penalties.lambda == 0.0 && !is_unpenalised && self.sizes.can_escape;
         let mut rule = StopRule::new();
         loop {
-            let tolerances = self.sizes.tolerances(&self.point.theta, &self.problem.features);
+            let mut tolerances = self.sizes.tolerances(&self.point.theta, &self.problem.features);
+            let slack = self.problem.slack * (self.point.risk - self.sizes.least_risk);
+            let is_lax = slack > tolerances.gap && penalties.lambda > 0.0;
+            if is_lax {
+                tolerances.gap = slack;
+            }
             let active = penalties.active_set(
                 self.point.theta.parameters(),
                 self.point.gradient.parameters(),
@@ -131,8 +139,8 @@ impl<'a> Newton<'a> {
                 &self.point.theta,
                 &line.step,
                 tolerances,
-            ) || (!can_escape
-                && rule.is_flat(&line, &active, penalties, tolerances));
+            ) || (is_lax && line.descent.abs() <= LAX_GAIN * slack)
+                || (!can_escape && rule.is_flat(&line, &active, penalties, tolerances));
             if is_unpenalised && !self.preconditioner.is_exact() && (has_settled || is_last) {
                 // Without a penalty, the certificate needs the exact Newton step.
                 self.preconditioner.insist_on_exact();

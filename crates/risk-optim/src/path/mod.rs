@@ -26,6 +26,8 @@ const BASELINE_STEPS: usize = 100;
 const SLIGHT_PASS: f64 = 1e5;
 const POLISHED_STEP: f64 = 1e-10;
 
+const SCORING_SLACK: f64 = 1e-4;
+
 /// In standard deviations from zero: past this, centring inside the weights leaves too few digits.
 const SPARSE_OFFSET_LIMIT: f64 = 3e4;
 
@@ -134,6 +136,13 @@ impl<'a> Path<'a> {
     /// Tells `observer` the share of each solve that is done, as it goes.
     pub fn observed(mut self, observer: impl Fn(f64) + Send + Sync + 'a) -> Self {
         self.problem.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Lets quasi-Newton steps stop once the gap is proven within 1e-4 of the fit's own excess loss. That moves a held-out
+    /// error by far less than its noise.
+    pub fn only_for_scoring(mut self) -> Self {
+        self.problem.slack = SCORING_SLACK;
         self
     }
 

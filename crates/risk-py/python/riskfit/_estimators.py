@@ -15,7 +15,7 @@ from ._regression import Regression
 
 # Columns go by their names or their positions.
 Columns: TypeAlias = str | Iterable[str | int]
-Pairs: TypeAlias = str | Iterable[Columns]
+Interactions: TypeAlias = str | Iterable[Columns]
 ByColumn: TypeAlias = Mapping[Any, Any] | ArrayLike
 
 # Each group of parameters is declared and described once. A dataclass gives an estimator
@@ -109,11 +109,13 @@ class _Common:
     offset : str or int, optional
         The column of X that is added to the score.
     auto : bool, default=False
-        Whether to find curves and interactions: "auto" for either of the next two that is None.
+        Whether to find curves and interactions: "auto" for ``smooth`` and ``interact`` if None.
     smooth : list or "auto", optional
         The columns that get a curve.
-    interact : list of pairs or "auto", optional
-        The pairs of columns whose effects depend on each other.
+    interact : list of tuples or "auto", optional
+        The pairs and triples of columns whose effects depend on each other.
+    interact_order : {2, 3}, optional
+        The most columns in an interaction that "auto" finds: 3 with ``auto``, and otherwise 2.
     bands : list or "auto", optional
         The numbers that are cut into a few bands, with one effect for each.
     monotone : dict, optional
@@ -139,7 +141,8 @@ class _Common:
     offset: str | int | None = None
     auto: bool = False
     smooth: Columns | None = None
-    interact: Pairs | None = None
+    interact: Interactions | None = None
+    interact_order: int | None = None
     bands: Columns | None = None
     monotone: ByColumn | None = None
     words: Columns | None = None

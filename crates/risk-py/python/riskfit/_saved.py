@@ -49,7 +49,7 @@ def estimator_of(model: _native.Model, labels: Iterable[Any] = ()) -> Regressor 
         "bounds": bounds or None,
         "smooth": [name for name in curves if name not in model.banded] or None,
         "bands": model.banded or None,
-        "interact": [tuple(term) for term in model.terms if len(term) == 2] or None,
+        "interact": [tuple(term) for term in model.terms if len(term) > 1] or None,
         "words": model.words or None,
         "categorical": model.texts or None,
         "threshold": model.threshold,

@@ -27,12 +27,17 @@ def settings_of(
         if not _is_auto_or_none(settings[name]):
             settings[name] = {"named": columns(settings[name], name, samples)}
     if not _is_auto_or_none(settings["interact"]):
-        pairs = (
-            pair.split(":") if isinstance(pair, str) else pair
-            for pair in listed(settings["interact"])
-        )
-        settings["interact"] = [columns(pair, "interact", samples) for pair in pairs]
+        settings["interact"] = [
+            _interaction(names, samples) for names in listed(settings["interact"])
+        ]
     return settings
+
+
+def _interaction(names: Any, samples: Samples) -> Any:
+    """The columns that act together, or the word "auto" for those that are to be found."""
+    if _is_auto_or_none(names):
+        return names
+    return columns(names.split(":") if isinstance(names, str) else names, "interact", samples)
 
 
 def as_json(settings: Mapping[str, Any]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from . import _native
 from ._base import path_of
 from ._calls import call, warn
-from ._estimators import Classifier, Columns, Pairs, Regressor
+from ._estimators import Classifier, Columns, Interactions, Regressor
 from ._inputs import Floats
 from ._saved import estimator_of
 from ._settings import as_json, listed
@@ -93,7 +93,8 @@ def sweep(
     exposure: str | None = None,
     auto: bool = False,
     smooth: Columns | None = None,
-    interact: Pairs | None = None,
+    interact: Interactions | None = None,
+    interact_order: int | None = None,
     group: str | None = None,
     time: str | None = None,
     folds: int | str | None = None,
@@ -130,8 +131,10 @@ def sweep(
         ``interact`` and ``loss`` that is not given.
     smooth : list of str or "auto", optional
         The columns that get a curve.
-    interact : list of pairs or "auto", optional
-        The pairs of columns whose effects depend on each other.
+    interact : list of tuples or "auto", optional
+        The pairs and triples of columns whose effects depend on each other.
+    interact_order : {2, 3}, optional
+        The most columns in an interaction that "auto" finds: 3 with ``auto``, and otherwise 2.
     group, time : str, optional
         A column whose equal values stay in one fold, or one by which the latest rows are held out.
         By default either is found from the data. "none" turns that off.

@@ -25,7 +25,7 @@ pub fn section(
 ) -> Markup {
     let largest = importances[0].size();
     let described = |importance: &Importance| match importance.form {
-        EffectKind::Interaction => "The effect of each depends on the other.".to_owned(),
+        EffectKind::Interaction => "The effect of each depends on the rest.".to_owned(),
         EffectKind::Words => "Its words with the largest weights are under Weights.".to_owned(),
         _ => {
             let own = effects.iter().find(|effect| effect.importance.name == importance.name);

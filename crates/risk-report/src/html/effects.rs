@@ -1,4 +1,4 @@
-//! What each column does to the prediction, as a curve or as bars, and each pair as lines or a heat map.
+//! What each column does to the prediction, as a curve or as bars, and each interaction as lines or heat maps.
 
 use maud::{Markup, html};
 use ndarray::{ArrayView2, s};
@@ -21,7 +21,7 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
     let table = model.weight_table();
     let panels = |effects: &[&Effect], most: usize, what: &str| {
         html! {
-            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, &table).figure()) } }
+            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, &table).figures()) } }
             (super::not_shown(effects.len(), most, what))
         }
     };
@@ -39,8 +39,8 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
         (panels(&columns, DRAWN_COLUMNS, "weaker column"))
         @if !pairs.is_empty() {
             h2 { "Interactions" }
-            p { "What two columns add together, beyond their own effects above." }
-            (panels(&pairs, DRAWN_PAIRS, "weaker pair"))
+            p { "What columns add together, beyond their own effects above. Three columns are drawn as two, at a few values of the third." }
+            (panels(&pairs, DRAWN_PAIRS, "weaker interaction"))
         }
     }
 }
@@ -51,20 +51,30 @@ struct Panel<'a> {
     table: &'a [WeightRow],
     /// The output that it moves most.
     output: usize,
+    /// With three columns, the place of the third's cell at which the others are drawn.
+    slice: usize,
 }
 
 impl<'a> Panel<'a> {
     fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow]) -> Self {
         let output = effect.importance.output();
-        Self { model, effect, table, output }
+        Self { model, effect, table, output, slice: 0 }
+    }
+
+    /// Its one figure or, for three columns, a row of them.
+    fn figures(&self) -> Markup {
+        let Some(third) = &self.effect.third else { return self.figure() };
+        html! { div.slices { @for slice in 0..third.cells.len() { (Self { slice, ..*self }.figure()) } } }
     }
 
     fn figure(&self) -> Markup {
         let Effect { first, second, values, .. } = self.effect;
-        let values = values.slice(s![self.output, .., ..]);
         let Some(second) = second else {
             return if self.is_text(first) { self.bars() } else { self.curve() };
         };
+        let count = second.cells.len();
+        let values =
+            values.slice(s![self.output, .., self.slice * count..(self.slice + 1) * count]);
         let is_few = |grid: &Grid| self.is_text(grid) || grid.cells.len() <= COLOURS.len();
         match (self.is_text(first), self.is_text(second)) {
             (true, true) => self.table(first, second, values),
@@ -175,7 +185,7 @@ impl<'a> Panel<'a> {
     fn heat_map(&self, first: &Grid, second: &Grid, values: ArrayView2<f64>) -> Markup {
         let titles = [first, second].map(|grid| self.axis_title(grid));
         let mut chart = Chart::new(self.axis(first, &titles[0]), self.axis(second, &titles[1]));
-        let ([across, up], reach) = ([first, second].map(edges), self.reach(values));
+        let ([across, up], reach) = ([first, second].map(edges), self.reach());
         for ((one, other), &value) in values.indexed_iter() {
             chart.add(
                 Shape::Patch([(across[one], up[other]), (across[one + 1], up[other + 1])]),
@@ -202,7 +212,7 @@ impl<'a> Panel<'a> {
         if second.cells.len() > first.cells.len() {
             return self.table(second, first, values.t());
         }
-        let (reach, style) = (self.reach(values), Style::of([self.shown(self.reach(values))], 3));
+        let (reach, style) = (self.reach(), Style::of([self.shown(self.reach())], 3));
         self.framed(html! { table.levels {
             thead { tr { th {} @for &cell in &second.cells { th { bdi { (self.label(second, cell)) } } } } }
             tbody { @for (&cell, values) in first.cells.iter().zip(values.outer_iter()) { tr {
@@ -219,9 +229,11 @@ impl<'a> Panel<'a> {
         html! { figure { figcaption { b { (self.title()) } span { (self.remark(true)) } } div.scroll { (content) } } }
     }
 
-    /// The size of effect that gets the full colour. Corners with no rows must not set it.
-    fn reach(&self, values: ArrayView2<f64>) -> f64 {
-        values
+    /// The size of effect that gets the full colour. Corners with no rows must not set it, and all slices share it.
+    fn reach(&self) -> f64 {
+        self.effect
+            .values
+            .slice(s![self.output, .., ..])
             .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
             .min(3.0 * self.effect.importance.size())
     }
@@ -236,7 +248,13 @@ impl<'a> Panel<'a> {
     }
 
     fn title(&self) -> String {
-        name(&self.effect.importance.name)
+        let title = name(&self.effect.importance.name);
+        let Some(third) = &self.effect.third else { return title };
+        format!(
+            "{title}, at {} = {}",
+            name(self.column(third).name()),
+            self.label(third, third.cells[self.slice])
+        )
     }
 
     /// Its size and, if it `is_for_one` of several outputs, which.

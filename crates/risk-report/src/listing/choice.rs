@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use risk_fit::{Entry, Subject, WeightRow};
+use risk_fit::{Entry, WeightRow};
 
 use super::Explanation;
 use crate::numbers::counted;
@@ -52,7 +52,7 @@ impl Explanation<'_> {
         if table.iter().any(|row| is_value(row) && is_listed(row) && !self.is_band(row)) {
             omissions.push("the curves' other values".to_owned());
         }
-        if table.iter().any(|row| matches!(row.subject, Subject::Pair(_))) {
+        if table.iter().any(|row| row.together().is_some()) {
             omissions.push("the interactions".to_owned());
         }
 

@@ -40,11 +40,12 @@ fn names(model: &Model, row: &WeightRow) -> (String, Option<String>) {
     let name = |column: usize| model.encoding().columns[column].name().to_owned();
     match (row.subject, row.feature) {
         (Subject::Column(column, entry), _) => (name(column), entry_name(model, column, entry)),
-        (Subject::Pair(pair), _) => {
-            let levels = pair.map(|(column, entry)| {
+        _ if let Some(entries) = row.together() => {
+            let level = |&(column, entry): &(usize, Entry)| {
                 entry_name(model, column, entry).unwrap_or("(each unit)".to_owned())
-            });
-            (pair.map(|(column, _)| name(column)).join(" × "), Some(levels.join(" × ")))
+            };
+            let columns: Vec<String> = entries.iter().map(|&(column, _)| name(column)).collect();
+            (columns.join(" × "), Some(Vec::from_iter(entries.iter().map(level)).join(" × ")))
         }
         (_, Some(feature)) => (model.features()[feature].clone(), None),
         (_, None) => ("(base)".to_owned(), None),
@@ -60,6 +61,7 @@ pub fn row_name(model: &Model, row: &WeightRow) -> String {
     match row.subject {
         Subject::Column(column, entry) => joined((column, entry)),
         Subject::Pair(pair) => pair.map(joined).join(" × "),
+        Subject::Triple(triple) => triple.map(joined).join(" × "),
         Subject::Base | Subject::Feature => names(model, row).0,
     }
 }

@@ -39,8 +39,8 @@ const FRESH: [Contest; 3] =
 /// Where the plain model is right, the most that a flag may multiply the error by.
 const MOST_COST: f64 = 1.01;
 
-/// The most seconds for a sweep of 10,000 rows and 30 columns.
-const MOST_SECONDS: f64 = 10.0;
+/// The most seconds for a sweep of 10,000 rows and 30 columns: of a number, and of three classes.
+const MOST_SECONDS: [f64; 2] = [3.0, 6.0];
 
 const COLUMNS: usize = 30;
 
@@ -116,7 +116,10 @@ fn on_made_tables(tables: &Path) -> Result<usize> {
                 let (error, seconds) = held_out_error(&stem, "y", flags)?;
                 let claim =
                     format!("{flags}: {:.3} of the plain error, in {seconds:.1} s", error / plain);
-                faults += judge(&claim, error <= MOST_COST * plain && seconds <= MOST_SECONDS)?;
+                faults += judge(
+                    &claim,
+                    error <= MOST_COST * plain && seconds <= MOST_SECONDS[usize::from(has_classes)],
+                )?;
             }
         }
     }
@@ -166,9 +169,11 @@ fn write_table(stem: &Path, part: &str, rows: usize, is_curved: bool, has_classe
         };
         let score: f64 = (0..COLUMNS).map(effect).sum();
         let y = if has_classes {
-            f64::from(random.random::<f64>() * (1.0 + (-score).exp()) < 1.0)
+            let noisy = score + (random.random::<f64>().recip() - 1.0).ln();
+            ["low", "middle", "high"][usize::from(noisy > -0.5) + usize::from(noisy > 1.5)]
+                .to_owned()
         } else {
-            score + random.sample::<f64, _>(StandardNormal)
+            (score + random.sample::<f64, _>(StandardNormal)).to_string()
         };
         x.iter().try_for_each(|value| write!(file, "{value:.6},"))?;
         writeln!(file, "{y}")?;

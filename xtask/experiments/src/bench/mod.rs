@@ -1,6 +1,7 @@
 //! Times risk beside its peers on the same data, folds and λ, and checks that the answers agree.
 
 mod accuracy;
+mod curves;
 mod limit;
 mod memory;
 mod ours;
@@ -22,7 +23,7 @@ use workloads::{PYTHON_CALLS, Task, WORKLOADS, Workload};
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["memory", "accuracy", "small-fit", "spark"])))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["curves", "memory", "accuracy", "small-fit", "spark"])))]
     workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
@@ -105,6 +106,9 @@ pub fn run(args: &Args) -> Result {
             "\nsmall-fit: 100×5 from Python takes {whole:.3} ms, and scikit-learn's validation {validation:.3} ms"
         );
         faults += judge("under a millisecond more", whole - validation < 1.0)?;
+    }
+    if is_chosen("curves") && !args.python {
+        faults += curves::run(&folder, args.alone)?;
     }
     if is_chosen("spark") {
         faults += spark::run(&folder, args.alone)?;
