@@ -7,6 +7,8 @@ use crate::{LossKind, PathPoint};
 pub(super) const POINTS: usize = 100;
 pub(super) const FEW_POINTS: usize = 7;
 
+const MANY_ROWS: usize = 100_000;
+
 /// The most factors of ten added to an end of the grid.
 const MOST_EXTENSIONS: usize = 10;
 
@@ -40,10 +42,11 @@ impl Grid {
         Self { lambdas, ratio, is_open_above: scale.zeroing.is_none(), extensions: 0 }
     }
 
-    /// From ten times `lambda` down to about a third of it.
-    pub(super) fn around(lambda: f64) -> Self {
-        let ratio = 0.1_f64.powf(1.0 / 4.0);
-        let lambdas = (0..FEW_POINTS).map(|step| 10.0 * lambda * ratio.powi(step as i32)).collect();
+    /// From ten times `lambda` down to about a third of it. On many `rows` the curve is flat, and three λ show that.
+    pub(super) fn around(lambda: f64, rows: usize) -> Self {
+        let (ratio, steps) =
+            if rows > MANY_ROWS { (0.1_f64.sqrt(), -1..=1) } else { (0.1_f64.powf(0.25), -4..=2) };
+        let lambdas = steps.map(|step| lambda * ratio.powi(step)).collect();
         Self { lambdas, ratio, is_open_above: true, extensions: 0 }
     }
 

@@ -23,6 +23,7 @@ impl Sweep {
         Ok(match training.terms.lambda.filter(|_| self.looks_around()) {
             Some(lambda) => Grid::around(
                 lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
+                whole.path.summary().rows,
             ),
             None => Grid::new(
                 training.run(whole.path.lambda_scale())?,
