@@ -5,6 +5,9 @@ use risk_grad::Shape;
 /// The most rows and columns of a matrix that is decomposed or factored: it takes 290 MB.
 pub(crate) const MATRIX_LIMIT: usize = 6000;
 
+/// The stored columns of mixtures are too many for the cache, so each entry costs as much as this many others.
+const MIXED_ENTRY_COST: usize = 4;
+
 /// The sizes that costs are counted in.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Size {
@@ -18,6 +21,8 @@ pub(crate) struct Size {
     /// Those that a pass reads, with its share of any loadings.
     read_entries: f64,
     pub(crate) is_sparse: bool,
+    /// Whether the sparse features are mixtures, so that only scores and gradients are cheap.
+    pub(crate) is_mixed: bool,
     pub(crate) is_remote: bool,
 }
 
@@ -26,10 +31,14 @@ impl Size {
         let (features, dense) = (shape.features(), shape.dense());
         let entries =
             shape.levels.len() as f64 + shape.sparse_values as f64 / shape.rows.max(1) as f64;
-        let loadings = shape.loadings.as_ref().map_or(0, |loadings| loadings.values());
+        let mut read_entries = entries;
+        if let Some(loadings) = &shape.loadings {
+            let read = MIXED_ENTRY_COST * (shape.stored_values + loadings.values() / 4);
+            read_entries = shape.levels.len() as f64 + read as f64 / shape.rows.max(1) as f64;
+        }
         Self {
-            read_entries: (shape.values() + loadings / 4) as f64 / shape.rows.max(1) as f64
-                - dense as f64,
+            read_entries,
+            is_mixed: shape.loadings.is_some(),
             rows: shape.rows,
             features,
             outputs: shape.outputs,

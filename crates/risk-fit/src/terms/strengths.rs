@@ -19,7 +19,7 @@ const FEW_KNOTS: usize = 32;
 
 /// A direction with less signal than this, over its noise, is left out. It would spare about the square of that, in rows'
 /// worth of error, so with many rows the bar rises: by 1 for so many, up to the second figure.
-const LEAST_SIGNAL: [f64; 2] = [0.05, 0.5];
+const LEAST_SIGNAL: [f64; 2] = [0.05, 2.0];
 const ROWS_PER_SIGNAL: f64 = 40_000.0;
 
 /// A block sees only what the others leave, and so finds too small a variance. A term's is multiplied by this.

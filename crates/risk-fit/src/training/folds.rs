@@ -12,7 +12,11 @@ use super::{Learner, Training};
 use crate::model::{PERIODS, Scorer, find_places};
 use crate::scores::{MOST_RANKS, Ranking};
 use crate::spec::SettingError;
+use crate::terms::ChosenTerms;
 use crate::{FitError, Scores, Threshold};
+
+/// A fold whose terms have more values than this works them out again if it is resumed.
+const KEPT_VALUES: usize = 1 << 22;
 
 /// The rows of one trial: a fold of a split is held out, and its other rows are fitted.
 #[derive(Clone, Copy)]
@@ -33,13 +37,19 @@ struct FoldState<'t, 'a> {
     rows: TrialRows<'t, 'a>,
     /// Its path so far, with its own rows if it has its own terms or split.
     paused: Option<(Learner<'a>, Option<Training<'a>>)>,
+    /// Its terms, if it has let its rows go.
+    terms: Option<ChosenTerms>,
     kept: Kept,
 }
 
 impl<'t, 'a> Folds<'t, 'a> {
     pub(crate) fn of(whole: &'t Training<'a>, trials: Vec<TrialRows<'t, 'a>>) -> Self {
-        let states =
-            trials.into_iter().map(|rows| FoldState { rows, paused: None, kept: Kept::default() });
+        let states = trials.into_iter().map(|rows| FoldState {
+            rows,
+            paused: None,
+            terms: None,
+            kept: Kept::default(),
+        });
         Self { whole, states: states.collect() }
     }
 
@@ -131,8 +141,13 @@ impl<'t, 'a> Folds<'t, 'a> {
         for states in self.states.chunks_mut(at_once.min(T::AT_ONCE)) {
             let tasks =
                 states.iter_mut().map(|state| state.run(whole, task, ahead.take(), is_resumed));
+            // One at a time they stay on this thread, whose allocator has what the last one freed.
+            let results = match at_once {
+                1 => tasks.map(|task| whole.view.run(task)).collect(),
+                _ => whole.view.run_together(tasks),
+            };
             // Of several errors, the first fold's wins.
-            for result in whole.view.run_together(tasks) {
+            for result in results {
                 take(result?)?;
             }
         }
@@ -177,7 +192,13 @@ impl<'a> FoldState<'_, 'a> {
         if !whole.setup.allotment.keeps_all {
             learner.path.release();
         }
-        self.paused = is_resumed.then_some((learner, own));
+        if is_resumed
+            && own.as_ref().is_none_or(|own| own.view.shape().stored_values <= KEPT_VALUES)
+        {
+            self.paused = Some((learner, own));
+        } else if is_resumed {
+            self.terms = own.map(|own| own.terms);
+        }
         result
     }
 
@@ -188,12 +209,13 @@ impl<'a> FoldState<'_, 'a> {
         if !dataset.has_terms() {
             return Ok((!is_shared).then(|| whole.setup.apart(split.development())));
         }
-        let own = whole.setup.with_terms_from(
-            &split.training(fold),
-            &split.development(),
-            split.folds(),
-            Some(&whole.terms),
-        )?;
+        let terms = match self.terms.take() {
+            Some(terms) => terms,
+            None => {
+                whole.setup.learn_terms(&split.training(fold), split.folds(), Some(&whole.terms))?
+            }
+        };
+        let own = whole.setup.with_terms(terms, &split.development(), split.folds())?;
         if whole.setup.estimator.has_l1() {
             let map = FeatureMap::unlearnt(dataset.schema(), &own.terms.terms)?;
             self.kept.term_names = map.names().skip(map.of_terms().start).collect();

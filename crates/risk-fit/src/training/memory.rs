@@ -117,7 +117,12 @@ impl Budget {
             // Rows are held in pages that they do not quite fill.
             rows: if shape.is_remote { 0 } else { rows + rows / 16 + 2 * dataset.rows() },
             batch,
-            tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch),
+            // Mixtures are spelt out for a matrix product's rows: as they are made, in full, and weighted.
+            tiles: (8 * COPIED_ROWS * shape.dense()).min(3 * batch)
+                + shape
+                    .loadings
+                    .as_ref()
+                    .map_or(0, |_| 28 * 256 * shape.sparse_values / shape.rows),
             needs_rows,
             was_streamed: dataset.is_streamed(),
             sharers: 1,
@@ -144,11 +149,16 @@ impl Budget {
 
     /// What is left once these terms and their features are held.
     pub(super) fn holding(self, Expanded { terms, expansion }: Expanded) -> Self {
+        // The allocator keeps the room that the loadings grew through, and the batch that was being written.
         let loadings =
             terms.loadings.as_ref().map_or(0, |own| 8 * own.values() + 16 * own.columns());
         let streamed = if expansion.held_bytes == 0 { expansion.batch_bytes } else { 0 };
         Self {
-            fixed: self.fixed + loadings + expansion.held_bytes + expansion.held_bytes / 16,
+            fixed: self.fixed
+                + 2 * loadings
+                + expansion.batch_bytes
+                + expansion.held_bytes
+                + expansion.held_bytes / 16,
             tiles: self.tiles + streamed,
             ..self
         }

@@ -148,7 +148,7 @@ impl<'a> Setup<'a> {
     /// Takes up `rows`, which are those for training and this many `folds`.
     pub(crate) fn on(&self, rows: Subset<'a>, folds: usize) -> Result<Training<'a>, FitError> {
         if rows.dataset().has_terms() {
-            return self.with_terms_from(&rows, &rows, folds, None);
+            return self.with_terms(self.learn_terms(&rows, folds, None)?, &rows, folds);
         }
         let mut training = self.clone().train(rows, folds, ChosenTerms::default(), None);
         if training.view.shape().values() > CACHED_VALUES || training.view.shape().is_remote {
@@ -162,20 +162,34 @@ impl<'a> Setup<'a> {
         self.clone().train(rows, 1, ChosenTerms::default(), None)
     }
 
-    /// The same, with terms that are learnt from the `teaching` rows alone, to suit any of the `whole`.
-    fn with_terms_from(
+    /// How many fits with terms share the memory, in a job with so many `folds`, and what each has.
+    fn share(&self, dataset: &Dataset, folds: usize) -> (usize, Budget) {
+        let sharers = 1 + self.folds_kept.max(folds.min(1));
+        let (_, budget) = Self::budget(self.estimator, dataset, None, self.demand, self.test_rows);
+        (sharers, budget.shared(sharers))
+    }
+
+    /// Terms that are learnt from these `rows` alone, to suit any of the `whole`.
+    fn learn_terms(
         &self,
-        teaching: &Subset,
-        rows: &Subset<'a>,
+        rows: &Subset,
         folds: usize,
         whole: Option<&ChosenTerms>,
+    ) -> Result<ChosenTerms, FitError> {
+        self.share(rows.dataset(), folds).1.require(ChosenTerms::search_bytes(rows))?;
+        ChosenTerms::learn(rows, self.estimator, whole, self.is_shuffled)
+    }
+
+    /// Takes up `rows` with these `terms`.
+    fn with_terms(
+        &self,
+        terms: ChosenTerms,
+        rows: &Subset<'a>,
+        folds: usize,
     ) -> Result<Training<'a>, FitError> {
         let Self { estimator, demand, test_rows, folds_kept, .. } = *self;
         let dataset = rows.dataset();
-        let sharers = 1 + folds_kept.max(folds.min(1));
-        let budget = Self::budget(estimator, dataset, None, demand, test_rows).1.shared(sharers);
-        budget.require(ChosenTerms::search_bytes(teaching))?;
-        let terms = ChosenTerms::learn(teaching, estimator, whole, self.is_shuffled)?;
+        let (sharers, budget) = self.share(dataset, folds);
         if dataset.schema().features() + terms.directions() == 0 {
             return Err(ColumnError::NoFeatures.into());
         }

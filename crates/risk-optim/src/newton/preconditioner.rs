@@ -173,8 +173,8 @@ impl Preconditioner {
         }
         match &mut self.model {
             Model::Diagonal(diagonal) => {
-                let is_old =
-                    self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
+                let is_old = !problem.size().is_mixed
+                    && self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
                 let has_moved = |old: &Diagonal| {
                     !problem.is_quadratic()
                         && (is_old

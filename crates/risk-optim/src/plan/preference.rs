@@ -84,10 +84,11 @@ impl Size {
                 let is_repaid = self.features <= PATH_GRAM_FEATURES
                     && (self.is_remote
                         || (self.entries > self.features as f64 / 16.0 && demand.lambdas > 1));
-                newton(if self.features <= GRAM_FEATURES || is_repaid {
-                    Start::Gram
-                } else {
-                    Start::Diagonal
+                newton(match self.features <= GRAM_FEATURES || is_repaid {
+                    // No other fold has these mixtures, so none would share their moments.
+                    true if self.is_mixed && self.outputs == 1 => Start::Hessian,
+                    true => Start::Gram,
+                    false => Start::Diagonal,
                 })
             }
             (true, Kinked) if is_narrow && self.features <= MATRIX_LIMIT && is_worth_factoring => {

@@ -19,8 +19,8 @@ const LEVELS: [usize; 4] = [4, 10, 20, 30];
 pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
     let [train, test, model] =
         ["curves.csv", "curves-test.csv", "curves.json"].map(|name| folder.join(name));
-    write_table(&train, 600_000)?;
-    write_table(&test, 400_000)?;
+    write_table(&train, 600_000, true)?;
+    write_table(&test, 400_000, false)?;
     let ours = median_of(|| {
         let mut sweep = ours::command(
             "sweep",
@@ -37,7 +37,7 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
     })?;
     say!("\ncurves: Poisson with exposure, 600,000 rows, 5 curved numbers and 4 text columns");
     say!(
-        "  {:<28} {:>8.3} s, held-out deviance {:.6}",
+        "  {:<28} {:>8.3} s, deviance from the truth {:.2e}",
         "risk, five folds",
         ours.seconds,
         ours.answer[0]
@@ -51,7 +51,7 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
     let theirs: Timed =
         serde_json::from_slice(&output.map_err(|_| "install R with mgcv (Debian's r-cran-mgcv)")?)?;
     say!(
-        "  {:<28} {:>8.3} s, held-out deviance {:.6}",
+        "  {:<28} {:>8.3} s, deviance from the truth {:.2e}",
         "bam, one fit",
         theirs.seconds,
         theirs.answer[0]
@@ -61,7 +61,8 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
         + judge("no worse a deviance", ours.answer[0] <= theirs.answer[0])?)
 }
 
-fn write_table(path: &Path, rows: usize) -> Result {
+/// Unless it `is_noisy`, each target is its true mean. That takes a constant, and the noise, out of the deviance.
+fn write_table(path: &Path, rows: usize, is_noisy: bool) -> Result {
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let effects = LEVELS.map(|levels| {
         Vec::from_iter((0..levels).map(|_| 0.2 * random.sample::<f64, _>(StandardNormal)))
@@ -86,7 +87,12 @@ fn write_table(path: &Path, rows: usize) -> Result {
             write!(file, "k{level},")?;
         }
         let years = f64::from(random.random_range(10..=100)) / 100.0;
-        writeln!(file, "{years},{}", random.sample(Poisson::new(years * score.exp())?))?;
+        let mean = years * score.exp();
+        writeln!(
+            file,
+            "{years},{}",
+            if is_noisy { random.sample(Poisson::new(mean)?) } else { mean }
+        )?;
     }
     Ok(file.into_inner()?.sync_all()?)
 }
