@@ -26,11 +26,25 @@ impl Estimator {
         lambda: f64,
         progress: impl Fn(f64) + Send + Sync,
     ) -> Result<Fitted, FitError> {
+        self.fit_at(dataset, Some(lambda), progress)
+    }
+
+    /// With no `lambda`, it takes the one that the search for its terms finds.
+    pub(crate) fn fit_at(
+        &self,
+        dataset: &Dataset,
+        lambda: Option<f64>,
+        progress: impl Fn(f64) + Send + Sync,
+    ) -> Result<Fitted, FitError> {
         Threshold::suit_one_fit(self.threshold)?;
-        let dataset = prepare(self, dataset, &[lambda])?;
+        let dataset = prepare(self, dataset, lambda.as_slice())?;
         let fit = || {
-            let training = Training::for_one_fit(self, &dataset, lambda)?;
-            training.finish(&mut training.start_whole()?.observed(progress), lambda)
+            let training = Training::for_one_fit(self, &dataset, lambda.unwrap_or(1.0))?;
+            let mut whole = training.start_whole()?.observed(progress);
+            let lambda = lambda
+                .or(training.searched_lambda(&whole).map(to_three_digits))
+                .unwrap_or_default();
+            training.finish(&mut whole, lambda)
         };
         fit().map_err(|error| error.named(dataset.schema()))
     }
@@ -50,4 +64,8 @@ impl Estimator {
         };
         check().map_err(|error: FitError| error.named(dataset.schema()))
     }
+}
+
+fn to_three_digits(number: f64) -> f64 {
+    format!("{number:.2e}").parse().unwrap_or(number)
 }

@@ -65,7 +65,10 @@ impl<'a> Job<'a> {
         let estimator = self.spec.estimator;
         Ok(match &self.spec.task {
             Task::Fit(lambda) => {
-                Solution::Fit(estimator.fit_with_progress(&self.dataset, *lambda, progress)?.into())
+                let is_searched =
+                    self.dataset.without_auto_terms().is_some() && estimator.has_plain_ridge();
+                let lambda = (!(self.spec.picks_lambda && is_searched)).then_some(*lambda);
+                Solution::Fit(estimator.fit_at(&self.dataset, lambda, progress)?.into())
             }
             Task::Check(lambda) => Solution::Check(estimator.check(&self.dataset, *lambda)?.into()),
             Task::Sweep(validation) => {

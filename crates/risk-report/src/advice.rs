@@ -217,7 +217,7 @@ fn for_column(error: &ColumnError) -> Remedies {
         }
         ColumnError::TextOffset(_) => &["Name a column of numbers in `offset` or `exposure`."],
         ColumnError::TermTooWide(_) => {
-            &["Merge rare levels, or leave this pair out of `interact`."]
+            &["Merge rare levels, or leave these columns out of `interact`."]
         }
         ColumnError::LevelCase { .. } => {
             &["Use `level_case=merge` if they mean the same, or `level_case=keep` if they do not."]

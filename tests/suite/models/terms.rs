@@ -279,3 +279,29 @@ fn a_request_must_suit_the_columns() {
             .contains("250000")
     );
 }
+
+#[test]
+fn at_zero_each_level_of_a_named_product_has_its_own_least_squares_line() {
+    let mut random = random(9);
+    let rows: Vec<(usize, f64, f64)> = (0..600)
+        .map(|row| {
+            let x = random.random_range(0.0..1.0);
+            (
+                [0, 1, 2][usize::from(row < 60) + usize::from(row < 20)],
+                x,
+                x + random.sample::<f64, _>(StandardNormal),
+            )
+        })
+        .collect();
+    let text =
+        table("kind,x,y", 600, |row| format!("k{},{},{}", rows[row].0, rows[row].1, rows[row].2));
+    let model = Estimator::default().fit(&with(&text, product("x", "kind")), 0.0).unwrap().model;
+    for kind in 0..3 {
+        let (x, y): (Vec<f64>, Vec<f64>) =
+            rows.iter().filter(|row| row.0 == kind).map(|row| (row.1, row.2)).unzip();
+        let centred = Array1::from(x.clone()) - Array1::from(x).mean().unwrap();
+        let slope = centred.dot(&Array1::from(y)) / centred.dot(&centred);
+        let found = predictions(&model, &format!("kind,x\nk{kind},0\nk{kind},1\n")).unwrap();
+        assert_abs_diff_eq!(found[1] - found[0], slope, epsilon = 1e-8);
+    }
+}

@@ -32,7 +32,7 @@ const SECTIONS: &[(&str, &[Help])] = &[
         ("loss", "LOSS", "The loss. With auto, a sweep tries poisson beside squared, and keeps the one that validates better [default: logistic or softmax for a text, 0/1 or ±1 target, otherwise squared]"),
         ("positive", "CLASS", "Of two classes, the one whose odds are modelled [default: the last in order]"),
         ("threshold", "P|f1|balanced", "Predict the positive class above this probability. A sweep can pick it on held-out rows [default: 0.5]"),
-        ("lambda", "LAMBDA", "The strength of the penalty [default: 0]"),
+        ("lambda", "LAMBDA", "The strength of the penalty [default: 0, or with auto terms the one that their search finds]"),
         ("l1_ratio", "R", "The share of the penalty that is L1: 0 for ridge, 1 for the lasso [default: 0]"),
         ("l1_by", "UNIT", "What the L1 part keeps or drops: each weight by itself, or all of a column's together, as the group lasso does [default: feature]"),
         ("penalty_factor", "A=0,B=0.5", "Multiply the penalty of these columns. 0 leaves one free, so that it is always kept"),

@@ -98,6 +98,11 @@ impl Estimator {
         self.l1_ratio > 0.0
     }
 
+    /// Whether the penalty is a ridge on standardised weights, as the search for terms takes it to be.
+    pub(crate) fn has_plain_ridge(&self) -> bool {
+        !self.has_l1() && self.standardize
+    }
+
     /// All but the loss, the threshold and the descent.
     pub(super) fn read(options: &mut Options, loss: LossSpec) -> Result<Self, SettingError> {
         let usual = Self::new(loss);

@@ -48,6 +48,8 @@ pub struct Spec {
     pub estimator: Estimator,
     /// Whether no loss was named, so that the target decides it.
     pub picks_loss: bool,
+    /// Whether one fit was given no λ, so that a search for terms may choose it.
+    pub picks_lambda: bool,
 }
 
 /// What a job does with its rows.
@@ -67,9 +69,10 @@ impl Spec {
     /// # Errors
     /// If one is invalid, or does not suit the others.
     pub fn fit(options: &mut Options) -> Result<Self, SettingError> {
+        let picks_lambda = !options.has("lambda");
         let task = Task::Fit(read_lambda(options)?);
         let roles = options.roles()?;
-        let mut spec = Self::read(options, task, roles)?;
+        let mut spec = Self { picks_lambda, ..Self::read(options, task, roles)? };
         spec.seed_batches(options.count("seed", 0)?.unwrap_or_default());
         Threshold::suit_one_fit(spec.estimator.threshold)?;
         Ok(spec)
@@ -148,6 +151,7 @@ impl Spec {
             columns,
             estimator,
             picks_loss: loss.is_none(),
+            picks_lambda: false,
         })
     }
 

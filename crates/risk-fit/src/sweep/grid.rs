@@ -43,11 +43,13 @@ impl Grid {
     }
 
     /// From ten times `lambda` down to about a third of it. On many `rows` the curve is flat, and three λ show that.
-    pub(super) fn around(lambda: f64, rows: usize) -> Self {
+    ///
+    /// Going forwards it never grows upwards: a trend that misleads would then flatten the seasons too.
+    pub(super) fn around(lambda: f64, rows: usize, is_forward: bool) -> Self {
         let (ratio, steps) =
             if rows > MANY_ROWS { (0.1_f64.sqrt(), -1..=1) } else { (0.1_f64.powf(0.25), -4..=2) };
         let lambdas = steps.map(|step| lambda * ratio.powi(step)).collect();
-        Self { lambdas, ratio, is_open_above: true, extensions: 0 }
+        Self { lambdas, ratio, is_open_above: !is_forward, extensions: 0 }
     }
 
     /// Another factor of ten past an end of `path` at which the curve is still falling, whether or

@@ -187,7 +187,7 @@ impl Sweep {
         let split = &trials.split;
         let dataset = split.development().dataset();
         let grid = match self.validation.lambdas {
-            None => Some(self.first_grid(training, whole)?),
+            None => Some(self.first_grid(training, whole, split.time().is_some())?),
             Some(_) => None,
         };
         whole.path.release();
@@ -285,7 +285,7 @@ impl Sweep {
             }
             .into());
         }
-        let is_searched = !dataset.term_request().is_empty() && self.looks_around();
+        let is_searched = !dataset.term_request().is_empty() && self.estimator.has_plain_ridge();
         let points = if is_rough || is_searched { FEW_POINTS } else { POINTS };
         let demand = Demand {
             fits: folds.clamp(2, risk_data::limits::FOLDS),

@@ -10,26 +10,18 @@ use crate::FitError;
 use crate::training::{FoldResult, Learner, Training};
 
 impl Sweep {
-    /// Whether, with curves or products, it only looks around the λ that their search found, as ridge can.
-    pub(super) fn looks_around(&self) -> bool {
-        !self.estimator.has_l1() && self.estimator.standardize
-    }
-
+    /// Ridge with curves or products looks around the λ that their search found.
     pub(super) fn first_grid<'a>(
         &self,
         training: &Training<'a>,
         whole: &mut Learner<'a>,
+        is_forward: bool,
     ) -> Result<Grid, FitError> {
-        Ok(match training.terms.lambda.filter(|_| self.looks_around()) {
-            Some(lambda) => Grid::around(
-                lambda * self.estimator.reduction.scale_of_mean(whole.path.summary().weight),
-                whole.path.summary().rows,
-            ),
-            None => Grid::new(
-                training.run(whole.path.lambda_scale())?,
-                if training.setup.is_rough { FEW_POINTS } else { POINTS },
-            ),
-        })
+        if let Some(lambda) = training.searched_lambda(whole) {
+            return Ok(Grid::around(lambda, whole.path.summary().rows, is_forward));
+        }
+        let points = if training.setup.is_rough { FEW_POINTS } else { POINTS };
+        Ok(Grid::new(training.run(whole.path.lambda_scale())?, points))
     }
 
     /// Validates the given λ, or a `grid` that grows until the curve turns or flattens.

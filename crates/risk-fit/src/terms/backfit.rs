@@ -171,24 +171,26 @@ fn update(block: &mut Block, residuals: &mut Residuals) -> f64 {
 
 /// Rows × the standardised numbers, but for the `banded` ones, and the centred flags of missing values.
 fn numbers(sample: &Sample, banded: &[usize]) -> Mat<f64> {
-    // Each feature's column, its value where that is missing, and its centre and scale where it is not.
-    let mut features = Vec::new();
-    for column in 0..sample.columns.len() {
+    let mut features: Vec<Vec<f64>> = Vec::new();
+    for (column, cells) in sample.cells.iter().enumerate() {
+        if features.len() >= MOST_NUMBERS {
+            break;
+        }
         if !sample.is_text(column) && !banded.contains(&column) {
             let (centre, inverse) = sample.standardising(column);
-            features.push((column, 0.0, inverse, centre, 0.0));
+            features.push(
+                cells
+                    .iter()
+                    .map(|cell| if cell.is_nan() { 0.0 } else { (cell - centre) * inverse })
+                    .collect(),
+            );
         }
         let missing = 1.0 - sample.numbers(column).count() as f64 / sample.rows() as f64;
         if missing > 0.0 {
-            features.push((column, 1.0 - missing, 0.0, 0.0, -missing));
+            features.push(cells.iter().map(|cell| f64::from(cell.is_nan()) - missing).collect());
         }
     }
-    features.truncate(MOST_NUMBERS);
-    Mat::from_fn(sample.rows(), features.len(), |row, feature| {
-        let (column, if_missing, scale, centre, shift) = features[feature];
-        let cell = sample.cells[column][row];
-        if cell.is_nan() { if_missing } else { (cell - centre) * scale + shift }
-    })
+    Mat::from_fn(sample.rows(), features.len(), |row, feature| features[feature][row])
 }
 
 /// The features of the commonest words, numbered from the commonest.

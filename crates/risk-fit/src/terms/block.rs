@@ -210,14 +210,39 @@ impl Block {
     pub(super) fn turn(&mut self, residuals: &Residuals) {
         let outputs = residuals.noise.outputs.len();
         let mut effects = self.effects(&self.weights, outputs);
+        let is_new = self.weights.is_empty();
+        self.spectrum = self.spectrum_for(residuals);
+        let Spectrum { loadings, directions } = &self.spectrum;
+        self.weights = vec![0.0; outputs * directions.len()];
+        if is_new {
+            return;
+        }
+        // Mixtures of functions are orthogonal under the curvatures. Other directions are orthonormal as they are.
+        let is_weighted = self.term().is_some_and(Table::has_functions);
+        if is_weighted {
+            for (effect, curvature) in
+                effects.iter_mut().zip(self.layout.sums(&residuals.curvatures, 1).iter().cycle())
+            {
+                *effect *= curvature;
+            }
+        }
+        let each = self.weights.chunks_exact_mut(directions.len().max(1));
+        for (weights, effects) in each.zip(effects.chunks_exact(self.layout.cells())) {
+            loadings.add_pulled_back(effects, weights);
+            for (weight, direction) in weights.iter_mut().zip(directions).filter(|_| is_weighted) {
+                // A little of the prior keeps a faint direction from a wild weight.
+                *weight /= direction.curvature
+                    + 0.02 * residuals.noise.dispersion / direction.variance(&self.variances);
+            }
+        }
+    }
+
+    fn spectrum_for(&self, residuals: &Residuals) -> Spectrum {
         let cells = self.layout.cells();
-        self.spectrum = match &self.layout {
+        match &self.layout {
             Layout::Table(table) if table.has_functions() => {
                 let curvatures = self.layout.sums(&residuals.curvatures, 1);
                 let squares = self.layout.sums(&residuals.squares, 1);
-                for (effect, curvature) in effects.iter_mut().zip(curvatures.iter().cycle()) {
-                    *effect *= curvature;
-                }
                 Spectrum::of_table(table, &self.products(table, residuals), &curvatures, &squares)
             }
             Layout::Table(table) => {
@@ -246,19 +271,6 @@ impl Block {
                     }
                 }
                 Spectrum::of_cells(&curvatures, &curvatures)
-            }
-        };
-        // Mixtures of functions are orthogonal under the curvatures. Other directions are orthonormal as they are.
-        let is_weighted = self.term().is_some_and(Table::has_functions);
-        let Spectrum { loadings, directions } = &self.spectrum;
-        self.weights = vec![0.0; outputs * directions.len()];
-        let each = self.weights.chunks_exact_mut(directions.len().max(1));
-        for (weights, effects) in each.zip(effects.chunks_exact(cells)) {
-            loadings.add_pulled_back(effects, weights);
-            for (weight, direction) in weights.iter_mut().zip(directions).filter(|_| is_weighted) {
-                // A little of the prior keeps a faint direction from a wild weight.
-                *weight /= direction.curvature
-                    + 0.02 * residuals.noise.dispersion / direction.variance(&self.variances);
             }
         }
     }

@@ -80,7 +80,7 @@ impl Margin {
         }
     }
 
-    /// With the one contrast of its two points.
+    /// With the one contrast of its two points, which is ±1 if they are equally common, as large as a wave.
     pub(super) fn contrasted(self) -> Self {
         self.with_functions(vec![1.0], |point, _| 2.0 * point as f64).centred()
     }

@@ -16,7 +16,7 @@ use super::sample::Sample;
 const FEW_VALUES: usize = 8;
 
 /// The knots of a number in a pair, and in a triple, in a quick look or beside many levels.
-const PAIR_KNOTS: usize = 24;
+pub(super) const PAIR_KNOTS: usize = 24;
 const COARSE_KNOTS: usize = 10;
 const MANY_LEVELS: usize = 100;
 

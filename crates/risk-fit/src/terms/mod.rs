@@ -97,7 +97,7 @@ impl ChosenTerms {
         }
         let model =
             search(&sample, &request, &Margins::new(&sample, &request, &constraints, &scales))?;
-        let is_ridge = !estimator.has_l1() && estimator.standardize && estimator.descent.is_none();
+        let is_ridge = estimator.has_plain_ridge() && estimator.descent.is_none();
         let lambda = whole.and_then(|whole| whole.lambda);
         let chosen =
             strengths::chosen(&model, &scales.rulers, rows.rows(), lambda, is_sought && is_ridge);
@@ -123,22 +123,14 @@ impl ChosenTerms {
         let paired = if request.interact.auto { columns.min(screen::PAIRED_COLUMNS) } else { 0 };
         let products = search::MOST_FOUND.min(paired * paired / 2) + request.interact.named.len();
         let lines = columns.min(backfit::MOST_NUMBERS);
-        // Each margin and each table has a few bytes for every row, and each table has its loadings.
-        let for_a_row = 8 * columns
-            + 16 * lines
-            + 24 * (curves + request.bands.named.len())
-            + 17 * paired
-            + 4 * products
-            + 48 * outputs
-            + 48;
-        let loadings = 8
-            * (curves * ruler::MOST_KNOTS.min(sampled) + products * 600)
-            * block::FEWEST_PRODUCTS
-            * 3
-            / 2;
-        sampled * for_a_row
-            + loadings
-            + 8 * 4 * (lines * lines + sampled.min(1000) * block::MOST_PRODUCTS)
+        // A row has 8 bytes in each margin, of which a curve has up to two, and 4 in each table.
+        let in_terms = 24 * (curves + request.bands.named.len()) + 17 * paired + 4 * products;
+        let in_sample = 8 * columns + 16 * lines + 48 * (outputs + 1);
+        let cells = curves * ruler::MOST_KNOTS.min(sampled) + products * margins::PAIR_KNOTS.pow(2);
+        // Most terms have the fewest directions, and a few have many more.
+        let loadings = 8 * cells * block::FEWEST_PRODUCTS * 3 / 2;
+        let in_one_turn = 8 * 4 * (lines * lines + sampled.min(1000) * block::MOST_PRODUCTS);
+        sampled * (in_terms + in_sample) + loadings + in_one_turn
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use risk_core::{LossKind, NewtonLoss, SparseBuffer};
+use ndarray::Array1;
+use risk_core::{Link, LossKind, NewtonLoss, SparseBuffer};
 use risk_data::features::{Coded, CodedRow, LearntColumn};
 use risk_data::terms::WordColumn;
 use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
@@ -110,14 +111,22 @@ impl Sample {
         for (weight, offset) in sample.weights.iter_mut().zip(&sample.offsets) {
             *weight *= (power * offset).exp() / mean;
         }
-        if is_robust {
+        let has_several = sample.outputs > 1 && kind.description().link == Link::Identity;
+        if is_robust || has_several {
             for (targets, offset) in
                 sample.targets.chunks_exact_mut(sample.outputs).zip(&mut sample.offsets)
             {
                 targets.iter_mut().for_each(|target| *target -= *offset);
                 *offset = 0.0;
             }
-            (0..sample.outputs).for_each(|output| sample.winsorise(output));
+        }
+        for output in 0..sample.outputs {
+            if is_robust {
+                sample.winsorise(output);
+            }
+            if has_several {
+                sample.standardise(output);
+            }
         }
         Ok(sample)
     }
@@ -161,6 +170,22 @@ impl Sample {
     /// The independent scores that a row has.
     pub(super) fn degrees(&self) -> f64 {
         (self.outputs - usize::from(self.loss.is_shift_invariant())) as f64
+    }
+
+    /// Keeps a target in large units from drowning the others. A strength is a ratio of variances, and so has no unit.
+    fn standardise(&mut self, output: usize) {
+        let own: Array1<f64> =
+            self.targets.iter().skip(output).step_by(self.outputs).copied().collect();
+        let spread = own.std(0.0);
+        for target in self
+            .targets
+            .iter_mut()
+            .skip(output)
+            .step_by(self.outputs)
+            .filter(|_| spread.is_normal())
+        {
+            *target /= spread;
+        }
     }
 
     fn winsorise(&mut self, output: usize) {

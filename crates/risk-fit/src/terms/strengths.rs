@@ -22,6 +22,9 @@ const FEW_KNOTS: usize = 32;
 const LEAST_SIGNAL: [f64; 2] = [0.05, 2.0];
 const ROWS_PER_SIGNAL: f64 = 40_000.0;
 
+/// A named term keeps all its directions if each slice has no more than this.
+const FEW_FUNCTIONS: usize = 8;
+
 /// A block sees only what the others leave, and so finds too small a variance. A term's is multiplied by this.
 const SHORTFALL: f64 = 1.6;
 
@@ -171,20 +174,20 @@ impl Strengths<'_> {
             self.growth * direction.signal(&variances, self.model.residuals.noise.dispersion)
         };
         let rows = self.growth * self.model.residuals.sample.rows() as f64;
-        let mut least = (rows / ROWS_PER_SIGNAL).clamp(LEAST_SIGNAL[0], LEAST_SIGNAL[1]);
+        let least = (rows / ROWS_PER_SIGNAL).clamp(LEAST_SIGNAL[0], LEAST_SIGNAL[1]);
+        let mut is_kept: Vec<bool> =
+            directions.iter().map(|direction| signal(direction) >= least).collect();
         if block.role == Role::NamedTerm {
-            // It is always fitted, and a small λ is to free each of its cells.
-            let strongest = directions.iter().map(signal).fold(0.0, f64::max);
-            least = if block.term().is_some_and(Table::has_functions) {
-                least.min(0.5 * strongest)
-            } else {
-                0.0
-            };
+            // It is always fitted, so that λ = 0 frees each level's line, and each of a few values.
+            let loadings = &block.spectrum.loadings;
+            for (run, _) in (0..loadings.columns()).map(|cell| loadings.of(cell)) {
+                let kept = if run.len() <= FEW_FUNCTIONS { run.len() } else { 1 };
+                is_kept[run][..kept].fill(true);
+            }
         }
-        let scale = |direction: &Direction| (direction.variance(&variances) / self.unit).sqrt();
-        directions
-            .iter()
-            .map(|direction| if signal(direction) >= least { scale(direction) } else { 0.0 })
-            .collect()
+        let scale = |(direction, is_kept): (&Direction, bool)| {
+            if is_kept { (direction.variance(&variances) / self.unit).sqrt() } else { 0.0 }
+        };
+        directions.iter().zip(is_kept).map(scale).collect()
     }
 }

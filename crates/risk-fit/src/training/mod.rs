@@ -245,6 +245,13 @@ impl<'a> Training<'a> {
         self.view.run(Learner::start(&self.setup, &self.view))
     }
 
+    /// The λ that the search for terms found for the path on the `whole` of the rows, if it holds for this penalty.
+    pub(crate) fn searched_lambda(&self, whole: &Learner) -> Option<f64> {
+        let estimator = self.setup.estimator;
+        let lambda = self.terms.lambda.filter(|_| estimator.has_plain_ridge())?;
+        Some(lambda * estimator.reduction.scale_of_mean(whole.path.summary().weight))
+    }
+
     /// What is known before a descent at `lambda`.
     pub(crate) fn landscape(&self, lambda: f64) -> Result<Landscape, FitError> {
         Ok(self.view.run(Landscape::along(&mut self.start_whole()?.path, lambda))?)

@@ -264,6 +264,9 @@ impl<'a> Panel<'a> {
             .then(|| format!(" for {}", name(&outputs[self.output])));
         let how = if self.model.has_ratios() { "a factor of " } else { "±" };
         let size = amount(self.shown(self.effect.importance.size()), 3);
+        if self.slice > 0 {
+            return String::new();
+        }
         let grids = std::iter::once(&self.effect.first).chain(&self.effect.second);
         let tails: String = grids.filter_map(|grid| self.tails(grid)).collect();
         format!("Typically {how}{size}{}.{tails}", of.unwrap_or_default())
