@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod certificate;
+mod covariance;
 mod descent;
 mod error;
 mod features;
@@ -24,6 +25,10 @@ mod working_set;
 
 pub mod steppers;
 
+pub use covariance::{
+    COVARIANCE_LIMIT, Contrast, Covariance, CovarianceRequest, Errors, LASSO_ROWS, LEAST_CLUSTERS,
+    NoInterval, Precision,
+};
 pub use descent::{
     Descent, DescentRun, Duration, Figure, FigureKind, Landscape, Method, Reason, StepCheck,
     StopReason, Trace, TracePoint, Verdict, gradient_variance, measured_rate,

@@ -79,6 +79,18 @@ pub trait NewtonLoss: Loss {
         );
     }
 
+    /// The same, as expected of targets that the scores predict rightly. Standard errors rest on these.
+    fn expected_hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
+        let Some(power) = self.variance_power() else {
+            return self.hessians(scores, targets, hessians);
+        };
+        let outputs = outputs_of(hessians, scores.len());
+        for (scores, hessian) in scores.chunks(outputs).zip(hessians.chunks_mut(outputs * outputs))
+        {
+            write_diagonal(hessian, scores.iter().map(|score| crate::exp((2.0 - power) * score)));
+        }
+    }
+
     /// [`conjugate`](Self::conjugate) for as many rows as `values` has room for.
     fn conjugates(&self, duals: &[f64], targets: &[f64], values: &mut [f64]) {
         let outputs = outputs_of(duals, values.len());

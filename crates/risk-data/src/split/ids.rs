@@ -150,6 +150,32 @@ impl<'a> Dataset<'a> {
             .filter(move |column| column.origin == Origin::Id && has_many(column))
     }
 
+    /// The same rows, grouped by the levels of the text column called `name`, which stays a feature.
+    ///
+    /// # Errors
+    /// If there is no such column of text, or a temporary file fails.
+    pub fn grouped_by_feature(&self, name: &str) -> Result<Self, DataError> {
+        let wanted = &self.schema.columns[self.schema.find_column(name)?].name;
+        let mut first = 0;
+        for (position, column) in self.schema.texts().enumerate() {
+            if column.name == *wanted {
+                return self.clone().grouped_by(&Ids::Feature { column, position, first }, self);
+            }
+            first += column.width() as u32;
+        }
+        Err(DataError::InvalidSetting { name: "a feature that gives the groups", expected: "text" })
+    }
+
+    /// With these `ids` of the `whole` dataset as its groups.
+    fn grouped_by(mut self, ids: &Ids, whole: &Self) -> Result<Self, DataError> {
+        let (labels, sizes) = ids.groups(whole)?;
+        self.overlay.labels = Some(Arc::new(labels));
+        self.labels = Labels::Groups(sizes);
+        self.group = Some(ids.name().to_owned());
+        self.time = None;
+        Ok(self)
+    }
+
     /// If a column of IDs settles the target: the same rows, with that column as their group and not as a feature.
     ///
     /// That is never done to rows that were given groups, folds or a time, or were said to be independent, nor
@@ -197,14 +223,9 @@ impl<'a> Dataset<'a> {
             {
                 continue;
             }
-            let (labels, sizes) = ids.groups(self)?;
             let is_kept: Vec<bool> =
                 self.schema.columns.iter().map(|column| column.name != ids.name()).collect();
-            let mut dataset = self.with_text_columns(&is_kept)?;
-            dataset.overlay.labels = Some(Arc::new(labels));
-            dataset.labels = Labels::Groups(sizes);
-            dataset.group = Some(ids.name().to_owned());
-            dataset.time = None;
+            let dataset = self.with_text_columns(&is_kept)?.grouped_by(&ids, self)?;
             return Ok(Some((dataset, SettlingId { column: ids.name().to_owned(), share_within })));
         }
         Ok(None)

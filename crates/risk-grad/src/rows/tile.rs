@@ -42,6 +42,12 @@ impl<'t> Tile<'t> {
         self.batch.first_row + self.rows[row]
     }
 
+    /// Whether `row` is in a sample of about one in `stride`.
+    pub fn is_sampled(&self, row: usize, stride: usize) -> bool {
+        // A scrambled position, since the rows may repeat with a period of their own.
+        (self.position(row).wrapping_mul(0x9e37_79b9) >> 8).is_multiple_of(stride)
+    }
+
     /// The group of `row`, or 0 if rows have none.
     pub fn group(&self, row: usize) -> usize {
         self.batch.label(self.rows[row])

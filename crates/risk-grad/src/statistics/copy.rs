@@ -17,11 +17,8 @@ impl Statistic for CopyRows {
     }
 
     fn add(&self, copy: &mut HeldRows, rows: &Portion) {
-        // A scrambled position, since the rows may repeat with a period of their own.
-        let is_taken =
-            |position: usize| (position.wrapping_mul(0x9e37_79b9) >> 8).is_multiple_of(self.stride);
         rows.for_each_tile(|tile| {
-            (0..tile.rows()).filter(|&row| is_taken(tile.position(row))).for_each(|row| {
+            (0..tile.rows()).filter(|&row| tile.is_sampled(row, self.stride)).for_each(|row| {
                 copy.push(tile, row);
             });
         });

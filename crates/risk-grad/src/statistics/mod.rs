@@ -2,6 +2,7 @@
 
 mod copy;
 mod curvature;
+mod information;
 mod pull_back;
 mod row_sizes;
 pub(crate) mod transport;
@@ -10,6 +11,7 @@ use crate::Portion;
 use crate::statistics::transport::Transport;
 pub(crate) use copy::{CopyFeatures, CopyRows};
 pub use curvature::{DiagonalHessian, FullHessian};
+pub use information::{Bordered, Information, InformationSums, Spread};
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
 pub(crate) use pull_back::{Pull, PullSums, PullTogether};
 pub use row_sizes::RowSizes;

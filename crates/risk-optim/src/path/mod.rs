@@ -44,7 +44,7 @@ pub struct Path<'a> {
     pub(crate) risk_scale: f64,
     pub(crate) is_plain_ridge: bool,
     /// In the features as given.
-    bounds: Vec<[f64; 2]>,
+    pub(crate) bounds: Vec<[f64; 2]>,
     origin: Option<Point>,
     plan: Plan,
     moments: Option<Arc<Moments>>,
