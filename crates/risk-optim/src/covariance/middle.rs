@@ -85,21 +85,15 @@ impl Middle {
         }
     }
 
-    /// Adds `factor` times the `penalties` to the diagonal of M.
-    pub(super) fn add_diagonal(
-        &mut self,
-        elimination: &Elimination,
-        penalties: &Split,
-        factor: f64,
-    ) {
-        let weighted =
-            factor * (&elimination.means * ColRef::from_slice(&penalties.levels).as_diagonal());
+    /// Adds these `entries` to the diagonal of M.
+    pub(super) fn add_diagonal(&mut self, elimination: &Elimination, entries: &Split) {
+        let weighted = &elimination.means * ColRef::from_slice(&entries.levels).as_diagonal();
         self.joint += &weighted * elimination.means.transpose();
         self.border -= weighted;
-        for (place, penalty) in penalties.joint.iter().enumerate() {
-            self.joint[(place, place)] += factor * penalty;
+        for (place, entry) in entries.joint.iter().enumerate() {
+            self.joint[(place, place)] += entry;
         }
-        risk_grad::vector::add_scaled(&mut self.among_levels.diagonal, factor, &penalties.levels);
+        risk_grad::vector::add_scaled(&mut self.among_levels.diagonal, 1.0, &entries.levels);
     }
 }
 

@@ -240,9 +240,9 @@ impl Path<'_> {
         let strength =
             if has_kinks { 0.0 } else { problem.penalty.ridge_strength().unwrap_or(0.0) };
         let total = strength * lambda / self.risk_scale * problem.weight;
-        let penalties = layout.gather(|feature| {
-            total * problem.features.factor(feature) * problem.features.units[feature].powi(2)
-        });
+        let on =
+            |feature: usize, value: f64| total * problem.features.factor(feature) * value * value;
+        let penalties = layout.gather(|feature| on(feature, problem.features.units[feature]));
         let spread = match (request.errors, groups) {
             (Errors::Model, _) => Spread::Nothing,
             (Errors::Robust, None) => Spread::ByRow,
@@ -260,8 +260,13 @@ impl Path<'_> {
                 centre = layout.moved(model, outputs.clone(), &newton);
                 step = Some(newton);
             }
+            let paid = layout.gather(|feature| {
+                let weight = |output: usize| model.split().0[output * model.features() + feature];
+                outputs.clone().map(|output| on(feature, weight(output))).sum::<f64>()
+                    / layout.coupled as f64
+            });
             let sums = information(problem, &layout, &centre, outputs, spread).await?;
-            match System::new(problem, &layout, sums, &penalties, step, request)? {
+            match System::new(problem, &layout, sums, [&penalties, &paid], step, request)? {
                 Ok(system) => systems.push(system),
                 Err(obstacle) => return Ok(Err(obstacle)),
             }

@@ -39,18 +39,22 @@ struct Sandwich {
 }
 
 impl System {
+    /// `paid` has each parameter's square, times its entry in the `penalties`.
     pub(super) fn new(
         problem: &Problem,
         layout: &Layout,
         sums: InformationSums,
-        penalties: &Split,
+        [penalties, paid]: [&Split; 2],
         step: Option<Split>,
         request: CovarianceRequest,
     ) -> Result<Result<Self, NoInterval>, OptimError> {
         let mut elimination = Elimination::new(layout, &sums.curvature, penalties)?;
         let inverse = &elimination.root * elimination.root.transpose();
         let rows = problem.weight;
-        let spare = rows - effective_parameters(&elimination, &inverse, penalties);
+        let held = held_back(&elimination, &inverse, penalties);
+        let levels = elimination.inverse_diagonal.iter().filter(|&&own| own > 0.0).count();
+        let rank = (elimination.root.ncols() + levels) as f64;
+        let spare = rows - rank + held.joint.iter().chain(&held.levels).sum::<f64>();
         let clusters = (!sums.has_rows.is_empty())
             .then(|| sums.has_rows.iter().filter(|&&has_rows| has_rows).count());
         if spare < 1.0 - 1e-6 {
@@ -82,8 +86,11 @@ impl System {
             middle = Some(Middle::of_rows(layout, &elimination, &sums, rows / spare));
         }
         let sandwich = middle.map(|mut middle| {
-            // Shrinkage is a bias, of about the size that the penalty's prior allows.
-            middle.add_diagonal(&elimination, penalties, pooled);
+            let shrinkage = Split {
+                joint: shrinkage(&penalties.joint, &paid.joint, &held.joint, pooled),
+                levels: shrinkage(&penalties.levels, &paid.levels, &held.levels, pooled),
+            };
+            middle.add_diagonal(&elimination, &shrinkage);
             // By way of the root, so that nearly flat directions do not swamp the others.
             let root = &elimination.root;
             let joint = root * (root.transpose() * middle.joint * root) * root.transpose();
@@ -179,18 +186,29 @@ fn quadratic(matrix: &Mat<f64>, vector: &[f64], used: &[usize]) -> f64 {
     used.iter().map(|&place| vector[place] * product(matrix.col_as_slice(place))).sum()
 }
 
-/// The trace of H⁻¹(H − S), for the `penalties` S: the rank of H, less what they hold back.
-fn effective_parameters(elimination: &Elimination, inverse: &Mat<f64>, penalties: &Split) -> f64 {
-    let mut count = elimination.root.ncols() as f64;
-    for (place, penalty) in penalties.joint.iter().enumerate() {
-        count -= penalty * inverse[(place, place)];
-    }
+/// The diagonal of H⁻¹S, for the `penalties` S: the share of each parameter that they hold back.
+fn held_back(elimination: &Elimination, inverse: &Mat<f64>, penalties: &Split) -> Split {
     let through_means = elimination.root.transpose() * &elimination.means;
-    for (level, (&own, penalty)) in
-        elimination.inverse_diagonal.iter().zip(&penalties.levels).enumerate()
-    {
-        count +=
-            f64::from(own > 0.0) - penalty * (own + through_means.col(level).squared_norm_l2());
+    let of_level = |(level, penalty): (usize, &f64)| {
+        penalty * (elimination.inverse_diagonal[level] + through_means.col(level).squared_norm_l2())
+    };
+    let of_joint = |(place, penalty): (usize, &f64)| penalty * inverse[(place, place)];
+    Split {
+        joint: penalties.joint.iter().enumerate().map(of_joint).collect(),
+        levels: penalties.levels.iter().enumerate().map(of_level).collect(),
     }
-    count
+}
+
+/// S·E[ββᵀ]·S, which stands for the bias of shrinkage. The penalty's prior has S·E[β²] = φ, the `dispersion`.
+///
+/// Weights may show more than that: a fitted one that keeps a share γ has S·E[β̂²] = γ²·S·E[β²] + γ(1 − γ)·φ.
+fn shrinkage(penalties: &[f64], paid: &[f64], held: &[f64], dispersion: f64) -> Vec<f64> {
+    let (mut excess, mut squares) = (0.0, 0.0);
+    for (paid, held) in paid.iter().zip(held).filter(|&(_, &held)| held > 0.0) {
+        let kept = (1.0 - held).max(0.0);
+        excess += paid - kept * held * dispersion;
+        squares += kept * kept;
+    }
+    let size = if squares > 0.0 { dispersion.max(excess / squares) } else { dispersion };
+    penalties.iter().map(|penalty| size * penalty).collect()
 }
