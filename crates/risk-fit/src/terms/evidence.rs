@@ -16,6 +16,9 @@ const STRONG_SIGNAL: f64 = 100.0;
 /// Many rows can show an effect far below the usual, so no variance leans towards more signal than this.
 const MOST_USUAL_SIGNAL: f64 = 10.0;
 
+/// The most of the noise that one block is taken to explain.
+const MOST_EXPLAINED: f64 = 0.9;
+
 /// A mixture of a block's features that is orthogonal to the others.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Direction {
@@ -42,6 +45,8 @@ impl Direction {
 #[derive(Debug, Clone)]
 pub(super) struct Noise {
     pub(super) dispersion: f64,
+    /// The number of values that the dispersion was measured on, unless the loss fixes it.
+    pub(super) measured_on: Option<f64>,
     /// Each output's curvature, over their mean.
     pub(super) outputs: Vec<f64>,
     /// The share of the outputs that are free: softmax has one too many.
@@ -145,6 +150,11 @@ impl Evidence<'_> {
             explained += slope * slope * ratio / (noise * (1.0 + ratio * curvature));
             price += (ratio * curvature).ln_1p();
         });
+        // A block that explains much of the noise lowers the dispersion too: −n·ln(1 − explained/n).
+        if let Some(values) = self.noise.measured_on {
+            let share = (explained / values).min(MOST_EXPLAINED);
+            explained -= values * ((-share).ln_1p() + share);
+        }
         let gain = 0.5 * (explained - price) * self.noise.free_share;
         if gain.is_finite() { gain } else { 0.0 }
     }

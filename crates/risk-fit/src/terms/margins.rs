@@ -42,13 +42,16 @@ pub(super) struct Scales {
     pub(super) seasonal: Vec<bool>,
 }
 
+/// Each column's margin, if it has one, for each room that was asked for.
+type ByRoom = HashMap<(usize, Room), Option<Arc<Margin>>>;
+
 pub(super) struct Margins<'s> {
     sample: &'s Sample,
     request: &'s TermRequest<usize>,
     /// One for each column.
     constraints: &'s [Constraint],
     scales: &'s Scales,
-    in_products: RefCell<HashMap<(usize, Room), Option<Arc<Margin>>>>,
+    in_products: RefCell<ByRoom>,
 }
 
 impl<'s> Margins<'s> {

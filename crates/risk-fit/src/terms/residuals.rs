@@ -69,6 +69,7 @@ impl<'s> Residuals<'s> {
             squares: Vec::new(),
             noise: Noise {
                 dispersion: 1.0,
+                measured_on: sample.has_dispersion.then_some(sample.targets.len() as f64),
                 outputs: Vec::new(),
                 free_share: sample.degrees() / outputs as f64,
             },
