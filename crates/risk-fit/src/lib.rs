@@ -15,18 +15,19 @@ pub use error::FitError;
 pub use job::{Job, Solution};
 pub use model::{
     Certificate, DescentSettings, Effect, EffectKind, Entry, Evaluation, Features, Grid,
-    Importance, Model, ModelFileError, Prediction, Settings, Subject, SweepSettings, Unseen,
-    WeightRow,
+    Importance, Interval, Model, ModelFileError, Prediction, Settings, Subject, SweepSettings,
+    Uncertainty, Unseen, WeightRow,
 };
 pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
 pub use risk_data::{
     Bounds, Dataset, Direction, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };
+pub use risk_optim::{Errors, NoInterval};
 pub use scores::{
-    CalibrationBin, ClassMetrics, Comparison, Estimate, HarmfulRow, Metrics, Pairing, Period,
-    PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
+    CalibrationBin, ClassMetrics, Comparison, Coverage, Estimate, HarmfulRow, Metrics, Pairing,
+    Period, PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
 };
-pub use spec::{Estimator, L1By, Selection, Spec, Threshold, Trial};
+pub use spec::{Estimator, Intervals, L1By, Selection, Spec, Threshold, Trial};
 pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};
 pub use target::suitable_loss;
 pub use training::{Fitted, Pass};

@@ -5,7 +5,8 @@ use risk_data::Dataset;
 use risk_data::features::{Coded, CodedRow, LearntColumn, Source};
 use risk_data::terms::Basis;
 
-use super::{Importance, Model};
+use super::contrast::Sum;
+use super::{Importance, Interval, Model};
 use crate::FitError;
 
 /// About how many rows the spreads and densities are taken from.
@@ -56,6 +57,8 @@ pub struct Effect {
     /// Outputs × first × second, where a single column has 1 for the last. With a third column, the last runs through the
     /// second's cells once for each of the third's.
     pub values: Array3<f64>,
+    /// For one number in a model with intervals: at each of its cells, the interval of each output's value, unless there is none.
+    pub band: Vec<Option<Vec<Interval>>>,
     /// Its name, and how far it moves the scores.
     pub importance: Importance,
     /// If the first two columns are numbers, their values in some of the rows.
@@ -71,6 +74,8 @@ pub(super) struct Survey<'m> {
     terms: Vec<Vec<usize>>,
     /// For each axis of each term, outputs × functions: its weights, once the other axes' functions take their means.
     marginals: Vec<Vec<Array2<f64>>>,
+    /// Those means.
+    means: Vec<Vec<Vec<f64>>>,
     /// Row by row, the feature and value of each word.
     pub(super) words: Vec<Vec<(usize, f64)>>,
     plain_spreads: Vec<Array1<f64>>,
@@ -92,7 +97,16 @@ impl Model {
         dataset: &Dataset,
         end: Option<f64>,
     ) -> Result<Vec<Effect>, FitError> {
-        Ok(Survey::of(self, dataset, end)?.effects())
+        let survey = Survey::of(self, dataset, end)?;
+        let mut effects = survey.effects();
+        let is_number = |effect: &&mut Effect| {
+            effect.second.is_none()
+                && self.encoding().columns[effect.first.column].levels().is_empty()
+        };
+        for effect in effects.iter_mut().filter(is_number) {
+            effect.band = survey.band(&effect.first);
+        }
+        Ok(effects)
     }
 }
 
@@ -122,9 +136,19 @@ impl<'m> Survey<'m> {
             words.push(own);
         })?;
         let terms: Vec<Vec<usize>> = encoder.expander().columns().collect();
-        let marginals =
-            (0..terms.len()).map(|term| marginals(model, term, &terms[term], &cells)).collect();
-        Ok(Self { model, cells, terms, marginals, words, plain_spreads: model.plain_spreads() })
+        let means: Vec<_> = (0..terms.len())
+            .map(|term| function_means(model, term, &terms[term], &cells))
+            .collect();
+        let marginals = (0..terms.len()).map(|term| marginals(model, term, &means[term])).collect();
+        Ok(Self {
+            model,
+            cells,
+            terms,
+            marginals,
+            means,
+            words,
+            plain_spreads: model.plain_spreads(),
+        })
     }
 
     pub(super) fn effects(&self) -> Vec<Effect> {
@@ -139,12 +163,11 @@ impl<'m> Survey<'m> {
 
     fn of_column(&self, column: usize) -> Effect {
         let first = self.grid(column, CURVE_POINTS, COLUMN_LEVELS);
-        let axis_in = |(term, columns): (usize, &Vec<usize>)| {
-            Some((term, columns.iter().position(|&own| own == column)?))
-        };
-        let own: Vec<(usize, usize)> = self.terms.iter().enumerate().filter_map(axis_in).collect();
+        let own = self.axes_of(column);
         let at = |cell: Coded| {
-            let mut scores = self.model.column_scores(column, cell);
+            let mut sum = Sum::new(self.model, 0.0);
+            sum.add_column(1.0, column, cell);
+            let mut scores = self.model.value_of(&sum.finish());
             for &(term, axis) in &own {
                 self.add_averaged(&mut scores, 1.0, term, axis, cell);
             }
@@ -163,13 +186,66 @@ impl<'m> Survey<'m> {
             values.slice_mut(s![.., point, 0]).assign(&(at(cell) - &means));
         }
         let importance = self.model.importance(&[column], spreads);
-        Effect { first, second: None, third: None, values, importance, rows: Vec::new() }
+        Effect {
+            first,
+            second: None,
+            third: None,
+            values,
+            band: Vec::new(),
+            importance,
+            rows: Vec::new(),
+        }
+    }
+
+    /// The axis that `column` is of each term that has it.
+    fn axes_of(&self, column: usize) -> Vec<(usize, usize)> {
+        let axis_in = |(term, columns): (usize, &Vec<usize>)| {
+            Some((term, columns.iter().position(|&own| own == column)?))
+        };
+        self.terms.iter().enumerate().filter_map(axis_in).collect()
+    }
+
+    /// The intervals of a number's effect at each cell of its `grid`, against its mean.
+    fn band(&self, grid: &Grid) -> Vec<Option<Vec<Interval>>> {
+        let (model, axes) = (self.model, self.axes_of(grid.column));
+        let Some(uncertainty) = model.uncertainty() else { return Vec::new() };
+        let at = |&cell: &Coded| {
+            let mut sum = Sum::new(model, 0.0);
+            sum.add_column(1.0, grid.column, cell);
+            sum.add_mean(-1.0, grid.column);
+            for &(term, axis) in &axes {
+                let mut factors = self.means[term].clone();
+                for mean in &mut factors[axis] {
+                    *mean = -*mean;
+                }
+                model.encoder.expander().write_axis(term, axis, cell, |function, value| {
+                    factors[axis][function] += value
+                });
+                let features = model.feature_map().of(Source::Term(term));
+                for (feature, functions) in
+                    features.zip(model.encoding().terms.terms[term].functions())
+                {
+                    sum.add(
+                        feature,
+                        factors
+                            .iter()
+                            .zip(functions)
+                            .map(|(own, function)| own[function])
+                            .product(),
+                    );
+                }
+            }
+            uncertainty.of(model, &sum.finish(), None).ok()
+        };
+        grid.cells.iter().map(at).collect()
     }
 
     fn of_product(&self, term: usize) -> Effect {
         let columns = &self.terms[term];
         let at = |cells: &[Coded]| {
-            let mut scores = self.model.term_scores(term, cells);
+            let mut sum = Sum::new(self.model, 0.0);
+            sum.add_term(1.0, term, cells);
+            let mut scores = self.model.value_of(&sum.finish());
             for (axis, &cell) in cells.iter().enumerate() {
                 self.add_averaged(&mut scores, -1.0, term, axis, cell);
             }
@@ -205,6 +281,7 @@ impl<'m> Survey<'m> {
             second: grids.next(),
             third: grids.next(),
             values,
+            band: Vec::new(),
             importance: self.model.importance(columns, spreads),
             rows,
         }
@@ -302,25 +379,32 @@ impl Grid {
     }
 }
 
-/// For each axis of `term`, its weights once the functions of the others take their means over `cells`.
-fn marginals(
+/// For each axis of `term`, the mean of each of its functions over the `cells` of its column.
+fn function_means(
     model: &Model,
     term: usize,
     columns: &[usize],
     cells: &[Vec<Coded>],
-) -> Vec<Array2<f64>> {
-    let own = &model.encoding().terms.terms[term];
-    let (mut means, mut marginals) = (Vec::new(), Vec::new());
-    for (axis, (own, &column)) in own.axes().zip(columns).enumerate() {
+) -> Vec<Vec<f64>> {
+    let mut means = Vec::new();
+    for (axis, (own, &column)) in model.encoding().terms.terms[term].axes().zip(columns).enumerate()
+    {
         let mut sums = vec![0.0; own.basis.functions(Basis::MOST_DEPTH)];
         for &cell in &cells[column] {
             model.encoder.expander().write_axis(term, axis, cell, |function, value| {
                 sums[function] += value / cells[column].len() as f64;
             });
         }
-        marginals.push(Array2::zeros((model.bias.len(), sums.len())));
         means.push(sums);
     }
+    means
+}
+
+/// For each axis of `term`, its weights once the functions of the others take their `means`.
+fn marginals(model: &Model, term: usize, means: &[Vec<f64>]) -> Vec<Array2<f64>> {
+    let own = &model.encoding().terms.terms[term];
+    let mut marginals: Vec<Array2<f64>> =
+        means.iter().map(|own| Array2::zeros((model.bias.len(), own.len()))).collect();
     for (feature, functions) in model.feature_map().of(Source::Term(term)).zip(own.functions()) {
         for (axis, marginal) in marginals.iter_mut().enumerate() {
             let others = (0..means.len()).filter(|&other| other != axis);

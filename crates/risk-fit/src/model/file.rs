@@ -12,7 +12,7 @@ use risk_data::text::Matching;
 use risk_data::{Encoder, Encoding, FeatureMap, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
-use super::{Certificate, Model, Settings, SharedLoss, Support};
+use super::{Certificate, Misses, Model, Settings, SharedLoss, Support};
 use crate::target::output_names;
 
 const FORMAT: &str = "risk-model";
@@ -72,6 +72,8 @@ struct Document {
     support: Option<Support>,
     #[serde(default, skip_serializing_if = "Bases::is_empty")]
     bases: Bases,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    misses: Vec<Misses>,
 }
 
 impl Model {
@@ -100,6 +102,7 @@ impl Model {
             threshold: self.threshold,
             support: self.support.clone(),
             bases: self.bases.clone(),
+            misses: self.misses.clone(),
         };
         serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
     }
@@ -217,6 +220,12 @@ impl Document {
             self.support.as_ref().is_none_or(|support| support.covers(counted)),
             "its support does not match its columns",
         )?;
+        let has_all =
+            self.misses.is_empty() || (classes.is_none() && self.misses.len() == targets.len());
+        require(
+            has_all && self.misses.iter().all(Misses::is_valid),
+            "its misses do not suit its targets",
+        )?;
         let loss = settings.estimator.loss;
         require(loss.unestimated().is_none(), "its loss lacks a parameter")?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
@@ -234,6 +243,9 @@ impl Document {
             threshold: self.threshold,
             support: self.support,
             bases: self.bases,
+            misses: self.misses,
+            uncertainty: None,
+            interval: None,
             loss: SharedLoss(loss.build()),
             rows: self.rows,
             certificate: self.certificate,

@@ -1,15 +1,18 @@
 //! A fitted model: its encoding, weights, certificate and settings.
 
 mod bases;
+mod contrast;
 mod effects;
 mod file;
 mod importance;
+mod misses;
 mod predict;
 mod ranking;
 mod score;
 mod scorer;
 mod settings;
 mod support;
+mod uncertainty;
 mod weight_table;
 
 use std::sync::Arc;
@@ -21,11 +24,14 @@ use risk_data::{Encoder, Encoding, FeatureMap, Offset, Subset, Terms};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
 
+use crate::spec::SettingError;
 use crate::target::{in_model_order, output_names};
 use crate::{Estimator, FitError, Threshold};
 pub use effects::{Effect, Grid};
 pub use file::ModelFileError;
 pub use importance::{EffectKind, Importance};
+use misses::Reach;
+pub(crate) use misses::{Miss, Misses};
 pub use predict::{Features, Prediction, Unseen};
 pub use score::Evaluation;
 pub(crate) use score::{PERIODS, find_places};
@@ -33,6 +39,7 @@ pub(crate) use scorer::Scorer;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
 pub(crate) use support::Tally;
+pub use uncertainty::{Interval, Uncertainty};
 pub use weight_table::{Entry, Subject, WeightRow};
 
 /// A fitted linear model that takes rows as they are in the file.
@@ -50,6 +57,11 @@ pub struct Model {
     threshold: Option<f64>,
     bases: Bases,
     support: Option<Support>,
+    pub(crate) uncertainty: Option<Arc<Uncertainty>>,
+    /// One for each target, or none.
+    pub(crate) misses: Vec<Misses>,
+    /// The level of the prediction intervals that it gives, if it gives any, and their reach for each target.
+    interval: Option<(f64, Vec<Reach>)>,
     /// What each column adds to the scores when its features take their training means, m×columns.
     mean_effects: Array2<f64>,
     loss: SharedLoss,
@@ -122,6 +134,9 @@ impl Model {
             offset: schema.offset.clone(),
             threshold: estimator.threshold.and_then(Threshold::given),
             bases: Bases::new(),
+            uncertainty: None,
+            misses: Vec::new(),
+            interval: None,
             support: tallies.map(|tallies| Support::of(&tallies, &kept)),
             loss: SharedLoss(Arc::clone(&built)),
             rows: rows.rows(),
@@ -135,6 +150,7 @@ impl Model {
                     loss: built.spec().unwrap_or(loss),
                     threshold: None,
                     descent: None,
+                    intervals: None,
                     ..*estimator
                 },
                 lambda: lambda + 0.0,
@@ -221,6 +237,32 @@ impl Model {
             Some(threshold) => self.with_threshold(threshold),
             None => Ok(self),
         }
+    }
+
+    /// The same model, whose predictions come with [intervals](Prediction::intervals) that should hold this share of new targets.
+    /// Its scores then have their [coverage](crate::Scores::coverage).
+    ///
+    /// # Errors
+    /// Unless it predicts numbers, a sweep [taught it its misses](crate::Sweep::prediction_intervals), and that had rows enough for this `level`.
+    pub fn with_interval(self, level: f64) -> Result<Self, FitError> {
+        SettingError::refuse_if(
+            self.classes.is_some(),
+            "interval",
+            "applies only to a model of numbers; a class has its probability",
+        )?;
+        SettingError::refuse_if(
+            self.misses.is_empty(),
+            "interval",
+            "needs a model from a sweep, which learns how far its predictions miss on held-out rows",
+        )?;
+        let highest = self.misses.iter().map(Misses::highest_level).fold(1.0, f64::min);
+        let reason = format!(
+            "must be above 0 and at most {} for this model, which is as far as its held-out rows show",
+            (1e3 * highest).floor() / 1e3
+        );
+        SettingError::refuse_if(!(0.0 < level && level <= highest + 1e-12), "interval", &reason)?;
+        let reaches = self.misses.iter().map(|misses| misses.reach(level)).collect();
+        Ok(Self { interval: Some((level, reaches)), ..self })
     }
 
     /// What the scores are, in terms of what is predicted.

@@ -24,6 +24,8 @@ use crate::scores::decide;
 pub struct Prediction<'m> {
     /// One value for each target or, for a classifier, one probability for each class.
     pub values: Vec<f64>,
+    /// For each target, the ends of its prediction interval, if the model [gives those](Model::with_interval).
+    pub intervals: Vec<[f64; 2]>,
     /// The m scores behind those, with any offset.
     pub scores: Vec<f64>,
     /// For a classifier: the likeliest class, or the one that the model's threshold gives.
@@ -334,7 +336,7 @@ impl Model {
         place: impl Fn() -> Place,
     ) -> Result<(), FitError> {
         let Workspace { terms, offset, prediction, .. } = workspace;
-        let Prediction { scores, values, label, .. } = prediction;
+        let Prediction { scores, values, intervals, label, .. } = prediction;
         scores.clear();
         for ((weights, effects), &bias) in
             self.weights.outer_iter().zip(self.mean_effects.outer_iter()).zip(&self.bias)
@@ -355,6 +357,11 @@ impl Model {
                 place: Some(place()),
                 column: self.wildest_column(terms),
             });
+        }
+        intervals.clear();
+        if let Some((_, reaches)) = &self.interval {
+            let each = self.misses.iter().zip(reaches).zip(&*values);
+            intervals.extend(each.map(|((misses, reach), &value)| misses.around(value, reach)));
         }
         *label = self.classes().map(|classes| &*classes[decide(values, self.threshold)]);
         Ok(())

@@ -285,6 +285,7 @@ impl Workspace<'_> {
         ScoredRow {
             scores,
             offset: self.offset,
+            intervals: &self.prediction.intervals,
             actual,
             weight,
             unit: row,

@@ -5,8 +5,8 @@ use risk_data::split::Stretches;
 use risk_data::{Offset, Place};
 
 use crate::scores::{
-    COARSE_RANKS, ClassTally, Comparison, HarmfulRow, Largest, Means, Metrics, Pairing, Period,
-    Ranking, RegressionTally, Scores,
+    COARSE_RANKS, ClassTally, Comparison, Coverage, HarmfulRow, Largest, Means, Metrics, Pairing,
+    Period, Ranking, RegressionTally, Scores,
 };
 use crate::{FitError, Model};
 
@@ -23,6 +23,8 @@ pub(crate) struct ScoredRow<'r> {
     /// With the offset.
     pub(crate) scores: &'r [f64],
     pub(crate) offset: f64,
+    /// The ends of each target's prediction interval, if there are any.
+    pub(crate) intervals: &'r [[f64; 2]],
     /// The targets, in which a class is a position.
     pub(crate) actual: &'r [f64],
     pub(crate) weight: f64,
@@ -43,6 +45,8 @@ pub(crate) struct Scorer {
     harmful_rows: Largest<HarmfulRow>,
     /// For each: the weight of its rows, and their weighted totals of what came true and was predicted.
     periods: (Stretches, Vec<[f64; 3]>),
+    /// With weighted totals in place of means.
+    coverage: Vec<Coverage>,
     targets: Vec<f64>,
     /// The model's scores and then its predictions, and the same for the baseline.
     responses: [Vec<f64>; 2],
@@ -72,6 +76,12 @@ impl Scorer {
             tally,
             harmful_rows: Largest::default(),
             periods: (periods, totals),
+            coverage: match &model.interval {
+                Some((level, reaches)) => {
+                    vec![Coverage { level: *level, share: 0.0, mean_width: 0.0 }; reaches.len()]
+                }
+                None => Vec::new(),
+            },
             targets: Vec::new(),
             responses: Default::default(),
             slopes: Vec::new(),
@@ -87,6 +97,12 @@ impl Scorer {
         let harm = error - baseline_error;
         self.means.add(weight, unit, &[error, baseline_error, harm, predicted - actual[0]]);
         self.rows += 1;
+        for ((coverage, [lower, upper]), target) in
+            self.coverage.iter_mut().zip(scored.intervals).zip(actual)
+        {
+            coverage.share += weight * f64::from((lower..=upper).contains(&target));
+            coverage.mean_width += weight * (upper - lower);
+        }
         let miss = model.classes().is_none().then_some((actual[0], predicted));
         self.harmful_rows
             .add(weight * harm, HarmfulRow { row, place, miss, share: weight * error });
@@ -190,6 +206,15 @@ impl Scorer {
                 .filter_map(period)
                 .collect(),
             metrics,
+            coverage: self
+                .coverage
+                .into_iter()
+                .map(|own| Coverage {
+                    share: own.share / weight,
+                    mean_width: own.mean_width / weight,
+                    ..own
+                })
+                .collect(),
         })
     }
 }

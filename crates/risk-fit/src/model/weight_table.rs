@@ -4,8 +4,10 @@ use ndarray::Array1;
 use risk_core::Link;
 use risk_data::features::{Coded, LearntColumn, Source};
 use risk_data::terms::{Axis, Basis};
+use risk_optim::NoInterval;
 
-use super::Model;
+use super::contrast::Sum;
+use super::{Interval, Model};
 
 /// A curve's values within an interaction are thinned to about this many: for two columns, and for three.
 const PAIR_VALUES: usize = 36;
@@ -56,13 +58,11 @@ pub struct WeightRow {
     pub rows: Option<usize>,
     /// Their total exposure or, with none, their total weight, if they have either.
     pub amount: Option<f64>,
+    /// The interval of each change, or why there is none, if the fit was asked for those. A base has none to ask for.
+    pub intervals: Option<Result<Vec<Interval>, NoInterval>>,
 }
 
 impl WeightRow {
-    fn new(subject: Subject, changes: Array1<f64>) -> Self {
-        Self { subject, feature: None, is_base: false, changes, rows: None, amount: None }
-    }
-
     /// Its columns and their entries, if it is for an interaction.
     pub fn together(&self) -> Option<&[(usize, Entry)]> {
         match &self.subject {
@@ -113,8 +113,12 @@ impl Model {
         }
         let map = self.feature_map();
         for feature in map.of(Source::Sparse).chain(map.of_terms().end..map.count()) {
-            let row = WeightRow::new(Subject::Feature, self.weights.column(feature).to_owned());
-            table.push(WeightRow { feature: Some(feature), ..row });
+            let mut sum = Sum::new(self, 0.0);
+            sum.add(feature, 1.0);
+            table.push(WeightRow {
+                feature: Some(feature),
+                ..tariff.row(Subject::Feature, sum, None)
+            });
         }
         table
     }
@@ -123,53 +127,50 @@ impl Model {
     pub fn has_ratios(&self) -> bool {
         matches!(self.link(), Link::Log | Link::Logit)
     }
-
-    /// What the features of `column` itself add to the scores at `cell`.
-    pub(super) fn column_scores(&self, column: usize, cell: Coded) -> Array1<f64> {
-        let mut scores = Array1::zeros(self.bias.len());
-        let add =
-            |feature: usize, value: f64| scores.scaled_add(value, &self.weights.column(feature));
-        if !self.encoder.encode(column, cell, add) {
-            scores += &self.mean_effects.column(column);
-        }
-        scores
-    }
-
-    /// What `term` adds to the scores at the `cells` of its columns.
-    pub(super) fn term_scores(&self, term: usize, cells: &[Coded]) -> Array1<f64> {
-        let mut scores = Array1::zeros(self.bias.len());
-        self.encoder.expander().write_term(term, cells, |feature, value| {
-            scores.scaled_add(
-                value,
-                &self.weights.column(self.encoder.map().of_terms().start + feature),
-            )
-        });
-        scores
-    }
 }
 
-impl Tariff<'_> {
+impl<'m> Tariff<'m> {
     fn column(&self, column: usize) -> &LearntColumn {
         &self.model.encoding().columns[column]
     }
 
-    fn base(&self) -> WeightRow {
-        let mut scores = self.model.bias.clone();
-        for (column, &cell) in self.bases.iter().enumerate() {
-            scores += &self.model.column_scores(column, cell);
+    /// The row whose changes are this `sum`, which rests on so many `rows` if those were counted.
+    fn row(&self, subject: Subject, sum: Sum, rows: Option<usize>) -> WeightRow {
+        let (model, contrast) = (self.model, sum.finish());
+        let is_base =
+            matches!(subject, Subject::Column(column, entry) if self.is_base(column, entry));
+        let is_empty = contrast.weights.is_empty()
+            && !(subject == Subject::Base && model.settings.estimator.bias);
+        let uncertainty = model.uncertainty().filter(|_| !is_empty);
+        let intervals = uncertainty.map(|own| own.of(model, &contrast, rows));
+        WeightRow {
+            subject,
+            feature: None,
+            is_base,
+            changes: model.value_of(&contrast),
+            rows,
+            amount: None,
+            intervals,
         }
-        for term in 0..self.terms.len() {
-            scores += &self.term_at(term, &[]);
-        }
-        WeightRow::new(Subject::Base, scores)
     }
 
-    /// What `term` adds with some columns at these `cells`, and the others at their bases.
-    fn term_at(&self, term: usize, cells: &[(usize, Coded)]) -> Array1<f64> {
+    fn base(&self) -> WeightRow {
+        let mut sum = Sum::new(self.model, 1.0);
+        for (column, &cell) in self.bases.iter().enumerate() {
+            sum.add_column(1.0, column, cell);
+        }
+        for term in 0..self.terms.len() {
+            self.add_term(&mut sum, 1.0, term, &[]);
+        }
+        self.row(Subject::Base, sum, None)
+    }
+
+    /// Adds `factor` times `term`, with some columns at these `cells` and the others at their bases.
+    fn add_term(&self, sum: &mut Sum, factor: f64, term: usize, cells: &[(usize, Coded)]) {
         let cell_of = |&column: &usize| {
             cells.iter().find(|own| own.0 == column).map_or(self.bases[column], |own| own.1)
         };
-        self.model.term_scores(term, &Vec::from_iter(self.terms[term].iter().map(cell_of)))
+        sum.add_term(factor, term, &Vec::from_iter(self.terms[term].iter().map(cell_of)));
     }
 
     /// A cell that shows what `entry` does, and how many times over. One unit of a large number would be lost to rounding.
@@ -204,39 +205,29 @@ impl Tariff<'_> {
         entries
     }
 
-    /// All that depends on `column`, at this `cell` and with the other columns at their bases.
-    fn scores_with(&self, column: usize, cell: Coded) -> Array1<f64> {
-        let mut scores = self.model.column_scores(column, cell);
-        for (term, columns) in self.terms.iter().enumerate() {
-            if columns.contains(&column) {
-                scores += &self.term_at(term, &[(column, cell)]);
-            }
-        }
-        scores
-    }
-
     fn column_rows(&self, column: usize) -> impl Iterator<Item = WeightRow> {
         let learnt = self.column(column);
         let features = self.model.feature_map().of(Source::Column(column));
         let first = features.start;
-        let origin = self.scores_with(column, self.bases[column]);
+        let terms = self.terms_with(&[column]);
         let missing_share = learnt.missing_share().unwrap_or(0.0);
 
         self.entries(column).into_iter().map(move |entry| {
             let (cell, times) = self.probe(column, entry);
+            let mut sum = self.contrast(&terms, &[(column, entry)]);
+            sum.add_column(1.0 / times, column, cell);
+            sum.add_column(-1.0 / times, column, self.bases[column]);
             let counted = match entry {
                 Entry::Unit => Some((first, 1.0 - missing_share)),
                 Entry::Level(level) => Some((first + level, learnt.levels()[level].share)),
                 Entry::Missing => Some((features.end - 1, missing_share)),
                 Entry::Value(_) | Entry::OtherLevels => None,
             };
+            let rows = counted.map(|(feature, share)| self.model.rows_of(feature, share));
             WeightRow {
-                subject: Subject::Column(column, entry),
                 feature: counted.map(|(feature, _)| feature),
-                is_base: self.is_base(column, entry),
-                changes: (self.scores_with(column, cell) - &origin) / times,
-                rows: counted.map(|(feature, share)| self.model.rows_of(feature, share)),
                 amount: counted.and_then(|(feature, _)| self.model.amount_of(feature)),
+                ..self.row(Subject::Column(column, entry), sum, rows)
             }
         })
     }
@@ -284,34 +275,35 @@ impl Tariff<'_> {
         entries
     }
 
-    fn interaction_rows(&self, columns: &[usize]) -> Vec<WeightRow> {
+    /// The terms that have all these `columns`.
+    fn terms_with(&self, columns: &[usize]) -> Vec<usize> {
         let has_all =
             |term: &usize| columns.iter().all(|column| self.terms[*term].contains(column));
-        let terms: Vec<usize> = (0..self.terms.len()).filter(has_all).collect();
+        (0..self.terms.len()).filter(has_all).collect()
+    }
+
+    fn interaction_rows(&self, columns: &[usize]) -> Vec<WeightRow> {
+        let terms = self.terms_with(columns);
         let most = if columns.len() == 2 { PAIR_VALUES } else { TRIPLE_VALUES };
         let entries: Vec<Vec<Entry>> =
             columns.iter().map(|&column| self.shared_entries(column, &terms, most)).collect();
         let mut rows = Vec::new();
         for places in ndarray::indices(Vec::from_iter(entries.iter().map(Vec::len))) {
             let own = |axis: usize| (columns[axis], entries[axis][places[axis]]);
-            let row = match columns.len() {
-                2 => WeightRow::new(
-                    Subject::Pair([0, 1].map(own)),
-                    self.contrast(&terms, &[0, 1].map(own)),
-                ),
-                _ => WeightRow::new(
-                    Subject::Triple([0, 1, 2].map(own)),
-                    self.contrast(&terms, &[0, 1, 2].map(own)),
-                ),
+            let subject = if columns.len() == 2 {
+                Subject::Pair([0, 1].map(own))
+            } else {
+                Subject::Triple([0, 1, 2].map(own))
             };
-            rows.push(row);
+            let sum = self.contrast(&terms, &Vec::from_iter((0..columns.len()).map(own)));
+            rows.push(self.row(subject, sum, None));
         }
         rows
     }
 
     /// What `terms` add at all these `entries` together, beyond what they add at any fewer: by inclusion and exclusion.
-    fn contrast(&self, terms: &[usize], entries: &[(usize, Entry)]) -> Array1<f64> {
-        let mut contrast = Array1::zeros(self.model.bias.len());
+    fn contrast(&self, terms: &[usize], entries: &[(usize, Entry)]) -> Sum<'m> {
+        let mut sum = Sum::new(self.model, 0.0);
         for subset in 0..1_usize << entries.len() {
             let (mut cells, mut factor) = (Vec::new(), 1.0);
             for (axis, &(column, entry)) in entries.iter().enumerate() {
@@ -324,9 +316,9 @@ impl Tariff<'_> {
                 }
             }
             for &term in terms {
-                contrast.scaled_add(factor, &self.term_at(term, &cells));
+                self.add_term(&mut sum, factor, term, &cells);
             }
         }
-        contrast
+        sum
     }
 }

@@ -36,6 +36,19 @@ pub struct Scores {
     pub over_time: Vec<Period>,
     /// The figures that suit the kind of target.
     pub metrics: Metrics,
+    /// For each target, how its prediction intervals did, if the model [gives those](crate::Model::with_interval).
+    pub coverage: Vec<Coverage>,
+}
+
+/// How one target's prediction intervals did.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Coverage {
+    /// The share of the targets that they were meant to hold.
+    pub level: f64,
+    /// The share that they held.
+    pub share: f64,
+    /// Their mean width.
+    pub mean_width: f64,
 }
 
 /// The rows of one stretch of time.

@@ -26,6 +26,8 @@ pub struct ColumnSpec {
     bases: Vec<Names>,
     pub(super) positive: Option<String>,
     pub(super) has_independent_rows: bool,
+    /// A feature that also gives the groups.
+    pub(super) group: Option<String>,
 }
 
 /// Names with a mark between them, which any may also hold: each way in which they could be cut.
@@ -139,6 +141,9 @@ impl ColumnSpec {
         for pair in &self.bases {
             let names = pair.among(&columns, 1);
             dataset = dataset.with_base(&names[0], &names[1])?;
+        }
+        if let Some(column) = &self.group {
+            dataset = dataset.grouped_by_feature(column)?;
         }
         if self.has_independent_rows {
             dataset = dataset.with_independent_rows();

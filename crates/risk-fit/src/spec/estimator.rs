@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::{Fault, SettingError};
+use super::intervals::Intervals;
 use super::options::Options;
 use super::values::{self, BELOW_ONE, FRACTION, Range};
 
@@ -42,6 +43,9 @@ pub struct Estimator {
     /// A first-order method to use in place of the exact solver.
     #[serde(skip)]
     pub descent: Option<Descent>,
+    /// Whether each effect gets a standard error and an interval, and which. By default none does.
+    #[serde(skip)]
+    pub intervals: Option<Intervals>,
 }
 
 /// What the L1 part of the penalty keeps or drops.
@@ -85,6 +89,7 @@ impl Estimator {
             standardize: true,
             reduction: Reduction::Mean,
             descent: None,
+            intervals: None,
         }
     }
 
@@ -124,6 +129,9 @@ impl Estimator {
         rules: &WeightRules,
         offset: Option<&Offset>,
     ) -> Result<(), SettingError> {
+        if let Some(intervals) = self.intervals {
+            intervals.suit(self)?;
+        }
         let link = self.loss.description().link;
         let descends = self.descent.is_some();
         let exact_only = "applies only to `solver=auto`";

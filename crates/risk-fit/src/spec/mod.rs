@@ -5,6 +5,7 @@ mod descent;
 mod dialect;
 mod error;
 mod estimator;
+mod intervals;
 mod options;
 mod table;
 mod validation;
@@ -18,6 +19,7 @@ pub use columns::ColumnSpec;
 pub use dialect::{Dialect, PlainNames};
 pub use error::{Fault, SettingError};
 pub use estimator::{Estimator, L1By, Threshold};
+pub use intervals::Intervals;
 pub use options::{Options, Setting, Syntax};
 pub use validation::{Scheme, Selection, Trial, Validation};
 
@@ -102,7 +104,7 @@ impl Spec {
         Ok(spec)
     }
 
-    /// Also asks for what a report draws: a descent's trace, the weights along the path, and held-out scores.
+    /// Also asks for what a report draws: a descent's trace, the weights along the path, held-out scores, and intervals.
     pub fn for_report(mut self) -> Self {
         if let Some(descent) = &mut self.estimator.descent
             && descent.trace == Trace::Off
@@ -113,13 +115,31 @@ impl Spec {
             validation.weight_paths = true;
             validation.held_out_scores = true;
         }
+        self.for_weight_table().for_predictions()
+    }
+
+    /// Also asks for the effects' intervals, if they are cheap.
+    pub fn for_weight_table(mut self) -> Self {
+        if self.estimator.descent.is_none() {
+            self.estimator
+                .intervals
+                .get_or_insert(Intervals { only_if_cheap: true, ..Intervals::default() });
+        }
+        self
+    }
+
+    /// Also asks a sweep to learn what prediction intervals need.
+    pub fn for_predictions(mut self) -> Self {
+        if let Task::Sweep(validation) = &mut self.task {
+            validation.prediction_intervals = true;
+        }
         self
     }
 
     fn read(
         options: &mut Options,
         mut task: Task,
-        roles: ColumnRoles,
+        mut roles: ColumnRoles,
     ) -> Result<Self, SettingError> {
         let makes_model = !matches!(task, Task::Check(_));
         let is_auto = options.switch("auto", false)?;
@@ -136,6 +156,10 @@ impl Spec {
         if makes_model {
             estimator.threshold = options.single("threshold", Threshold::read)?;
             columns.read_bases(options)?;
+            estimator.intervals = Intervals::read(options, &mut roles, &mut columns)?;
+        }
+        if let Task::Sweep(validation) = &mut task {
+            validation.prediction_intervals = estimator.intervals.is_some();
         }
         let lacks_positive = loss.is_some_and(|loss| loss.kind() != LossKind::Logistic);
         SettingError::refuse_if(

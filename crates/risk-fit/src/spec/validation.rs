@@ -32,6 +32,8 @@ pub struct Validation {
     pub audit: bool,
     /// Whether a Poisson fit is tried beside a squared one, if no target is negative.
     pub picks_link: bool,
+    /// Whether the model learns from the held-out rows what prediction intervals need.
+    pub prediction_intervals: bool,
 }
 
 /// How rows are held out.
@@ -81,6 +83,7 @@ impl Default for Validation {
             held_out_scores: false,
             audit: true,
             picks_link: false,
+            prediction_intervals: false,
         }
     }
 }

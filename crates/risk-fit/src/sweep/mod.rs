@@ -139,6 +139,13 @@ impl Sweep {
         self
     }
 
+    /// Whether a model of numbers learns from the held-out rows how far its predictions miss, so that it can
+    /// [give intervals](crate::Model::with_interval). The test rows then show their coverage. The default is false.
+    pub fn prediction_intervals(mut self, prediction_intervals: bool) -> Self {
+        self.validation.prediction_intervals = prediction_intervals;
+        self
+    }
+
     /// Runs the sweep.
     ///
     /// # Errors

@@ -10,6 +10,7 @@ use super::grid::{FEW_POINTS, POINTS};
 use super::paths::weight_paths;
 use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
+use crate::model::Misses;
 use crate::spec::{Scheme, Selection};
 use crate::training::{Fitted, Folds, KeptCounts, Learner, Setup, Training};
 use crate::{Comparison, FitError, LossKind, Metrics, Model, Pairing, Scores, SweepSettings};
@@ -18,6 +19,9 @@ pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// A model that removes this share of the baseline's error leaves only rounding.
 const EXACT: f64 = 1.0 - 1e-9;
+
+/// The level of the prediction intervals whose coverage the test rows show.
+const TESTED_LEVEL: f64 = 0.9;
 
 /// How far a sweep is to go.
 #[derive(Debug, Clone, Copy)]
@@ -46,6 +50,7 @@ struct Choice {
     /// With no test rows: the model against the baseline, and the scores of the held-out rows.
     comparison: Option<Comparison>,
     held_out: Option<Scores>,
+    misses: Vec<Misses>,
     kept: KeptCounts,
     /// The least validation error: a squared one, if the link is being picked.
     comparable_error: f64,
@@ -110,8 +115,10 @@ impl Sweep {
         choice: Choice,
     ) -> Result<Outcome, FitError> {
         let (validation, dataset) = (&self.validation, split.development().dataset());
-        let Choice { curve, best, threshold, mut comparison, held_out, kept, notices, .. } = choice;
-        let mut fitted = finish(&training, &mut whole, best.lambda, threshold)?;
+        let Choice {
+            curve, best, threshold, mut comparison, held_out, misses, kept, notices, ..
+        } = choice;
+        let mut fitted = finish(&training, &mut whole, best.lambda, threshold, &misses)?;
         let test = self.test(&fitted.model, test_rows)?;
         let mut suspects = Vec::new();
         let mut missed = Vec::new();
@@ -132,7 +139,7 @@ impl Sweep {
             drop(training);
             training = setup.on(dataset.all(), 0)?;
             whole = training.start_whole()?;
-            fitted = finish(&training, &mut whole, best.lambda, threshold)?;
+            fitted = finish(&training, &mut whole, best.lambda, threshold, &misses)?;
         }
         let Fitted { mut model, descent } = fitted;
         model.settings.sweep = Some(SweepSettings {
@@ -250,14 +257,36 @@ impl Sweep {
         {
             comparable_error = targets.iter().map(|target| target.mse).sum();
         }
+        let mut misses = Vec::new();
+        let has_numbers = !self.estimator.loss.kind().is_classification();
+        if self.validation.prediction_intervals
+            && has_numbers
+            && dataset.remote_rows().is_none()
+            && !training.setup.is_rough
+        {
+            misses = folds.misses(rows.validation, best.lambda)?;
+        }
         let kept = folds.kept_at(best.lambda);
-        Ok(Choice { curve, best, threshold, comparison, held_out, kept, comparable_error, notices })
+        Ok(Choice {
+            curve,
+            best,
+            threshold,
+            comparison,
+            held_out,
+            misses,
+            kept,
+            comparable_error,
+            notices,
+        })
     }
 
     fn test(&self, model: &Model, test_rows: Option<TestRows>) -> Result<Test, FitError> {
         let Some(test_rows) = test_rows else { return Ok(Test::default()) };
         test_rows.score(|rows| {
-            let scores = Some(model.score_rows(rows)?);
+            let with_intervals = (!model.misses.is_empty())
+                .then(|| model.clone().with_interval(TESTED_LEVEL).ok())
+                .flatten();
+            let scores = Some(with_intervals.as_ref().unwrap_or(model).score_rows(rows)?);
             let new_ids =
                 if self.validation.audit { audit::with_new_ids(model, rows)? } else { Vec::new() };
             Ok(Test { scores, new_ids })
@@ -317,13 +346,15 @@ impl Sweep {
     }
 }
 
-/// The model at `lambda`, with any `threshold` that was picked.
+/// The model at `lambda`, with any `threshold` that was picked and any `misses` that were learnt.
 fn finish<'a>(
     training: &Training<'a>,
     whole: &mut Learner<'a>,
     lambda: f64,
     threshold: Option<f64>,
+    misses: &[Misses],
 ) -> Result<Fitted, FitError> {
-    let Fitted { model, descent } = training.finish(whole, lambda)?;
+    let Fitted { mut model, descent } = training.finish(whole, lambda)?;
+    model.misses = misses.to_vec();
     Ok(Fitted { model: model.with_any_threshold(threshold)?, descent })
 }

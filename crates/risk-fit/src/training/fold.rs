@@ -7,6 +7,7 @@ use risk_optim::{Fit, OptimError};
 use super::held_out::{HeldOut, refuse_wild_cell};
 use super::kept::Kept;
 use super::{Learner, Training};
+use crate::model::Miss;
 use crate::scores::Ranking;
 use crate::{Estimate, FitError, Model};
 
@@ -62,6 +63,19 @@ impl Task for Rank {
         let mut fits = Vec::new();
         fold.learner.solve(&[self.0], &mut fits).await?;
         fold.held_out().ranking(fits.remove(0).model).await
+    }
+}
+
+/// Gives each target's misses at this λ, on about one held-out row in so many.
+pub(super) struct Sample(pub(super) f64, pub(super) usize);
+
+impl Task for Sample {
+    type Output = Vec<Vec<Miss>>;
+
+    async fn run(&self, fold: Fold<'_, '_>) -> Result<Vec<Vec<Miss>>, FitError> {
+        let mut fits = Vec::new();
+        fold.learner.solve(&[self.0], &mut fits).await?;
+        fold.held_out().misses(fits.remove(0).model, self.1).await
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use risk_data::{DataError, FeatureMap, Split, Subset};
 use risk_grad::{PartSet, both};
 
-use super::fold::{Finish, Fold, FoldResult, Rank, Task, Validate};
+use super::fold::{Finish, Fold, FoldResult, Rank, Sample, Task, Validate};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::{Learner, Training};
-use crate::model::{PERIODS, Scorer, find_places};
+use crate::model::{Misses, PERIODS, Scorer, find_places};
 use crate::scores::{MOST_RANKS, Ranking};
 use crate::spec::SettingError;
 use crate::terms::ChosenTerms;
@@ -17,6 +17,9 @@ use crate::{FitError, Scores, Threshold};
 
 /// A fold whose terms have more values than this works them out again if it is resumed.
 const KEPT_VALUES: usize = 1 << 22;
+
+/// About the most misses that prediction intervals are learnt from.
+const SAMPLED_MISSES: usize = 50_000;
 
 /// The rows of one trial: a fold of a split is held out, and its other rows are fitted.
 #[derive(Clone, Copy)]
@@ -84,6 +87,28 @@ impl<'t, 'a> Folds<'t, 'a> {
             )
         };
         Ok(rule.pick(all).ok_or_else(lone)?)
+    }
+
+    /// How far the folds' models at `lambda` miss each target, on a sample of their so many `held_out` rows.
+    pub(crate) fn misses(&mut self, held_out: usize, lambda: f64) -> Result<Vec<Misses>, FitError> {
+        let outputs = self.whole.view.shape().outputs;
+        let mut all = vec![Vec::new(); outputs];
+        self.each(
+            &Sample(lambda, (held_out * outputs).div_ceil(SAMPLED_MISSES).max(1)),
+            None,
+            |own| {
+                for (all, own) in all.iter_mut().zip(own) {
+                    all.extend(own);
+                }
+                Ok(())
+            },
+        )?;
+        let power = self.whole.setup.estimator.loss.build().variance_power();
+        Ok(all
+            .into_iter()
+            .map(|own| Misses::learn(own, power))
+            .collect::<Option<_>>()
+            .unwrap_or_default())
     }
 
     /// The scores of all the `held_out` rows, each by its own fold's model at `lambda` and any `threshold`.

@@ -11,6 +11,7 @@ use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, View};
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
+use crate::model::Miss;
 use crate::scores::{Means, Ranking};
 use crate::{Estimate, FitError};
 
@@ -65,6 +66,19 @@ impl HeldOut<'_, '_> {
     /// The rows, by the probability that `model` gives the positive one of two classes.
     pub(super) async fn ranking(&self, model: Affine) -> Result<Ranking, FitError> {
         Ok(self.rows.reduce(Probabilities(self.for_stored_rows(model))).await?)
+    }
+
+    /// For each target, what `model` predicts for about one of the rows in `stride`, beside what came true.
+    pub(super) async fn misses(
+        &self,
+        model: Affine,
+        stride: usize,
+    ) -> Result<Vec<Vec<Miss>>, FitError> {
+        let model = self.rows.shape().unmix(self.for_stored_rows(model));
+        Ok(self
+            .rows
+            .reduce(SampledMisses { model, loss: Arc::clone(&self.learner.loss), stride })
+            .await?)
     }
 
     /// `model`, with the training means standing in for missing values and for unseen levels.
@@ -154,6 +168,44 @@ impl Statistic for Probabilities {
 
     fn size(&self) -> usize {
         HELD_OUT_RANKS
+    }
+}
+
+struct SampledMisses {
+    model: Affine,
+    loss: Arc<dyn NewtonLoss>,
+    stride: usize,
+}
+
+impl Statistic for SampledMisses {
+    type Partial = Vec<Vec<Miss>>;
+
+    fn empty(&self) -> Vec<Vec<Miss>> {
+        vec![Vec::new(); self.model.outputs()]
+    }
+
+    fn add(&self, misses: &mut Vec<Vec<Miss>>, rows: &Portion) {
+        let (models, mut predicted) = (Models::new([&self.model], rows.dense()), Vec::new());
+        rows.unmixed().for_each_tile(|tile| {
+            tile.scores(&models, &mut predicted);
+            self.loss.inverse_link(&mut predicted);
+            for row in (0..tile.rows()).filter(|&row| tile.is_sampled(row, self.stride)) {
+                for (output, own) in misses.iter_mut().enumerate() {
+                    let place = row * tile.outputs() + output;
+                    own.push(Miss {
+                        predicted: predicted[place],
+                        actual: tile.targets[place],
+                        weight: tile.weights[row],
+                    });
+                }
+            }
+        });
+    }
+
+    fn merge(&self, misses: &mut Vec<Vec<Miss>>, later: Vec<Vec<Miss>>) {
+        for (own, more) in misses.iter_mut().zip(later) {
+            own.extend(more);
+        }
     }
 }
 

@@ -169,6 +169,13 @@ impl Budget {
         self.limit.saturating_sub(self.besides_solver(self.was_streamed, 0))
     }
 
+    /// The bytes beyond that, the results and two threads' scratch, if the rows are streamed or held.
+    pub(super) fn spare(&self, is_streamed: bool) -> usize {
+        self.limit.saturating_sub(
+            self.besides_solver(is_streamed, 0) + self.results + 2 * self.per_worker(is_streamed),
+        )
+    }
+
     /// Refuses a job that needs more `bytes` than are [`free`](Self::free).
     pub(super) fn require(&self, bytes: usize) -> Result<(), FitError> {
         if bytes > self.free() { Err(self.refusal(bytes - self.free())) } else { Ok(()) }

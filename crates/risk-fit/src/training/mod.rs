@@ -4,6 +4,7 @@ mod fold;
 mod folds;
 mod held_out;
 mod huber;
+mod intervals;
 mod kept;
 mod learner;
 mod leave_one_out;
@@ -57,6 +58,8 @@ pub(crate) struct Setup<'a> {
     pub(crate) is_shuffled: bool,
     /// Whether the sweep is only to show about how well its model would do.
     pub(crate) is_rough: bool,
+    /// What is free once a solver has let go of its state.
+    spare_bytes: usize,
     demand: Demand,
     test_rows: usize,
     /// How many folds with terms of their own are kept at once.
@@ -116,6 +119,7 @@ impl<'a> Setup<'a> {
                 tries_zero: demand.with_zero,
                 is_shuffled: false,
                 is_rough: false,
+                spare_bytes: budget.spare(allotment.is_streamed),
                 demand,
                 test_rows,
                 folds_kept,
@@ -295,6 +299,7 @@ impl<'a> Training<'a> {
     pub(crate) fn finish(&self, whole: &mut Learner<'a>, lambda: f64) -> Result<Fitted, FitError> {
         let (fit, descent) = self.run(whole.fit(lambda))?;
         whole.path.release();
+        let uncertainty = self.uncertainty(whole, &fit.model, lambda)?;
         let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
         let learnt = Learnt {
             tallies,
@@ -303,6 +308,7 @@ impl<'a> Training<'a> {
         };
         let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
+        model.uncertainty = uncertainty.map(Arc::new);
         Ok(Fitted { model, descent })
     }
 }

@@ -40,6 +40,7 @@ pub(crate) fn prepare<'a>(
         let local = "does not apply to rows on a cluster";
         SettingError::refuse_if(estimator.descent.is_some(), "solver", local)?;
         SettingError::refuse_if(dataset.has_terms(), "smooth", &format!("or `interact` {local}"))?;
+        SettingError::refuse_if(estimator.intervals.is_some(), "intervals", local)?;
         if let Some(parameter) = estimator.loss.unestimated() {
             return Err(SettingError::conflict(
                 parameter.name,
