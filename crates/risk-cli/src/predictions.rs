@@ -1,5 +1,6 @@
 //! Predictions as CSV, JSON or Parquet.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use risk_data::ParquetWriter;
@@ -38,11 +39,13 @@ impl<'a> PredictionWriter<'a> {
     }
 
     pub fn write(&mut self, prediction: &Prediction, kept: Kept) -> io::Result<()> {
+        let mut numbers = Cow::from(&prediction.values);
+        if !prediction.intervals.is_empty() {
+            numbers.to_mut().extend(prediction.intervals.as_flattened());
+        }
         match self {
-            Self::Text(writer) => {
-                writer.write(kept.chain(prediction.label).collect(), &prediction.values)
-            }
-            Self::Parquet(writer) => writer.write_row(kept, prediction.label, &prediction.values),
+            Self::Text(writer) => writer.write(kept.chain(prediction.label).collect(), &numbers),
+            Self::Parquet(writer) => writer.write_row(kept, prediction.label, &numbers),
         }
     }
 

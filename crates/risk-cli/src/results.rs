@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use risk_fit::Spec;
 use risk_report::{Page, Summary};
 
 use crate::failure::Failure;
@@ -39,6 +40,17 @@ impl ResultArgs {
     pub fn open(&self, input: Option<&Path>) -> Result<ResultFiles<'_>, Failure> {
         let paths: Vec<&Path> = self.files().map(|(_, path)| path).collect();
         Ok(ResultFiles { args: self, outputs: Output::open_all(input.as_slice(), &paths)? })
+    }
+
+    /// `spec`, asking for what the files are to hold.
+    pub fn needs_of(&self, mut spec: Spec) -> Spec {
+        if self.model.is_some() {
+            spec = spec.for_predictions();
+        }
+        if self.weight_table.is_some() {
+            spec = spec.for_weight_table();
+        }
+        if self.report.is_some() { spec.for_report() } else { spec }
     }
 
     /// In the order that they are written.

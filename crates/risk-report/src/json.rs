@@ -3,8 +3,8 @@
 use ndarray::ArrayView2;
 use risk_data::{Nines, Reading};
 use risk_fit::{
-    ClassMetrics, Comparison, EffectKind, HarmfulRow, Importance, Metrics, Model, Outcome, Pairing,
-    PathPoint, Scores, Subject,
+    ClassMetrics, Comparison, Effect, EffectKind, Errors, HarmfulRow, Importance, Metrics, Model,
+    Outcome, Pairing, PathPoint, Scores, Subject,
 };
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason};
 use serde_json::{Map, Value, json};
@@ -30,7 +30,7 @@ pub(crate) fn fit(
     descent: Option<&DescentRun>,
     with_trace: bool,
 ) -> Value {
-    let Explanation { model, importances, kept_shares } = explanation;
+    let Explanation { model, importances, kept_shares, effects, .. } = explanation;
     let (settings, certificate) = (model.settings(), model.certificate());
     let mut fit = json!({
         "features": model.features(),
@@ -64,9 +64,25 @@ pub(crate) fn fit(
         if let EffectKind::Bands(count) = form {
             effect["bands"] = json!(count);
         }
+        if let Some(own) =
+            effects.iter().find(|own| own.importance.name == *name && !own.band.is_empty())
+        {
+            effect["band"] = band(own);
+        }
         effect
     };
     fit["effects"] = importances.iter().map(each).collect();
+    if let Some(uncertainty) = model.uncertainty() {
+        let clear = model.findings(explanation.table).into_iter().filter(|&(_, is_clear)| is_clear);
+        fit["intervals"] = json!({
+            "level": uncertainty.settings.level,
+            "errors": if uncertainty.settings.errors == Errors::Robust { "robust" } else { "model" },
+            "clusters": uncertainty.clusters(),
+            "no_interval": uncertainty.obstacle().map(|why| words::no_interval(why).0),
+            "clearly_not_zero": clear.map(|(column, _)| model.encoding().columns[column].name()).collect::<Value>(),
+        });
+        fit["dispersion"] = model.dispersion().map(one_or_each).into();
+    }
     fit["kept_shares"] = json!(kept_shares);
     fit["weight_table"] = explanation.records(|row| row.subject != Subject::Feature).collect();
     let Some(run) = descent else { return fit };
@@ -100,6 +116,27 @@ pub(crate) fn fit(
             "trace": trace.collect::<Value>(),
         }),
     )
+}
+
+/// The one figure of a single output, or else a list of them.
+fn one_or_each(figures: Vec<f64>) -> Value {
+    if let [only] = figures[..] { only.into() } else { figures.into() }
+}
+
+/// A record for each value of a number and each output: its effect against its mean, with an interval.
+fn band(effect: &Effect) -> Value {
+    let mut records = Vec::new();
+    for ((output, point, _), value) in effect.values.indexed_iter() {
+        let interval = effect.band[point].as_ref().map(|own| own[output]);
+        records.push(json!({
+            "output": output,
+            "value": effect.first.cells[point].number(),
+            "effect": value,
+            "low": interval.map(|own| own.low),
+            "high": interval.map(|own| own.high),
+        }));
+    }
+    records.into()
 }
 
 /// A sweep's validation curve.
@@ -207,6 +244,12 @@ pub(crate) fn scores(model: &Model, scores: &Scores) -> Value {
     if words::has_deviance(model) {
         common["deviance"] = scores.error.value.into();
         common["deviance_explained"] = scores.error_explained().into();
+    }
+    if let Some(first) = scores.coverage.first() {
+        common["interval"] = first.level.into();
+        common["coverage"] = one_or_each(scores.coverage.iter().map(|own| own.share).collect());
+        common["mean_width"] =
+            one_or_each(scores.coverage.iter().map(|own| own.mean_width).collect());
     }
     let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
     let level =

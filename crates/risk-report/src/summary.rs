@@ -1,10 +1,11 @@
 //! All that there is to say about a job that is done.
 
+use std::cell::OnceCell;
 use std::io;
 use std::time::Duration;
 
 use risk_fit::spec::Dialect;
-use risk_fit::{FitError, Importance, Job, Model, Outcome, Solution};
+use risk_fit::{Effect, FitError, Importance, Job, Model, Outcome, Solution, WeightRow};
 use risk_optim::{Descent, Trace};
 use serde_json::Value;
 
@@ -21,6 +22,10 @@ pub struct Summary<'a> {
     source: &'a str,
     dialect: &'a dyn Dialect,
     importances: Vec<Importance>,
+    /// The weight table, which is worked out once it is needed.
+    table: OnceCell<Vec<WeightRow>>,
+    /// They are worked out at once for a model with intervals, whose figures hold their bands.
+    effects: Vec<Effect>,
     notes: Vec<Note>,
     shows_all_weights: bool,
     /// The time spent reading and solving, if it is to be shown.
@@ -50,7 +55,10 @@ impl<'a> Summary<'a> {
                 outcome.importances(&job.dataset)?
             }
         };
+        let has_intervals = solution.model().is_some_and(|model| model.uncertainty().is_some());
         Ok(Self {
+            table: OnceCell::new(),
+            effects: if has_intervals { effects(job, solution)? } else { Vec::new() },
             job,
             solution,
             source,
@@ -173,9 +181,10 @@ impl<'a> Summary<'a> {
             scores,
             rows,
             is_time_a_date: dataset.is_time_a_date(),
-            effects: match outcome {
-                Some(outcome) => outcome.effects(dataset)?,
-                None => explanation.model.effects(dataset)?,
+            effects: if self.effects.is_empty() {
+                effects(self.job, self.solution)?
+            } else {
+                self.effects.clone()
             },
             reading: self.table().unwrap_or_default(),
             notes: &self.notes,
@@ -190,6 +199,14 @@ impl<'a> Summary<'a> {
     /// If it cannot be written as CSV.
     pub fn weight_table(&self) -> io::Result<Option<String>> {
         Ok(self.explanation().map(Explanation::csv).transpose()?)
+    }
+
+    /// The same as JSON records.
+    pub fn weight_records(&self) -> Value {
+        self.explanation()
+            .into_iter()
+            .flat_map(|explanation| explanation.records(|_| true))
+            .collect()
     }
 
     /// The weights, the descent that found them, and the certificate.
@@ -218,7 +235,14 @@ impl<'a> Summary<'a> {
     fn explain<'s>(&'s self, model: &'s Model) -> Explanation<'s> {
         let kept_shares =
             self.solution.outcome().and_then(|outcome| outcome.kept_shares.as_deref());
-        Explanation { model, importances: &self.importances, kept_shares }
+        let table = self.table.get_or_init(|| model.weight_table());
+        Explanation {
+            model,
+            table,
+            effects: &self.effects,
+            importances: &self.importances,
+            kept_shares,
+        }
     }
 
     /// The descent that was run or judged, if one was.
@@ -228,5 +252,13 @@ impl<'a> Summary<'a> {
 
     fn has_trace(&self) -> bool {
         self.descent().trace == Trace::Full
+    }
+}
+
+fn effects(job: &Job, solution: &Solution) -> Result<Vec<Effect>, FitError> {
+    match solution {
+        Solution::Check(_) => Ok(Vec::new()),
+        Solution::Fit(fitted) => fitted.model.effects(&job.dataset),
+        Solution::Sweep(outcome) => outcome.effects(&job.dataset),
     }
 }

@@ -3,6 +3,7 @@ mod bad_input;
 mod decisions;
 mod defaults;
 mod explanations;
+mod intervals;
 mod offsets;
 mod saved_models;
 mod search;

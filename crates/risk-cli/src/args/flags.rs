@@ -55,6 +55,12 @@ const SECTIONS: &[(&str, &[Help])] = &[
         ("refit_all", "", "After the test, fit again on all rows, and report and save that model"),
         ("seed", "N", "Seed any split of the rows, and the batches of sgd, adam and adamw [default: 0]"),
     ]),
+    ("Uncertainty", &[
+        ("intervals", "", "Give each effect a standard error and an interval, and each curve a band. --report and --weight-table do so where it is cheap"),
+        ("level", "0.95", "The confidence of those intervals [default: 0.95]"),
+        ("errors", "KIND", "Take the errors from the rows' own spread, or trust the loss's variance as textbooks do [default: robust]"),
+        ("cluster", "COL", "Allow for rows with the same value in this column not being independent. A sweep keeps them together [default: any group]"),
+    ]),
     ("Solver", &[
         ("solver", "SOLVER", "auto finds the optimum and proves it; the others descend from zero [default: auto; gd for check]"),
         ("step_size", "ETA", "The learning rate η [default: a safe one]"),

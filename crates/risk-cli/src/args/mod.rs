@@ -107,6 +107,9 @@ pub struct PredictArgs {
     /// Predict the positive class above this probability [default: the model's]
     #[arg(long, value_name = "P", value_parser = probability)]
     pub threshold: Option<f64>,
+    /// Add the lower and upper ends of an interval that should hold this share of new targets, such as 0.9
+    #[arg(long, value_name = "P", value_parser = probability)]
+    pub interval: Option<f64>,
     /// Write to this file, whole or not at all: as Parquet, if it is named so [default: standard output]
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
@@ -124,6 +127,9 @@ pub struct EvalArgs {
     /// Predict the positive class above this probability [default: the model's]
     #[arg(long, value_name = "P", value_parser = probability)]
     pub threshold: Option<f64>,
+    /// Measure the coverage and the width of prediction intervals of this level, such as 0.9
+    #[arg(long, value_name = "P", value_parser = probability)]
+    pub interval: Option<f64>,
 }
 
 fn probability(text: &str) -> Result<f64, &'static str> {

@@ -17,10 +17,16 @@ use crate::outputs::Output;
 use crate::predictions::{PredictionWriter, Style};
 use crate::terminal::{self, Progress};
 
-fn load(path: &Path, threshold: Option<f64>) -> Result<Model, Failure> {
-    let model = Model::load(path).map_err(|error| Failure::at(path, error))?;
-    let Some(threshold) = threshold else { return Ok(model) };
-    model.with_threshold(threshold).map_err(|error| Failure::in_table(path, error))
+fn load(path: &Path, threshold: Option<f64>, interval: Option<f64>) -> Result<Model, Failure> {
+    let mut model = Model::load(path).map_err(|error| Failure::at(path, error))?;
+    let unsuitable = |error| Failure::in_table(path, error);
+    if let Some(threshold) = threshold {
+        model = model.with_threshold(threshold).map_err(unsuitable)?;
+    }
+    if let Some(level) = interval {
+        model = model.with_interval(level).map_err(unsuitable)?;
+    }
+    Ok(model)
 }
 
 /// The format of the predictions, from the name of their file.
@@ -54,15 +60,19 @@ pub fn predict(args: &PredictArgs, options: &mut Options, as_json: bool) -> Resu
     let keep = options.names("keep")?.unwrap_or_default();
     let options = options.table_for_model()?;
     let output = Output::open(&[&args.file, &args.model], args.output.as_deref())?;
-    let model = load(&args.model, args.threshold)?;
+    let model = load(&args.model, args.threshold, args.interval)?;
     let progress = Progress::start();
-    let mut header = match (model.classes(), model.targets()) {
+    let mut header: Vec<String> = match (model.classes(), model.targets()) {
         (Some(classes), _) => std::iter::once("prediction".to_owned())
             .chain(classes.iter().map(|class| format!("probability_{class}")))
             .collect(),
         (None, [_]) => vec!["prediction".to_owned()],
         (None, targets) => targets.iter().map(|target| format!("prediction_{target}")).collect(),
     };
+    for target in model.targets().iter().filter(|_| args.interval.is_some()) {
+        let of = if model.targets().len() > 1 { format!("_{target}") } else { String::new() };
+        header.extend([format!("lower{of}"), format!("upper{of}")]);
+    }
     if let Some(name) = keep.iter().find(|name| header.contains(name)) {
         return Err(Failure::usage(format!("--keep {name} would give two columns of that name")));
     }
@@ -94,7 +104,7 @@ pub fn predict(args: &PredictArgs, options: &mut Options, as_json: bool) -> Resu
 }
 
 pub fn eval(args: &EvalArgs, options: &ReadOptions, as_json: bool) -> Result<(), Failure> {
-    let model = load(&args.model, args.threshold)?;
+    let model = load(&args.model, args.threshold, args.interval)?;
     let progress = Progress::start();
     let input =
         files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?;

@@ -27,9 +27,7 @@ pub fn run(
         is_stdout_taken && as_json,
         "standard output is named for two outputs: --json writes there too",
     )?;
-    if results.report.is_some() {
-        spec = spec.for_report();
-    }
+    spec = results.needs_of(spec);
     spec.table.memory = memory::budget(spec.table.memory);
 
     let progress = Progress::start();

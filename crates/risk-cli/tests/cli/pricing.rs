@@ -10,9 +10,14 @@ fn a_weight_table_has_the_ratios_of_the_claim_rates() {
     sandbox.output("risk fit t.csv --target claims --loss poisson --exposure years --lambda 0 --weight-table w.csv");
     let table = sandbox.read("w.csv");
     let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();
-    assert_eq!(rows[0], ["column", "level", "is_base", "effect", "relativity", "rows", "exposure"]);
+    assert_eq!(
+        rows[0][..7],
+        ["column", "level", "is_base", "effect", "relativity", "rows", "exposure"]
+    );
+    let of_intervals = "standard_error,low,high,relativity_low,relativity_high,p_value,no_interval";
+    assert_eq!(rows[0][7..].join(","), of_intervals);
     // A spreadsheet must not take a level for a formula.
-    assert_eq!((rows[2][1], &rows[2][5..]), ("'=b", &["2", "1.5"][..]));
+    assert_eq!((rows[2][1], &rows[2][5..7]), ("'=b", &["2", "1.5"][..]));
     for (row, relativity) in rows[1..].iter().zip([0.5, 4.0, 1.0]) {
         assert!((row[4].parse::<f64>().unwrap() - relativity).abs() < 1e-6, "{table}");
     }

@@ -4,10 +4,10 @@ use maud::{Markup, html};
 use ndarray::{ArrayView2, s};
 use plotters::style::RGBColor;
 use risk_data::features::{Coded, LearntColumn};
-use risk_fit::{Effect, Grid, Model, WeightRow};
+use risk_fit::{Effect, Grid, Interval, Model, WeightRow};
 
 use super::axis::{self, Axis};
-use super::chart::{COLOURS, Chart, GREY, Shape};
+use super::chart::{COLOURS, Chart, GREY, Points, Shape};
 use super::{level_order, name};
 use crate::numbers::{Style, amount, grouped, percent, significant};
 use crate::words;
@@ -15,13 +15,12 @@ use crate::words;
 const DRAWN_COLUMNS: usize = 16;
 const DRAWN_PAIRS: usize = 8;
 
-pub fn section(model: &Model, effects: &[Effect]) -> Markup {
+pub fn section(model: &Model, table: &[WeightRow], effects: &[Effect]) -> Markup {
     let (pairs, columns): (Vec<&Effect>, Vec<&Effect>) =
         effects.iter().partition(|effect| effect.second.is_some());
-    let table = model.weight_table();
     let panels = |effects: &[&Effect], most: usize, what: &str| {
         html! {
-            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, &table).figures()) } }
+            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, table).figures()) } }
             (super::not_shown(effects.len(), most, what))
         }
     };
@@ -35,6 +34,10 @@ pub fn section(model: &Model, effects: &[Effect]) -> Markup {
                 "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
             }
             "The strongest come first. Grey shows where the rows are: trust an effect less where they are few."
+            @if let Some(uncertainty) = model.uncertainty().filter(|own| own.obstacle().is_none()) {
+                " A band around a number's line, and a whisker on a level, is a " (words::level(uncertainty.settings.level))
+                " interval. Levels are set against their column's base."
+            }
         }
         (panels(&columns, DRAWN_COLUMNS, "weaker column"))
         @if !pairs.is_empty() {
@@ -85,7 +88,7 @@ impl<'a> Panel<'a> {
     }
 
     fn curve(&self) -> Markup {
-        let Effect { first, values, .. } = self.effect;
+        let Effect { first, values, band, .. } = self.effect;
         let title = self.axis_title(first);
         let mut chart = Chart::new(self.axis(first, &title), self.height("effect"));
         chart.add(
@@ -93,18 +96,35 @@ impl<'a> Panel<'a> {
             GREY,
             "",
         );
+        let shaped = |points: Points| match self.model.encoding().bands(self.column(first).name()) {
+            Some(starts) => staircase(&points, starts),
+            None => points,
+        };
+        for (output, colour) in (0..self.model.outputs().len()).zip(COLOURS) {
+            let edge = |end: fn(&Interval) -> f64| -> Option<Points> {
+                let point = |(number, own): (f64, &Option<Vec<Interval>>)| {
+                    Some((number, self.shown(end(&own.as_ref()?[output]))))
+                };
+                numbers(first).zip(band).map(point).collect::<Option<Points>>().map(shaped)
+            };
+            if let Some((upper, lower)) =
+                edge(|own| own.high).zip(edge(|own| own.low)).filter(|_| !band.is_empty())
+            {
+                chart.add(
+                    Shape::Band(upper.into_iter().chain(lower.into_iter().rev()).collect()),
+                    colour,
+                    "",
+                );
+            }
+        }
         for ((own, output), colour) in values.outer_iter().zip(self.model.outputs()).zip(COLOURS) {
             let points: Vec<(f64, f64)> =
                 numbers(first).zip(own.iter().map(|&value| self.shown(value))).collect();
             if points.len() <= 12 {
                 chart.dots(points.clone(), colour, "");
             }
-            let points = match self.model.encoding().bands(self.column(first).name()) {
-                Some(starts) => staircase(&points, starts),
-                None => points,
-            };
             chart.line(
-                points,
+                shaped(points),
                 colour,
                 &if values.len_of(ndarray::Axis(0)) > 1 { name(output) } else { String::new() },
             );
@@ -123,12 +143,26 @@ impl<'a> Panel<'a> {
             .collect();
         let mut values = values.slice(s![self.output, .., 0]).to_owned();
         let ratio = words::ratio_name(self.model);
-        if let Some(base) = rows.iter().position(|row| row.is_base).filter(|_| ratio.is_some()) {
+        let whisker = |row: &&WeightRow| Some(row.intervals.as_ref()?.as_ref().ok()?[self.output]);
+        let whiskers: Vec<Option<Interval>> = rows.iter().map(whisker).collect();
+        let has_whiskers = whiskers.iter().any(Option::is_some);
+        let has_base = ratio.is_some() || has_whiskers;
+        if has_whiskers {
+            // Those are of the weight table's rows, which hold any other column of an interaction at its base.
+            values = rows.iter().map(|row| row.changes[self.output]).collect();
+        } else if let Some(base) = rows.iter().position(|row| row.is_base).filter(|_| has_base) {
             values -= values[base];
         }
         let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
         let amounts = Style::of_counts(rows.iter().filter_map(|row| row.amount));
         let largest = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+        // A whisker that is far longer than every bar runs off the edge.
+        let largest = whiskers
+            .iter()
+            .flatten()
+            .fold(largest, |most, own| most.max(own.low.abs()).max(own.high.abs()))
+            .min(3.0 * largest);
+        let place_of = |value: f64| 50.0 + 50.0 * (value / largest).clamp(-1.0, 1.0);
         let commonest = first.shares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let drawn = first.cells.iter().filter(|&&cell| cell != Coded::Missing).count();
         self.framed(html! {
@@ -145,8 +179,13 @@ impl<'a> Panel<'a> {
                         th { bdi { (self.label(first, cell)) } }
                         td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (row.rows.map(grouped).unwrap_or_default()) }
                         @if let Some(amount) = row.amount { td { (amounts.write(amount)) } }
-                        td { @if row.is_base && ratio.is_some() { "base" } @else { (style.write(self.shown(value))) } }
-                        td.bar { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {} }
+                        td { @if row.is_base && has_base { "base" } @else { (style.write(self.shown(value))) } }
+                        td.bar { div.track { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {}
+                            @if let Some(Interval { low, high, .. }) = whiskers[place] {
+                                b.whisker title={ (style.write(self.shown(low))) " to " (style.write(self.shown(high))) }
+                                    style=(format!("left:{:.1}%;width:{:.1}%", place_of(low), place_of(high) - place_of(low))) {}
+                            }
+                        } }
                     }
                 } }
             }

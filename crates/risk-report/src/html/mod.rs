@@ -82,7 +82,7 @@ impl Report<'_> {
                     (self.opening())
                     @if !self.explanation.importances.is_empty() { (drivers::section(self.explanation, &self.effects, self.verdict())) }
                     (self.predictions())
-                    @if !self.effects.is_empty() { (effects::section(model, &self.effects)) }
+                    @if !self.effects.is_empty() { (effects::section(model, self.explanation.table, &self.effects)) }
                     (weights::section(self.explanation, self.shows_all_weights))
                     @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
                     @if let Some((method, run)) = self.descent { (descent(method, run)) }

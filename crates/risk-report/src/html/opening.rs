@@ -96,6 +96,7 @@ impl Report<'_> {
             }
         }
         sentences.extend(words::few_times(outcome));
+        sentences.extend(words::coverage(model, &self.scores.coverage, "these rows"));
         sentences
     }
 }

@@ -11,6 +11,7 @@ pub fn section(explanation: Explanation, shows_all: bool) -> Markup {
     let Listing { header, rows, mut remarks, omitted } =
         explanation.listing((!shows_all).then_some(LISTED_FEATURES));
     remarks.extend(omitted.map(|omitted| omitted + "."));
+    let findings = crate::words::findings(model, explanation.table);
     html! {
         h2 { "Weights" }
         p {
@@ -24,5 +25,6 @@ pub fn section(explanation: Explanation, shows_all: bool) -> Markup {
         }
         (super::table(&header, &rows))
         @if !remarks.is_empty() { p.aside { (remarks.join(" ")) } }
+        @if !findings.is_empty() { p { bdi { (findings.join(" ")) } } }
     }
 }

@@ -1,12 +1,13 @@
 //! The table of a model's weights, as the terminal and the report both show it.
 
 mod choice;
+mod intervals;
 mod lambdas;
 mod ratios;
 mod records;
 
 pub use lambdas::choices;
-use risk_fit::{Entry, Importance, Model, WeightRow};
+use risk_fit::{Effect, Entry, Importance, Model, WeightRow};
 
 use crate::numbers::{Style, grouped};
 use crate::words;
@@ -23,6 +24,10 @@ const NAMED_CLASSES: usize = 2;
 #[derive(Clone, Copy)]
 pub struct Explanation<'a> {
     pub model: &'a Model,
+    /// Its weight table.
+    pub table: &'a [WeightRow],
+    /// Its effects, if they are needed.
+    pub effects: &'a [Effect],
     pub importances: &'a [Importance],
     /// For each feature, the share of a sweep's folds that kept it.
     pub kept_shares: Option<&'a [f64]>,
@@ -43,11 +48,10 @@ type Column = (String, Vec<String>);
 impl Explanation<'_> {
     /// The `most` largest rows of the weight table, column by column, or with no limit every row in order.
     pub fn listing(self, most: Option<usize>) -> Listing {
-        let model = self.model;
-        let table = model.weight_table();
+        let Self { model, table, .. } = self;
         let most = most.filter(|&most| table.len() > most + 1);
         let (chosen, omissions) = match most {
-            Some(most) => self.strongest(&table, most),
+            Some(most) => self.strongest(table, most),
             None => (Vec::from_iter(1..table.len()), Vec::new()),
         };
         let rows: Vec<&WeightRow> = chosen.iter().map(|&row| &table[row]).collect();
@@ -74,8 +78,10 @@ impl Explanation<'_> {
             let mut cells = ratios::cells(model, &rows);
             cells.extend(ratios::of_base(&table[0]));
             columns.push((ratio.to_owned(), cells));
+            columns.extend(intervals::columns(model, &with_base));
             remarks.push(ratios::remark(model, ratio, &rows));
         } else if let [_] = model.outputs() {
+            columns.extend(intervals::columns(model, &with_base));
             columns.push(self.standardised(&rows));
         }
         if has_bases && ratio.is_none() {

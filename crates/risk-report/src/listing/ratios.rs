@@ -29,6 +29,16 @@ pub fn cells(model: &Model, rows: &[&WeightRow]) -> Vec<String> {
     rows.iter().zip(ratios).map(cell).collect()
 }
 
+/// The `ends` of the interval of `row`, in the form of its own cell, unless that is against something else or is not shown.
+pub fn ends(model: &Model, row: &WeightRow, ends: [f64; 2]) -> Option<[f64; 2]> {
+    if !model.has_ratios() {
+        return Some(ends);
+    }
+    let is_shown =
+        !is_missing_line(model, row) && (row.subject != Subject::Base || of_base(row).is_some());
+    is_shown.then(|| ends.map(|end| (end * step(model, row)).exp()))
+}
+
 /// The prediction or the odds that the other rows multiply, unless that is too far from 1 to read.
 pub fn of_base(row: &WeightRow) -> Option<String> {
     Some(row.changes[0].exp())

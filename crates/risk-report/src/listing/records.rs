@@ -69,11 +69,11 @@ pub fn row_name(model: &Model, row: &WeightRow) -> String {
 impl Explanation<'_> {
     /// One record for each row of the model's table that `is_wanted`, and each output.
     pub fn records(self, is_wanted: fn(&WeightRow) -> bool) -> impl Iterator<Item = Value> {
-        let rows = self.model.weight_table().into_iter().filter(is_wanted);
+        let rows = self.table.iter().filter(move |row| is_wanted(row));
         let has_limits =
             self.model.encoding().columns.iter().any(|column| column.limits().is_some());
         rows.flat_map(move |row| {
-            (0..row.changes.len()).map(move |output| self.record(&row, output, has_limits))
+            (0..row.changes.len()).map(move |output| self.record(row, output, has_limits))
         })
     }
 
@@ -105,6 +105,24 @@ impl Explanation<'_> {
         }
         if let Some(shares) = self.kept_shares {
             add("kept_share", json!(row.feature.map(|feature| shares[feature])));
+        }
+        if model.uncertainty().is_some() {
+            let (found, why) = match &row.intervals {
+                Some(Ok(own)) => (Some(own[output]), None),
+                Some(Err(why)) => (None, Some(words::no_interval(*why).0)),
+                None => (None, None),
+            };
+            add("standard_error", json!(found.map(|own| own.standard_error)));
+            add("low", json!(found.map(|own| own.low)));
+            add("high", json!(found.map(|own| own.high)));
+            if let Some(ratio) = words::ratio_name(model) {
+                add(&format!("{ratio} low"), json!(found.map(|own| own.low.exp())));
+                add(&format!("{ratio} high"), json!(found.map(|own| own.high.exp())));
+            }
+            if model.settings().lambda == 0.0 {
+                add("p_value", json!(found.and_then(|own| own.p_value)));
+            }
+            add("no_interval", json!(why));
         }
         record
     }

@@ -44,7 +44,11 @@ impl Page<'_> {
             self.importances(explanation, shows_all).blank();
         }
         self.table(&header, rows);
-        if remarks.is_empty() { self } else { self.paragraph(&remarks.join(" ")) }
+        if !remarks.is_empty() {
+            self.paragraph(&remarks.join(" "));
+        }
+        let findings = words::findings(model, explanation.table);
+        if findings.is_empty() { self } else { self.blank().paragraph(&findings.join(" ")) }
     }
 
     /// How far each column and pair moves the score.

@@ -77,6 +77,9 @@ impl Page<'_> {
         }
         self.table(&["", "model", "intercept only"], rows).blank();
         self.paragraph(&words::assessment(model, scores, &scores.comparison, "these rows"));
+        for sentence in words::coverage(model, &scores.coverage, "these rows") {
+            self.paragraph(&sentence);
+        }
         if let Some(threshold) = model.threshold() {
             self.paragraph(&format!(
                 "{} is predicted above a probability of {}.",

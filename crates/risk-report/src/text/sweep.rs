@@ -45,7 +45,10 @@ impl Page<'_> {
             let comparison = outcome.comparison.as_ref().unwrap_or(&test.comparison);
             let assessment = words::assessment(model, test, comparison, "the test rows");
             self.paragraph(&format!("Test {} {assessment}", words::scores(model, test)));
-            for sentence in words::new_ids(outcome).chain(words::few_times(outcome)) {
+            let coverage = words::coverage(model, &test.coverage, "the test rows");
+            for sentence in
+                coverage.into_iter().chain(words::new_ids(outcome)).chain(words::few_times(outcome))
+            {
                 self.paragraph(&sentence);
             }
             if let (Metrics::Classification(metrics), Some(classes)) =

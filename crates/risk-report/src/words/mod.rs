@@ -1,6 +1,7 @@
 //! The sentences that the terminal and the report share.
 
 mod descent;
+mod intervals;
 mod scores;
 mod table;
 mod verdict;
@@ -10,6 +11,7 @@ use risk_fit::{Direction, L1By, Link, Model, Outcome, Reduction, Settings};
 
 use crate::numbers::{bound, counted, grouped, precise};
 pub use descent::{descent, figure_kind, method_name, rates, step_verdict};
+pub use intervals::{coverage, findings, level, no_interval};
 pub use scores::{
     catch, deviance_explained, error_name, has_deviance, scores, shown_error, training_error,
 };
