@@ -16,6 +16,8 @@ enum Task {
     SweepLambda(PassedOn),
     /// Put predicted beside measured convergence, for gradient descent and SGD
     Convergence(PassedOn),
+    /// Count how often intervals hold a known truth
+    Coverage(PassedOn),
     /// Time risk beside NumPy, polars, scikit-learn, glum, glmnet and adelie
     Bench(PassedOn),
     /// Run the tests of the crates and of the Python package
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
     let status = match Task::parse() {
         Task::SweepLambda(rest) => experiment("sweep-lambda", &rest),
         Task::Convergence(rest) => experiment("convergence", &rest),
+        Task::Coverage(rest) => experiment("coverage", &rest),
         Task::Bench(rest) => experiment("bench", &rest),
         Task::Test(args) => test::run(&args),
     };

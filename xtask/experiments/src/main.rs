@@ -10,8 +10,8 @@ macro_rules! say {
 
 mod bench;
 mod convergence;
+mod coverage;
 mod plot;
-
 mod sweep_lambda;
 
 use std::io::{self, ErrorKind, Write};
@@ -26,6 +26,7 @@ use xtask::{Result, output_folder, python, workspace};
 enum Task {
     SweepLambda(sweep_lambda::Args),
     Convergence(convergence::Args),
+    Coverage(coverage::Args),
     Bench(bench::Args),
 }
 
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::SweepLambda(args) => sweep_lambda::run(&args),
         Task::Convergence(args) => convergence::run(&args),
+        Task::Coverage(args) => coverage::run(&args),
         Task::Bench(args) => bench::run(&args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
