@@ -27,8 +27,17 @@ const ON_SPARK: &[(&str, &str)] = &[
 ];
 
 /// The settings of a sweep that no estimator has, besides those for reading a file.
-const ONLY_IN_SWEEP: &[&str] =
-    &["target", "features", "ignore", "test", "split", "fold_column", "refit_all", "base"];
+const ONLY_IN_SWEEP: &[&str] = &[
+    "target",
+    "features",
+    "ignore",
+    "test",
+    "split",
+    "fold_column",
+    "refit_all",
+    "base",
+    "cluster",
+];
 
 const NOT_ON_SPARK: &[&str] = &[
     "solver",
@@ -42,6 +51,9 @@ const NOT_ON_SPARK: &[&str] = &[
     "numeric",
     "group",
     "time",
+    "intervals",
+    "level",
+    "errors",
 ];
 
 /// Who is calling.
@@ -99,6 +111,8 @@ impl Dialect for Caller {
             return None;
         }
         let renamed = RENAMED.iter().find(|(setting, _)| *setting == name);
+        // `predict_interval` has its own word for this one.
+        let name = if name == "interval" { "level" } else { name };
         let name = self.parameter(renamed.map_or(name, |(_, parameter)| parameter));
         Some(match value {
             None => name,

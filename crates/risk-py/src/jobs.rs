@@ -25,6 +25,8 @@ pub struct Found {
     notices: Vec<String>,
     /// As JSON.
     figures: String,
+    /// As JSON, if an estimator asked for intervals.
+    weight_table: Option<String>,
     text: String,
     report: String,
 }
@@ -57,6 +59,10 @@ pub fn solve(
             let notices = outcome.notices.iter().filter(|notice| !notice.is_routine());
             notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
             found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
+        }
+        if job.spec.estimator.intervals.is_some() {
+            let summary = Summary::new(&job, &solution, "X", &spec.caller)?;
+            found.weight_table = Some(summary.weight_records().to_string());
         }
         found.notices = notes::spelt(&notes, &spec.caller);
         Ok((solution.model().cloned().map(Model), found))
@@ -132,6 +138,7 @@ pub fn sweep_table(
         let found = Found {
             notices: summary.notices(),
             figures: summary.json().to_string(),
+            weight_table: None,
             text: summary.text() + &saved.finish(),
             report,
         };

@@ -23,12 +23,13 @@ use crate::table::Table;
 #[pyclass(frozen, module = "riskfit._native")]
 pub struct Model(pub risk_fit::Model);
 
-/// Each row's values, scores and class, and the notices.
+/// Each row's values, scores and class; the notices; and the ends of any intervals, row by row.
 type Predicted<'py> = (
     Bound<'py, PyArray2<f64>>,
     Bound<'py, PyArray2<f64>>,
     Bound<'py, PyArray1<usize>>,
     Vec<String>,
+    Bound<'py, PyArray1<f64>>,
 );
 
 #[pymethods]
@@ -166,6 +167,11 @@ impl Model {
         serde_json::json!(self.0.settings()).to_string()
     }
 
+    fn with_interval(&self, level: f64) -> PyResult<Self> {
+        let model = self.0.clone().with_interval(level);
+        model.map(Self).map_err(|error| raised(error, Caller::Estimator))
+    }
+
     fn predict_matrix<'py>(
         &self,
         py: Python<'py>,
@@ -216,17 +222,26 @@ struct Gathered<'m> {
     values: Vec<f64>,
     scores: Vec<f64>,
     classes: Vec<usize>,
+    ends: Vec<f64>,
 }
 
 impl<'m> Gathered<'m> {
     fn new(model: &'m risk_fit::Model) -> Self {
         let positions =
             model.classes().unwrap_or_default().iter().map(String::as_str).zip(0..).collect();
-        Self { model, positions, values: Vec::new(), scores: Vec::new(), classes: Vec::new() }
+        Self {
+            model,
+            positions,
+            values: Vec::new(),
+            scores: Vec::new(),
+            classes: Vec::new(),
+            ends: Vec::new(),
+        }
     }
 
     fn add(&mut self, prediction: &Prediction) {
         self.values.extend(&prediction.values);
+        self.ends.extend(prediction.intervals.as_flattened());
         self.scores.extend(&prediction.scores);
         self.classes.extend(prediction.label.and_then(|label| self.positions.get(label)));
     }
@@ -244,6 +259,7 @@ impl<'m> Gathered<'m> {
             matrix(self.scores, model.outputs().len()),
             self.classes.into_pyarray(py),
             notes::spelt(&notes::of_unseen(unseen), &Caller::Estimator),
+            self.ends.into_pyarray(py),
         )
     }
 }

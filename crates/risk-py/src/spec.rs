@@ -57,6 +57,7 @@ impl Spec {
         {
             validation.test_share = 0.0;
             validation.audit = false;
+            validation.prediction_intervals = caller == Caller::Estimator;
             // An estimator's class says whether its target is a number.
             own.spec.picks_loss = false;
             if let Some(trials) = trials {

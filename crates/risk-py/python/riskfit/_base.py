@@ -196,8 +196,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _fit_once(self, samples: Samples) -> _native.Model:
         settings = self._settings(samples) | {"alpha": number(self.alpha, "alpha")}
         model, found = solve(_native.Spec.fit(as_json(settings)), samples, self.n_jobs)
-        warn(found.notices)
+        self._take(found)
         return model
+
+    def _take(self, found: _native.Found) -> None:
+        warn(found.notices)
+        self.weight_table_ = found.weight_table and json.loads(found.weight_table)
 
     def _fit_sweep(self, samples: Samples, y: ArrayLike, groups: ArrayLike | None) -> _native.Model:
         settings = self._settings(samples)
@@ -210,7 +214,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             _check_classes(samples, trials)
         spec = _native.Spec.sweep(as_json(settings), _native.Caller.Estimator, trials)
         model, found = solve(spec, samples, self.n_jobs)
-        warn(found.notices)
+        self._take(found)
         figures = json.loads(found.figures)
         self.path_ = path_of(figures["path"])
         self.alphas_ = self.path_["alpha"]
@@ -260,10 +264,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X must be a frame, to show which of its columns is {offset!r}")
         return X, names
 
-    def _predict(self, X: Any, **offsets: Any) -> tuple[Floats, Floats, NDArray[np.uintp]]:
-        """Each row's values, scores and class."""
+    def _predict(
+        self, X: Any, level: float | None = None, **offsets: Any
+    ) -> tuple[Floats, Floats, NDArray[np.uintp], Floats]:
+        """Each row's values, scores and class, and the ends of its intervals at any `level`."""
         check_is_fitted(self)
-        model = self._model
+        model = self._model if level is None else self._model.with_interval(level)
         column, kind = model.offset or (None, None)
         check_order(X, **offsets)
         X, names = self._named(X, column)
@@ -291,16 +297,16 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             X = validate_data(self, X, reset=False, **_MATRIX)
         is_matrix = model.takes_matrix and not is_frame(X) and column not in names
         try:
-            values, scores, classes, notices = call(
+            values, scores, classes, notices, ends = call(
                 as_matrix if is_matrix else as_table, self.n_jobs
             )
         except _native.NotFiniteError:
             _refuse_infinity(X)
             if model.indices.size:
                 raise
-            values, scores, classes, notices = call(as_table, self.n_jobs)
+            values, scores, classes, notices, ends = call(as_table, self.n_jobs)
         warn(notices)
-        return values, scores, classes
+        return values, scores, classes, ends
 
 
 def _are_comparable(first: list[Any], second: list[Any]) -> bool:

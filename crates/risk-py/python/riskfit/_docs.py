@@ -11,6 +11,8 @@ PARTS = {
         The mean loss plus the penalty.
     gap_bound_ : float
         A proof: no other weights lower the objective by more than this.
+    weight_table_ : list of dict or None
+        With ``intervals``, each effect's ``weight``, ``standard_error``, ``low`` and ``high``.
     n_features_in_ : int
         The columns of X.
     feature_names_in_ : ndarray of str

@@ -126,6 +126,13 @@ class _Common:
         Columns to take as levels, whatever they hold: names, positions or a mask.
     numeric : list, optional
         Columns of a table to take as quantities: not as codes, dates or nines that mean missing.
+    intervals : bool, default=False
+        Whether to give ``weight_table_``, with a standard error and an interval for each effect.
+        Any ``groups`` of ``fit`` are taken as clusters.
+    level : float, optional
+        The confidence of those intervals, by default 0.95.
+    errors : {"robust", "model"}, optional
+        The sandwich, by default, or the textbook errors that trust the loss's variance.
     n_jobs : int, optional
         The threads to use: by default every core, or a joblib worker's share.
         No result depends on it."""
@@ -148,6 +155,9 @@ class _Common:
     words: Columns | None = None
     categorical: Columns | None = None
     numeric: Columns | None = None
+    intervals: bool = False
+    level: float | None = None
+    errors: str | None = None
     n_jobs: int | None = None
 
 

@@ -12,7 +12,7 @@ from ._tables import Table
 VERSION: str
 
 _Floats = NDArray[np.float64]
-_Predicted = tuple[_Floats, _Floats, NDArray[np.uintp], list[str]]
+_Predicted = tuple[_Floats, _Floats, NDArray[np.uintp], list[str], _Floats]
 
 class NotFiniteError(ValueError): ...
 
@@ -39,6 +39,7 @@ class Spec:
 class Found:
     notices: list[str]
     figures: str
+    weight_table: str | None
     text: str
     report: str
 
@@ -68,6 +69,7 @@ class Model:
     def features(self, renamed: dict[str, str] = ...) -> list[str]: ...
     def to_json(self) -> str: ...
     def save(self, path: str | PathLike[str]) -> None: ...
+    def with_interval(self, level: float) -> Model: ...
     def predict_matrix(self, runner: Runner, x: Matrix, offsets: _Floats | None) -> _Predicted: ...
     def predict_table(self, runner: Runner, table: Table) -> _Predicted: ...
 

@@ -15,7 +15,7 @@ from . import _native
 from ._base import LinearModel, row_weights, target_names
 from ._docs import documented
 from ._inputs import Floats, Samples
-from ._settings import choice
+from ._settings import choice, number
 from ._tables import aligned, check_order, plain
 
 # Whether each loss has a log link.
@@ -48,6 +48,37 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         """
         values = self._predict(X, offset=offset, exposure=exposure)[0]
         return values[:, 0] if self.coef_.ndim == 1 else values
+
+    @documented
+    def predict_interval(
+        self,
+        X: Any,
+        level: float = 0.9,
+        *,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> Floats:
+        """Give the range that each row's target should lie in.
+
+        It comes from held-out rows, so the model must be a `RegressorCV` or from a sweep.
+
+        Parameters
+        ----------
+        %(rows)s
+        level : float, default=0.9
+            The share of new targets that the intervals should hold.
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2) or (n_samples, n_targets, 2)
+            The lower and the upper ends.
+        """
+        values, _, _, ends = self._predict(
+            X, number(level, "level"), offset=offset, exposure=exposure
+        )
+        return ends.reshape((-1, 2) if self.coef_.ndim == 1 else (*values.shape, 2))
 
     @documented
     def score(
