@@ -83,6 +83,36 @@ fn where_no_interval_is_honest_the_reason_is_given() {
 }
 
 #[test]
+fn a_column_that_is_left_out_has_no_interval() {
+    let text = table("a,y", 200, |row| format!("{},{}", row / 10, row % 2));
+    let model = fit(&text, &[&json!({"bands": "a", "loss": "squared"})]);
+    assert_eq!(obstacles(&model), [Some(NoInterval::LeftOut)]);
+}
+
+#[test]
+fn a_level_with_no_events_may_be_like_the_others() {
+    // At the others' rate of 1%, forty rows have no event two times in three.
+    let text = table("kind,y", 2040, |row| {
+        format!("{},{}", if row < 2000 { "p" } else { "z" }, u8::from(row % 100 == 99))
+    });
+    let lasso = fit(&text, &[&json!({"loss": "logistic", "lambda": 1e-3, "l1_ratio": 1})]);
+    let interval = lasso.weight_table().pop().unwrap().intervals.unwrap().unwrap()[0];
+    assert!(interval.low < 0.0 && 0.0 < interval.high);
+}
+
+#[test]
+fn rates_that_are_weighted_by_exposure_are_as_unsure_as_their_counts() {
+    let text = table("kind,years,y", 200, |row| {
+        format!("{},100,{}", ["p", "q"][row % 2], [0.01, 0.01, 0.03, 0.03][row % 4])
+    });
+    let model =
+        fit(&text, &[&json!({"loss": "poisson", "row_weights": "years", "base": "kind=p"})]);
+    let interval = model.weight_table().pop().unwrap().intervals.unwrap().unwrap()[0];
+    // Each kind has 200 events, so the log of their ratio has a variance of 2/200.
+    assert_relative_eq!(interval.high, 1.96 * 0.1, max_relative = 1e-3);
+}
+
+#[test]
 fn only_a_fit_with_no_penalty_has_p_values() {
     let text = made(1, 200, |[a, ..], noise| a + noise);
     for (lambda, has_them) in [(0.0, true), (0.01, false)] {

@@ -13,6 +13,12 @@ use crate::spec::Intervals;
 /// A level with fewer rows than this shows too little of its own noise, so its interval allows for that of the usual row.
 const FEW_ROWS: usize = 30;
 
+/// So does a level whose log ratio is less sure than this, which is that of four events, however many its rows.
+const FEW_EVENTS_ERROR: f64 = 0.5;
+
+/// Weighted Poisson rows with less dispersion than this are rates, and not repeats. Their intervals allow for the textbook error.
+const RATES_DISPERSION: f64 = 0.5;
+
 /// Past this many degrees of freedom, Student's t is the normal distribution to five digits.
 const MANY_DEGREES: f64 = 1e5;
 
@@ -94,7 +100,7 @@ impl Uncertainty {
         Contrast { weights: merged(weights), bias: contrast.bias }
     }
 
-    /// For each output of `model`, the interval of `contrast`, which rests on so many `rows` if those were counted.
+    /// For each output of `model`, the interval of `contrast`, with the `rows` that it rests on if it is a level's.
     pub(super) fn of(
         &self,
         model: &Model,
@@ -103,12 +109,19 @@ impl Uncertainty {
     ) -> Result<Vec<Interval>, NoInterval> {
         let covariance = self.covariance.as_ref().map_err(|&obstacle| obstacle)?;
         let (values, own) = (model.value_of(contrast), self.for_solver(model, contrast));
-        let is_rare =
-            self.settings.errors == Errors::Robust && rows.is_some_and(|rows| rows < FEW_ROWS);
+        let is_robust = self.settings.errors == Errors::Robust;
+        let may_be_rates = model.settings.row_weights && model.loss().variance_power() == Some(1.0);
         let interval = |(output, value): (usize, &f64)| {
             let precision = covariance.of(&own, output)?;
-            let error =
-                precision.standard_error.max(if is_rare { precision.pooled_error } else { 0.0 });
+            let mut error = precision.standard_error;
+            let has_few_events = model.has_ratios() && precision.pooled_error > FEW_EVENTS_ERROR;
+            if is_robust && rows.is_some_and(|rows| rows < FEW_ROWS || has_few_events) {
+                error = error.max(precision.pooled_error);
+            }
+            let dispersion = covariance.dispersion(output);
+            if is_robust && may_be_rates && dispersion < RATES_DISPERSION {
+                error = error.max(precision.pooled_error / dispersion.sqrt());
+            }
             let (centre, reach) = (value + precision.shift, self.reaches[output] * error);
             let tail = Student(covariance.degrees_of_freedom(output)).tail(if centre == 0.0 {
                 0.0
@@ -154,6 +167,17 @@ impl Model {
     /// How sure its fit was, if intervals were [asked for](crate::Estimator::intervals). A model that was loaded has none.
     pub fn uncertainty(&self) -> Option<&Uncertainty> {
         self.uncertainty.as_deref()
+    }
+
+    /// The intervals of the weights of one `feature` as they stand, if it has any. A level or a flag has its count of `rows`.
+    pub fn feature_intervals(
+        &self,
+        feature: usize,
+        rows: Option<usize>,
+    ) -> Option<Result<Vec<Interval>, NoInterval>> {
+        let uncertainty = self.uncertainty().filter(|_| feature < self.weights.ncols())?;
+        let contrast = Contrast { weights: vec![(feature, 1.0)], bias: 0.0 };
+        Some(uncertainty.of(self, &contrast, rows))
     }
 
     /// For a model of counts or amounts that has intervals, Pearson's dispersion of each output. For Poisson, 1 says that the

@@ -134,7 +134,7 @@ impl<'m> Tariff<'m> {
         &self.model.encoding().columns[column]
     }
 
-    /// The row whose changes are this `sum`, which rests on so many `rows` if those were counted.
+    /// The row whose changes are this `sum`, with the `rows` that it rests on if it is a level's.
     fn row(&self, subject: Subject, sum: Sum, rows: Option<usize>) -> WeightRow {
         let (model, contrast) = (self.model, sum.finish());
         let is_base =
@@ -227,7 +227,12 @@ impl<'m> Tariff<'m> {
             WeightRow {
                 feature: counted.map(|(feature, _)| feature),
                 amount: counted.and_then(|(feature, _)| self.model.amount_of(feature)),
-                ..self.row(Subject::Column(column, entry), sum, rows)
+                rows,
+                ..self.row(
+                    Subject::Column(column, entry),
+                    sum,
+                    rows.filter(|_| entry != Entry::Unit),
+                )
             }
         })
     }

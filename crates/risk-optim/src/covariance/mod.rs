@@ -63,6 +63,8 @@ pub enum NoInterval {
     FewRows,
     /// A weight rests at its bound.
     AtBound,
+    /// The model leaves the effect out, and so holds it at zero.
+    LeftOut,
     /// The rows cannot tell the effect from others.
     Collinear,
     /// There are too many parameters.
@@ -338,6 +340,9 @@ impl Covariance {
                     joint.push((place, -contrast.bias * centre * inverse));
                 }
             }
+        }
+        if joint.is_empty() && levels.is_empty() {
+            return Err(NoInterval::LeftOut);
         }
         if layout.coupled > 1 {
             let share = |other: usize| f64::from(other == output) - 1.0 / layout.coupled as f64;

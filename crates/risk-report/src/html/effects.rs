@@ -36,7 +36,8 @@ pub fn section(model: &Model, table: &[WeightRow], effects: &[Effect]) -> Markup
             "The strongest come first. Grey shows where the rows are: trust an effect less where they are few."
             @if let Some(uncertainty) = model.uncertainty().filter(|own| own.obstacle().is_none()) {
                 " A band around a number's line, and a whisker on a level, is a " (words::level(uncertainty.settings.level))
-                " interval. Levels are set against their column's base."
+                " interval."
+                @if !model.has_ratios() { " Levels are set against their column's base." }
             }
         }
         (panels(&columns, DRAWN_COLUMNS, "weaker column"))

@@ -16,9 +16,7 @@ pub fn columns(model: &Model, rows: &[&WeightRow]) -> Vec<Column> {
     else {
         return Vec::new();
     };
-    let first = |row: &WeightRow| {
-        Some(row.intervals.as_ref()?.as_ref().map(|own| own[0]).map_err(|&why| why))
-    };
+    let first = |row: &WeightRow| ratios::interval(model, row);
     let cell = |row: &&WeightRow| match first(row) {
         None => String::new(),
         Some(Err(why)) => words::no_interval(why).1.to_owned(),

@@ -1,6 +1,6 @@
 //! Relativities and odds ratios, as people read them.
 
-use risk_fit::{Entry, Model, Subject, WeightRow};
+use risk_fit::{Entry, Interval, Model, NoInterval, Subject, WeightRow};
 
 use crate::numbers::{Style, amount, significant};
 
@@ -29,13 +29,12 @@ pub fn cells(model: &Model, rows: &[&WeightRow]) -> Vec<String> {
     rows.iter().zip(ratios).map(cell).collect()
 }
 
-/// The `ends` of the interval of `row`, in the form of its own cell, unless that is against something else or is not shown.
+/// The `ends` of the interval of `row`, in the form of its own cell, unless that is not shown.
 pub fn ends(model: &Model, row: &WeightRow, ends: [f64; 2]) -> Option<[f64; 2]> {
     if !model.has_ratios() {
         return Some(ends);
     }
-    let is_shown =
-        !is_missing_line(model, row) && (row.subject != Subject::Base || of_base(row).is_some());
+    let is_shown = row.subject != Subject::Base || of_base(row).is_some();
     is_shown.then(|| ends.map(|end| (end * step(model, row)).exp()))
 }
 
@@ -52,6 +51,17 @@ fn change(model: &Model, row: &WeightRow) -> f64 {
         Some(flag) if is_missing_line(model, row) => model.weights()[[0, flag]],
         _ => row.changes[0],
     }
+}
+
+/// The interval of that change, or why it has none.
+pub fn interval(model: &Model, row: &WeightRow) -> Option<Result<Interval, NoInterval>> {
+    let intervals = match row.feature {
+        Some(flag) if model.has_ratios() && is_missing_line(model, row) => {
+            model.feature_intervals(flag, row.rows)
+        }
+        _ => row.intervals.clone(),
+    };
+    Some(intervals?.map(|outputs| outputs[0]))
 }
 
 /// Whether `row` is for the missing values of a number that has no base.

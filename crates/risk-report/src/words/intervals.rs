@@ -11,6 +11,9 @@ use crate::numbers::{amount, counted, significant};
 /// Counts whose dispersion is above this are said to vary more than Poisson's.
 const OVERDISPERSED: f64 = 1.5;
 
+/// Prediction intervals that fall short of their level by more than this are warned of.
+const MOST_SHORTFALL: f64 = 0.15;
+
 /// Such as 95% or 99.5%.
 pub fn level(share: f64) -> String {
     format!("{}%", (1e8 * share).round() / 1e6)
@@ -24,6 +27,7 @@ pub fn no_interval(why: NoInterval) -> (&'static str, &'static str) {
         NoInterval::FewClusters => ("few_clusters", "too few clusters"),
         NoInterval::FewRows => ("few_rows", "too few rows"),
         NoInterval::AtBound => ("at_bound", "at its bound"),
+        NoInterval::LeftOut => ("left_out", "left out"),
         NoInterval::Collinear => ("collinear", "not determined"),
         NoInterval::TooLarge => ("too_large", "none"),
         NoInterval::NoMemory => ("no_memory", "none"),
@@ -49,7 +53,9 @@ fn reason(why: NoInterval, was_asked: bool) -> String {
         }
         NoInterval::TooLarge => "the model has too many features for them".to_owned(),
         NoInterval::NoMemory => "they would take more memory than is allowed".to_owned(),
-        NoInterval::AtBound | NoInterval::Collinear => no_interval(why).1.to_owned(),
+        NoInterval::AtBound | NoInterval::LeftOut | NoInterval::Collinear => {
+            no_interval(why).1.to_owned()
+        }
     }
 }
 
@@ -70,12 +76,30 @@ pub fn findings(model: &Model, table: &[WeightRow]) -> Vec<String> {
             sentences.push(format!("{opening}: {}.", listed(names)));
         }
     }
+    let lacks_any = |rows: &&[WeightRow]| {
+        rows.iter().any(|row| matches!(row.intervals, Some(Err(_))))
+            && findings.iter().all(|&(column, _)| Some(column) != rows[0].column())
+    };
+    let undecided = table.chunk_by(|a, b| a.column() == b.column()).filter(lacks_any);
+    let names: Vec<&str> = undecided
+        .filter_map(|rows| Some(model.encoding().columns[rows[0].column()?].name()))
+        .collect();
+    if !names.is_empty() {
+        sentences.push(format!("No interval to judge by: {}.", listed(names)));
+    }
     let errors = match (uncertainty.clusters(), settings.errors) {
         (Some(clusters), _) => format!("errors that allow for {}", counted(clusters, "cluster")),
         (None, Errors::Robust) => "robust errors, which take the rows to be independent".to_owned(),
         (None, Errors::Model) => "textbook errors, which trust the loss's variance".to_owned(),
     };
     sentences.push(format!("The {} intervals are from {errors}.", level(settings.level)));
+    if model.outputs().len() > 1 {
+        sentences.push("The saved weight table has them for each output, and one that is clear makes its column so.".to_owned());
+    }
+    if settings.errors == Errors::Model && fitted.lambda > 0.0 {
+        sentences
+            .push("They also take the effects to be as small as the penalty expects.".to_owned());
+    }
     if fitted.row_weights && uncertainty.clusters().is_none() {
         sentences.push("They count a row of weight 2 as two rows.".to_owned());
     }
@@ -108,8 +132,13 @@ pub fn findings(model: &Model, table: &[WeightRow]) -> Vec<String> {
 pub fn coverage(model: &Model, coverage: &[Coverage], rows: &str) -> Vec<String> {
     let sentence = |(own, target): (&Coverage, &String)| {
         let of = if coverage.len() > 1 { format!(" of {target}") } else { String::new() };
+        let caution = if own.share < own.level - MOST_SHORTFALL {
+            " That is far too few, so do not rely on them."
+        } else {
+            ""
+        };
         format!(
-            "{} prediction intervals{of} hold {:.1}% of {rows}, with a mean width of {}.",
+            "{} prediction intervals{of} hold {:.1}% of {rows}, with a mean width of {}.{caution}",
             level(own.level),
             100.0 * own.share,
             amount(own.mean_width, 3)

@@ -30,7 +30,7 @@ const RARE_ROWS: usize = 15;
 #[derive(clap::Args)]
 pub struct Args {
     /// The tables to draw for each figure
-    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
     tables: u64,
 }
 
