@@ -14,9 +14,11 @@ ROOT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("source", [str, pd.read_csv])
-def test_a_sweep_is_that_of_the_command(risk, source):
+def test_a_sweep_is_that_of_the_command(risk, source, tmp_path):
     file = "data/penguins.csv"
-    theirs = risk("sweep", file, "--target", "species", "--l1-ratio", 1, "--ignore", "year")
+    # Python's sweep always has a report, and so intervals.
+    flags = ["--l1-ratio", 1, "--ignore", "year", "--report", tmp_path / "report.html"]
+    theirs = risk("sweep", file, "--target", "species", *flags)
     outcome = riskfit.sweep(source(file), "species", l1_ratio=1, ignore=["year"])
     assert (outcome.alpha, outcome.test_error) == (theirs["best_lambda"], theirs["test_error"])
     assert outcome.figures["model"] == theirs["model"]

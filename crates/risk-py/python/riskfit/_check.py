@@ -99,7 +99,9 @@ def check(
         "momentum": momentum,
         "batch_size": batch_size,
     }
-    spec = _native.Spec.check(as_json(estimator._settings(samples) | steps))
+    # A check fits nothing, so it has no setting for intervals.
+    settings = estimator._settings(samples) | {"intervals": estimator.intervals or None}
+    spec = _native.Spec.check(as_json(settings | steps))
     _, found = solve(spec, samples, estimator.n_jobs)
     figures = json.loads(found.figures)
     return StepCheck(
