@@ -24,7 +24,7 @@ pub struct Summary<'a> {
     importances: Vec<Importance>,
     /// The weight table, which is worked out once it is needed.
     table: OnceCell<Vec<WeightRow>>,
-    /// They are worked out at once for a model with intervals, whose figures hold their bands.
+    /// Empty unless the model has intervals. Then the JSON needs their bands, so they are worked out from the start.
     effects: Vec<Effect>,
     notes: Vec<Note>,
     shows_all_weights: bool,

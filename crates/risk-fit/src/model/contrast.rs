@@ -14,7 +14,7 @@ pub(super) struct Sum<'m> {
 }
 
 impl<'m> Sum<'m> {
-    /// That many times the `bias`.
+    /// The model's bias, times the factor `bias`.
     pub(super) fn new(model: &'m Model, bias: f64) -> Self {
         Self { model, contrast: Contrast { weights: Vec::new(), bias } }
     }
@@ -66,6 +66,7 @@ pub(super) fn merged(mut entries: Vec<(usize, f64)>) -> Vec<(usize, f64)> {
 impl Model {
     /// What `contrast` comes to, for each output.
     pub(super) fn value_of(&self, contrast: &Contrast) -> Array1<f64> {
+        // Adding zero turns −0 into 0.
         let mut scores = &self.bias * contrast.bias + 0.0;
         for &(feature, factor) in &contrast.weights {
             scores.scaled_add(factor, &self.weights.column(feature));

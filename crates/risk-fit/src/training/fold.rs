@@ -66,16 +66,19 @@ impl Task for Rank {
     }
 }
 
-/// Gives each target's misses at this λ, on about one held-out row in so many.
-pub(super) struct Sample(pub(super) f64, pub(super) usize);
+/// Gives each target's misses at `lambda`, on about one held-out row in `stride`.
+pub(super) struct SampleMisses {
+    pub(super) lambda: f64,
+    pub(super) stride: usize,
+}
 
-impl Task for Sample {
+impl Task for SampleMisses {
     type Output = Vec<Vec<Miss>>;
 
     async fn run(&self, fold: Fold<'_, '_>) -> Result<Vec<Vec<Miss>>, FitError> {
         let mut fits = Vec::new();
-        fold.learner.solve(&[self.0], &mut fits).await?;
-        fold.held_out().misses(fits.remove(0).model, self.1).await
+        fold.learner.solve(&[self.lambda], &mut fits).await?;
+        fold.held_out().misses(fits.remove(0).model, self.stride).await
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use risk_data::{DataError, FeatureMap, Split, Subset};
 use risk_grad::{PartSet, both};
 
-use super::fold::{Finish, Fold, FoldResult, Rank, Sample, Task, Validate};
+use super::fold::{Finish, Fold, FoldResult, Rank, SampleMisses, Task, Validate};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::{Learner, Training};
@@ -89,20 +89,17 @@ impl<'t, 'a> Folds<'t, 'a> {
         Ok(rule.pick(all).ok_or_else(lone)?)
     }
 
-    /// How far the folds' models at `lambda` miss each target, on a sample of their so many `held_out` rows.
+    /// How far the folds' models at `lambda` miss each target, on a sample of their rows. `held_out` counts those rows.
     pub(crate) fn misses(&mut self, held_out: usize, lambda: f64) -> Result<Vec<Misses>, FitError> {
         let outputs = self.whole.view.shape().outputs;
         let mut all = vec![Vec::new(); outputs];
-        self.each(
-            &Sample(lambda, (held_out * outputs).div_ceil(SAMPLED_MISSES).max(1)),
-            None,
-            |own| {
-                for (all, own) in all.iter_mut().zip(own) {
-                    all.extend(own);
-                }
-                Ok(())
-            },
-        )?;
+        let stride = (held_out * outputs).div_ceil(SAMPLED_MISSES).max(1);
+        self.each(&SampleMisses { lambda, stride }, None, |own| {
+            for (all, own) in all.iter_mut().zip(own) {
+                all.extend(own);
+            }
+            Ok(())
+        })?;
         let power = self.whole.setup.estimator.loss.build().variance_power();
         Ok(all
             .into_iter()

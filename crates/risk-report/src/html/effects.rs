@@ -151,7 +151,9 @@ impl<'a> Panel<'a> {
         if has_whiskers {
             // Those are of the weight table's rows, which hold any other column of an interaction at its base.
             values = rows.iter().map(|row| row.changes[self.output]).collect();
-        } else if let Some(base) = rows.iter().position(|row| row.is_base).filter(|_| has_base) {
+        } else if ratio.is_some()
+            && let Some(base) = rows.iter().position(|row| row.is_base)
+        {
             values -= values[base];
         }
         let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
