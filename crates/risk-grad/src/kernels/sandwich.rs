@@ -1,5 +1,7 @@
 //! XᵀDX for a diagonal D.
 
+use std::borrow::Cow;
+
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, MatRef, Par};
 
@@ -10,17 +12,25 @@ const FILLED_SHARE: usize = 8;
 
 impl Tile<'_> {
     /// The tile's dense part as one matrix or, if the rows are well filled, all of its `features`.
-    pub(crate) fn spelt_out(&self, features: usize) -> Vec<f64> {
+    pub(crate) fn spelt_out(&self, features: usize) -> Cow<'_, [f64]> {
         let entries: usize =
             (0..self.rows()).map(|row| self.codes(row).len() + self.sparse(row).0.len()).sum();
         if FILLED_SHARE * entries < self.rows() * features {
-            return self.dense.concat();
+            return self.contiguous().map_or_else(|| self.dense.concat().into(), Cow::from);
         }
         let mut values = vec![0.0; self.rows() * features];
         for (row, values) in values.chunks_exact_mut(features.max(1)).enumerate() {
             self.write_features(row, values);
         }
-        values
+        values.into()
+    }
+
+    /// The batch's own numbers, if they are just the tile's dense part.
+    fn contiguous(&self) -> Option<&[f64]> {
+        let values = self.batch.numbers.to_slice()?;
+        let mut rows = self.dense.iter().zip(values.chunks(self.dense_width().max(1)));
+        let is_whole = values.len() == self.rows() * self.dense_width();
+        (is_whole && rows.all(|(own, stored)| std::ptr::eq(*own, stored))).then_some(values)
     }
 
     /// Adds \[X 1\]ᵀ·diag(`factors`)·\[X 1\] to the lower triangle of `sums`, which is stored row by row.

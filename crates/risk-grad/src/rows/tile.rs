@@ -7,7 +7,7 @@ use crate::vector::add_scaled;
 /// Rows with their missing values filled and flagged, and their classes spelt out.
 #[derive(Debug)]
 pub struct Tile<'t> {
-    pub(super) batch: &'t Batch<'t>,
+    pub(crate) batch: &'t Batch<'t>,
     /// Each row's place in the batch.
     pub(crate) rows: &'t [usize],
     pub(crate) dense: Vec<&'t [f64]>,

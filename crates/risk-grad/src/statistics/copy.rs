@@ -80,8 +80,13 @@ impl CopyFeatures {
     pub(super) fn add_tile(&self, copy: &mut HeldRows, tile: &Tile) {
         let (mut numbers, mut entries) = (Vec::new(), Vec::new());
         for (row, stored) in tile.dense.iter().enumerate() {
+            tile.prefetch(row + 3);
             numbers.clear();
-            numbers.extend(self.dense.iter().map(|&feature| stored[feature]));
+            if self.dense.len() == stored.len() {
+                numbers.extend_from_slice(stored);
+            } else {
+                numbers.extend(self.dense.iter().map(|&feature| stored[feature]));
+            }
             self.scaling.fill(&mut numbers, stored);
             self.scaling.standardise(&mut numbers);
             entries.clear();

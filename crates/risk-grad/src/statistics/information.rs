@@ -31,6 +31,7 @@ pub struct Information<'a> {
     model: Affine,
     outputs: Range<usize>,
     spread: Spread,
+    takes_curvature: bool,
     narrowing: CopyFeatures,
     /// The features and the 1.
     width: usize,
@@ -77,7 +78,13 @@ impl<'a> Information<'a> {
         spread: Spread,
     ) -> Self {
         let narrowing = CopyFeatures::new(shape, scaling, features);
-        Self { loss, model, outputs, spread, narrowing, width: features.len() + 1, apart: None }
+        let width = features.len() + 1;
+        Self { loss, model, outputs, spread, takes_curvature: true, narrowing, width, apart: None }
+    }
+
+    /// Leaves the curvature at zero, for a caller that has it already.
+    pub fn without_curvature(self) -> Self {
+        Self { takes_curvature: false, ..self }
     }
 
     /// Also takes the levels of one text `column` of rows of this `shape`, which are not to be among the features. There is to be one output.
@@ -150,7 +157,9 @@ impl<'a> Information<'a> {
             }
         };
         for (pair, (k, l)) in FullHessian::pairs(self.outputs.len()).enumerate() {
-            add_to(&mut sums.curvature, pair, &weighted(&|row| curvature(row, k, l)));
+            if self.takes_curvature {
+                add_to(&mut sums.curvature, pair, &weighted(&|row| curvature(row, k, l)));
+            }
             if self.spread == Spread::ByRow {
                 add_to(&mut sums.squares, pair, &weighted(&|row| slope(row, k) * slope(row, l)));
             }

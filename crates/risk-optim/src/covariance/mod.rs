@@ -2,14 +2,14 @@
 
 mod elimination;
 mod middle;
+mod sums;
 mod system;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use ndarray::Array1;
 use risk_grad::Affine;
-use risk_grad::statistics::{Information, InformationSums, Spread};
+use risk_grad::statistics::Spread;
 
 use crate::problem::Problem;
 use crate::{OptimError, Path};
@@ -256,7 +256,7 @@ impl Path<'_> {
             let (mut centre, mut step) = (model.clone(), None);
             if has_kinks {
                 let sums =
-                    information(problem, &layout, model, outputs.clone(), Spread::Nothing).await?;
+                    self.information(&layout, model, outputs.clone(), Spread::Nothing).await?;
                 let newton = Elimination::new(&layout, &sums.curvature, &penalties)?
                     .downhill(&sums.gradient);
                 centre = layout.moved(model, outputs.clone(), &newton);
@@ -267,7 +267,7 @@ impl Path<'_> {
                 outputs.clone().map(|output| on(feature, weight(output))).sum::<f64>()
                     / layout.coupled as f64
             });
-            let sums = information(problem, &layout, &centre, outputs, spread).await?;
+            let sums = self.information(&layout, &centre, outputs, spread).await?;
             match System::new(problem, &layout, sums, [&penalties, &paid], step, request)? {
                 Ok(system) => systems.push(system),
                 Err(obstacle) => return Ok(Err(obstacle)),
@@ -281,28 +281,6 @@ impl Path<'_> {
         let is_at_bound = model.split().0.iter().enumerate().map(is_at_bound).collect();
         Ok(Ok(Covariance { layout, systems, is_at_bound }))
     }
-}
-
-async fn information(
-    problem: &Problem<'_>,
-    layout: &Layout,
-    model: &Affine,
-    outputs: Range<usize>,
-    spread: Spread,
-) -> Result<InformationSums, OptimError> {
-    let (shape, stored) = (problem.stored.shape(), problem.scaling.to_stored(model.clone()));
-    let mut statistic = Information::new(
-        Arc::clone(&problem.loss),
-        stored,
-        outputs,
-        (shape, &problem.scaling),
-        &layout.joint,
-        spread,
-    );
-    if let Some((column, _)) = layout.apart {
-        statistic = statistic.with_apart(shape, column);
-    }
-    Ok(problem.stored.reduce(statistic).await?)
 }
 
 impl Covariance {

@@ -46,7 +46,7 @@ pub struct Path<'a> {
     /// In the features as given.
     pub(crate) bounds: Vec<[f64; 2]>,
     origin: Option<Point>,
-    plan: Plan,
+    pub(crate) plan: Plan,
     moments: Option<Arc<Moments>>,
     state: Option<State<'a>>,
     /// The last optimum, in the features as given.
