@@ -7,9 +7,11 @@ use crate::{Result, output_folder, workspace};
 
 /// What the package's tests and benchmarks import.
 const PACKAGES: &[&str] = &[
+    "duckdb==2.0.1",
     "numpy==2.4.6",
     "pandas==3.1.2",
     "polars==2.2.0",
+    "psycopg[binary]==3.3.11",
     "pyarrow==27.0.0",
     "pytest==9.2.0",
     "scikit-learn==1.9.1",

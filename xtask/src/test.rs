@@ -12,7 +12,7 @@ pub struct Args {
     /// Test only the Python package
     #[arg(long)]
     python: bool,
-    /// Build and install the wheel for the Python tests, and test it on Spark too. That needs Java
+    /// Build and install the wheel for the Python tests, and test it on Spark too. That needs Java and PostgreSQL
     #[arg(long)]
     full: bool,
     /// Arguments for pytest

@@ -8,8 +8,8 @@ mod failure;
 mod files;
 pub mod memory;
 mod outputs;
-mod predictions;
 pub mod results;
+mod rows;
 mod terminal;
 
 use std::ffi::OsString;

@@ -12,7 +12,7 @@ use crate::outputs::{self, Output};
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Output", about = None)]
 pub struct ResultArgs {
-    /// Save the model, for predict and eval. - is standard output
+    /// Save the model, for predict, explain, eval and export. - is standard output
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
     /// Write a self-contained HTML report. - is standard output

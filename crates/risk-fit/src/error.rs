@@ -90,6 +90,14 @@ pub enum FitError {
         "the dataset does not have the columns, targets and classes that the model was trained on"
     )]
     OtherColumns,
+    /// A model that is compared with predicts zero or less, where the other has a log link.
+    #[error(
+        "{0}: the other model predicts zero or less, which this model's deviance cannot judge; compare them the other way round"
+    )]
+    RivalOutOfRange(Place),
+    /// A model that is compared with left out a row that the other scores.
+    #[error("{0}: the other model leaves this row out, so the two cannot be compared on it")]
+    RivalLacksRow(Place),
     /// A prediction is NaN or does not fit in an `f64`.
     #[error("{}a value is so far outside those seen in training that the prediction is not finite", located(*place, column.as_deref()))]
     NotFinite {

@@ -14,8 +14,9 @@ mod training;
 pub use error::FitError;
 pub use job::{Job, Solution};
 pub use model::{
-    Certificate, DescentSettings, Effect, EffectKind, Entry, Evaluation, Features, Grid,
-    Importance, Interval, Model, ModelFileError, Prediction, Settings, Subject, SweepSettings,
+    Against, Certificate, Checks, DescentSettings, Drift, DriftBin, Effect, EffectKind, Entry,
+    Evaluation, Explained, Explainer, Features, Grid, Importance, Interval, Model, ModelFileError,
+    Prediction, RatingTable, RatingTables, Reasons, Rival, Scale, Settings, Subject, SweepSettings,
     Uncertainty, Unseen, WeightRow,
 };
 pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
@@ -24,8 +25,8 @@ pub use risk_data::{
 };
 pub use risk_optim::{Errors, NoInterval};
 pub use scores::{
-    CalibrationBin, ClassMetrics, Comparison, Coverage, Estimate, HarmfulRow, Metrics, Pairing,
-    Period, PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
+    Breakdown, CalibrationBin, ClassMetrics, Comparison, Coverage, Estimate, Group, HarmfulRow,
+    Label, Metrics, Pairing, Period, PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
 };
 pub use spec::{Estimator, Intervals, L1By, Selection, Spec, Threshold, Trial};
 pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};

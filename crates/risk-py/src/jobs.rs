@@ -22,13 +22,11 @@ use crate::table::Table;
 #[pyclass(frozen, get_all, module = "riskfit._native")]
 #[derive(Default)]
 pub struct Found {
-    notices: Vec<String>,
+    pub notices: Vec<String>,
     /// As JSON.
-    figures: String,
-    /// As JSON, if an estimator asked for intervals.
-    weight_table: Option<String>,
-    text: String,
-    report: String,
+    pub figures: String,
+    pub text: String,
+    pub report: String,
 }
 
 /// An estimator's job: any model, and what else was found. `classes` has the label of each value of the target.
@@ -59,10 +57,6 @@ pub fn solve(
             let notices = outcome.notices.iter().filter(|notice| !notice.is_routine());
             notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
             found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
-        }
-        if job.spec.estimator.intervals.is_some() {
-            let summary = Summary::new(&job, &solution, "X", &spec.caller)?;
-            found.weight_table = Some(summary.weight_records().to_string());
         }
         found.notices = notes::spelt(&notes, &spec.caller);
         Ok((solution.model().cloned().map(Model), found))
@@ -138,7 +132,6 @@ pub fn sweep_table(
         let found = Found {
             notices: summary.notices(),
             figures: summary.json().to_string(),
-            weight_table: None,
             text: summary.text() + &saved.finish(),
             report,
         };

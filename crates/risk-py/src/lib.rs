@@ -1,6 +1,7 @@
 //! `riskfit._native`: conversions between Python's values and the risk crates. It works out no number itself.
 
 mod cluster;
+mod decisions;
 mod dialect;
 mod errors;
 mod jobs;
@@ -15,6 +16,10 @@ mod table;
 mod _native {
     #[pymodule_export]
     use crate::cluster::{Packer, merge_answers, sum_blocks};
+    #[pymodule_export]
+    use crate::decisions::{
+        card, effect_records, evaluate, explain, to_sql, to_tables, transform, weight_records,
+    };
     #[pymodule_export]
     use crate::dialect::Caller;
     #[pymodule_export]

@@ -8,15 +8,14 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use risk_data::ReadOptions;
 use risk_data::features::LearntColumn;
-use risk_fit::{FitError, ModelFileError, Prediction, Unseen};
+use risk_fit::{Features, FitError, ModelFileError, Prediction, Unseen};
 use risk_report::notes;
 
 use crate::dialect::Caller;
 use crate::errors::raised;
 use crate::matrix::Matrix;
-use crate::rows::options;
+use crate::rows::new_rows;
 use crate::runner::Runner;
 use crate::table::Table;
 
@@ -172,22 +171,36 @@ impl Model {
         model.map(Self).map_err(|error| raised(error, Caller::Estimator))
     }
 
+    /// Whether it has the intervals of its effects, which are not saved.
+    #[getter]
+    fn has_intervals(&self) -> bool {
+        self.0.uncertainty().is_some()
+    }
+
+    #[getter]
+    fn targets(&self) -> &[String] {
+        self.0.targets()
+    }
+
+    /// It takes one thread, and so no runner.
     fn predict_matrix<'py>(
         &self,
         py: Python<'py>,
-        runner: &Runner,
         x: Matrix,
         offsets: Option<PyReadonlyArray1<f64>>,
     ) -> PyResult<Predicted<'py>> {
         let (x, offsets) =
             (x.view()?, offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?);
-        let mut gathered = Gathered::new(&self.0);
-        runner.run(py, || {
-            self.0
-                .predict_each(x, offsets, |prediction| gathered.add(prediction))
-                .map_err(|error| raised(error, Caller::Estimator))
-        })?;
-        Ok(gathered.finish(py, &Unseen::default()))
+        let (mut gathered, mut unseen) = (Gathered::new(&self.0), Unseen::default());
+        let work = || {
+            self.0.predict_each(x, offsets, |prediction| gathered.add(prediction))?;
+            if let Features::Dense(x) = x {
+                unseen.drift = self.0.drift_of(&x);
+            }
+            Ok::<(), FitError>(())
+        };
+        py.detach(work).map_err(|error| raised(error, Caller::Estimator))?;
+        Ok(gathered.finish(py, &unseen))
     }
 
     fn predict_table<'py>(
@@ -197,8 +210,7 @@ impl Model {
         table: Table,
     ) -> PyResult<Predicted<'py>> {
         let (batches, mut gathered) = (table.batches()?, Gathered::new(&self.0));
-        // The model brings its own spellings of a missing value.
-        let options = ReadOptions { missing: Vec::new(), ..options() };
+        let options = new_rows();
         let unseen = runner.run(py, || {
             self.0
                 .predict_table(

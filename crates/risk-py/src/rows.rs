@@ -135,12 +135,17 @@ impl TableRows<'_> {
 }
 
 /// An estimator takes every row and level as it is.
-pub fn options() -> ReadOptions {
+fn options() -> ReadOptions {
     ReadOptions {
         totals: Some(Totals::Keep),
         level_case: Some(LevelCase::Keep),
         ..ReadOptions::default()
     }
+}
+
+/// The same for a fitted model, which brings its own spellings of a missing value.
+pub fn new_rows() -> ReadOptions {
+    ReadOptions { missing: Vec::new(), ..options() }
 }
 
 /// Reads a table with every column: text that the command would leave out becomes levels.

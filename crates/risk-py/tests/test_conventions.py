@@ -72,7 +72,8 @@ def test_a_log_probability_is_finite_far_out(xy):
 def test_the_estimators_take_every_setting_that_applies_to_them():
     descent = "solver step_size momentum batch_size sampling decay weight_decay steps epochs"
     elsewhere = {*descent.split(), "average", "trace", "reduction", "sample_weight", "groups"}
-    parameters = {*RegressorCV().get_params(), *ClassifierCV().get_params()} - {"n_jobs"}
+    parameters = {*RegressorCV().get_params(), *ClassifierCV().get_params()}
+    parameters -= {"n_jobs", "class_weight"}
     assert set(_native.Spec.settings(_native.Caller.Estimator)) - elsewhere == parameters
     only_in_a_sweep = {"alphas", "cv", "select", "time", "random_state"}
     for one, swept in [(Regressor, RegressorCV), (Classifier, ClassifierCV)]:

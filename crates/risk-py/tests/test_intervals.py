@@ -27,7 +27,7 @@ def test_errors_are_those_of_the_sandwich(form):
     slopes = z * (y - z @ bread @ z.T @ y)[:, None]
     expected = np.sqrt(np.diag(bread @ slopes.T @ slopes @ bread) * 300 / 296)
     assert_allclose(errors(Regressor(0, intervals=True).fit(form(x), y)), expected[1:], rtol=1e-6)
-    assert Regressor().fit(x, y).weight_table_ is None
+    assert "low" not in Regressor().fit(x, y).weight_table_[0]
 
 
 def test_groups_are_clusters():

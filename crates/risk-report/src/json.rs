@@ -13,7 +13,7 @@ use crate::listing::Explanation;
 use crate::words;
 
 /// `object` with the fields of `more` added.
-pub(crate) fn extended(mut object: Value, more: Value) -> Value {
+pub fn extended(mut object: Value, more: Value) -> Value {
     if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
         fields.extend(more);
     }
@@ -36,15 +36,13 @@ pub(crate) fn fit(
         "features": model.features(),
         "outputs": model.outputs(),
         "weights": null,
-    "bias": null,
-
+        "bias": null,
         "lambda": settings.lambda,
         "rows": model.rows(),
         "objective": certificate.objective(),
         "gap_bound": certificate.gap_bound,
         "empirical_risk": certificate.empirical_risk,
         "penalty": certificate.penalty,
-
         "offset": model.offset(),
         "threshold": model.threshold(),
         "targets": model.targets(),
@@ -252,8 +250,12 @@ pub(crate) fn scores(model: &Model, scores: &Scores) -> Value {
             one_or_each(scores.coverage.iter().map(|own| own.mean_width).collect());
     }
     let baseline = extended(json!({"error": scores.baseline_error.value}), baseline);
-    let level =
-        json!({"predicted_over_actual": scores.predicted_over_actual(), "baseline": baseline});
+    let level = json!({
+        "predicted_over_actual": scores.predicted_over_actual(),
+        "gini": scores.gini(),
+        "ks": scores.ks(),
+        "baseline": baseline,
+    });
     [own, level, comparison(&scores.comparison)].into_iter().fold(common, extended)
 }
 

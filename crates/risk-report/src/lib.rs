@@ -1,7 +1,10 @@
 #![doc = include_str!("../README.md")]
 
 pub mod advice;
-pub mod evaluation;
+mod card;
+pub mod columns;
+mod evaluation;
+pub mod export;
 mod html;
 pub mod json;
 mod listing;
@@ -11,5 +14,8 @@ mod summary;
 mod text;
 mod words;
 
+pub use card::Card;
+pub use evaluation::Assessment;
+pub use listing::csv_of;
 pub use summary::Summary;
 pub use text::{Page, inert};

@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use risk_fit::spec::Dialect;
-use risk_fit::{Effect, FitError, Importance, Job, Model, Outcome, Solution, WeightRow};
+use risk_fit::{FitError, Importance, Job, Model, Outcome, Solution, WeightRow};
 use risk_optim::{Descent, Trace};
 use serde_json::Value;
 
@@ -24,8 +24,6 @@ pub struct Summary<'a> {
     importances: Vec<Importance>,
     /// The weight table, which is worked out once it is needed.
     table: OnceCell<Vec<WeightRow>>,
-    /// Empty unless the model has intervals. Then the JSON needs their bands, so they are worked out from the start.
-    effects: Vec<Effect>,
     notes: Vec<Note>,
     shows_all_weights: bool,
     /// The time spent reading and solving, if it is to be shown.
@@ -36,34 +34,30 @@ impl<'a> Summary<'a> {
     /// The `solution` of `job`, whose table is called `source`.
     ///
     /// # Errors
-    /// If it is the solution of another job, or streamed rows cannot be read.
+    /// If it is the solution of another job.
     pub fn new(
         job: &'a Job<'a>,
         solution: &'a Solution,
         source: &'a str,
         dialect: &'a dyn Dialect,
     ) -> Result<Self, FitError> {
+        if solution.model().is_some_and(|model| model.targets() != job.dataset.schema().targets) {
+            return Err(FitError::OtherColumns);
+        }
         let mut notes = notes::of_job(job);
-        let importances = match solution {
-            Solution::Check(_) => Vec::new(),
-            Solution::Fit(fitted) => fitted.model.importances(&job.dataset)?,
-            Solution::Sweep(outcome) => {
-                notes.extend(notes::of_sweep(outcome, job.reading.as_ref(), dialect));
-                if let Some(test) = &outcome.test {
-                    notes.extend(notes::of_decisions(outcome.model(), test));
-                }
-                outcome.importances(&job.dataset)?
+        if let Some(outcome) = solution.outcome() {
+            notes.extend(notes::of_sweep(outcome, job.reading.as_ref(), dialect));
+            if let Some(test) = &outcome.test {
+                notes.extend(notes::of_decisions(outcome.model(), test));
             }
-        };
-        let has_intervals = solution.model().is_some_and(|model| model.uncertainty().is_some());
+        }
         Ok(Self {
             table: OnceCell::new(),
-            effects: if has_intervals { effects(job, solution)? } else { Vec::new() },
             job,
             solution,
             source,
             dialect,
-            importances,
+            importances: solution.model().map(Model::training_importances).unwrap_or_default(),
             notes,
             shows_all_weights: false,
             timings: None,
@@ -139,13 +133,17 @@ impl<'a> Summary<'a> {
 
     /// Every figure. One that does not exist is null.
     pub fn json(&self) -> Value {
+        // Only the bands of the effects are written.
+        let with_bands = self.model().filter(|model| model.uncertainty().is_some());
+        let effects = &with_bands.map(Model::training_effects).unwrap_or_default();
+        let explain = |model| Explanation { effects, ..self.explain(model) };
         let mut figures = match self.solution {
             Solution::Check(check) => json::check(self.descent().method, check),
             Solution::Fit(fitted) => {
-                json::fit(self.explain(&fitted.model), fitted.descent.as_ref(), self.has_trace())
+                json::fit(explain(&fitted.model), fitted.descent.as_ref(), self.has_trace())
             }
             Solution::Sweep(outcome) => {
-                json::sweep(outcome, self.explain(outcome.model()), self.has_trace())
+                json::sweep(outcome, explain(outcome.model()), self.has_trace())
             }
         };
         figures["table"] = self.job.reading.as_ref().map(json::reading).into();
@@ -171,7 +169,14 @@ impl<'a> Summary<'a> {
             Some(Outcome { held_out: Some(held_out), .. }) => {
                 (ScoredRows::HeldOut, held_out.clone())
             }
-            _ => (ScoredRows::Training, explanation.model.score(dataset)?),
+            _ => (ScoredRows::Training, explanation.model.score_along_columns(dataset)?),
+        };
+        // Each fold has its own model, so only the training rows can follow this one's columns.
+        let along = match rows {
+            ScoredRows::HeldOut => {
+                (ScoredRows::Training, explanation.model.score_along_columns(dataset)?.along)
+            }
+            _ => (rows, scores.along.clone()),
         };
         let report = Report {
             explanation,
@@ -181,11 +186,7 @@ impl<'a> Summary<'a> {
             scores,
             rows,
             is_time_a_date: dataset.is_time_a_date(),
-            effects: if self.effects.is_empty() {
-                effects(self.job, self.solution)?
-            } else {
-                self.effects.clone()
-            },
+            along,
             reading: self.table().unwrap_or_default(),
             notes: &self.notes,
             command,
@@ -199,14 +200,6 @@ impl<'a> Summary<'a> {
     /// If it cannot be written as CSV.
     pub fn weight_table(&self) -> io::Result<Option<String>> {
         Ok(self.explanation().map(Explanation::csv).transpose()?)
-    }
-
-    /// The same as JSON records.
-    pub fn weight_records(&self) -> Value {
-        self.explanation()
-            .into_iter()
-            .flat_map(|explanation| explanation.records(|_| true))
-            .collect()
     }
 
     /// The weights, the descent that found them, and the certificate.
@@ -236,13 +229,7 @@ impl<'a> Summary<'a> {
         let kept_shares =
             self.solution.outcome().and_then(|outcome| outcome.kept_shares.as_deref());
         let table = self.table.get_or_init(|| model.weight_table());
-        Explanation {
-            model,
-            table,
-            effects: &self.effects,
-            importances: &self.importances,
-            kept_shares,
-        }
+        Explanation { model, table, effects: &[], importances: &self.importances, kept_shares }
     }
 
     /// The descent that was run or judged, if one was.
@@ -252,13 +239,5 @@ impl<'a> Summary<'a> {
 
     fn has_trace(&self) -> bool {
         self.descent().trace == Trace::Full
-    }
-}
-
-fn effects(job: &Job, solution: &Solution) -> Result<Vec<Effect>, FitError> {
-    match solution {
-        Solution::Check(_) => Ok(Vec::new()),
-        Solution::Fit(fitted) => fitted.model.effects(&job.dataset),
-        Solution::Sweep(outcome) => outcome.effects(&job.dataset),
     }
 }

@@ -144,10 +144,10 @@ fn kept_cells_have_every_digit_in_text_and_their_types_in_parquet() {
     let mut writer = ParquetWriter::new(
         &mut output,
         names.iter().chain(&["p"]).map(|&name| name.to_owned()).collect(),
-        6,
+        |column| column < 6,
     );
     keeping(parquet(columns), &names, |prediction, kept| {
-        writer.write_row(kept, None, &prediction.values).unwrap()
+        writer.write_row(kept, &[prediction.values[0].into()]).unwrap()
     });
     writer.finish().unwrap();
     let written = ParquetRecordBatchReader::try_new(bytes::Bytes::from(output), ROWS)

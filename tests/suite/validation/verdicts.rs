@@ -127,7 +127,7 @@ fn a_forward_test_takes_its_standard_error_over_stretches_of_time() {
     let drifting = table("day,y", 500, |row| format!("{},{}", date(row), row + row % 5));
     let dataset = read(drifting, "y").unwrap().0;
     let outcome = Sweep::ridge().run(&dataset).unwrap();
-    let trend = &outcome.effects(&dataset).unwrap()[0].first;
+    let trend = &outcome.model().training_effects()[0].first;
     assert!(
         trend.cells.last().unwrap().number().unwrap() < outcome.test.unwrap().over_time[0].start
     );

@@ -2,6 +2,7 @@
 
 mod data;
 mod flags;
+mod saved;
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use crate::results::ResultArgs;
 pub use data::{GenerateArgs, SplitArgs, SplitSpec};
 use flags::flags_of;
 pub use flags::options_of;
+pub use saved::{EvalArgs, ExplainArgs, ExportArgs, Form, PredictArgs, RowArgs, ShowArgs};
 
 /// Regularised linear models from a table, with λ chosen honestly and a proof of how close each fit
 /// is to the optimum. With no command, runs a worked example of gradient descent.
@@ -57,10 +59,22 @@ pub enum Command {
     )]
     #[command(args = flags_of(Options::table_for_model))]
     Predict(PredictArgs),
-    /// Score a saved model on labelled rows
-    #[command(after_help = "Example:\n  risk eval penguins.json data/penguins.csv")]
+    /// Write what each column adds to each row's score, or the top reasons for it
+    #[command(after_help = "Example:\n  risk explain penguins.json data/penguins.csv --top 2")]
+    #[command(args = flags_of(Options::table_for_model))]
+    Explain(ExplainArgs),
+    /// Score a saved model on labelled rows, and see where it is off and what has drifted
+    #[command(after_help = "Example:\n  risk eval penguins.json data/penguins.csv --by island")]
     #[command(args = flags_of(Options::table_for_model))]
     Eval(EvalArgs),
+    /// Describe a saved model, with no data
+    #[command(after_help = "Example:\n  risk show penguins.json --report penguins.html")]
+    Show(ShowArgs),
+    /// Write a saved model as one SQL query, or as look-up tables
+    #[command(
+        after_help = "Example:\n  risk export penguins.json --to sql --dialect postgres --table birds"
+    )]
+    Export(ExportArgs),
     /// Write seeded data from a known linear model
     #[command(after_help = "Example:\n  risk generate --rows 1000 --features 20 --output made.csv")]
     Generate(GenerateArgs),
@@ -93,50 +107,6 @@ pub struct TrainArgs {
     pub table: TableArgs,
     #[command(flatten)]
     pub results: ResultArgs,
-}
-
-#[derive(Debug, Args)]
-pub struct PredictArgs {
-    /// A model saved with --model
-    pub model: PathBuf,
-    /// The table, or - for standard input
-    pub file: PathBuf,
-    /// Columns to carry through, such as an ID
-    #[arg(long, value_name = "A,B")]
-    pub keep: Vec<String>,
-    /// Predict the positive class above this probability [default: the model's]
-    #[arg(long, value_name = "P", value_parser = probability)]
-    pub threshold: Option<f64>,
-    /// Add the lower and upper ends of an interval that should hold this share of new targets, such as 0.9
-    #[arg(long, value_name = "P", value_parser = probability)]
-    pub interval: Option<f64>,
-    /// Write to this file, whole or not at all: as Parquet, if it is named so [default: standard output]
-    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
-    pub output: Option<PathBuf>,
-}
-
-#[derive(Debug, Args)]
-pub struct EvalArgs {
-    /// A model saved with --model
-    pub model: PathBuf,
-    /// The labelled table, or - for standard input
-    pub file: PathBuf,
-    /// A column of row weights
-    #[arg(long, value_name = "COL")]
-    pub row_weights: Option<String>,
-    /// Predict the positive class above this probability [default: the model's]
-    #[arg(long, value_name = "P", value_parser = probability)]
-    pub threshold: Option<f64>,
-    /// Measure the coverage and the width of prediction intervals of this level, such as 0.9
-    #[arg(long, value_name = "P", value_parser = probability)]
-    pub interval: Option<f64>,
-}
-
-fn probability(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().parse().ok();
-    number
-        .filter(|&number| 0.0 < number && number < 1.0)
-        .ok_or("it must be a probability between 0 and 1")
 }
 
 /// Every command and its flags. Help lists those for output last, after those that say what to do.

@@ -1,8 +1,10 @@
 //! What each command does.
 
 mod demo;
+mod eval;
+mod export;
 mod generate;
-
+mod predict;
 mod saved;
 mod split;
 mod train;
@@ -36,8 +38,11 @@ pub fn run(
         Some(Command::Check(table)) => {
             train::run(Spec::check(options)?, &table, &ResultArgs::default(), line, json)
         }
-        Some(Command::Predict(args)) => saved::predict(&args, options, json),
-        Some(Command::Eval(args)) => saved::eval(&args, &options.table_for_model()?, json),
+        Some(Command::Predict(args)) => predict::predict(&args, &options.table_for_model()?, json),
+        Some(Command::Explain(args)) => predict::explain(&args, &options.table_for_model()?, json),
+        Some(Command::Eval(args)) => eval::run(&args, &options.table_for_model()?, line, json),
+        Some(Command::Show(args)) => export::show(&args, line, json),
+        Some(Command::Export(args)) => export::export(&args, json),
         Some(Command::Generate(args)) => generate::run(&args, json),
         Some(Command::Split(args)) => split::run(&args, SplitSpec::read(options)?, json),
         Some(Command::Completions { shell }) => {

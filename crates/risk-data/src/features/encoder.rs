@@ -151,7 +151,13 @@ impl Encoder {
     }
 
     /// What `value` is in the `column` at this position, which holds numbers or levels.
-    pub(crate) fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
+    ///
+    /// # Errors
+    /// If a column of numbers is given other text.
+    ///
+    /// # Panics
+    /// If there is no such column.
+    pub fn code(&self, column: usize, value: Value) -> Result<Coded, DataError> {
         let learnt = &self.encoding().columns[column];
         let is_number = matches!(learnt, LearntColumn::Number { .. });
         let refuse = |value: &str| {

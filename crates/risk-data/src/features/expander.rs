@@ -164,7 +164,19 @@ impl Expander {
         }
     }
 
-    /// The same for one `term`, from a cell of each of its columns.
+    /// The functions of one `axis` of a `term` that were not zero when `row` was last [written](Self::write), with their values.
+    #[inline]
+    pub fn functions_in<'r>(
+        &self,
+        row: &'r CodedRow,
+        term: usize,
+        axis: usize,
+    ) -> &'r [(usize, f64)] {
+        let axis = self.terms.get(term).and_then(|term| term.axes.get(axis));
+        axis.and_then(|&axis| row.functions.get(axis)).map_or(&[], Vec::as_slice)
+    }
+
+    /// As [`write`](Self::write) for one `term`, from a cell of each of its columns.
     pub fn write_term(&self, term: usize, cells: &[Coded], mut emit: impl FnMut(usize, f64)) {
         let Some(term) = self.terms.get(term) else { return };
         let mut functions = [const { Values::new() }; 3];

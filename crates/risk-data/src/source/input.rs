@@ -80,6 +80,31 @@ impl Input {
         Self { source, watcher: None, named_format: None, stop: Stop::default() }
     }
 
+    /// The same table, for a job that ends before this one starts. A stream is first copied to an unnamed temporary file.
+    ///
+    /// # Errors
+    /// If that cannot be written.
+    pub fn copy(&mut self) -> Result<Self, DataError> {
+        if let Source::Stream(stream) = &mut self.source {
+            let mut file = tempfile::tempfile()?;
+            std::io::copy(stream, &mut file)?;
+            self.source = Source::File(file);
+        }
+        let source = match &self.source {
+            Source::File(file) => Source::File(file.try_clone()?),
+            Source::Folder(path) => Source::Folder(path.clone()),
+            Source::Stream(_) => return Err(DataError::Changed),
+            #[cfg(feature = "parquet")]
+            Source::Batches(schema, batches) => Source::Batches(schema.clone(), batches.clone()),
+        };
+        Ok(Self {
+            source,
+            watcher: self.watcher.clone(),
+            named_format: self.named_format,
+            stop: self.stop.clone(),
+        })
+    }
+
     /// Makes reading heed `stop`, and every job on the dataset that is read.
     pub fn with_stop(self, stop: Stop) -> Self {
         Self { stop, ..self }

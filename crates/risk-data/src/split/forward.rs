@@ -57,10 +57,6 @@ impl Cuts {
         Ok(Self(cuts))
     }
 
-    pub(super) fn start_of(&self, part: Part) -> Option<f64> {
-        self.0.iter().find(|&&(_, own)| own == part).map(|&(start, _)| start)
-    }
-
     /// The code of the part at each of `times`. Only sorted rows lack one, and they go with their neighbours.
     pub(super) fn deal(&self, times: &[f64]) -> Vec<u16> {
         let mut last = times.iter().copied().find(|time| !time.is_nan()).unwrap_or(f64::NAN);

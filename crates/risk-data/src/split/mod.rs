@@ -112,11 +112,6 @@ impl<'a> Split<'a> {
         self.partition.copies.as_ref().map_or(0, |copies| copies.rows)
     }
 
-    /// The first time of the test rows, if it goes forwards and has any.
-    pub fn test_start(&self) -> Option<f64> {
-        self.partition.test_start
-    }
-
     /// The rows of all the folds.
     pub fn held_out(&self) -> Subset<'a> {
         self.select(Selection::Folds)

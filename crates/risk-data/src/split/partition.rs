@@ -17,7 +17,6 @@ pub(super) struct Partition<'a> {
     pub(super) rare_classes: Vec<String>,
     /// Whether each fold trains only on the parts before it.
     pub(super) is_forward: bool,
-    pub(super) test_start: Option<f64>,
     /// The copies that were kept together, if there are any.
     pub(super) copies: Option<Copies>,
 }
@@ -32,7 +31,6 @@ impl<'a> Partition<'a> {
             sizes,
             rare_classes: Vec::new(),
             is_forward: false,
-            test_start: None,
             copies: None,
         }
     }

@@ -126,13 +126,8 @@ impl<'a> Partition<'a> {
                 )
             }
         };
-        let test_start =
-            if let Rule::Forward(cuts) = &rule { cuts.start_of(Part::Test) } else { None };
-        let mut partition = Self {
-            is_forward,
-            test_start,
-            ..Self::keeping_rare_classes(dataset, &rule, look.as_mut())?
-        };
+        let mut partition =
+            Self { is_forward, ..Self::keeping_rare_classes(dataset, &rule, look.as_mut())? };
         // Fewer distinct rows are cases that repeat, and could not fill the parts.
         if let Some(look) = look
             && let Some(copies) = Copies::find(dataset, look)?

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Direction;
 
 /// The mean number of days in a year.
-const YEAR: f64 = 365.2425;
+pub const YEAR: f64 = 365.2425;
 
 /// A column, with its functions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ mod words;
 use serde::{Deserialize, Serialize};
 
 use crate::{ColumnError, DataError, limits};
-pub use axis::{Axis, Basis};
+pub use axis::{Axis, Basis, YEAR};
 
 pub use request::{Pick, TermRequest};
 pub use words::{Word, WordColumn};

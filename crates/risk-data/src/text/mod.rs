@@ -55,7 +55,7 @@ pub enum Matching {
 
 impl Matching {
     /// What all the spellings of `name` have in common.
-    pub(crate) fn key(self, name: &str) -> String {
+    pub fn key(self, name: &str) -> String {
         let name = if self == Self::AsWritten { level_name(name) } else { name.trim().into() };
         let is_padded = matches!(name.as_bytes(), [b'0', b'0'..=b'9', ..]);
         // Other tools rewrite 1 as 1.0.

@@ -43,6 +43,11 @@ impl Moment {
         Self::new(date.duration_since(EPOCH.date()).as_secs() + seconds, offset)
     }
 
+    /// The days since 1970 began, on its own clock.
+    pub fn days(self) -> f64 {
+        self.wall as f64 / DAY_SECONDS as f64
+    }
+
     /// Whether it is in the years 1 to 9998.
     pub(crate) fn is_in_range(self) -> bool {
         (YEAR_ONE..NEVER.start).contains(&self.wall)

@@ -21,8 +21,13 @@ pub struct Zone {
 }
 
 impl Zone {
+    /// How it is written.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Whether it is more than a fixed offset, and so says when summer time is.
-    pub(crate) fn is_named(&self) -> bool {
+    pub fn is_named(&self) -> bool {
         !self.name.starts_with(['+', '-'])
     }
 

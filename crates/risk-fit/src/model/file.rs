@@ -12,6 +12,7 @@ use risk_data::text::Matching;
 use risk_data::{Encoder, Encoding, FeatureMap, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
+use super::profile::{Profile, SavedProfile};
 use super::{Certificate, Misses, Model, Settings, SharedLoss, Support};
 use crate::target::output_names;
 
@@ -74,6 +75,10 @@ struct Document {
     bases: Bases,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     misses: Vec<Misses>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    term_means: Vec<Vec<f64>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    profile: Option<SavedProfile>,
 }
 
 impl Model {
@@ -103,6 +108,8 @@ impl Model {
             support: self.support.clone(),
             bases: self.bases.clone(),
             misses: self.misses.clone(),
+            term_means: self.term_means.clone(),
+            profile: self.saved_profile(),
         };
         serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
     }
@@ -226,6 +233,12 @@ impl Document {
             has_all && self.misses.iter().all(Misses::is_valid),
             "its misses do not suit its targets",
         )?;
+        let terms = &map.encoding().terms;
+        let has_means = [0, terms.terms.len() + terms.words.len()].contains(&self.term_means.len())
+            && self.term_means.iter().all(|means| means.len() == outputs);
+        require(has_means, "its term means do not match its terms")?;
+        let profile = self.profile.map_or(Some(Profile::default()), |saved| saved.opened(outputs));
+        let profile = profile.ok_or_else(|| damaged("its profile is not valid"))?;
         let loss = settings.estimator.loss;
         require(loss.unestimated().is_none(), "its loss lacks a parameter")?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
@@ -244,6 +257,9 @@ impl Document {
             support: self.support,
             bases: self.bases,
             misses: self.misses,
+            term_means: self.term_means,
+            profile,
+            rulers: Default::default(),
             uncertainty: None,
             interval: None,
             loss: SharedLoss(loss.build()),

@@ -63,16 +63,21 @@ impl Model {
     /// That of one column, or of several together.
     pub(super) fn importance(&self, columns: &[usize], spreads: Array1<f64>) -> Importance {
         let encoding = self.encoding();
-        let names: Vec<&str> =
-            columns.iter().map(|&column| encoding.columns[column].name()).collect();
+        let name = self.name_of(columns);
         let form = match encoding.columns[columns[0]] {
             _ if columns.len() > 1 => EffectKind::Interaction,
             LearntColumn::Text { .. } => EffectKind::Levels,
-            _ if let Some(starts) = encoding.bands(names[0]) => EffectKind::Bands(starts.len()),
-            _ if encoding.is_curved(names[0]) => EffectKind::Curve,
+            _ if let Some(starts) = encoding.bands(&name) => EffectKind::Bands(starts.len()),
+            _ if encoding.is_curved(&name) => EffectKind::Curve,
             _ => EffectKind::Line,
         };
-        Importance { name: names.join(" × "), form, spreads }
+        Importance { name, form, spreads }
+    }
+
+    /// That of one of its columns, or of several that act together.
+    pub fn name_of(&self, columns: &[usize]) -> String {
+        let names = columns.iter().filter_map(|&column| self.encoding().columns.get(column));
+        Vec::from_iter(names.map(LearntColumn::name)).join(" × ")
     }
 
     /// The spread over the training rows of what each column's own features add to each score.

@@ -2,24 +2,37 @@
 
 mod bases;
 mod contrast;
+mod drift;
 mod effects;
+mod evaluation;
+mod explain;
 mod file;
+mod grid;
+mod histogram;
 mod importance;
+mod labelled;
+mod marginals;
 mod misses;
 mod predict;
+mod profile;
 mod ranking;
+mod rating;
+mod rival;
+mod sample;
 mod score;
 mod scorer;
 mod settings;
 mod support;
 mod uncertainty;
+mod unseen;
 mod weight_table;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use risk_core::{LossSpec, NewtonLoss};
 use risk_data::dataset::Bases;
+use risk_data::features::{Coded, LearntColumn, Source};
 use risk_data::{Encoder, Encoding, FeatureMap, Offset, Subset, Terms};
 use risk_grad::{Affine, ColumnSummary, GradError};
 use risk_optim::{DescentRun, Fit};
@@ -27,19 +40,27 @@ use risk_optim::{DescentRun, Fit};
 use crate::spec::SettingError;
 use crate::target::{in_model_order, output_names};
 use crate::{Estimator, FitError, Threshold};
-pub use effects::{Effect, Grid};
+use drift::Ruler;
+pub use drift::{Drift, DriftBin};
+pub use effects::Effect;
+pub use evaluation::{Checks, Evaluation};
+pub use explain::{Explained, Explainer, Reasons};
 pub use file::ModelFileError;
+pub use grid::Grid;
 pub use importance::{EffectKind, Importance};
 use misses::Reach;
 pub(crate) use misses::{Miss, Misses};
-pub use predict::{Features, Prediction, Unseen};
-pub use score::Evaluation;
-pub(crate) use score::{PERIODS, find_places};
+pub use predict::{Features, Prediction};
+use profile::Profile;
+pub use rating::{RatingTable, RatingTables, Scale};
+pub use rival::{Against, Rival};
+pub(crate) use score::{PERIODS, Scoring, find_places};
 pub(crate) use scorer::Scorer;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
 pub(crate) use support::Tally;
 pub use uncertainty::{Interval, Uncertainty};
+pub use unseen::Unseen;
 pub use weight_table::{Entry, Subject, WeightRow};
 
 /// A fitted linear model that takes rows as they are in the file.
@@ -64,6 +85,11 @@ pub struct Model {
     interval: Option<(f64, Vec<Reach>)>,
     /// What each column adds to the scores when its features take their training means, m×columns.
     mean_effects: Array2<f64>,
+    /// The mean over the training rows of what each term, and then each column of words, adds to each score.
+    /// A file of format 1 or 2 has none.
+    term_means: Vec<Vec<f64>>,
+    profile: Profile,
+    rulers: OnceLock<Vec<Ruler>>,
     loss: SharedLoss,
     rows: usize,
     certificate: Certificate,
@@ -118,8 +144,17 @@ impl Model {
         };
         let weights = model.weights().select(Axis(1), &kept) + 0.0;
         let built = loss.build();
+        let sources = (0..terms.terms.len()).map(Source::Term);
+        let term_means = sources.chain((0..terms.words.len()).map(Source::Words)).map(|source| {
+            let features = map.of(source);
+            let means = means.select(Axis(0), &kept[features.clone()]);
+            weights.slice(ndarray::s![.., features]).dot(&means).to_vec()
+        });
         Ok(Self {
             mean_effects: predict::mean_effects(map.encoding(), weights.view()),
+            term_means: term_means.collect(),
+            profile: Profile::default(),
+            rulers: OnceLock::new(),
             features: map.names().collect(),
             encoder: Encoder::new(map)?,
             targets: schema.targets.clone(),
@@ -282,6 +317,16 @@ impl Model {
     /// The columns, with their levels and placeholders for missing values.
     pub fn encoding(&self) -> &Encoding {
         self.encoder.encoding()
+    }
+
+    /// What `text` is taken for in the text `column` at this position. In any other, it is no level.
+    pub fn level_of(&self, column: usize, text: &str) -> Coded {
+        let is_text =
+            matches!(self.encoding().columns.get(column), Some(LearntColumn::Text { .. }));
+        is_text
+            .then(|| self.encoder.code(column, text.into()).ok())
+            .flatten()
+            .unwrap_or(Coded::Unseen)
     }
 
     /// Which feature is which.

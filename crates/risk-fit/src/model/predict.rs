@@ -3,10 +3,8 @@
 //! Each sums a row's terms in the order of the features, so a row gets the same prediction
 //! alone as in a batch.
 
-use std::collections::BTreeMap;
-
 use ndarray::{Array2, ArrayRef2, ArrayView2};
-use risk_data::features::{Coded, CodedRow, LearntColumn};
+use risk_data::features::{Coded, CodedRow, LearntColumn, Source};
 use risk_data::table::{Kept, RowBlock, RowRequest};
 use risk_data::text::find_names;
 use risk_data::{
@@ -15,7 +13,8 @@ use risk_data::{
 };
 use risk_grad::GradError;
 
-use super::Model;
+use super::drift::DriftTally;
+use super::{Model, Unseen};
 use crate::FitError;
 use crate::scores::decide;
 
@@ -39,6 +38,18 @@ pub struct Prediction<'m> {
     pub unknown_entries: usize,
 }
 
+impl Prediction<'_> {
+    /// Becomes `other`, in the room that it has already.
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.values.clone_from(&other.values);
+        self.intervals.clone_from(&other.intervals);
+        self.scores.clone_from(&other.scores);
+        self.unseen.clone_from(&other.unseen);
+        self.outside.clone_from(&other.outside);
+        (self.label, self.unknown_entries) = (other.label, other.unknown_entries);
+    }
+}
+
 /// Rows that hold a model's [`features`](Model::features) themselves.
 #[derive(Debug, Clone, Copy)]
 pub enum Features<'a> {
@@ -54,45 +65,8 @@ pub(super) struct Workspace<'m> {
     pub(super) row: CodedRow,
     pub(super) offset: f64,
     /// Each feature and its value. Past the features, a column whose training means stand in.
-    terms: Vec<(usize, f64)>,
-
+    pub(super) terms: Vec<(usize, f64)>,
     pub(super) prediction: Prediction<'m>,
-}
-
-/// What the rows of a table held that training never saw.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Unseen {
-    /// The number of rows with an unseen level or missing value.
-    pub rows: usize,
-    /// That number for each column that had any.
-    pub columns: BTreeMap<String, usize>,
-    /// The number of rows with a number far outside the training range.
-    pub outside_rows: usize,
-    /// That number for each column that had any.
-    pub outside_columns: BTreeMap<String, usize>,
-    /// The number of sparse entries whose indices the model lacks.
-    pub unknown_entries: usize,
-    /// The sheet that the rows were read from, if their workbook has several.
-    pub sheet: Option<String>,
-}
-
-impl Unseen {
-    pub(super) fn count(&mut self, prediction: &Prediction) {
-        self.unknown_entries += prediction.unknown_entries;
-        let kinds = [
-            (&prediction.unseen, &mut self.rows, &mut self.columns),
-            (&prediction.outside, &mut self.outside_rows, &mut self.outside_columns),
-        ];
-        for (names, rows, columns) in kinds {
-            *rows += usize::from(!names.is_empty());
-            for &name in names {
-                match columns.get_mut(name) {
-                    Some(rows) => *rows += 1,
-                    None => drop(columns.insert(name.to_owned(), 1)),
-                }
-            }
-        }
-    }
 }
 
 impl Model {
@@ -132,6 +106,15 @@ impl Model {
         offsets: Option<&[f64]>,
         mut visit: impl FnMut(&Prediction),
     ) -> Result<(), FitError> {
+        self.walk_features(x, offsets, |workspace| visit(&workspace.prediction))
+    }
+
+    pub(super) fn walk_features<'m>(
+        &'m self,
+        x: Features,
+        offsets: Option<&[f64]>,
+        mut visit: impl FnMut(&Workspace<'m>),
+    ) -> Result<(), FitError> {
         let rows = match x {
             Features::Dense(x) => {
                 GradError::expect_size("features", self.features.len(), x.ncols())?;
@@ -160,7 +143,7 @@ impl Model {
             let offset = offsets.map_or(Value::Missing, |offsets| Value::Number(offsets[row]));
             workspace.offset = self.added(offset, || Place::Row(row))?;
             self.predict_terms(&mut workspace, || Place::Row(row))?;
-            visit(&workspace.prediction);
+            visit(&workspace);
         }
         Ok(())
     }
@@ -171,6 +154,10 @@ impl Model {
     /// # Errors
     /// If one of the model's columns or its offset is absent, or a column of numbers is given text.
     pub fn predict_named(&self, row: &[(&str, Value)]) -> Result<Prediction<'_>, FitError> {
+        Ok(self.work_out_named(row)?.prediction)
+    }
+
+    pub(super) fn work_out_named(&self, row: &[(&str, Value)]) -> Result<Workspace<'_>, FitError> {
         let given: Vec<&str> = row.iter().map(|&(name, _)| name).collect();
         let wanted: Vec<&str> = self.encoding().sources().map(|(name, _)| name).collect();
         let positions = find_names(&given, &wanted)?;
@@ -199,7 +186,7 @@ impl Model {
         }
         entries.sort_by_key(|&(index, _)| index);
         self.predict_cells(&mut workspace, entries, || Place::Unknown)?;
-        Ok(workspace.prediction)
+        Ok(workspace)
     }
 
     /// Predicts for every row of a table, in order and in constant memory. `visit` gets each
@@ -216,18 +203,57 @@ impl Model {
         options: &ReadOptions,
         mut visit: impl FnMut(&Prediction, Kept) -> Result<(), E> + Send,
     ) -> Result<Unseen, E> {
+        self.walk_table(input, keep, options, |workspace, kept| visit(&workspace.prediction, kept))
+    }
+
+    /// Hands `visit` the features of each row of a table that may not be zero, with their values, in order. The
+    /// weights times those, plus the bias and any offset, are its scores.
+    ///
+    /// # Errors
+    /// As [`predict_table`](Self::predict_table).
+    pub fn transform_table(
+        &self,
+        input: Input,
+        options: &ReadOptions,
+        mut visit: impl FnMut(&[(usize, f64)]) + Send,
+    ) -> Result<Unseen, FitError> {
+        let mut entries = Vec::new();
+        self.walk_table(input, &[], options, |workspace, _| {
+            entries.clear();
+            for &(term, value) in &workspace.terms {
+                match term.checked_sub(self.features.len()) {
+                    None => entries.push((term, value)),
+                    Some(column) => {
+                        let features = self.feature_map().of(Source::Column(column));
+                        entries.extend(features.zip(self.encoding().columns[column].means()));
+                    }
+                }
+            }
+            visit(&entries);
+            Ok(())
+        })
+    }
+
+    pub(super) fn walk_table<'m, E: From<FitError> + From<DataError> + Send>(
+        &'m self,
+        input: Input,
+        keep: &[&str],
+        options: &ReadOptions,
+        mut visit: impl FnMut(&Workspace<'m>, Kept) -> Result<(), E> + Send,
+    ) -> Result<Unseen, E> {
         let request = RowRequest { kept: keep.to_vec(), ..self.request() };
-        let mut unseen = Unseen::default();
+        let (mut unseen, mut drift) = (Unseen::default(), DriftTally::new(self));
         let mut workspace = Workspace::default();
         read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
             unseen.sheet = block.sheet().map(String::from);
             (0..block.rows()).try_for_each(|row| {
                 self.predict_row(&mut workspace, block, row)?;
                 unseen.count(&workspace.prediction);
-                visit(&workspace.prediction, block.kept(row))
+                drift.add_some(&workspace);
+                visit(&workspace, block.kept(row))
             })
         })?;
-        Ok(unseen)
+        Ok(drift.finish(unseen))
     }
 
     /// What `value`, in the model's offset column, adds to the scores of the row at `place`. An exposure

@@ -1,10 +1,13 @@
 //! Columns, ranked by how far each moves the scores.
 
+use std::borrow::Cow;
+
 use ndarray::{Array1, Array2, Axis};
 use risk_data::Dataset;
 use risk_data::features::Source;
 
 use super::effects::Survey;
+use super::sample::Sample;
 use super::{EffectKind, Importance, Model};
 use crate::FitError;
 
@@ -15,38 +18,38 @@ impl Model {
     /// # Errors
     /// If the dataset has other columns than the model.
     pub fn importances(&self, dataset: &Dataset) -> Result<Vec<Importance>, FitError> {
-        self.importances_before(dataset, None)
+        if self.encoding().terms.is_empty() {
+            return Ok(self.training_importances());
+        }
+        Ok(ranked(self.importances_in(Cow::Owned(Sample::of(self, &dataset.all())?))))
     }
 
-    /// The same over the rows before the time `end`, if there is one.
-    pub(crate) fn importances_before(
-        &self,
-        dataset: &Dataset,
-        end: Option<f64>,
-    ) -> Result<Vec<Importance>, FitError> {
-        let mut all: Vec<Importance> = if self.encoding().terms.is_empty() {
+    /// The same over its training rows.
+    pub fn training_importances(&self) -> Vec<Importance> {
+        if self.encoding().terms.is_empty() {
             let own = |(column, spreads): (usize, Array1<f64>)| self.importance(&[column], spreads);
-            self.plain_spreads().into_iter().enumerate().map(own).collect()
-        } else {
-            let survey = Survey::of(self, dataset, end)?;
-            survey
-                .effects()
-                .into_iter()
-                .map(|effect| effect.importance)
-                .chain(self.words(&survey))
-                .collect()
-        };
-        all.retain(|importance| importance.size() > 0.0);
-        all.sort_by(|a, b| b.size().total_cmp(&a.size()));
-        Ok(all)
+            return ranked(self.plain_spreads().into_iter().enumerate().map(own).collect());
+        }
+        let mut all = self.importances_in(self.training_sample());
+        for importance in &mut all {
+            if let Some(spreads) = self.profile.spreads.get(&importance.name) {
+                importance.spreads = spreads.clone().into();
+            }
+        }
+        ranked(all)
     }
 
-    /// The importance of each column of words, over the rows of `survey`.
-    fn words(&self, survey: &Survey) -> Vec<Importance> {
+    fn importances_in(&self, sample: Cow<Sample>) -> Vec<Importance> {
+        let survey = Survey::of(self, sample);
+        survey.importances().chain(self.words(&survey.sample)).collect()
+    }
+
+    /// The importance of each column of words, over the rows of `sample`.
+    fn words(&self, sample: &Sample) -> Vec<Importance> {
         let columns = self.encoding().terms.words.iter().enumerate().map(|(position, column)| {
             let own = self.feature_map().of(Source::Words(position));
-            let mut scores = Array2::zeros((survey.words.len(), self.bias.len()));
-            for (words, mut scores) in survey.words.iter().zip(scores.outer_iter_mut()) {
+            let mut scores = Array2::zeros((sample.words.len().max(1), self.bias.len()));
+            for (words, mut scores) in sample.words.iter().zip(scores.outer_iter_mut()) {
                 for &(feature, value) in words.iter().filter(|(feature, _)| own.contains(feature)) {
                     scores.scaled_add(value, &self.weights.column(feature));
                 }
@@ -59,4 +62,10 @@ impl Model {
         });
         columns.collect()
     }
+}
+
+fn ranked(mut all: Vec<Importance>) -> Vec<Importance> {
+    all.retain(|importance| importance.size() > 0.0);
+    all.sort_by(|a, b| b.size().total_cmp(&a.size()));
+    all
 }

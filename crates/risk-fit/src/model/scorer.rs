@@ -1,17 +1,21 @@
 //! Builds [`Scores`] a row at a time.
 
 use risk_core::TargetKind;
+use risk_data::features::Coded;
 use risk_data::split::Stretches;
 use risk_data::{Offset, Place};
 
 use crate::scores::{
-    COARSE_RANKS, ClassTally, Comparison, Coverage, HarmfulRow, Largest, Means, Metrics, Pairing,
-    Period, Ranking, RegressionTally, Scores,
+    BreakdownTally, COARSE_RANKS, ClassTally, Comparison, Coverage, HarmfulRow, Key, Largest,
+    Means, Metrics, Pairing, Period, Ranking, RegressionTally, Scores, Totals, decide,
 };
 use crate::{FitError, Model};
 
 /// The targets whose rows are ranked.
 const RANKED_TARGETS: usize = 3;
+
+/// The columns that a report draws.
+const FOLLOWED_COLUMNS: usize = 16;
 
 enum Tally {
     Regression(Vec<RegressionTally>),
@@ -19,12 +23,14 @@ enum Tally {
 }
 
 /// A labelled row, and what a model makes of it.
+#[derive(Clone, Copy)]
 pub(crate) struct ScoredRow<'r> {
     /// With the offset.
     pub(crate) scores: &'r [f64],
     pub(crate) offset: f64,
     /// The ends of each target's prediction interval, if there are any.
     pub(crate) intervals: &'r [[f64; 2]],
+    pub(crate) cells: &'r [Coded],
     /// The targets, in which a class is a position.
     pub(crate) actual: &'r [f64],
     pub(crate) weight: f64,
@@ -47,6 +53,8 @@ pub(crate) struct Scorer {
     periods: (Stretches, Vec<[f64; 3]>),
     /// With weighted totals in place of means.
     coverage: Vec<Coverage>,
+    /// Some columns of the one model that scores all the rows.
+    along: Vec<(usize, String, BreakdownTally)>,
     targets: Vec<f64>,
     /// The model's scores and then its predictions, and the same for the baseline.
     responses: [Vec<f64>; 2],
@@ -82,15 +90,35 @@ impl Scorer {
                 }
                 None => Vec::new(),
             },
+            along: Vec::new(),
             targets: Vec::new(),
             responses: Default::default(),
             slopes: Vec::new(),
         }
     }
 
-    pub(crate) fn add(&mut self, model: &Model, scored: ScoredRow) {
+    /// Also breaks the rows down along the strongest columns of `model`, which is to score them all.
+    pub(crate) fn along_columns(mut self, model: &Model) -> Self {
+        let columns = &model.encoding().columns;
+        for importance in model.training_importances() {
+            let column = columns.iter().position(|column| column.name() == importance.name);
+            self.along
+                .extend(column.map(|column| (column, importance.name, BreakdownTally::exact())));
+            if self.along.len() == FOLLOWED_COLUMNS {
+                break;
+            }
+        }
+        self
+    }
+
+    /// Returns the row's error, and what it adds to a breakdown.
+    pub(crate) fn add(&mut self, model: &Model, scored: ScoredRow) -> (f64, Totals) {
         let ScoredRow { offset, actual, weight, unit, time, row, place, .. } = scored;
         let [error, baseline_error] = self.errors(model, &scored);
+        let totals = self.totals(model, &scored);
+        for (column, _, tally) in &mut self.along {
+            tally.add(model.key_of(*column, scored.cells[*column]), &totals);
+        }
         let [own, baseline] = &self.responses;
         // Of two classes, the probability of the positive one.
         let predicted = own[usize::from(model.classes().is_some())];
@@ -106,10 +134,9 @@ impl Scorer {
         let miss = model.classes().is_none().then_some((actual[0], predicted));
         self.harmful_rows
             .add(weight * harm, HarmfulRow { row, place, miss, share: weight * error });
-        let (periods, totals) = &mut self.periods;
-        if let Some(totals) = time
-            .filter(|time| !time.is_nan())
-            .and_then(|time| totals.get_mut(periods.position(time)))
+        let (periods, sums) = &mut self.periods;
+        if let Some(totals) =
+            time.filter(|time| !time.is_nan()).and_then(|time| sums.get_mut(periods.position(time)))
         {
             for (total, value) in totals.iter_mut().zip([1.0, actual[0], predicted]) {
                 *total += weight * value;
@@ -118,15 +145,48 @@ impl Scorer {
         match &mut self.tally {
             Tally::Classification(tally) => tally.add(own, baseline, actual[0] as usize, weight),
             Tally::Regression(tallies) => {
-                let exposure = if model.offset().is_some_and(Offset::is_exposure) {
-                    offset.exp()
-                } else {
-                    1.0
-                };
+                let exposure = exposure_of(model, offset);
                 for (output, tally) in tallies.iter_mut().enumerate() {
                     tally.add(actual[output], own[output], baseline[output], weight, exposure);
                 }
             }
+        }
+        (error, totals)
+    }
+
+    /// The error of other `scores` on the row that was last added, and what they add to a breakdown.
+    pub(crate) fn judge(
+        &mut self,
+        model: &Model,
+        scored: &ScoredRow,
+        scores: &[f64],
+    ) -> (f64, Totals) {
+        let scored = ScoredRow { scores, ..*scored };
+        (self.errors(model, &scored)[0], self.totals(model, &scored))
+    }
+
+    /// Of the predictions in the responses.
+    fn totals(
+        &self,
+        model: &Model,
+        &ScoredRow { actual, weight, offset, .. }: &ScoredRow,
+    ) -> Totals {
+        let [actual, predicted] = match (model.classes(), &self.responses[0][..]) {
+            (None, values) => [actual[0], values[0]],
+            (Some(_), &[_, positive]) => [actual[0], positive],
+            (Some(_), all) => {
+                let likeliest = decide(all, None);
+                [f64::from(likeliest as f64 == actual[0]), all[likeliest]]
+            }
+        };
+        Totals {
+            rows: 1,
+            weight,
+            exposure: weight * exposure_of(model, offset),
+            actual: weight * actual,
+            predicted: weight * predicted,
+            squares: (weight * (actual - predicted)).powi(2),
+            ..Totals::default()
         }
     }
 
@@ -206,6 +266,7 @@ impl Scorer {
                 .filter_map(period)
                 .collect(),
             metrics,
+            along: self.along.into_iter().map(|(_, name, tally)| tally.finish(&name)).collect(),
             coverage: self
                 .coverage
                 .into_iter()
@@ -216,5 +277,24 @@ impl Scorer {
                 })
                 .collect(),
         })
+    }
+}
+
+/// That of a row with this `offset`, or 1 if `model` takes none.
+fn exposure_of(model: &Model, offset: f64) -> f64 {
+    if model.offset().is_some_and(Offset::is_exposure) { offset.exp() } else { 1.0 }
+}
+
+impl Model {
+    /// The `cell` of the `column` at this position, as a breakdown takes it.
+    pub(super) fn key_of(&self, column: usize, cell: Coded) -> Key<'_> {
+        let learnt = &self.encoding().columns[column];
+        match cell {
+            Coded::Number(days) if learnt.clock().is_some() => Key::Date(days),
+            Coded::Number(number) => Key::Number(number),
+            Coded::Level(level) => Key::Level(&learnt.levels()[level].name),
+            Coded::Missing => Key::Missing,
+            Coded::Unseen => Key::Unseen,
+        }
     }
 }

@@ -143,7 +143,7 @@ impl<T> Largest<T> {
 
     #[inline]
     pub(crate) fn add(&mut self, size: f64, item: T) {
-        if size > self.items.get(self.count - 1).map_or(0.0, |&(least, _)| least) {
+        if size > self.items.get(self.count.wrapping_sub(1)).map_or(0.0, |&(least, _)| least) {
             self.items.insert(self.items.partition_point(|&(own, _)| own >= size), (size, item));
             self.items.truncate(self.count);
         }

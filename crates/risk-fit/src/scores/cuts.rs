@@ -13,6 +13,8 @@ pub struct RocCurve {
     pub class: usize,
     /// The chance that a row of the class outranks another row. Ties count half.
     pub area: f64,
+    /// The most that the two rates differ by.
+    pub widest_gap: f64,
     /// (false-positive rate, true-positive rate), thinned for plotting.
     pub points: Vec<(f64, f64)>,
 }
@@ -58,17 +60,19 @@ impl RocCurve {
     pub(super) fn of(class: usize, ranks: &[Rank]) -> Option<Self> {
         let (cuts, all) = cuts(ranks)?;
         let (mut area, mut above, mut points) = (0.0, Cut::default(), vec![(0.0, 0.0)]);
+        let mut widest_gap = 0.0_f64;
         for cut in cuts {
             area += (cut.wrong - above.wrong) * cut.right.midpoint(above.right);
             above = cut;
             let (point, last) =
                 ((cut.wrong / all.wrong, cut.right / all.right), points[points.len() - 1]);
+            widest_gap = widest_gap.max((point.1 - point.0).abs());
             if point.0 + point.1 >= last.0 + last.1 + RESOLUTION {
                 points.push(point);
             }
         }
         points.push((1.0, 1.0));
-        Some(Self { class, area: area / (all.wrong * all.right), points })
+        Some(Self { class, area: area / (all.wrong * all.right), widest_gap, points })
     }
 }
 

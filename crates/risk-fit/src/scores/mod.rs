@@ -1,5 +1,6 @@
 //! How well a model predicts labelled rows.
 
+mod breakdown;
 mod classes;
 mod comparison;
 mod cuts;
@@ -7,6 +8,8 @@ mod means;
 mod ranking;
 mod regression;
 
+pub use breakdown::{Breakdown, Group, Label};
+pub(crate) use breakdown::{BreakdownTally, Key, Totals};
 pub use classes::ClassMetrics;
 pub(crate) use classes::{COARSE_RANKS, ClassTally, MOST_RANKS, bytes};
 pub(crate) use comparison::Largest;
@@ -38,6 +41,8 @@ pub struct Scores {
     pub metrics: Metrics,
     /// For each target, how its prediction intervals did, if the model [gives those](crate::Model::with_interval).
     pub coverage: Vec<Coverage>,
+    /// What came true along each of the model's strongest columns, if a report asked for that.
+    pub along: Vec<Breakdown>,
 }
 
 /// How one target's prediction intervals did.
@@ -72,6 +77,24 @@ impl Scores {
             Metrics::Classification(classes) => {
                 Some(1.0 + overshoot / classes.share(1)).filter(|ratio| ratio.is_finite())
             }
+        }
+    }
+
+    /// How well the rows are ranked, from 0 for chance to 1 for a perfect order. For classes it is 2·AUC − 1.
+    pub fn gini(&self) -> Option<f64> {
+        match &self.metrics {
+            Metrics::Regression(targets) => targets[0].gini.filter(|_| targets.len() == 1),
+            Metrics::Classification(classes) => classes.auc().map(|auc| 2.0 * auc - 1.0),
+        }
+    }
+
+    /// For two classes, the Kolmogorov–Smirnov statistic: the widest gap between the shares of each that one cut-off flags.
+    pub fn ks(&self) -> Option<f64> {
+        match &self.metrics {
+            Metrics::Classification(classes) if classes.confusion.nrows() == 2 => {
+                classes.roc.first().map(|curve| curve.widest_gap)
+            }
+            _ => None,
         }
     }
 

@@ -98,6 +98,18 @@ impl Ranking {
     }
 }
 
+/// The covariance of what came true with its place among `ranks`, as a share of their weight.
+pub(super) fn concentration(ranks: &[Rank]) -> f64 {
+    let total: f64 = ranks.iter().map(|rank| rank.weight).sum();
+    let mean = ranks.iter().map(|rank| rank.outcome).sum::<f64>() / total;
+    let (mut above, mut sum) = (0.0, 0.0);
+    for rank in ranks {
+        sum += (rank.outcome - mean * rank.weight) * (0.5 - (above + rank.weight / 2.0) / total);
+        above += rank.weight;
+    }
+    sum / total
+}
+
 /// Tenths of `ranks`, lowest first. Ties stay together, so there may be fewer.
 pub(super) fn calibration(ranks: &[Rank]) -> Vec<CalibrationBin> {
     let total: f64 = ranks.iter().map(|rank| rank.weight).sum();

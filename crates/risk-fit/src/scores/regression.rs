@@ -2,7 +2,7 @@
 
 use super::CalibrationBin;
 use super::comparison::Largest;
-use super::ranking::{Ranking, calibration};
+use super::ranking::{Ranking, calibration, concentration};
 
 /// The most rows kept for plotting.
 const SAMPLE_ROWS: usize = 2000;
@@ -27,6 +27,8 @@ pub struct RegressionMetrics {
     pub sample: Vec<(f64, f64)>,
     /// Tenths of the rows, by their prediction for each unit of exposure. Only the first few targets have them.
     pub calibration: Vec<CalibrationBin>,
+    /// The Gini coefficient of the same order, over that of the order of what came true.
+    pub gini: Option<f64>,
 }
 
 impl RegressionMetrics {
@@ -55,7 +57,8 @@ pub(crate) struct RegressionTally {
     halvings: u32,
     sample: Vec<(f64, f64)>,
     worst: Largest<(f64, f64)>,
-    ranking: Option<Ranking>,
+    /// By the prediction, and by what came true.
+    rankings: Option<[Ranking; 2]>,
 }
 
 impl RegressionTally {
@@ -71,7 +74,7 @@ impl RegressionTally {
             halvings: 0,
             sample: Vec::new(),
             worst: Largest::new(WORST_ROWS),
-            ranking,
+            rankings: ranking.map(|ranking| [ranking.clone(), ranking]),
         }
     }
 
@@ -83,8 +86,8 @@ impl RegressionTally {
         weight: f64,
         exposure: f64,
     ) {
-        if let Some(ranking) = &mut self.ranking {
-            ranking.add(predicted / exposure, actual / exposure, weight * exposure);
+        for (ranking, key) in self.rankings.iter_mut().flatten().zip([predicted, actual]) {
+            ranking.add(key / exposure, actual / exposure, weight * exposure);
         }
         self.weight += weight;
         let surprise = actual - self.mean;
@@ -116,8 +119,8 @@ impl RegressionTally {
         }
         let predicted_over_actual = (self.mean > 0.0 && !self.has_negatives)
             .then(|| self.predicted / self.weight / self.mean);
-        let calibration =
-            self.ranking.map(|ranking| calibration(&ranking.finish())).unwrap_or_default();
+        let [ranks, best] = self.rankings.map(|both| both.map(Ranking::finish)).unwrap_or_default();
+        let gini = (best.len() > 1).then(|| concentration(&ranks) / concentration(&best));
         RegressionMetrics {
             mse,
             mae,
@@ -126,7 +129,8 @@ impl RegressionTally {
             variance,
             predicted_over_actual,
             sample,
-            calibration,
+            calibration: calibration(&ranks),
+            gini,
         }
     }
 }

@@ -3,6 +3,7 @@
 use risk_data::Subset;
 
 use super::curve::Curve;
+use crate::model::Scoring;
 use crate::{Comparison, FitError, Model, Pairing, Scores};
 
 /// A difference of this many standard errors, over this many folds, leaves nothing for single rows to add.
@@ -28,7 +29,10 @@ pub(super) fn with_new_ids(
     let mut all = Vec::new();
     for id in rows.dataset().id_columns().take(RESCORED_IDS) {
         let position = model.encoding().columns.iter().position(|column| column.name() == id.name);
-        all.push((id.name.clone(), model.score_rows_without(rows, position)?));
+        all.push((
+            id.name.clone(),
+            model.score_rows(rows, position.map_or(Scoring::Plain, Scoring::AsIfNew))?,
+        ));
     }
     Ok(all)
 }

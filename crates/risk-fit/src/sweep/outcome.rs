@@ -3,12 +3,11 @@
 use std::fmt;
 
 use ndarray::Array3;
-use risk_data::Dataset;
 use risk_data::split::SettlingId;
 use risk_optim::{DescentRun, OptimError};
 
 use crate::spec::{Dialect, PlainNames};
-use crate::{Comparison, Effect, Estimate, FitError, Importance, Model, Scores, Suspect};
+use crate::{Comparison, Estimate, Model, Scores, Suspect};
 
 /// The result of [`Sweep::run`](crate::Sweep::run).
 ///
@@ -54,8 +53,6 @@ pub struct Outcome {
     /// How the final fit went, if a descent solver made it.
     pub descent: Option<DescentRun>,
     pub(super) model: Model,
-    /// Going forwards: the first time that the model was not fitted on.
-    pub(super) unseen_from: Option<f64>,
 }
 
 impl Outcome {
@@ -68,22 +65,6 @@ impl Outcome {
     /// The share of the baseline's validation error that the selected λ removes.
     pub fn validation_explained(&self) -> f64 {
         1.0 - self.best.validation_error.value / self.bias_only.value
-    }
-
-    /// The model's [effects](Model::effects) over the `dataset` that was swept, without any time that it was not fitted on.
-    ///
-    /// # Errors
-    /// If that is another dataset.
-    pub fn effects(&self, dataset: &Dataset) -> Result<Vec<Effect>, FitError> {
-        self.model.effects_before(dataset, self.unseen_from)
-    }
-
-    /// The same for its [importances](Model::importances).
-    ///
-    /// # Errors
-    /// As [`effects`](Self::effects).
-    pub fn importances(&self, dataset: &Dataset) -> Result<Vec<Importance>, FitError> {
-        self.model.importances_before(dataset, self.unseen_from)
     }
 }
 

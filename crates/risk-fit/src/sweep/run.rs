@@ -10,7 +10,7 @@ use super::grid::{FEW_POINTS, POINTS};
 use super::paths::weight_paths;
 use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
-use crate::model::Misses;
+use crate::model::{Misses, Scoring};
 use crate::spec::{Scheme, Selection};
 use crate::training::{Fitted, Folds, KeptCounts, Learner, Setup, Training};
 use crate::{Comparison, FitError, LossKind, Metrics, Model, Pairing, Scores, SweepSettings};
@@ -172,7 +172,6 @@ impl Sweep {
             suspects,
             missed,
             group: dataset.group().map(String::from),
-            unseen_from: split.test_start().filter(|_| !refit_on_all),
             rows,
             notices,
             kept_shares: has_kept_shares.then(|| kept.shares(model.feature_map())),
@@ -286,7 +285,12 @@ impl Sweep {
             let with_intervals = (!model.misses.is_empty())
                 .then(|| model.clone().with_interval(TESTED_LEVEL).ok())
                 .flatten();
-            let scores = Some(with_intervals.as_ref().unwrap_or(model).score_rows(rows)?);
+            let scoring = if self.validation.held_out_scores {
+                Scoring::AlongColumns
+            } else {
+                Scoring::Plain
+            };
+            let scores = Some(with_intervals.as_ref().unwrap_or(model).score_rows(rows, scoring)?);
             let new_ids =
                 if self.validation.audit { audit::with_new_ids(model, rows)? } else { Vec::new() };
             Ok(Test { scores, new_ids })

@@ -13,15 +13,18 @@ from ._native import VERSION as __version__
 if TYPE_CHECKING:
     from ._check import StepCheck, check
     from ._estimators import Classifier, ClassifierCV, Regressor, RegressorCV
+    from ._pages import Evaluation, Report
     from ._saved import load
     from ._sweep import Outcome, sweep
 
 __all__ = [
     "Classifier",
     "ClassifierCV",
+    "Evaluation",
     "Outcome",
     "Regressor",
     "RegressorCV",
+    "Report",
     "RiskWarning",
     "StepCheck",
     "__version__",
@@ -34,6 +37,8 @@ __all__ = [
 _HOMES = {
     "Classifier": "._estimators",
     "ClassifierCV": "._estimators",
+    "Evaluation": "._pages",
+    "Report": "._pages",
     "Outcome": "._sweep",
     "Regressor": "._estimators",
     "RegressorCV": "._estimators",

@@ -17,9 +17,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._calls import call, warn
-from ._inputs import ArrayRows, Floats, Samples, TableRows, matrix, unused, vector
+from ._inputs import ArrayRows, Floats, Samples, TableRows, NewRows, unused, vector
+from ._records import Records, records_of
 from ._settings import as_json, columns, listed, number, settings_of
-from ._tables import check_order, is_frame, labels_of, plain, table_of, with_time_index
+from ._tables import check_order, is_frame, labels_of, plain, with_time_index
 
 Positions = NDArray[np.uintp]
 
@@ -121,6 +122,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         """A frame as it is, and anything else as a float64 array or CSR matrix."""
         if reset:
             self._labels = labels_of(X) if is_frame(X) else None
+        elif self._is_as_fitted(X):
+            return X
         if not is_frame(X):
             # Long codes would merge as floats.
             has_codes = (
@@ -141,6 +144,12 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         if 0 in X.shape:
             raise ValueError(f"X has shape {X.shape}, but needs a row and a column")
         return X
+
+    def _is_as_fitted(self, X: Any) -> bool:
+        """Whether X is an array that would pass every check as it is. They take longer than a row."""
+        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+        has_names = hasattr(self, "feature_names_in_")
+        return is_plain and X.shape[1] == self.n_features_in_ and not has_names
 
     def _checked_rows(self, X: Any, y: Any, **others: Any) -> Any:
         """X to fit on, with rows in the order of `y` and of the `others`."""
@@ -184,6 +193,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: _native.Model) -> None:
         self._model, self._is_from_file = model, False
         self.alpha_, self.objective_, self.gap_bound_ = model.certificate
+        # A pickle holds only the model's file, which lacks the intervals.
+        self._weight_table = _native.weight_records(model) if model.has_intervals else None
 
     def _settings(self, samples: Samples) -> dict[str, Any]:
         for name, parameter in signature(type(self)).parameters.items():
@@ -196,12 +207,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _fit_once(self, samples: Samples) -> _native.Model:
         settings = self._settings(samples) | {"alpha": number(self.alpha, "alpha")}
         model, found = solve(_native.Spec.fit(as_json(settings)), samples, self.n_jobs)
-        self._take(found)
-        return model
-
-    def _take(self, found: _native.Found) -> None:
         warn(found.notices)
-        self.weight_table_ = found.weight_table and json.loads(found.weight_table)
+        return model
 
     def _fit_sweep(self, samples: Samples, y: ArrayLike, groups: ArrayLike | None) -> _native.Model:
         settings = self._settings(samples)
@@ -214,7 +221,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             _check_classes(samples, trials)
         spec = _native.Spec.sweep(as_json(settings), _native.Caller.Estimator, trials)
         model, found = solve(spec, samples, self.n_jobs)
-        self._take(found)
+        warn(found.notices)
         figures = json.loads(found.figures)
         self.path_ = path_of(figures["path"])
         self.alphas_ = self.path_["alpha"]
@@ -253,6 +260,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _named(self, X: Any, offset: str | None) -> tuple[Any, list[str]]:
         """X to predict from, and the name of each of its columns, of which one may be `offset`."""
         has_names = hasattr(self, "feature_names_in_")
+        if (records := records_of(X)) is not None:
+            # A dict names its columns, so it needs only those that the model uses.
+            has_offset = offset in self._keys() and self._keys()[offset] in records.rows[0]
+            return records, [*self._model.columns, *([offset] if offset and has_offset else [])]
         if self._is_from_file and has_names and is_frame(X):
             X = with_time_index(X)
         labels = labels_of(X) if self._is_from_file and is_frame(X) else []
@@ -264,47 +275,63 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X must be a frame, to show which of its columns is {offset!r}")
         return X, names
 
-    def _predict(
-        self, X: Any, level: float | None = None, **offsets: Any
-    ) -> tuple[Floats, Floats, NDArray[np.uintp], Floats]:
-        """Each row's values, scores and class, and the ends of its intervals at any `level`."""
-        check_is_fitted(self)
-        model = self._model if level is None else self._model.with_interval(level)
-        column, kind = model.offset or (None, None)
+    def _keys(self) -> dict[str, Any]:
+        """What a dict calls each column, and an offset."""
+        names = self._column_names()
+        keys = dict(zip(names, self._labels or names, strict=True))
+        return {self._model.offset[0]: self._model.offset[0]} | keys if self._model.offset else keys
+
+    def _added(self, X: Any, rows: int, names: list[str], **offsets: Any) -> Floats | None:
+        """The one of `offsets` that the model takes, unless it is among the `names` of X."""
+        column, kind = self._model.offset or (None, None)
         check_order(X, **offsets)
-        X, names = self._named(X, column)
         for other, values in offsets.items():
             if other != kind and values is not None:
                 raise ValueError(f"the model was fitted with no {other}")
-        added = vector(offsets.get(kind or ""), kind or "", X.shape[0])
+        added = vector(offsets.get(kind or ""), kind or "", rows)
         if kind and (added is None) != (column in names):
             raise ValueError(
                 f"the model needs each row's {kind} once: as X[{column!r}], or as {kind}=. "
                 f"For a search or cross_val_score, make it a column of X and set {kind} to its name"
             )
+        return added
 
-        def as_matrix(runner: _native.Runner) -> Any:
-            features = X if model.indices.size in (0, X.shape[1]) else X[:, model.indices]
-            return model.predict_matrix(runner, matrix(features), added)
-
-        def as_table(runner: _native.Runner) -> Any:
-            table = table_of(X.toarray() if sparse.issparse(X) else X, names)
-            return model.predict_table(
-                runner, table if added is None else table.plus(column or "", added)
-            )
-
-        if is_frame(X) and model.indices.size:
+    def _new_rows(self, X: Any, **offsets: Any) -> NewRows:
+        """`offsets` has any ``offset`` and ``exposure`` that were given beside X."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        given, (X, names) = X, self._named(X, (self._model.offset or [None])[0])
+        added = self._added(given, X.shape[0], names, **offsets)
+        if self._model.indices.size and isinstance(X, Records):
+            raise TypeError("a model of sparse features takes a matrix, not dicts")
+        if self._model.indices.size and is_frame(X):
             X = validate_data(self, X, reset=False, **_MATRIX)
-        is_matrix = model.takes_matrix and not is_frame(X) and column not in names
-        try:
-            values, scores, classes, notices, ends = call(
-                as_matrix if is_matrix else as_table, self.n_jobs
-            )
-        except _native.NotFiniteError:
-            _refuse_infinity(X)
-            if model.indices.size:
-                raise
-            values, scores, classes, notices, ends = call(as_table, self.n_jobs)
+        keys = self._keys() if isinstance(X, Records) else {}
+        return NewRows(self._model, X, names, keys, added)
+
+    def _predict(
+        self, X: Any, level: float | None = None, **offsets: Any
+    ) -> tuple[Floats, Floats, NDArray[np.uintp], Floats]:
+        """Each row's values, scores and class, and the ends of its intervals at any `level`."""
+        rows = self._new_rows(X, **offsets)
+        model = self._model if level is None else self._model.with_interval(level)
+        found = None
+        if rows.is_matrix:
+            try:
+                found = call(
+                    lambda _: model.predict_matrix(rows.matrix(), rows.added),
+                    self.n_jobs,
+                    is_brief=rows.is_small,
+                )
+            except _native.NotFiniteError:
+                _refuse_infinity(rows.x)
+                if model.indices.size:
+                    raise
+        values, scores, classes, notices, ends = found or call(
+            lambda runner: model.predict_table(runner, rows.table()),
+            self.n_jobs,
+            is_brief=rows.is_small,
+        )
         warn(notices)
         return values, scores, classes, ends
 

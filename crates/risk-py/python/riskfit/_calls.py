@@ -2,12 +2,14 @@
 
 import functools
 import os
+import re
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from numbers import Integral
+from types import FrameType
 from typing import TypeVar
 
 import joblib
@@ -15,6 +17,9 @@ import joblib
 from ._native import Runner
 
 T = TypeVar("T")
+
+_SEARCHES = ("sklearn.", "joblib.externals.loky.")
+_FIGURE = re.compile(r"(?<![\w=])\d[\d,.]*(?:e-?\d+)?(?: (?:row|cell|value)s?\b)?")
 
 
 class RiskWarning(UserWarning):
@@ -27,7 +32,24 @@ def warn(notices: Iterable[str]) -> None:
         level, frame = 1, sys._getframe()
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
             level, frame = level + 1, frame.f_back
-        warnings.warn(notice, RiskWarning, stacklevel=level)
+        # The counts in a notice differ from fold to fold.
+        gist, given = _FIGURE.sub("", notice), _given_in_search(frame)
+        if gist not in given:
+            given.add(gist)
+            warnings.warn(notice, RiskWarning, stacklevel=level)
+
+
+def _given_in_search(frame: FrameType | None) -> set[str]:
+    """The notices so far of the search or the cross-validation that `frame` is part of.
+
+    They are kept in its outermost frame, and so end with it. A worker process counts as one search.
+    """
+    outermost = None
+    while frame:
+        if str(frame.f_globals.get("__name__")).startswith(_SEARCHES):
+            outermost = frame
+        frame = frame.f_back
+    return set() if outermost is None else outermost.f_locals.setdefault("_risk_notices", set())
 
 
 @functools.cache
@@ -51,12 +73,14 @@ def threads(n_jobs: object) -> int:
     return count if count > 0 else max(1, cores + 1 + count)
 
 
-def call(work: Callable[[Runner], T], n_jobs: object) -> T:
-    """Runs `work` on a thread of its own, so that this one can take Ctrl-C at once.
+def call(work: Callable[[Runner], T], n_jobs: object, *, is_brief: bool = False) -> T:
+    """Runs `work` on a thread of its own unless it `is_brief`, so that this one can take Ctrl-C.
 
     The work then winds down unseen. It holds its own references to the arrays that it borrows.
     """
     runner = Runner(threads(n_jobs))
+    if is_brief:
+        return work(runner)
     outcome: Future[T] = Future()
 
     def run() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
-from ._base import LinearModel, row_weights, target_names
+from ._base import row_weights, target_names
+from ._decisions import Decisions
 from ._docs import documented
 from ._inputs import Floats, Samples
 from ._settings import choice, spelt
@@ -22,7 +24,7 @@ from ._tables import check_order
 LOSSES = ("auto", *(name for name, has_classes, _ in _native.losses() if has_classes))
 
 
-class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
+class Classification(ClassifierMixin, Decisions):  # type: ignore[misc]
     classes_: NDArray[Any]
 
     @documented
@@ -130,7 +132,11 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
             raise ValueError("y must hold labels of one type, with none missing")
         labels = column_or_1d(y, warn=True)
         weights = row_weights(sample_weight, len(labels))
+        if not isinstance(self.class_weight, Mapping | None):
+            choice(self.class_weight, "class_weight", ("balanced",))
         try:
+            if self.class_weight is not None:
+                weights = _by_class(self.class_weight, labels, weights)
             classes = np.unique(labels if weights is None else labels[weights > 0])
             codes = np.searchsorted(classes, labels).astype(np.float64)
         except TypeError:
@@ -168,3 +174,19 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
             return by_output if self._places[1] == 1 else np.asarray(0.0 - by_output)
         ordered = by_output[self._places]
         return np.asarray(np.diff(ordered, axis=0) if len(ordered) == 2 else ordered)
+
+
+def _by_class(rule: Any, labels: NDArray[Any], weights: Floats | None) -> Floats | None:
+    """`weights`, each times that of its row's class."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    own = np.ones(len(labels)) if weights is None else weights
+    if isinstance(rule, Mapping):
+        if (unknown := rule.keys() - classes.tolist()) and classes.tolist() - rule.keys():
+            raise ValueError(f"class_weight names {sorted(map(repr, unknown))[0]}, which y lacks")
+        factors = np.array([rule.get(label, 1) for label in classes.tolist()], np.float64)
+        if not (np.isfinite(factors).all() and factors.min() >= 0):
+            raise ValueError("class_weight must hold finite weights of zero or more")
+    else:
+        totals = np.bincount(codes, own)
+        factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    return row_weights(own * factors[codes], len(labels))

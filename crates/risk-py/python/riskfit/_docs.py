@@ -11,8 +11,11 @@ PARTS = {
         The mean loss plus the penalty.
     gap_bound_ : float
         A proof: no other weights lower the objective by more than this.
-    weight_table_ : list of dict or None
-        With ``intervals``, each effect's ``weight``, ``standard_error``, ``low`` and ``high``.
+    weight_table_ : list of dict
+        What each level, value and unit adds: its ``effect`` and, with ``intervals``, its
+        ``standard_error``, ``low`` and ``high``.
+    effects_ : list of dict
+        The ``effect`` of each column and interaction at each ``value``, as a report draws it.
     n_features_in_ : int
         The columns of X.
     feature_names_in_ : ndarray of str
@@ -39,7 +42,8 @@ PARTS = {
     kept_shares_ : ndarray or None
         With an L1 part, the share of the folds that kept each feature.""",
     "rows": """X : array-like, sparse matrix, or pandas, polars or PyArrow frame
-            The features. A frame may hold text, categories and dates; NaN and null are missing.""",
+            The features. A frame may hold text, categories and dates; NaN and null are missing.
+            A fitted model also takes one row as a dict, or a list of them.""",
     "weights": """sample_weight : array-like of shape (n_samples,), optional
             In the loss, a weight of 2 is the same as the row twice.""",
     "groups": """groups : array-like of shape (n_samples,), optional

@@ -81,12 +81,16 @@ class _Classes:
         default ``classes_[1]``, which ``coef_`` and ``decision_function`` always speak of.
     threshold : float, "f1" or "balanced", optional
         That class is predicted above this probability.
-        `ClassifierCV` can pick it on held-out rows."""
+        `ClassifierCV` can pick it on held-out rows.
+    class_weight : dict or "balanced", optional
+        What each class's rows are weighted by. "balanced" gives every class the same total.
+        The probabilities are then those of the weighted rows; a ``threshold`` keeps them true."""
 
     _: KW_ONLY
     loss: str = "auto"
     positive: Any = None
     threshold: float | str | None = None
+    class_weight: Mapping[Any, float] | str | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -127,7 +131,7 @@ class _Common:
     numeric : list, optional
         Columns of a table to take as quantities: not as codes, dates or nines that mean missing.
     intervals : bool, default=False
-        Whether to give ``weight_table_``, with a standard error and an interval for each effect.
+        Whether ``weight_table_`` and ``effects_`` get a standard error or an interval.
         Any ``groups`` of ``fit`` are taken as clusters.
     level : float, optional
         The confidence of those intervals, by default 0.95.

@@ -9,9 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from ._native import Model
+from ._records import Records
 from ._tables import Table, aligned, column_at, is_frame, labels_of, plain, table_of
 
 Floats = NDArray[np.float64]
+
+# Work on no more cells than this is over before anyone could interrupt it.
+_FEW_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -206,3 +211,43 @@ class Samples:
             groups,
             self.time,
         )
+
+
+@dataclass
+class NewRows:
+    """Rows for a fitted `model`: `x` is a frame, a float64 array, a CSR matrix or dicts."""
+
+    model: Model
+    x: Any
+    names: list[str]
+    # What the dicts call each of those.
+    keys: dict[str, Any]
+    # Each row's offset, if that is no column.
+    added: Floats | None
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.x.shape[0] * self.x.shape[1] <= _FEW_CELLS)
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether its columns are just the model's features."""
+        is_table = isinstance(self.x, Records) or is_frame(self.x)
+        has_offset = self.model.offset is not None and self.model.offset[0] in self.names
+        return self.model.takes_matrix and not is_table and not has_offset
+
+    def features(self) -> Any:
+        indices = self.model.indices
+        return self.x if indices.size in (0, self.x.shape[1]) else self.x[:, indices]
+
+    def matrix(self) -> Matrix:
+        return matrix(self.features())
+
+    def table(self) -> Table:
+        if isinstance(self.x, Records):
+            table = self.x.table({name: self.keys.get(name, name) for name in self.names})
+        else:
+            table = table_of(self.x.toarray() if sparse.issparse(self.x) else self.x, self.names)
+        if self.added is None or self.model.offset is None:
+            return table
+        return table.plus(self.model.offset[0], self.added)

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._blocks import Census, Loose, RemoteRows
+from ._decisions import Questions
 from ._inputs import ArrayRows, Matrix, TableRows
 from ._sweep import Outputs
 from ._tables import Table
@@ -39,7 +40,6 @@ class Spec:
 class Found:
     notices: list[str]
     figures: str
-    weight_table: str | None
     text: str
     report: str
 
@@ -58,6 +58,8 @@ class Model:
     banded: list[str]
     indices: NDArray[np.uint32]
     takes_matrix: bool
+    has_intervals: bool
+    targets: list[str]
     classes: list[str] | None
     offset: tuple[str, str] | None
     threshold: float | None
@@ -70,7 +72,7 @@ class Model:
     def to_json(self) -> str: ...
     def save(self, path: str | PathLike[str]) -> None: ...
     def with_interval(self, level: float) -> Model: ...
-    def predict_matrix(self, runner: Runner, x: Matrix, offsets: _Floats | None) -> _Predicted: ...
+    def predict_matrix(self, x: Matrix, offsets: _Floats | None) -> _Predicted: ...
     def predict_table(self, runner: Runner, table: Table) -> _Predicted: ...
 
 class Packer:
@@ -90,3 +92,20 @@ def sweep_table(
     runner: Runner, source: str | Table, spec: Spec, outputs: Outputs
 ) -> tuple[Model, Found]: ...
 def command(arguments: list[str]) -> int: ...
+def explain(
+    runner: Runner,
+    model: Model,
+    rows: Table | tuple[Matrix, _Floats | None],
+    top: int | None,
+    raising: bool,
+    of: str | None,
+) -> tuple[list[tuple[str, _Floats, dict[str, int] | None]], list[str]]: ...
+def transform(
+    runner: Runner, model: Model, table: Table
+) -> tuple[tuple[_Floats, NDArray[np.int64], NDArray[np.int64]], list[str]]: ...
+def evaluate(runner: Runner, model: Model, table: Table, questions: Questions) -> Found: ...
+def card(model: Model, call: str) -> tuple[str, str]: ...
+def weight_records(model: Model) -> str: ...
+def effect_records(model: Model) -> str: ...
+def to_sql(model: Model, dialect: str, table: str, keep: list[str]) -> str: ...
+def to_tables(model: Model, points: list[float] | None) -> str: ...

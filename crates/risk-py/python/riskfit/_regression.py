@@ -12,7 +12,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array
 
 from . import _native
-from ._base import LinearModel, row_weights, target_names
+from ._base import row_weights, target_names
+from ._decisions import Decisions
 from ._docs import documented
 from ._inputs import Floats, Samples
 from ._settings import choice, number
@@ -22,7 +23,7 @@ from ._tables import aligned, check_order, plain
 _LOSSES = {name: is_log for name, has_classes, is_log in _native.losses() if not has_classes}
 
 
-class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
+class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

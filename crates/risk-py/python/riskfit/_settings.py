@@ -13,7 +13,16 @@ from ._inputs import Samples
 from ._native import Caller
 
 # These say how the rows are handed over, and so are no settings of the fit.
-_FOR_ROWS = ("offset", "exposure", "categorical", "numeric", "words", "time", "n_jobs")
+_FOR_ROWS = (
+    "offset",
+    "exposure",
+    "categorical",
+    "numeric",
+    "words",
+    "time",
+    "n_jobs",
+    "class_weight",
+)
 
 
 def settings_of(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 import os
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ._base import path_of
 from ._calls import call, warn
 from ._estimators import Classifier, Columns, Interactions, Regressor
 from ._inputs import Floats
+from ._pages import framed
 from ._saved import estimator_of
 from ._settings import as_json, listed
 from ._tables import is_frame, labels_of, table_of, with_time_index
@@ -75,11 +75,7 @@ class Outcome:
         return self.text
 
     def _repr_html_(self) -> str:
-        # A frame of its own keeps the page's styles from the notebook's.
-        return (
-            f'<iframe sandbox title="Report" srcdoc="{html.escape(self.report)}" '
-            'style="width:100%;height:50rem;border:0"></iframe>'
-        )
+        return framed(self.report)
 
 
 def sweep(

@@ -30,6 +30,8 @@ pub type Points = Vec<(f64, f64)>;
 
 pub enum Shape {
     Line(Points),
+    /// A thinner line, in dashes.
+    Dashes(Points),
     Dots(Points),
     /// The area inside an outline.
     Band(Points),
@@ -64,7 +66,10 @@ impl<'a> Chart<'a> {
     /// Adds `shape`, with a line in the legend unless `label` is empty. Points with no place are dropped.
     pub fn add(&mut self, mut shape: Shape, colour: RGBColor, label: &str) -> &mut Self {
         match &mut shape {
-            Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => {
+            Shape::Line(points)
+            | Shape::Dashes(points)
+            | Shape::Dots(points)
+            | Shape::Band(points) => {
                 for (x, y) in points.iter_mut() {
                     (*x, *y) = (self.x.place(*x), self.y.place(*y));
                 }
@@ -120,7 +125,10 @@ impl<'a> Chart<'a> {
 
     fn range(&self, coordinate: fn(&(f64, f64)) -> f64) -> Range<f64> {
         let points = self.layers.iter().flat_map(|(shape, _)| match shape {
-            Shape::Line(points) | Shape::Dots(points) | Shape::Band(points) => &points[..],
+            Shape::Line(points)
+            | Shape::Dashes(points)
+            | Shape::Dots(points)
+            | Shape::Band(points) => &points[..],
             Shape::Patch(corners) => corners,
             Shape::Upright(_) | Shape::Density(_) | Shape::Specks(_) => &[],
         });
@@ -186,6 +194,12 @@ impl<'a> Chart<'a> {
                 Shape::Line(points) => {
                     chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(4)))
                 }
+                Shape::Dashes(points) => chart.draw_series(DashedLineSeries::new(
+                    points.clone(),
+                    12,
+                    8,
+                    colour.stroke_width(3),
+                )),
                 Shape::Band(points) => {
                     chart.draw_series([Polygon::new(points.clone(), colour.mix(0.2))])
                 }

@@ -23,7 +23,7 @@ pub fn section(
     effects: &[Effect],
     verdict: Option<Verdict>,
 ) -> Markup {
-    let largest = importances[0].size();
+    let Some(largest) = importances.first().map(Importance::size) else { return html! {} };
     let described = |importance: &Importance| match importance.form {
         EffectKind::Interaction => "The effect of each depends on the rest.".to_owned(),
         EffectKind::Words => "Its words with the largest weights are under Weights.".to_owned(),

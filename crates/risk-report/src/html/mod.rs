@@ -1,24 +1,26 @@
 //! One self-contained HTML page about a fit or a sweep.
 
+mod assessment;
 mod axis;
 mod calibration;
 mod chart;
 mod drivers;
 mod effects;
-mod level_order;
+mod monitoring;
 mod opening;
 mod predictions;
 mod sweep;
 mod weights;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use risk_fit::{Effect, Outcome, Scores};
+use risk_fit::{Breakdown, Model, Outcome, Scores};
 use risk_optim::{DescentRun, Method};
 
 use crate::listing::Explanation;
 use crate::notes::Note;
 use crate::numbers::{counted, grouped, short};
 use crate::words;
+pub use assessment::assessment;
 use axis::Axis;
 use chart::{COLOURS, Chart};
 
@@ -38,7 +40,8 @@ pub struct Report<'a> {
     pub rows: ScoredRows,
     /// Whether the times of a forward split are days since 1970 began.
     pub is_time_a_date: bool,
-    pub effects: Vec<Effect>,
+    /// What came true along each column, and on which rows.
+    pub along: (ScoredRows, Vec<Breakdown>),
     pub reading: String,
     pub notes: &'a [Note],
     /// What runs the job again.
@@ -51,6 +54,8 @@ pub enum ScoredRows {
     Test,
     HeldOut,
     Training,
+    /// Those of another table.
+    New,
 }
 
 impl ScoredRows {
@@ -59,6 +64,7 @@ impl ScoredRows {
             Self::Test => "test row",
             Self::HeldOut => "held-out row",
             Self::Training => "training row",
+            Self::New => "new row",
         }
     }
 }
@@ -66,40 +72,19 @@ impl ScoredRows {
 impl Report<'_> {
     pub fn html(&self) -> String {
         let model = self.explanation.model;
-        let title = format!("A model of {}", name(&words::listed(model.targets())));
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                    title { (title) }
-                    style { (PreEscaped(include_str!("style.css"))) }
-                }
-                body {
-                    h1 { (title) }
-                    (self.opening())
-                    @if !self.explanation.importances.is_empty() { (drivers::section(self.explanation, &self.effects, self.verdict())) }
-                    (self.predictions())
-                    @if !self.effects.is_empty() { (effects::section(model, self.explanation.table, &self.effects)) }
-                    (weights::section(self.explanation, self.shows_all_weights))
-                    @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
-                    @if let Some((method, run)) = self.descent { (descent(method, run)) }
-                    (self.making())
-                    h2 { "Certificate" }
-                    p { (words::certificate(model)) }
-                    p.aside {
-                        "The bound is a proof, valid up to rounding, that no other weights lower the "
-                        "objective by more. It says that the fit is finished, not that the model is right."
-                    }
-                    h2 { "To reproduce it" }
-                    pre { code { (self.command) } }
-                    p.aside { "Made by risk " (env!("CARGO_PKG_VERSION")) "." }
-                }
-            }
+        let effects = model.training_effects();
+        let body = html! {
+            (self.opening())
+            (drivers::section(self.explanation, &effects, self.verdict()))
+            (predictions::section(model, &self.scores, self.rows, self.is_time_a_date))
+            (effects::section(model, self.explanation.table, &effects, Some((self.along.0, &self.along.1))))
+            (weights::section(self.explanation, self.shows_all_weights))
+            @if let Some(outcome) = self.outcome { (sweep::section(outcome)) }
+            @if let Some((method, run)) = self.descent { (descent(method, run)) }
+            (self.making())
+            (certificate(model))
         };
-        page.into_string()
+        page(&title(model), body, self.command)
     }
 
     /// The kind of model, how the table was read, and all that was done unasked.
@@ -117,6 +102,60 @@ impl Report<'_> {
             }
             p { (self.reading) }
             @for note in self.notes { p.aside { "Note: " (note.fact) "." } }
+        }
+    }
+}
+
+/// The page of a model whose rows are not at hand.
+pub fn card(explanation: Explanation, shows_all_weights: bool, command: &str) -> String {
+    let (model, effects) = (explanation.model, explanation.model.training_effects());
+    let body = html! {
+        p { (words::origin(model)) }
+        p { (words::needs(model)) }
+        @if let Some(note) = crate::notes::of_guesses(model) { p.aside { "Note: " (note.fact) "." } }
+        (drivers::section(explanation, &effects, None))
+        (effects::section(model, explanation.table, &effects, None))
+        (weights::section(explanation, shows_all_weights))
+        (certificate(model))
+    };
+    page(&title(model), body, command)
+}
+
+fn title(model: &Model) -> String {
+    format!("A model of {}", name(&words::listed(model.targets())))
+}
+
+/// A whole page, which `command` makes again.
+fn page(title: &str, body: Markup, command: &str) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { (title) }
+                (body)
+                h2 { "To reproduce it" }
+                pre { code { (command) } }
+                p.aside { "Made by risk " (env!("CARGO_PKG_VERSION")) "." }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn certificate(model: &Model) -> Markup {
+    html! {
+        h2 { "Certificate" }
+        p { (words::certificate(model)) }
+        p.aside {
+            "The bound is a proof, valid up to rounding, that no other weights lower the "
+            "objective by more. It says that the fit is finished, not that the model is right."
         }
     }
 }

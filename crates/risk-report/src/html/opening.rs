@@ -1,7 +1,7 @@
 //! The first lines of the page, which follow the verdict.
 
 use maud::{Markup, html};
-use risk_fit::{Estimate, Metrics, Model, Outcome, Pairing, Scores, Verdict};
+use risk_fit::{Comparison, Estimate, Metrics, Model, Outcome, Pairing, Scores, Verdict};
 
 use super::{Report, ScoredRows, name};
 use crate::numbers::{Style, amount, counted, grouped, percent, significant};
@@ -42,27 +42,16 @@ impl Report<'_> {
                 errors(model, scores.error, scores.baseline_error)
             );
         };
-        // Leave-one-out gives only errors.
-        let (rows, errors) = match self.rows {
-            ScoredRows::Training => {
-                let rows = counted(outcome.rows.validation, ScoredRows::HeldOut.noun());
-                (rows, errors(model, outcome.best.validation_error, outcome.bias_only))
-            }
-            rows => (
-                counted(scores.rows, rows.noun()),
-                errors(model, scores.error, scores.baseline_error),
-            ),
-        };
-        match comparison.verdict {
-            Verdict::Better if self.rows != ScoredRows::Training => {
-                format!("On {rows}, the model {}", finding(model, scores))
-            }
-            _ => format!(
-                "On {rows}, the model is {} the baseline: {errors}{}.",
-                words::relation(comparison),
-                words::doubt(comparison).map(|doubt| format!("; {doubt}")).unwrap_or_default()
-            ),
+        if self.rows != ScoredRows::Training {
+            return headline(model, scores, comparison, &counted(scores.rows, self.rows.noun()));
         }
+        // Leave-one-out gives only errors.
+        let rows = counted(outcome.rows.validation, ScoredRows::HeldOut.noun());
+        judgement(
+            &rows,
+            comparison,
+            &errors(model, outcome.best.validation_error, outcome.bias_only),
+        )
     }
 
     /// Which rows those were.
@@ -99,6 +88,22 @@ impl Report<'_> {
         sentences.extend(words::coverage(model, &self.scores.coverage, "these rows"));
         sentences
     }
+}
+
+/// How a model does on these `rows`, which it was not fitted on.
+pub fn headline(model: &Model, scores: &Scores, comparison: &Comparison, rows: &str) -> String {
+    match comparison.verdict {
+        Verdict::Better => format!("On {rows}, the model {}", finding(model, scores)),
+        _ => judgement(rows, comparison, &errors(model, scores.error, scores.baseline_error)),
+    }
+}
+
+fn judgement(rows: &str, comparison: &Comparison, errors: &str) -> String {
+    let doubt = words::doubt(comparison).map(|doubt| format!("; {doubt}")).unwrap_or_default();
+    format!(
+        "On {rows}, the model is {} the baseline: {errors}{doubt}.",
+        words::relation(comparison)
+    )
 }
 
 fn errors(model: &Model, own: Estimate, baseline: Estimate) -> String {

@@ -2,71 +2,67 @@
 
 use maud::{Markup, html};
 use risk_data::features::LearntColumn;
-use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics};
+use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics, Scores};
 
 use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart, GREY};
-use super::{Report, calibration, name};
+use super::{ScoredRows, calibration, name};
 use crate::numbers::{Style, grouped};
 use crate::words;
 
 const PLOTTED_TARGETS: usize = 3;
 const LISTED_CLASSES: usize = 25;
 
-impl Report<'_> {
-    pub(super) fn predictions(&self) -> Markup {
-        let (model, scores) = (self.explanation.model, &self.scores);
-        html! {
-            h2 { "How it does on the " (self.rows.noun()) "s" }
-            @if scores.over_time.len() > 1 { (self.over_time()) }
-            @match &scores.metrics {
-                Metrics::Regression(targets) => {
-                    @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
-                        @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
-                        (regression(model, metrics, scores.rows))
-                    }
-                    (super::not_shown(targets.len(), PLOTTED_TARGETS, "target"))
+/// The `scores` on these `rows`. Their times are days since 1970 began if `is_time_a_date`.
+pub fn section(model: &Model, scores: &Scores, rows: ScoredRows, is_time_a_date: bool) -> Markup {
+    html! {
+        h2 { "How it does on the " (rows.noun()) "s" }
+        @if scores.over_time.len() > 1 { (over_time(model, scores, is_time_a_date)) }
+        @match &scores.metrics {
+            Metrics::Regression(targets) => {
+                @for (target, metrics) in model.targets().iter().zip(targets).take(PLOTTED_TARGETS) {
+                    @if targets.len() > 1 { h3 { bdi { (name(target)) } } }
+                    (regression(model, metrics, scores.rows))
                 }
-                Metrics::Classification(metrics) => (classification(model, metrics)),
+                (super::not_shown(targets.len(), PLOTTED_TARGETS, "target"))
             }
-            p.aside { "In figures: " (words::scores(model, scores)) }
+            Metrics::Classification(metrics) => (classification(model, metrics)),
+        }
+        p.aside { "In figures: " (words::scores(model, scores))
+            @for (name, figure) in [("Gini", scores.gini()), ("KS", scores.ks())] {
+                @if let Some(figure) = figure { (format!(" {name} {figure:.3}.")) }
+            }
         }
     }
+}
 
-    fn over_time(&self) -> Markup {
-        let (model, periods) = (self.explanation.model, &self.scores.over_time);
-        let time = model.settings().time().unwrap_or_default();
-        let own = model.encoding().columns.iter().find(|column| column.name() == time);
-        let (title, clock) =
-            (axis::title(time), own.and_then(LearntColumn::clock).cloned().unwrap_or_default());
-        let across =
-            if self.is_time_a_date { Axis::Dates(&title, &clock) } else { Axis::Linear(&title) };
-        let height = axis::title(&match model.classes() {
-            Some([_, positive]) => format!("share of {positive}"),
-            _ => model.targets()[0].clone(),
-        });
-        let mut chart = Chart::new(across, Axis::Linear(&height)).wide();
-        chart.line(
-            periods.iter().map(|period| (period.start, period.actual)),
-            COLOURS[0],
-            "actual",
-        );
-        chart.line(
-            periods.iter().map(|period| (period.start, period.predicted)),
-            COLOURS[1],
-            "predicted",
-        );
-        let means = if periods.len() < self.scores.rows {
-            "Each point is the mean of a period's rows. "
-        } else {
-            ""
-        };
-        let overshoot = words::overshoot(model, &self.scores);
-        let level = overshoot.unwrap_or(
-            "On the whole, the predictions run neither clearly high nor low.".to_owned(),
-        );
-        chart.figure("Actual and predicted over time", &format!("{means}{level}"))
-    }
+fn over_time(model: &Model, scores: &Scores, is_time_a_date: bool) -> Markup {
+    let periods = &scores.over_time;
+    let time = model.settings().time().unwrap_or_default();
+    let own = model.encoding().columns.iter().find(|column| column.name() == time);
+    let (title, clock) =
+        (axis::title(time), own.and_then(LearntColumn::clock).cloned().unwrap_or_default());
+    let across = if is_time_a_date { Axis::Dates(&title, &clock) } else { Axis::Linear(&title) };
+    let height = axis::title(&match model.classes() {
+        Some([_, positive]) => format!("share of {positive}"),
+        _ => model.targets()[0].clone(),
+    });
+    let mut chart = Chart::new(across, Axis::Linear(&height)).wide();
+    chart.line(periods.iter().map(|period| (period.start, period.actual)), COLOURS[0], "actual");
+    chart.line(
+        periods.iter().map(|period| (period.start, period.predicted)),
+        COLOURS[1],
+        "predicted",
+    );
+    let means = if periods.len() < scores.rows {
+        "Each point is the mean of a period's rows. "
+    } else {
+        ""
+    };
+    let overshoot = words::overshoot(model, scores);
+    let level = overshoot
+        .unwrap_or("On the whole, the predictions run neither clearly high nor low.".to_owned());
+    chart.figure("Actual and predicted over time", &format!("{means}{level}"))
 }
 
 fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup {

@@ -11,6 +11,7 @@ use risk_fit::{Effect, Entry, Importance, Model, WeightRow};
 
 use crate::numbers::{Style, grouped};
 use crate::words;
+pub use records::csv_of;
 use records::row_name;
 
 /// Past this many outputs, a feature gets the classes that it matters most in, and not a weight for each.

@@ -128,19 +128,27 @@ impl Explanation<'_> {
     }
 
     pub fn csv(self) -> Result<String, csv::Error> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        for (position, record) in self.records(|_| true).enumerate() {
-            let fields = record.as_object().into_iter().flatten();
-            if position == 0 {
-                writer.write_record(fields.clone().map(|(name, _)| name))?;
-            }
-            writer.write_record(fields.map(|(_, value)| match value {
-                Value::String(text) => spreadsheet_text(text).into_owned(),
-                Value::Null => String::new(),
-                other => other.to_string(),
-            }))?;
-        }
-        writer.flush()?;
-        Ok(String::from_utf8_lossy(writer.get_ref()).into_owned())
+        csv_of(self.records(|_| true))
     }
+}
+
+/// JSON `records` that all have the same fields, as CSV in which no text can be a formula.
+///
+/// # Errors
+/// If their fields differ in number.
+pub fn csv_of(records: impl IntoIterator<Item = Value>) -> Result<String, csv::Error> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for (position, record) in records.into_iter().enumerate() {
+        let fields = record.as_object().into_iter().flatten();
+        if position == 0 {
+            writer.write_record(fields.clone().map(|(name, _)| name))?;
+        }
+        writer.write_record(fields.map(|(_, value)| match value {
+            Value::String(text) => spreadsheet_text(text).into_owned(),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        }))?;
+    }
+    writer.flush()?;
+    Ok(String::from_utf8_lossy(writer.get_ref()).into_owned())
 }

@@ -5,6 +5,7 @@ use risk_fit::{Metrics, Model, Scores, Unseen};
 use super::Note;
 use crate::numbers::counted;
 use crate::words::listed;
+use crate::words::monitoring::drifted;
 
 /// What some predictions met that training never did.
 pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
@@ -27,7 +28,15 @@ pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
             listed(unseen.outside_columns.keys())
         )));
     }
+    notes.extend(drifted(&unseen.drift).map(Note::new));
     notes
+}
+
+/// That a model of format 2 can only guess at the training rows behind its terms, if it is one.
+pub fn of_guesses(model: &Model) -> Option<Note> {
+    (!model.knows_mean_score()).then(|| {
+        Note::new("this model's file is of format 2, and lacks the means of its terms; the base and the spreads are estimates")
+    })
 }
 
 /// What would serve a rare one of two classes better.

@@ -72,6 +72,9 @@ impl Page<'_> {
                 ]);
             }
         }
+        for (name, figure) in [("Gini", scores.gini()), ("KS", scores.ks())] {
+            rows.extend(figure.map(|figure| vec![name.to_owned(), format!("{figure:.3}")]));
+        }
         if let Some(ratio) = scores.predicted_over_actual() {
             rows.push(vec!["predicted over actual".to_owned(), percent(ratio)]);
         }

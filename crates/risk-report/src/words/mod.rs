@@ -2,14 +2,15 @@
 
 mod descent;
 mod intervals;
+pub mod monitoring;
 mod scores;
 mod table;
 mod verdict;
 
 use risk_data::OffsetKind;
-use risk_fit::{Direction, L1By, Link, Model, Outcome, Reduction, Settings};
+use risk_fit::{Direction, Estimate, L1By, Link, Model, Outcome, Reduction, Settings};
 
-use crate::numbers::{bound, counted, grouped, precise};
+use crate::numbers::{bound, counted, grouped, precise, short};
 pub use descent::{descent, figure_kind, method_name, rates, step_verdict};
 pub use intervals::{coverage, findings, level, no_interval};
 pub use scores::{
@@ -127,6 +128,53 @@ pub fn protocol(outcome: &Outcome) -> String {
         counted(rows.test, "test row") + " set aside"
     };
     format!("{tried} λ tried on {held_out}{groups}, with {test}")
+}
+
+/// The rows that a model was fitted on and, if a sweep chose it, what that found.
+pub fn origin(model: &Model) -> String {
+    let settings = model.settings();
+    let fit = format!(
+        "{}, fitted on {} at λ = {}.",
+        description(model),
+        counted(model.rows(), "row"),
+        short(settings.lambda)
+    );
+    let Some(sweep) = &settings.sweep else { return fit + " It was not tested then." };
+    let shown =
+        |value: f64| short(shown_error(model, Estimate { value, standard_error: None }).value);
+    let way = match &sweep.time {
+        Some(time) => format!(", going forwards by {time}"),
+        None if sweep.grouped => ", keeping groups whole".to_owned(),
+        None => String::new(),
+    };
+    let test = match sweep.test_error {
+        Some(error) => {
+            format!(", and {} on {}", shown(error), counted(sweep.test_rows, "test row"))
+        }
+        None => String::new(),
+    };
+    format!(
+        "{fit} A sweep chose that λ{way}. Its {} was {} on the held-out rows{test}.",
+        error_name(model),
+        shown(sweep.validation_error)
+    )
+}
+
+/// What a table must have for a model to predict it, and the threshold that it decides by.
+pub fn needs(model: &Model) -> String {
+    let encoding = model.encoding();
+    let mut names = Vec::from_iter(encoding.sources().map(|(name, _)| name.to_owned()));
+    names.extend(
+        (!encoding.sparse.is_empty()).then(|| counted(encoding.sparse.len(), "sparse feature")),
+    );
+    names.extend(model.offset().map(|offset| offset.column.clone()));
+    let threshold = model.threshold().map(|threshold| {
+        format!(" It predicts {} above a probability of {}.", model.outputs()[0], short(threshold))
+    });
+    let (shown, rest) = names.split_at(names.len().min(30));
+    let more =
+        if rest.is_empty() { String::new() } else { format!(" and {} more", grouped(rest.len())) };
+    format!("It needs {}{more}.{}", shown.join(", "), threshold.unwrap_or_default())
 }
 
 pub fn certificate(model: &Model) -> String {

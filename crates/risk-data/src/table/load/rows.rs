@@ -8,8 +8,10 @@ use crate::table::infer::audit::{Retyping, check_cells};
 use crate::table::infer::survey::Survey;
 use crate::table::parse::block::Block;
 use crate::table::parse::plan::{Kind, Plan};
-use crate::text::find_names;
-use crate::time::{Moment, SECONDS};
+use crate::table::sniff::names::is_code_name;
+use crate::table::sniff::number::parse_number;
+use crate::text::{find_names, is_missing};
+use crate::time::{Moment, SECONDS, Spelt, read_date};
 use crate::{
     CellError, CellType, ColumnError, DataError, Decimal, FileError, Format, Input, Place,
     ReadOptions, Totals, Value,
@@ -22,6 +24,8 @@ pub struct RowBlock<'a> {
     plan: &'a Plan,
     block: &'a Block,
     features: usize,
+    /// For each kept column.
+    holds_codes: &'a [bool],
     /// Whether every part of the table gives each kept column the same type.
     #[cfg(feature = "parquet")]
     has_one_type: bool,
@@ -70,6 +74,38 @@ impl RowBlock<'_> {
     /// The kept cells of `row`, as they were written.
     pub fn kept(&self, row: usize) -> Kept<'_> {
         Kept { block: self, row: self.position(row), column: 0 }
+    }
+
+    /// What the cell of `row` in the kept `column` seems to be: a number or a date if it is written as one, unless the
+    /// column's type or name says that it holds codes.
+    pub fn guessed(&self, row: usize, column: usize) -> Value<'_> {
+        let text = self.kept(row).nth(column).unwrap_or_default().trim();
+        if is_missing(text, &self.plan.missing) {
+            return Value::Missing;
+        }
+        let is_padded = matches!(text.as_bytes(), [b'0', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit));
+        if self.holds_codes[column] || is_padded {
+            return Value::Text(text);
+        }
+        let is_typed = self.plan.types[self.plan.kept[column]] != ColumnType::Unknown;
+        let [usual, other] = match self.plan.decimal {
+            Some(Decimal::Comma) if !is_typed => [Decimal::Comma, Decimal::Point],
+            _ => [Decimal::Point, Decimal::Comma],
+        };
+        if let Some(number) = parse_number(text, usual).or_else(|| parse_number(text, other)) {
+            return Value::Number(number);
+        }
+        // With no order known, 01/02 and 13/02 must not be read in two ways.
+        let is_settled =
+            |spelt: &Spelt| matches!(spelt, Spelt::Plain(_)) || self.plan.date_order.is_some();
+        let moment = read_date(text)
+            .filter(is_settled)
+            .and_then(|spelt| spelt.in_order(self.plan.date_order));
+        match moment {
+            Some(moment) if moment.is_never() => Value::Missing,
+            Some(moment) => Value::Moment(moment),
+            None => Value::Text(text),
+        }
     }
 
     /// The sheet that the rows are from, if their workbook has several.
@@ -141,6 +177,9 @@ pub fn read_rows<E: From<DataError> + Send>(
     let refuses_totals = request.is_labelled && options.totals.is_none();
     #[cfg(feature = "parquet")]
     let has_one_type = matches!(&scan.body, super::scan::Body::Typed(table) if plan.kept.iter().all(|&column| table.is_uniform(column)));
+    let holds_codes = Vec::from_iter(plan.kept.iter().map(|&column| {
+        plan.types[column] == ColumnType::Category || is_code_name(&plan.names[column])
+    }));
     let mut waiting_blanks = 0;
     let survey = scan.pass(&plan, |survey, block| {
         let is_first = survey.rows == 0;
@@ -173,6 +212,7 @@ pub fn read_rows<E: From<DataError> + Send>(
             plan: &plan,
             block,
             features: request.features,
+            holds_codes: &holds_codes,
             #[cfg(feature = "parquet")]
             has_one_type,
             rows,

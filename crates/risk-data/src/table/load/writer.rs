@@ -10,6 +10,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
+use crate::Value;
 use crate::source::typed::filtered;
 use crate::table::Kept;
 
@@ -19,14 +20,18 @@ const BATCH_ROWS: usize = 4096;
 /// The encoded bytes after which a row group is written out.
 const GROUP_BYTES: usize = 16 << 20;
 
+enum Builder {
+    Text(StringBuilder),
+    Numbers(Float64Builder),
+}
+
 /// Writes a Parquet file in constant memory: either rows of kept cells, text and numbers, or whole arrays.
 pub struct ParquetWriter<W: Write + Send> {
     names: Vec<String>,
     /// What a typed table declares of the first columns, and their cells in the rows that are being gathered.
     declared: Schema,
     typed: Vec<ArrayRef>,
-    texts: Vec<StringBuilder>,
-    numbers: Vec<Float64Builder>,
+    columns: Vec<Builder>,
     pending_rows: usize,
     /// The output, until the first rows show the types.
     output: Option<W>,
@@ -34,13 +39,16 @@ pub struct ParquetWriter<W: Write + Send> {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    /// Columns of these `names`, of which the first `texts` are kept or hold text.
-    pub fn new(output: W, names: Vec<String>, texts: usize) -> Self {
+    /// Columns of these `names`. Those that are kept count as `is_text`, and the rest hold numbers unless they do.
+    pub fn new(output: W, names: Vec<String>, is_text: impl Fn(usize) -> bool) -> Self {
+        let builder = |column: usize| match is_text(column) {
+            true => Builder::Text(StringBuilder::new()),
+            false => Builder::Numbers(Float64Builder::new()),
+        };
         Self {
             declared: Schema::empty(),
             typed: Vec::new(),
-            texts: (0..texts).map(|_| StringBuilder::new()).collect(),
-            numbers: (texts..names.len()).map(|_| Float64Builder::new()).collect(),
+            columns: (0..names.len()).map(builder).collect(),
             names,
             pending_rows: 0,
             output: Some(output),
@@ -51,16 +59,15 @@ impl<W: Write + Send> ParquetWriter<W> {
     /// For arrays that have this `schema`.
     pub(crate) fn of_schema(output: W, schema: Schema) -> Self {
         let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
-        let texts = names.len();
-        Self { declared: schema, ..Self::new(output, names, texts) }
+        Self { declared: schema, ..Self::new(output, names, |_| true) }
     }
 
-    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, then any `text`,
-    /// and then `numbers`. Empty text is a null.
+    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, and then its other
+    /// `cells`. Empty text is a null, and so is a cell of the wrong kind.
     ///
     /// # Errors
     /// If the output fails, or rows lack cells.
-    pub fn write_row(&mut self, kept: Kept, text: Option<&str>, numbers: &[f64]) -> io::Result<()> {
+    pub fn write_row(&mut self, kept: Kept, cells: &[Value]) -> io::Result<()> {
         if let Some((fields, arrays, 0)) = kept.typed() {
             if self.pending_rows > 0 {
                 self.write_pending()?;
@@ -68,11 +75,15 @@ impl<W: Write + Send> ParquetWriter<W> {
             (self.declared, self.typed) =
                 (Schema::new(fields.cloned().collect::<Vec<_>>()), arrays.to_vec());
         }
-        for (column, text) in self.texts.iter_mut().zip(kept.chain(text)).skip(self.typed.len()) {
-            column.append_option(Some(text).filter(|text| !text.is_empty()));
-        }
-        for (column, &number) in self.numbers.iter_mut().zip(numbers) {
-            column.append_value(number);
+        let cells = kept.map(Value::Text).chain(cells.iter().copied());
+        for (column, cell) in self.columns.iter_mut().zip(cells).skip(self.typed.len()) {
+            match (column, cell) {
+                (Builder::Text(column), Value::Text(text)) if !text.is_empty() => {
+                    column.append_value(text)
+                }
+                (Builder::Text(column), _) => column.append_null(),
+                (Builder::Numbers(column), _) => column.append_option(cell.number()),
+            }
         }
         self.pending_rows += 1;
         if self.pending_rows == BATCH_ROWS && self.typed.is_empty() {
@@ -104,13 +115,11 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     fn write_pending(&mut self) -> io::Result<()> {
         self.pending_rows = 0;
-        let texts = self
-            .texts
-            .iter_mut()
-            .skip(self.typed.len())
-            .map(|column| Arc::new(column.finish()) as ArrayRef);
-        let numbers = self.numbers.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
-        let arrays = self.typed.iter().cloned().chain(texts).chain(numbers).collect();
+        let built = self.columns.iter_mut().skip(self.typed.len()).map(|column| match column {
+            Builder::Text(column) => Arc::new(column.finish()) as ArrayRef,
+            Builder::Numbers(column) => Arc::new(column.finish()),
+        });
+        let arrays = self.typed.iter().cloned().chain(built).collect();
         self.write(arrays)
     }
 

@@ -1,26 +1,41 @@
 //! What each column does to the prediction, as a curve or as bars, and each interaction as lines or heat maps.
 
+mod level_order;
+mod levels;
+
 use maud::{Markup, html};
 use ndarray::{ArrayView2, s};
 use plotters::style::RGBColor;
 use risk_data::features::{Coded, LearntColumn};
-use risk_fit::{Effect, Grid, Interval, Model, WeightRow};
+use risk_fit::{Breakdown, Effect, Grid, Group, Interval, Label, Link, Model, WeightRow};
 
 use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart, GREY, Points, Shape};
-use super::{level_order, name};
+use super::{ScoredRows, name};
 use crate::numbers::{Style, amount, grouped, percent, significant};
-use crate::words;
+use crate::words::{self, monitoring};
 
 const DRAWN_COLUMNS: usize = 16;
 const DRAWN_PAIRS: usize = 8;
 
-pub fn section(model: &Model, table: &[WeightRow], effects: &[Effect]) -> Markup {
+/// Each of `effects`, with what came true `along` its column on some rows, if that is known.
+pub fn section(
+    model: &Model,
+    table: &[WeightRow],
+    effects: &[Effect],
+    along: Option<(ScoredRows, &[Breakdown])>,
+) -> Markup {
+    if effects.is_empty() {
+        return html! {};
+    }
+    let along =
+        along.filter(|(_, breakdowns)| model.outputs().len() == 1 && !breakdowns.is_empty());
+    let breakdowns = along.map_or(&[][..], |(_, breakdowns)| breakdowns);
     let (pairs, columns): (Vec<&Effect>, Vec<&Effect>) =
         effects.iter().partition(|effect| effect.second.is_some());
     let panels = |effects: &[&Effect], most: usize, what: &str| {
         html! {
-            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, table).figures()) } }
+            div.panels { @for &effect in effects.iter().take(most) { (Panel::new(model, effect, table, breakdowns).figures()) } }
             (super::not_shown(effects.len(), most, what))
         }
     };
@@ -33,11 +48,19 @@ pub fn section(model: &Model, table: &[WeightRow], effects: &[Effect]) -> Markup
             } @else {
                 "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "
             }
-            "The strongest come first. Grey shows where the rows are: trust an effect less where they are few."
+            "The strongest come first."
+            @if model.has_profile() { " Grey shows where the training rows are: trust an effect less where they are few." }
             @if let Some(uncertainty) = model.uncertainty().filter(|own| own.obstacle().is_none()) {
                 " A band around a number's line, and a whisker on a level, is a " (words::level(uncertainty.settings.level))
                 " interval."
                 @if !model.has_ratios() { " Levels are set against their column's base." }
+            }
+        }
+        @if let Some((rows, _)) = along {
+            p {
+                "Actual and predicted are " (name(&monitoring::measure(model))) " in each level or band of the " (rows.noun())
+                "s. On a chart, they are set against the mean prediction. They should lie close to each other. "
+                "They take in the other columns too, so they need not follow the effect."
             }
         }
         (panels(&columns, DRAWN_COLUMNS, "weaker column"))
@@ -53,6 +76,8 @@ struct Panel<'a> {
     model: &'a Model,
     effect: &'a Effect,
     table: &'a [WeightRow],
+    /// Some scored rows, by the level or the band of its one column.
+    groups: &'a [Group],
     /// The output that it moves most.
     output: usize,
     /// With three columns, the place of the third's cell at which the others are drawn.
@@ -60,9 +85,16 @@ struct Panel<'a> {
 }
 
 impl<'a> Panel<'a> {
-    fn new(model: &'a Model, effect: &'a Effect, table: &'a [WeightRow]) -> Self {
+    fn new(
+        model: &'a Model,
+        effect: &'a Effect,
+        table: &'a [WeightRow],
+        along: &'a [Breakdown],
+    ) -> Self {
+        let own = along.iter().find(|own| own.column == effect.importance.name);
+        let groups = own.map_or(&[][..], |own| &own.groups);
         let output = effect.importance.output();
-        Self { model, effect, table, output, slice: 0 }
+        Self { model, effect, table, groups, output, slice: 0 }
     }
 
     /// Its one figure or, for three columns, a row of them.
@@ -92,11 +124,8 @@ impl<'a> Panel<'a> {
         let Effect { first, values, band, .. } = self.effect;
         let title = self.axis_title(first);
         let mut chart = Chart::new(self.axis(first, &title), self.height("effect"));
-        chart.add(
-            Shape::Density(numbers(first).zip(first.shares.iter().copied()).collect()),
-            GREY,
-            "",
-        );
+        self.add_density(&mut chart, first);
+        self.add_outcomes(&mut chart);
         let shaped = |points: Points| match self.model.encoding().bands(self.column(first).name()) {
             Some(starts) => staircase(&points, starts),
             None => points,
@@ -124,87 +153,57 @@ impl<'a> Panel<'a> {
             if points.len() <= 12 {
                 chart.dots(points.clone(), colour, "");
             }
-            chart.line(
-                shaped(points),
-                colour,
-                &if values.len_of(ndarray::Axis(0)) > 1 { name(output) } else { String::new() },
-            );
+            let label = match self.model.outputs() {
+                [_] if self.groups.is_empty() => String::new(),
+                [_] => "effect".to_owned(),
+                _ => name(output),
+            };
+            chart.line(shaped(points), colour, &label);
         }
         chart.figure(&self.title(), &self.remark(false))
     }
 
-    fn bars(&self) -> Markup {
-        let Effect { first, values, .. } = self.effect;
-        let own: Vec<&WeightRow> =
-            self.table.iter().filter(|row| row.column() == Some(first.column)).collect();
-        let rows: Vec<&WeightRow> = first
-            .cells
-            .iter()
-            .map(|&cell| own[if let Coded::Level(level) = cell { level } else { own.len() - 1 }])
-            .collect();
-        let mut values = values.slice(s![self.output, .., 0]).to_owned();
-        let ratio = words::ratio_name(self.model);
-        let whisker = |row: &&WeightRow| Some(row.intervals.as_ref()?.as_ref().ok()?[self.output]);
-        let whiskers: Vec<Option<Interval>> = rows.iter().map(whisker).collect();
-        let has_whiskers = whiskers.iter().any(Option::is_some);
-        let has_base = ratio.is_some() || has_whiskers;
-        if has_whiskers {
-            // Those are of the weight table's rows, which hold any other column of an interaction at its base.
-            values = rows.iter().map(|row| row.changes[self.output]).collect();
-        } else if ratio.is_some()
-            && let Some(base) = rows.iter().position(|row| row.is_base)
-        {
-            values -= values[base];
+    fn add_density(&self, chart: &mut Chart, grid: &Grid) {
+        if self.model.has_profile() {
+            chart.add(
+                Shape::Density(numbers(grid).zip(grid.shares.iter().copied()).collect()),
+                GREY,
+                "",
+            );
         }
-        let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
-        let amounts = Style::of_counts(rows.iter().filter_map(|row| row.amount));
-        let largest = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
-        // A whisker that is far longer than every bar runs off the edge.
-        let largest = whiskers
+    }
+
+    /// What came true in each band and what was predicted there, as changes in the score from the mean prediction.
+    fn add_outcomes(&self, chart: &mut Chart) {
+        let score = |rate: f64| match self.model.link() {
+            Link::Identity => rate,
+            Link::Log => rate.ln(),
+            Link::Logit | Link::Softmax => (rate / (1.0 - rate)).ln(),
+        };
+        let total = |part: fn(&Group) -> f64| {
+            self.groups.iter().map(|own| own.weight * part(own)).sum::<f64>()
+        };
+        let centre = score(total(|own| own.predicted) / total(|own| own.exposure));
+        let bands = self
+            .groups
             .iter()
-            .flatten()
-            .fold(largest, |most, own| most.max(own.low.abs()).max(own.high.abs()))
-            .min(3.0 * largest);
-        let place_of = |value: f64| 50.0 + 50.0 * (value / largest).clamp(-1.0, 1.0);
-        let commonest = first.shares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let drawn = first.cells.iter().filter(|&&cell| cell != Coded::Missing).count();
-        self.framed(html! {
-            table.weights.levels {
-                thead { tr {
-                    th { "level" } th { "rows" }
-                    @if let Some(name) = words::amount_name(self.model) { th { (name) } }
-                    th { (ratio.unwrap_or("effect")) } th {}
-                } }
-                tbody { @for place in level_order::of(self.column(first), first, &values) {
-                    @let (cell, share, value, row) = (first.cells[place], first.shares[place], values[place], rows[place]);
-                    @let width = 50.0 * value.abs() / largest;
-                    tr {
-                        th { bdi { (self.label(first, cell)) } }
-                        td style=(format!("background:linear-gradient(to left,#e3e7ec {0:.0}%,#fff {0:.0}%)", 100.0 * share / commonest)) { (row.rows.map(grouped).unwrap_or_default()) }
-                        @if let Some(amount) = row.amount { td { (amounts.write(amount)) } }
-                        td { @if row.is_base && has_base { "base" } @else { (style.write(self.shown(value))) } }
-                        td.bar { div.track { i.negative[value < 0.0] style=(format!("width:{width:.1}%;margin-left:{:.1}%", if value < 0.0 { 50.0 - width } else { 50.0 })) {}
-                            @if let Some(Interval { low, high, .. }) = whiskers[place] {
-                                b.whisker title={ (style.write(self.shown(low))) " to " (style.write(self.shown(high))) }
-                                    style=(format!("left:{:.1}%;width:{:.1}%", place_of(low), place_of(high) - place_of(low))) {}
-                            }
-                        } }
-                    }
-                } }
-            }
-            (super::not_shown(self.column(first).levels().len(), drawn, "rarer level"))
-        })
+            .filter(|own| matches!(own.label, Label::Numbers(_) | Label::Dates(_)));
+        let points = |rate: usize| {
+            bands.clone().map(move |own| {
+                (own.mean, self.shown(score(monitoring::rates(own)[rate]) - centre))
+            })
+        };
+        if !self.groups.is_empty() {
+            chart.add(Shape::Dashes(points(1).collect()), COLOURS[1], "predicted");
+            chart.dots(points(0), COLOURS[6], "actual");
+        }
     }
 
     /// A line along the numbers of one column, for each of the commonest cells of the `other`.
     fn lines(&self, along: &Grid, other: &Grid, values: ArrayView2<f64>) -> Markup {
         let title = self.axis_title(along);
         let mut chart = Chart::new(self.axis(along, &title), self.height("added effect"));
-        chart.add(
-            Shape::Density(numbers(along).zip(along.shares.iter().copied()).collect()),
-            GREY,
-            "",
-        );
+        self.add_density(&mut chart, along);
         let mut drawn: Vec<usize> = (0..other.cells.len()).collect();
         drawn.sort_by(|&a, &b| other.shares[b].total_cmp(&other.shares[a]));
         drawn.truncate(COLOURS.len());

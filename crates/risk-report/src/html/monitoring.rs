@@ -1,0 +1,112 @@
+//! Drift, what came true by any column, and the double lift against another model.
+
+use maud::{Markup, html};
+use risk_fit::{Against, Breakdown, Drift, Group, Link, Model, Unseen};
+
+use super::axis::Axis;
+use super::chart::{COLOURS, Chart};
+use super::{name, not_shown, table};
+use crate::numbers::percent;
+use crate::words::monitoring::{self, rates};
+
+const LISTED_COLUMNS: usize = 20;
+const DRAWN_COLUMNS: usize = 6;
+const LISTED_GROUPS: usize = 40;
+
+pub fn drift(model: &Model, unseen: &Unseen) -> Markup {
+    let (all, summary) = (monitoring::by_drift(unseen), monitoring::drift_summary(model, unseen));
+    let row = |drift: &&Drift| {
+        vec![
+            drift.column.clone(),
+            format!("{:.3}", drift.index),
+            monitoring::stability(drift).to_owned(),
+        ]
+    };
+    let rows: Vec<Vec<String>> = all.iter().take(LISTED_COLUMNS).map(row).collect();
+    let drawn =
+        monitoring::shifted(unseen).into_iter().take(DRAWN_COLUMNS).chain(&unseen.score_drift);
+    html! { @if !summary.is_empty() {
+        h2 { "Drift" }
+        p { (summary) }
+        div.panels {
+            @if !rows.is_empty() {
+                figure {
+                    figcaption { b { "Each column" } span { "Dates are left out, since they always move on." } }
+                    (table(&["column", "PSI", ""], &rows))
+                    (not_shown(all.len(), LISTED_COLUMNS, "steadier column"))
+                }
+            }
+            @for drift in drawn { (shares(model, drift)) }
+        }
+    } }
+}
+
+/// The share of the training rows and of the new ones in each bin.
+fn shares(model: &Model, drift: &Drift) -> Markup {
+    let labels = monitoring::labels(model, &drift.column, drift.bins.iter().map(|bin| &bin.label));
+    let most = drift
+        .bins
+        .iter()
+        .fold(f64::MIN_POSITIVE, |most, bin| bin.expected.max(bin.observed).max(most));
+    let width = |share: f64| format!("width:{:.1}%", 100.0 * share / most);
+    html! { figure {
+        figcaption { b { bdi { (name(&drift.column)) } } span { "The share of the rows in each bin: grey in training, and blue now." } }
+        div.scroll { table.weights.levels {
+            thead { tr { th { "bin" } th { "training" } th { "now" } th {} } }
+            tbody { @for (label, bin) in labels.iter().zip(&drift.bins) { tr {
+                th { bdi { (name(label)) } }
+                td { (percent(bin.expected)) }
+                td { (percent(bin.observed)) }
+                td.bar { i.before style=(width(bin.expected)) {} i style=(width(bin.observed)) {} }
+            } } }
+        } }
+    } }
+}
+
+pub fn breakdowns(model: &Model, all: &[Breakdown], has_rival: bool) -> Markup {
+    html! { @for breakdown in all {
+        @let listed = monitoring::group_table(model, breakdown, has_rival, LISTED_GROUPS);
+        @let groups = Vec::from_iter(listed.shown.iter().map(|&group| &breakdown.groups[group]));
+        h2 { "Actual and predicted by " bdi { (name(&breakdown.column)) } }
+        p { (listed.remark) }
+        div.panels {
+            (table(&listed.header, &listed.rows))
+            (chart(model, &groups, "line of the table", has_rival).figure("The same figures", "The dots should lie near the line."))
+        }
+    } }
+}
+
+pub fn against(model: &Model, against: &Against, sentences: &str) -> Markup {
+    let order = if model.link() == Link::Identity { "less" } else { "over" };
+    let groups = Vec::from_iter(&against.double_lift);
+    let explanation = format!(
+        "The rows are sorted by this model's prediction {order} the other's, so the two differ most at the ends. \
+         The better model's line follows the dots there."
+    );
+    html! {
+        h2 { "Against the other model" }
+        p { (sentences) }
+        @if groups.len() > 1 {
+            div.panels { (chart(model, &groups, "group, from where this model is lowest", true).figure("Double lift", &explanation)) }
+        }
+    }
+}
+
+fn chart<'a>(model: &'a Model, groups: &[&Group], across: &'a str, has_rival: bool) -> Chart<'a> {
+    let height = match model.classes() {
+        Some(_) => "share",
+        None if model.offset().is_some_and(|offset| offset.is_exposure()) => {
+            "mean per unit of exposure"
+        }
+        None => "mean",
+    };
+    let line =
+        |rate: usize| (1..).map(f64::from).zip(groups.iter().map(move |group| rates(group)[rate]));
+    let mut chart = Chart::new(Axis::Linear(across), Axis::Linear(height));
+    chart.line(line(1), COLOURS[1], if has_rival { "this model" } else { "predicted" });
+    if has_rival {
+        chart.line(line(2), COLOURS[2], "the other");
+    }
+    chart.dots(line(0), COLOURS[0], "actual");
+    chart
+}
