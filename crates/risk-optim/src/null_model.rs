@@ -141,11 +141,13 @@ async fn sizes_at(
     } else {
         (problem.size().rows as f64).recip()
     };
+    // Classes that compete have probabilities that add up to 1, and round as that does, however small the loss is.
+    let least_size = f64::from(problem.loss.is_shift_invariant());
     Ok(NullSizes {
         least_risk,
         excess: excess.max(0.0),
-        slope: squared_slope.sqrt(),
-        value,
+        slope: squared_slope.sqrt().max(least_size),
+        value: value.max(least_size),
         offset,
         curvature,
         can_escape: sums.can_escape,

@@ -35,7 +35,8 @@ def _rows(random, count, zone, *, is_new):
             KIND: random.choice(LEVELS + ["new", " PLAIN ", "", "n/a"] * is_new, count),
             SHOP: random.integers(0, 6 + 2 * is_new, count),
             "flag": random.random(count) < 0.4,
-            "case": random.choice(["x", "X", "NA"], count),
+            "case": random.choice(["x", "X", "y"], count),
+            "land": random.choice(["NA", "DE", "FR"], count),
             "when": when if zone is None else when.dt.tz_localize("UTC").dt.tz_convert(zone),
             "years": random.uniform(0.2, 2, count),
         }

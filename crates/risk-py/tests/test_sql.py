@@ -56,7 +56,7 @@ def _query_postgres(folder, query, rows):
     def declared(name):
         kind = rows[name].dtype
         time = "timestamptz" if getattr(kind, "tz", None) else "timestamp"
-        types = {"f": "float8", "i": "bigint", "b": "boolean", "M": time}
+        types = {"f": f"float{getattr(kind, 'itemsize', 8)}", "i": "bigint", "b": "boolean", "M": time}
         return '"' + name.replace('"', '""') + '" ' + types.get(kind.kind, "text")
 
     with psycopg.connect(host=folder, user="test", dbname="postgres") as database:
@@ -92,7 +92,7 @@ def test_so_does_that_of_an_older_model_file(engine, name):
 
 def test_thousands_of_levels_and_columns_stay_within_the_engines_limits(engine):
     random = np.random.default_rng(0)
-    x = pd.DataFrame(random.normal(size=(5000, 1100))).add_prefix("x")
+    x = pd.DataFrame(random.normal(size=(5000, 1100)), dtype=np.float32).add_prefix("x")
     x["shop"] = [f"s{row % 2500}" for row in range(5000)]
     check_sql(Regressor(alpha=1).fit(x, 50 + x["x0"]), x[::50], *engine)
 

@@ -86,8 +86,13 @@ impl Ruler {
         let (mut starts, mut bins) = (Vec::new(), Vec::new());
         for own in joined(&shares) {
             starts.extend((own.start > 0).then_some(ends[own.start][0]));
-            let label = Label::Numbers([ends[own.start][0], ends[own.end - 1][1]]);
-            bins.push((label, (1.0 - missing) * shares[own].iter().sum::<f64>()));
+            let mut span = [ends[own.start][0], ends[own.end - 1][1]];
+            if span[0] < span[1] && own.start == 0 {
+                span[0] = f64::NEG_INFINITY;
+            } else if span[0] < span[1] && own.end == ends.len() {
+                span[1] = f64::INFINITY;
+            }
+            bins.push((Label::Numbers(span), (1.0 - missing) * shares[own].iter().sum::<f64>()));
         }
         bins.extend([(Label::Missing, missing), (Label::Unseen, 0.0)]);
         Self { column, starts, of_levels: Vec::new(), bins, rows: histogram.rows() }

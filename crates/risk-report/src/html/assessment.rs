@@ -24,7 +24,7 @@ pub fn assessment(assessment: &Assessment, command: &str) -> String {
             (monitoring::against(model, against, &sentences))
         }
         (monitoring::drift(model, unseen))
-        (monitoring::breakdowns(model, &evaluation.by, evaluation.against.is_some()))
+        @for breakdown in &evaluation.by { (monitoring::breakdown(model, breakdown, evaluation.against.is_some())) }
         (predictions::section(model, scores, ScoredRows::New, false))
         (effects::section(model, &model.weight_table(), &model.training_effects(), Some((ScoredRows::New, &scores.along))))
         h2 { "The model" }

@@ -1,9 +1,9 @@
 //! Drift, what came true by any column, and the double lift against another model.
 
 use maud::{Markup, html};
-use risk_fit::{Against, Breakdown, Drift, Group, Link, Model, Unseen};
+use risk_fit::{Against, Breakdown, Drift, Group, Label, Link, Model, Unseen};
 
-use super::axis::Axis;
+use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart};
 use super::{name, not_shown, table};
 use crate::numbers::percent;
@@ -63,36 +63,61 @@ fn shares(model: &Model, drift: &Drift) -> Markup {
     } }
 }
 
-pub fn breakdowns(model: &Model, all: &[Breakdown], has_rival: bool) -> Markup {
-    html! { @for breakdown in all {
-        @let listed = monitoring::group_table(model, breakdown, has_rival, LISTED_GROUPS);
-        @let groups = Vec::from_iter(listed.shown.iter().map(|&group| &breakdown.groups[group]));
-        h2 { "Actual and predicted by " bdi { (name(&breakdown.column)) } }
+pub fn breakdown(model: &Model, breakdown: &Breakdown, has_rival: bool) -> Markup {
+    let Breakdown { column, groups } = breakdown;
+    let listed = monitoring::group_table(model, breakdown, has_rival, LISTED_GROUPS);
+    let (title, clock) = (axis::title(column), monitoring::clock_of(model, column));
+    let has_dates = groups.iter().any(|group| matches!(group.label, Label::Dates(_)));
+    let is_drawn = |group: &&Group| match group.label {
+        Label::Dates(_) => true,
+        Label::Numbers(_) => !has_dates,
+        _ => false,
+    };
+    let bands = Vec::from_iter(groups.iter().filter(is_drawn).map(|group| (group.mean, group)));
+    let across = if has_dates { Axis::Dates(&title, &clock) } else { Axis::Linear(&title) };
+    html! {
+        h2 { "Actual and predicted by " bdi { (name(column)) } }
         p { (listed.remark) }
         div.panels {
             (table(&listed.header, &listed.rows))
-            (chart(model, &groups, "line of the table", has_rival).figure("The same figures", "The dots should lie near the line."))
-        }
-    } }
-}
-
-pub fn against(model: &Model, against: &Against, sentences: &str) -> Markup {
-    let order = if model.link() == Link::Identity { "less" } else { "over" };
-    let groups = Vec::from_iter(&against.double_lift);
-    let explanation = format!(
-        "The rows are sorted by this model's prediction {order} the other's, so the two differ most at the ends. \
-         The better model's line follows the dots there."
-    );
-    html! {
-        h2 { "Against the other model" }
-        p { (sentences) }
-        @if groups.len() > 1 {
-            div.panels { (chart(model, &groups, "group, from where this model is lowest", true).figure("Double lift", &explanation)) }
+            @if bands.len() > 2 {
+                (chart(model, &bands, across, has_rival).figure("The same figures", "The dots should lie near the line."))
+            }
         }
     }
 }
 
-fn chart<'a>(model: &'a Model, groups: &[&Group], across: &'a str, has_rival: bool) -> Chart<'a> {
+pub fn against(model: &Model, against: &Against, sentences: &str) -> Markup {
+    let order = if model.link() == Link::Identity { "less" } else { "over" };
+    let groups = Vec::from_iter((1..).map(f64::from).zip(&against.double_lift));
+    let explanation = format!(
+        "The rows are sorted by this model's prediction {order} the other's, so the two differ most at the ends. \
+         The better model's line follows the dots there."
+    );
+    let by_gap = Breakdown {
+        column: format!("this {order} the other"),
+        groups: against.double_lift.clone(),
+    };
+    let listed = monitoring::group_table(model, &by_gap, true, LISTED_GROUPS);
+    html! {
+        h2 { "Against the other model" }
+        p { (sentences) }
+        @if groups.len() > 1 {
+            div.panels {
+                (chart(model, &groups, Axis::Linear("group, from where this model is lowest"), true).figure("Double lift", &explanation))
+                figure { figcaption { b { "The same groups" } span { (listed.remark) } } (table(&listed.header, &listed.rows)) }
+            }
+        }
+    }
+}
+
+/// Each of `groups` has its place `across` the chart.
+fn chart<'a>(
+    model: &Model,
+    groups: &[(f64, &Group)],
+    across: Axis<'a>,
+    has_rival: bool,
+) -> Chart<'a> {
     let height = match model.classes() {
         Some(_) => "share",
         None if model.offset().is_some_and(|offset| offset.is_exposure()) => {
@@ -100,9 +125,8 @@ fn chart<'a>(model: &'a Model, groups: &[&Group], across: &'a str, has_rival: bo
         }
         None => "mean",
     };
-    let line =
-        |rate: usize| (1..).map(f64::from).zip(groups.iter().map(move |group| rates(group)[rate]));
-    let mut chart = Chart::new(Axis::Linear(across), Axis::Linear(height));
+    let line = |rate: usize| groups.iter().map(move |&(place, group)| (place, rates(group)[rate]));
+    let mut chart = Chart::new(across, Axis::Linear(height));
     chart.line(line(1), COLOURS[1], if has_rival { "this model" } else { "predicted" });
     if has_rival {
         chart.line(line(2), COLOURS[2], "the other");

@@ -13,18 +13,23 @@ const SHIFTED: f64 = 0.1;
 const CLEAR_ERRORS: f64 = 3.0;
 const LEAST_ROWS: usize = 20;
 
+/// That of the dates in `column`, which the model need not have.
+pub fn clock_of(model: &Model, column: &str) -> Clock {
+    let own = model.encoding().columns.iter().find(|own| own.name() == column);
+    own.and_then(|own| own.clock()).cloned().unwrap_or_default()
+}
+
 /// The `labels` of one `column` in words, with digits enough to tell them apart.
 pub fn labels<'l>(
     model: &Model,
     column: &str,
     labels: impl Iterator<Item = &'l Label> + Clone,
 ) -> Vec<String> {
-    let own = model.encoding().columns.iter().find(|own| own.name() == column);
-    let clock = own.and_then(|own| own.clock()).cloned().unwrap_or_default();
+    let clock = clock_of(model, column);
     let ends = labels
         .clone()
         .filter_map(|label| if let Label::Numbers(ends) = label { Some(*ends) } else { None });
-    let mut ends: Vec<f64> = ends.flatten().collect();
+    let mut ends: Vec<f64> = ends.flatten().filter(|end| end.is_finite()).collect();
     ends.dedup();
     let tells_apart = |&digits: &usize| {
         ends.windows(2).all(|pair| number(pair[0], digits) != number(pair[1], digits))
@@ -49,6 +54,10 @@ fn label(label: &Label, clock: &Clock, digits: usize) -> String {
         Label::Level(name) => name.clone(),
         Label::Levels { first, others } => format!("{first} and {} more", grouped(*others)),
         Label::Numbers([least, greatest]) if least == greatest => significant(*least, 15),
+        Label::Numbers([f64::NEG_INFINITY, greatest]) => {
+            format!("up to {}", number(*greatest, digits))
+        }
+        Label::Numbers([least, f64::INFINITY]) => format!("from {}", number(*least, digits)),
         Label::Numbers(ends) => span(ends.map(|end| number(end, digits))),
         Label::Dates(ends) => span(ends.map(|end| clock.moment_at(end).to_string())),
         Label::Missing => "(missing)".to_owned(),
@@ -160,8 +169,6 @@ pub struct GroupTable {
     pub rows: Vec<Vec<String>>,
     /// What it shows, and what it leaves out.
     pub remark: String,
-    /// The positions of the groups that it has.
-    pub shown: Vec<usize>,
 }
 
 /// The `most` groups of `breakdown` that have the most rows, in its order.
@@ -203,7 +210,7 @@ pub fn group_table(
         cells
     };
     let rows = shown.iter().map(row).collect();
-    GroupTable { header: header.into_iter().map(String::from).collect(), rows, remark, shown }
+    GroupTable { header: header.into_iter().map(String::from).collect(), rows, remark }
 }
 
 /// How `model`, which has this `error`, stands against the one called `rival`.

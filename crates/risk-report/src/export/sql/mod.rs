@@ -43,7 +43,7 @@ impl Step {
             Self::Grids => "grid",
             Self::Scores => "score",
             Self::Highest => "highest",
-            Self::Odds => "odd",
+            Self::Odds => "power",
             Self::Total => "total",
         }
     }
