@@ -35,12 +35,19 @@ impl<'a> RowWriter<'a> {
         }
     }
 
-    pub fn write(&mut self, kept: Kept, cells: &[Value]) -> io::Result<()> {
+    /// The `kept` cells, and then those that `cells` hands over.
+    pub fn write(
+        &mut self,
+        kept: Kept,
+        cells: impl FnOnce(&mut dyn FnMut(Value)),
+    ) -> io::Result<()> {
         match self {
             Self::Csv(writer) => writer.write(kept, cells),
             Self::Json(writer) => {
-                let own = &writer.names[writer.names.len() - cells.len()..];
-                let object = own.iter().zip(cells.iter().map(json_of)).collect();
+                let mut values = Vec::new();
+                cells(&mut |cell| values.push(json_of(&cell)));
+                let object =
+                    writer.names[writer.names.len() - values.len()..].iter().zip(values).collect();
                 writer.write(kept, object)
             }
             Self::Parquet(writer) => writer.write_row(kept, cells),
@@ -90,15 +97,19 @@ impl CsvWriter<'_> {
         self.end_line()
     }
 
-    fn write(&mut self, kept: Kept, cells: &[Value]) -> io::Result<()> {
+    fn write(&mut self, kept: Kept, cells: impl FnOnce(&mut dyn FnMut(Value))) -> io::Result<()> {
         self.start()?;
-        for cell in kept.map(Value::Text).chain(cells.iter().copied()) {
-            match cell {
-                Value::Text(text) => push_cell(&mut self.line, text),
-                Value::Number(number) => write!(self.line, "{number:?},")?,
-                Value::Missing | Value::Moment(_) => self.line.push(b','),
-            }
+        for text in kept {
+            push_cell(&mut self.line, text);
         }
+        cells(&mut |cell| match cell {
+            Value::Text(text) => push_cell(&mut self.line, text),
+            Value::Number(number) => {
+                self.line.extend(zmij::Buffer::new().format(number).bytes());
+                self.line.push(b',');
+            }
+            Value::Missing | Value::Moment(_) => self.line.push(b','),
+        });
         self.end_line()
     }
 

@@ -1,20 +1,15 @@
-//! What a fitted model is put to besides predictions: explanations, evaluations, its report and its exports.
+//! What a fitted model is put to besides predictions: its features, evaluations, its report and its exports.
 
-use std::collections::HashMap;
-
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use risk_data::Value;
-use risk_fit::{Checks, Explained, Features, FitError, Reasons, Unseen};
-use risk_report::columns::ExplanationColumns;
+use risk_fit::Checks;
 use risk_report::export::{self, ExportError, Points};
 use risk_report::{Assessment, Card, notes};
 
 use crate::dialect::Caller;
-use crate::errors::raised;
+use crate::errors::failed;
 use crate::jobs::Found;
-use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::rows::new_rows;
 use crate::runner::Runner;
@@ -22,94 +17,8 @@ use crate::table::Table;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
-fn failed(error: impl Into<FitError>) -> PyErr {
-    raised(error, Caller::Estimator)
-}
-
 fn refused(error: ExportError) -> PyErr {
     PyValueError::new_err(error.to_string())
-}
-
-#[derive(FromPyObject)]
-pub enum NewRows<'py> {
-    Table(Table<'py>),
-    /// With any offsets.
-    Sparse(Matrix<'py>, Option<PyReadonlyArray1<'py, f64>>),
-}
-
-/// A column of numbers, or one of text as each row's position among its levels. NaN is missing.
-#[derive(Default)]
-struct Column {
-    values: Vec<f64>,
-    levels: HashMap<String, usize>,
-}
-
-impl Column {
-    fn push(&mut self, cell: Value) {
-        self.values.push(match cell {
-            Value::Number(number) => number,
-            Value::Text(text) if let Some(&level) = self.levels.get(text) => level as f64,
-            Value::Text(text) => {
-                self.levels.insert(text.to_owned(), self.levels.len());
-                (self.levels.len() - 1) as f64
-            }
-            Value::Missing | Value::Moment(_) => f64::NAN,
-        });
-    }
-}
-
-/// A column's name and values, and the position of each of its levels if it holds text.
-type NamedColumn<'py> = (String, Array<'py, f64>, Option<HashMap<String, usize>>);
-
-/// The columns of the explanations of `rows`, and the notices.
-#[pyfunction]
-pub fn explain<'py>(
-    py: Python<'py>,
-    runner: &Runner,
-    model: &Model,
-    rows: NewRows,
-    top: Option<usize>,
-    raising: bool,
-    of: Option<&str>,
-) -> PyResult<(Vec<NamedColumn<'py>>, Vec<String>)> {
-    let explainer = model.0.explainer(of).map_err(failed)?;
-    let reasons = top.map(if raising { Reasons::Raising } else { Reasons::Largest });
-    let layout = ExplanationColumns::new(&explainer, reasons).map_err(failed)?;
-    let mut columns = Vec::from_iter(layout.header().iter().map(|_| Column::default()));
-    let mut add = |explained: &Explained| {
-        layout.with_cells(explained, |cells| {
-            for (column, &cell) in columns.iter_mut().zip(cells) {
-                column.push(cell);
-            }
-        });
-    };
-    let mut unseen = Unseen::default();
-    match &rows {
-        NewRows::Table(table) => {
-            let input = table.batches()?.input().with_stop(runner.stop.clone());
-            let each = |explained: &Explained, _: risk_data::table::Kept| {
-                add(explained);
-                Ok::<(), FitError>(())
-            };
-            unseen = runner.run(py, || {
-                explainer.explain_table(input, &[], &new_rows(), each).map_err(failed)
-            })?;
-        }
-        NewRows::Sparse(x, offsets) => {
-            let Features::Sparse(x) = x.view()? else { return Err(failed(FitError::OtherColumns)) };
-            let offsets = offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-            runner.run(py, || explainer.explain_sparse(x, offsets, add).map_err(failed))?;
-        }
-    }
-    let named = |((name, is_text), column): (&(String, bool), Column)| {
-        (name.clone(), column.values.into_pyarray(py), is_text.then_some(column.levels))
-    };
-    let mut all = notes::of_unseen(&unseen);
-    all.extend(notes::of_guesses(&model.0));
-    Ok((
-        layout.header().iter().zip(columns).map(named).collect(),
-        notes::spelt(&all, &Caller::Estimator),
-    ))
 }
 
 /// Compressed sparse rows, as their values, indices and starts.

@@ -16,6 +16,11 @@ pyo3::create_exception!(
     "A matrix of features holds NaN or an infinity."
 );
 
+/// The same as [`raised`], for an estimator.
+pub fn failed(error: impl Into<FitError>) -> PyErr {
+    raised(error, Caller::Estimator)
+}
+
 /// `error` and what to do about it, in the words of `caller`.
 pub fn raised(error: impl Into<FitError>, caller: Caller) -> PyErr {
     let error = error.into();

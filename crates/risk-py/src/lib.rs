@@ -4,6 +4,7 @@ mod cluster;
 mod decisions;
 mod dialect;
 mod errors;
+mod explain;
 mod jobs;
 mod matrix;
 mod model;
@@ -18,10 +19,12 @@ mod _native {
     use crate::cluster::{Packer, merge_answers, sum_blocks};
     #[pymodule_export]
     use crate::decisions::{
-        card, effect_records, evaluate, explain, to_sql, to_tables, transform, weight_records,
+        card, effect_records, evaluate, to_sql, to_tables, transform, weight_records,
     };
     #[pymodule_export]
     use crate::dialect::Caller;
+    #[pymodule_export]
+    use crate::explain::explain;
     #[pymodule_export]
     use crate::jobs::{Found, command, solve, sweep_table};
 

@@ -8,13 +8,14 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
+use rayon::prelude::*;
 use risk_data::features::LearntColumn;
 use risk_fit::{Features, FitError, ModelFileError, Prediction, Unseen};
 use risk_report::notes;
 
 use crate::dialect::Caller;
-use crate::errors::raised;
-use crate::matrix::Matrix;
+use crate::errors::failed;
+use crate::matrix::{Matrix, chunks};
 use crate::rows::new_rows;
 use crate::runner::Runner;
 use crate::table::Table;
@@ -168,7 +169,7 @@ impl Model {
 
     fn with_interval(&self, level: f64) -> PyResult<Self> {
         let model = self.0.clone().with_interval(level);
-        model.map(Self).map_err(|error| raised(error, Caller::Estimator))
+        model.map(Self).map_err(failed)
     }
 
     /// Whether it has the intervals of its effects, which are not saved.
@@ -182,25 +183,29 @@ impl Model {
         self.0.targets()
     }
 
-    /// It takes one thread, and so no runner.
     fn predict_matrix<'py>(
         &self,
         py: Python<'py>,
+        runner: &Runner,
         x: Matrix,
         offsets: Option<PyReadonlyArray1<f64>>,
     ) -> PyResult<Predicted<'py>> {
         let (x, offsets) =
             (x.view()?, offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?);
-        let (mut gathered, mut unseen) = (Gathered::new(&self.0), Unseen::default());
-        let work = || {
-            self.0.predict_each(x, offsets, |prediction| gathered.add(prediction))?;
-            if let Features::Dense(x) = x {
-                unseen.drift = self.0.drift_of(&x);
-            }
-            Ok::<(), FitError>(())
+        let gather = |(x, offsets)| {
+            let mut gathered = Gathered::new(&self.0);
+            self.0
+                .predict_each(x, offsets, |prediction| gathered.add(prediction))
+                .map(|()| gathered)
         };
-        py.detach(work).map_err(|error| raised(error, Caller::Estimator))?;
-        Ok(gathered.finish(py, &unseen))
+        let (chunks, mut gathered) = (chunks(x, offsets), None);
+        if chunks.len() > 1 {
+            let all = || Ok(chunks.into_par_iter().map(gather).collect::<Result<Vec<_>, _>>().ok());
+            gathered = runner.run(py, all)?.and_then(|all| all.into_iter().reduce(Gathered::join));
+        }
+        // A few rows are not worth a thread. And a chunk's error would count its rows from its own first.
+        let gathered = py.detach(|| gathered.map_or_else(|| gather((x, offsets)), Ok));
+        Ok(gathered.map_err(failed)?.finish(py, &self.unseen_in(x)))
     }
 
     fn predict_table<'py>(
@@ -222,9 +227,17 @@ impl Model {
                         Ok::<(), FitError>(())
                     },
                 )
-                .map_err(|error| raised(error, Caller::Estimator))
+                .map_err(failed)
         })?;
         Ok(gathered.finish(py, &unseen))
+    }
+}
+
+impl Model {
+    /// The drift of the rows of `x`.
+    pub fn unseen_in(&self, x: Features) -> Unseen {
+        let Features::Dense(x) = x else { return Unseen::default() };
+        Unseen { drift: self.0.drift_of(&x), ..Unseen::default() }
     }
 }
 
@@ -256,6 +269,14 @@ impl<'m> Gathered<'m> {
         self.ends.extend(prediction.intervals.as_flattened());
         self.scores.extend(&prediction.scores);
         self.classes.extend(prediction.label.and_then(|label| self.positions.get(label)));
+    }
+
+    fn join(mut self, later: Self) -> Self {
+        self.values.extend(later.values);
+        self.scores.extend(later.scores);
+        self.classes.extend(later.classes);
+        self.ends.extend(later.ends);
+        self
     }
 
     fn finish<'py>(self, py: Python<'py>, unseen: &Unseen) -> Predicted<'py> {

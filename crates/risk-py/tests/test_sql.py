@@ -97,6 +97,13 @@ def test_thousands_of_levels_and_columns_stay_within_the_engines_limits(engine):
     check_sql(Regressor(alpha=1).fit(x, 50 + x["x0"]), x[::50], *engine)
 
 
+def test_duckdb_keeps_the_order_of_many_rows():
+    model, rows = case(8)
+    rows = pd.concat([rows] * 1000, ignore_index=True).assign(id=range(1000 * len(rows)))
+    database = duckdb.connect().register("rows", rows).execute("CREATE TABLE input AS FROM rows")
+    assert database.sql(model.to_sql(keep="id")).df()["id"].is_monotonic_increasing
+
+
 def test_a_score_far_out_gives_a_probability_and_no_error(engine):
     x = pd.DataFrame({"x": np.linspace(-1, 1, 60)})
     for y in (x["x"] > 0, np.digitize(x["x"], [-0.3, 0.3])):

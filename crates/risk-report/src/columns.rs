@@ -1,7 +1,5 @@
 //! The columns that predictions and explanations are written in, by the command, Python and SQL alike.
 
-use std::borrow::Cow;
-
 use risk_data::Value;
 use risk_fit::spec::SettingError;
 use risk_fit::{Explained, Explainer, Model, Reasons};
@@ -82,55 +80,54 @@ impl<'e, 'm> ExplanationColumns<'e, 'm> {
         &self.header
     }
 
-    /// Lends `visit` the cells of one row. Those of a reason that it lacks are missing.
-    pub fn with_cells<T>(&self, explained: &Explained, visit: impl FnOnce(&[Value]) -> T) -> T {
+    /// Hands `visit` each cell of one row. Those of a reason that it lacks are missing.
+    #[inline]
+    pub fn for_each_cell(&self, explained: &Explained, mut visit: impl FnMut(Value)) {
         let Explained { prediction, subject, score, base, offset, effects, .. } = explained;
         let (explainer, model) = (self.explainer, self.explainer.model());
-        let reasons = self.reasons.map(|own| explainer.reasons(explained, own)).unwrap_or_default();
-        let values: Vec<Cow<str>> =
-            reasons.iter().map(|&effect| explainer.value(explained, effect)).collect();
-        let mut cells = Vec::with_capacity(self.header.len());
         if let Some((label, classes)) = prediction.label.zip(model.classes()) {
-            cells.extend([label, &classes[*subject]].map(Value::Text));
+            visit(Value::Text(label));
+            visit(Value::Text(&classes[*subject]));
         }
-        cells.extend([prediction.values[*subject], *score, *base].map(Value::Number));
-        cells.extend(model.offset().map(|_| Value::Number(*offset)));
-        if self.reasons.is_none() {
-            cells.extend(effects.iter().copied().map(Value::Number));
-            return visit(&cells);
+        for number in [prediction.values[*subject], *score, *base] {
+            visit(Value::Number(number));
         }
-        for (&effect, value) in reasons.iter().zip(&values) {
-            cells.extend([
-                Value::Text(&explainer.names()[effect]),
-                Value::Text(value),
-                Value::Number(effects[effect]),
-            ]);
+        if model.offset().is_some() {
+            visit(Value::Number(*offset));
         }
-        cells.resize(self.header.len() - 1, Value::Missing);
-        cells.push(Value::Number(explainer.total_without(explained, &reasons)));
-        visit(&cells)
+        let Some(reasons) = self.reasons else {
+            return effects.iter().for_each(|&effect| visit(Value::Number(effect)));
+        };
+        let found = explainer.reasons(explained, reasons);
+        for &effect in &found {
+            visit(Value::Text(&explainer.names()[effect]));
+            visit(Value::Text(&explainer.value(explained, effect)));
+            visit(Value::Number(effects[effect]));
+        }
+        for _ in 3 * found.len()..3 * reasons.count() {
+            visit(Value::Missing);
+        }
+        visit(Value::Number(explainer.total_without(explained, &found)));
     }
 
-    /// The same `cells` as an object, with the effects by name inside `effects`, and any reasons in a list.
-    pub fn object(&self, cells: &[Value]) -> serde_json::Value {
-        let (leading, rest) = cells.split_at(self.leading);
+    /// The same as an object, with the effects by name inside `effects`, and any reasons in a list.
+    pub fn object(&self, explained: &Explained) -> serde_json::Value {
+        let mut cells = Vec::new();
+        self.for_each_cell(explained, |cell| cells.push(json_of(&cell)));
+        let mut rest = cells.split_off(self.leading);
         let mut object: serde_json::Value =
-            self.header.iter().map(|(name, _)| name).zip(leading.iter().map(json_of)).collect();
+            self.header.iter().map(|(name, _)| name).zip(cells).collect();
         if self.reasons.is_none() {
-            object["effects"] =
-                self.explainer.names().iter().zip(rest.iter().map(json_of)).collect();
+            object["effects"] = self.explainer.names().iter().zip(rest).collect();
             return object;
         }
-        let (mut effects, mut reasons) = (serde_json::Map::new(), Vec::new());
+        let (others, mut effects, mut reasons) = (rest.pop(), serde_json::Map::new(), Vec::new());
         for reason in rest.chunks_exact(3) {
-            if let [Value::Text(name), value, effect] = reason {
-                effects.insert((*name).to_owned(), json_of(effect));
-                reasons.push(
-                    json!({"name": name, "value": json_of(value), "effect": json_of(effect)}),
-                );
+            if let [serde_json::Value::String(name), value, effect] = reason {
+                effects.insert(name.clone(), effect.clone());
+                reasons.push(json!({"name": name, "value": value, "effect": effect}));
             }
         }
-        let others = rest.last().map(json_of);
         crate::json::extended(
             object,
             json!({"effects": effects, "other_effects": others, "reasons": reasons}),

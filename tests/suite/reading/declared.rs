@@ -147,7 +147,7 @@ fn kept_cells_have_every_digit_in_text_and_their_types_in_parquet() {
         |column| column < 6,
     );
     keeping(parquet(columns), &names, |prediction, kept| {
-        writer.write_row(kept, &[prediction.values[0].into()]).unwrap()
+        writer.write_row(kept, |add| add(prediction.values[0].into())).unwrap()
     });
     writer.finish().unwrap();
     let written = ParquetRecordBatchReader::try_new(bytes::Bytes::from(output), ROWS)

@@ -86,13 +86,15 @@ pub fn predict(
     );
     write_rows(args, style, &header, |input, keep, rows| {
         model.predict_table(input, keep, options, |prediction, kept| {
-            let numbers = prediction.values.iter().chain(prediction.intervals.as_flattened());
-            let cells = prediction
-                .label
-                .map(Value::Text)
-                .into_iter()
-                .chain(numbers.copied().map(Value::Number));
-            rows.write(kept, &Vec::from_iter(cells)).map_err(StreamError::Writing)
+            let written = rows.write(kept, |add| {
+                if let Some(label) = prediction.label {
+                    add(Value::Text(label));
+                }
+                for &number in prediction.values.iter().chain(prediction.intervals.as_flattened()) {
+                    add(Value::Number(number));
+                }
+            });
+            written.map_err(StreamError::Writing)
         })
     })
 }
@@ -111,10 +113,10 @@ pub fn explain(
     let columns = ExplanationColumns::new(&explainer, reasons)?;
     write_rows(args, style, columns.header(), |input, keep, rows| {
         explainer.explain_table(input, keep, options, |explained, kept| {
-            let written = columns.with_cells(explained, |cells| match rows {
-                RowWriter::Json(rows) => rows.write(kept, columns.object(cells)),
-                _ => rows.write(kept, cells),
-            });
+            let written = match rows {
+                RowWriter::Json(rows) => rows.write(kept, columns.object(explained)),
+                _ => rows.write(kept, |add| columns.for_each_cell(explained, add)),
+            };
             written.map_err(StreamError::Writing)
         })
     })?;

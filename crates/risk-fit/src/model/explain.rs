@@ -5,11 +5,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array1, aview1};
 use risk_data::features::{Coded, Source};
 use risk_data::table::Kept;
 use risk_data::text::find_level;
-use risk_data::{DataError, Input, ReadOptions, SparseRows, Value};
+use risk_data::{DataError, Input, ReadOptions, Value};
 
 use super::marginals::Marginals;
 use super::predict::Workspace;
@@ -27,7 +27,7 @@ pub struct Explainer<'m> {
     /// The effect of each feature, and then of each column whose training means stand in.
     owners: Vec<usize>,
     /// Outputs × effects: the training mean of each but the sparse features, which are measured from zero.
-    centres: Array2<f64>,
+    centres: Vec<Vec<f64>>,
     bases: Array1<f64>,
     marginals: Marginals,
     /// Each term of several columns, with its effect.
@@ -150,11 +150,9 @@ impl<'m> Explainer<'m> {
             owners[feature] = names.len();
             names.push(model.features[feature].clone());
         }
-        let centres =
-            Array2::from_shape_fn((model.bias.len(), centres.len()), |(output, effect)| {
-                centres[effect][output]
-            });
-        let bases = &model.bias + centres.sum_axis(Axis(1));
+        let bases = centres.iter().fold(model.bias.clone(), |sum, centre| sum + centre);
+        let of_output = |output: usize| centres.iter().map(|centre| centre[output]).collect();
+        let centres = (0..model.bias.len()).map(of_output).collect();
         Self { model, names, columns, owners, centres, bases, marginals, products, chosen }
     }
 
@@ -196,22 +194,27 @@ impl<'m> Explainer<'m> {
         })
     }
 
-    /// Explains each row of `x`, for a model of sparse features.
+    /// Explains each row of `x`, for a model whose features are sparse, or are just its columns of numbers.
     ///
     /// # Errors
-    /// As [`Model::predict_each`], or if the model has columns.
-    pub fn explain_sparse(
+    /// As [`Model::predict_each`], or if the model has other features.
+    pub fn explain_each(
         &self,
-        x: SparseRows,
+        x: Features,
         offsets: Option<&[f64]>,
         mut visit: impl FnMut(&Explained<'m>),
     ) -> Result<(), FitError> {
-        if !self.columns.is_empty() {
+        let encoding = self.model.encoding();
+        if encoding.columns.len() + encoding.sparse.len() != self.model.features.len() {
             return Err(FitError::OtherColumns);
         }
         let mut explained = Explained::default();
-        self.model.walk_features(Features::Sparse(x), offsets, |workspace| {
+        self.model.walk_features(x, offsets, |workspace| {
             self.explain(workspace, &mut explained);
+            explained.cells.resize(self.columns.len(), Coded::Number(0.0));
+            for &(column, value) in workspace.terms.iter().filter(|_| !self.columns.is_empty()) {
+                explained.cells[column] = Coded::Number(value);
+            }
             visit(&explained);
         })
     }
@@ -229,14 +232,13 @@ impl<'m> Explainer<'m> {
         for (effect, _) in entries.drain(..) {
             effects[effect] = 0.0;
         }
-        for (effect, centre) in effects.iter_mut().zip(self.centres.row(output)) {
+        for (effect, centre) in effects.iter_mut().zip(&self.centres[output]) {
             *effect = 0.0 - centre;
         }
-        let (weights, means) = (model.weights.row(output), model.mean_effects.row(output));
+        let weight = model.weight_of(output);
         for &(term, value) in &workspace.terms {
-            let weight = weights.get(term).copied().unwrap_or_else(|| means[term - weights.len()]);
             let effect = self.owners[term];
-            effects[effect] += weight * value;
+            effects[effect] += weight(term) * value;
             if effect >= self.columns.len() {
                 entries.push((effect, value));
             }

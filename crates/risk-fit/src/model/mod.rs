@@ -142,7 +142,10 @@ impl Model {
         let biases = |model: &Affine| -> Vec<f64> {
             (0..model.outputs()).map(|output| model.bias_of(output) + 0.0).collect()
         };
-        let weights = model.weights().select(Axis(1), &kept) + 0.0;
+        let all = model.weights();
+        let weights = Array2::from_shape_fn((all.nrows(), kept.len()), |(output, feature)| {
+            all[[output, kept[feature]]] + 0.0
+        });
         let built = loss.build();
         let sources = (0..terms.terms.len()).map(Source::Term);
         let term_means = sources.chain((0..terms.words.len()).map(Source::Words)).map(|source| {

@@ -133,9 +133,10 @@ impl Model {
         for row in 0..rows {
             workspace.terms.clear();
             match x {
-                Features::Dense(x) => {
-                    workspace.terms.extend(x.row(row).into_iter().copied().enumerate())
-                }
+                Features::Dense(x) => match x.row(row).as_slice() {
+                    Some(values) => workspace.terms.extend(values.iter().copied().enumerate()),
+                    None => workspace.terms.extend(x.row(row).iter().copied().enumerate()),
+                },
                 Features::Sparse(x) => workspace
                     .terms
                     .extend(x.row(row).map(|(feature, value)| (feature as usize, value))),
@@ -364,16 +365,11 @@ impl Model {
         let Workspace { terms, offset, prediction, .. } = workspace;
         let Prediction { scores, values, intervals, label, .. } = prediction;
         scores.clear();
-        for ((weights, effects), &bias) in
-            self.weights.outer_iter().zip(self.mean_effects.outer_iter()).zip(&self.bias)
-        {
-            let weight = |term: usize| {
-                weights.get(term).copied().unwrap_or_else(|| effects[term - weights.len()])
-            };
-            scores.push(
-                terms.iter().fold(bias, |score, &(term, value)| score + weight(term) * value)
-                    + *offset,
-            );
+        for (output, &bias) in self.bias.iter().enumerate() {
+            let weight = self.weight_of(output);
+            let score =
+                terms.iter().fold(bias, |score, &(term, value)| score + weight(term) * value);
+            scores.push(score + *offset);
         }
         values.clone_from(scores);
         self.loss.0.inverse_link(values);
@@ -391,6 +387,17 @@ impl Model {
         }
         *label = self.classes().map(|classes| &*classes[decide(values, self.threshold)]);
         Ok(())
+    }
+
+    /// What gives the weight of each of a workspace's terms in one `output`.
+    #[inline]
+    pub(super) fn weight_of(&self, output: usize) -> impl Fn(usize) -> f64 {
+        let width = self.features.len();
+        let weights =
+            &self.weights.as_slice().expect("stored row by row")[output * width..][..width];
+        move |term| {
+            weights.get(term).copied().unwrap_or_else(|| self.mean_effects[[output, term - width]])
+        }
     }
 
     /// The column or sparse feature that moves a score furthest.

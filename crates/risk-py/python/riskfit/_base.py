@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._calls import call, warn
+from ._calls import T, Work, call, warn
 from ._inputs import ArrayRows, Floats, Samples, TableRows, NewRows, unused, vector
 from ._records import Records, records_of
 from ._settings import as_json, columns, listed, number, settings_of
@@ -309,28 +309,27 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         keys = self._keys() if isinstance(X, Records) else {}
         return NewRows(self._model, X, names, keys, added)
 
+    def _on(self, rows: NewRows, as_matrix: Work[T], as_table: Work[T]) -> T:
+        """Does the work that suits `rows`. An array with NaN is a table with missing values."""
+        if rows.is_matrix:
+            try:
+                return call(as_matrix, self.n_jobs, is_brief=rows.is_small)
+            except _native.NotFiniteError:
+                _refuse_infinity(rows.x)
+                if self._model.indices.size:
+                    raise
+        return call(as_table, self.n_jobs, is_brief=rows.is_small)
+
     def _predict(
         self, X: Any, level: float | None = None, **offsets: Any
     ) -> tuple[Floats, Floats, NDArray[np.uintp], Floats]:
         """Each row's values, scores and class, and the ends of its intervals at any `level`."""
         rows = self._new_rows(X, **offsets)
         model = self._model if level is None else self._model.with_interval(level)
-        found = None
-        if rows.is_matrix:
-            try:
-                found = call(
-                    lambda _: model.predict_matrix(rows.matrix(), rows.added),
-                    self.n_jobs,
-                    is_brief=rows.is_small,
-                )
-            except _native.NotFiniteError:
-                _refuse_infinity(rows.x)
-                if model.indices.size:
-                    raise
-        values, scores, classes, notices, ends = found or call(
+        values, scores, classes, notices, ends = self._on(
+            rows,
+            lambda runner: model.predict_matrix(runner, rows.matrix(), rows.added),
             lambda runner: model.predict_table(runner, rows.table()),
-            self.n_jobs,
-            is_brief=rows.is_small,
         )
         warn(notices)
         return values, scores, classes, ends

@@ -153,7 +153,7 @@ def predict(
         x = vectors(batch, vector, model.width)
         x = matrix(x if sparse.issparse(x) else np.ascontiguousarray(x))
         offsets = np.ascontiguousarray(_floats(batch["o"])) if model.offset else None
-        found = model.predict_matrix(x, offsets)
+        found = call(lambda runner: model.predict_matrix(runner, x, offsets), 1)
     else:
         table = Table(batch, [], [*model.columns, *(model.offset or ())[:1]])
         found = call(lambda runner: model.predict_table(runner, table), 1)

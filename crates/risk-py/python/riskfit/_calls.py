@@ -17,6 +17,7 @@ import joblib
 from ._native import Runner
 
 T = TypeVar("T")
+Work = Callable[[Runner], T]
 
 _SEARCHES = ("sklearn.", "joblib.externals.loky.")
 _FIGURE = re.compile(r"(?<![\w=])\d[\d,.]*(?:e-?\d+)?(?: (?:row|cell|value)s?\b)?")
@@ -73,7 +74,7 @@ def threads(n_jobs: object) -> int:
     return count if count > 0 else max(1, cores + 1 + count)
 
 
-def call(work: Callable[[Runner], T], n_jobs: object, *, is_brief: bool = False) -> T:
+def call(work: Work[T], n_jobs: object, *, is_brief: bool = False) -> T:
     """Runs `work` on a thread of its own unless it `is_brief`, so that this one can take Ctrl-C.
 
     The work then winds down unseen. It holds its own references to the arrays that it borrows.

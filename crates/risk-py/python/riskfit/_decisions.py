@@ -17,7 +17,7 @@ from . import _native
 from ._base import LinearModel, row_weights
 from ._calls import call, warn
 from ._docs import documented
-from ._inputs import NewRows, matrix, unused
+from ._inputs import NewRows, unused
 from ._pages import Evaluation, Report
 from ._records import Records, column_of, records_of
 from ._settings import count, listed, number, spelt
@@ -88,28 +88,21 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
         most = None if top is None else count(top, "top", 1)
         subject = None if of is None else spelt(of)
 
-        def work(runner: _native.Runner) -> Any:
-            given: Any
-            if self._model.indices.size:
-                given = (matrix(sparse.csr_matrix(rows.features())), rows.added)
-            else:
-                given = rows.table()
-            return _native.explain(runner, self._model, given, most, bool(raising), subject)
-
-        columns, notices = call(work, self.n_jobs, is_brief=rows.is_small)
+        asked = (most, bool(raising), subject)
+        header, cells, texts, notices = self._on(
+            rows,
+            lambda runner: _native.explain(runner, self._model, (rows.matrix(), rows.added), *asked),
+            lambda runner: _native.explain(runner, self._model, rows.table(), *asked),
+        )
         warn(notices)
-        return {name: self._decoded(name, values, levels) for name, values, levels in columns}
-
-    def _decoded(self, name: str, values: NDArray[Any], levels: dict[str, int] | None) -> Any:
-        """A column of text comes as each row's position among its `levels`."""
-        if levels is None:
-            return values
-        names = sorted(levels, key=levels.__getitem__)
-        codes = np.nan_to_num(values, nan=len(names)).astype(np.intp)
-        if name not in ("prediction", "class"):
-            return np.array([*names, None], dtype=object)[codes]
-        places = {own: place for place, own in enumerate(self._model.classes or [])}
-        return self.classes_[self._places.argsort()][[places[own] for own in names]][codes]
+        columns = dict(zip(dict(header), cells.reshape(-1, len(header)).T, strict=True))
+        for name in (name for name, is_text in header if is_text):
+            codes = np.nan_to_num(columns[name], nan=len(texts)).astype(np.intp)
+            if name in ("prediction", "class"):
+                columns[name] = self.classes_[self._places.argsort()][codes]
+            else:
+                columns[name] = np.array([*texts, None], dtype=object)[codes]
+        return columns
 
     @documented
     def transform(self, X: Any) -> Any:

@@ -62,12 +62,16 @@ impl<W: Write + Send> ParquetWriter<W> {
         Self { declared: schema, ..Self::new(output, names, |_| true) }
     }
 
-    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, and then its other
-    /// `cells`. Empty text is a null, and so is a cell of the wrong kind.
+    /// Adds the next row of a table: its `kept` cells, which have their types if the table does, and then those that
+    /// `cells` hands over. Empty text is a null, and so is a cell of the wrong kind.
     ///
     /// # Errors
     /// If the output fails, or rows lack cells.
-    pub fn write_row(&mut self, kept: Kept, cells: &[Value]) -> io::Result<()> {
+    pub fn write_row(
+        &mut self,
+        kept: Kept,
+        cells: impl FnOnce(&mut dyn FnMut(Value)),
+    ) -> io::Result<()> {
         if let Some((fields, arrays, 0)) = kept.typed() {
             if self.pending_rows > 0 {
                 self.write_pending()?;
@@ -75,16 +79,19 @@ impl<W: Write + Send> ParquetWriter<W> {
             (self.declared, self.typed) =
                 (Schema::new(fields.cloned().collect::<Vec<_>>()), arrays.to_vec());
         }
-        let cells = kept.map(Value::Text).chain(cells.iter().copied());
-        for (column, cell) in self.columns.iter_mut().zip(cells).skip(self.typed.len()) {
-            match (column, cell) {
-                (Builder::Text(column), Value::Text(text)) if !text.is_empty() => {
-                    column.append_value(text)
-                }
-                (Builder::Text(column), _) => column.append_null(),
-                (Builder::Numbers(column), _) => column.append_option(cell.number()),
+        let mut columns = self.columns.iter_mut().skip(self.typed.len());
+        let mut add = |cell: Value| match (columns.next(), cell) {
+            (Some(Builder::Text(column)), Value::Text(text)) if !text.is_empty() => {
+                column.append_value(text)
             }
+            (Some(Builder::Text(column)), _) => column.append_null(),
+            (Some(Builder::Numbers(column)), _) => column.append_option(cell.number()),
+            (None, _) => {}
+        };
+        for text in kept.skip(self.typed.len()) {
+            add(Value::Text(text));
         }
+        cells(&mut add);
         self.pending_rows += 1;
         if self.pending_rows == BATCH_ROWS && self.typed.is_empty() {
             self.write_pending()

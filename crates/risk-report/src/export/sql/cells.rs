@@ -72,25 +72,36 @@ impl Query<'_> {
 
     fn level(&mut self, column: usize, raw: &str) -> Result<String, ExportError> {
         let (engine, encoding) = (self.engine, self.model.encoding());
-        let text = format!("TRIM({})", engine.to_text(raw));
-        let mut spellings = vec!["''".to_owned()];
-        for spelling in &encoding.missing {
-            spellings.push(engine.text(&spelling.to_ascii_lowercase())?);
-        }
+        let trimmed = format!("TRIM({})", engine.to_text(raw));
+        let lowered = self.define(Step::Cells, format!("LOWER({trimmed})"));
         let has_na = encoding.columns[column].levels().iter().any(|level| level.name == "NA");
-        let exception = if has_na { format!(" OR {text} = 'NA'") } else { String::new() };
-        let known = if self.ignores_case(column) { format!("LOWER({text})") } else { text.clone() };
+        let known = if has_na || !self.ignores_case(column) {
+            self.define(Step::Cells, trimmed)
+        } else {
+            lowered.clone()
+        };
+        // DuckDB would make a join of a list after IN, and so lose the order of the rows.
+        let mut cell = format!("CASE {lowered} WHEN '' THEN NULL");
+        for spelling in &encoding.missing {
+            let result = if has_na && spelling.eq_ignore_ascii_case("NA") {
+                format!(
+                    "CASE {known} WHEN 'NA' THEN {} END",
+                    if self.ignores_case(column) { &lowered } else { &known }
+                )
+            } else {
+                "NULL".to_owned()
+            };
+            cell +=
+                &format!(" WHEN {} THEN {result}", engine.text(&spelling.to_ascii_lowercase())?);
+        }
+        let known = if self.ignores_case(column) { lowered } else { known };
         self.require(
             "A level must be spelt as in training, apart from spaces around it and, where that is not ambiguous, the case of the \
              letters A to Z. Any other spelling is a new level, where risk predict would also try other widths, accents' encodings, \
              a final full stop and other forms of a number."
                 .to_owned(),
         );
-        let spellings = spellings.join(", ");
-        Ok(self.define(
-            Step::Cells,
-            format!("CASE WHEN LOWER({text}) NOT IN ({spellings}){exception} THEN {known} END"),
-        ))
+        Ok(self.define(Step::Levels, format!("{cell} ELSE {known} END")))
     }
 
     /// The literals that the cell of `column` may be, for each of these `levels`.

@@ -22,6 +22,7 @@ const SUM_LENGTH: usize = 32;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Step {
     Cells,
+    Levels,
     Dates,
     Seasons,
     Places,
@@ -37,6 +38,7 @@ impl Step {
     fn noun(self) -> &'static str {
         match self {
             Self::Cells => "cell",
+            Self::Levels => "level",
             Self::Dates => "time",
             Self::Seasons => "season",
             Self::Places => "place",
@@ -215,9 +217,11 @@ impl Query<'_> {
         // A model that looks nothing up still gives a row for each row.
         self.steps.entry(Step::Cells).or_insert_with(|| vec!["1 AS cell_1".to_owned()]);
         // A fence would also keep a filter from the table's indexes, so a plain sum has none.
-        let is_plain =
-            self.steps.keys().all(|step| matches!(step, Step::Cells | Step::Scores | Step::Odds))
-                && model.encoding().terms.is_empty();
+        let is_plain = self
+            .steps
+            .keys()
+            .all(|step| matches!(step, Step::Cells | Step::Levels | Step::Scores | Step::Odds))
+            && model.encoding().terms.is_empty();
         let parts = table.split('.').map(|part| engine.name(part));
         let mut source = parts.collect::<Result<Vec<String>, ExportError>>()?.join(".") + " AS t";
         for (&step, columns) in &self.steps {
