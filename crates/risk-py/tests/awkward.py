@@ -17,7 +17,7 @@ LOSSES = ["squared", "logistic", "poisson", "softmax", "tweedie", "huber", "gamm
 TERMS = [
     {},
     {"smooth": [AGE, SIZE, "when"], "interact": [(AGE, KIND)]},
-    {"bands": [AGE], "monotone": {SIZE: "up"}, "smooth": [SIZE], "interact": [(AGE, SHOP)]},
+    {"bands": [AGE], "monotone": {SIZE: "up"}, "smooth": [SIZE], "interact": [(AGE, SHOP), (SIZE, SHOP)]},
     {"smooth": [AGE, SIZE], "interact": [(AGE, SIZE), (AGE, SIZE, "flag")]},
     {"interact": [(KIND, SHOP), (SIZE, "when"), ("when.weekday", "flag")], "l1_ratio": 0.5},
 ]
@@ -44,7 +44,7 @@ def _rows(random, count, zone, *, is_new):
     # Only some of these have holes in training too.
     for name in [AGE, KIND, "when", *[SIZE, SHOP, "case"] * is_new]:
         frame[name] = frame[name].mask(random.random(count) < 0.06)
-    frame.loc[random.random(count) < 0.03, SIZE] = -9999.0
+    frame.loc[random.random(count) < 0.03, AGE] = -9999.0
     return frame
 
 
@@ -52,7 +52,7 @@ def case(seed):
     """A fitted model, and new rows for it."""
     random, loss, zone = np.random.default_rng(seed), LOSSES[seed % 8], ZONES[seed % 7]
     x = _rows(random, 1500, zone, is_new=False)
-    age, size = x[AGE].fillna(55) / 12, x[SIZE].clip(0, 5)
+    age, size = x[AGE].fillna(55).clip(0) / 12, x[SIZE].clip(0, 5)
     days = x["when"].dt.day_of_year.fillna(0)
     z = np.sin(2 * age) * (1 + (x[KIND] == "O'Neil")) / 2 + size * (0.1 + x["flag"]) * age / 15
     z += np.cos(days / 58) / 2 + x[SHOP] / 9 + (x["case"] == "X") / 2 - 1

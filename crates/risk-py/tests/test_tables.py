@@ -47,14 +47,17 @@ def shares(cell, rule, values):
 
 def look_up(table, row, codes, figure):
     spare = {own["rule"]: own[figure] for own in table if own["rule"] in ("missing", "other")}
-    listed = [own for own in table if own["rule"] not in spare]
+    stand_ins = {own["column"]: own["value"] for own in table if own["rule"] == "missing as"}
+    listed = [own for own in table if own["rule"] not in (*spare, "missing as")]
     ends = [end for end in ("", "_2", "_3") if listed[0].get(f"rule{end}")]
     axes = []
     for end in ends:
         column = listed[0][f"column{end}"]
         cell = cell_of(row, column)
         if pd.isna(cell) or cell in ("", "n/a") or cell == codes.get(column):
-            return spare.get("missing", spare.get("other"))
+            if column not in stand_ins:
+                return spare.get("missing", spare.get("other"))
+            cell = stand_ins[column]
         values = list(dict.fromkeys(own[f"value{end}"] for own in listed))
         axes.append(shares(cell, listed[0][f"rule{end}"], values))
     if None in axes:

@@ -58,7 +58,7 @@ fn flags_in(text: &str) -> BTreeSet<String> {
 fn the_command_reference_names_every_flag_and_no_other() {
     let reference = std::fs::read_to_string(in_workspace("docs/commands.md")).unwrap();
     let help = Sandbox::new().output(
-        "for command in sweep fit check predict eval generate split; do risk $command --help; done",
+        "for command in sweep fit check predict explain eval show export generate split; do risk $command --help; done",
     );
     assert_eq!(flags_in(&reference), flags_in(&help));
 }

@@ -24,8 +24,8 @@ impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
         fs::create_dir(sandbox.path("data")).unwrap();
-        for name in ["data/claims.csv", "data/diabetes.csv", "data/penguins.csv"] {
-            fs::copy(in_workspace(name), sandbox.path(name)).unwrap();
+        for entry in in_workspace("data").read_dir().unwrap().flatten() {
+            fs::copy(entry.path(), sandbox.path("data").join(entry.file_name())).unwrap();
         }
         sandbox
     }

@@ -27,6 +27,8 @@ struct TiedAxis {
     basis: Basis,
     /// What a number is held within.
     limits: [f64; 2],
+    /// The number that a missing one counts as. With none, every function is zero there.
+    stand_in: Option<f64>,
     /// The function of each of the column's levels, if it has one.
     functions: Vec<Option<usize>>,
 }
@@ -41,7 +43,12 @@ struct TiedTerm {
 }
 
 impl TiedAxis {
-    fn new(axis: &Axis, columns: &[LearntColumn], column: usize) -> Result<Self, DataError> {
+    fn new(
+        axis: &Axis,
+        columns: &[LearntColumn],
+        column: usize,
+        stand_in: Option<f64>,
+    ) -> Result<Self, DataError> {
         let learnt = &columns[column];
         let levels = if let Basis::Levels { levels } = &axis.basis { Some(levels) } else { None };
         DataError::require(
@@ -55,13 +62,14 @@ impl TiedAxis {
         // A trend stops, but the seasons go on.
         let limits = learnt.limits().filter(|_| !matches!(axis.basis, Basis::Yearly { .. }));
         let limits = limits.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
-        Ok(Self { column, basis: axis.basis.clone(), limits, functions })
+        Ok(Self { column, basis: axis.basis.clone(), limits, stand_in, functions })
     }
 
     #[inline]
     fn at(&self, cell: Coded, values: &mut Values) {
         values.clear();
-        match cell {
+        match if cell == Coded::Missing { self.stand_in.map_or(cell, Coded::Number) } else { cell }
+        {
             Coded::Number(number) => {
                 self.basis.at(number.max(self.limits[0]).min(self.limits[1]), |function, value| {
                     if value != 0.0 {
@@ -119,14 +127,24 @@ impl Expander {
             term.check()?;
             let mut axes = Vec::new();
             for (axis, column) in term.axes().zip(&mut positions) {
-                let known = expander
-                    .axes
-                    .iter()
-                    .position(|known| known.column == column && known.basis == axis.basis);
+                // Bands and monotone terms are not centred, so zero is no average of theirs. Where training had missing
+                // values, the column's indicator makes up for that.
+                let stand_in = match columns[column] {
+                    LearntColumn::Number { mean, missing_share: 0.0, .. }
+                        if axis.basis.is_banded() || term.is_monotone() =>
+                    {
+                        Some(mean)
+                    }
+                    _ => None,
+                };
+                let known = expander.axes.iter().position(|known| {
+                    (known.column, known.stand_in) == (column, stand_in)
+                        && known.basis == axis.basis
+                });
                 axes.push(known.unwrap_or(expander.axes.len()));
-                expander.axes.extend(
-                    known.is_none().then(|| TiedAxis::new(axis, columns, column)).transpose()?,
-                );
+                if known.is_none() {
+                    expander.axes.push(TiedAxis::new(axis, columns, column, stand_in)?);
+                }
             }
             let layers = term.layers();
             let features = term.partners().map(|partners| {
@@ -200,6 +218,12 @@ impl Expander {
         for (function, value) in values {
             emit(function, value);
         }
+    }
+
+    /// For each axis of `term`, the number that a missing one counts as, if it counts as any.
+    pub fn stand_ins(&self, term: usize) -> Vec<Option<f64>> {
+        let axes = self.terms.get(term).into_iter().flat_map(|term| &term.axes);
+        axes.map(|&axis| self.axes[axis].stand_in).collect()
     }
 
     /// The positions of each term's columns.

@@ -13,7 +13,7 @@ pub const YEAR: f64 = 365.2425;
 pub struct Axis {
     /// The column's name.
     pub column: String,
-    /// Its functions. All are zero at a missing value.
+    /// Its functions. All are zero at a missing value, unless that has a [stand-in](crate::Expander::stand_ins).
     pub basis: Basis,
 }
 

@@ -64,9 +64,11 @@ pub struct RatingTable {
     pub axes: Vec<(usize, Scale)>,
     /// Outputs × cells, with the last axis running fastest.
     pub values: Array2<f64>,
-    /// For each output, the value if a cell is missing.
+    /// For each axis of an interaction, the number that a missing one counts as, if it counts as any.
+    pub stand_ins: Vec<Option<f64>>,
+    /// For each output, the value if the cell of its one column is missing.
     pub missing: Array1<f64>,
-    /// The value for a level that is not listed. An interaction has the same as for a missing cell.
+    /// The value for a level that is not listed. An interaction also has it for a missing cell with no stand-in.
     pub other: Array1<f64>,
 }
 
@@ -182,7 +184,11 @@ impl Model {
         let [missing, other] =
             [Coded::Missing, Coded::Unseen].map(|cell| at(&vec![cell; axes.len()]) - &base);
         if values.iter().chain(&missing).chain(&other).any(|&value| value != 0.0) {
-            all.tables.push(RatingTable { axes, values, missing, other });
+            let stand_ins = match axes.len() {
+                1 => vec![None],
+                _ => self.encoder.expander().stand_ins(pieces.terms[0]),
+            };
+            all.tables.push(RatingTable { stand_ins, axes, values, missing, other });
         }
     }
 }

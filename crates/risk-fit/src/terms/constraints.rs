@@ -72,7 +72,11 @@ impl Constraint {
         let origin = match direction {
             Direction::Up if is_never_negative => 0,
             Direction::Down if is_never_negative => knots.len() - 1,
-            // Every ramp is zero at a missing value, so that then counts as the middle knot.
+            // Every ramp is zero at a missing value, so that then counts as a value in the middle of the rows.
+            _ if is_banded => {
+                let middle = ruler.knots[ruler.knots.len() / 2];
+                knots[1..].partition_point(|&start| start <= middle)
+            }
             _ => knots.len() / 2,
         };
         Some(Basis::Ramps { knots, origin, direction, is_banded })

@@ -97,6 +97,15 @@ impl<'m> Sheet<'m> {
         for (column, scale) in &table.axes {
             entries.push(entries_of(&encoding.columns[*column], scale)?);
         }
+        for ((column, _), stand_in) in table.axes.iter().zip(&table.stand_ins) {
+            if let Some(stand_in) = stand_in {
+                self.add(
+                    name,
+                    &[(encoding.columns[*column].name(), "missing as", json!(stand_in))],
+                    None,
+                );
+            }
+        }
         let shape: Vec<usize> = entries.iter().map(Vec::len).collect();
         for (places, values) in ndarray::indices(shape).into_iter().zip(table.values.columns()) {
             let own = entries.iter().zip(places.slice()).map(|(own, &place)| own[place].clone());

@@ -159,8 +159,12 @@ impl Query<'_> {
         &mut self,
         column: usize,
         scale: &Scale,
+        stand_in: Option<f64>,
     ) -> Result<(String, Vec<String>), ExportError> {
-        let cell = self.cell_on(column, scale)?;
+        let mut cell = self.cell_on(column, scale)?;
+        if let Some(stand_in) = stand_in {
+            cell = format!("COALESCE({cell}, {})", number(stand_in));
+        }
         if let Scale::Levels(levels) = scale {
             let branches = self.branches(column, levels, |position| position.to_string())?;
             return Ok((
@@ -208,8 +212,10 @@ impl Query<'_> {
         let strides: Vec<usize> =
             (0..sizes.len()).map(|axis| sizes[axis + 1..].iter().product()).collect();
         let (mut start, mut factors) = (Vec::new(), Vec::new());
-        for ((column, scale), stride) in table.axes.iter().zip(&strides) {
-            let (first, own) = self.places(*column, scale)?;
+        for (((column, scale), stride), &stand_in) in
+            table.axes.iter().zip(&strides).zip(&table.stand_ins)
+        {
+            let (first, own) = self.places(*column, scale, stand_in)?;
             start.push(if *stride == 1 { first } else { format!("{stride} * {first}") });
             factors.push(own);
         }
