@@ -5,7 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use risk_fit::Checks;
 use risk_report::export::{self, ExportError, Points};
-use risk_report::{Assessment, Card, notes};
+use risk_report::{Assessment, Card, Stability, notes};
 
 use crate::dialect::Caller;
 use crate::errors::failed;
@@ -89,6 +89,23 @@ pub fn evaluate(
     })
 }
 
+/// The whole job of `risk eval --drift-only`.
+#[pyfunction]
+pub fn drift(py: Python, runner: &Runner, model: &Model, table: Table) -> PyResult<Found> {
+    let (model, input) = (&model.0, table.batches()?.input().with_stop(runner.stop.clone()));
+    runner.run(py, || {
+        let unseen =
+            &model.predict_table(input, &[], &new_rows(), |_, _| Ok(())).map_err(failed)?;
+        let own = Stability { model, unseen, source: "the table", dialect: &Caller::Estimator };
+        Ok(Found {
+            notices: own.notices(),
+            figures: own.json().to_string(),
+            text: own.text(),
+            report: own.html("model.drift(X)"),
+        })
+    })
+}
+
 /// The text and the page of `risk show`.
 #[pyfunction]
 pub fn card(py: Python, model: &Model, call: &str) -> (String, String) {
@@ -116,11 +133,12 @@ pub fn to_sql(model: &Model, dialect: &str, table: &str, keep: Vec<String>) -> P
     export::sql(&model.0, dialect.parse().map_err(refused)?, table, &keep).map_err(refused)
 }
 
-/// As JSON.
+/// As JSON, and the notices.
 #[pyfunction]
-pub fn to_tables(model: &Model, points: Option<[f64; 3]>) -> PyResult<String> {
+pub fn to_tables(model: &Model, points: Option<[f64; 3]>) -> PyResult<(String, Vec<String>)> {
     let points = points.map(|[score, odds, to_double]| Points::new(score, odds, to_double));
-    let records =
-        export::tables(&model.0, points.transpose().map_err(refused)?).map_err(refused)?;
-    Ok(serde_json::Value::from(records).to_string())
+    let points = points.transpose().map_err(refused)?;
+    let records = export::tables(&model.0, points).map_err(refused)?;
+    let notes = Vec::from_iter(points.and_then(|_| notes::of_points(&model.0)));
+    Ok((serde_json::Value::from(records).to_string(), notes::spelt(&notes, &Caller::Estimator)))
 }

@@ -19,7 +19,7 @@ mod _native {
     use crate::cluster::{Packer, merge_answers, sum_blocks};
     #[pymodule_export]
     use crate::decisions::{
-        card, effect_records, evaluate, to_sql, to_tables, transform, weight_records,
+        card, drift, effect_records, evaluate, to_sql, to_tables, transform, weight_records,
     };
     #[pymodule_export]
     use crate::dialect::Caller;

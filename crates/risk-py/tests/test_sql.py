@@ -123,6 +123,20 @@ def test_sqlite_takes_a_table_of_text_as_its_import_leaves_one():
         on_sqlite(query, rows.drop(columns="flag"))
 
 
+def test_a_file_that_the_database_loaded_itself_is_read_as_predict_reads_it(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=99), "owner": ["yes", "no", "no"] * 33})
+    rows.loc[::7, "x"] = np.nan
+    model = Regressor().fit(rows, rows["x"].fillna(3) + 5 * (rows["owner"] == "yes"))
+    rows.to_csv(tmp_path / "rows.csv", index=False, na_rep="NA")
+    loaded = duckdb.read_csv(tmp_path / "rows.csv")
+    assert list(map(str, loaded.types)) == ["VARCHAR", "BOOLEAN"]
+    found = loaded.query("input", model.to_sql()).df()
+    np.testing.assert_allclose(found["prediction"], model.predict(rows), 1e-10)
+    with pytest.raises(pd.errors.DatabaseError, match="column x holds no plain number: 1,5"):
+        on_sqlite(model.to_sql("sqlite", "new_rows"), rows.assign(x="1,5"))
+
+
 def test_what_no_query_can_do_is_refused_by_name():
     x = pd.DataFrame({"note": ["red fox", "red hen", "old fox"] * 9, "${x}": range(27)})
     with pytest.raises(ValueError, match='"note" is read as words'):

@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 
 use crate::numbers::counted;
 use crate::words::monitoring;
-use crate::{Page, html, json, notes, words};
+use crate::{Page, html, json, notes, stability, words};
 
-/// The most groups of a breakdown, and columns that have shifted, that a terminal shows.
+/// The most groups of a breakdown that a terminal shows.
 const LISTED_GROUPS: usize = 30;
-const LISTED_COLUMNS: usize = 10;
 
 /// An [`Evaluation`], ready to be written in any form.
 #[derive(Clone, Copy)]
@@ -37,7 +36,7 @@ impl Assessment<'_> {
         if model.settings().row_weights && !evaluation.is_weighted {
             all.push(notes::Note::with_tips(
                 "the model was fitted on weighted rows, but these scores count every row alike",
-                &["to weight them, name the column in `row_weights`"],
+                &["to weight them, give `row_weights`"],
             ));
         }
         all.extend(notes::of_unseen(&evaluation.unseen));
@@ -75,33 +74,14 @@ impl Assessment<'_> {
             );
             page.blank().table(&table.header, table.rows).paragraph(&table.remark);
         }
-        let (shifted, summary) = (
-            monitoring::shifted(&evaluation.unseen),
-            monitoring::drift_summary(model, &evaluation.unseen),
-        );
-        if !summary.is_empty() {
-            page.blank();
-            if !shifted.is_empty() {
-                let rows = shifted.iter().take(LISTED_COLUMNS).map(|drift| {
-                    vec![
-                        drift.column.clone(),
-                        format!("{:.3}", drift.index),
-                        monitoring::stability(drift).to_owned(),
-                    ]
-                });
-                page.table(&["column", "PSI", ""], rows);
-            }
-            page.paragraph(&summary);
-        }
+        page.drift(model, &evaluation.unseen);
         page.finish()
     }
 
     /// The same figures and the notices.
     pub fn json(&self) -> Value {
         let Self { model, evaluation: Evaluation { scores, unseen, by, against, .. }, .. } = self;
-        let mut figures = json::scores(model, scores);
-        figures["drift"] = unseen.drift.iter().map(|drift| (&drift.column, drift.index)).collect();
-        figures["score_drift"] = unseen.score_drift.as_ref().map(|drift| drift.index).into();
+        let mut figures = json::extended(json::scores(model, scores), stability::figures(unseen));
         if !by.is_empty() {
             figures["by"] = by.iter().map(|own| (&own.column, self.breakdown(own))).collect();
         }

@@ -60,6 +60,9 @@ pub struct EvalArgs {
     /// Compare with another saved model, row by row
     #[arg(long, value_name = "MODEL")]
     pub against: Option<PathBuf>,
+    /// Measure only the drift, on rows whose outcomes are not known yet
+    #[arg(long, conflicts_with_all = ["by", "against", "row_weights", "threshold", "interval"])]
+    pub drift_only: bool,
     /// A column of row weights
     #[arg(long, value_name = "COL")]
     pub row_weights: Option<String>,

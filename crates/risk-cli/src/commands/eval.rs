@@ -2,7 +2,7 @@
 
 use risk_data::ReadOptions;
 use risk_fit::{Checks, FitError};
-use risk_report::Assessment;
+use risk_report::{Assessment, Stability};
 
 use super::saved::{Extras, load, names};
 use crate::args::EvalArgs;
@@ -29,6 +29,16 @@ pub fn run(
     let in_table = |error: FitError| Failure::in_table(&args.file, error);
     let mut input =
         files::open(&args.file, &progress).map_err(|error| Failure::at(&args.file, error))?;
+    let source = &files::name(&args.file);
+    if args.drift_only {
+        let unseen = &model.predict_table(input, &[], options, |_, _| Ok(())).map_err(in_table)?;
+        progress.clear();
+        let stability = Stability { model: &model, unseen, source, dialect: &Flags };
+        let texts = args.report.iter().map(|_| stability.html(command)).collect();
+        extras.finish(texts, stability.text(), as_json.then(|| stability.json()))?;
+        terminal::notices(&stability.notices());
+        return Ok(());
+    }
     let mut rival = None;
     if let Some(other) = other {
         let copy = input.copy().map_err(|error| Failure::at(&args.file, error))?;
@@ -44,8 +54,7 @@ pub fn run(
     let evaluation = &model.evaluate(input, checks, options).map_err(in_table)?;
     progress.clear();
 
-    let (source, rival) =
-        (&files::name(&args.file), &args.against.as_deref().map(files::name).unwrap_or_default());
+    let rival = &args.against.as_deref().map(files::name).unwrap_or_default();
     let assessment = Assessment { model: &model, evaluation, source, rival, dialect: &Flags };
     let texts = args.report.iter().map(|_| assessment.html(command)).collect();
     extras.finish(texts, assessment.text(), as_json.then(|| assessment.json()))?;

@@ -3,7 +3,7 @@
 use std::io;
 
 use risk_report::export::{self, ExportError};
-use risk_report::{Card, csv_of};
+use risk_report::{Card, csv_of, notes};
 use serde_json::json;
 
 use super::saved::{Extras, load, names};
@@ -67,12 +67,7 @@ pub fn export(args: &ExportArgs, as_json: bool) -> Result<(), Failure> {
         }
     };
     output.write_with(|output| Ok(output.write_all(text.as_bytes())?))?;
-    if args.points.is_some() {
-        terminal::notices(&[format!(
-            "more points make {} = {} less likely",
-            model.targets()[0],
-            model.outputs()[0]
-        )]);
-    }
+    let notes = Vec::from_iter(args.points.and_then(|_| notes::of_points(&model)));
+    terminal::notices(&notes::spelt(&notes, &Flags));
     Ok(())
 }

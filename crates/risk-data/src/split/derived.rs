@@ -64,6 +64,13 @@ impl<'a> Subset<'a> {
         Ok((rows, expansion))
     }
 
+    /// The same rows as they were before they were [`expanded`](Self::expanded).
+    pub fn unexpanded(&self) -> Self {
+        let mut rows = self.clone();
+        rows.overlay.sparse = None;
+        rows
+    }
+
     /// The dataset without the parts of dates whose cycles these rows do not cover twice, if it has any such.
     ///
     /// # Errors

@@ -14,11 +14,18 @@ use crate::Label;
 /// A bin is closed once it has this share of the training rows, so that there are about ten.
 const BIN_SHARE: f64 = 0.095;
 
+/// A level with fewer training rows than this shares the bin of new levels, which are as likely as it is.
+const RARE_ROWS: f64 = 4.5;
+
 /// Fewer rows than this are never said to have drifted, nor is an index that chance could give.
-const LEAST_ROWS: usize = 100;
+const LEAST_ROWS: usize = 30;
 
 /// By chance, the index is about (bins − 1)·(1/n + 1/m), and seldom over this many times that.
 const CHANCE_MARGIN: f64 = 4.0;
+
+/// The same for fewer rows than this, which leave bins empty.
+const FEW_ROWS: usize = 100;
+const MARGIN_FOR_FEW: f64 = 10.0;
 
 /// A prediction counts this many rows, and then one in each stretch of so many.
 const ALL_ROWS: usize = 1 << 13;
@@ -53,11 +60,19 @@ pub struct DriftBin {
     pub observed: f64,
 }
 
+/// What is counted into bins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    /// The column at this position.
+    Column(usize),
+    Offset,
+    Score,
+}
+
 /// The bins of one column, of which the last two are for missing values and for new levels.
 #[derive(Debug, Clone)]
 pub(super) struct Ruler {
-    /// Its position. The score has none.
-    column: Option<usize>,
+    subject: Subject,
     /// Where each bin of numbers but the first starts.
     starts: Vec<f64>,
     /// The bin of each level.
@@ -81,7 +96,7 @@ fn joined(shares: &[f64]) -> Vec<std::ops::Range<usize>> {
 }
 
 impl Ruler {
-    fn of_numbers(column: Option<usize>, histogram: &Histogram, missing: f64) -> Self {
+    fn of_numbers(subject: Subject, histogram: &Histogram, missing: f64) -> Self {
         let (ends, shares): (Vec<[f64; 2]>, Vec<f64>) = histogram.bins().unzip();
         let (mut starts, mut bins) = (Vec::new(), Vec::new());
         for own in joined(&shares) {
@@ -95,7 +110,7 @@ impl Ruler {
             bins.push((Label::Numbers(span), (1.0 - missing) * shares[own].iter().sum::<f64>()));
         }
         bins.extend([(Label::Missing, missing), (Label::Unseen, 0.0)]);
-        Self { column, starts, of_levels: Vec::new(), bins, rows: histogram.rows() }
+        Self { subject, starts, of_levels: Vec::new(), bins, rows: histogram.rows() }
     }
 
     /// `shares` has one for each level. The rarer ones are joined, the commonest first.
@@ -108,6 +123,8 @@ impl Ruler {
     ) -> Self {
         let mut order: Vec<usize> = (0..shares.len()).collect();
         order.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+        let common = order.partition_point(|&level| shares[level] * rows as f64 > RARE_ROWS);
+        let rare = order.split_off(common);
         let sorted: Vec<f64> = order.iter().map(|&level| shares[level]).collect();
         let (mut of_levels, mut bins) = (vec![0; shares.len()], Vec::new());
         for own in joined(&sorted) {
@@ -121,8 +138,13 @@ impl Ruler {
             };
             bins.push((label, sorted[own].iter().sum()));
         }
-        bins.extend([(Label::Missing, missing), (Label::Unseen, 0.0)]);
-        Self { column: Some(column), starts: Vec::new(), of_levels, bins, rows }
+        for &level in &rare {
+            of_levels[level] = bins.len() + 1;
+        }
+        let rest = if rare.is_empty() { Label::Unseen } else { Label::Rest };
+        let rare_share = rare.iter().map(|&level| shares[level]).sum();
+        bins.extend([(Label::Missing, missing), (rest, rare_share)]);
+        Self { subject: Subject::Column(column), starts: Vec::new(), of_levels, bins, rows }
     }
 
     #[inline]
@@ -153,7 +175,8 @@ impl Ruler {
             }
         }
         let chance = (bins.len() as f64 - 1.0) * (1.0 / rows as f64 + 1.0 / self.rows as f64);
-        let is_large = rows >= LEAST_ROWS && index > Drift::LARGE.max(CHANCE_MARGIN * chance);
+        let margin = if rows < FEW_ROWS { MARGIN_FOR_FEW } else { CHANCE_MARGIN };
+        let is_large = rows >= LEAST_ROWS && index > Drift::LARGE.max(margin * chance);
         Drift { column: column.to_owned(), index, is_large, bins }
     }
 }
@@ -180,11 +203,15 @@ impl Model {
                 } else if let Some(own) =
                     self.histograms().and_then(|all| all.numbers.get(learnt.name()))
                 {
-                    rulers.push(Ruler::of_numbers(Some(column), own, missing));
+                    rulers.push(Ruler::of_numbers(Subject::Column(column), own, missing));
                 }
             }
-            let score = self.histograms().and_then(|all| all.score.as_ref());
-            rulers.extend(score.map(|own| Ruler::of_numbers(None, own, 0.0)));
+            if let Some(all) = self.histograms() {
+                for (subject, own) in [(Subject::Offset, &all.offset), (Subject::Score, &all.score)]
+                {
+                    rulers.extend(own.iter().map(|own| Ruler::of_numbers(subject, own, 0.0)));
+                }
+            }
             rulers
         })
     }
@@ -200,8 +227,9 @@ impl Model {
         let (mut tally, step) = (DriftTally::new(self), x.nrows().div_ceil(ALL_ROWS));
         for stretch in 0..x.nrows() / step {
             let row = x.row(picked(stretch, step));
-            tally.count(1, |column| {
-                column.map_or(Coded::Missing, |column| Coded::Number(row[column]))
+            tally.count(1, |subject| match subject {
+                Subject::Column(column) => Some(Coded::Number(row[column])),
+                Subject::Offset | Subject::Score => None,
             });
         }
         tally.finish(Unseen::default()).drift
@@ -223,27 +251,36 @@ impl<'m> DriftTally<'m> {
         Self { model, counts, offered: 0, rows: 0 }
     }
 
-    fn count(&mut self, times: usize, cell: impl Fn(Option<usize>) -> Coded) {
+    fn count(&mut self, times: usize, cell: impl Fn(Subject) -> Option<Coded>) {
         self.rows += 1;
         for (ruler, counts) in self.model.rulers().iter().zip(&mut self.counts) {
-            counts[ruler.bin_of(cell(ruler.column))] += times;
+            if let Some(cell) = cell(ruler.subject) {
+                counts[ruler.bin_of(cell)] += times;
+            }
         }
     }
 
-    /// Counts the row in `workspace` so many `times`.
-    pub(super) fn add(&mut self, workspace: &Workspace, times: usize) {
-        let score = workspace.prediction.scores[0] - workspace.offset;
-        let score = if score.is_finite() { Coded::Number(score) } else { Coded::Unseen };
-        self.count(times, |column| column.map_or(score, |column| workspace.row.cells[column]));
+    /// Counts the row in `workspace` so many `times`, and its offset if it `is_labelled`. Rows that are only predicted
+    /// are often given an exposure of 1, which is no drift.
+    pub(super) fn add(&mut self, workspace: &Workspace, times: usize, is_labelled: bool) {
+        // A row with no exposure has no score.
+        let score =
+            Some(workspace.prediction.scores[0] - workspace.offset).filter(|own| own.is_finite());
+        let offset = is_labelled.then(|| self.model.offset_as_given(workspace.offset));
+        self.count(times, |subject| match subject {
+            Subject::Column(column) => Some(workspace.row.cells[column]),
+            Subject::Offset => offset.map(Coded::Number),
+            Subject::Score => score.map(Coded::Number),
+        });
     }
 
     /// The same for the first rows and a sample of the rest, which costs a prediction next to nothing.
     #[inline]
     pub(super) fn add_some(&mut self, workspace: &Workspace) {
         if self.offered < ALL_ROWS {
-            self.add(workspace, 1);
+            self.add(workspace, 1, false);
         } else if picked(self.offered / STRETCH, STRETCH) == self.offered {
-            self.add(workspace, STRETCH);
+            self.add(workspace, STRETCH, false);
         }
         self.offered += 1;
     }
@@ -251,17 +288,17 @@ impl<'m> DriftTally<'m> {
     /// `unseen`, with the drift of these rows.
     pub(super) fn finish(self, mut unseen: Unseen) -> Unseen {
         let columns = &self.model.encoding().columns;
-        for (ruler, mut counts) in self.model.rulers().iter().zip(self.counts) {
-            if ruler.column.is_none() {
-                // A row with no exposure has no score.
-                counts[ruler.bins.len() - 1] = 0;
-            }
-            match ruler.column {
+        for (ruler, counts) in self.model.rulers().iter().zip(self.counts) {
+            let drift = |name: &str| ruler.drift(name, &counts, self.rows);
+            match ruler.subject {
                 _ if counts.iter().all(|&count| count == 0) => {}
-                Some(column) => {
-                    unseen.drift.push(ruler.drift(columns[column].name(), &counts, self.rows))
+                Subject::Column(column) => unseen.drift.push(drift(columns[column].name())),
+                Subject::Offset => {
+                    let names = self.model.offset().map(|offset| &*offset.column);
+                    let is_new = |name: &&str| unseen.drift.iter().all(|own| own.column != *name);
+                    unseen.drift.extend(names.filter(is_new).map(drift));
                 }
-                None => unseen.score_drift = Some(ruler.drift("score", &counts, self.rows)),
+                Subject::Score => unseen.score_drift = Some(drift("score")),
             }
         }
         unseen

@@ -38,7 +38,8 @@ pub struct Effect {
     /// Outputs × first × second, where a single column has 1 for the last. With a third column, the last runs through the
     /// second's cells once for each of the third's.
     pub values: Array3<f64>,
-    /// For one number in a model with intervals: at each of its cells, the interval of each output's value, unless there is none.
+    /// In a model with intervals, for one number: at each of its cells, the interval of each output's value, unless there is none.
+    /// For text that is in an interaction, the same of each level's value less its base's.
     pub band: Vec<Option<Vec<Interval>>>,
     /// Its name, and how far it moves the scores.
     pub importance: Importance,
@@ -139,8 +140,13 @@ impl<'m> Survey<'m> {
             values.slice_mut(s![.., point, 0]).assign(&scores);
         }
         let is_number = self.model.encoding().columns[column].levels().is_empty();
+        let band = match is_number {
+            true => self.band(&first, None),
+            false if axes.is_empty() => Vec::new(),
+            false => self.band(&first, Some(self.model.rating_base(column))),
+        };
         Effect {
-            band: if is_number { self.band(&first) } else { Vec::new() },
+            band,
             first,
             second: None,
             third: None,
@@ -150,22 +156,28 @@ impl<'m> Survey<'m> {
         }
     }
 
-    /// The intervals of a number's effect at each cell of its `grid`, against its mean.
-    fn band(&self, grid: &Grid) -> Vec<Option<Vec<Interval>>> {
+    /// The intervals of a column's effect at each cell of its `grid`, against its `base` or else its mean.
+    fn band(&self, grid: &Grid, base: Option<Coded>) -> Vec<Option<Vec<Interval>>> {
         let (model, axes) = (self.model, self.marginals.axes_of(grid.column));
         let Some(uncertainty) = model.uncertainty() else { return Vec::new() };
         let at = |&cell: &Coded| {
             let mut sum = Sum::new(model, 0.0);
             sum.add_column(1.0, grid.column, cell);
-            sum.add_mean(-1.0, grid.column);
+            match base {
+                Some(base) => sum.add_column(-1.0, grid.column, base),
+                None => sum.add_mean(-1.0, grid.column),
+            }
             for &(term, axis) in &axes {
                 let mut factors = self.marginals.means[term].clone();
+                let expander = model.encoder.expander();
                 for mean in &mut factors[axis] {
-                    *mean = -*mean;
+                    *mean = if base.is_some() { 0.0 } else { -*mean };
                 }
-                model.encoder.expander().write_axis(term, axis, cell, |function, value| {
-                    factors[axis][function] += value
-                });
+                for (sign, cell) in base.map(|base| (-1.0, base)).into_iter().chain([(1.0, cell)]) {
+                    expander.write_axis(term, axis, cell, |function, value| {
+                        factors[axis][function] += sign * value
+                    });
+                }
                 let features = model.feature_map().of(Source::Term(term));
                 for (feature, functions) in
                     features.zip(model.encoding().terms.terms[term].functions())

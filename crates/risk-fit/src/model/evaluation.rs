@@ -100,7 +100,7 @@ impl Model {
             &keep,
             options,
             |workspace, scored, block, row| {
-                drift.add(workspace, 1);
+                drift.add(workspace, 1, true);
                 let (error, mut totals) = scorer.add(self, scored);
                 if let Some(rival) = &mut rival {
                     rival.add(self, &mut scorer, &scored, error, &mut totals)?;

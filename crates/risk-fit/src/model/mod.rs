@@ -313,7 +313,7 @@ impl Model {
     }
 
     /// The biases of the model with no weights.
-    pub(crate) fn baseline(&self) -> &[f64] {
+    pub fn baseline(&self) -> &[f64] {
         &self.baseline
     }
 

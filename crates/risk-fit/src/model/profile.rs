@@ -32,6 +32,8 @@ pub(super) struct Profile {
 pub(super) struct Histograms {
     /// By the names of the columns.
     pub(super) numbers: BTreeMap<String, Histogram>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) offset: Option<Histogram>,
     /// Of the one score, without any offset.
     pub(super) score: Option<Histogram>,
 }
@@ -49,9 +51,10 @@ impl SavedProfile {
     /// The profile, if it suits a model with so many `outputs`.
     pub(super) fn opened(self, outputs: usize) -> Option<Profile> {
         let Self { histograms, spreads } = self;
+        let mut all =
+            histograms.numbers.values().chain(&histograms.offset).chain(&histograms.score);
         let is_valid =
-            histograms.numbers.values().chain(&histograms.score).all(Histogram::is_valid)
-                && spreads.values().all(|own| own.len() == outputs);
+            all.all(Histogram::is_valid) && spreads.values().all(|own| own.len() == outputs);
         is_valid.then(|| Profile { sample: None, histograms: Some(histograms).into(), spreads })
     }
 }
@@ -92,7 +95,20 @@ impl Model {
                 scores.push(workspace.prediction.scores[0]);
             }
         }
-        Histograms { numbers, score: Histogram::of(scores) }
+        let offsets = sample.offsets.iter().map(|&offset| self.offset_as_given(offset));
+        Histograms {
+            numbers,
+            offset: Histogram::of(offsets.collect()),
+            score: Histogram::of(scores),
+        }
+    }
+
+    /// The cell behind what an offset `added` to a score, less the digits that its logarithm spoilt.
+    pub(super) fn offset_as_given(&self, added: f64) -> f64 {
+        match self.offset() {
+            Some(offset) if offset.is_exposure() => f64::from((added.exp() as f32).min(f32::MAX)),
+            _ => added,
+        }
     }
 
     pub(super) fn saved_profile(&self) -> Option<SavedProfile> {
@@ -123,7 +139,7 @@ impl Model {
             (0..rows).map(|row| sorted[row.wrapping_mul(stride) % rows]).collect()
         };
         let cells = self.encoding().columns.iter().enumerate().map(of_column).collect();
-        Sample { cells, words: Vec::new(), has_rows: false }
+        Sample { cells, words: Vec::new(), offsets: Vec::new(), has_rows: false }
     }
 
     /// The cells of `column` at so many equal steps through its training rows, with the missing ones last.

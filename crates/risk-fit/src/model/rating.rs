@@ -152,7 +152,7 @@ impl Model {
     }
 
     /// The weight table's base of `column`, but within its range.
-    fn rating_base(&self, column: usize) -> Coded {
+    pub(super) fn rating_base(&self, column: usize) -> Coded {
         match (self.base_of(column), self.encoding().columns[column].range()) {
             (Coded::Number(base), Some([least, greatest])) => {
                 Coded::Number(base.max(least).min(greatest))

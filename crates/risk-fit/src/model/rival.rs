@@ -45,7 +45,7 @@ impl Model {
     ) -> Result<Rival, FitError> {
         let order = self.places_in(other).ok_or(SettingError::conflict(
             "against",
-            "must be a model of the same targets, with the same classes",
+            "must be a model of targets with the same names, and of the same classes",
         ))?;
         let mut rival = Rival { places: Vec::new(), scores: Vec::new() };
         other.walk_labelled(input, row_weights, &[], options, |workspace, scored, _, _| {

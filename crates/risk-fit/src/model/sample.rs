@@ -17,6 +17,8 @@ pub(super) struct Sample {
     pub(super) cells: Vec<Vec<Coded>>,
     /// Row by row, the feature and value of each word.
     pub(super) words: Vec<Vec<(usize, f64)>>,
+    /// What each row's offset adds to its score, if there is one.
+    pub(super) offsets: Vec<f64>,
     /// Whether its cells were seen together. If not, each column was made up apart from the others.
     pub(super) has_rows: bool,
 }
@@ -33,7 +35,7 @@ impl Sample {
         let recoder = encoder.recoder(rows.dataset().schema()).ok_or(FitError::OtherColumns)?;
         let (columns, count) = (model.encoding().columns.len(), Self::size(model));
         let mut cells = Vec::from_iter((0..columns).map(|_| Vec::with_capacity(count)));
-        let (mut words, mut coded) = (Vec::new(), CodedRow::default());
+        let (mut words, mut offsets, mut coded) = (Vec::new(), Vec::new(), CodedRow::default());
         let terms = model.term_features();
         let step = rows.rows().div_ceil(count).max(1);
         let (mut position, mut taken, mut next) = (0, 0, 0);
@@ -48,6 +50,7 @@ impl Sample {
             for (column, &cell) in cells.iter_mut().zip(&coded.cells) {
                 column.push(cell);
             }
+            offsets.extend(batch.offsets.map(|all| all[row]));
             if !model.encoding().terms.words.is_empty() {
                 let mut own = Vec::new();
                 encoder.expander().write(&mut coded, |feature, value| {
@@ -59,7 +62,7 @@ impl Sample {
             }
             Ok(())
         })?;
-        Ok(Self { cells, words, has_rows: true })
+        Ok(Self { cells, words, offsets, has_rows: true })
     }
 
     /// The rows that one of `model` has, if there are so many.

@@ -308,7 +308,7 @@ impl<'a> Training<'a> {
         };
         let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
-        model.take_sample(&self.rows)?;
+        model.take_sample(&self.rows.unexpanded())?;
         model.uncertainty = uncertainty.map(Arc::new);
         Ok(Fitted { model, descent })
     }

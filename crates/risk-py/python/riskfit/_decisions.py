@@ -35,6 +35,11 @@ class Questions:
     call: str
 
 
+def _level(value: Any) -> Any:
+    """pandas' bands are levels."""
+    return str(value) if type(value).__name__ == "Interval" else value
+
+
 class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
     """Each table is a list of dicts or a dict of columns, as a ``DataFrame`` takes it."""
 
@@ -181,11 +186,14 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
         weights = None
         if (values := row_weights(sample_weight, rows)) is not None:
             table = table.plus(weights := unused("sample_weight", table.names), values)
+        if hasattr(by, "shape"):
+            check_order(X, by=by)
+            by = {unused(str(getattr(by, "name", None) or "group"), table.names): np.asarray(by)}
         for name, own in by.items() if isinstance(by, Mapping) else ():
             check_order(X, by=own)
             if name in table.names or len(listed(own)) != rows:
                 raise ValueError(f"by[{name!r}] must have a new name, and a value for each row")
-            table = table.plus(name, column_of(listed(own)))
+            table = table.plus(name, column_of([_level(value) for value in listed(own)]))
         names = [str(name) for name in listed(by)]
         words = "X, y" + (f", by={names!r}" if names else "") + (", against=other" * bool(against))
         other = None if against is None else against._model
@@ -193,6 +201,28 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
         found = call(
             lambda runner: _native.evaluate(runner, self._model, table, questions), self.n_jobs
         )
+        warn(found.notices)
+        return Evaluation(found.text.rstrip(), found.report, json.loads(found.figures))
+
+    @documented
+    def drift(
+        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
+    ) -> Evaluation:
+        """See what has drifted, in rows whose outcomes are not known yet.
+
+        Parameters
+        ----------
+        %(rows)s
+        %(offset)s
+        %(exposure)s
+
+        Returns
+        -------
+        Evaluation
+            Its figures are ``drift`` and ``score_drift``.
+        """
+        table = self._new_rows(X, offset=offset, exposure=exposure).table()
+        found = call(lambda runner: _native.drift(runner, self._model, table), self.n_jobs)
         warn(found.notices)
         return Evaluation(found.text.rstrip(), found.report, json.loads(found.figures))
 
@@ -273,4 +303,6 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
         scale = None if points is None else [number(own, "points") for own in listed(points)]
         if scale is not None and len(scale) != 3:
             raise ValueError("points must be three numbers, such as (600, 50, 20)")
-        return list(json.loads(_native.to_tables(self._model, scale)))
+        records, notices = _native.to_tables(self._model, scale)
+        warn(notices)
+        return list(json.loads(records))

@@ -30,7 +30,10 @@ class Records:
 
 
 def records_of(data: object) -> Records | None:
-    """From one dict, or a list of them."""
+    """From one dict, a list of them, or one row of a pandas frame."""
+    labels = getattr(data, "index", None) if getattr(data, "ndim", 0) == 1 else None
+    if labels is not None and len(labels) and all(isinstance(label, str) for label in labels):
+        return Records([dict(zip(labels, data, strict=True))])  # type: ignore[call-overload]
     if isinstance(data, Mapping) and not hasattr(data, "shape"):
         return Records([data])
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):

@@ -1,11 +1,11 @@
-//! The page of a saved model on new labelled rows.
+//! The pages of a saved model on new rows.
 
 use maud::html;
 use risk_fit::Verdict;
 
 use super::{ScoredRows, effects, monitoring, name, opening, page, predictions, title};
 use crate::numbers::counted;
-use crate::{Assessment, words};
+use crate::{Assessment, Stability, notes, words};
 
 pub fn assessment(assessment: &Assessment, command: &str) -> String {
     let Assessment { model, evaluation, source, .. } = *assessment;
@@ -30,6 +30,16 @@ pub fn assessment(assessment: &Assessment, command: &str) -> String {
         h2 { "The model" }
         p { (words::origin(model)) }
         @for note in notes.iter().filter(|note| Some(&note.fact) != drifted.as_ref()) { p.aside { "Note: " (note.fact) "." } }
+    };
+    page(&format!("{}, on {}", title(model), name(source)), body, command)
+}
+
+pub fn stability(&Stability { model, unseen, source, .. }: &Stability, command: &str) -> String {
+    let body = html! {
+        @for note in notes::of_unseen(unseen) { p.warning { "Note: " (note.fact) "." } }
+        (monitoring::drift(model, unseen))
+        h2 { "The model" }
+        p { (words::origin(model)) }
     };
     page(&format!("{}, on {}", title(model), name(source)), body, command)
 }

@@ -57,5 +57,5 @@ pub fn lift(bins: &[CalibrationBin], unit: &str) -> Markup {
         Chart::new(Axis::Linear("group, from the lowest predictions"), Axis::Linear(unit));
     chart.line(line(|bin| bin.predicted), COLOURS[1], "predicted");
     chart.dots(line(|bin| bin.observed), COLOURS[0], "actual");
-    chart.figure("Lift", "Each group is a tenth of the rows. A steep rise tells them apart, and dots near the line are predicted well.")
+    chart.figure("Lift", "Each group is a tenth of the rows, or of any exposure. A steep rise tells them apart, and dots near the line are predicted well.")
 }

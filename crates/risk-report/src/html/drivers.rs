@@ -25,7 +25,11 @@ pub fn section(
 ) -> Markup {
     let Some(largest) = importances.first().map(Importance::size) else { return html! {} };
     let described = |importance: &Importance| match importance.form {
-        EffectKind::Interaction => "The effect of each depends on the rest.".to_owned(),
+        EffectKind::Interaction => {
+            let how = if model.has_ratios() { "a factor of " } else { "±" };
+            let size = if model.has_ratios() { importance.size().exp() } else { importance.size() };
+            format!("Together they add typically {how}{} to their own effects.", amount(size, 3))
+        }
         EffectKind::Words => "Its words with the largest weights are under Weights.".to_owned(),
         _ => {
             let own = effects.iter().find(|effect| effect.importance.name == importance.name);

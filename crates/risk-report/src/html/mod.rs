@@ -20,7 +20,7 @@ use crate::listing::Explanation;
 use crate::notes::Note;
 use crate::numbers::{counted, grouped, short};
 use crate::words;
-pub use assessment::assessment;
+pub use assessment::{assessment, stability};
 use axis::Axis;
 use chart::{COLOURS, Chart};
 

@@ -7,6 +7,7 @@ use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart};
 use super::{name, not_shown, table};
 use crate::numbers::percent;
+use crate::words;
 use crate::words::monitoring::{self, rates};
 
 const LISTED_COLUMNS: usize = 20;
@@ -15,14 +16,7 @@ const LISTED_GROUPS: usize = 40;
 
 pub fn drift(model: &Model, unseen: &Unseen) -> Markup {
     let (all, summary) = (monitoring::by_drift(unseen), monitoring::drift_summary(model, unseen));
-    let row = |drift: &&Drift| {
-        vec![
-            drift.column.clone(),
-            format!("{:.3}", drift.index),
-            monitoring::stability(drift).to_owned(),
-        ]
-    };
-    let rows: Vec<Vec<String>> = all.iter().take(LISTED_COLUMNS).map(row).collect();
+    let rows = Vec::from_iter(all.iter().copied().take(LISTED_COLUMNS).map(monitoring::drift_row));
     let drawn =
         monitoring::shifted(unseen).into_iter().take(DRAWN_COLUMNS).chain(&unseen.score_drift);
     html! { @if !summary.is_empty() {
@@ -50,7 +44,8 @@ fn shares(model: &Model, drift: &Drift) -> Markup {
         .fold(f64::MIN_POSITIVE, |most, bin| bin.expected.max(bin.observed).max(most));
     let width = |share: f64| format!("width:{:.1}%", 100.0 * share / most);
     html! { figure {
-        figcaption { b { bdi { (name(&drift.column)) } } span { "The share of the rows in each bin: grey in training, and blue now." } }
+        figcaption { b { bdi { (name(&drift.column)) } } span { "The share of the rows in each bin: grey in training, and blue now."
+            @if drift.column == "score" { " These are bins of the " (words::score_name(model)) "." } } }
         div.scroll { table.weights.levels {
             thead { tr { th { "bin" } th { "training" } th { "now" } th {} } }
             tbody { @for (label, bin) in labels.iter().zip(&drift.bins) { tr {

@@ -39,6 +39,19 @@ pub fn of_guesses(model: &Model) -> Option<Note> {
     })
 }
 
+/// That a scorecard may run backwards, if the class that its points count against is the common one.
+pub fn of_points(model: &Model) -> Option<Note> {
+    let (target, class) = (model.targets().first()?, model.outputs().first()?);
+    (*model.baseline().first()? > 0.0).then(|| {
+        Note::with_tips(
+            format!(
+                "more points make {target} = {class} less likely, though it is the commoner class"
+            ),
+            &["if it is the good outcome, fit again with the bad one as `positive`"],
+        )
+    })
+}
+
 /// What would serve a rare one of two classes better.
 pub fn of_decisions(model: &Model, scores: &Scores) -> Vec<Note> {
     let (Metrics::Classification(metrics), [_]) = (&scores.metrics, model.outputs()) else {

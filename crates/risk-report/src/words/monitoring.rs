@@ -59,21 +59,26 @@ fn label(label: &Label, clock: &Clock, digits: usize) -> String {
         }
         Label::Numbers([least, f64::INFINITY]) => format!("from {}", number(*least, digits)),
         Label::Numbers(ends) => span(ends.map(|end| number(end, digits))),
-        Label::Dates(ends) => span(ends.map(|end| clock.moment_at(end).to_string())),
+        Label::Dates(ends) => {
+            // Over a week or more, the time of day says little.
+            let length = if ends[1] - ends[0] >= 7.0 { "2000-01-01".len() } else { usize::MAX };
+            span(ends.map(|end| clock.moment_at(end).to_string().chars().take(length).collect()))
+        }
         Label::Missing => "(missing)".to_owned(),
         Label::Unseen => "(unseen)".to_owned(),
         Label::Rest => "(all others)".to_owned(),
     }
 }
 
-/// "stable", "shifted" or "drifted".
-pub fn stability(drift: &Drift) -> &'static str {
-    match drift.index {
+/// A column's name, its index and what that says.
+pub fn drift_row(drift: &Drift) -> Vec<String> {
+    let reading = match drift.index {
         _ if drift.is_large => "drifted",
         index if index > Drift::LARGE => "too few rows to tell",
         SHIFTED.. => "shifted a little",
         _ => "stable",
-    }
+    };
+    vec![drift.column.clone(), format!("{:.3}", drift.index), reading.to_owned()]
 }
 
 /// The columns of `unseen`, the one that has moved most first.
@@ -94,7 +99,7 @@ pub fn drifted(drift: &[Drift]) -> Option<String> {
     large.sort_by(|a, b| b.index.total_cmp(&a.index));
     let names = listed(large.iter().map(|own| format!("{} ({:.2})", own.column, own.index)));
     (!large.is_empty()).then(|| {
-        format!("these rows are unlike the training rows in {names}, by a population stability index over 0.25; check the units, and trust the predictions less")
+        format!("these rows are unlike the training rows in {names}, by a population stability index over 0.25; check their units and spellings, and trust the predictions less")
     })
 }
 
@@ -218,6 +223,9 @@ pub fn against(model: &Model, error: risk_fit::Estimate, against: &Against, riva
     let comparison = &against.comparison;
     let [own, other] = [error, against.error].map(|error| shown_error(model, error).value);
     let (style, difference) = (Style::of([own, other], 4), comparison.difference);
+    if difference.value.abs() + difference.standard_error.unwrap_or(0.0) <= 1e-12 * error.value {
+        return format!("The model has the same error as {rival}, on every row.");
+    }
     let margin = match doubt(comparison) {
         Some(doubt) => format!(": {doubt}"),
         None => ", by over two standard errors".to_owned(),

@@ -32,13 +32,12 @@ impl Query<'_> {
             let seconds = self.seconds(learnt, clock)?;
             return Ok(self.define(Step::Dates, format!("{seconds} / 86400e0")));
         }
-        let raw = self.raw(learnt.name())?;
         let LearntColumn::Number { name, unit, .. } = learnt else {
-            return self.level(column, &raw);
+            return self.level(column, &self.raw(learnt.name())?);
         };
         let spelt = encoding.missing.iter().filter_map(|own| own.parse::<f64>().ok());
         let codes = encoding.missing_codes.get(name).into_iter().flatten().copied().chain(spelt);
-        let mut cell = self.engine.to_number(&raw);
+        let mut cell = self.number(name)?;
         for code in codes.filter(|code| code.is_finite()) {
             cell = format!("NULLIF({cell}, {})", number(code));
             let single = f64::from(code as f32);
@@ -49,13 +48,40 @@ impl Query<'_> {
         if let Some(unit) = unit {
             self.require(format!("Column {name} must hold bare numbers, in the unit {unit}."));
         }
-        if self.engine == Engine::Sqlite {
-            self.require(
-                "In a column of numbers, text that is no plain number counts as missing."
-                    .to_owned(),
-            );
-        }
         Ok(self.define(Step::Cells, cell))
+    }
+
+    /// The number in the column called `name`, or null if it has none.
+    pub(super) fn number(&self, name: &str) -> Result<String, ExportError> {
+        self.parsed(name, "no plain number", |cell| self.engine.to_number(cell))
+    }
+
+    /// What `parse` makes of the column called `name`. Engines that load a file without being told its types may hold it as
+    /// text: there a spelling of a missing value is null, and any other text that holds `nothing` to parse stops the query.
+    fn parsed(
+        &self,
+        name: &str,
+        nothing: &str,
+        parse: impl Fn(&str) -> String,
+    ) -> Result<String, ExportError> {
+        let (engine, cell) = (self.engine, self.raw(name)?);
+        let missing = self.model.encoding().missing.iter().map(|own| own.to_ascii_lowercase());
+        let missing = missing.chain([String::new()]).map(|own| engine.text(&own));
+        let missing = missing.collect::<Result<Vec<String>, ExportError>>()?.join(", ");
+        let lowered = format!("LOWER(TRIM({}))", engine.to_text(&cell));
+        Ok(match engine {
+            Engine::DuckDb => format!(
+                "CASE WHEN typeof({cell}) <> 'VARCHAR' OR NOT list_contains([{missing}], {lowered}) THEN {} END",
+                parse(&cell)
+            ),
+            // SQLite can raise no error of a query's own, but it quotes a bad path.
+            Engine::Sqlite => format!(
+                "COALESCE({}, CASE WHEN {lowered} NOT IN ({missing}) THEN json_extract('0', {} || {cell}) END)",
+                parse(&cell),
+                engine.text(&format!("column {name} holds {nothing}: "))?
+            ),
+            Engine::Postgres | Engine::Spark => parse(&cell),
+        })
     }
 
     /// Whether no two levels of `column` differ only in letter case.
@@ -131,6 +157,13 @@ impl Query<'_> {
                 !other.eq_ignore_ascii_case(name)
                     && self.model.level_of(column, other) == Coded::Level(level)
             });
+            // DuckDB loads a column of yes and no as truth values.
+            for (truth, words) in [("true", ["yes", "y", "t"]), ("false", ["no", "n", "f"])] {
+                let is_free = self.model.level_of(column, truth) == Coded::Unseen;
+                if is_free && words.iter().any(|word| word.eq_ignore_ascii_case(name)) {
+                    others.push(truth.to_owned());
+                }
+            }
             let literal = |spelling: &String| match (ignores_case, spelling.is_ascii()) {
                 (false, _) => self.engine.text(spelling),
                 (true, true) => self.engine.text(&spelling.to_ascii_lowercase()),
@@ -145,21 +178,20 @@ impl Query<'_> {
     /// The name of the seconds since 1970 began of a column of dates: in UTC, if its times had a zone.
     fn seconds(&mut self, learnt: &LearntColumn, clock: &Clock) -> Result<String, ExportError> {
         let (engine, name) = (self.engine, learnt.name());
-        let (mut cell, has_zone) = (self.raw(name)?, !clock.offsets.is_empty());
-        let mut kind = match has_zone {
-            true => "timestamps with their time zone",
-            false => "dates, or timestamps with no time zone",
+        let has_zone = !clock.offsets.is_empty();
+        let is_time =
+            !has_zone && learnt.range().is_some_and(|[first, last]| 0.0 <= first && last < 1.0);
+        let kind = match (has_zone, is_time) {
+            (true, _) => "timestamps with their time zone",
+            (_, true) => "times of day",
+            _ => "dates, or timestamps with no time zone",
         };
-        if !has_zone && learnt.range().is_some_and(|[first, last]| 0.0 <= first && last < 1.0) {
-            (cell, kind) = (format!("'1970-01-01 ' || {}", engine.to_text(&cell)), "times of day");
-        }
-        let text = if engine == Engine::Sqlite {
-            "as ISO 8601 text. Any other text counts as missing"
-        } else {
-            "typed or as ISO 8601 text"
-        };
-        self.require(format!("Column {name} must hold {kind}, {text}."));
-        let seconds = engine.seconds(&cell, has_zone);
+        let typed = if engine == Engine::Sqlite { "" } else { "typed or " };
+        self.require(format!("Column {name} must hold {kind}, {typed}as ISO 8601 text."));
+        let seconds = self.parsed(name, "no ISO date", |cell| match is_time {
+            true => engine.seconds(&format!("'1970-01-01 ' || {}", engine.to_text(cell)), false),
+            false => engine.seconds(cell, has_zone),
+        })?;
         Ok(self.define(
             Step::Cells,
             format!("CASE WHEN {seconds} BETWEEN {KNOWN_TIMES} THEN {seconds} END"),

@@ -15,7 +15,7 @@ pub enum Engine {
     DuckDb,
     /// PostgreSQL.
     Postgres,
-    /// SQLite 3.35 or later, with its mathematical functions.
+    /// SQLite 3.38 or later, with its mathematical functions.
     Sqlite,
     /// Spark SQL 3.5 or later.
     Spark,
@@ -58,7 +58,7 @@ impl Engine {
         match self {
             Self::DuckDb => "DuckDB",
             Self::Postgres => "PostgreSQL",
-            Self::Sqlite => "SQLite 3.35 or later, with its mathematical functions",
+            Self::Sqlite => "SQLite 3.38 or later, with its mathematical functions",
             Self::Spark => "Spark SQL",
         }
     }

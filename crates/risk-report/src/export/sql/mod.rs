@@ -124,7 +124,7 @@ impl Query<'_> {
         if let Some(unit) = self.model.encoding().other_units.get(name) {
             self.require(format!("Column {name} must hold bare numbers, in the unit {unit}."));
         }
-        Ok(Some(self.define(Step::Cells, self.engine.to_number(&self.raw(name)?))))
+        Ok(Some(self.define(Step::Cells, self.number(name)?)))
     }
 
     fn has_exposure(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::words::{self, monitoring};
 
 impl Panel<'_> {
     pub(super) fn bars(&self) -> Markup {
-        let Effect { first, values, .. } = self.effect;
+        let Effect { first, values, band, .. } = self.effect;
         let own: Vec<&WeightRow> =
             self.table.iter().filter(|row| row.column() == Some(first.column)).collect();
         let rows: Vec<&WeightRow> = first
@@ -23,16 +23,20 @@ impl Panel<'_> {
         let mut values = values.slice(s![self.output, .., 0]).to_owned();
         let ratio = words::ratio_name(self.model);
         let whisker = |row: &&WeightRow| Some(row.intervals.as_ref()?.as_ref().ok()?[self.output]);
-        let whiskers: Vec<Option<Interval>> = rows.iter().map(whisker).collect();
-        let has_whiskers = whiskers.iter().any(Option::is_some);
-        let has_base = ratio.is_some() || has_whiskers;
-        if has_whiskers {
-            // Those are of the weight table's rows, which hold any other column of an interaction at its base.
-            values = rows.iter().map(|row| row.changes[self.output]).collect();
-        } else if ratio.is_some()
-            && let Some(base) = rows.iter().position(|row| row.is_base)
-        {
+        // The weight table holds any other column of an interaction at its base, where a panel takes its mean.
+        let whiskers: Vec<Option<Interval>> = if band.is_empty() {
+            rows.iter().map(whisker).collect()
+        } else {
+            let of_level = |(own, row): (&Option<Vec<Interval>>, &&WeightRow)| {
+                Some(own.as_ref().filter(|_| !row.is_base)?[self.output])
+            };
+            band.iter().zip(&rows).map(of_level).collect()
+        };
+        let has_base = ratio.is_some() || whiskers.iter().any(Option::is_some);
+        if let Some(base) = rows.iter().position(|row| row.is_base).filter(|_| has_base) {
             values -= values[base];
+        } else if has_base && band.is_empty() {
+            values = rows.iter().map(|row| row.changes[self.output]).collect();
         }
         let style = Style::of(values.iter().map(|&value| self.shown(value)), 3);
         let amounts = Style::of_counts(rows.iter().filter_map(|row| row.amount));
@@ -51,7 +55,7 @@ impl Panel<'_> {
         self.framed(html! {
             table.weights.levels {
                 thead { tr {
-                    th { "level" } th { "rows" }
+                    th { "level" } th { (if groups.is_empty() { "rows" } else { "training rows" }) }
                     @if let Some(name) = words::amount_name(self.model) { th { (name) } }
                     th { (ratio.unwrap_or("effect")) } th {}
                     @if !groups.is_empty() { th { "actual" } th { "predicted" } }
