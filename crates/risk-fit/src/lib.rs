@@ -4,6 +4,7 @@ mod error;
 mod fitting;
 mod job;
 mod model;
+mod order;
 mod scores;
 pub mod spec;
 mod sweep;
@@ -19,7 +20,7 @@ pub use model::{
     Prediction, RatingTable, RatingTables, Reasons, Rival, Scale, Settings, Subject, SweepSettings,
     Uncertainty, Unseen, WeightRow,
 };
-pub use risk_core::{Huber, Link, LossKind, LossSpec, Reduction, Tweedie};
+pub use risk_core::{Huber, Link, LossKind, LossSpec, NegativeBinomial, Quantile, Reduction, Tweedie};
 pub use risk_data::{
     Bounds, Dataset, Direction, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };

@@ -5,6 +5,7 @@ use risk_core::{Curvature, LossKind, LossSpec, NewtonLoss, TargetKind};
 use risk_data::{Dataset, Place};
 
 use crate::FitError;
+use crate::spec::SettingError;
 
 /// Classification for a target of labels, 0/1 or ±1, and squared loss for any other number.
 pub fn suitable_loss(dataset: &Dataset) -> LossKind {
@@ -30,13 +31,16 @@ pub(crate) fn prepared<'a>(loss: LossSpec, dataset: &Dataset<'a>) -> Result<Data
     }
     let target = dataset.schema().targets.first().cloned().unwrap_or_default();
     match (kind.description().target, dataset.schema().classes.as_deref()) {
-        (TargetKind::Numbers, Some(_)) => Err(FitError::TextTarget(target)),
+        (TargetKind::Number, _) if dataset.schema().targets.len() > 1 => {
+            let reason = format!("must be one column for `loss={}`", kind.description().name);
+            Err(SettingError::conflict("target", &reason).into())
+        }
+        (TargetKind::Numbers | TargetKind::Number, Some(_)) => Err(FitError::TextTarget(target)),
         (_, Some([class])) => Err(FitError::SingleClass { target, class: class.clone() }),
         (TargetKind::TwoClasses, Some(classes)) if classes.len() > 2 => {
             Err(FitError::NotBinary { target, classes: classes.len() })
         }
-
-        (TargetKind::Numbers, None) => check_numbers(&*loss.build(), &dataset).map(|()| dataset),
+        (TargetKind::Numbers | TargetKind::Number, None) => check_numbers(&*loss.build(), &dataset).map(|()| dataset),
         _ => Ok(dataset),
     }
 }

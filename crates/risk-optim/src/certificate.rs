@@ -24,7 +24,7 @@ use crate::quadratic::FLAT_DAMPING;
 use crate::tolerances::NullSizes;
 
 /// Rounding can push a slope at the edge of the conjugate's domain just past it.
-const INSIDE: f64 = 1.0 - 1e-14;
+pub(crate) const INSIDE: f64 = 1.0 - 1e-14;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Certificate {
@@ -38,6 +38,8 @@ pub(crate) struct Certificate {
 pub(crate) struct Correction {
     pub(crate) bias_step: Vec<f64>,
     pub(crate) step: Option<Affine>,
+    /// That of the smoothed loss whose slopes were corrected, if the loss has a kink.
+    pub(crate) width: Option<f64>,
 }
 
 /// The gap's leading term and the scale t that gives it, from the gradient alone, which is allowed
@@ -61,6 +63,8 @@ pub(crate) fn estimate_gap(
 
 impl Problem<'_> {
     /// Bounds F − F* at `point`. With no penalty, `newton_step` must be the exact Newton step.
+    ///
+    /// For a smoothed loss, F is that of the loss with its kink.
     pub(crate) async fn certify(
         &self,
         penalties: &Penalties,
@@ -88,7 +92,8 @@ impl Problem<'_> {
                 correction: Correction::default(),
             });
         }
-        let mut correction = Correction::default();
+        let width = self.loss.width();
+        let mut correction = Correction { width, step: newton_step.cloned(), ..Correction::default() };
         if needs_correction && free.is_empty() {
             correction.bias_step = self.bias_step(point).await?;
         } else if needs_correction {
@@ -96,14 +101,14 @@ impl Problem<'_> {
         }
         // The correction will move the other slopes too, so leave room for that.
         let room = if needs_correction { 8.0 * free_slope } else { 0.0 };
-        let planned = if penalties.curvature.is_some() {
+        let planned = if penalties.curvature.is_some() || width.is_some() {
             1.0
         } else {
             estimate_gap(penalties, point, sizes, rounding - room).1
         };
 
         // The loss's share of the gap at the planned t, and the gradient of the dual point.
-        let is_own_slope = newton_step.is_none() && !needs_correction;
+        let is_own_slope = newton_step.is_none() && !needs_correction && width.is_none();
         let (planned, loss_gap, gradient) =
             if is_own_slope && (planned == 1.0 || self.is_quadratic()) {
                 (planned, (1.0 - planned).powi(2) * excess, point.gradient.clone())
@@ -114,7 +119,7 @@ impl Problem<'_> {
                     scale: Some(planned * INSIDE),
                 };
                 let PulledBack { gradient, means } = self
-                    .pull_back(&point.theta, newton_step.or(correction.step.as_ref()), rule)
+                    .pull_back(&point.theta, correction.step.as_ref(), rule)
                     .await?;
                 (planned * INSIDE, means[0], gradient)
             };
@@ -205,7 +210,7 @@ impl Problem<'_> {
 }
 
 /// u = ∇ℓ + HΔz, where Δz is `bias_step` or the scores of a second model. With a `scale` t, its
-/// sum is ℓ(z) + ℓ*(tu) − t·u·z, which is never negative and is zero at tu = ∇ℓ.
+/// sum is ℓ(z) + ℓ*(tu) − t·u·z, which is never negative and is zero at tu = ∇ℓ. In that sum, ℓ has any kink.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct DualSlopes<'a> {
     #[serde(with = "risk_grad::remote::loss")]
@@ -232,10 +237,17 @@ impl SlopeRule for DualSlopes<'_> {
     ) {
         let count = rows.weights.len();
         let outputs = slopes.len() / count;
-        let loss = rows.loss_and_slopes(&*self.loss, slopes, scratch);
+        let kinked = self.loss.smoothed(0.0);
+        let kinked_loss = kinked.as_ref().map(|own| rows.loss_and_slopes(&**own, slopes, scratch));
+        let own_loss = rows.loss_and_slopes(&*self.loss, slopes, scratch);
         if let [step] = self.bias_step[..] {
             self.loss.hessians(rows.scores, rows.targets, scratch);
             add_scaled(slopes, step, scratch);
+        } else if outputs == 1 && !rows.changes.is_empty() {
+            self.loss.hessians(rows.scores, rows.targets, scratch);
+            for ((slope, curvature), change) in slopes.iter_mut().zip(&*scratch).zip(rows.changes) {
+                *slope += curvature * change;
+            }
         } else if !(self.bias_step.is_empty() && rows.changes.is_empty()) {
             for_each_hessian(&*self.loss, rows, scratch, |row, hessian| {
                 let outputs = hessian.len().isqrt();
@@ -253,7 +265,7 @@ impl SlopeRule for DualSlopes<'_> {
         scratch.extend(slopes.iter().map(|slope| scale * slope));
         scratch.resize(slopes.len() + count, 0.0);
         let (scaled, values) = scratch.split_at_mut(slopes.len());
-        self.loss.conjugates(scaled, rows.targets, values);
+        kinked.as_deref().unwrap_or(&*self.loss).conjugates(scaled, rows.targets, values);
         scaled.iter_mut().zip(rows.scores).for_each(|(slope, score)| *slope *= score);
         if outputs == 1 {
             add_scaled(values, -1.0, scaled);
@@ -262,6 +274,6 @@ impl SlopeRule for DualSlopes<'_> {
                 *value -= products.iter().sum::<f64>();
             }
         }
-        sums[0] = loss + rows.total(values);
+        sums[0] = kinked_loss.unwrap_or(own_loss) + rows.total(values);
     }
 }

@@ -4,6 +4,9 @@ use risk_grad::Affine;
 /// The gap that counts as solved, as a share of the null model's excess loss.
 pub(crate) const GAP_TOLERANCE: f64 = 1e-10;
 
+/// The same for a loss with a kink.
+pub(crate) const KINKED_GAP_TOLERANCE: f64 = 1e-7;
+
 /// A model, its objective value, and a proof of how close that is to the optimum.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fit {

@@ -7,6 +7,7 @@ mod error;
 mod features;
 mod fit;
 mod hessian;
+mod kinked;
 mod lasso;
 mod linalg;
 mod newton;
@@ -49,8 +50,10 @@ pub fn catalogue() -> risk_grad::remote::Catalogue {
     risk_grad::remote::Catalogue::default()
         .with_rule::<certificate::DualSlopes>()
         .with_rule::<newton::Escape>()
+        .with_rule::<newton::Roughness>()
         .with_rule::<newton::Tally>()
         .with_rule::<problem::Derivatives>()
+        .with_statistic::<kinked::TargetScale>()
         .with_statistic::<null_model::LossSizes>()
         .with_statistic::<null_model::OffsetSums>()
 }

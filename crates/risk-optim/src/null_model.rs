@@ -120,7 +120,7 @@ async fn best_bias(
     Ok(newton.point.theta.parameters().to_vec())
 }
 
-async fn sizes_at(
+pub(crate) async fn sizes_at(
     problem: &Problem<'_>,
     scores: &[f64],
     offset: f64,

@@ -95,7 +95,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The same loss on `rows`, whose `features` are already standardised.
-    fn on(&self, rows: View<'a>, features: Features) -> Self {
+    pub(crate) fn on(&self, rows: View<'a>, features: Features) -> Self {
         let scaling = Arc::new(Scaling::identity(features.units.len()));
         Self {
             stored: rows.clone(),
@@ -104,6 +104,13 @@ impl<'a> Problem<'a> {
             features: Arc::new(features),
             observer: None,
             ..self.clone()
+        }
+    }
+
+    /// Rounds off any kink of the loss over this `width`.
+    pub(crate) fn smooth(&mut self, width: f64) {
+        if let Some(loss) = self.loss.smoothed(width) {
+            self.loss = loss;
         }
     }
 
@@ -182,6 +189,8 @@ impl<'a> Problem<'a> {
         let stride = match curved {
             _ if self.is_quadratic() => None,
             Curved::NoRows => None,
+            // Nearly all the curvature of a smoothed loss is in a few rows.
+            Curved::Sample if self.loss.width().is_some() => Some(1),
             Curved::Sample => Some((shape.rows / CURVATURE_SAMPLE).max(1)),
             Curved::AllRows => Some(1),
         };

@@ -71,9 +71,10 @@ impl<'a> WorkingSet<'a> {
             self.add_spare_features();
             let batch: Vec<f64> = stops.iter().take(BATCH).map(|&(lambda, _)| lambda).collect();
             let attempts = self.attempt(&batch).await?;
-            let dual = |(fit, Correction { bias_step, step }): &Attempt| {
+            let dual = |(fit, Correction { bias_step, step, width }): &Attempt| {
+                let smoothed = width.and_then(|width| self.problem.loss.smoothed(width));
                 let rule = DualSlopes {
-                    loss: Arc::clone(&self.problem.loss),
+                    loss: smoothed.map_or_else(|| Arc::clone(&self.problem.loss), |loss| loss as _),
                     bias_step: bias_step.clone(),
                     scale: None,
                 };

@@ -7,6 +7,8 @@ use crate::CoreError;
 pub enum TargetKind {
     /// One number for each output.
     Numbers,
+    /// Just one number.
+    Number,
     /// One of two classes, from the score of the second.
     TwoClasses,
     /// One of any number of classes, from a score for each.

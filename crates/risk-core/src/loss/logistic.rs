@@ -18,7 +18,7 @@ impl Logistic {
 
 /// The loss and its slope, from the `odds` of the less likely class, so that nothing overflows or cancels.
 #[inline(always)]
-fn value_and_slope(z: f64, y: f64, odds: f64) -> (f64, f64) {
+pub(super) fn value_and_slope(z: f64, y: f64, odds: f64) -> (f64, f64) {
     let surprise = (0.5 + 0.5_f64.copysign(z)) - y;
     let sum = 1.0 + odds;
     let likelier = sum.recip();

@@ -53,6 +53,8 @@ losses! {
     Poisson: poisson::Poisson,
     Gamma: gamma::Gamma,
     Tweedie: tweedie::Tweedie,
+    Quantile: quantile::Quantile,
+    NegativeBinomial: negative_binomial::NegativeBinomial,
 }
 
 impl LossKind {
@@ -63,7 +65,7 @@ impl LossKind {
 
     /// Whether the target is a class.
     pub fn is_classification(self) -> bool {
-        self.description().target != TargetKind::Numbers
+        matches!(self.description().target, TargetKind::TwoClasses | TargetKind::Classes)
     }
 
     /// The parameters of every loss, each with the loss that takes it.

@@ -3,6 +3,7 @@
 //! The methods for many rows have defaults that vectorise, if those for one row are inlined.
 
 use std::slice::{from_mut, from_ref};
+use std::sync::Arc;
 
 use super::{Description, LossSpec};
 
@@ -145,6 +146,22 @@ pub trait NewtonLoss: Loss {
 
     /// The p of a variance that grows as the mean to the power p, if the loss is of that family.
     fn variance_power(&self) -> Option<f64> {
+        None
+    }
+
+    /// Whether it is for counts, whose variance follows from their mean with no factor left to measure.
+    fn is_for_counts(&self) -> bool {
+        self.variance_power() == Some(1.0)
+    }
+
+    /// If it has a kink: the width, in units of the score, over which that is rounded off. At zero it is not.
+    fn width(&self) -> Option<f64> {
+        None
+    }
+
+    /// If it has a kink: the same loss at another `width`. That must never lie below the loss at a width of zero,
+    /// and must keep to the same range of slopes, which then certify that loss too.
+    fn smoothed(&self, _width: f64) -> Option<Arc<dyn NewtonLoss>> {
         None
     }
 

@@ -193,6 +193,7 @@ impl Document {
             (TargetKind::TwoClasses, Some(2), 1)
                 | (TargetKind::Classes, Some(2..=limits::CLASSES), 1)
                 | (TargetKind::Numbers, None, 1..)
+                | (TargetKind::Number, None, 1)
         );
         require(suits_loss, "its targets and classes do not suit its loss")?;
         encoding

@@ -203,7 +203,7 @@ impl Scorer {
             TargetKind::Classes => {
                 targets.extend((0..scores.len()).map(|class| f64::from(actual[0] == class as f64)))
             }
-            TargetKind::Numbers | TargetKind::TwoClasses => targets.extend(actual),
+            _ => targets.extend(actual),
         }
         slopes.clear();
         slopes.resize(targets.len(), 0.0);

@@ -110,7 +110,7 @@ impl Uncertainty {
         let covariance = self.covariance.as_ref().map_err(|&obstacle| obstacle)?;
         let (values, own) = (model.value_of(contrast), self.for_solver(model, contrast));
         let is_robust = self.settings.errors == Errors::Robust;
-        let may_be_rates = model.settings.row_weights && model.loss().variance_power() == Some(1.0);
+        let may_be_rates = model.settings.row_weights && model.loss().is_for_counts();
         let interval = |(output, value): (usize, &f64)| {
             let precision = covariance.of(&own, output)?;
             let mut error = precision.standard_error;
@@ -184,8 +184,8 @@ impl Model {
     /// counts vary as much as that loss expects.
     pub fn dispersion(&self) -> Option<Vec<f64>> {
         let covariance = self.uncertainty()?.covariance.as_ref().ok()?;
-        self.loss().variance_power()?;
-        Some((0..self.bias.len()).map(|output| covariance.dispersion(output)).collect())
+        let has_one = self.loss().variance_power().is_some() || self.loss().is_for_counts();
+        has_one.then(|| (0..self.bias.len()).map(|output| covariance.dispersion(output)).collect())
     }
 
     /// Each column that has intervals in its weight `table`, and whether its effect is clearly not zero. That takes one

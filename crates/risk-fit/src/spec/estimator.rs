@@ -136,6 +136,11 @@ impl Estimator {
         let descends = self.descent.is_some();
         let exact_only = "applies only to `solver=auto`";
         SettingError::refuse_if(
+            descends && self.loss.build().width().is_some(),
+            "loss",
+            "has a kink, so it is L-smooth for no L and no step size is safe; fit it with `solver=auto`",
+        )?;
+        SettingError::refuse_if(
             descends && self.has_l1(),
             "l1_ratio",
             "applies only to `solver=auto`: an L1 term has no gradient at zero for descent to follow",

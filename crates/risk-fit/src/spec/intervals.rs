@@ -93,6 +93,7 @@ impl Intervals {
         let loss = estimator.loss.build();
         let has_variance = !estimator.loss.description().has_dispersion
             || loss.variance_power().is_some()
+            || loss.is_for_counts()
             || loss.curvature() == Curvature::Identity;
         SettingError::refuse_if(
             self.errors == Errors::Model && !has_variance,

@@ -17,6 +17,7 @@ mod sample;
 mod screen;
 mod search;
 mod spectrum;
+mod stand_in;
 mod strengths;
 mod table;
 

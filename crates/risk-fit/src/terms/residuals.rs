@@ -1,11 +1,16 @@
 //! The scores of a sample's rows so far, and what the loss makes of them.
 
+use std::sync::Arc;
+
+use risk_core::{NewtonLoss, Quantile};
 use risk_grad::vector::{add_scaled, weigh};
 use risk_optim::OptimError;
 
 use super::evidence::Noise;
 use super::sample::Sample;
+use super::stand_in;
 use crate::FitError;
+use crate::order::quantile_of;
 
 /// No row is taken to have less than this share of the mean curvature.
 const LEAST_CURVATURE: f64 = 1e-3;
@@ -19,6 +24,8 @@ const HALVINGS: usize = 12;
 pub(super) struct Residuals<'s> {
     pub(super) sample: &'s Sample,
     scores: Vec<f64>,
+    /// That of one row.
+    row_loss: Arc<dyn NewtonLoss>,
     /// The weighted total of the loss.
     loss: f64,
     /// Each row's weighted ∂ℓ/∂z, for each output.
@@ -52,6 +59,10 @@ impl<'s> Residuals<'s> {
             *sum /= weight + f64::from(!sample.has_dispersion);
         }
         sample.loss.link(&mut bias);
+        if let Some(quantile) = sample.spec.get(&Quantile::QUANTILE) {
+            let rows = sample.targets.iter().copied().zip(sample.weights.iter().copied());
+            bias.fill(quantile_of(&mut Vec::from_iter(rows), quantile));
+        }
         let mean_offset = risk_grad::vector::dot(&sample.offsets, &sample.weights) / weight;
         if !bias.iter().all(|bias| (bias - mean_offset).is_finite()) {
             return Err(OptimError::ConstantTarget.into());
@@ -63,6 +74,7 @@ impl<'s> Residuals<'s> {
         let mut residuals = Self {
             sample,
             scores: sample.offsets.iter().flat_map(scores_of).collect(),
+            row_loss: Arc::clone(&sample.loss),
             loss: 0.0,
             slopes: vec![0.0; sample.targets.len()],
             curvatures: Vec::new(),
@@ -114,8 +126,8 @@ impl<'s> Residuals<'s> {
     }
 
     fn differentiate(&mut self) {
-        let Sample { loss, targets, weights, outputs, .. } = self.sample;
-        loss.values_and_gradients(&self.scores, targets, &mut self.slopes, &mut self.values);
+        let Sample { targets, weights, outputs, .. } = self.sample;
+        self.row_loss.values_and_gradients(&self.scores, targets, &mut self.slopes, &mut self.values);
         self.loss = weigh(&mut self.values, weights);
         if *outputs == 1 {
             weigh(&mut self.slopes, weights);
@@ -130,14 +142,18 @@ impl<'s> Residuals<'s> {
 
     /// Brings the curvatures and the noise up to scores that have used this much `freedom`, over all outputs.
     pub(super) fn measure_noise(&mut self, freedom: f64) {
-        let Sample { loss, targets, weights, outputs, has_dispersion, .. } = self.sample;
+        if let Some(loss) = stand_in::loss_at(self.sample, &self.scores) {
+            self.row_loss = loss;
+            self.differentiate();
+        }
+        let Sample { targets, weights, outputs, has_dispersion, .. } = self.sample;
         let (outputs, rows) = (*outputs, weights.len() as f64);
         let (mut hessians, mut totals) = (Vec::new(), vec![0.0; outputs]);
         self.curvatures.clear();
         let tile = outputs * (4096 / outputs.pow(2)).max(1);
         for (scores, targets) in self.scores.chunks(tile).zip(targets.chunks(tile)) {
             hessians.resize(scores.len() * outputs, 0.0);
-            loss.hessians(scores, targets, &mut hessians);
+            self.row_loss.hessians(scores, targets, &mut hessians);
             for hessian in hessians.chunks_exact(outputs * outputs) {
                 let mut mean = 0.0;
                 for (total, own) in totals.iter_mut().zip(hessian.iter().step_by(outputs + 1)) {
@@ -147,7 +163,12 @@ impl<'s> Residuals<'s> {
                 self.curvatures.push(mean);
             }
         }
-        let floor = (LEAST_CURVATURE * self.curvatures.iter().sum::<f64>() / rows).max(1e-100);
+        let mean = self.curvatures.iter().sum::<f64>() / rows;
+        if self.row_loss.width().is_some() {
+            // Whether one row lies near a kink is chance.
+            self.curvatures.fill(mean);
+        }
+        let floor = (LEAST_CURVATURE * mean).max(1e-100);
         for (curvature, weight) in self.curvatures.iter_mut().zip(weights) {
             *curvature = weight * curvature.max(floor);
         }

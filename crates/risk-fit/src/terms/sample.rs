@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use ndarray::Array1;
-use risk_core::{Link, LossKind, NewtonLoss, SparseBuffer};
+use risk_core::{Link, LossKind, LossSpec, NewtonLoss, SparseBuffer};
 use risk_data::features::{Coded, CodedRow, LearntColumn};
 use risk_data::terms::WordColumn;
 use risk_data::{DataError, Encoder, FeatureMap, Subset, Terms};
 
+use crate::order::quantile_of;
 use crate::target::{class_values, output_names, push_targets};
 use crate::{Estimator, FitError};
 
@@ -34,6 +35,8 @@ pub(super) struct Sample {
     /// One for each row: 0 if the dataset has none.
     pub(super) offsets: Vec<f64>,
     pub(super) outputs: usize,
+    /// The fit's own loss, and the one that the search starts with.
+    pub(super) spec: LossSpec,
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// Whether the noise has a size of its own, as that of a class has not.
     pub(super) has_dispersion: bool,
@@ -72,6 +75,7 @@ impl Sample {
             weights: Vec::new(),
             offsets: Vec::new(),
             outputs: output_names(kind, &schema.targets, schema.classes.as_deref()).len(),
+            spec: estimator.loss,
             loss: if is_robust { LossKind::Squared.into() } else { estimator.loss }.build(),
             has_dispersion: kind.description().has_dispersion,
             looks_ahead: !is_shuffled,
@@ -189,13 +193,10 @@ impl Sample {
     }
 
     fn winsorise(&mut self, output: usize) {
-        let median = |mut values: Vec<f64>| {
-            let middle = values.len() / 2;
-            *values.select_nth_unstable_by(middle, f64::total_cmp).1
-        };
-        let own = || self.targets.iter().skip(output).step_by(self.outputs).copied();
-        let centre = median(own().collect());
-        let reach = WILD * median(own().map(|target| (target - centre).abs()).collect());
+        let own = || self.targets.iter().skip(output).step_by(self.outputs);
+        let centre = quantile_of(&mut Vec::from_iter(own().map(|&target| (target, 1.0))), 0.5);
+        let mut misses = Vec::from_iter(own().map(|target| ((target - centre).abs(), 1.0)));
+        let reach = WILD * quantile_of(&mut misses, 0.5);
         for target in
             self.targets.iter_mut().skip(output).step_by(self.outputs).filter(|_| reach > 0.0)
         {

@@ -100,7 +100,8 @@ impl<'t, 'a> Folds<'t, 'a> {
             }
             Ok(())
         })?;
-        let power = self.whole.setup.estimator.loss.build().variance_power();
+        let loss = self.whole.setup.estimator.loss.build();
+        let power = loss.variance_power().or(loss.is_for_counts().then_some(1.0));
         Ok(all
             .into_iter()
             .map(|own| Misses::learn(own, power))

@@ -5,17 +5,12 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, Axis};
 use risk_core::HalfSquared;
 use risk_grad::statistics::Statistic;
-use risk_grad::{Affine, HeldRows, Models, Portion, Rows, Shape, View};
-use risk_optim::{Algorithm, Demand, OptimError, Path, Plan, Solver};
+use risk_grad::{Affine, HeldRows, Models, Portion, Rows, View};
+use risk_optim::{Algorithm, OptimError, Plan, Solver};
 
+use super::pilot;
 use crate::FitError;
-
-/// The pilot sees about this many values, or this many rows for each feature if that is more.
-const SAMPLE_VALUES: usize = 1 << 19;
-const SAMPLE_ROWS_PER_FEATURE: usize = 10;
-
-/// What the pilot's solver may take, unless even the smallest needs more.
-const PILOT_BYTES: usize = 64 << 20;
+use crate::order::quantile_of;
 
 /// In standard deviations: the δ that keeps 95% of least squares' efficiency on normal noise.
 const EFFICIENT_DELTA: f64 = 1.345;
@@ -32,7 +27,7 @@ const MOST_PILOT_FITS: usize = 8;
 /// most rows exactly. The pilot is least squares without the outlying rows, which are first judged
 /// by their targets alone and then by their residuals.
 pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f64, FitError> {
-    let mut sample = rows.sample(stride(rows.shape())).await?;
+    let mut sample = pilot::sample(rows).await?;
     let (mut targets, weights) = (
         sample.batch().targets.to_owned(),
         sample.batch().weights.map(|weights| weights.to_owned()).unwrap_or_default(),
@@ -63,7 +58,7 @@ pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f6
             break;
         }
         sample.show(is_ordinary.iter().copied());
-        let model = pilot(solver.bias, &sample).await?;
+        let model = least_squares(solver.bias, &sample).await?;
         sample.show([]);
         let scores = View::of(Arc::new(&sample)).reduce(Scores(model)).await?;
         let scores =
@@ -83,42 +78,11 @@ pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f6
     Ok(EFFICIENT_DELTA * scale)
 }
 
-/// About the bytes that [`default_delta`] holds.
-pub(super) fn bytes(shape: &Shape) -> usize {
-    let sample = Shape {
-        rows: shape.rows.div_ceil(stride(shape)),
-        sparse_values: shape.sparse_values / stride(shape),
-        ..shape.clone()
-    };
-    24 * sample.values()
-        + 150 * sample.rows * sample.outputs
-        + pilot_plan(&Solver::default(), &sample).cost.bytes(1, 2)
-}
-
-fn stride(shape: &Shape) -> usize {
-    let by_values = (shape.values() + 6 * shape.rows * shape.outputs) / SAMPLE_VALUES;
-    by_values.min(shape.rows / (SAMPLE_ROWS_PER_FEATURE * shape.features())).max(1)
-}
-
-fn pilot_plan(solver: &Solver, shape: &Shape) -> Plan {
-    Plan::choose(solver, &HalfSquared, shape, Demand::one_fit(1.0), PILOT_BYTES)
-}
-
 /// Least squares or, if the features are too many to decompose, ridge with the weight of one row.
-async fn pilot(bias: bool, sample: &HeldRows) -> Result<Affine, OptimError> {
-    let solver = Solver { bias, ..Solver::default() };
-    let plan = pilot_plan(&solver, sample.shape());
-    let mut path =
-        Path::start(&solver, Arc::new(HalfSquared), &View::of(Arc::new(sample)), plan).await?;
-    let lambda = if plan.algorithm == Algorithm::Spectral {
-        0.0
-    } else {
-        (sample.shape().rows as f64).recip()
-    };
-    match path.fit(lambda).await {
-        Err(OptimError::NotCertified { best }) => Ok(best.model),
-        fit => Ok(fit?.model),
-    }
+async fn least_squares(bias: bool, sample: &HeldRows) -> Result<Affine, OptimError> {
+    let rows = sample.shape().rows as f64;
+    let lambda = |plan: Plan, _| if plan.algorithm == Algorithm::Spectral { 0.0 } else { rows.recip() };
+    pilot::fit(bias, Arc::new(HalfSquared), sample, lambda).await
 }
 
 /// A model's scores without their offsets, row by row.
@@ -172,17 +136,6 @@ fn weighted(values: &Array2<f64>, weights: ArrayView1<f64>) -> Vec<(f64, f64)> {
     values.indexed_iter().map(|((row, _), &value)| (value, weights[row])).collect()
 }
 
-/// The median of (value, weight) pairs: that of the values repeated, if the weights are whole.
 fn median(mut pairs: Vec<(f64, f64)>) -> f64 {
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let half = 0.5 * pairs.iter().map(|(_, weight)| weight).sum::<f64>();
-    let halfway = |pairs: &mut dyn Iterator<Item = &(f64, f64)>| {
-        let mut passed = 0.0;
-        let mut reached = pairs.skip_while(|(_, weight)| {
-            passed += weight;
-            passed < half * (1.0 - 1e-12)
-        });
-        reached.next().map_or(0.0, |&(value, _)| value)
-    };
-    halfway(&mut pairs.iter()).midpoint(halfway(&mut pairs.iter().rev()))
+    quantile_of(&mut pairs, 0.5)
 }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use risk_core::{Huber, LossSpec, NewtonLoss, Parameter};
+use risk_core::{LossKind, LossSpec, NegativeBinomial, NewtonLoss};
 use risk_grad::View;
 use risk_optim::{Algorithm, Descent, DescentRun, Fit, OptimError, Path, Solver, Trace};
 
-use super::{Setup, huber};
+use super::{Setup, huber, theta};
 use crate::FitError;
 use crate::spec::SettingError;
+
+/// The most times that the weights are fitted again at a new θ.
+const MOST_TURNS: usize = 50;
 
 pub(crate) struct Learner<'a> {
     pub(crate) path: Path<'a>,
@@ -16,6 +19,8 @@ pub(crate) struct Learner<'a> {
     pub(super) loss: Arc<dyn NewtonLoss>,
     /// The same loss, with what was estimated of it.
     pub(super) spec: LossSpec,
+    /// Whether the fit that is handed over finds its own θ.
+    seeks_theta: bool,
     descent: Option<Descent>,
     /// How many λ are worth solving at once.
     pub(crate) batch: usize,
@@ -25,10 +30,7 @@ impl<'a> Learner<'a> {
     /// Settles the loss on `rows`, and summarises them.
     pub(super) async fn start(setup: &Setup<'a>, rows: &View<'a>) -> Result<Self, FitError> {
         let Setup { estimator, solver, plan, .. } = setup;
-        let mut spec = estimator.loss;
-        while let Some(parameter) = spec.unestimated() {
-            spec = spec.with(parameter, estimate(parameter, solver, rows).await?)?;
-        }
+        let spec = settled(estimator.loss, solver, rows).await?;
         let loss = spec.build();
         let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
         let solves_each = estimator.descent.is_some()
@@ -39,6 +41,7 @@ impl<'a> Learner<'a> {
             rows: rows.clone(),
             loss,
             spec,
+            seeks_theta: estimator.loss.kind() == LossKind::NegativeBinomial && estimator.loss.unestimated().is_some(),
             descent: estimator.descent,
             batch: if solves_each { 1 } else { plan.batch },
         })
@@ -80,24 +83,38 @@ impl<'a> Learner<'a> {
     }
 
     /// The fit that is to be handed over, and the descent that found it.
-    pub(super) async fn fit(
-        &mut self,
-        lambda: f64,
-    ) -> Result<(Fit, Option<DescentRun>), OptimError> {
-        let Some(descent) = self.descent else { return Ok((self.path.fit(lambda).await?, None)) };
-        let run = descent.run_along(&mut self.path, lambda).await?;
-        Ok((run.fit.clone(), Some(run)))
+    pub(super) async fn fit(&mut self, lambda: f64) -> Result<(Fit, Option<DescentRun>), FitError> {
+        if let Some(descent) = self.descent {
+            let run = descent.run_along(&mut self.path, lambda).await?;
+            return Ok((run.fit.clone(), Some(run)));
+        }
+        let mut fit = self.path.fit(lambda).await?;
+        // The weights and θ hardly depend on each other, so a few turns settle both.
+        for _ in 0..if self.seeks_theta { MOST_TURNS } else { 0 } {
+            let theta = self.spec.get(&NegativeBinomial::THETA);
+            let stored = self.path.scaling().to_stored(fit.model.clone());
+            let likeliest = theta::likeliest_loss(&self.rows, stored, theta).await?;
+            let has_settled = match (theta, likeliest.get(&NegativeBinomial::THETA)) {
+                (Some(old), Some(new)) => (new / old).ln().abs() <= 10.0 * theta::SETTLED_STEP,
+                (old, new) => old == new,
+            };
+            if has_settled {
+                break;
+            }
+            (self.spec, self.loss) = (likeliest, likeliest.build());
+            self.path.change_loss(Arc::clone(&self.loss), fit.model).await?;
+            fit = self.path.fit(lambda).await?;
+        }
+        Ok((fit, None))
     }
 }
 
-/// The value that `rows` give a `parameter` of the loss.
-async fn estimate(
-    parameter: &Parameter,
-    solver: &Solver,
-    rows: &View<'_>,
-) -> Result<f64, FitError> {
-    if parameter.name == Huber::DELTA.name {
-        return huber::default_delta(solver, rows).await;
+/// `loss`, with what `rows` give any parameter that it lacks.
+async fn settled(loss: LossSpec, solver: &Solver, rows: &View<'_>) -> Result<LossSpec, FitError> {
+    match (loss.unestimated(), loss.kind()) {
+        (None, _) => Ok(loss),
+        (Some(delta), LossKind::Huber) => Ok(loss.with(delta, huber::default_delta(solver, rows).await?)?),
+        (Some(_), LossKind::NegativeBinomial) => theta::first_loss(solver, rows).await,
+        (Some(parameter), _) => Err(SettingError::conflict(parameter.name, "must be given").into()),
     }
-    Err(SettingError::conflict(parameter.name, "must be given").into())
 }

@@ -6,7 +6,7 @@ use risk_grad::Shape;
 use risk_optim::Cost;
 
 use super::held_out::HELD_OUT_RANKS;
-use super::huber;
+use super::pilot;
 use super::rows::Expanded;
 use crate::scores::{MOST_RANKS, Ranking};
 use crate::{Estimator, FitError, scores};
@@ -112,7 +112,7 @@ impl Budget {
             results: 3 * names
                 + MODEL_BYTES * shape.unmixed().features() * (1 + shape.outputs)
                 + if is_sweep { 0 } else { scoring },
-            per_fit: picks + 2 * ranking + if has_pilot { huber::bytes(shape) } else { 0 },
+            per_fit: picks + 2 * ranking + if has_pilot { pilot::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
             // Rows are held in pages that they do not quite fill.
             rows: if shape.is_remote { 0 } else { rows + rows / 16 + 2 * dataset.rows() },

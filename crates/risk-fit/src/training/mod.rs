@@ -9,11 +9,13 @@ mod kept;
 mod learner;
 mod leave_one_out;
 mod memory;
+mod pilot;
 mod prepare;
 mod remote;
 mod rows;
 mod rules;
 mod support;
+mod theta;
 
 use std::sync::Arc;
 

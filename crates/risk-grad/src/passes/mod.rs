@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use crate::moments::Summarise;
 use crate::rows::Frame;
-use crate::statistics::{CopyFeatures, CopyRows, Pull, PullSums, PulledBack, SlopeRule, Statistic};
+use crate::statistics::{CopyFeatures, CopyNear, CopyRows, Misses, Pull, PullSums, PulledBack, SlopeRule, Statistic};
 use crate::{
     Affine, ColumnSummary, Form, GradError, HeldRows, Moments, PartSet, Projection, Rows, Scaling,
     Shape,
@@ -33,6 +33,9 @@ use serve::serve;
 
 /// Projected rows are copied out if that takes no more than this.
 const GATHERED_BYTES: usize = 16 << 20;
+
+/// About the rows that tell how near the nearest are to a fit.
+const SAMPLED_MISSES: usize = 1 << 16;
 
 /// Requests that wait for the next pass, each with a place for their answers.
 type Queue<'a> = Mutex<Vec<(Vec<Request<'a>>, Arc<Mutex<Option<Vec<Answer>>>>)>>;
@@ -149,6 +152,29 @@ impl<'a> View<'a> {
         let copy = CopyFeatures::new(&self.shape, scaling, features);
         let remaining = copy.remaining_scaling();
         Ok((Self::of(Arc::new(self.reduce(copy).await?)), remaining))
+    }
+
+    /// As [`narrowed`](Self::narrowed) with every feature, for the `share` of the rows that `model`, which has one output, misses
+    /// least. One more row stands at the mean of the others on each side. It also gives the widest miss that is kept.
+    ///
+    /// # Errors
+    /// If the rows cannot be read.
+    pub async fn near(
+        &self,
+        scaling: &Scaling,
+        model: Affine,
+        share: f64,
+    ) -> Result<(Self, Scaling, f64), GradError> {
+        model.expect_shape(self.shape.features(), 1)?;
+        let stride = self.shape.rows.div_ceil(SAMPLED_MISSES).max(1);
+        let misses = self.reduce(Misses { model: model.clone(), stride }).await?;
+        let mut sizes = Vec::from_iter(misses.into_iter().map(|(miss, _)| miss.abs()));
+        sizes.sort_unstable_by(f64::total_cmp);
+        let reach = sizes.get((share * sizes.len() as f64) as usize).copied().unwrap_or(f64::MAX);
+        let copy = CopyFeatures::new(&self.shape, scaling, &Vec::from_iter(0..model.features()));
+        let remaining = copy.remaining_scaling();
+        let rows = CopyNear::finish(self.reduce(CopyNear { copy, model, reach }).await?);
+        Ok((Self::of(Arc::new(rows)), remaining, reach))
     }
 
     /// A copy of about one row in `stride`, with missing values filled by a typical value and flagged.

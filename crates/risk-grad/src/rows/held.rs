@@ -53,7 +53,7 @@ impl HeldRows {
         self.numbers.extend_from_slice(&tile.dense[row][..self.shape.numbers]);
         self.codes.extend_from_slice(tile.codes(row));
         self.sparse.extend(indices, values);
-        self.end_row(tile, row);
+        self.end_row(tile.targets_of(row), tile.weights[row], tile.offsets.get(row).copied());
         &mut self.numbers[(self.shape.rows - 1) * self.shape.numbers..]
     }
 
@@ -69,17 +69,27 @@ impl HeldRows {
         for &(index, value) in entries {
             self.sparse.push(index, value);
         }
-        self.end_row(tile, row);
+        self.end_row(tile.targets_of(row), tile.weights[row], tile.offsets.get(row).copied());
     }
 
-    /// Completes a row whose features have been added, with the targets, weight and offset of `row` of `tile`.
-    fn end_row(&mut self, tile: &Tile, row: usize) {
+    /// Adds a row with all these `features`, one `target` and no offset, to rows that have no levels.
+    pub(crate) fn push_features(&mut self, features: &[f64], target: f64, weight: f64) {
+        let (numbers, sparse) = features.split_at(self.shape.numbers);
+        self.numbers.extend_from_slice(numbers);
+        for (index, &value) in (0..).zip(sparse).filter(|(_, value)| **value != 0.0) {
+            self.sparse.push(index, value);
+        }
+        self.end_row(&[target], weight, self.shape.has_offsets.then_some(0.0));
+    }
+
+    /// Completes a row whose features have been added.
+    fn end_row(&mut self, targets: &[f64], weight: f64, offset: Option<f64>) {
         if self.shape.sparse > 0 {
             self.sparse.end_row();
         }
-        self.targets.extend_from_slice(tile.targets_of(row));
-        self.weights.push(tile.weights[row]);
-        self.offsets.extend(tile.offsets.get(row));
+        self.targets.extend_from_slice(targets);
+        self.weights.push(weight);
+        self.offsets.extend(offset);
         self.shape.rows += 1;
         self.shape.sparse_values = self.sparse.values.len();
     }

@@ -3,6 +3,7 @@
 mod copy;
 mod curvature;
 mod information;
+mod near;
 mod pull_back;
 mod row_sizes;
 pub(crate) mod transport;
@@ -12,6 +13,8 @@ use crate::statistics::transport::Transport;
 pub(crate) use copy::{CopyFeatures, CopyRows};
 pub use curvature::{DiagonalHessian, FullHessian};
 pub use information::{Bordered, Information, InformationSums, Spread};
+pub(crate) use near::CopyNear;
+pub use near::Misses;
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
 pub(crate) use pull_back::{Pull, PullSums, PullTogether};
 pub use row_sizes::RowSizes;

@@ -41,7 +41,7 @@ pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, GradError> {
     postcard::from_bytes(bytes).map_err(|_| GradError::Garbled)
 }
 
-/// For `#[serde(with)]`: a shared loss travels as its [`LossSpec`](risk_core::LossSpec).
+/// For `#[serde(with)]`: a shared loss travels as its [`LossSpec`](risk_core::LossSpec), and any width.
 pub mod loss {
     use std::sync::Arc;
 
@@ -54,7 +54,8 @@ pub mod loss {
         loss: &Arc<dyn NewtonLoss + '_>,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        loss.spec().ok_or_else(|| ser::Error::custom("not a listed loss"))?.serialize(serializer)
+        let spec = loss.spec().ok_or_else(|| ser::Error::custom("not a listed loss"))?;
+        (spec, loss.width()).serialize(serializer)
     }
 
     /// # Errors
@@ -62,6 +63,8 @@ pub mod loss {
     pub fn deserialize<'de, 'a, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Arc<dyn NewtonLoss + 'a>, D::Error> {
-        Ok(LossSpec::deserialize(deserializer)?.build())
+        let (spec, width) = <(LossSpec, Option<f64>)>::deserialize(deserializer)?;
+        let loss = spec.build();
+        Ok(width.and_then(|width| loss.smoothed(width)).unwrap_or(loss))
     }
 }

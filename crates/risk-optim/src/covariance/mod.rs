@@ -6,8 +6,10 @@ mod sums;
 mod system;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::Array1;
+use risk_core::NewtonLoss;
 use risk_grad::Affine;
 use risk_grad::statistics::Spread;
 
@@ -212,17 +214,20 @@ impl Layout {
 impl Path<'_> {
     /// The covariance of `model`, which is this path's optimum at `lambda`, unless none would be honest.
     ///
+    /// `loss` gives the slopes and the expected curvature. It is the path's own, unless that has a kink and so needs a kernel.
+    ///
     /// With an L1 part, it is that of one Newton step from there towards the fit with no penalty.
     ///
     /// # Errors
     /// If the rows cannot be read, or a decomposition fails.
     pub async fn covariance(
         &self,
+        loss: Arc<dyn NewtonLoss>,
         model: &Affine,
         lambda: f64,
         request: CovarianceRequest,
     ) -> Result<Result<Covariance, NoInterval>, OptimError> {
-        let problem = &self.problem;
+        let problem = &Problem { loss, ..self.problem.clone() };
         let layout = Layout::of(problem);
         let groups = request.groups.filter(|_| request.errors == Errors::Robust);
         let has_kinks = lambda > 0.0 && problem.penalty.ridge_strength().is_none();
@@ -256,7 +261,7 @@ impl Path<'_> {
             let (mut centre, mut step) = (model.clone(), None);
             if has_kinks {
                 let sums =
-                    self.information(&layout, model, outputs.clone(), Spread::Nothing).await?;
+                    self.information(problem, &layout, model, outputs.clone(), Spread::Nothing).await?;
                 let newton = Elimination::new(&layout, &sums.curvature, &penalties)?
                     .downhill(&sums.gradient);
                 centre = layout.moved(model, outputs.clone(), &newton);
@@ -267,7 +272,7 @@ impl Path<'_> {
                 outputs.clone().map(|output| on(feature, weight(output))).sum::<f64>()
                     / layout.coupled as f64
             });
-            let sums = self.information(&layout, &centre, outputs, spread).await?;
+            let sums = self.information(problem, &layout, &centre, outputs, spread).await?;
             match System::new(problem, &layout, sums, [&penalties, &paid], step, request)? {
                 Ok(system) => systems.push(system),
                 Err(obstacle) => return Ok(Err(obstacle)),

@@ -7,18 +7,19 @@ use risk_grad::statistics::{Bordered, Information, InformationSums, Spread};
 use risk_grad::{Affine, Form, Moments};
 
 use super::Layout;
+use crate::problem::Problem;
 use crate::{OptimError, Path};
 
 impl Path<'_> {
     /// Those of these `outputs` at `model`, in one pass.
     pub(super) async fn information(
         &self,
+        problem: &Problem<'_>,
         layout: &Layout,
         model: &Affine,
         outputs: Range<usize>,
         spread: Spread,
     ) -> Result<InformationSums, OptimError> {
-        let problem = &self.problem;
         let (shape, stored) = (problem.stored.shape(), problem.scaling.to_stored(model.clone()));
         let mut statistic = Information::new(
             Arc::clone(&problem.loss),

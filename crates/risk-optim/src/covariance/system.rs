@@ -65,10 +65,11 @@ impl System {
         }
         let [pearson, squares, curvature] = sums.totals;
         let pearson = pearson / spare;
-        let is_measured = request.has_dispersion && problem.loss.variance_power() != Some(1.0);
+        let is_measured = request.has_dispersion && !problem.loss.is_for_counts();
         let pooled = match problem.loss.variance_power() {
             _ if !request.has_dispersion => 1.0,
             Some(_) => pearson,
+            None if !is_measured => pearson,
             // This is Pearson's for squared loss, and also suits one that has no curvature at some rows.
             None => squares / curvature * rows / spare,
         };

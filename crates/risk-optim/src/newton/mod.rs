@@ -7,6 +7,7 @@ mod kronecker;
 mod line_search;
 mod preconditioner;
 mod rotation;
+mod smoothing;
 mod stop_rule;
 mod unpenalised;
 mod warm_start;
@@ -23,6 +24,8 @@ use crate::{Fit, OptimError, Start};
 use line_search::{Line, moved};
 use preconditioner::Preconditioner;
 pub(crate) use rotation::Rotated;
+pub(crate) use smoothing::Roughness;
+use smoothing::Smoothing;
 use stop_rule::{StopRule, is_negligible};
 pub(crate) use unpenalised::{Escape, Tally, has_pure_indicator, solve_unpenalised};
 use warm_start::WarmStart;
@@ -37,6 +40,8 @@ pub(crate) struct Newton<'a> {
     pub(crate) point: Point,
     preconditioner: Preconditioner,
     warm_start: WarmStart,
+    /// For a loss with a kink, once the steps have begun.
+    smoothing: Option<Smoothing>,
 }
 
 impl<'a> Newton<'a> {
@@ -54,19 +59,21 @@ impl<'a> Newton<'a> {
             point,
             preconditioner,
             warm_start: WarmStart::new(sizes.curvature),
+            smoothing: None,
         })
     }
 
     /// The certified optimum at `lambda`, in the features of the problem's own rows.
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
+        self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
         if let Some(guess) = penalties.curvature.and_then(|strength| self.warm_start.at(strength)) {
             self.try_start(guess, &penalties).await?;
         }
         let (certificate, passes) = self.minimise(&penalties).await?;
         let value = ObjectiveValue {
-            empirical_risk: self.point.risk,
+            empirical_risk: self.risk(),
             penalty: penalties.value(self.point.theta.parameters()),
         };
         let mut model = self.problem.scaling.to_raw(&self.point.theta);
@@ -106,6 +113,9 @@ impl<'a> Newton<'a> {
         &mut self,
         penalties: &Penalties,
     ) -> Result<(Certificate, bool), OptimError> {
+        if self.problem.loss.width().is_some() {
+            return self.minimise_in_stages(penalties).await;
+        }
         let is_unpenalised = penalties.lambda == 0.0 && penalties.ridge.is_some();
         let can_escape = is_unpenalised && self.sizes.can_escape;
         let can_drift = penalties.lambda == 0.0 && !is_unpenalised && self.sizes.can_escape;

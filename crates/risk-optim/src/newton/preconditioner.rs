@@ -110,6 +110,21 @@ impl Preconditioner {
         self.stays_exact = true;
     }
 
+    pub(super) fn may_be_exact(&self) -> bool {
+        self.hessian_price < usize::MAX
+    }
+
+    /// Lets go of all that it knows of a loss that has changed.
+    pub(super) fn forget(&mut self) {
+        self.history.clear();
+        self.is_fresh = false;
+        match &mut self.model {
+            Model::Diagonal(diagonal) => *diagonal = None,
+            Model::Gram(_, factored) => *factored = None,
+            Model::Hessian(..) | Model::Wanted => self.model = Model::Wanted,
+        }
+    }
+
     pub(super) fn wanted_curvature(&self, problem: &Problem) -> Curved {
         match self.model {
             Model::Gram(..) => Curved::Sample,
@@ -125,7 +140,7 @@ impl Preconditioner {
 
     pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
         self.wasted_passes += usize::from(is_slow);
-        let may_be_exact = is_unpenalised && self.hessian_price < usize::MAX;
+        let may_be_exact = is_unpenalised && self.may_be_exact();
         self.stays_exact |= may_be_exact && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
     }
 

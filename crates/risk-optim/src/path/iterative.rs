@@ -12,6 +12,16 @@ use crate::working_set::WorkingSet;
 use crate::{Algorithm, Fit, OptimError, Start};
 
 impl<'a> Path<'a> {
+    /// Solves at one `lambda`, which may be zero, by any method but the spectral one.
+    pub(super) async fn solve_one(&mut self, lambda: f64) -> Result<Fit, OptimError> {
+        if lambda == 0.0 {
+            return self.unpenalised(usize::MAX).await;
+        }
+        let mut fits = Vec::new();
+        self.iterate(&[lambda], &mut fits).await?;
+        Ok(fits.remove(0))
+    }
+
     /// The fit with no penalty, in at most so many `steps`.
     pub(super) async fn unpenalised(&mut self, steps: usize) -> Result<Fit, OptimError> {
         let size = self.problem.size();

@@ -2,6 +2,7 @@
 
 mod direct;
 mod iterative;
+mod kinked;
 mod postprocess;
 mod scale;
 
@@ -109,10 +110,15 @@ impl<'a> Path<'a> {
         if let Some(column) = sparse.find(is_far) {
             return Err(GradError::FarFromZero { column }.into());
         }
-        let problem = Problem::new(solver, loss, rows, &summary, plan.form);
+        let mut problem = Problem::new(solver, loss, rows, &summary, plan.form);
         let moments = moments.filter(|_| problem.is_quadratic()).map(Arc::new);
         let null = match &moments {
             Some(moments) => NullModel::of_moments(&problem, moments)?,
+            None if problem.loss.width().is_some() => {
+                let null = NullModel::of_kinked(&mut problem).await?;
+                problem.slack = kinked::SLACK;
+                null
+            }
             None => NullModel::find(&problem, &summary).await?,
         };
         let risk_scale = solver.reduction.scale_of_mean(summary.weight);
@@ -142,7 +148,7 @@ impl<'a> Path<'a> {
     /// Lets quasi-Newton steps stop once the gap is proven within 1e-4 of the fit's own excess loss. That moves a held-out
     /// error by far less than its noise.
     pub fn only_for_scoring(mut self) -> Self {
-        self.problem.slack = SCORING_SLACK;
+        self.problem.slack = self.problem.slack.max(SCORING_SLACK);
         self
     }
 
@@ -176,19 +182,15 @@ impl<'a> Path<'a> {
             let strength = self.problem.penalties(lambda).ridge.unwrap_or(0.0);
             let rows = self.problem.stored.clone();
             self.ridge(strength)?.fit(&rows, strength).await?
+        } else if self.problem.loss.width().is_some() {
+            self.fit_kinked(lambda).await?
         } else {
-            let mut fits = Vec::new();
             if self.problem.size().pass_work() <= SLIGHT_PASS && !self.plan.is_side_by_side {
                 self.problem.settled_step = POLISHED_STEP;
             }
-            let solved = if lambda == 0.0 {
-                self.unpenalised(usize::MAX).await.map(|fit| fits.push(fit))
-            } else {
-                self.iterate(&[lambda], &mut fits).await
-            };
+            let solved = self.solve_one(lambda).await;
             self.problem.settled_step = SETTLED_STEP;
-            solved?;
-            match (&mut self.state, fits.remove(0)) {
+            match (&mut self.state, solved?) {
                 (Some(State::ActiveSet(lasso)), fit) => lasso.refine(fit, lambda).await?,
                 (_, fit) => fit,
             }
@@ -198,7 +200,8 @@ impl<'a> Path<'a> {
     }
 
     /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed. They are best given
-    /// largest first. A direct method's fits are not refined, and carry no bound.
+    /// largest first. A direct method's fits are not refined, and carry no bound. With a kink in the loss, their gaps are
+    /// within 1e-3 of their objectives.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), for the first λ that fails.
@@ -223,6 +226,22 @@ impl<'a> Path<'a> {
         });
         fits.extend(found.into_iter().map(|fit| fit.scaled(self.risk_scale)));
         result
+    }
+
+    /// Takes up another smooth `loss` on the same rows. The next solve starts from `model`.
+    ///
+    /// # Errors
+    /// As [`start`](Self::start).
+    pub async fn change_loss(
+        &mut self,
+        loss: Arc<dyn NewtonLoss + 'a>,
+        model: Affine,
+    ) -> Result<(), OptimError> {
+        self.problem.loss = loss;
+        self.null = NullModel::find(&self.problem, &self.summary).await?;
+        (self.origin, self.state, self.last) = (None, None, Some(model));
+        self.solved.clear();
+        Ok(())
     }
 
     /// Frees all that can be worked out again. The next solve still starts from the last optimum.
