@@ -6,6 +6,7 @@ mod loss;
 mod penalty;
 mod risk;
 mod rows;
+pub mod survival;
 
 pub use elementary::exp;
 pub use error::CoreError;

@@ -19,6 +19,7 @@ mod source;
 pub mod split;
 mod stop;
 mod store;
+pub mod survival;
 pub mod table;
 pub mod terms;
 pub mod text;

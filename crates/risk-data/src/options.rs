@@ -1,5 +1,6 @@
 //! What a caller can say about a table, in place of a guess.
 
+use crate::survival::SurvivalColumns;
 use crate::{DateOrder, Format, Offset, Zone};
 
 /// A limit on memory is never taken to be less than this, which any job needs.
@@ -142,6 +143,8 @@ pub struct ColumnRoles {
     pub row_weights: Option<String>,
     /// A column that adds to each row's scores.
     pub offset: Option<Offset>,
+    /// The columns that make the target the time until an event.
+    pub survival: Option<SurvivalColumns>,
     /// A column whose equal values mark rows that no split may divide.
     pub group: Option<String>,
     /// A column that gives each row's fold.

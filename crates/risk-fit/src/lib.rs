@@ -7,6 +7,7 @@ mod model;
 mod order;
 mod scores;
 pub mod spec;
+mod stand_in;
 mod sweep;
 mod target;
 mod terms;
@@ -15,19 +16,22 @@ mod training;
 pub use error::FitError;
 pub use job::{Job, Solution};
 pub use model::{
-    Against, Certificate, Checks, DescentSettings, Drift, DriftBin, Effect, EffectKind, Entry,
-    Evaluation, Explained, Explainer, Features, Grid, Importance, Interval, Model, ModelFileError,
-    Prediction, RatingTable, RatingTables, Reasons, Rival, Scale, Settings, Subject, SweepSettings,
-    Uncertainty, Unseen, WeightRow,
+    Against, Baselines, Certificate, Checks, DescentSettings, Drift, DriftBin, Effect, EffectKind,
+    Entry, Evaluation, Explained, Explainer, Features, Grid, Importance, Interval, Model,
+    ModelFileError, Prediction, RatingTable, RatingTables, Reasons, Rival, Scale, Settings, Strata,
+    Subject, SweepSettings, Uncertainty, Unseen, WeightRow,
 };
-pub use risk_core::{Huber, Link, LossKind, LossSpec, NegativeBinomial, Quantile, Reduction, Tweedie};
+pub use risk_core::{
+    Huber, Link, LossKind, LossSpec, NegativeBinomial, Quantile, Reduction, Tweedie,
+};
 pub use risk_data::{
     Bounds, Dataset, Direction, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };
 pub use risk_optim::{Errors, NoInterval};
 pub use scores::{
     Breakdown, CalibrationBin, ClassMetrics, Comparison, Coverage, Estimate, Group, HarmfulRow,
-    Label, Metrics, Pairing, Period, PrecisionCurve, RegressionMetrics, RocCurve, Scores, Verdict,
+    Label, Metrics, Pairing, Period, PrecisionCurve, RegressionMetrics, RiskGroup, RocCurve,
+    Scores, SurvivalMetrics, Verdict,
 };
 pub use spec::{Estimator, Intervals, L1By, Selection, Spec, Threshold, Trial};
 pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};

@@ -15,6 +15,7 @@ pub fn suitable_loss(dataset: &Dataset) -> LossKind {
             .is_some_and(|values| values.iter().all(|value| pair.contains(value)))
     };
     match &dataset.schema().classes {
+        _ if dataset.survival().is_some() => LossKind::Cox,
         Some(classes) if classes.len() > 2 => LossKind::Softmax,
         Some(_) => LossKind::Logistic,
         None if is_within([0.0, 1.0]) || is_within([-1.0, 1.0]) => LossKind::Logistic,
@@ -26,6 +27,19 @@ pub fn suitable_loss(dataset: &Dataset) -> LossKind {
 pub(crate) fn prepared<'a>(loss: LossSpec, dataset: &Dataset<'a>) -> Result<Dataset<'a>, FitError> {
     let kind = loss.kind();
     let mut dataset = dataset.clone();
+    match (kind == LossKind::Cox, dataset.survival().is_some()) {
+        (true, false) => {
+            return Err(SettingError::conflict(
+                "event",
+                "is needed for `loss=cox`: it says which rows were not censored",
+            )
+            .into());
+        }
+        (false, true) => {
+            return Err(SettingError::conflict("event", "applies only to `loss=cox`").into());
+        }
+        _ => {}
+    }
     if kind.is_classification() {
         dataset = dataset.with_classes()?;
     }
@@ -40,7 +54,9 @@ pub(crate) fn prepared<'a>(loss: LossSpec, dataset: &Dataset<'a>) -> Result<Data
         (TargetKind::TwoClasses, Some(classes)) if classes.len() > 2 => {
             Err(FitError::NotBinary { target, classes: classes.len() })
         }
-        (TargetKind::Numbers | TargetKind::Number, None) => check_numbers(&*loss.build(), &dataset).map(|()| dataset),
+        (TargetKind::Numbers | TargetKind::Number, None) => {
+            check_numbers(&*loss.build(), &dataset).map(|()| dataset)
+        }
         _ => Ok(dataset),
     }
 }

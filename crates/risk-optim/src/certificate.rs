@@ -54,11 +54,29 @@ pub(crate) fn estimate_gap(
     // A certificate's correction takes these slopes away.
     penalties.unpenalised().into_iter().for_each(|index| gradient.to_mut()[index] = 0.0);
     let gradient = &*gradient;
-    let gap_at = |t: f64| {
-        (penalties.gap(weights, gradient, t, rounding) + (1.0 - t).powi(2) * sizes.excess, t)
-    };
+    let gap_at =
+        |t: f64| (penalties.gap(weights, gradient, t, rounding) + sizes.cost_of_scale(t), t);
     let gaps = penalties.dual_scales(weights, gradient, rounding).into_iter().map(gap_at);
     gaps.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, 1.0))
+}
+
+/// The least gap at `theta` over the scales of a dual point with this `gradient`. For a scale, `loss_gap` gives the nearest that it
+/// can serve, and the loss's share of the gap there.
+fn least_gap(
+    penalties: &Penalties,
+    theta: &[f64],
+    gradient: &Affine,
+    rounding: f64,
+    excess: f64,
+    loss_gap: impl Fn(f64) -> (f64, f64),
+) -> f64 {
+    let scales = penalties.dual_scales(theta, gradient.parameters(), rounding).into_iter();
+    let gaps = scales
+        .map(loss_gap)
+        .map(|(t, gap)| gap + penalties.gap(theta, gradient.parameters(), t, rounding));
+    gaps.filter(|_| gradient.norm().is_finite())
+        .fold(excess + penalties.value(theta), f64::min)
+        .max(0.0)
 }
 
 impl Problem<'_> {
@@ -93,11 +111,21 @@ impl Problem<'_> {
             });
         }
         let width = self.loss.width();
-        let mut correction = Correction { width, step: newton_step.cloned(), ..Correction::default() };
+        let mut correction =
+            Correction { width, step: newton_step.cloned(), ..Correction::default() };
         if needs_correction && free.is_empty() {
             correction.bias_step = self.bias_step(point).await?;
         } else if needs_correction {
             correction.step = Some(self.free_step(point, &free).await?);
+        }
+        if let Some(events) = &self.events {
+            let dual = self
+                .dual_point(events, &point.theta, correction.step.as_ref(), Some(&point.gradient))
+                .await?;
+            let gap = least_gap(penalties, theta, &dual.gradient, rounding, excess, |t| {
+                (t, dual.gap(t, excess))
+            });
+            return Ok(Certificate { gap: gap + tolerances.value, correction });
         }
         // The correction will move the other slopes too, so leave room for that.
         let room = if needs_correction { 8.0 * free_slope } else { 0.0 };
@@ -118,24 +146,17 @@ impl Problem<'_> {
                     bias_step: correction.bias_step.clone(),
                     scale: Some(planned * INSIDE),
                 };
-                let PulledBack { gradient, means } = self
-                    .pull_back(&point.theta, correction.step.as_ref(), rule)
-                    .await?;
+                let PulledBack { gradient, means } =
+                    self.pull_back(&point.theta, correction.step.as_ref(), rule).await?;
                 (planned * INSIDE, means[0], gradient)
             };
         // The loss's share is convex in t, and is the excess at t = 0, which is always feasible.
-        let gap_at = |t: f64| {
+        let loss_gap_at = |t: f64| {
             let t = t.min(planned);
-            loss_gap * (t / planned)
-                + excess * (1.0 - t / planned)
-                + penalties.gap(theta, gradient.parameters(), t, rounding)
+            (t, loss_gap * (t / planned) + excess * (1.0 - t / planned))
         };
-        let gaps =
-            penalties.dual_scales(theta, gradient.parameters(), rounding).into_iter().map(gap_at);
-        let gap = gaps
-            .filter(|_| gradient.norm().is_finite())
-            .fold(excess + penalties.value(theta), f64::min);
-        Ok(Certificate { gap: gap.max(0.0) + tolerances.value, correction })
+        let gap = least_gap(penalties, theta, &gradient, rounding, excess, loss_gap_at);
+        Ok(Certificate { gap: gap + tolerances.value, correction })
     }
 
     /// A bound for ridge that needs no pass, by way of the point with the same weights and the best bias.

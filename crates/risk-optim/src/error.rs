@@ -23,7 +23,7 @@ pub enum OptimError {
     },
     /// The loss falls for ever as the bias grows.
     #[error(
-        "there is no finite optimum: the targets hold a single class, lack a class, or are all zero counts"
+        "there is no finite optimum: the targets hold a single class, lack a class, are all zero counts, or have no event"
     )]
     ConstantTarget,
     /// The loss falls for ever as the weights grow, and no penalty stops them.

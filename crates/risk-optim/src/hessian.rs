@@ -1,7 +1,5 @@
 //! The Hessian of the mean loss, as a matrix in the standardised parameters.
 
-use std::sync::Arc;
-
 use ndarray::Array2;
 use risk_grad::statistics::FullHessian;
 use risk_grad::vector::add_scaled;
@@ -24,8 +22,11 @@ impl Problem<'_> {
         is_ridge: bool,
     ) -> Result<Array2<f64>, GradError> {
         let (outputs, features) = (theta.outputs(), theta.features());
-        let statistic = FullHessian::new(Arc::clone(&self.loss), self.scaling.to_view(theta));
+        let statistic = FullHessian::new(self.loss_at(theta).await?, self.scaling.to_view(theta));
         let mut hessian = self.assembled(self.view.reduce(statistic).await?, &self.scaling);
+        if let Some(events) = &self.events {
+            self.make_exact(events, theta, &Vec::from_iter(0..features), &mut hessian).await?;
+        }
         if self.loss.is_shift_invariant() {
             let diagonal = hessian.diag().to_owned();
             for j in 0..features + usize::from(self.bias) {
@@ -48,16 +49,20 @@ impl Problem<'_> {
         features: &[usize],
     ) -> Result<Array2<f64>, GradError> {
         let model = self.scaling.to_stored(self.scaling.to_raw(theta));
-        let (statistic, scaling) = FullHessian::new(Arc::clone(&self.loss), model).within(
+        let (statistic, scaling) = FullHessian::new(self.loss_at(theta).await?, model).within(
             self.stored.shape(),
             &self.scaling,
             features,
         );
-        Ok(self.assembled(self.stored.reduce(statistic).await?, &scaling))
+        let mut hessian = self.assembled(self.stored.reduce(statistic).await?, &scaling);
+        if let Some(events) = &self.events {
+            self.make_exact(events, theta, features, &mut hessian).await?;
+        }
+        Ok(hessian)
     }
 
     /// From the `blocks` of a [`FullHessian`], whose features `scaling` standardises.
-    fn assembled(&self, blocks: Vec<Vec<f64>>, scaling: &Scaling) -> Array2<f64> {
+    pub(crate) fn assembled(&self, blocks: Vec<Vec<f64>>, scaling: &Scaling) -> Array2<f64> {
         let (outputs, features) = (self.outputs(), scaling.scales.len());
         let place = |output: usize, j: usize| place(outputs, features, output, j);
         let width = features + usize::from(self.bias);

@@ -45,7 +45,8 @@ impl NullModel {
         let mut theta = bias_only.zeros();
         theta.parameters_mut().fill(centre);
         let sizes = sizes_at(problem, &[theta.bias_of(0)], offset).await?;
-        let (start, penalties) = (bias_only.evaluate(theta, Curved::AllRows).await?, bias_only.penalties(1.0));
+        let (start, penalties) =
+            (bias_only.evaluate(theta, Curved::AllRows).await?, bias_only.penalties(1.0));
         let sizes = judged(sizes.excess, sizes);
         let mut newton = Newton::new(bias_only, start, sizes, Start::Hessian, true)?;
         newton.minimise(&penalties).await?;

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod covariance;
+mod cox;
 mod descent;
 mod error;
 mod features;
@@ -30,6 +31,7 @@ pub use covariance::{
     COVARIANCE_LIMIT, Contrast, Covariance, CovarianceRequest, Errors, LASSO_ROWS, LEAST_CLUSTERS,
     NoInterval, Precision,
 };
+pub use cox::{cox_bytes, cox_losses};
 pub use descent::{
     Descent, DescentRun, Duration, Figure, FigureKind, Landscape, Method, Reason, StepCheck,
     StopReason, Trace, TracePoint, Verdict, gradient_variance, measured_rate,

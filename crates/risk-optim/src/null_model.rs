@@ -82,6 +82,7 @@ impl NullModel {
             offset: 0.0,
             curvature: 1.0,
             can_escape: false,
+            stiffness: 1.0,
         };
         let mean_hessian = ndarray::Array2::eye(theta.outputs());
         Ok(Self {
@@ -151,6 +152,7 @@ pub(crate) async fn sizes_at(
         offset,
         curvature,
         can_escape: sums.can_escape,
+        stiffness: 1.0,
     })
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
+use risk_core::survival::Events;
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
@@ -52,6 +53,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) stored: View<'a>,
     pub(crate) view: View<'a>,
     pub(crate) loss: SharedLoss<'a>,
+    /// Those of the rows, if the loss is Cox's.
+    pub(crate) events: Option<Arc<Events>>,
     pub(crate) penalty: Arc<dyn SeparablePenalty>,
     pub(crate) scaling: Arc<Scaling>,
     pub(crate) features: Arc<Features>,
@@ -81,6 +84,7 @@ impl<'a> Problem<'a> {
             stored: rows.clone(),
             view: rows.scaled(&scaling),
             loss,
+            events: None,
             penalty: Arc::clone(&solver.penalty),
             scaling: Arc::new(scaling),
             features: Arc::new(features),
@@ -194,8 +198,11 @@ impl<'a> Problem<'a> {
             Curved::Sample => Some((shape.rows / CURVATURE_SAMPLE).max(1)),
             Curved::AllRows => Some(1),
         };
-        let rule = Derivatives { loss: Arc::clone(&self.loss), outputs, stride };
-        let PulledBack { gradient, means } = self.pull_back(&theta, None, rule).await?;
+        let rule = Derivatives { loss: self.loss_at(&theta).await?, outputs, stride };
+        let PulledBack { mut gradient, means } = self.pull_back(&theta, None, rule).await?;
+        if self.events.is_some() {
+            gradient.split_mut().1.fill(0.0);
+        }
         let is_finite = means[0].is_finite() && gradient.norm().is_finite();
         let (mut mean_hessian, curved) = match &means[1..] {
             _ if self.is_quadratic() => (Array2::eye(outputs), Curved::AllRows),

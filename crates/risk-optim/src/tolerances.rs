@@ -22,6 +22,8 @@ pub(crate) struct NullSizes {
     pub(crate) curvature: f64,
     /// Whether some row's loss keeps falling as its scores grow, as for a class or a zero count.
     pub(crate) can_escape: bool,
+    /// About how many times more than (1 − t)² × the excess it costs to scale a dual point by t.
+    pub(crate) stiffness: f64,
 }
 
 /// The tolerances at one point.
@@ -36,6 +38,11 @@ pub(crate) struct Tolerances {
 }
 
 impl NullSizes {
+    /// About the loss's share of a gap, if its slopes are scaled by `t`.
+    pub(crate) fn cost_of_scale(&self, t: f64) -> f64 {
+        (1.0 - t) * (self.stiffness * (1.0 - t)).min(1.0) * self.excess
+    }
+
     pub(crate) fn tolerances(&self, theta: &Affine, features: &Features) -> Tolerances {
         let (weights, biases) = theta.split();
         let terms: f64 = weights

@@ -71,27 +71,15 @@ impl<'a> WorkingSet<'a> {
             self.add_spare_features();
             let batch: Vec<f64> = stops.iter().take(BATCH).map(|&(lambda, _)| lambda).collect();
             let attempts = self.attempt(&batch).await?;
-            let dual = |(fit, Correction { bias_step, step, width }): &Attempt| {
-                let smoothed = width.and_then(|width| self.problem.loss.smoothed(width));
-                let rule = DualSlopes {
-                    loss: smoothed.map_or_else(|| Arc::clone(&self.problem.loss), |loss| loss as _),
-                    bias_step: bias_step.clone(),
-                    scale: None,
-                };
-                let to_view = |theta| self.problem.scaling.to_view(theta);
-                (to_view(&fit.model), step.as_ref().map(to_view), rule)
-            };
-            let checks =
-                self.problem.view.pull_back_each(attempts.iter().map(dual).collect()).await?;
+            let checks = self.dual_gradients(&attempts).await?;
 
             let furthest = attempts.last().map(|(fit, _)| fit.model.clone());
             let mut has_advanced = false;
             let mut is_spoilt = false;
             let mut spoilers = Vec::new();
-            for (((fit, _), mut check), lambda) in attempts.into_iter().zip(checks).zip(batch) {
-                self.problem.standardise_gradient(&mut check.gradient);
+            for (((fit, _), gradient), lambda) in attempts.into_iter().zip(checks).zip(batch) {
                 let rounding = self.sizes.tolerances(&fit.model, &self.problem.features).slope;
-                self.entries = entries(&self.problem, &check.gradient, rounding);
+                self.entries = entries(&self.problem, &gradient, rounding);
                 if is_spoilt {
                     continue;
                 }
@@ -127,6 +115,31 @@ impl<'a> WorkingSet<'a> {
             }
         }
         Ok(())
+    }
+
+    /// For each of `attempts`, the gradient in every feature of the dual point that certified it.
+    async fn dual_gradients(&self, attempts: &[Attempt]) -> Result<Vec<Affine>, OptimError> {
+        let (problem, mut gradients) = (&self.problem, Vec::new());
+        if let Some(events) = &problem.events {
+            for (fit, Correction { step, .. }) in attempts {
+                gradients.push(
+                    problem.dual_point(events, &fit.model, step.as_ref(), None).await?.gradient,
+                );
+            }
+            return Ok(gradients);
+        }
+        let dual = |(fit, Correction { bias_step, step, width }): &Attempt| {
+            let smoothed = width.and_then(|width| problem.loss.smoothed(width));
+            let loss = smoothed.map_or_else(|| Arc::clone(&problem.loss), |loss| loss as _);
+            let to_view = |theta| problem.scaling.to_view(theta);
+            let rule = DualSlopes { loss, bias_step: bias_step.clone(), scale: None };
+            (to_view(&fit.model), step.as_ref().map(to_view), rule)
+        };
+        for mut pulled in problem.view.pull_back_each(attempts.iter().map(dual).collect()).await? {
+            problem.standardise_gradient(&mut pulled.gradient);
+            gradients.push(pulled.gradient);
+        }
+        Ok(gradients)
     }
 
     fn finished(&self, fit: Fit) -> Fit {

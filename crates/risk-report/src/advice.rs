@@ -1,5 +1,6 @@
 //! What to do about an error.
 
+use risk_data::survival::SurvivalError;
 use risk_data::{CellError, ColumnError, DataError, FileError, LineError, SplitUnit};
 use risk_fit::FitError;
 use risk_fit::spec::Dialect;
@@ -64,7 +65,7 @@ fn for_fit(error: &FitError) -> Remedies {
         FitError::AllZeroCounts(_) => &["Add rows with values above zero.", "Or check `target`."],
         FitError::NeedsMemory { .. } => &[
             "Raise `memory`, or use fewer rows or columns.",
-            "`solver=sgd` and its like must hold all rows, and the Huber loss a sample of them unless its δ is given.",
+            "`solver=sgd` and its like must hold all rows, and a loss a sample of them if its δ or θ is not given.",
         ],
         FitError::UnknownClass(_) => {
             &["Correct the label.", "To leave its rows out, name it in `missing`."]
@@ -78,6 +79,12 @@ fn for_data(error: &DataError) -> Remedies {
     match error {
         DataError::File(error) => for_file(error),
         DataError::Line(_, error) => for_line(error),
+        DataError::Survival(SurvivalError::UnknownEvent { .. }) => {
+            &["Name the value that marks an event in `positive`."]
+        }
+        DataError::Survival(SurvivalError::ManyValues { .. }) => {
+            &["Make a column with 1 for the event of interest, and 0 for every other row."]
+        }
         DataError::Cell(error) => for_cell(error),
         DataError::Column(error) => for_column(error),
         DataError::Changed => &["Run the job again once nothing is writing to the file."],

@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 use risk_data::{Nines, Reading};
 use risk_fit::{
     ClassMetrics, Comparison, Effect, EffectKind, Errors, HarmfulRow, Importance, Metrics, Model,
-    Outcome, Pairing, PathPoint, Scores, Subject,
+    Outcome, Pairing, PathPoint, RiskGroup, Scores, Subject,
 };
 use risk_optim::{DescentRun, Figure, Method, StepCheck, StopReason};
 use serde_json::{Map, Value, json};
@@ -45,6 +45,7 @@ pub(crate) fn fit(
         "penalty": certificate.penalty,
         "offset": model.offset(),
         "threshold": model.threshold(),
+        "survival": model.baselines().map(|own| &own.columns),
         "targets": model.targets(),
         "classes": model.classes(),
         "standardized_weights": null,
@@ -62,9 +63,11 @@ pub(crate) fn fit(
         if let EffectKind::Bands(count) = form {
             effect["bands"] = json!(count);
         }
-        if let Some(own) =
-            effects.iter().find(|own| own.importance.name == *name && !own.band.is_empty())
-        {
+        if let Some(own) = effects.iter().find(|own| {
+            own.importance.name == *name
+                && !own.band.is_empty()
+                && own.first.cells[0].number().is_some()
+        }) {
             effect["band"] = band(own);
         }
         effect
@@ -209,7 +212,7 @@ pub(crate) fn scores(model: &Model, scores: &Scores) -> Value {
                     figures(target.baseline_mse, target.baseline_mae, target.baseline_r_squared());
                 let own = figures(target.mse, target.mae, target.r_squared());
                 (
-                    extended(own, json!({"predicted_over_actual": target.predicted_over_actual})),
+                    extended(own, json!({"predicted_over_actual": target.predicted_over_actual, "share_below": target.share_below})),
                     baseline,
                 )
             });
@@ -221,6 +224,14 @@ pub(crate) fn scores(model: &Model, scores: &Scores) -> Value {
                     (by_name(own), by_name(baseline))
                 }
             }
+        }
+        Metrics::Survival(metrics) => {
+            let group = |own: &RiskGroup| json!({"rows": own.rows, "observed": own.observed, "predicted": own.predicted});
+            let groups: Value = metrics.groups.iter().map(group).collect();
+            (
+                json!({"concordance": metrics.concordance, "events": metrics.events, "risk_groups": groups}),
+                json!({}),
+            )
         }
         Metrics::Classification(classes) => (
             json!({

@@ -45,6 +45,7 @@ impl<'a> Summary<'a> {
             return Err(FitError::OtherColumns);
         }
         let mut notes = notes::of_job(job);
+        notes.extend(solution.model().and_then(|model| notes::of_dispersion(job, model)));
         if let Some(outcome) = solution.outcome() {
             notes.extend(notes::of_sweep(outcome, job.reading.as_ref(), dialect));
             if let Some(test) = &outcome.test {

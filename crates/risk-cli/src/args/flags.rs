@@ -18,7 +18,10 @@ const SECTIONS: &[(&str, &[Help])] = &[
         ("numeric", "A,B", "Columns to treat as quantities: not as codes, dates or nines that mean missing"),
         ("row_weights", "COL", "A column of row weights. In the loss, a weight of 2 is the same as the row twice. The search for terms goes only by their relative sizes"),
         ("offset", "COL", "A column that is added to the score, with no weight of its own"),
-        ("exposure", "COL", "A column that the prediction is proportional to, such as years of cover. For poisson, gamma and tweedie"),
+        ("exposure", "COL", "A column that the prediction is proportional to, such as years of cover. For a loss of counts or amounts"),
+        ("event", "COL", "Makes the target the time until an event, for Cox regression. This column says which rows had the event, and which were censored"),
+        ("start", "COL", "With --event: the time after which each row was at risk, for late entry or for rows that change over time"),
+        ("strata", "COL", "With --event: give each value of this column a baseline hazard of its own"),
     ]),
     ("Terms", &[
         ("auto", "", "Find the curves, the interactions and the link: --smooth auto --interact auto --interact-order 3 --loss auto, but for any of those that you give"),
@@ -30,7 +33,7 @@ const SECTIONS: &[(&str, &[Help])] = &[
     ]),
     ("Objective", &[
         ("loss", "LOSS", "The loss. With auto, a sweep tries poisson beside squared, and keeps the one that validates better [default: logistic or softmax for a text, 0/1 or ±1 target, otherwise squared]"),
-        ("positive", "CLASS", "Of two classes, the one whose odds are modelled [default: the last in order]"),
+        ("positive", "CLASS", "Of two classes, the one whose odds are modelled [default: the last in order]. With --event, the value that marks an event"),
         ("threshold", "P|f1|balanced", "Predict the positive class above this probability. A sweep can pick it on held-out rows [default: 0.5]"),
         ("lambda", "LAMBDA", "The strength of the penalty [default: 0, or with auto terms the one that their search finds]"),
         ("l1_ratio", "R", "The share of the penalty that is L1: 0 for ridge, 1 for the lasso [default: 0]"),

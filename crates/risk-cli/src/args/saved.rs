@@ -31,6 +31,9 @@ pub struct PredictArgs {
     /// Add the lower and upper ends of an interval that should hold this share of new targets, such as 0.9
     #[arg(long, value_name = "P", value_parser = probability)]
     pub interval: Option<f64>,
+    /// For a Cox model, add the chance of having had no event by each of these times
+    #[arg(long, value_name = "T1,T2", value_delimiter = ',', allow_negative_numbers = true)]
+    pub survival_at: Vec<f64>,
 }
 
 #[derive(Debug, Args)]

@@ -74,29 +74,40 @@ fn write_rows(
 }
 
 pub fn predict(
-    PredictArgs { rows: args, interval }: &PredictArgs,
+    PredictArgs { rows: args, interval, survival_at }: &PredictArgs,
     options: &ReadOptions,
     as_json: bool,
 ) -> Result<(), Failure> {
     let style = style(args, as_json)?;
     let model = load(&args.model, args.threshold, *interval)?;
-    let names = columns::of_predictions(&model, interval.is_some()).into_iter();
+    let baselines = (!survival_at.is_empty()).then(|| model.baselines_at(survival_at));
+    let baselines = baselines.transpose().map_err(|error| Failure::in_table(&args.model, error))?;
+    let of_times = survival_at.iter().map(|time| format!("survival_{time}"));
+    let names = columns::of_predictions(&model, interval.is_some()).into_iter().chain(of_times);
     let header = Vec::from_iter(
         names.enumerate().map(|(column, name)| (name, column == 0 && model.classes().is_some())),
     );
     write_rows(args, style, &header, |input, keep, rows| {
-        model.predict_table(input, keep, options, |prediction, kept| {
+        model.predict_survival(input, keep, survival_at, options, |prediction, chances, kept| {
             let written = rows.write(kept, |add| {
                 if let Some(label) = prediction.label {
                     add(Value::Text(label));
                 }
-                for &number in prediction.values.iter().chain(prediction.intervals.as_flattened()) {
+                for &number in prediction
+                    .values
+                    .iter()
+                    .chain(prediction.intervals.as_flattened())
+                    .chain(chances)
+                {
                     add(Value::Number(number));
                 }
             });
             written.map_err(StreamError::Writing)
         })
-    })
+    })?;
+    let notes = Vec::from_iter(baselines.and_then(|own| notes::of_times(own, survival_at)));
+    terminal::notices(&notes::spelt(&notes, &Flags));
+    Ok(())
 }
 
 pub fn explain(

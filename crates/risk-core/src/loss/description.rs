@@ -9,6 +9,8 @@ pub enum TargetKind {
     Numbers,
     /// Just one number.
     Number,
+    /// The time until an event, which may be censored.
+    Time,
     /// One of two classes, from the score of the second.
     TwoClasses,
     /// One of any number of classes, from a score for each.

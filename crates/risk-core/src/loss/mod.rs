@@ -55,6 +55,7 @@ losses! {
     Tweedie: tweedie::Tweedie,
     Quantile: quantile::Quantile,
     NegativeBinomial: negative_binomial::NegativeBinomial,
+    Cox: cox::Cox,
 }
 
 impl LossKind {

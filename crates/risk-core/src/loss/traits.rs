@@ -165,6 +165,11 @@ pub trait NewtonLoss: Loss {
         None
     }
 
+    /// Whether it is [Cox's](crate::Cox), whose rows meet in risk sets. Its targets are then [spells](crate::survival::Spell).
+    fn has_risk_sets(&self) -> bool {
+        false
+    }
+
     /// What another process builds the same loss from, if it is a listed one.
     fn spec(&self) -> Option<LossSpec> {
         None

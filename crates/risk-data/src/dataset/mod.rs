@@ -13,6 +13,7 @@ use ndarray::ArrayView1;
 use crate::remote::{Census, Cluster, Remote};
 use crate::schema::{Labels, TimeColumn};
 use crate::store::{Overlay, SpareId};
+use crate::survival::Survival;
 use crate::table::Table;
 use crate::{
     Batch, ColumnRoles, DataError, Input, ReadOptions, Reading, Schema, Stop, TermRequest,
@@ -42,7 +43,8 @@ pub struct Dataset<'a> {
     pub(crate) is_independent: bool,
     are_features_named: bool,
     /// The distinct values of a single numeric target, sorted, if it has few enough to be classes.
-    target_values: Option<Vec<f64>>,
+    pub(crate) target_values: Option<Vec<f64>>,
+    pub(crate) survival: Option<Arc<Survival>>,
     memory_limit: Option<usize>,
     stop: Stop,
 }
@@ -58,9 +60,14 @@ impl Dataset<'static> {
         options: &ReadOptions,
     ) -> Result<(Self, Reading), DataError> {
         let stop = input.stop.clone();
-        let (dataset, reading) = Self::of_table(Table::read(input, roles, options)?, options);
-        let are_features_named = roles.features.is_some();
-        Ok((Self { are_features_named, stop, ..dataset }, reading))
+        let to_read = roles.survival.as_ref().map(|columns| columns.to_read(roles)).transpose()?;
+        let table = Table::read(input, to_read.as_ref().unwrap_or(roles), options)?;
+        let (dataset, reading) = Self::of_table(table, options);
+        let mut dataset = Self { are_features_named: roles.features.is_some(), stop, ..dataset };
+        if let Some(columns) = &roles.survival {
+            dataset = dataset.with_survival_columns(columns)?;
+        }
+        Ok((dataset, reading))
     }
 
     /// Reads a table that is only to be split, and so needs no target. Its other columns become features, by
@@ -124,6 +131,7 @@ impl<'a> Dataset<'a> {
             is_independent: false,
             are_features_named: false,
             target_values: None,
+            survival: None,
             memory_limit: None,
             stop: Stop::default(),
         }

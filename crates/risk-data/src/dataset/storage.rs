@@ -66,7 +66,8 @@ impl Dataset<'_> {
             Batches::Remote(_) => (0, 0),
         };
         let ids: usize = self.spare_ids.iter().map(|ids| ids.codes.held_bytes()).sum();
-        let beside = ids + self.overlay.held_bytes();
+        let slots = self.survival().map_or(0, |own| size_of_val(own.timeline.slots()));
+        let beside = ids + slots + self.overlay.held_bytes();
         Some(Memory { limit: self.memory_limit?, names: self.schema.bytes(), beside, rows, batch })
     }
 

@@ -23,6 +23,9 @@ pub use place::{Cell, Place};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DataError {
+    /// A target cannot be the time until an event.
+    #[error(transparent)]
+    Survival(#[from] crate::survival::SurvivalError),
     /// The file or folder holds no table.
     #[error(transparent)]
     File(#[from] FileError),

@@ -110,7 +110,7 @@ impl<'a> Subset<'a> {
 
 impl Dataset<'_> {
     /// The same rows, with the columns for which `is_kept` is true. It must be for every number.
-    pub(super) fn with_text_columns(&self, is_kept: &[bool]) -> Result<Self, DataError> {
+    pub(crate) fn with_text_columns(&self, is_kept: &[bool]) -> Result<Self, DataError> {
         // For each text column that stays, the levels that go before it.
         let (mut shifts, mut dropped) = (Vec::new(), 0);
         for (column, &is_kept) in self.schema.columns.iter().zip(is_kept) {

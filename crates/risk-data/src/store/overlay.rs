@@ -1,9 +1,9 @@
-//! Codes, sparse features or labels that take the place of those in a dataset's batches, so that the rest
+//! Codes, sparse features, labels or targets that take the place of those in a dataset's batches, so that the rest
 //! need not be copied.
 
 use std::sync::Arc;
 
-use ndarray::aview1;
+use ndarray::{ArrayView2, Axis, aview1};
 
 use super::{Record, Shelf, SparseShelves};
 use crate::{Batch, DataError};
@@ -13,13 +13,21 @@ pub(crate) struct Overlay {
     pub(crate) codes: Option<Arc<Shelf<u32>>>,
     pub(crate) sparse: Option<Arc<SparseShelves>>,
     pub(crate) labels: Option<Arc<Shelf<f64>>>,
+    /// One for each of the dataset's rows.
+    pub(crate) targets: Option<Arc<[f64]>>,
 }
 
 impl Overlay {
-    /// The bytes of its codes and labels that are in memory.
+    fn targets_of<'a>(&'a self, batch: &Batch<'a>) -> ArrayView2<'a, f64> {
+        let Some(all) = &self.targets else { return batch.targets };
+        aview1(&all[batch.first_row..][..batch.rows()]).insert_axis(Axis(1))
+    }
+
+    /// The bytes of its codes, labels and targets that are in memory.
     pub(crate) fn held_bytes(&self) -> usize {
         let codes = self.codes.as_deref().map_or(0, Shelf::held_bytes);
-        codes + self.labels.as_deref().map_or(0, Shelf::held_bytes)
+        let targets = self.targets.as_deref().map_or(0, size_of_val);
+        codes + targets + self.labels.as_deref().map_or(0, Shelf::held_bytes)
     }
 
     /// The `batch` at `index` under this, if all of it is in memory.
@@ -31,6 +39,7 @@ impl Overlay {
                 Some(labels) => Some(aview1(labels.held(index)?)),
                 None => batch.labels,
             },
+            targets: self.targets_of(&batch),
             ..batch
         })
     }
@@ -55,6 +64,7 @@ impl Overlay {
                 Some(labels) => Some(aview1(labels.read(index, &mut buffer.cells)?)),
                 None => batch.labels,
             },
+            targets: self.targets_of(&batch),
             ..batch
         })
     }

@@ -128,6 +128,7 @@ impl Model {
         let finished = |(By { own, tally, .. }, &name): (By, &&str)| {
             tally.finish(own.map_or(name, |own| names[own]))
         };
+        let against = rival.map(|rival| rival.finish(&scorer)).transpose()?;
         Ok(Evaluation {
             scores: scorer.finish()?,
             rows_without_target: walk.rows_without_target,
@@ -135,7 +136,7 @@ impl Model {
             unseen: drift.finish(walk.unseen),
             is_weighted: checks.row_weights.is_some(),
             by: by.into_iter().zip(checks.by).map(finished).collect(),
-            against: rival.map(RivalTally::finish),
+            against,
         })
     }
 }

@@ -13,7 +13,7 @@ use risk_data::{Encoder, Encoding, FeatureMap, Offset, OutputFile, limits};
 use serde::{Deserialize, Serialize};
 
 use super::profile::{Profile, SavedProfile};
-use super::{Certificate, Misses, Model, Settings, SharedLoss, Support};
+use super::{Baselines, Certificate, Misses, Model, Settings, SharedLoss, Support};
 use crate::target::output_names;
 
 const FORMAT: &str = "risk-model";
@@ -79,6 +79,8 @@ struct Document {
     term_means: Vec<Vec<f64>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     profile: Option<SavedProfile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    survival: Option<Baselines>,
 }
 
 impl Model {
@@ -110,6 +112,7 @@ impl Model {
             misses: self.misses.clone(),
             term_means: self.term_means.clone(),
             profile: self.saved_profile(),
+            survival: self.baselines().cloned(),
         };
         serde_json::to_string_pretty(&document).expect("plain data with text for keys") + "\n"
     }
@@ -193,7 +196,7 @@ impl Document {
             (TargetKind::TwoClasses, Some(2), 1)
                 | (TargetKind::Classes, Some(2..=limits::CLASSES), 1)
                 | (TargetKind::Numbers, None, 1..)
-                | (TargetKind::Number, None, 1)
+                | (TargetKind::Number | TargetKind::Time, None, 1)
         );
         require(suits_loss, "its targets and classes do not suit its loss")?;
         encoding
@@ -241,6 +244,11 @@ impl Document {
         let profile = self.profile.map_or(Some(Profile::default()), |saved| saved.opened(outputs));
         let profile = profile.ok_or_else(|| damaged("its profile is not valid"))?;
         let loss = settings.estimator.loss;
+        let is_of_times = loss.description().target == TargetKind::Time;
+        require(
+            self.survival.as_ref().map_or(!is_of_times, |own| is_of_times && own.is_valid()),
+            "its baseline hazards do not suit its loss",
+        )?;
         require(loss.unestimated().is_none(), "its loss lacks a parameter")?;
         let weights = Array2::from_shape_fn((outputs, features.len()), |(i, j)| weights[i][j]);
         Ok(Model {
@@ -260,6 +268,8 @@ impl Document {
             misses: self.misses,
             term_means: self.term_means,
             profile,
+            baselines: self.survival.map(Into::into),
+            overdispersion: None,
             rulers: Default::default(),
             uncertainty: None,
             interval: None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use risk_data::survival::{FollowUp, SurvivalColumns};
 use risk_data::table::{RowBlock, RowRequest};
 use risk_data::text::find_level;
 use risk_data::{
@@ -11,7 +12,7 @@ use risk_data::{
 
 use super::predict::Workspace;
 use super::scorer::ScoredRow;
-use super::{Model, Unseen};
+use super::{Baselines, Model, Strata, Unseen};
 use crate::FitError;
 use crate::target::check_number;
 
@@ -45,6 +46,16 @@ impl Model {
             self.targets.iter().map(|name| (if is_label { "label" } else { name }, type_of(name))),
         );
         columns.extend(row_weights.map(|name| (name, CellType::Number(None))));
+        let of_survival = columns.len();
+        if let Some(baselines) = self.baselines() {
+            let SurvivalColumns { event, start, strata, .. } = &baselines.columns;
+            columns.push((event, CellType::Text));
+            columns.extend(start.as_deref().map(|name| (name, self.number_type(name))));
+            columns.extend(
+                strata.as_deref().map(|name| (name, CellType::of_levels(&baselines.strata))),
+            );
+        }
+        let mut strata = self.baselines().map(Baselines::strata);
         // Of a target, only the mean is known.
         let mut means = self.baseline().to_vec();
         self.loss().inverse_link(&mut means);
@@ -97,7 +108,11 @@ impl Model {
                     self.predict_row(&mut workspace, block, row)?;
                     walk.unseen.count(&workspace.prediction);
                     let scored = workspace.scored(&actual, weight, scored_rows);
-                    visit(&workspace, ScoredRow { place, ..scored }, block, row)?;
+                    let follow_up = strata
+                        .as_mut()
+                        .map(|strata| self.follow_up(actual[0], (block, row), of_survival, strata));
+                    let follow_up = follow_up.transpose()?;
+                    visit(&workspace, ScoredRow { place, follow_up, ..scored }, block, row)?;
                     scored_rows += 1;
                 }
             }
@@ -108,6 +123,41 @@ impl Model {
             return Err(DataError::NoTargets.into());
         }
         Ok(walk)
+    }
+
+    /// That of a `row` of a Cox model's `block`, which has this `time`, and from the column `first` on its event, any start and any stratum.
+    fn follow_up(
+        &self,
+        time: f64,
+        (block, row): (&RowBlock, usize),
+        first: usize,
+        strata: &mut Strata,
+    ) -> Result<FollowUp, DataError> {
+        let (baselines, place) = (strata.baselines, block.place(row));
+        let columns = &baselines.columns;
+        let invalid = |column: &str, value: &str, role| CellError::InvalidCell {
+            cell: Cell::new(place, column, value),
+            role,
+        };
+        let start = columns
+            .start
+            .as_ref()
+            .map(|_| block.value(row, first + 1).number().unwrap_or(f64::NAN));
+        let stratum =
+            match (&columns.strata, block.value(row, first + 1 + usize::from(start.is_some()))) {
+                (None, _) => 0,
+                (Some(_), Value::Text(name)) => strata.position(name),
+                (Some(column), _) => return Err(invalid(column, "", "a stratum").into()),
+            };
+        let own = FollowUp {
+            stratum,
+            start,
+            time,
+            is_event: baselines.is_event(block.value(row, first), place)?,
+        };
+        let Some((is_start, value, role)) = own.fault() else { return Ok(own) };
+        let column = columns.start.as_ref().filter(|_| is_start).unwrap_or(&self.targets[0]);
+        Err(invalid(column, &value.to_string(), role).into())
     }
 
     fn is_missing(&self, target: &String, value: Value) -> bool {
@@ -129,6 +179,7 @@ impl Model {
         labels: &mut HashMap<String, usize>,
     ) -> Result<f64, FitError> {
         match value {
+            Value::Number(time) if self.baselines.is_some() => Ok(time),
             Value::Number(number) => {
                 check_number(&*self.loss.0, target, number, || place).map(|()| number)
             }

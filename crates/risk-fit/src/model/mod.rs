@@ -23,6 +23,7 @@ mod score;
 mod scorer;
 mod settings;
 mod support;
+mod survival;
 mod uncertainty;
 mod unseen;
 mod weight_table;
@@ -59,6 +60,7 @@ pub(crate) use scorer::Scorer;
 pub use settings::{Certificate, DescentSettings, Settings, SweepSettings};
 use support::Support;
 pub(crate) use support::Tally;
+pub use survival::{Baselines, Strata};
 pub use uncertainty::{Interval, Uncertainty};
 pub use unseen::Unseen;
 pub use weight_table::{Entry, Subject, WeightRow};
@@ -89,6 +91,9 @@ pub struct Model {
     /// A file of format 1 or 2 has none.
     term_means: Vec<Vec<f64>>,
     profile: Profile,
+    baselines: Option<Arc<Baselines>>,
+    /// Pearson's dispersion of a Poisson fit, if it is clearly too large. It is not saved.
+    pub(crate) overdispersion: Option<f64>,
     rulers: OnceLock<Vec<Ruler>>,
     loss: SharedLoss,
     rows: usize,
@@ -119,6 +124,8 @@ pub(crate) struct Learnt<'a> {
     pub(crate) descent: Option<&'a DescentRun>,
     pub(crate) terms: &'a Terms,
     pub(crate) tallies: Option<Vec<Tally>>,
+    /// For Cox's loss, in each slot.
+    pub(crate) hazards: Option<Vec<f64>>,
 }
 
 impl Model {
@@ -127,7 +134,8 @@ impl Model {
         rows: &Subset,
         learnt: Learnt,
     ) -> Result<Self, FitError> {
-        let Learnt { fit, lambda, columns, bias_only, loss, descent, terms, tallies } = learnt;
+        let Learnt { fit, lambda, columns, bias_only, loss, descent, terms, tallies, hazards } =
+            learnt;
         let schema = rows.dataset().schema();
         // The means of the targets follow those of the features.
         let means = columns.means.slice(ndarray::s![..schema.places_in_all() + terms.features()]);
@@ -157,6 +165,12 @@ impl Model {
             mean_effects: predict::mean_effects(map.encoding(), weights.view()),
             term_means: term_means.collect(),
             profile: Profile::default(),
+            baselines: rows
+                .dataset()
+                .survival()
+                .zip(hazards)
+                .map(|(survival, hazards)| Arc::new(Baselines::of(survival, &hazards))),
+            overdispersion: None,
             rulers: OnceLock::new(),
             features: map.names().collect(),
             encoder: Encoder::new(map)?,
@@ -289,6 +303,11 @@ impl Model {
             "applies only to a model of numbers; a class has its probability",
         )?;
         SettingError::refuse_if(
+            self.baselines.is_some(),
+            "interval",
+            "does not apply to a Cox model; `survival_at` gives the chance of lasting until any time",
+        )?;
+        SettingError::refuse_if(
             self.misses.is_empty(),
             "interval",
             "needs a model from a sweep, which learns how far its predictions miss on held-out rows",
@@ -301,6 +320,16 @@ impl Model {
         SettingError::refuse_if(!(0.0 < level && level <= highest + 1e-12), "interval", &reason)?;
         let reaches = self.misses.iter().map(|misses| misses.reach(level)).collect();
         Ok(Self { interval: Some((level, reaches)), ..self })
+    }
+
+    /// For a Poisson model that was just fitted to whole counts: Pearson's dispersion, if they clearly vary more than it expects.
+    pub fn overdispersion(&self) -> Option<f64> {
+        self.overdispersion
+    }
+
+    /// τ, if it predicts a quantile.
+    pub fn quantile(&self) -> Option<f64> {
+        self.settings.estimator.loss.get(&risk_core::Quantile::QUANTILE)
     }
 
     /// What the scores are, in terms of what is predicted.

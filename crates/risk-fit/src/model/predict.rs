@@ -243,15 +243,28 @@ impl Model {
         mut visit: impl FnMut(&Workspace<'m>, Kept) -> Result<(), E> + Send,
     ) -> Result<Unseen, E> {
         let request = RowRequest { kept: keep.to_vec(), ..self.request() };
+        self.walk_request(input, &request, options, |workspace, block, row| {
+            visit(workspace, block.kept(row))
+        })
+    }
+
+    /// The same for a `request` that may have more columns after the model's own.
+    pub(super) fn walk_request<'m, E: From<FitError> + From<DataError> + Send>(
+        &'m self,
+        input: Input,
+        request: &RowRequest,
+        options: &ReadOptions,
+        mut visit: impl FnMut(&Workspace<'m>, &RowBlock, usize) -> Result<(), E> + Send,
+    ) -> Result<Unseen, E> {
         let (mut unseen, mut drift) = (Unseen::default(), DriftTally::new(self));
         let mut workspace = Workspace::default();
-        read_rows(input, &request, &self.reading(options), |block: &RowBlock| {
+        read_rows(input, request, &self.reading(options), |block: &RowBlock| {
             unseen.sheet = block.sheet().map(String::from);
             (0..block.rows()).try_for_each(|row| {
                 self.predict_row(&mut workspace, block, row)?;
                 unseen.count(&workspace.prediction);
                 drift.add_some(&workspace);
-                visit(&workspace, block.kept(row))
+                visit(&workspace, block, row)
             })
         })?;
         Ok(drift.finish(unseen))

@@ -14,6 +14,7 @@ use crate::{Comparison, Estimate, FitError, Group, Pairing};
 #[derive(Debug, Clone)]
 pub struct Rival {
     places: Vec<Place>,
+    /// For a Cox model, each score is followed by the row's weighted expected events.
     scores: Vec<f64>,
 }
 
@@ -45,12 +46,14 @@ impl Model {
     ) -> Result<Rival, FitError> {
         let order = self.places_in(other).ok_or(SettingError::conflict(
             "against",
-            "must be a model of targets with the same names, and of the same classes",
+            "must be a model of targets with the same names, and of the same classes or strata",
         ))?;
         let mut rival = Rival { places: Vec::new(), scores: Vec::new() };
         other.walk_labelled(input, row_weights, &[], options, |workspace, scored, _, _| {
             let (prediction, first) = (&workspace.prediction, rival.scores.len());
-            if self.classes.is_some() {
+            if self.baselines.is_some() {
+                rival.scores.extend([prediction.scores[0], other.event_totals(&scored).predicted]);
+            } else if self.classes.is_some() {
                 // The log-odds of one class of two are against a score of zero for the other.
                 let score = |class: usize| match prediction.scores[..] {
                     [only] => only * class as f64,
@@ -77,6 +80,10 @@ impl Model {
 
     /// The place in `other` of each of its classes or targets, if the two have the same.
     fn places_in(&self, other: &Self) -> Option<Vec<usize>> {
+        let strata_of = |model: &Self| model.baselines().map(|own| own.columns.strata.clone());
+        if strata_of(self) != strata_of(other) {
+            return None;
+        }
         let targets = find_names(&other.targets, &self.targets).ok();
         let targets = targets.filter(|found| found.len() == other.targets.len())?;
         match (self.classes(), other.classes()) {
@@ -97,11 +104,19 @@ pub(super) struct RivalTally<'r> {
     /// The rival's error, and the model's less that.
     means: Means,
     double_lift: BreakdownTally,
+    /// A Cox model's scores, whose errors are known only at the end.
+    waiting: Vec<f64>,
 }
 
 impl<'r> RivalTally<'r> {
     pub(super) fn new(rival: &'r Rival) -> Self {
-        Self { rival, next: 0, means: Means::new(2, false), double_lift: BreakdownTally::default() }
+        Self {
+            rival,
+            next: 0,
+            means: Means::new(2, false),
+            double_lift: BreakdownTally::default(),
+            waiting: Vec::new(),
+        }
     }
 
     /// Takes the row that `scorer` was last given, on which `model` has this `error`. Its `totals` get the rival's.
@@ -116,12 +131,23 @@ impl<'r> RivalTally<'r> {
         let (rest, outputs) = (&self.rival.places[self.next..], scored.scores.len());
         let skipped = rest.iter().position(|&place| place == scored.place);
         let row = self.next + skipped.ok_or(FitError::RivalLacksRow(scored.place))?;
-        let scores = self.rival.scores.get(row * outputs..(row + 1) * outputs);
-        let (other, others) = scorer.judge(model, scored, scores.ok_or(FitError::OtherColumns)?);
+        let width = outputs + usize::from(model.baselines.is_some());
+        let scores =
+            self.rival.scores.get(row * width..(row + 1) * width).ok_or(FitError::OtherColumns)?;
         self.next = row + 1;
-        self.means.add(scored.weight, 0, &[other, error - other]);
-        totals.rival = others.predicted;
-        if outputs == 1 || model.classes().is_some_and(|classes| classes.len() == 2) {
+        if let (Some(_), &[score, expected]) = (&model.baselines, scores) {
+            self.waiting.push(score);
+            totals.rival = expected;
+        } else {
+            let (other, others) = scorer.judge(model, scored, scores);
+            self.means.add(scored.weight, 0, &[other, error - other]);
+            // Of a quantile, a breakdown has the share of the rows that are below it.
+            totals.rival =
+                if model.quantile().is_some() { others.actual } else { others.predicted };
+        }
+        let has_one_figure =
+            outputs == 1 || model.classes().is_some_and(|classes| classes.len() == 2);
+        if has_one_figure && model.quantile().is_none() {
             let gap = match model.link() {
                 Link::Identity => (totals.predicted - totals.rival) / totals.weight,
                 _ => totals.predicted / totals.rival,
@@ -131,12 +157,16 @@ impl<'r> RivalTally<'r> {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Against {
+    /// `scorer` has been given the same rows.
+    pub(super) fn finish(mut self, scorer: &Scorer) -> Result<Against, FitError> {
+        for [error, other, weight] in scorer.survival_errors(&self.waiting)? {
+            self.means.add(weight, 0, &[other, error - other]);
+        }
         let means = self.means.finish();
-        Against {
+        Ok(Against {
             error: means[0],
             comparison: Comparison::new(means[1], means[0].value, Pairing::Rows),
             double_lift: self.double_lift.finish("").groups,
-        }
+        })
     }
 }

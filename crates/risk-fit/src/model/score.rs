@@ -2,12 +2,13 @@
 
 use risk_data::features::Coded;
 use risk_data::split::Units;
+use risk_data::survival::FollowUp;
 use risk_data::text::{find_level, find_names};
 use risk_data::{Batch, Dataset, Offset, Place, Subset};
 
-use super::Model;
 use super::predict::Workspace;
 use super::scorer::{ScoredRow, Scorer};
+use super::{Baselines, Model};
 use crate::{FitError, Scores};
 
 /// The periods that rows which were held out going forwards are summed over.
@@ -92,6 +93,11 @@ impl Model {
             _ => return Err(FitError::OtherColumns),
         };
         let classes = classes.zip(rows.dataset().class_values());
+        let survival = rows.dataset().survival();
+        if survival.is_some() != self.baselines.is_some() {
+            return Err(FitError::OtherColumns);
+        }
+        let mut strata = self.baselines().map(Baselines::strata);
         let mut workspace = Workspace::default();
         let mut actual = Vec::new();
         rows.for_each_row(|batch, row| {
@@ -108,7 +114,12 @@ impl Model {
             if let Some((classes, values)) = &classes {
                 actual[0] = classes[values.partition_point(|&value| value < actual[0])] as f64;
             }
+            let follow_up = survival.zip(strata.as_mut()).map(|(survival, strata)| {
+                let own = survival.timeline.follow_up(actual[0]);
+                FollowUp { stratum: strata.position(&survival.strata[own.stratum]), ..own }
+            });
             let scored = ScoredRow {
+                follow_up,
                 unit: rows.unit_of(units, batch, row),
                 time: rows.dataset().times(batch).map(|times| times[row]),
                 ..workspace.scored(&actual, batch.weight(row), batch.first_row + row)
@@ -155,6 +166,7 @@ impl Workspace<'_> {
             cells: &self.row.cells,
             intervals: &self.prediction.intervals,
             actual,
+            follow_up: None,
             weight,
             unit: row,
             time: None,

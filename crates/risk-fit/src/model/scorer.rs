@@ -1,13 +1,17 @@
 //! Builds [`Scores`] a row at a time.
 
+use std::sync::Arc;
+
 use risk_core::TargetKind;
 use risk_data::features::Coded;
 use risk_data::split::Stretches;
+use risk_data::survival::FollowUp;
 use risk_data::{Offset, Place};
 
 use crate::scores::{
     BreakdownTally, COARSE_RANKS, ClassTally, Comparison, Coverage, HarmfulRow, Key, Largest,
-    Means, Metrics, Pairing, Period, Ranking, RegressionTally, Scores, Totals, decide,
+    Means, Metrics, Pairing, Period, Ranking, RegressionTally, RowLabel, Scores, SurvivalTally,
+    Totals, decide,
 };
 use crate::{FitError, Model};
 
@@ -20,6 +24,7 @@ const FOLLOWED_COLUMNS: usize = 16;
 enum Tally {
     Regression(Vec<RegressionTally>),
     Classification(ClassTally),
+    Survival(SurvivalTally),
 }
 
 /// A labelled row, and what a model makes of it.
@@ -33,6 +38,8 @@ pub(crate) struct ScoredRow<'r> {
     pub(crate) cells: &'r [Coded],
     /// The targets, in which a class is a position.
     pub(crate) actual: &'r [f64],
+    /// For a Cox model, in place of those.
+    pub(crate) follow_up: Option<FollowUp>,
     pub(crate) weight: f64,
     /// Which of the independent units it is in.
     pub(crate) unit: usize,
@@ -44,6 +51,8 @@ pub(crate) struct ScoredRow<'r> {
 /// Its rows may be scored by several models of the same targets, as those of the folds are.
 pub(crate) struct Scorer {
     pairing: Pairing,
+    /// Whether predictions are to match what came true on average, as a quantile's are not.
+    predicts_means: bool,
     rows: usize,
     /// The model's error, the baseline's, their difference, and the first prediction less what came true.
     means: Means,
@@ -65,6 +74,9 @@ impl Scorer {
     /// For the targets of `model`. Rows that have times are also summed over `periods`.
     pub(crate) fn new(model: &Model, pairing: Pairing, periods: Stretches) -> Self {
         let tally = match model.classes() {
+            _ if let Some(baselines) = &model.baselines => {
+                Tally::Survival(SurvivalTally::new(Arc::clone(baselines)))
+            }
             Some(classes) => {
                 Tally::Classification(ClassTally::new(classes.len(), model.threshold()))
             }
@@ -79,6 +91,7 @@ impl Scorer {
         let totals = vec![[0.0; 3]; periods.starts.len()];
         Self {
             pairing,
+            predicts_means: model.quantile().is_none(),
             rows: 0,
             means: Means::new(4, pairing != Pairing::Rows),
             tally,
@@ -99,6 +112,10 @@ impl Scorer {
 
     /// Also breaks the rows down along the strongest columns of `model`, which is to score them all.
     pub(crate) fn along_columns(mut self, model: &Model) -> Self {
+        // What came true of a quantile or a hazard is not on the scale of its effects.
+        if !self.predicts_means || model.baselines.is_some() {
+            return self;
+        }
         let columns = &model.encoding().columns;
         for importance in model.training_importances() {
             let column = columns.iter().position(|column| column.name() == importance.name);
@@ -114,6 +131,18 @@ impl Scorer {
     /// Returns the row's error, and what it adds to a breakdown.
     pub(crate) fn add(&mut self, model: &Model, scored: ScoredRow) -> (f64, Totals) {
         let ScoredRow { offset, actual, weight, unit, time, row, place, .. } = scored;
+        if let (Tally::Survival(tally), Some(follow_up)) = (&mut self.tally, scored.follow_up) {
+            let totals = model.event_totals(&scored);
+            let label = RowLabel { unit, row, place };
+            tally.add(
+                follow_up,
+                [scored.scores[0], offset, weight],
+                label,
+                [totals.predicted, totals.actual],
+            );
+            self.rows += 1;
+            return (0.0, totals);
+        }
         let [error, baseline_error] = self.errors(model, &scored);
         let totals = self.totals(model, &scored);
         for (column, _, tally) in &mut self.along {
@@ -144,6 +173,7 @@ impl Scorer {
         }
         match &mut self.tally {
             Tally::Classification(tally) => tally.add(own, baseline, actual[0] as usize, weight),
+            Tally::Survival(_) => {}
             Tally::Regression(tallies) => {
                 let exposure = exposure_of(model, offset);
                 for (output, tally) in tallies.iter_mut().enumerate() {
@@ -172,6 +202,9 @@ impl Scorer {
         &ScoredRow { actual, weight, offset, .. }: &ScoredRow,
     ) -> Totals {
         let [actual, predicted] = match (model.classes(), &self.responses[0][..]) {
+            (None, values) if let Some(quantile) = model.quantile() => {
+                [f64::from(actual[0] < values[0]), quantile]
+            }
             (None, values) => [actual[0], values[0]],
             (Some(_), &[_, positive]) => [actual[0], positive],
             (Some(_), all) => {
@@ -179,15 +212,15 @@ impl Scorer {
                 [f64::from(likeliest as f64 == actual[0]), all[likeliest]]
             }
         };
-        Totals {
-            rows: 1,
-            weight,
-            exposure: weight * exposure_of(model, offset),
-            actual: weight * actual,
-            predicted: weight * predicted,
-            squares: (weight * (actual - predicted)).powi(2),
-            ..Totals::default()
-        }
+        Totals::of_row(weight, exposure_of(model, offset), actual, predicted)
+    }
+
+    /// For a Cox model, each row's error under its own scores and under these `others`, and its weight.
+    pub(crate) fn survival_errors(&self, others: &[f64]) -> Result<Vec<[f64; 3]>, FitError> {
+        let Tally::Survival(tally) = &self.tally else { return Ok(Vec::new()) };
+        let spells = tally.spells()?;
+        let [own, other] = [&tally.scores, others].map(|scores| tally.errors(scores, &spells));
+        Ok((0..own.len()).map(|row| [own[row], other[row], tally.weights[row]]).collect())
     }
 
     /// The error of `model` on one row, and that of its baseline. Their predictions are left in the responses.
@@ -219,9 +252,21 @@ impl Scorer {
         })
     }
 
-    pub(crate) fn finish(self) -> Result<Scores, FitError> {
+    pub(crate) fn finish(mut self) -> Result<Scores, FitError> {
         if self.rows == 0 {
             return Err(risk_data::DataError::NoRows.into());
+        }
+        if let Tally::Survival(tally) = &self.tally {
+            let errors = self.survival_errors(&tally.offsets)?;
+            for ([error, baseline, weight], &RowLabel { unit, row, place }) in
+                errors.into_iter().zip(&tally.labels)
+            {
+                self.means.add(weight, unit, &[error, baseline, error - baseline, 0.0]);
+                self.harmful_rows.add(
+                    weight * (error - baseline),
+                    HarmfulRow { row, place, miss: None, share: weight * error },
+                );
+            }
         }
         let weight = self.means.weight();
         let means = self.means.finish();
@@ -231,7 +276,7 @@ impl Scorer {
         }
         let (metrics, is_one_figure) = match self.tally {
             Tally::Regression(tallies) => {
-                let is_one = tallies.len() == 1;
+                let is_one = tallies.len() == 1 && self.predicts_means;
                 (
                     Metrics::Regression(tallies.into_iter().map(RegressionTally::finish).collect()),
                     is_one,
@@ -242,6 +287,7 @@ impl Scorer {
                 let is_one = metrics.confusion.nrows() == 2;
                 (Metrics::Classification(metrics), is_one)
             }
+            Tally::Survival(tally) => (Metrics::Survival(tally.finish(&tally.spells()?)), false),
         };
         let period = |(start, [weight, actual, predicted]): (f64, [f64; 3])| {
             (is_one_figure && weight > 0.0).then(|| Period {
@@ -286,6 +332,15 @@ fn exposure_of(model: &Model, offset: f64) -> f64 {
 }
 
 impl Model {
+    /// For a Cox model: a row's event, beside the events that its follow-up was to be expected to have.
+    pub(super) fn event_totals(&self, scored: &ScoredRow) -> Totals {
+        let both = scored.follow_up.and_then(|row| {
+            Some([f64::from(row.is_event), self.baselines()?.expected(scored.scores[0], &row)?])
+        });
+        let [actual, expected] = both.unwrap_or_default();
+        Totals::of_row(scored.weight, 1.0, actual, expected)
+    }
+
     /// The `cell` of the `column` at this position, as a breakdown takes it.
     pub(super) fn key_of(&self, column: usize, cell: Coded) -> Key<'_> {
         let learnt = &self.encoding().columns[column];

@@ -96,6 +96,18 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
+    pub(crate) fn of_row(weight: f64, exposure: f64, actual: f64, predicted: f64) -> Self {
+        Self {
+            rows: 1,
+            weight,
+            exposure: weight * exposure,
+            actual: weight * actual,
+            predicted: weight * predicted,
+            squares: (weight * (actual - predicted)).powi(2),
+            ..Self::default()
+        }
+    }
+
     fn add(&mut self, more: &Self) {
         self.rows += more.rows;
         self.weight += more.weight;

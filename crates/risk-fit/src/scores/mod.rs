@@ -7,6 +7,7 @@ mod cuts;
 mod means;
 mod ranking;
 mod regression;
+mod survival;
 
 pub use breakdown::{Breakdown, Group, Label};
 pub(crate) use breakdown::{BreakdownTally, Key, Totals};
@@ -21,6 +22,8 @@ pub use ranking::CalibrationBin;
 pub(crate) use ranking::Ranking;
 pub use regression::RegressionMetrics;
 pub(crate) use regression::RegressionTally;
+pub use survival::{RiskGroup, SurvivalMetrics};
+pub(crate) use survival::{RowLabel, SurvivalTally};
 
 /// A model's results on labelled rows, beside those of its intercept-only baseline.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,11 +74,12 @@ impl Scores {
     /// The total of the predictions over that of what came true: for one target that is never negative, or
     /// for the positive one of two classes.
     pub fn predicted_over_actual(&self) -> Option<f64> {
-        let overshoot = self.overshoot?.value;
         match &self.metrics {
-            Metrics::Regression(targets) => targets[0].predicted_over_actual,
+            Metrics::Regression(targets) => self.overshoot.and(targets[0].predicted_over_actual),
+            Metrics::Survival(survival) => survival.predicted_over_actual,
             Metrics::Classification(classes) => {
-                Some(1.0 + overshoot / classes.share(1)).filter(|ratio| ratio.is_finite())
+                Some(1.0 + self.overshoot?.value / classes.share(1))
+                    .filter(|ratio| ratio.is_finite())
             }
         }
     }
@@ -85,6 +89,7 @@ impl Scores {
         match &self.metrics {
             Metrics::Regression(targets) => targets[0].gini.filter(|_| targets.len() == 1),
             Metrics::Classification(classes) => classes.auc().map(|auc| 2.0 * auc - 1.0),
+            Metrics::Survival(survival) => survival.concordance.map(|share| 2.0 * share - 1.0),
         }
     }
 
@@ -112,6 +117,8 @@ pub enum Metrics {
     Regression(Vec<RegressionMetrics>),
     /// For a target of classes.
     Classification(ClassMetrics),
+    /// For the time until an event.
+    Survival(SurvivalMetrics),
 }
 
 /// The class to predict: the second of two if it is above a `threshold`, and with none the likeliest,

@@ -23,6 +23,8 @@ pub struct RegressionMetrics {
     pub variance: f64,
     /// The total of the predictions over that of the target, if that is above zero and no value is negative.
     pub predicted_over_actual: Option<f64>,
+    /// The share of the rows whose target is below its prediction.
+    pub share_below: f64,
     /// (actual, predicted) for up to 2,000 evenly spaced rows. If that is not all, the ten worst follow them.
     pub sample: Vec<(f64, f64)>,
     /// Tenths of the rows, by their prediction for each unit of exposure. Only the first few targets have them.
@@ -49,6 +51,7 @@ pub(crate) struct RegressionTally {
     mean: f64,
     scatter: f64,
     predicted: f64,
+    below: f64,
     has_negatives: bool,
     /// Σs·e² and Σs·|e|, for the model and then the baseline.
     errors: [(f64, f64); 2],
@@ -68,6 +71,7 @@ impl RegressionTally {
             mean: 0.0,
             scatter: 0.0,
             predicted: 0.0,
+            below: 0.0,
             has_negatives: false,
             errors: Default::default(),
             rows: 0,
@@ -106,6 +110,7 @@ impl RegressionTally {
         }
         self.worst.add((actual - predicted).abs(), (actual, predicted));
         self.predicted += weight * predicted;
+        self.below += weight * f64::from(actual < predicted);
         self.has_negatives |= actual < 0.0;
         self.rows += 1;
     }
@@ -128,6 +133,7 @@ impl RegressionTally {
             baseline_mae,
             variance,
             predicted_over_actual,
+            share_below: self.below / self.weight,
             sample,
             calibration: calibration(&ranks),
             gini,

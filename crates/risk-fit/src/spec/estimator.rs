@@ -140,6 +140,24 @@ impl Estimator {
             "loss",
             "has a kink, so it is L-smooth for no L and no step size is safe; fit it with `solver=auto`",
         )?;
+        if self.loss.kind() == LossKind::Cox {
+            let is_exposed = offset.is_some_and(Offset::is_exposure);
+            for (is_there, setting, reason) in [
+                (
+                    descends,
+                    "loss",
+                    "is no sum over rows, so no step size is checked for it and no batch gives its gradient; fit it with `solver=auto`",
+                ),
+                (!self.bias, "bias", "does not apply to `loss=cox`, which fits none"),
+                (
+                    is_exposed,
+                    "exposure",
+                    "does not apply to `loss=cox`, whose target is the time at risk",
+                ),
+            ] {
+                SettingError::refuse_if(is_there, setting, reason)?;
+            }
+        }
         SettingError::refuse_if(
             descends && self.has_l1(),
             "l1_ratio",

@@ -146,7 +146,15 @@ impl Spec {
         if is_auto && !options.has("loss") {
             options.set("loss", "auto");
         }
-        let (loss, is_loss_auto) = estimator::read_loss(options, roles.offset.as_ref())?;
+        let (mut loss, is_loss_auto) = estimator::read_loss(options, roles.offset.as_ref())?;
+        if roles.survival.is_some() {
+            let own = loss.get_or_insert(LossKind::Cox.into());
+            SettingError::refuse_if(
+                own.kind() != LossKind::Cox,
+                "event",
+                "applies only to `loss=cox`",
+            )?;
+        }
         if let Task::Sweep(validation) = &mut task {
             validation.picks_link = is_loss_auto && loss.is_none();
         }
@@ -160,6 +168,9 @@ impl Spec {
         }
         if let Task::Sweep(validation) = &mut task {
             validation.prediction_intervals = estimator.intervals.is_some();
+        }
+        if let Some(survival) = &mut roles.survival {
+            survival.positive = columns.positive.take();
         }
         let lacks_positive = loss.is_some_and(|loss| loss.kind() != LossKind::Logistic);
         SettingError::refuse_if(

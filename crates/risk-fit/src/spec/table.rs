@@ -1,5 +1,6 @@
 //! The settings that say how to read a table, and what its columns are for.
 
+use risk_data::survival::SurvivalColumns;
 use risk_data::{
     ColumnRoles, DateOrder, Decimal, Format, LevelCase, Offset, OffsetKind, Quotes, ReadOptions,
     Time, Totals,
@@ -87,7 +88,22 @@ impl Options {
             (None, Some(column)) => Some(Offset { column, kind: OffsetKind::Exposure }),
             (None, None) => None,
         };
+        let (start, strata) = (self.text("start")?, self.text("strata")?);
+        let event = self.text("event")?;
+        for (name, is_given) in [("start", start.is_some()), ("strata", strata.is_some())] {
+            SettingError::refuse_if(
+                is_given && event.is_none(),
+                name,
+                "applies only with `event`",
+            )?;
+        }
         Ok(ColumnRoles {
+            survival: event.map(|event| SurvivalColumns {
+                event,
+                start,
+                strata,
+                ..SurvivalColumns::default()
+            }),
             targets: self.names("target")?.unwrap_or_default(),
             features: self.names("features")?,
             ignore: self.names("ignore")?.unwrap_or_default(),

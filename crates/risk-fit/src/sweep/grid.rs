@@ -65,9 +65,9 @@ impl Grid {
         let is_falling = |end: usize, neighbour: usize, inner: usize| {
             let error = path[end].validation_error.value;
             let gain_since = |point: usize| path[point].validation_error.value - error;
-            // A log-loss falls for ever on separable classes.
-            let size = if loss.is_classification() {
-                (bias_only - error).abs().max(1e-3 * error)
+            // A log-loss falls for ever on separable classes, and most of Cox's is the size of its risk sets.
+            let size = if loss.is_classification() || loss == LossKind::Cox {
+                (bias_only - error).abs().max(1e-3 * error.abs())
             } else {
                 error
             };

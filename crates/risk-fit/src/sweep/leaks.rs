@@ -6,6 +6,7 @@
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 use risk_data::features::{Coded, CodedRow};
+use risk_data::survival::FollowUp;
 use risk_data::{Dataset, OffsetKind, Pick, SparseRows, Subset, TermRequest};
 
 use super::Sweep;
@@ -58,7 +59,7 @@ struct Candidate {
 }
 
 /// All else of the sampled rows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sample {
     /// Row by row.
     targets: Vec<f64>,
@@ -78,9 +79,36 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     let mut candidates = candidates(model);
     let sample = Sample::of(model, rows, &mut candidates)?;
     candidates.retain(|candidate| !sample.is_panel_key(candidate));
+    let Some(survival) = rows.dataset().survival() else {
+        return Ok(among(&candidates, &sample, model, share, rows));
+    };
+    // A column may give away when a row left, or how.
+    let mut suspects: Vec<Suspect> = Vec::new();
+    for outcome in [|row: FollowUp| row.time, |row: FollowUp| f64::from(row.is_event)] {
+        let targets = sample
+            .targets
+            .iter()
+            .map(|&target| outcome(survival.timeline.follow_up(target)))
+            .collect();
+        let mut found = among(&candidates, &Sample { targets, ..sample.clone() }, model, 0.0, rows);
+        found.retain(|own| suspects.iter().all(|known| known.column != own.column));
+        suspects.extend(found);
+    }
+    suspects.sort_by(|a, b| b.share.total_cmp(&a.share));
+    Ok(suspects)
+}
+
+/// Those of the `candidates` that give away the targets of `sample`.
+fn among(
+    candidates: &[Candidate],
+    sample: &Sample,
+    model: &Model,
+    share: f64,
+    rows: &Subset,
+) -> Vec<Suspect> {
     let outcomes = sample.outcomes(rows.dataset());
-    let mut passed: Vec<(f64, Candidate)> = candidates
-        .into_par_iter()
+    let mut passed: Vec<(f64, &Candidate)> = candidates
+        .par_iter()
         .map(|candidate| (outcomes.roughness(&candidate.cells), candidate))
         .collect();
     passed.retain(|&(roughness, _)| roughness <= SCREEN);
@@ -90,16 +118,16 @@ pub(super) fn suspects(model: &Model, share: f64, rows: &Subset) -> Result<Vec<S
     // A model's only column does all that it does.
     let encoding = model.encoding();
     let has_others = encoding.sources().count() + encoding.sparse.len() > 1;
-    let suspect = |(_, candidate): (f64, Candidate)| {
+    let suspect = |(_, candidate): (f64, &Candidate)| {
         // A sample that cannot be swept, such as one of a single class, shows nothing.
-        let alone = sample.share_removed(model, rows.dataset(), &candidate).ok()?;
+        let alone = sample.share_removed(model, rows.dataset(), candidate).ok()?;
         let is_place = matches!(candidate.source, Source::Column(column) if encoding.columns[column].levels().len() > FEW_LEVELS);
         (alone >= ALL || (has_others && !is_place && share >= MOST && alone >= NEARLY_ALL * share))
-            .then_some(Suspect { column: candidate.name, share: alone })
+            .then_some(Suspect { column: candidate.name.clone(), share: alone })
     };
     let mut suspects: Vec<Suspect> = passed.into_par_iter().filter_map(suspect).collect();
     suspects.sort_by(|a, b| b.share.total_cmp(&a.share));
-    Ok(suspects)
+    suspects
 }
 
 /// The strongest columns and sparse features. A time is always known beforehand, so only its missing values count.
@@ -266,6 +294,7 @@ impl Sample {
         } else {
             // Under a log link, a multiple of the target is a straight line in its logarithm.
             let is_logged = model.link() == Link::Log
+                && model.baselines().is_none()
                 && levels.iter().all(|level| level.is_nan() || *level >= 0.0);
             let number = |cell: f64| if is_logged { cell.ln() } else { cell };
             // A missing value, or a zero with no logarithm, takes a value from the bulk and has an indicator.
@@ -287,7 +316,8 @@ impl Sample {
                 .with_terms(TermRequest { smooth, ..TermRequest::default() })?
         };
         alone = alone.with_weights(self.weights.clone())?.with_independent_rows();
-        if let Some(offset) = model.offset() {
+        let is_of_survival = model.baselines().is_some();
+        if let Some(offset) = model.offset().filter(|_| !is_of_survival) {
             let given = |&added: &f64| {
                 if offset.kind == OffsetKind::Exposure { added.exp() } else { added }
             };
@@ -297,7 +327,11 @@ impl Sample {
         if whole.groups().is_some() {
             alone = alone.with_groups(&self.groups)?;
         }
-        let estimator = Estimator::new(model.settings().estimator.loss);
+        let estimator = if is_of_survival {
+            Estimator::default()
+        } else {
+            Estimator::new(model.settings().estimator.loss)
+        };
         let outcome = Sweep::new(estimator).folds(3).test_share(0.0).audit(false).run(&alone)?;
         Ok(outcome.validation_explained())
     }

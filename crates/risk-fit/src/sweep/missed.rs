@@ -10,7 +10,7 @@ use risk_data::Split;
 use risk_data::features::Coded;
 
 use crate::target::{class_values, push_targets};
-use crate::{FitError, Model};
+use crate::{FitError, Model, stand_in};
 
 const MOST_ROWS: usize = 3000;
 const MOST_CELLS: usize = 1 << 18;
@@ -113,32 +113,22 @@ impl Screen {
         count: usize,
         chosen: &[usize],
     ) -> Result<(Self, Vec<Vec<f64>>), FitError> {
-        let (rows, loss) = (split.development(), model.loss());
+        let rows = split.development();
         let classes = class_values(model.settings().loss(), rows.dataset());
         let width = model.outputs().len();
         let mut outputs = vec![Residuals::default(); width.min(MOST_OUTPUTS)];
         let mut cells = vec![Vec::new(); chosen.len()];
         let (kind_of_unit, mut units) = (rows.units()?, Vec::new());
-        let mut excess = 0.0;
-        let mut targets = Vec::new();
-        let mut slopes = vec![0.0; width];
-        let mut hessian = vec![0.0; width * width];
+        let [mut scores, mut targets, mut weights] = [const { Vec::new() }; 3];
         model.for_each_sampled_score(
             &rows,
             count.min(MOST_CELLS / width.pow(2)),
-            |batch, row, coded, scores| {
-                targets.clear();
+            |batch, row, coded, own| {
+                scores.extend_from_slice(own);
                 push_targets(&mut targets, batch.targets.row(row), classes.as_deref(), width);
-                let weight =
-                    batch.weight(row) * (model.settings().exposure_power * batch.offset(row)).exp();
-                slopes.fill(0.0);
-                let least = -loss.conjugate(&slopes, &targets);
-                excess += weight * (loss.value_and_gradient(scores, &targets, &mut slopes) - least);
-                loss.hessian(scores, &targets, &mut hessian);
-                for (output, own) in outputs.iter_mut().enumerate() {
-                    own.slopes.push(weight * slopes[output]);
-                    own.curvatures.push(weight * hessian[output * (width + 1)]);
-                }
+                weights.push(
+                    batch.weight(row) * (model.settings().exposure_power * batch.offset(row)).exp(),
+                );
                 for (own, &column) in cells.iter_mut().zip(chosen) {
                     own.push(match coded[column] {
                         Coded::Number(number) => number,
@@ -149,9 +139,27 @@ impl Screen {
                 units.push((rows.unit_of(&kind_of_unit, batch, row), units.len()));
             },
         )?;
+        let stand_in =
+            stand_in::loss_at(model.settings().estimator.loss, &scores, &targets, &weights);
+        let loss = stand_in.as_deref().unwrap_or(model.loss());
+        let (mut excess, mut slopes, mut hessian) =
+            (0.0, vec![0.0; width], vec![0.0; width * width]);
+        for ((scores, targets), weight) in
+            scores.chunks(width).zip(targets.chunks(width)).zip(weights)
+        {
+            slopes.fill(0.0);
+            let least = -loss.conjugate(&slopes, targets);
+            excess += weight * (loss.value_and_gradient(scores, targets, &mut slopes) - least);
+            loss.hessian(scores, targets, &mut hessian);
+            for (output, own) in outputs.iter_mut().enumerate() {
+                own.slopes.push(weight * slopes[output]);
+                own.curvatures.push(weight * hessian[output * (width + 1)]);
+            }
+        }
         for Residuals { curvatures, .. } in &mut outputs {
-            // Rows with no curvature would promise a gain without end.
-            let floor = 0.1 * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
+            // Rows with no curvature would promise a gain without end, and whether one lies near a kink is chance.
+            let share = if loss.width().is_some() { 1.0 } else { 0.1 };
+            let floor = share * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
             curvatures.iter_mut().for_each(|curvature| *curvature = curvature.max(floor));
         }
         units.sort_unstable();

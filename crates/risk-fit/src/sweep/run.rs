@@ -257,7 +257,8 @@ impl Sweep {
             comparable_error = targets.iter().map(|target| target.mse).sum();
         }
         let mut misses = Vec::new();
-        let has_numbers = !self.estimator.loss.kind().is_classification();
+        let has_numbers =
+            !self.estimator.loss.kind().is_classification() && dataset.survival().is_none();
         if self.validation.prediction_intervals
             && has_numbers
             && dataset.remote_rows().is_none()

@@ -17,7 +17,6 @@ mod sample;
 mod screen;
 mod search;
 mod spectrum;
-mod stand_in;
 mod strengths;
 mod table;
 

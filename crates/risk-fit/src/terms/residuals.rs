@@ -8,9 +8,8 @@ use risk_optim::OptimError;
 
 use super::evidence::Noise;
 use super::sample::Sample;
-use super::stand_in;
-use crate::FitError;
 use crate::order::quantile_of;
+use crate::{FitError, stand_in};
 
 /// No row is taken to have less than this share of the mean curvature.
 const LEAST_CURVATURE: f64 = 1e-3;
@@ -127,7 +126,12 @@ impl<'s> Residuals<'s> {
 
     fn differentiate(&mut self) {
         let Sample { targets, weights, outputs, .. } = self.sample;
-        self.row_loss.values_and_gradients(&self.scores, targets, &mut self.slopes, &mut self.values);
+        self.row_loss.values_and_gradients(
+            &self.scores,
+            targets,
+            &mut self.slopes,
+            &mut self.values,
+        );
         self.loss = weigh(&mut self.values, weights);
         if *outputs == 1 {
             weigh(&mut self.slopes, weights);
@@ -142,11 +146,11 @@ impl<'s> Residuals<'s> {
 
     /// Brings the curvatures and the noise up to scores that have used this much `freedom`, over all outputs.
     pub(super) fn measure_noise(&mut self, freedom: f64) {
-        if let Some(loss) = stand_in::loss_at(self.sample, &self.scores) {
+        let Sample { spec, targets, weights, outputs, has_dispersion, .. } = self.sample;
+        if let Some(loss) = stand_in::loss_at(*spec, &self.scores, targets, weights) {
             self.row_loss = loss;
             self.differentiate();
         }
-        let Sample { targets, weights, outputs, has_dispersion, .. } = self.sample;
         let (outputs, rows) = (*outputs, weights.len() as f64);
         let (mut hessians, mut totals) = (Vec::new(), vec![0.0; outputs]);
         self.curvatures.clear();

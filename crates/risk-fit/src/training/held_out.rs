@@ -7,7 +7,8 @@ use risk_core::{Curvature, Logistic, NewtonLoss};
 use risk_data::Dataset;
 use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
-use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, View};
+use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, Projection, View, both};
+use risk_optim::cox_losses;
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
@@ -39,6 +40,9 @@ impl HeldOut<'_, '_> {
         if models.is_empty() {
             return Ok((Vec::new(), 0.0));
         }
+        if loss.has_risk_sets() {
+            return self.partial_errors(&models).await;
+        }
         if let Some(form) = self.moments.filter(|_| loss.curvature() == Curvature::Identity) {
             let moments = self.rows.stored_moments(form)?;
             let errors = moments.squared_errors(&models)?;
@@ -61,6 +65,17 @@ impl HeldOut<'_, '_> {
         let means = self.rows.reduce(errors).await?;
         let weight = means.weight();
         Ok((means.finish(), weight))
+    }
+
+    /// For Cox's loss: what these rows add to the total of the training rows. Alone, they would make risk sets that are too small.
+    async fn partial_errors(&self, models: &[Affine]) -> Result<(Vec<Estimate>, f64), FitError> {
+        let training = &self.learner.rows;
+        let together = training.joined(self.rows);
+        let (all, own) = both(cox_losses(&together, models), cox_losses(training, models)).await;
+        let weight = self.rows.projected(Projection::nothing()).summary().await?.weight;
+        let error =
+            |(all, own): (f64, f64)| Estimate { value: (all - own) / weight, standard_error: None };
+        Ok((all?.into_iter().zip(own?).map(error).collect(), weight))
     }
 
     /// The rows, by the probability that `model` gives the positive one of two classes.

@@ -81,7 +81,8 @@ pub(super) async fn default_delta(solver: &Solver, rows: &View<'_>) -> Result<f6
 /// Least squares or, if the features are too many to decompose, ridge with the weight of one row.
 async fn least_squares(bias: bool, sample: &HeldRows) -> Result<Affine, OptimError> {
     let rows = sample.shape().rows as f64;
-    let lambda = |plan: Plan, _| if plan.algorithm == Algorithm::Spectral { 0.0 } else { rows.recip() };
+    let lambda =
+        |plan: Plan, _| if plan.algorithm == Algorithm::Spectral { 0.0 } else { rows.recip() };
     pilot::fit(bias, Arc::new(HalfSquared), sample, lambda).await
 }
 

@@ -84,8 +84,10 @@ fn bandwidth(mut misses: Vec<(f64, f64)>, quantile: f64, rows: f64) -> f64 {
     };
     let centre = mean(&|miss| miss);
     let deviation = mean(&|miss| (miss - centre).powi(2)).sqrt();
-    let robust = (quantile_of(&mut misses, 0.75) - quantile_of(&mut misses, 0.25)) / QUARTILES_APART;
+    let robust =
+        (quantile_of(&mut misses, 0.75) - quantile_of(&mut misses, 0.25)) / QUARTILES_APART;
     // Where most rows are on the fit, their quartiles say nothing.
     let spread = if robust > 1e-6 * deviation { robust.min(deviation) } else { deviation };
-    spread.max(1e-100) * (normal.inverse_cdf(quantile + reach) - normal.inverse_cdf(quantile - reach))
+    spread.max(1e-100)
+        * (normal.inverse_cdf(quantile + reach) - normal.inverse_cdf(quantile - reach))
 }

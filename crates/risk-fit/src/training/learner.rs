@@ -41,7 +41,8 @@ impl<'a> Learner<'a> {
             rows: rows.clone(),
             loss,
             spec,
-            seeks_theta: estimator.loss.kind() == LossKind::NegativeBinomial && estimator.loss.unestimated().is_some(),
+            seeks_theta: estimator.loss.kind() == LossKind::NegativeBinomial
+                && estimator.loss.unestimated().is_some(),
             descent: estimator.descent,
             batch: if solves_each { 1 } else { plan.batch },
         })
@@ -113,7 +114,9 @@ impl<'a> Learner<'a> {
 async fn settled(loss: LossSpec, solver: &Solver, rows: &View<'_>) -> Result<LossSpec, FitError> {
     match (loss.unestimated(), loss.kind()) {
         (None, _) => Ok(loss),
-        (Some(delta), LossKind::Huber) => Ok(loss.with(delta, huber::default_delta(solver, rows).await?)?),
+        (Some(delta), LossKind::Huber) => {
+            Ok(loss.with(delta, huber::default_delta(solver, rows).await?)?)
+        }
         (Some(_), LossKind::NegativeBinomial) => theta::first_loss(solver, rows).await,
         (Some(parameter), _) => Err(SettingError::conflict(parameter.name, "must be given").into()),
     }

@@ -8,7 +8,7 @@ use risk_optim::Cost;
 use super::held_out::HELD_OUT_RANKS;
 use super::pilot;
 use super::rows::Expanded;
-use crate::scores::{MOST_RANKS, Ranking};
+use crate::scores::{MOST_RANKS, Ranking, SurvivalTally};
 use crate::{Estimator, FitError, scores};
 
 /// The program itself, and what its allocator keeps from reading the table.
@@ -89,10 +89,13 @@ impl Budget {
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
         let weights = shape.features() * shape.outputs;
         let local_rows = if shape.is_remote { 0 } else { dataset.rows() };
-        let scoring = scores::bytes(
-            classes,
-            if test_rows > 0 { test_rows.min(local_rows) } else { local_rows },
-        );
+        let scored_rows = if test_rows > 0 { test_rows.min(local_rows) } else { local_rows };
+        let mut scoring = scores::bytes(classes, scored_rows);
+        let mut by_slot = 0;
+        if let Some(survival) = dataset.survival() {
+            scoring += SurvivalTally::ROW_BYTES * scored_rows;
+            by_slot = risk_optim::cox_bytes(survival.timeline.slots().len(), shape.features());
+        }
         // A sweep deals and scores rows between its solves, and the allocator keeps what each step frees.
         let mut beside_solvers =
             if is_sweep { SWEEP_BYTES + scoring + dataset.dealing_bytes() } else { 0 };
@@ -112,7 +115,10 @@ impl Budget {
             results: 3 * names
                 + MODEL_BYTES * shape.unmixed().features() * (1 + shape.outputs)
                 + if is_sweep { 0 } else { scoring },
-            per_fit: picks + 2 * ranking + if has_pilot { pilot::bytes(shape) } else { 0 },
+            per_fit: by_slot
+                + picks
+                + 2 * ranking
+                + if has_pilot { pilot::bytes(shape) } else { 0 },
             per_idle_fit: 8 * (7 * shape.features() + 3 * weights),
             // Rows are held in pages that they do not quite fill.
             rows: if shape.is_remote { 0 } else { rows + rows / 16 + 2 * dataset.rows() },

@@ -1,5 +1,6 @@
 //! The one way from a dataset's rows to models: plan, then a path for each training set.
 
+mod dispersion;
 mod fold;
 mod folds;
 mod held_out;
@@ -287,6 +288,7 @@ impl<'a> Training<'a> {
         };
         Ok(Learnt {
             tallies: None,
+            hazards: learner.path.hazards(&fit.model).await?,
             fit: Fit { model: shape.unmix(fit.model), ..fit },
             lambda,
             columns,
@@ -303,6 +305,7 @@ impl<'a> Training<'a> {
         whole.path.release();
         let uncertainty = self.uncertainty(whole, &fit.model, lambda)?;
         let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
+        let overdispersion = self.run(dispersion::overdispersion(whole, &fit.model))?;
         let learnt = Learnt {
             tallies,
             descent: descent.as_ref(),
@@ -311,6 +314,7 @@ impl<'a> Training<'a> {
         let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
         model.take_sample(&self.rows.unexpanded())?;
+        model.overdispersion = overdispersion;
         model.uncertainty = uncertainty.map(Arc::new);
         Ok(Fitted { model, descent })
     }

@@ -42,7 +42,9 @@ pub(super) fn bytes(shape: &Shape) -> usize {
         ..shape.clone()
     };
     let solver = |loss: &dyn NewtonLoss| plan(&Solver::default(), loss, &sample).cost.bytes(1, 2);
-    24 * sample.values() + 150 * sample.rows * sample.outputs + solver(&risk_core::HalfSquared).max(solver(&Poisson))
+    24 * sample.values()
+        + 150 * sample.rows * sample.outputs
+        + solver(&risk_core::HalfSquared).max(solver(&Poisson))
 }
 
 fn stride(shape: &Shape) -> usize {

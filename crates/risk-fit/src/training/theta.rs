@@ -54,19 +54,28 @@ pub(super) async fn likeliest_loss(
     let (mut place, mut bracket) = (theta.unwrap_or(1.0).ln(), [LEAST_THETA.ln(), f64::INFINITY]);
     for _ in 0..MOST_STEPS {
         let thetas = [place.exp(), (place + NUDGE).exp()];
-        let [slope, nudged, means, squares] = rows.reduce(ThetaSlopes { model: model.clone(), thetas }).await?;
+        let [slope, nudged, means, squares] =
+            rows.reduce(ThetaSlopes { model: model.clone(), thetas }).await?;
         let greatest = (squares / means / LEAST_EXCESS).ln();
         if slope >= 0.0 && place >= greatest {
             return Ok(LossKind::Poisson.into());
         }
         bracket[usize::from(slope < 0.0)] = place;
-        let step = if nudged < slope { NUDGE * slope / (slope - nudged) } else { f64::INFINITY.copysign(slope) };
+        let step = if nudged < slope {
+            NUDGE * slope / (slope - nudged)
+        } else {
+            f64::INFINITY.copysign(slope)
+        };
         let step = step.clamp(-LONGEST_STEP, LONGEST_STEP);
         if step.abs() <= SETTLED_STEP {
             break;
         }
         let [lower, upper] = bracket;
-        place = if lower < place + step && place + step < upper { place + step } else { lower.midpoint(upper) };
+        place = if lower < place + step && place + step < upper {
+            place + step
+        } else {
+            lower.midpoint(upper)
+        };
     }
     Ok(LossSpec::from(LossKind::NegativeBinomial).with(&NegativeBinomial::THETA, place.exp())?)
 }

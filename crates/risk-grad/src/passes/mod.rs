@@ -19,7 +19,9 @@ use rayon::prelude::*;
 
 use crate::moments::Summarise;
 use crate::rows::Frame;
-use crate::statistics::{CopyFeatures, CopyNear, CopyRows, Misses, Pull, PullSums, PulledBack, SlopeRule, Statistic};
+use crate::statistics::{
+    CopyFeatures, CopyNear, CopyRows, Misses, Pull, PullSums, PulledBack, SlopeRule, Statistic,
+};
 use crate::{
     Affine, ColumnSummary, Form, GradError, HeldRows, Moments, PartSet, Projection, Rows, Scaling,
     Shape,
@@ -84,6 +86,11 @@ impl<'a> View<'a> {
     /// Only the rows in `selection`.
     pub fn select(&self, selection: PartSet) -> Self {
         Self { selection: Arc::new(selection), ..self.clone() }
+    }
+
+    /// These rows and those of `other`, which is another selection of the same.
+    pub fn joined(&self, other: &Self) -> Self {
+        self.select(PartSet([&self.selection.0[..], &other.selection.0].concat()))
     }
 
     /// Makes this view and those taken from it wait for each other, so that one pass serves all.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Statistic;
-use crate::{HeldRows, Portion, Scaling, Shape, Tile};
+use crate::{Affine, HeldRows, Models, Portion, Scaling, Shape, Tile};
 
 /// Every `stride`-th row, added to the rows of `start`.
 pub(crate) struct CopyRows {
@@ -75,6 +75,23 @@ impl CopyFeatures {
             .slice_mut(sparse)
             .assign(&self.scaling.inverse_scales.slice(sparse));
         remaining
+    }
+
+    /// Hands `visit` each tile of `rows`, its copy, and its scores under `model`.
+    pub(super) fn for_each_scored_tile(
+        &self,
+        rows: &Portion,
+        model: &Affine,
+        mut visit: impl FnMut(&Tile, &Tile, &[f64]),
+    ) {
+        let (models, mut scores, mut copy) =
+            (Models::new([model], rows.dense()), Vec::new(), self.empty());
+        rows.for_each_tile(|tile| {
+            tile.scores(&models, &mut scores);
+            copy.clear();
+            self.add_tile(&mut copy, tile);
+            copy.lend(&Vec::from_iter(0..tile.rows()), |narrow| visit(tile, &narrow, &scores));
+        });
     }
 
     pub(super) fn add_tile(&self, copy: &mut HeldRows, tile: &Tile) {

@@ -67,6 +67,28 @@ pub struct InformationSums {
     pub totals: [f64; 3],
 }
 
+impl InformationSums {
+    pub(super) fn merge(&mut self, later: Self) {
+        for (own, more) in
+            [(&mut self.curvature, later.curvature), (&mut self.squares, later.squares)]
+        {
+            for (block, more) in own.blocks.iter_mut().zip(&more.blocks) {
+                add_scaled(block, 1.0, more);
+            }
+            add_scaled(&mut own.border, 1.0, &more.border);
+        }
+        add_scaled(&mut self.gradient, 1.0, &later.gradient);
+        add_scaled(&mut self.groups, 1.0, &later.groups);
+        add_scaled(&mut self.totals, 1.0, &later.totals);
+        for (own, more) in self.has_rows.iter_mut().zip(later.has_rows) {
+            *own |= more;
+        }
+        for (cell, sum) in later.levels_in_groups {
+            *self.levels_in_groups.entry(cell).or_default() += sum;
+        }
+    }
+}
+
 impl<'a> Information<'a> {
     /// For these `outputs` of `model`, which is on the rows as stored, and these `features` in rising order. `scaling` standardises them.
     pub fn new(
@@ -235,23 +257,7 @@ impl Statistic for Information<'_> {
     }
 
     fn merge(&self, sums: &mut InformationSums, later: InformationSums) {
-        for (own, more) in
-            [(&mut sums.curvature, later.curvature), (&mut sums.squares, later.squares)]
-        {
-            for (block, more) in own.blocks.iter_mut().zip(&more.blocks) {
-                add_scaled(block, 1.0, more);
-            }
-            add_scaled(&mut own.border, 1.0, &more.border);
-        }
-        add_scaled(&mut sums.gradient, 1.0, &later.gradient);
-        add_scaled(&mut sums.groups, 1.0, &later.groups);
-        add_scaled(&mut sums.totals, 1.0, &later.totals);
-        for (own, more) in sums.has_rows.iter_mut().zip(later.has_rows) {
-            *own |= more;
-        }
-        for (cell, sum) in later.levels_in_groups {
-            *sums.levels_in_groups.entry(cell).or_default() += sum;
-        }
+        sums.merge(later);
     }
 
     fn size(&self) -> usize {

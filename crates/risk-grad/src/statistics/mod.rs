@@ -5,7 +5,9 @@ mod curvature;
 mod information;
 mod near;
 mod pull_back;
+mod risk_sets;
 mod row_sizes;
+mod score_residuals;
 pub(crate) mod transport;
 
 use crate::Portion;
@@ -17,7 +19,9 @@ pub(crate) use near::CopyNear;
 pub use near::Misses;
 pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
 pub(crate) use pull_back::{Pull, PullSums, PullTogether};
+pub use risk_sets::{EventCounts, RiskMoments, Risks};
 pub use row_sizes::RowSizes;
+pub use score_residuals::ScoreResiduals;
 
 /// A sum that can be taken over any rows, and merged with that of others.
 pub trait Statistic: Send + Sync + Sized {

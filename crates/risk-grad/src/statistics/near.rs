@@ -67,25 +67,23 @@ impl Statistic for CopyNear {
     }
 
     fn add(&self, (near, sides): &mut Self::Partial, rows: &Portion) {
-        let (models, mut scores) = (Models::new([&self.model], rows.dense()), Vec::new());
-        let (mut copy, width) = (self.copy.empty(), self.model.features());
-        rows.for_each_tile(|tile| {
-            tile.scores(&models, &mut scores);
-            copy.clear();
-            self.copy.add_tile(&mut copy, tile);
-            copy.lend(&Vec::from_iter(0..tile.rows()), |tile| {
-                for (row, &weight) in tile.weights.iter().enumerate() {
-                    let miss = tile.targets[row] - scores[row];
-                    if miss.abs() <= self.reach {
-                        near.push(&tile, row);
-                        continue;
-                    }
-                    let side = &mut sides[usize::from(miss > 0.0)];
-                    add_scaled(side, weight, tile.dense[row]);
-                    tile.add_sparse(row, weight, side);
-                    add_scaled(&mut side[width..], weight, &[tile.targets[row] - tile.offset(row), 1.0]);
+        let width = self.model.features();
+        self.copy.for_each_scored_tile(rows, &self.model, |_, tile, scores| {
+            for (row, &weight) in tile.weights.iter().enumerate() {
+                let miss = tile.targets[row] - scores[row];
+                if miss.abs() <= self.reach {
+                    near.push(tile, row);
+                    continue;
                 }
-            });
+                let side = &mut sides[usize::from(miss > 0.0)];
+                add_scaled(side, weight, tile.dense[row]);
+                tile.add_sparse(row, weight, side);
+                add_scaled(
+                    &mut side[width..],
+                    weight,
+                    &[tile.targets[row] - tile.offset(row), 1.0],
+                );
+            }
         });
     }
 

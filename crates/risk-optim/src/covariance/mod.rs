@@ -139,10 +139,12 @@ impl Layout {
             let [lower, upper] = problem.features.bounds_of(feature);
             lower < upper || problem.scaling.scales[feature] == 0.0
         };
+        // Risk sets tie the levels together, and take the place of a bias.
+        let is_by_row = problem.events.is_none();
         let blocks = shape
             .one_hot_blocks()
             .enumerate()
-            .filter(|(_, block)| coupled == 1 && block.clone().all(is_free));
+            .filter(|(_, block)| coupled == 1 && is_by_row && block.clone().all(is_free));
         let apart = blocks.max_by_key(|(_, block)| block.len());
         let (mut places, mut joint) = (Vec::new(), Vec::new());
         for feature in 0..shape.features() {
@@ -160,7 +162,15 @@ impl Layout {
         let dense = |values: &Array1<f64>| values.iter().take(shape.dense()).copied().collect();
         let (centres, inverse_scales) =
             (dense(&problem.scaling.centres), dense(&problem.scaling.inverse_scales));
-        Self { places, joint, apart, coupled, has_bias: problem.bias, centres, inverse_scales }
+        Self {
+            places,
+            joint,
+            apart,
+            coupled,
+            has_bias: problem.bias && is_by_row,
+            centres,
+            inverse_scales,
+        }
     }
 
     /// The joint parameters of one output. Without a bias, its place is kept but empty.
@@ -205,9 +215,9 @@ impl Layout {
         moved
     }
 
-    fn bytes(&self, groups: usize) -> usize {
+    fn bytes(&self, groups: usize, slots: usize) -> usize {
         let parameters = self.coupled * self.width();
-        8 * parameters * (9 * parameters + 6 * self.levels().len() + 3 * groups)
+        8 * parameters * (9 * parameters + 6 * self.levels().len() + 3 * groups + 5 * slots)
     }
 }
 
@@ -232,6 +242,7 @@ impl Path<'_> {
         let groups = request.groups.filter(|_| request.errors == Errors::Robust);
         let has_kinks = lambda > 0.0 && problem.penalty.ridge_strength().is_none();
         let count = layout.width() + layout.levels().len();
+        let slots = problem.events.as_ref().map_or(0, |events| events.slots());
         let obstacles = [
             (has_kinks && layout.coupled > 1, NoInterval::SoftmaxLasso),
             (has_kinks && self.summary.rows < LASSO_ROWS * count, NoInterval::WideLasso),
@@ -239,7 +250,7 @@ impl Path<'_> {
                 layout.coupled * layout.width() > request.most_parameters.min(COVARIANCE_LIMIT),
                 NoInterval::TooLarge,
             ),
-            (layout.bytes(groups.unwrap_or(0)) > request.memory, NoInterval::NoMemory),
+            (layout.bytes(groups.unwrap_or(0), slots) > request.memory, NoInterval::NoMemory),
         ];
         if let Some((_, obstacle)) = obstacles.into_iter().find(|&(is_there, _)| is_there) {
             return Ok(Err(obstacle));
@@ -260,8 +271,9 @@ impl Path<'_> {
             let outputs = first..first + layout.coupled;
             let (mut centre, mut step) = (model.clone(), None);
             if has_kinks {
-                let sums =
-                    self.information(problem, &layout, model, outputs.clone(), Spread::Nothing).await?;
+                let sums = self
+                    .information(problem, &layout, model, outputs.clone(), Spread::Nothing)
+                    .await?;
                 let newton = Elimination::new(&layout, &sums.curvature, &penalties)?
                     .downhill(&sums.gradient);
                 centre = layout.moved(model, outputs.clone(), &newton);

@@ -20,6 +20,9 @@ impl Path<'_> {
         outputs: Range<usize>,
         spread: Spread,
     ) -> Result<InformationSums, OptimError> {
+        if let Some(events) = &problem.events {
+            return Ok(problem.cox_information(events, model, &layout.joint, spread).await?);
+        }
         let (shape, stored) = (problem.stored.shape(), problem.scaling.to_stored(model.clone()));
         let mut statistic = Information::new(
             Arc::clone(&problem.loss),

@@ -4,12 +4,10 @@
 //! variance, and the levels of a text column have their exact covariance diag(a) − aaᵀ/s. That, and each
 //! block's term, is a change of rank one.
 
-use std::ops::Range;
-use std::sync::Arc;
-
 use risk_grad::Affine;
 use risk_grad::statistics::DiagonalHessian;
 use risk_grad::vector::{add_scaled, dot};
+use std::ops::Range;
 
 use crate::OptimError;
 use crate::penalties::ActiveSet;
@@ -44,7 +42,7 @@ impl Diagonal {
         usual_curvature: f64,
     ) -> Result<Self, OptimError> {
         let statistic = DiagonalHessian {
-            loss: Arc::clone(&problem.loss),
+            loss: problem.loss_at(theta).await?,
             model: problem.scaling.to_view(theta),
         };
         let mut sums = problem.view.reduce(statistic).await?.into_iter();

@@ -83,7 +83,8 @@ impl Newton<'_> {
                 Some(_) => (sought, POLISHING_STEPS),
                 None => (promised, self.problem.max_steps),
             };
-            let Stage { certificate, is_stuck, optimum } = self.stage(penalties, aim, steps).await?;
+            let Stage { certificate, is_stuck, optimum } =
+                self.stage(penalties, aim, steps).await?;
             let width = self.problem.loss.width().unwrap_or_default();
             let is_last = is_stuck || stages == MOST_STAGES;
             if let Some(certificate) = certificate {
@@ -106,7 +107,10 @@ impl Newton<'_> {
             earlier = Some((width, optimum));
         }
         let Some((certificate, point, smoothing, width)) = proven else {
-            return Ok((self.problem.certify(penalties, &self.point, None, &self.sizes).await?, false));
+            return Ok((
+                self.problem.certify(penalties, &self.point, None, &self.sizes).await?,
+                false,
+            ));
         };
         (self.point, self.smoothing) = (point, smoothing);
         self.problem.smooth(width);
@@ -119,7 +123,8 @@ impl Newton<'_> {
         let theta = &self.point.theta;
         let rounding = 4.0 * self.sizes.tolerances(theta, &self.problem.features).value;
         let objective = (self.risk() + penalties.value(theta.parameters())).min(self.sizes.excess);
-        let least = if self.preconditioner.may_be_exact() { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };
+        let least =
+            if self.preconditioner.may_be_exact() { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };
         [KINKED_GAP_TOLERANCE, least]
             .map(|share| (share * self.sizes.excess).max(self.problem.slack * objective) + rounding)
     }
@@ -145,11 +150,19 @@ impl Newton<'_> {
                 ..self.sizes.tolerances(theta, &self.problem.features)
             };
             let gradient = self.point.gradient.parameters();
-            let active = penalties.active_set(theta.parameters(), gradient, tolerances.slope, sizes.curvature);
-            let line = self.next_line(penalties, &active, tolerances, rule.wants_new_preconditioner()).await?;
+            let active = penalties.active_set(
+                theta.parameters(),
+                gradient,
+                tolerances.slope,
+                sizes.curvature,
+            );
+            let line = self
+                .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
+                .await?;
             let is_slow = rule.record(line.descent.abs());
             let is_stuck = rule.is_exhausted(steps, tolerances);
-            let is_due = line.descent.abs() <= bar.min(STAGE_GAIN * gap.max(aim)) || (failures > 0 && waited >= RETRY_STEPS * failures);
+            let is_due = line.descent.abs() <= bar.min(STAGE_GAIN * gap.max(aim))
+                || (failures > 0 && waited >= RETRY_STEPS * failures);
             if is_due || is_stuck {
                 let is_too_wide = self.measure().await? > 0.5 * aim;
                 let optimum = moved(&self.point.theta, &line.step, 1.0);
@@ -209,7 +222,8 @@ impl Newton<'_> {
         optimum: &Affine,
         earlier: Option<&(f64, Affine)>,
     ) -> Result<(), OptimError> {
-        let (Some(width), Some(smoothing)) = (self.problem.loss.width(), &mut self.smoothing) else {
+        let (Some(width), Some(smoothing)) = (self.problem.loss.width(), &mut self.smoothing)
+        else {
             return Ok(());
         };
         // The gap falls as the width squared while many rows are within it, and then as the width.
@@ -224,7 +238,9 @@ impl Newton<'_> {
             let onward = width * (1.0 - factor) / (wider - width);
             let mut guess = moved(optimum, &moved(optimum, before, -1.0), onward);
             let settled = self.point.theta.parameters();
-            for (weight, _) in guess.parameters_mut().iter_mut().zip(settled).filter(|(_, own)| **own == 0.0) {
+            for (weight, _) in
+                guess.parameters_mut().iter_mut().zip(settled).filter(|(_, own)| **own == 0.0)
+            {
                 *weight = 0.0;
             }
             self.try_start(guess, penalties).await?;
@@ -251,11 +267,18 @@ impl SlopeRule for Roughness<'_> {
         3
     }
 
-    fn apply(&self, rows: &ScoredRows, slopes: &mut [f64], sums: &mut [f64], scratch: &mut Vec<f64>) {
+    fn apply(
+        &self,
+        rows: &ScoredRows,
+        slopes: &mut [f64],
+        sums: &mut [f64],
+        scratch: &mut Vec<f64>,
+    ) {
         if let Some(kinked) = self.0.smoothed(0.0) {
             sums[0] = rows.loss_and_slopes(&*kinked, slopes, scratch);
         }
-        let own = DualSlopes { loss: Arc::clone(&self.0), bias_step: Vec::new(), scale: Some(INSIDE) };
+        let own =
+            DualSlopes { loss: Arc::clone(&self.0), bias_step: Vec::new(), scale: Some(INSIDE) };
         own.apply(rows, slopes, &mut sums[1..2], scratch);
         scratch.resize(rows.weights.len(), 0.0);
         self.0.hessians(rows.scores, rows.targets, scratch);

@@ -35,7 +35,8 @@ impl Path<'_> {
             && matches!(self.plan.algorithm, Algorithm::Newton { may_form_hessian: true, .. });
         let mut kept = (ROWS_PER_PARAMETER * size.parameters).max(LEAST_ROWS);
         let (rows, row_values) = (self.summary.rows, size.dense + size.entries as usize + 4);
-        let is_worthwhile = |kept: usize| is_narrow && 3 * kept < rows && kept * row_values <= MOST_VALUES;
+        let is_worthwhile =
+            |kept: usize| is_narrow && 3 * kept < rows && kept * row_values <= MOST_VALUES;
         if is_worthwhile(kept) {
             let rough = self.solve_one(lambda).await?.model;
             while is_worthwhile(kept) {
@@ -68,7 +69,8 @@ impl Path<'_> {
         let share = kept as f64 / self.summary.rows as f64;
         let (rows, scaling, reach) = whole.stored.near(&whole.scaling, stored, share).await?;
         let features = (*whole.features).clone();
-        let mut near = Problem { scaling: Arc::new(scaling), slack: 0.0, ..whole.on(rows, features) };
+        let mut near =
+            Problem { scaling: Arc::new(scaling), slack: 0.0, ..whole.on(rows, features) };
         near.smooth((0.1 * reach).max(1e-6 * whole.loss.width().unwrap_or_default()));
 
         let start = whole.confined(whole.scaling.to_standardised(rough));
@@ -76,7 +78,8 @@ impl Path<'_> {
             solve_unpenalised(&near, &self.null, Some(&start)).await
         } else {
             let point = near.evaluate(start, Curved::NoRows).await?;
-            let mut newton = Newton::new(near.clone(), point, self.null.sizes, Start::Hessian, true)?;
+            let mut newton =
+                Newton::new(near.clone(), point, self.null.sizes, Start::Hessian, true)?;
             newton.solve(lambda).await.map(|(fit, _)| fit)
         };
         let fit = match solved {
@@ -92,7 +95,8 @@ impl Path<'_> {
         let tolerances = self.null.sizes.tolerances(&theta, &whole.features);
         let gap = fit.gap_bound.map(|gap| gap + crossed);
         let passes = |&gap: &f64| {
-            crossed <= tolerances.gap && gap <= KINKED_GAP_TOLERANCE * self.null.sizes.excess + 4.0 * tolerances.value
+            crossed <= tolerances.gap
+                && gap <= KINKED_GAP_TOLERANCE * self.null.sizes.excess + 4.0 * tolerances.value
         };
         Ok(gap.filter(passes).map(|gap| Fit {
             model: whole.scaling.to_raw(&theta),

@@ -119,6 +119,7 @@ impl<'a> Path<'a> {
                 problem.slack = kinked::SLACK;
                 null
             }
+            None if problem.loss.has_risk_sets() => NullModel::of_risk_sets(&mut problem).await?,
             None => NullModel::find(&problem, &summary).await?,
         };
         let risk_scale = solver.reduction.scale_of_mean(summary.weight);
@@ -168,7 +169,11 @@ impl<'a> Path<'a> {
     }
 
     /// How far the mean loss of `fit` is above the least that it can be, with every row fitted perfectly.
+    /// Cox's loss is given as it is, as its held-out errors are.
     pub fn excess_risk(&self, fit: &Fit) -> f64 {
+        if self.problem.events.is_some() {
+            return fit.value.empirical_risk / self.risk_scale;
+        }
         (fit.value.empirical_risk / self.risk_scale - self.null.sizes.least_risk).max(0.0)
     }
 

@@ -9,10 +9,18 @@ impl Problem<'_> {
     /// Settles the shifts that nothing else does at `lambda`, and puts the weights of `model`, which are
     /// in the features as given, exactly on the `bounds` that they have reached.
     pub(crate) fn postprocess(&self, model: &mut Affine, lambda: f64, bounds: &[[f64; 2]]) {
-        let (features, width) = (&self.features, model.features());
-        if features.factors.is_empty() && bounds.is_empty() {
-            return;
+        if !(self.features.factors.is_empty() && bounds.is_empty()) {
+            self.follow_rules(model, lambda, bounds);
         }
+        // Hazards are relative to that of a row at the means.
+        if self.events.is_some() {
+            let at_means = self.scaling.to_standardised(model).bias_of(0);
+            model.split_mut().1.iter_mut().for_each(|bias| *bias -= at_means);
+        }
+    }
+
+    fn follow_rules(&self, model: &mut Affine, lambda: f64, bounds: &[[f64; 2]]) {
+        let (features, width) = (&self.features, model.features());
         let is_free = |feature: usize| lambda * features.factor(feature) == 0.0;
         let varies = |&feature: &usize| features.sizes[feature] > 0.0;
         let bounds_of = |index: usize| bounds.get(index % width).copied().unwrap_or(UNBOUNDED);

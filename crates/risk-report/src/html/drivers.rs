@@ -75,6 +75,7 @@ fn comparison(model: &Model, effect: &Effect) -> Option<String> {
     let finding = match model.link() {
         _ if change == 0.0 => return None,
         Link::Identity => format!("{target} is {} higher", amount(change, 3)),
+        Link::Log if model.baselines().is_some() => format!("the hazard is {times} times as high"),
         Link::Log => format!("{target} is {times} times as high"),
         Link::Logit => format!(
             "the odds of {} = {target} are {times} times as high",

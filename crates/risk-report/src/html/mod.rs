@@ -9,6 +9,7 @@ mod effects;
 mod monitoring;
 mod opening;
 mod predictions;
+mod survival;
 mod sweep;
 mod weights;
 

@@ -115,6 +115,7 @@ fn chart<'a>(
 ) -> Chart<'a> {
     let height = match model.classes() {
         Some(_) => "share",
+        None if model.quantile().is_some() => "share below",
         None if model.offset().is_some_and(|offset| offset.is_exposure()) => {
             "mean per unit of exposure"
         }

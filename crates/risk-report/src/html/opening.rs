@@ -142,6 +142,22 @@ fn finding(model: &Model, scores: &Scores) -> String {
                 ),
             }
         }
+        Metrics::Survival(metrics) => match metrics.concordance {
+            Some(share) => format!(
+                "gives the higher hazard to the one of two rows that has the event first {} of the time (concordance), where a coin would get 50%.",
+                percent(share)
+            ),
+            None => format!(
+                "beats the baseline: {}.",
+                errors(model, scores.error, scores.baseline_error)
+            ),
+        },
+        Metrics::Regression(targets) if let Some(quantile) = model.quantile() => format!(
+            "has a pinball loss of {}, against {} with no features. {}",
+            amount(scores.error.value, 3),
+            amount(scores.baseline_error.value, 3),
+            words::share_below(targets[0].share_below, quantile)
+        ),
         Metrics::Regression(targets) => {
             let first = &targets[0];
             if let (Some(share), [low, .., high]) =

@@ -6,7 +6,7 @@ use risk_fit::{ClassMetrics, Metrics, Model, RegressionMetrics, Scores};
 
 use super::axis::{self, Axis};
 use super::chart::{COLOURS, Chart, GREY};
-use super::{ScoredRows, calibration, name};
+use super::{ScoredRows, calibration, name, survival};
 use crate::numbers::{Style, grouped};
 use crate::words;
 
@@ -27,6 +27,7 @@ pub fn section(model: &Model, scores: &Scores, rows: ScoredRows, is_time_a_date:
                 (super::not_shown(targets.len(), PLOTTED_TARGETS, "target"))
             }
             Metrics::Classification(metrics) => (classification(model, metrics)),
+            Metrics::Survival(metrics) => (survival::curves(model, metrics)),
         }
         p.aside { "In figures: " (words::scores(model, scores))
             @for (name, figure) in [("Gini", scores.gini()), ("KS", scores.ks())] {
@@ -89,6 +90,15 @@ fn regression(model: &Model, metrics: &RegressionMetrics, rows: usize) -> Markup
     // Mostly zeros or a few whole numbers show nothing row by row.
     let is_lumpy = words::has_deviance(model)
         && 4 * sample.iter().filter(|&&(actual, _)| actual == 0.0).count() > sample.len();
+    if let Some(quantile) = model.quantile() {
+        let explanation = format!(
+            "{} of the dots should lie below the line, all along it.",
+            words::level(quantile)
+        );
+        return plot("actual", |actual, _| actual)
+            .wide()
+            .figure("Predicted against actual", &(explanation + &thinned.unwrap_or_default()));
+    }
     html! { div.panels {
         (calibration::lift(&metrics.calibration, unit))
         (calibration::table(&metrics.calibration, false, amount, &format!("The same groups{per}.")))

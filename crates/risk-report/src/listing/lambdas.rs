@@ -43,7 +43,8 @@ pub fn choices(
         row.truncate(header.len());
         rows.push(row);
     }
-    let label = format!("intercept only{}", wins(Notice::BiasOnlyWins));
+    let label =
+        format!("{}{}", crate::words::baseline_name(outcome.model()), wins(Notice::BiasOnlyWins));
     rows.push(vec![label, "∞".to_owned(), errors.with_error(baseline)]);
     (header, rows)
 }

@@ -1,9 +1,9 @@
 //! Notes on predictions and their scores.
 
-use risk_fit::{Metrics, Model, Scores, Unseen};
+use risk_fit::{Baselines, Job, LossKind, Metrics, Model, Scores, Unseen};
 
 use super::Note;
-use crate::numbers::counted;
+use crate::numbers::{counted, significant};
 use crate::words::listed;
 use crate::words::monitoring::drifted;
 
@@ -36,6 +36,31 @@ pub fn of_unseen(unseen: &Unseen) -> Vec<Note> {
 pub fn of_guesses(model: &Model) -> Option<Note> {
     (!model.knows_mean_score()).then(|| {
         Note::new("this model's file is of format 2, and lacks the means of its terms; the base and the spreads are estimates")
+    })
+}
+
+/// That the counts of a `model` vary more, or less, than its `job` took them to.
+pub fn of_dispersion(job: &Job, model: &Model) -> Option<Note> {
+    match (job.spec.estimator.loss.kind(), model.settings().loss()) {
+        (LossKind::NegativeBinomial, LossKind::Poisson) => Some(Note::new(
+            "the counts vary no more than Poisson's would, so θ is infinite and this is a Poisson model",
+        )),
+        (LossKind::Poisson, _) => {
+            let times = significant(model.overdispersion()?, 3);
+            let fact = format!(
+                "the counts are overdispersed: their variance is {times} times what a Poisson model expects"
+            );
+            Some(Note::with_tips(fact, &["`loss=negative-binomial` allows for that"]))
+        }
+        _ => None,
+    }
+}
+
+/// That some of these `times` are past all that a Cox model has seen.
+pub fn of_times(baselines: &Baselines, times: &[f64]) -> Option<Note> {
+    let last = baselines.last_event();
+    times.iter().any(|&time| time > last).then(|| {
+        Note::new(format!("training had no event after {last}, so the chance of lasting is held level from there, and may be too high"))
     })
 }
 

@@ -27,6 +27,20 @@ impl Page<'_> {
         );
         let mut rows = Vec::new();
         match &scores.metrics {
+            Metrics::Survival(metrics) => {
+                rows.extend([row("concordance", [metrics.concordance, Some(0.5)]), error]);
+                rows.push(vec![
+                    "events".to_owned(),
+                    Style::of_counts([metrics.events]).write(metrics.events),
+                ]);
+            }
+            Metrics::Regression(targets) if let Some(quantile) = model.quantile() => {
+                rows.push(error);
+                rows.push(vec![
+                    format!("rows below (aim: {})", words::level(quantile)),
+                    percent(targets[0].share_below),
+                ]);
+            }
             Metrics::Regression(targets) => {
                 if model.settings().loss() != LossKind::Squared {
                     rows.push(error);
@@ -78,7 +92,7 @@ impl Page<'_> {
         if let Some(ratio) = scores.predicted_over_actual() {
             rows.push(vec!["predicted over actual".to_owned(), percent(ratio)]);
         }
-        self.table(&["", "model", "intercept only"], rows).blank();
+        self.table(&["", "model", words::baseline_name(model)], rows).blank();
         self.paragraph(&words::assessment(model, scores, &scores.comparison, "these rows"));
         for sentence in words::coverage(model, &scores.coverage, "these rows") {
             self.paragraph(&sentence);

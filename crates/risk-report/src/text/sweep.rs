@@ -45,6 +45,9 @@ impl Page<'_> {
             let comparison = outcome.comparison.as_ref().unwrap_or(&test.comparison);
             let assessment = words::assessment(model, test, comparison, "the test rows");
             self.paragraph(&format!("Test {} {assessment}", words::scores(model, test)));
+            if model.baselines().is_some() {
+                self.paragraph("A partial log-loss grows with the risk sets, so the test's is not on the scale of the validation's.");
+            }
             let coverage = words::coverage(model, &test.coverage, "the test rows");
             for sentence in
                 coverage.into_iter().chain(words::new_ids(outcome)).chain(words::few_times(outcome))

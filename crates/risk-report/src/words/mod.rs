@@ -14,7 +14,8 @@ use crate::numbers::{bound, counted, grouped, precise, short};
 pub use descent::{descent, figure_kind, method_name, rates, step_verdict};
 pub use intervals::{coverage, findings, level, no_interval};
 pub use scores::{
-    catch, deviance_explained, error_name, has_deviance, scores, shown_error, training_error,
+    catch, deviance_explained, error_name, has_deviance, scores, share_below, shown_error,
+    training_error,
 };
 pub use table::table;
 pub use verdict::{
@@ -64,6 +65,15 @@ pub fn description(model: &Model) -> String {
         if let Some(value) = estimator.loss.get(parameter) {
             details.push(format!("{} {}", parameter.label, precise(value)));
         }
+    }
+    if let Some(columns) = model.baselines().map(|own| &own.columns) {
+        details.push(format!(
+            "the event is {} = {}",
+            columns.event,
+            columns.positive.as_deref().unwrap_or_default()
+        ));
+        details.extend(columns.start.iter().map(|start| format!("at risk after {start}")));
+        details.extend(columns.strata.iter().map(|strata| format!("within each {strata}")));
     }
     if let Some(offset) = model.offset() {
         details.push(format!("{} {}", offset.kind.name(), offset.column));
@@ -195,6 +205,7 @@ pub fn certificate(model: &Model) -> String {
 pub fn score_name(model: &Model) -> &'static str {
     match model.link() {
         Link::Logit | Link::Softmax => "log-odds",
+        Link::Log if model.baselines().is_some() => "log of the hazard",
         Link::Log => "log of the prediction",
         Link::Identity => "prediction",
     }
@@ -202,11 +213,25 @@ pub fn score_name(model: &Model) -> &'static str {
 
 /// What e to the power of a weight is called, if it has a name.
 pub fn ratio_name(model: &Model) -> Option<&'static str> {
-    model.has_ratios().then_some(if model.classes().is_some() {
-        "odds ratio"
-    } else {
-        "relativity"
+    model.has_ratios().then_some(match model.classes() {
+        Some(_) => "odds ratio",
+        None if model.baselines().is_some() => "hazard ratio",
+        None => "relativity",
     })
+}
+
+/// What such a ratio multiplies.
+pub fn multiplied(model: &Model) -> &'static str {
+    match model.classes() {
+        Some(_) => "odds",
+        None if model.baselines().is_some() => "hazard",
+        None => "prediction",
+    }
+}
+
+/// What the model with no weights is called.
+pub fn baseline_name(model: &Model) -> &'static str {
+    if model.baselines().is_some() { "no features" } else { "intercept only" }
 }
 
 /// What stands behind a level besides its rows, if anything does.

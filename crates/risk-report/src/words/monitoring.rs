@@ -130,6 +130,12 @@ pub fn drift_summary(model: &Model, unseen: &Unseen) -> String {
 /// What `actual` and `predicted` are means of.
 pub fn measure(model: &Model) -> String {
     match (model.classes(), model.offset()) {
+        _ if model.quantile().is_some() => {
+            "the share of the rows that are below their predictions".to_owned()
+        }
+        _ if model.baselines().is_some() => {
+            "the events for each row, over its own follow-up".to_owned()
+        }
         (Some([_, positive]), _) => format!("the share of {positive}"),
         (Some(_), _) => "the share of rows whose likeliest class is right".to_owned(),
         (None, Some(offset)) if offset.is_exposure() => {
@@ -147,7 +153,7 @@ pub fn rates(group: &Group) -> [f64; 3] {
 /// What writes the [`rates`] of these `groups`.
 pub fn rate_writer(model: &Model, groups: &[Group]) -> impl Fn(f64) -> String + use<> {
     let style = Style::of(groups.iter().flat_map(|group| [rates(group)[0], rates(group)[1]]), 3);
-    let are_shares = model.classes().is_some();
+    let are_shares = model.classes().is_some() || model.quantile().is_some();
     move |rate| if are_shares { percent(rate) } else { style.write(rate) }
 }
 
@@ -156,10 +162,16 @@ fn bias(model: &Model, group: &Group) -> &'static str {
     // Where an event is rare, its absence shows no spread, and so the model's own must stand in.
     let expected = match model.classes() {
         Some(_) => (group.predicted * (1.0 - group.predicted) / group.rows as f64).sqrt(),
+        None if let Some(share) = model.quantile() => {
+            (share * (1.0 - share) / group.rows as f64).sqrt()
+        }
+        None if model.baselines().is_some() => (group.predicted / group.rows as f64).sqrt(),
         None if group.actual == 0.0 && model.link() == Link::Log => f64::INFINITY,
         None => 0.0,
     };
-    let excess = group.predicted - group.actual;
+    // A quantile runs high where too many rows are below it.
+    let excess =
+        (group.predicted - group.actual) * if model.quantile().is_some() { -1.0 } else { 1.0 };
     let margin = (CLEAR_ERRORS * group.standard_error.max(expected)).max(1e-9 * group.actual.abs());
     match excess {
         _ if group.rows < LEAST_ROWS || excess.abs() <= margin => "",

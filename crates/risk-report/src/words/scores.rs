@@ -2,7 +2,7 @@
 
 use risk_fit::{ClassMetrics, Estimate, Link, LossKind, Metrics, Model, Scores};
 
-use crate::numbers::{Style, amount, percent, significant};
+use crate::numbers::{Style, amount, counted, percent, significant};
 
 /// What validation and test errors are shown in.
 pub fn error_name(model: &Model) -> &'static str {
@@ -27,7 +27,7 @@ pub fn training_error(model: &Model, point: &risk_fit::PathPoint) -> f64 {
 }
 
 pub fn has_deviance(model: &Model) -> bool {
-    model.link() == Link::Log
+    model.link() == Link::Log && model.baselines().is_none()
 }
 
 /// For a loss whose error is a deviance, the share of it that the model explains.
@@ -48,13 +48,26 @@ fn figures(model: &Model, scores: &Scores) -> String {
         [scores.error, scores.baseline_error].map(|error| shown_error(model, error));
     let style = Style::of_estimates([own, Estimate { standard_error: None, ..baseline }]);
     let error = format!(
-        "{} {} (intercept only: {})",
+        "{} {} ({}: {})",
         error_name(model),
         style.with_error(own),
+        super::baseline_name(model),
         style.write(baseline.value)
     );
     let metrics = match &scores.metrics {
         Metrics::Classification(metrics) => metrics,
+        Metrics::Survival(metrics) => {
+            let concordance =
+                metrics.concordance.map(|share| format!("concordance {share:.3} (chance: 0.5), "));
+            return format!(
+                "{}{error}, on {}.",
+                concordance.unwrap_or_default(),
+                counted(metrics.events.round() as usize, "event")
+            );
+        }
+        Metrics::Regression(targets) if let Some(quantile) = model.quantile() => {
+            return format!("{error}. {}", share_below(targets[0].share_below, quantile));
+        }
         Metrics::Regression(targets) => {
             let [only] = &targets[..] else {
                 return format!("{error}, over all the targets together.");
@@ -104,6 +117,15 @@ fn figures(model: &Model, scores: &Scores) -> String {
             format!("{error}. Accuracy {accuracy}{auc}.{}", positive.unwrap_or_default())
         }
     }
+}
+
+/// How the `share` of the rows that are below their predictions stands to the `quantile`.
+pub fn share_below(share: f64, quantile: f64) -> String {
+    format!(
+        "{} of the rows are below their predictions, where {} should be.",
+        percent(share),
+        super::level(quantile)
+    )
 }
 
 fn at_threshold(model: &Model) -> String {

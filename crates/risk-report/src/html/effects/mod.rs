@@ -43,7 +43,7 @@ pub fn section(
         h2 { "What each column does" }
         p {
             @if model.has_ratios() {
-                "Each panel shows what one column multiplies the " (if model.classes().is_some() { "odds" } else { "prediction" })
+                "Each panel shows what one column multiplies the " (words::multiplied(model))
                 " by, with the others held still: a number against its average, and a level against its column's base. "
             } @else {
                 "Each panel shows how far one column moves the " (words::score_name(model)) " from its average, with the others held still. "

@@ -1,10 +1,10 @@
-//! The smooth loss of one row that a search takes, where the fit's own loss is not that or is not yet known.
+//! The smooth loss of one row that a search or a screen takes, where the fit's own loss is not that or is not yet known.
 
 use std::sync::Arc;
 
-use risk_core::{LossKind, NegativeBinomial, NewtonLoss};
+use risk_core::survival::Hazards;
+use risk_core::{LossKind, LossSpec, NegativeBinomial, NewtonLoss};
 
-use super::sample::Sample;
 use crate::order::quantile_of;
 
 /// A kink is rounded off over this share of the median miss.
@@ -14,16 +14,21 @@ const WIDTH_SHARE: f64 = 0.3;
 const EXCESS_VARIANCE: [f64; 2] = [1e-4, 1e3];
 const TURNS: usize = 3;
 
-/// The one that suits these `scores` of `sample`, if that depends on them.
-pub(super) fn loss_at(sample: &Sample, scores: &[f64]) -> Option<Arc<dyn NewtonLoss>> {
-    let rows = || scores.iter().zip(&sample.targets).zip(&sample.weights);
-    match sample.spec.kind() {
+/// The one that suits these `scores` of rows with these `targets` and `weights`, if that depends on them.
+pub(crate) fn loss_at(
+    spec: LossSpec,
+    scores: &[f64],
+    targets: &[f64],
+    weights: &[f64],
+) -> Option<Arc<dyn NewtonLoss>> {
+    let rows = || scores.iter().zip(targets).zip(weights);
+    match spec.kind() {
         LossKind::Quantile => {
             let sizes = rows().map(|((score, target), &weight)| ((target - score).abs(), weight));
             let mut sizes = Vec::from_iter(sizes.filter(|&(size, _)| size > 0.0));
-            sample.loss.smoothed((WIDTH_SHARE * quantile_of(&mut sizes, 0.5)).max(1e-100))
+            spec.build().smoothed((WIDTH_SHARE * quantile_of(&mut sizes, 0.5)).max(1e-100))
         }
-        LossKind::NegativeBinomial if sample.spec.unestimated().is_some() => {
+        LossKind::NegativeBinomial if spec.unestimated().is_some() => {
             // The variance is μ + μ²/θ, and each row counts by one over the square of that.
             let mut excess = 1.0;
             for _ in 0..TURNS {
@@ -38,6 +43,7 @@ pub(super) fn loss_at(sample: &Sample, scores: &[f64]) -> Option<Arc<dyn NewtonL
             }
             Some(Arc::new(NegativeBinomial::new(excess.recip()).ok()?))
         }
+        LossKind::Cox => Some(Arc::new(Hazards::of_rows(scores, targets, weights))),
         _ => None,
     }
 }

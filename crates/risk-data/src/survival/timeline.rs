@@ -1,0 +1,89 @@
+//! From each row's follow-up to its spell, and back.
+
+use risk_core::survival::Spell;
+
+use super::SurvivalError;
+
+/// How long one row was followed, and how that ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct FollowUp {
+    /// The position of its stratum. Rows of different strata never share a risk set.
+    pub stratum: usize,
+    /// The time after which it was at risk, unless it was from the first.
+    pub start: Option<f64>,
+    /// The time at which it left.
+    pub time: f64,
+    /// Whether it left by the event. If not, it was censored.
+    pub is_event: bool,
+}
+
+impl FollowUp {
+    /// What it is at fault for, if anything: whether that is in its start, the value, and what that must be.
+    pub fn fault(&self) -> Option<(bool, f64, &'static str)> {
+        let is_time = |time: f64| time >= 0.0 && time.is_finite();
+        match self.start {
+            _ if !is_time(self.time) => Some((false, self.time, "a time, which is never negative")),
+            Some(start) if !is_time(start) => {
+                Some((true, start, "a start, which is never negative"))
+            }
+            Some(start) if start >= self.time => {
+                Some((true, start, "a start, which must be before the row's time"))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The slots of some rows: each stratum's distinct times and starts, in order.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Timeline {
+    slots: Vec<(usize, f64)>,
+}
+
+impl Timeline {
+    /// That of `rows`, which are to have no [fault](FollowUp::fault), and each one's [spell](Spell::to_target).
+    ///
+    /// # Errors
+    /// If they have too many distinct times.
+    pub fn of(rows: &[FollowUp]) -> Result<(Self, Vec<f64>), SurvivalError> {
+        // Times are never negative, so their bits sort as they do.
+        let key = |stratum: usize, time: f64| (stratum, (time + 0.0).to_bits());
+        let times_of =
+            |row: &FollowUp| [Some(row.time), row.start].map(|time| Some(key(row.stratum, time?)));
+        let mut keys = Vec::from_iter(rows.iter().flat_map(times_of).flatten());
+        keys.sort_unstable();
+        keys.dedup();
+        if keys.len() > Spell::MOST_SLOTS {
+            return Err(SurvivalError::TooManyTimes);
+        }
+        let slot =
+            |stratum: usize, time: f64| keys.partition_point(|&own| own < key(stratum, time));
+        let spell = |row: &FollowUp| Spell {
+            entry: row
+                .start
+                .map_or_else(|| slot(row.stratum, 0.0), |start| slot(row.stratum, start) + 1),
+            exit: slot(row.stratum, row.time),
+            is_event: row.is_event,
+        };
+        let targets = rows.iter().map(|row| spell(row).to_target()).collect();
+        let slots = keys.iter().map(|&(stratum, bits)| (stratum, f64::from_bits(bits))).collect();
+        Ok((Self { slots }, targets))
+    }
+
+    /// The stratum and the time of each slot.
+    pub fn slots(&self) -> &[(usize, f64)] {
+        &self.slots
+    }
+
+    /// The follow-up of the row that has this `target`.
+    ///
+    /// # Panics
+    /// If no row of its own has that.
+    pub fn follow_up(&self, target: f64) -> FollowUp {
+        let Spell { entry, exit, is_event } = Spell::of(target);
+        let (stratum, time) = self.slots[exit];
+        let before = entry.checked_sub(1).map(|slot| self.slots[slot]);
+        let start = before.filter(|&(own, _)| own == stratum).map(|(_, start)| start);
+        FollowUp { stratum, start, time, is_event }
+    }
+}
