@@ -7,9 +7,20 @@ use ndarray_rand::rand_distr::StandardNormal;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions, Reading};
-use risk_fit::{Estimator, FitError, Huber, LossKind, LossSpec, Model};
+use risk_fit::{Estimator, FitError, Huber, LossKind, LossSpec, Model, NegativeBinomial};
 
-pub const LOSSES: &[LossKind] = LossKind::ALL;
+/// Those that are smooth sums over rows. The quantile loss and Cox's have tests of their own.
+pub const LOSSES: &[LossKind] = &[
+    LossKind::Squared,
+    LossKind::Logistic,
+    LossKind::Softmax,
+    LossKind::Huber,
+    LossKind::Poisson,
+    LossKind::Gamma,
+    LossKind::Tweedie,
+    LossKind::NegativeBinomial,
+];
+pub const THETA: f64 = 2.0;
 pub const HUBER_DELTA: f64 = 0.7;
 
 pub fn random(seed: u64) -> ChaCha8Rng {
@@ -85,6 +96,12 @@ pub fn plain_loss(loss: LossKind, z: ArrayView1<f64>, y: f64) -> (f64, Array1<f6
             let root = (z[0] / 2.0).exp();
             (2.0 * root + 2.0 * y / root, root - y / root)
         }
+        LossKind::NegativeBinomial => {
+            let mean = z[0].exp();
+            ((y + THETA) * (THETA + mean).ln() - y * z[0], (y + THETA) * mean / (THETA + mean) - y)
+        }
+        LossKind::Quantile => (0.5 * error.abs(), 0.5 * error.signum()),
+        LossKind::Cox => panic!("one row has no loss of its own"),
         LossKind::Softmax => {
             let total = z.exp().sum();
             let mut slopes = z.exp() / total;
@@ -128,11 +145,11 @@ pub fn table(header: &str, rows: usize, mut line: impl FnMut(usize) -> String) -
 /// A target that suits `loss`, from a noisy `score`.
 pub fn target_of(loss: LossKind, score: f64) -> f64 {
     match loss {
-        LossKind::Squared | LossKind::Huber => score + 3.0,
+        LossKind::Squared | LossKind::Huber | LossKind::Quantile => score + 3.0,
         LossKind::Logistic => f64::from(score > 0.2),
         LossKind::Softmax => f64::from(score > -0.4) + f64::from(score > 0.4),
-        LossKind::Poisson => score.exp().floor(),
-        LossKind::Gamma => score.exp(),
+        LossKind::Poisson | LossKind::NegativeBinomial => score.exp().floor(),
+        LossKind::Gamma | LossKind::Cox => score.exp(),
         LossKind::Tweedie => (score.exp() - 0.5).max(0.0),
     }
 }
@@ -161,7 +178,13 @@ pub fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {
 
 /// `loss` with the parameters that [`plain_loss`] has.
 pub fn plain_spec(loss: LossKind) -> LossSpec {
-    if loss == LossKind::Huber { huber(HUBER_DELTA) } else { loss.into() }
+    match loss {
+        LossKind::Huber => huber(HUBER_DELTA),
+        LossKind::NegativeBinomial => {
+            LossSpec::from(loss).with(&NegativeBinomial::THETA, THETA).unwrap()
+        }
+        _ => loss.into(),
+    }
 }
 
 pub fn huber(delta: f64) -> LossSpec {

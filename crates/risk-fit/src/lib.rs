@@ -24,6 +24,7 @@ pub use model::{
 pub use risk_core::{
     Huber, Link, LossKind, LossSpec, NegativeBinomial, Quantile, Reduction, Tweedie,
 };
+pub use risk_data::survival::Events;
 pub use risk_data::{
     Bounds, Dataset, Direction, OffsetKind, Pick, SparseRows, TermRequest, Value, WeightRules,
 };
@@ -31,7 +32,7 @@ pub use risk_optim::{Errors, NoInterval};
 pub use scores::{
     Breakdown, CalibrationBin, ClassMetrics, Comparison, Coverage, Estimate, Group, HarmfulRow,
     Label, Metrics, Pairing, Period, PrecisionCurve, RegressionMetrics, RiskGroup, RocCurve,
-    Scores, SurvivalMetrics, Verdict,
+    Scores, SurvivalMetrics, Verdict, concordance,
 };
 pub use spec::{Estimator, Intervals, L1By, Selection, Spec, Threshold, Trial};
 pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};

@@ -37,6 +37,9 @@ const ONLY_IN_SWEEP: &[&str] = &[
     "refit_all",
     "base",
     "cluster",
+    "event",
+    "start",
+    "strata",
 ];
 
 const NOT_ON_SPARK: &[&str] = &[

@@ -16,6 +16,7 @@ use crate::model::Model;
 use crate::rows::Rows;
 use crate::runner::Runner;
 use crate::spec::Spec;
+use crate::survival::FollowUps;
 use crate::table::Table;
 
 /// What a job gives. What its task does not is empty.
@@ -31,20 +32,25 @@ pub struct Found {
 
 /// An estimator's job: any model, and what else was found. `classes` has the label of each value of the target.
 #[pyfunction]
-#[pyo3(signature = (runner, rows, spec, classes = None))]
+#[pyo3(signature = (runner, rows, spec, classes = None, follow_ups = None))]
 pub fn solve(
     py: Python,
     runner: &Runner,
     rows: Rows,
     spec: &Spec,
     classes: Option<Vec<String>>,
+    follow_ups: Option<FollowUps>,
 ) -> PyResult<(Option<Model>, Found)> {
+    let events = follow_ups.as_ref().map(FollowUps::events).transpose()?;
     let load = rows.loader()?;
     let positions = rows.positions()?;
     let work = || -> Result<_, FitError> {
         let (mut dataset, mut notes) = load(runner.stop.clone())?;
         if let Some(labels) = classes {
             dataset = dataset.with_class_labels(labels)?;
+        }
+        if let Some(events) = events {
+            dataset = dataset.with_events(events)?;
         }
         let job = Job::new(dataset, None, spec.spec.clone())?;
         let solution = job.run(|_| {})?;
@@ -58,6 +64,7 @@ pub fn solve(
             notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
             found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
         }
+        notes.extend(solution.model().and_then(|model| notes::of_dispersion(&job, model)));
         found.notices = notes::spelt(&notes, &spec.caller);
         Ok((solution.model().cloned().map(Model), found))
     };

@@ -11,6 +11,7 @@ mod model;
 mod rows;
 mod runner;
 mod spec;
+mod survival;
 mod table;
 
 #[pyo3::pymodule]
@@ -36,6 +37,8 @@ mod _native {
     use crate::runner::Runner;
     #[pymodule_export]
     use crate::spec::{Spec, losses};
+    #[pymodule_export]
+    use crate::survival::{concordance, survival};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -167,6 +167,12 @@ impl Model {
         serde_json::json!(self.0.settings()).to_string()
     }
 
+    /// As JSON: the columns of a Cox model's event, start and strata, or null.
+    #[getter]
+    fn survival(&self) -> String {
+        serde_json::json!(self.0.baselines().map(|own| &own.columns)).to_string()
+    }
+
     fn with_interval(&self, level: f64) -> PyResult<Self> {
         let model = self.0.clone().with_interval(level);
         model.map(Self).map_err(failed)

@@ -28,7 +28,9 @@ fn fixture() -> Value {
 fn in_latest_format(mut file: Value) -> Value {
     file["version"] = json!(Model::FORMAT_VERSION);
     let settings = file["settings"].as_object_mut().unwrap();
-    settings.entry("tweedie_power").or_insert(Value::Null);
+    for parameter in ["tweedie_power", "quantile", "theta"] {
+        settings.entry(parameter).or_insert(Value::Null);
+    }
     settings.entry("l1_by").or_insert(json!("feature"));
     file
 }

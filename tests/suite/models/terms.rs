@@ -107,11 +107,13 @@ fn every_loss_is_certified_and_its_saved_model_has_the_risk_that_was_fitted() {
         let text = made(2, 500, |numbers, kind, noise| {
             let score = 0.5 * curved(numbers, kind, noise);
             match loss {
-                LossKind::Squared | LossKind::Huber => score,
                 LossKind::Logistic => f64::from(score > 0.0),
                 LossKind::Softmax => f64::from(score > -0.5) + f64::from(score > 0.5),
-                LossKind::Poisson | LossKind::Tweedie => score.exp().floor(),
+                LossKind::Poisson | LossKind::Tweedie | LossKind::NegativeBinomial => {
+                    score.exp().floor()
+                }
                 LossKind::Gamma => score.exp(),
+                _ => score,
             }
         });
         for l1_ratio in [0.0, 1.0] {

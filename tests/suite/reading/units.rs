@@ -44,7 +44,8 @@ fn every_loss_finds_the_same_terms_in_any_units() {
                     x.column_mut(column).mapv_inplace(|value| value * unit);
                     rescaled.push((x, y.clone()));
                 }
-                if !loss.is_classification() {
+                // A count's dispersion depends on its unit.
+                if !loss.is_classification() && loss != LossKind::NegativeBinomial {
                     rescaled.push((x.clone(), &y * unit));
                 }
                 for (case, (x, y)) in rescaled.into_iter().enumerate() {

@@ -163,7 +163,7 @@ fn every_loss_and_penalty_matches_one_machine() {
         (0.5, L1By::Column, WeightRules::default()),
         (0.5, L1By::Feature, free),
     ];
-    for &loss in LossKind::ALL {
+    for &loss in crate::support::LOSSES {
         for (l1_ratio, l1_by, rules) in penalties.clone() {
             let made = Made::new(900, loss, l1_ratio == 1.0 && loss != LossKind::Softmax);
             let threshold = (loss == LossKind::Logistic).then_some(Threshold::F1);

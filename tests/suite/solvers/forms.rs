@@ -19,11 +19,13 @@ fn targets(seed: u64, x: &Array2<f64>, loss: LossKind) -> Array1<f64> {
     let mut y = x.dot(&weights).mapv(|score| {
         let z: f64 = score + random.random_range(-1.0..1.0);
         match loss {
-            LossKind::Squared | LossKind::Huber => z,
             LossKind::Logistic => f64::from(z > 0.0),
             LossKind::Softmax => f64::from(z > -0.4) + f64::from(z > 0.4),
-            LossKind::Poisson | LossKind::Tweedie => z.min(3.0).exp().floor(),
+            LossKind::Poisson | LossKind::Tweedie | LossKind::NegativeBinomial => {
+                z.min(3.0).exp().floor()
+            }
             LossKind::Gamma => z.clamp(-3.0, 3.0).exp(),
+            _ => z,
         }
     });
     (usize::from(loss == LossKind::Gamma)..if loss == LossKind::Softmax { 3 } else { 2 })
@@ -130,8 +132,9 @@ fn dense_sparse_and_streamed_rows_give_one_certified_answer() {
     for (seed, shape) in (0..).zip([(300, 12), (150, 450), (2100, 650)]) {
         let x = scattered(seed, shape);
         let csr = Csr::of(&x);
-        for (&loss, l1_ratio) in
-            LossKind::ALL.iter().flat_map(|loss| [0.0, 0.5, 1.0].map(|ratio| (loss, ratio)))
+        for (&loss, l1_ratio) in crate::support::LOSSES
+            .iter()
+            .flat_map(|loss| [0.0, 0.5, 1.0].map(|ratio| (loss, ratio)))
         {
             let y = targets(seed, &x, loss);
             let streamed = read(csr.libsvm(&y), "label").unwrap().0;
@@ -184,8 +187,9 @@ fn with_levels(
 #[test]
 fn levels_give_the_answer_of_their_indicators() {
     for (seed, (rows, levels)) in (0..).zip([(200, 9), (900, 420), (2100, 700)]) {
-        for (&loss, l1_ratio) in
-            LossKind::ALL.iter().flat_map(|loss| [0.0, 0.5, 1.0].map(|ratio| (loss, ratio)))
+        for (&loss, l1_ratio) in crate::support::LOSSES
+            .iter()
+            .flat_map(|loss| [0.0, 0.5, 1.0].map(|ratio| (loss, ratio)))
         {
             let (coded, x, y) = with_levels(seed, rows, levels, loss);
             let forms = [Dataset::new(x.view(), y.view()).unwrap(), coded];
@@ -250,7 +254,7 @@ fn a_sparse_feature_far_from_zero_keeps_its_digits() {
     let mut random = random(5);
     x.column_mut(3).mapv_inplace(|_| random.random_range(-2.0..2.0));
     for (&loss, l1_ratio) in
-        LossKind::ALL.iter().flat_map(|loss| [0.0, 1.0].map(|ratio| (loss, ratio)))
+        crate::support::LOSSES.iter().flat_map(|loss| [0.0, 1.0].map(|ratio| (loss, ratio)))
     {
         let y = targets(5, &x, loss);
         let mut far = x.clone();

@@ -86,8 +86,12 @@ fn a_fold_scores_as_a_model_that_never_saw_it() {
     for (loss, l1_ratio) in
         LOSSES.iter().copied().map(|loss| (loss, 0.0)).chain([(LossKind::Squared, 0.5)])
     {
-        let (rows, estimator) =
+        let (rows, mut estimator) =
             (messy_rows(loss, 90), Estimator { l1_ratio, ..Estimator::new(loss) });
+        if loss == LossKind::NegativeBinomial {
+            // A fold takes θ from a pilot fit on its own rows, where a single fit goes on to the likeliest.
+            estimator.loss = crate::support::plain_spec(loss);
+        }
         let outcome = Sweep::new(estimator).lambdas([0.05]).run(&table(&rows)).unwrap();
         let mut total = 0.0;
         for fold in ["0\n", "1\n", "2\n"] {

@@ -31,6 +31,52 @@ pub struct SurvivalColumns {
     pub strata: Option<String>,
 }
 
+/// How rows that are given as arrays ended.
+#[derive(Debug, Clone, Copy)]
+pub struct Events<'a> {
+    /// What a table would call the column.
+    pub name: &'a str,
+    /// Whether each row ended in the event, and was not censored.
+    pub happened: &'a [bool],
+    /// The time after which each was at risk, unless all were from the first.
+    pub starts: Option<&'a [f64]>,
+    /// The stratum of each, if there are any.
+    pub strata: Option<&'a [String]>,
+}
+
+impl<'a> Events<'a> {
+    /// With no starts and no strata.
+    pub fn new(happened: &'a [bool]) -> Self {
+        Self { name: "event", happened, starts: None, strata: None }
+    }
+
+    /// The follow-up of rows with these `times`, and the names of their strata.
+    ///
+    /// # Errors
+    /// Unless there is one of each for each time.
+    pub fn follow_ups(&self, times: &[f64]) -> Result<(Vec<FollowUp>, Vec<String>), DataError> {
+        let Self { happened, starts, strata, .. } = *self;
+        let counts = [
+            ("events", Some(happened.len())),
+            ("starts", starts.map(<[_]>::len)),
+            ("strata", strata.map(<[_]>::len)),
+        ];
+        for (what, count) in counts {
+            DataError::expect_size(what, times.len(), count.unwrap_or(times.len()))?;
+        }
+        let mut names = strata.map_or(vec![String::new()], <[_]>::to_vec);
+        names.sort_unstable();
+        names.dedup();
+        let follow_up = |row: usize| FollowUp {
+            stratum: strata.map_or(0, |strata| names.partition_point(|name| *name < strata[row])),
+            start: starts.map(|starts| starts[row]),
+            time: times[row],
+            is_event: happened[row],
+        };
+        Ok(((0..times.len()).map(follow_up).collect(), names))
+    }
+}
+
 /// What a dataset knows of such a target.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Survival {
@@ -106,49 +152,29 @@ impl SurvivalColumns {
 }
 
 impl Dataset<'_> {
-    /// Makes the one target of a dataset made from arrays the time until an event. Each row has one of `events`, which is false
-    /// if it was censored, and may have one of `starts` and of `strata`.
+    /// Makes its one target the time until these `events`.
     ///
     /// # Errors
     /// Unless there is one of each for each row, some row is an event, no time is negative, and each start is before its time.
-    pub fn with_events(
-        self,
-        events: &[bool],
-        starts: Option<&[f64]>,
-        strata: Option<&[String]>,
-    ) -> Result<Self, DataError> {
-        if self.schema.targets.len() != 1 || self.survival.is_some() {
+    pub fn with_events(self, events: Events) -> Result<Self, DataError> {
+        if self.schema.targets.len() != 1
+            || self.schema.classes.is_some()
+            || self.survival.is_some()
+        {
             return Err(SurvivalError::NoTimes.into());
         }
-        let counts = [
-            ("events", Some(events.len())),
-            ("starts", starts.map(<[_]>::len)),
-            ("strata", strata.map(<[_]>::len)),
-        ];
-        for (what, count) in counts {
-            DataError::expect_size(what, self.rows(), count.unwrap_or(self.rows()))?;
-        }
-        let mut names = strata.map_or(vec![String::new()], <[_]>::to_vec);
-        names.sort_unstable();
-        names.dedup();
-        let mut rows = Vec::with_capacity(self.rows());
-        self.all().for_each_row(|batch, row| {
-            let own = batch.first_row + row;
-            rows.push(FollowUp {
-                stratum: strata
-                    .map_or(0, |strata| names.partition_point(|name| *name < strata[own])),
-                start: starts.map(|starts| starts[own]),
-                time: batch.targets[[row, 0]],
-                is_event: events[own],
-            });
+        let mut times = Vec::with_capacity(self.rows());
+        self.all().for_all_batches(|batch| {
+            times.extend(batch.targets);
             Ok::<(), DataError>(())
         })?;
+        let (rows, names) = events.follow_ups(&times)?;
         let columns = SurvivalColumns {
-            event: "event".to_owned(),
+            event: events.name.to_owned(),
             positive: Some("1".to_owned()),
             negative: Some("0".to_owned()),
-            start: starts.map(|_| "start".to_owned()),
-            strata: strata.map(|_| "strata".to_owned()),
+            start: events.starts.map(|_| "start".to_owned()),
+            strata: events.strata.map(|_| "strata".to_owned()),
         };
         self.with_follow_ups(&rows, columns, names)
     }
@@ -246,13 +272,9 @@ impl Dataset<'_> {
         columns: SurvivalColumns,
         strata: Vec<String>,
     ) -> Result<Self, DataError> {
-        if let Some((row, (is_start, value, role))) =
-            rows.iter().enumerate().find_map(|(row, own)| Some((row, own.fault()?)))
-        {
-            let column =
-                columns.start.as_ref().filter(|_| is_start).unwrap_or(&self.schema.targets[0]);
-            let cell = Cell::new(self.place_of(row), column, &value.to_string());
-            return Err(CellError::InvalidCell { cell, role }.into());
+        let names = [&*self.schema.targets[0], columns.start.as_deref().unwrap_or_default()];
+        for (position, row) in rows.iter().enumerate() {
+            row.check(names, || self.place_of(position))?;
         }
         if !rows.iter().any(|row| row.is_event) {
             return Err(SurvivalError::NoEvents(columns.event).into());

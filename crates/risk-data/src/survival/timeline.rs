@@ -3,6 +3,7 @@
 use risk_core::survival::Spell;
 
 use super::SurvivalError;
+use crate::{Cell, CellError, DataError, Place};
 
 /// How long one row was followed, and how that ended.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,19 +19,28 @@ pub struct FollowUp {
 }
 
 impl FollowUp {
-    /// What it is at fault for, if anything: whether that is in its start, the value, and what that must be.
-    pub fn fault(&self) -> Option<(bool, f64, &'static str)> {
+    /// Checks its times, which are in the columns with these `names`, in the row at `place`.
+    ///
+    /// # Errors
+    /// If its time or its start is negative, or its start is not before its time.
+    pub fn check(
+        &self,
+        [time, start]: [&str; 2],
+        place: impl Fn() -> Place,
+    ) -> Result<(), DataError> {
         let is_time = |time: f64| time >= 0.0 && time.is_finite();
-        match self.start {
-            _ if !is_time(self.time) => Some((false, self.time, "a time, which is never negative")),
-            Some(start) if !is_time(start) => {
-                Some((true, start, "a start, which is never negative"))
+        let (column, value, role) = match self.start {
+            _ if !is_time(self.time) => (time, self.time, "a time, which is never negative"),
+            Some(own) if !is_time(own) => {
+                (start, own, "a start, which must be a number of zero or more")
             }
-            Some(start) if start >= self.time => {
-                Some((true, start, "a start, which must be before the row's time"))
+            Some(own) if own >= self.time => {
+                (start, own, "a start, which must be before the row's time")
             }
-            _ => None,
-        }
+            _ => return Ok(()),
+        };
+        Err(CellError::InvalidCell { cell: Cell::new(place(), column, &value.to_string()), role }
+            .into())
     }
 }
 
@@ -41,7 +51,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// That of `rows`, which are to have no [fault](FollowUp::fault), and each one's [spell](Spell::to_target).
+    /// That of `rows`, which are to have been [checked](FollowUp::check), and each one's [spell](Spell::to_target).
     ///
     /// # Errors
     /// If they have too many distinct times.

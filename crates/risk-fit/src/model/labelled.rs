@@ -155,9 +155,8 @@ impl Model {
             time,
             is_event: baselines.is_event(block.value(row, first), place)?,
         };
-        let Some((is_start, value, role)) = own.fault() else { return Ok(own) };
-        let column = columns.start.as_ref().filter(|_| is_start).unwrap_or(&self.targets[0]);
-        Err(invalid(column, &value.to_string(), role).into())
+        own.check([&self.targets[0], columns.start.as_deref().unwrap_or_default()], || place)?;
+        Ok(own)
     }
 
     fn is_missing(&self, target: &String, value: Value) -> bool {

@@ -22,7 +22,7 @@ pub use ranking::CalibrationBin;
 pub(crate) use ranking::Ranking;
 pub use regression::RegressionMetrics;
 pub(crate) use regression::RegressionTally;
-pub use survival::{RiskGroup, SurvivalMetrics};
+pub use survival::{RiskGroup, SurvivalMetrics, concordance};
 pub(crate) use survival::{RowLabel, SurvivalTally};
 
 /// A model's results on labelled rows, beside those of its intercept-only baseline.

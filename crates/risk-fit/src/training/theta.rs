@@ -32,7 +32,9 @@ const LISTED_COUNTS: usize = 128;
 /// The loss that suits `rows` before λ is known, from a pilot fit.
 pub(super) async fn first_loss(solver: &Solver, rows: &View<'_>) -> Result<LossSpec, FitError> {
     let sample = pilot::sample(rows).await?;
-    let count = sample.shape().rows as f64;
+    // A whole weight stands for so many rows.
+    let weight = sample.batch().weights.map_or(0.0, |weights| weights.sum());
+    let count = weight.max(sample.shape().rows as f64);
     let lambda = |_, scale: LambdaScale| scale.total_curvature / (PILOT_SIGNAL * count);
     // Unlike Poisson's loss, this one is not led by the largest counts.
     let rough = LossSpec::from(LossKind::NegativeBinomial);

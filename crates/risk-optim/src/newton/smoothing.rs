@@ -121,7 +121,9 @@ impl Newton<'_> {
     /// The gap that passes, and the one that is worth seeking.
     fn gaps_to_reach(&self, penalties: &Penalties) -> [f64; 2] {
         let theta = &self.point.theta;
-        let rounding = 4.0 * self.sizes.tolerances(theta, &self.problem.features).value;
+        // Keeping the dual point inside its box costs a share of the loss, which one wild target can make large.
+        let margin = (1.0 - INSIDE) * self.risk();
+        let rounding = 4.0 * (self.sizes.tolerances(theta, &self.problem.features).value + margin);
         let objective = (self.risk() + penalties.value(theta.parameters())).min(self.sizes.excess);
         let least =
             if self.preconditioner.may_be_exact() { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };

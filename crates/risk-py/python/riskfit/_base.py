@@ -34,7 +34,8 @@ def solve(
     """Does the job of `spec`. An array with NaN in it is read as a table with missing values."""
 
     def on(rows: ArrayRows | TableRows) -> tuple[_native.Model, _native.Found]:
-        return call(lambda runner: _native.solve(runner, rows, spec, samples.classes), n_jobs)
+        ends = samples.follow_ups and samples.follow_ups.of(samples.used())
+        return call(lambda runner: _native.solve(runner, rows, spec, samples.classes, ends), n_jobs)
 
     rows = samples.rows()
     if isinstance(rows, ArrayRows) and (unexposed := samples.unexposed().sum()):

@@ -21,6 +21,7 @@ from ._inputs import NewRows, unused
 from ._pages import Evaluation, Report
 from ._records import Records, column_of, records_of
 from ._settings import count, listed, number, spelt
+from ._survival import FollowUps, follow_ups
 from ._tables import Table, check_order, is_frame, labels_of, plain, with_time_index
 
 # `transform` gives a sparse matrix for more features than this.
@@ -38,6 +39,26 @@ class Questions:
 def _level(value: Any) -> Any:
     """pandas' bands are levels."""
     return str(value) if type(value).__name__ == "Interval" else value
+
+
+def _without(table: Table, taken: Sequence[str]) -> Table:
+    """y takes the place of any column of its name."""
+    names = [unused(name, table.names) if name in taken else name for name in table.names]
+    return Table(table.stream, table.columns, names)
+
+
+def _with_follow_ups(table: Table, ends: FollowUps, time: str, names: dict[str, Any]) -> Table:
+    """Under the `names` that a Cox model has for them."""
+    labels = np.where(ends.events, names["positive"], names["negative"] or "censored").tolist()
+    columns = {time: ends.times, names["event"]: column_of(labels)}
+    if names["start"] and ends.starts is not None:
+        columns[names["start"]] = ends.starts
+    if names["strata"] and ends.strata is not None:
+        columns[names["strata"]] = column_of(ends.strata)
+    table = _without(table, list(columns))
+    for name, column in columns.items():
+        table = table.plus(name, column)
+    return table
 
 
 class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
@@ -241,12 +262,12 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
 
     def _with_targets(self, table: Table, y: Any, rows: int) -> Table:
         targets = self._model.targets
+        if survival := json.loads(self._model.survival):
+            return _with_follow_ups(table, follow_ups(y), targets[0], survival)
         values = np.asarray(plain(y), dtype=None if self._model.classes else np.float64)
         if values.shape not in ((rows, len(targets)), (rows,) * (len(targets) == 1)):
             raise ValueError(f"y must have {rows} rows, as X has, and {len(targets)} column(s)")
-        # y takes the place of any column of its name.
-        names = [unused(name, table.names) if name in targets else name for name in table.names]
-        table = Table(table.stream, table.columns, names)
+        table = _without(table, targets)
         for name, own in zip(targets, values.reshape(rows, -1).T, strict=True):
             table = table.plus(name, column_of(own.tolist()) if self._model.classes else own)
         return table

@@ -25,7 +25,9 @@ PARTS = {
     intercept_ : float or ndarray of shape (n_targets,)
         The intercept.
     loss_ : str
-        The loss that was given or picked.""",
+        The loss that was given or picked.
+    theta_ : float or None
+        The negative binomial's θ. It is infinite for a Poisson model.""",
     "weights_of_classes": """classes_ : ndarray
         The labels, in order.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)

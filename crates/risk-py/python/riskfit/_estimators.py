@@ -55,13 +55,18 @@ class _Sweep:
 
 @dataclass(eq=False, repr=False)
 class _Numbers:
-    """loss : {"squared", "huber", "poisson", "gamma", "tweedie"}, default="squared"
-        The last three have a log link. `RegressorCV` also takes "auto", which keeps the better of
-        "squared" and "poisson" on held-out rows.
+    """loss : str, default="squared"
+        Or "huber", "quantile", or with a log link "poisson", "negative-binomial", "gamma" and
+        "tweedie", or "cox" for the time until an event. `RegressorCV` also takes "auto", which
+        keeps the better of "squared" and "poisson" on held-out rows.
     huber_delta : float, optional
         Where the Huber loss turns linear. By default, 1.345 robust standard deviations.
     tweedie_power : float, optional
         Between 1 and 2. By default 1.5.
+    quantile : float, optional
+        The share of the rows that is to lie below the prediction. By default 0.5.
+    theta : float, optional
+        The negative binomial's variance is μ + μ²/theta. By default, the likeliest.
     exposure : str or int, optional
         The column of X that a log link's prediction is proportional to."""
 
@@ -69,6 +74,8 @@ class _Numbers:
     loss: str = "squared"
     huber_delta: float | None = None
     tweedie_power: float | None = None
+    quantile: float | None = None
+    theta: float | None = None
     exposure: str | int | None = None
 
 
@@ -198,7 +205,8 @@ class Regressor(_Common, _Numbers, _Alpha, Regression):
         ----------
         %(rows)s
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            The targets.
+            The targets. For "cox", a structured array as scikit-survival's, a frame or a dict, with
+            each row's event and time, and any ``start`` and ``strata``.
         %(weights)s
         %(offset)s
         %(exposure)s
@@ -251,7 +259,8 @@ class RegressorCV(_Common, _Numbers, _Sweep, Regression):
         ----------
         %(rows)s
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            The targets.
+            The targets. For "cox", a structured array as scikit-survival's, a frame or a dict, with
+            each row's event and time, and any ``start`` and ``strata``.
         %(weights)s
         %(groups)s
         %(offset)s

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,9 @@ from scipy import sparse
 from ._native import Model
 from ._records import Records
 from ._tables import Table, aligned, column_at, is_frame, labels_of, plain, table_of
+
+if TYPE_CHECKING:
+    from ._survival import FollowUps
 
 Floats = NDArray[np.float64]
 
@@ -113,6 +116,8 @@ class Samples:
     time: str | None = None
     # The label that each value of y stands for, if it holds classes.
     classes: list[str] | None = None
+    # How each row ended, if y holds times.
+    follow_ups: "FollowUps | None" = None
 
     @property
     def is_sparse(self) -> bool:

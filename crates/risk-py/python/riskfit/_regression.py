@@ -13,11 +13,13 @@ from sklearn.utils import Tags, check_array
 
 from . import _native
 from ._base import row_weights, target_names
+from ._calls import warn
 from ._decisions import Decisions
 from ._docs import documented
 from ._inputs import Floats, Samples
-from ._settings import choice, number
-from ._tables import aligned, check_order, plain
+from ._settings import choice, listed, number
+from ._survival import follow_ups, is_structured, strata_of
+from ._tables import aligned, check_order, column_at, is_frame, labels_of, plain
 
 # Whether each loss has a log link.
 _LOSSES = {name: is_log for name, has_classes, is_log in _native.losses() if not has_classes}
@@ -26,7 +28,7 @@ _LOSSES = {name: is_log for name, has_classes, is_log in _native.losses() if not
 class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = self.loss not in ("quantile", "negative-binomial", "cox")
         tags.target_tags.positive_only = _LOSSES.get(str(self.loss), False)
         return tags
 
@@ -34,7 +36,7 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
     def predict(
         self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
     ) -> Floats:
-        """Predict the mean of each row's target.
+        """Predict each row's target: its mean, its quantile, or for Cox its relative hazard.
 
         Parameters
         ----------
@@ -82,6 +84,44 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         return ends.reshape((-1, 2) if self.coef_.ndim == 1 else (*values.shape, 2))
 
     @documented
+    def predict_survival(
+        self,
+        X: Any,
+        times: ArrayLike,
+        *,
+        strata: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Floats:
+        """Give the chance that each row of a Cox model has had no event by each of some times.
+
+        Parameters
+        ----------
+        %(rows)s
+        times : array-like of float
+            In the units of the target.
+        strata : array-like, optional
+            Each row's stratum, if the model has any and X lacks their column.
+        %(offset)s
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_times)
+            The chances.
+        """
+        scores = np.ascontiguousarray(self._predict(X, offset=offset)[1][:, 0])
+        column = (json.loads(self._model.survival) or {}).get("strata")
+        if strata is None and column and is_frame(X) and column in labels_of(X):
+            strata = column_at(X, labels_of(X).index(column))
+        check_order(X, strata=strata)
+        names = strata_of(strata)
+        if (None if names is None else len(names)) != (len(scores) if column else None):
+            raise ValueError("strata must have one label for each row, just if the model has any")
+        asked = [number(time, "times") for time in listed(times)]
+        chances, notices = _native.survival(self._model, scores, names, asked)
+        warn(notices)
+        return chances.reshape(len(scores), len(asked))
+
+    @documented
     def score(
         self,
         X: Any,
@@ -91,7 +131,7 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         offset: ArrayLike | None = None,
         exposure: ArrayLike | None = None,
     ) -> float:
-        """Give the R² of the predictions.
+        """Give the R² of the predictions, or for Cox their concordance.
 
         Parameters
         ----------
@@ -107,12 +147,25 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         float
             At best 1.
         """
-        predicted = self.predict(X, offset=offset, exposure=exposure)
+        values, scores, _, _ = self._predict(X, offset=offset, exposure=exposure)
         check_order(X, y=y, sample_weight=sample_weight)
+        if self.loss_ == "cox":
+            weights = row_weights(sample_weight, len(scores))
+            share = _native.concordance(follow_ups(y), np.ascontiguousarray(scores[:, 0]), weights)
+            return np.nan if share is None else share
+        predicted = values[:, 0] if self.coef_.ndim == 1 else values
         return float(r2_score(plain(y), predicted, sample_weight=sample_weight))
 
     def _prepare(self, X: Any, y: Any, sample_weight: ArrayLike | None, **offsets: Any) -> Samples:
         X = self._checked_rows(X, y, sample_weight=sample_weight, **offsets)
+        if self.loss == "cox":
+            ends = follow_ups(y)
+            weights = row_weights(sample_weight, X.shape[0])
+            samples = self._samples(X, ends.times[:, None], [ends.time_name], weights, **offsets)
+            samples.follow_ups = ends
+            return samples
+        if is_structured(y):
+            raise ValueError("y has fields, as a time until an event does; that needs loss='cox'")
         values = check_array(plain(y), ensure_2d=False, dtype=np.float64, input_name="y")
         values = aligned(values.reshape(len(values), -1))
         weights = row_weights(sample_weight, X.shape[0])
@@ -125,7 +178,10 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
     def _adopt(self, model: _native.Model, *, is_flat: bool = True) -> None:
         """One target gives flat predictions if it `is_flat`."""
         super()._adopt(model)
-        self.loss_ = json.loads(model.settings)["loss"]
+        settings = json.loads(model.settings)
+        self.loss_ = settings["loss"]
+        self.theta_ = settings["theta"] or (np.inf if self.loss_ == "poisson" else None)
+        is_flat = is_flat or self.loss_ == "cox"
         is_flat = is_flat and len(model.bias) == 1
         self.coef_ = model.weights[0] if is_flat else model.weights
         self.intercept_ = float(model.bias[0]) if is_flat else model.bias

@@ -22,7 +22,7 @@ from ._tables import is_frame, labels_of, table_of, with_time_index
 Path: TypeAlias = str | os.PathLike[str]
 
 # The settings that take the name of a column, where an estimator takes its values.
-_COLUMNS = ("target", "exposure", "offset", "row_weights", "sample_weight", "group", "groups")
+_COLUMNS = ("target", "exposure", "offset", "row_weights", "sample_weight", "group", "groups", "event", "start", "strata")
 # The settings in which False is a value. In any other it stands for None.
 _TRUTHS = ("fit_intercept", "standardize", "positive")
 
@@ -52,7 +52,7 @@ class Outcome:
     suspects : list of str
         The columns that alone give the answer away.
     test_error : float or None
-        The MSE, deviance, log-loss or Huber loss on the test rows.
+        The MSE, deviance or mean loss on the test rows.
     path : dict of ndarray
         The validation curve, as `RegressorCV` has it.
     figures : dict

@@ -59,7 +59,8 @@ impl Explanation<'_> {
         let has_bases = table.iter().any(|row| row.is_base);
         let mut names: Vec<String> = rows.iter().map(|row| row_name(model, row)).collect();
         let mut with_base = rows.clone();
-        if has_bases || model.settings().estimator.bias {
+        // A Cox model's constant only makes the hazard of the average row 1.
+        if (has_bases || model.settings().estimator.bias) && model.baselines().is_none() {
             names.push(if has_bases { "(base)" } else { "(intercept)" }.to_owned());
             with_base.push(&table[0]);
         }

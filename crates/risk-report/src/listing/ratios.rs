@@ -91,7 +91,7 @@ fn step(model: &Model, row: &WeightRow) -> f64 {
 pub fn remark(model: &Model, ratio: &str, rows: &[&WeightRow]) -> String {
     let what = match model.classes() {
         Some(_) => format!("the odds of {}", model.outputs()[0]),
-        None => "the prediction".to_owned(),
+        None => format!("the {}", crate::words::multiplied(model)),
     };
     let mut remark = format!("Each {ratio} multiplies {what}, for one more unit of a number");
     if rows.iter().any(|row| row.is_base) {

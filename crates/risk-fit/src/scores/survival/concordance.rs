@@ -26,7 +26,7 @@ impl RankSums {
 
 /// Among the pairs of an event and a row that was at risk then and outlasted it, the share in which the event had the higher score.
 /// Equal scores count a half. A row that was censored at an event's time outlasted it.
-pub(super) fn concordance(scores: &[f64], targets: &[f64], weights: &[f64]) -> Option<f64> {
+pub(super) fn of_spells(scores: &[f64], targets: &[f64], weights: &[f64]) -> Option<f64> {
     let mut distinct = scores.to_vec();
     distinct.sort_unstable_by(f64::total_cmp);
     distinct.dedup();

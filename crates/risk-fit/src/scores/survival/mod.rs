@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use risk_core::Loss;
 use risk_core::survival::Hazards;
-use risk_data::survival::{FollowUp, Timeline};
+use risk_data::survival::{Events, FollowUp, Timeline};
 use risk_data::{DataError, Place};
 
 use crate::Baselines;
@@ -34,6 +34,29 @@ pub struct RiskGroup {
     pub observed: Vec<(f64, f64)>,
     /// The mean of the model's chances, at even times.
     pub predicted: Vec<(f64, f64)>,
+}
+
+/// Harrell's C of these `scores`, for rows with these `times`, `events` and any `weights`, unless no two can be compared.
+///
+/// # Errors
+/// Unless there is one of each for each row, no time is negative, and each start is before its time.
+pub fn concordance(
+    times: &[f64],
+    events: Events,
+    scores: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<Option<f64>, DataError> {
+    let (rows, ones) = (events.follow_ups(times)?.0, vec![1.0; times.len()]);
+    let weights = weights.unwrap_or(&ones);
+    if let Some(found) =
+        [scores.len(), weights.len()].into_iter().find(|&count| count != rows.len())
+    {
+        return Err(DataError::Shape { what: "scores and weights", expected: rows.len(), found });
+    }
+    for (position, row) in rows.iter().enumerate() {
+        row.check(["time", "start"], || Place::Row(position))?;
+    }
+    Ok(concordance::of_spells(scores, &Timeline::of(&rows)?.1, weights))
 }
 
 /// What else is kept of a row.
@@ -112,7 +135,7 @@ impl SurvivalTally {
             .zip(&self.weights)
             .map(|(row, weight)| weight * f64::from(row.is_event));
         SurvivalMetrics {
-            concordance: concordance::concordance(&self.scores, spells, &self.weights),
+            concordance: concordance::of_spells(&self.scores, spells, &self.weights),
             events: events.sum(),
             predicted_over_actual: (self.totals[1] > 0.0).then(|| self.totals[0] / self.totals[1]),
             groups: curves::risk_groups(&self.baselines, &self.rows, &self.scores, &self.weights),

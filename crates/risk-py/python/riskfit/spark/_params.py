@@ -101,6 +101,8 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
 class Regression(Stage):
     huberDelta = param("huberDelta", "where the Huber loss turns linear")
     tweediePower = param("tweediePower", "between 1 and 2: 1.5 by default")
+    quantile = param("quantile", "the share of the rows below the prediction: 0.5 by default")
+    theta = param("theta", "the negative binomial's variance is mu + mu^2 / theta")
 
 
 class Classification(Stage):
