@@ -42,6 +42,20 @@ impl Problem<'_> {
         Ok(hessian)
     }
 
+    /// For each output alone, in its weights and then the bias, at `theta`.
+    pub(crate) async fn hessians_by_output(
+        &self,
+        theta: &Affine,
+    ) -> Result<Vec<Array2<f64>>, GradError> {
+        let statistic = FullHessian::new(self.loss_at(theta).await?, self.scaling.to_view(theta));
+        let size = theta.features() + 1;
+        let matrix = |block: Vec<f64>| {
+            let block = standardised_block(block, &self.scaling);
+            Array2::from_shape_fn((size, size), |(i, j)| block[i * size + j] / self.weight)
+        };
+        Ok(self.view.reduce(statistic.by_output()).await?.into_iter().map(matrix).collect())
+    }
+
     /// In the weights of these `features`, in rising order, and the bias.
     pub(crate) async fn hessian_within(
         &self,
@@ -86,7 +100,7 @@ impl Problem<'_> {
 }
 
 /// The parameter of `output` for feature `j`, or past the features, for its bias.
-fn place(outputs: usize, features: usize, output: usize, j: usize) -> usize {
+pub(crate) fn place(outputs: usize, features: usize, output: usize, j: usize) -> usize {
     if j < features { output * features + j } else { outputs * features + output }
 }
 

@@ -14,9 +14,12 @@ use crate::problem::Problem;
 use crate::quadratic::{Minimiser, Place, Quadratic, minimiser};
 use crate::{Fit, OptimError};
 
+/// A scout leaves this share of the slopes that its step in λ brought.
+const SCOUT_LEEWAY: f64 = 3e-3;
+
 /// A problem on standardised moments. Each solve starts from the last one.
 pub(crate) struct Lasso<'a> {
-    problem: Problem<'a>,
+    pub(crate) problem: Problem<'a>,
     moments: Arc<Moments>,
     gram: Array2<f64>,
     outputs: Vec<Output>,
@@ -46,9 +49,11 @@ impl<'a> Lasso<'a> {
         Self { outputs: outputs.collect(), problem, moments, gram }
     }
 
-    /// The certified optimum at `lambda`.
+    /// The optimum at `lambda`, which is certified unless the problem is scouting.
     pub(crate) fn solve(&mut self, lambda: f64) -> Result<Fit, OptimError> {
         let penalties = self.penalties(lambda);
+        // Without blocks, the exact optimum comes in a few steps anyway.
+        let is_scout = self.problem.is_scouting && penalties.has_blocks();
         let zeros = vec![0.0; self.moments.features()];
         let mut value = ObjectiveValue::default();
         let (mut gap, mut target) = (0.0, 0.0);
@@ -64,7 +69,7 @@ impl<'a> Lasso<'a> {
                 anchor: &zeros,
                 gradient: null_gradient,
                 gradient_scale: *null_error,
-                leeway: 0.0,
+                leeway: if is_scout { SCOUT_LEEWAY } else { 0.0 },
             };
             minimiser.minimise(&quadratic, &penalties);
             let Place { point, gradient, rounding } = minimiser.place();
@@ -89,7 +94,8 @@ impl<'a> Lasso<'a> {
             value.empirical_risk += 0.5 * error;
             value.penalty += penalties.value(weights);
         }
-        Fit { model: self.model()?, value, gap_bound: Some(gap) }.certified(target)
+        let fit = Fit { model: self.model()?, value, gap_bound: (!is_scout).then_some(gap) };
+        if is_scout { Ok(fit) } else { fit.certified(target) }
     }
 
     /// Corrects the last solve's `fit` against the rows, where the moments alone lose digits.

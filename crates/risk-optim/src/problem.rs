@@ -65,6 +65,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) settled_step: f64,
     /// A gap of this share of the excess loss at a point also passes there, however the weights still move.
     pub(crate) slack: f64,
+    /// Whether a solve ends, with no certificate, once its next step would gain next to nothing.
+    pub(crate) is_scouting: bool,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     pub(crate) observer: Option<Observer<'a>>,
@@ -93,6 +95,7 @@ impl<'a> Problem<'a> {
             max_steps: solver.max_steps,
             settled_step: SETTLED_STEP,
             slack: 0.0,
+            is_scouting: false,
             form,
             observer: None,
         }

@@ -8,6 +8,9 @@ pub(crate) const MATRIX_LIMIT: usize = 6000;
 /// The stored columns of mixtures are too many for the cache, so each entry costs as much as this many others.
 const MIXED_ENTRY_COST: usize = 4;
 
+const MANY_OUTPUTS: usize = 4;
+const MANY_LEVELS: usize = 300;
+
 /// The sizes that costs are counted in.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Size {
@@ -16,6 +19,8 @@ pub(crate) struct Size {
     pub(crate) outputs: usize,
     pub(crate) parameters: usize,
     pub(crate) dense: usize,
+    /// The levels of the largest text column.
+    pub(crate) most_levels: usize,
     /// The levels and sparse values in an average row.
     pub(crate) entries: f64,
     /// Those that a pass reads, with its share of any loadings.
@@ -44,6 +49,7 @@ impl Size {
             outputs: shape.outputs,
             parameters: (shape.outputs * (features + usize::from(bias))).max(1),
             dense,
+            most_levels: shape.one_hot_blocks().map(|block| block.len()).max().unwrap_or(0),
             entries,
             is_remote: shape.is_remote,
             is_sparse: features as f64 > 4.0 * (dense as f64 + entries),
@@ -57,6 +63,16 @@ impl Size {
         } else {
             self.parameters <= MATRIX_LIMIT
         }
+    }
+
+    /// Whether a Hessian is best solved with the largest text column eliminated, as its block is diagonal.
+    pub(crate) fn suits_elimination(self) -> bool {
+        let rest = self.features - self.most_levels;
+        self.most_levels >= MANY_LEVELS.max(rest)
+            && rest <= crate::COVARIANCE_LIMIT
+            && rest * self.most_levels <= MATRIX_LIMIT.pow(2)
+            && self.outputs == 1
+            && !(self.is_remote || self.is_mixed)
     }
 
     /// Whether a penalty with kinks is best minimised with the whole Hessian.
@@ -83,6 +99,19 @@ impl Size {
     pub(crate) fn hessian_work(self) -> f64 {
         (self.outputs * (self.outputs + 1) / 2) as f64 * self.gram_work()
             + (self.parameters as f64).powi(3) / 8.0
+    }
+
+    /// Whether the outputs' own Hessians cost far less than the whole one, where that is not slight.
+    pub(crate) fn suits_hessians_by_output(self) -> bool {
+        self.outputs >= MANY_OUTPUTS
+            && self.features > 0
+            && self.hessian_work() > 1e7
+            && !self.is_remote
+    }
+
+    /// Whether a few Hessians cost no more than a path of passes, or next to nothing.
+    pub(crate) fn has_cheap_hessian(self) -> bool {
+        self.hessian_work() <= (100.0 * self.pass_work()).max(1e8)
     }
 
     /// The work in a spectral decomposition of the features.

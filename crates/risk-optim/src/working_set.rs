@@ -27,7 +27,7 @@ const SPARE_FEATURES: usize = 100;
 const LEAST_RATIO: f64 = 0.8;
 
 pub(crate) struct WorkingSet<'a> {
-    problem: Problem<'a>,
+    pub(crate) problem: Problem<'a>,
     sizes: NullSizes,
     /// The last optimum, and its λ.
     theta: Affine,

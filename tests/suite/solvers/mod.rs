@@ -10,4 +10,5 @@ mod optimality;
 mod own_penalty;
 mod plans;
 mod references;
+mod short_cuts;
 mod step_sizes;

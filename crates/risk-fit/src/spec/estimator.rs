@@ -138,7 +138,7 @@ impl Estimator {
         SettingError::refuse_if(
             descends && self.loss.build().width().is_some(),
             "loss",
-            "has a kink, so it is L-smooth for no L and no step size is safe; fit it with `solver=auto`",
+            "quantile has a kink, so it is L-smooth for no L and no step size is safe; fit it with `solver=auto`",
         )?;
         if self.loss.kind() == LossKind::Cox {
             let is_exposed = offset.is_some_and(Offset::is_exposure);
@@ -146,7 +146,7 @@ impl Estimator {
                 (
                     descends,
                     "loss",
-                    "is no sum over rows, so no step size is checked for it and no batch gives its gradient; fit it with `solver=auto`",
+                    "cox is no sum over rows, so no step size is checked for it and no batch gives its gradient; fit it with `solver=auto`",
                 ),
                 (!self.bias, "bias", "does not apply to `loss=cox`, which fits none"),
                 (

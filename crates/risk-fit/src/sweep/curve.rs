@@ -6,6 +6,9 @@ use crate::scores::Means;
 use crate::training::{Attempt, FoldResult};
 use crate::{Estimate, PathPoint};
 
+/// A scout's error is taken to be off by up to this many times the most that any was found to be.
+const DOUBT: f64 = 4.0;
+
 pub(super) struct Curve {
     /// Largest λ first.
     pub(super) path: Vec<PathPoint>,
@@ -16,6 +19,9 @@ pub(super) struct Curve {
     pub(super) unregularised: Option<Result<PathPoint, OptimError>>,
     /// The largest positive λ that failed, and why. The path stops short of it.
     pub(super) failure: Option<(f64, OptimError)>,
+    /// The λ at which some fold has only scouted, and the most that a full fit has moved such an error.
+    scouted: Vec<f64>,
+    largest_correction: f64,
 }
 
 impl Curve {
@@ -28,6 +34,8 @@ impl Curve {
             differences: Vec::new(),
             unregularised: None,
             failure: None,
+            scouted: Vec::new(),
+            largest_correction: 0.0,
         };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let attempts: Result<Vec<Attempt>, _> =
@@ -44,6 +52,9 @@ impl Curve {
                     lambda,
                     pooled(folds, attempts.iter().zip(folds).map(difference).collect()),
                 ));
+                if attempts.iter().any(|attempt| attempt.is_scout) {
+                    curve.scouted.push(lambda);
+                }
                 let errors = attempts.iter().map(|attempt| attempt.validation_error).collect();
                 PathPoint {
                     lambda,
@@ -63,9 +74,41 @@ impl Curve {
 
     pub(super) fn extend(&mut self, more: Self) {
         self.failure = more.failure;
+        self.scouted.extend(more.scouted);
         self.differences.extend(more.differences);
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
+    }
+
+    /// The λ that were only scouted, and could be the best or the largest within one standard error of it.
+    pub(super) fn in_doubt(&self) -> Option<Vec<f64>> {
+        let (least, simplest) = (self.path.get(self.least())?, self.within_one_standard_error());
+        let Estimate { value, standard_error } = least.validation_error;
+        let bar = value + DOUBT * self.largest_correction;
+        let could_win = |(position, point): &(usize, &PathPoint)| {
+            let allowance = if *position <= simplest { standard_error.unwrap_or(0.0) } else { 0.0 };
+            point.validation_error.value <= bar + allowance && self.scouted.contains(&point.lambda)
+        };
+        let points = self.path.iter().enumerate().filter(could_win);
+        Some(Vec::from_iter(points.map(|(_, point)| point.lambda))).filter(|all| !all.is_empty())
+    }
+
+    /// Puts the `full` fits in the place of their scouts. If one failed, the path ends before it.
+    pub(super) fn correct(&mut self, mut full: Self) {
+        for new in &full.path {
+            if let Some(position) = self.path.iter().position(|old| old.lambda == new.lambda) {
+                let change =
+                    self.path.remove(position).validation_error.value - new.validation_error.value;
+                self.largest_correction = self.largest_correction.max(change.abs());
+            }
+            self.scouted.retain(|&lambda| lambda != new.lambda);
+            self.differences.retain(|&(lambda, _)| lambda != new.lambda);
+        }
+        if let Some((failed, _)) = full.failure {
+            self.path.retain(|point| point.lambda > failed);
+        }
+        full.failure = full.failure.or(self.failure.take());
+        self.extend(full);
     }
 
     /// The error at `lambda` less that with no weights, paired fold by fold.

@@ -9,6 +9,9 @@ use super::{Notice, Sweep};
 use crate::FitError;
 use crate::training::{FoldResult, Learner, Training};
 
+/// With no more λ than this, every fit is certified.
+const FEW_LAMBDAS: usize = 10;
+
 impl Sweep {
     /// Ridge with curves or products looks around the λ that their search found.
     pub(super) fn first_grid<'a>(
@@ -24,13 +27,14 @@ impl Sweep {
         Ok(Grid::new(training.run(whole.path.lambda_scale())?, points))
     }
 
-    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens.
+    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens. `validate` is told whether its fits may
+    /// only scout. Those that could change the choice of λ are then done again in full.
     pub(super) fn trace_curve(
         &self,
         mut grid: Option<Grid>,
         tries_zero: bool,
         split: &Split,
-        mut validate: impl FnMut(&[f64]) -> Result<Vec<FoldResult>, FitError>,
+        mut validate: impl FnMut(&[f64], bool) -> Result<Vec<FoldResult>, FitError>,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
         let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.validation.lambdas.as_ref());
         let mut lambdas: Vec<f64> =
@@ -42,22 +46,30 @@ impl Sweep {
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
-        let mut validate =
-            |lambdas: &[f64]| Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas)?));
-        let mut curve = validate(&lambdas)?;
+        let may_scout = lambdas.iter().filter(|&&lambda| lambda > 0.0).count() > FEW_LAMBDAS;
+        let mut validate = |lambdas: &[f64], may_scout| {
+            Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas, may_scout)?))
+        };
+        let mut curve = validate(&lambdas, may_scout)?;
         while curve.failure.is_none()
             && let Some(more) = grid.as_mut().and_then(|grid| {
                 grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss.kind())
             })
         {
-            curve.extend(validate(&more)?);
+            curve.extend(validate(&more, may_scout)?);
+        }
+        while let Some(lambdas) = curve.in_doubt() {
+            curve.correct(validate(&lambdas, false)?);
         }
         let mut notices = Vec::new();
         // A grid of our own choosing may end where accuracy does. A caller's may not.
         match curve.failure.take() {
-            Some((lambda, OptimError::NotCertified { .. } | OptimError::StepCap { .. }))
-                if grid.as_ref().is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) =>
-            {
+            Some((
+                lambda,
+                OptimError::NotCertified { .. }
+                | OptimError::StepCap { .. }
+                | OptimError::Decomposition,
+            )) if grid.as_ref().is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) => {
                 notices.push(Notice::GridCutShort(lambda));
             }
             Some((_, error)) => return Err(error.into()),

@@ -31,6 +31,8 @@ pub(crate) struct Attempt {
     pub(crate) train_error: f64,
     pub(crate) validation_error: Estimate,
     pub(crate) nonzero_weights: usize,
+    /// Whether it only [scouted](risk_optim::Path::scout).
+    pub(crate) is_scout: bool,
 }
 
 /// What is asked of every fold.
@@ -42,14 +44,23 @@ pub(super) trait Task: Sync {
     fn run(&self, fold: Fold) -> impl Future<Output = Result<Self::Output, FitError>> + Send;
 }
 
-/// Tries some λ, largest first, and tells the function how many more are done.
-pub(super) struct Validate<'v>(pub(super) &'v [f64], pub(super) &'v (dyn Fn(usize) + Sync));
+/// Tries some λ, largest first.
+pub(crate) struct Validate<'v> {
+    pub(crate) lambdas: &'v [f64],
+    /// Whether the fits may only scout.
+    pub(crate) may_scout: bool,
+    /// Is told how many more are done.
+    pub(crate) on_fits: &'v (dyn Fn(usize) + Sync),
+}
 
 impl Task for Validate<'_> {
     type Output = FoldResult;
 
-    async fn run(&self, fold: Fold<'_, '_>) -> Result<FoldResult, FitError> {
-        fold.validate(self.0, self.1).await
+    async fn run(&self, mut fold: Fold<'_, '_>) -> Result<FoldResult, FitError> {
+        fold.learner.path.scout(self.may_scout);
+        let result = fold.validate(self).await;
+        fold.learner.path.scout(false);
+        result
     }
 }
 
@@ -109,11 +120,8 @@ pub(super) struct Fold<'f, 'a> {
 }
 
 impl<'a> Fold<'_, 'a> {
-    async fn validate(
-        self,
-        lambdas: &[f64],
-        on_fits: &(dyn Fn(usize) + Sync),
-    ) -> Result<FoldResult, FitError> {
+    async fn validate(&mut self, task: &Validate<'_>) -> Result<FoldResult, FitError> {
+        let Validate { lambdas, may_scout, on_fits } = *task;
         let bias_only = self.learner.path.bias_only().clone();
         let (mut attempts, mut baseline) = (Vec::new(), None);
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
@@ -133,7 +141,7 @@ impl<'a> Fold<'_, 'a> {
                     || weights > WAITING_WEIGHTS
                     || attempts.len() + waiting.len() == end
                 {
-                    let scoring = self.score(std::mem::take(&mut waiting), run[0] > 0.0);
+                    let scoring = self.score(std::mem::take(&mut waiting), run[0] > 0.0, may_scout);
                     let scored = if baseline.is_some() {
                         scoring.await?
                     } else {
@@ -156,7 +164,12 @@ impl<'a> Fold<'_, 'a> {
         Ok(FoldResult { weight, attempts, bias_only: errors[0] })
     }
 
-    async fn score(&self, fits: Vec<Fit>, is_penalised: bool) -> Result<Vec<Attempt>, FitError> {
+    async fn score(
+        &self,
+        fits: Vec<Fit>,
+        is_penalised: bool,
+        may_scout: bool,
+    ) -> Result<Vec<Attempt>, FitError> {
         let error_scale = self.training.setup.estimator.loss.description().error_scale;
         let path = &self.learner.path;
         let (errors, _) =
@@ -175,6 +188,7 @@ impl<'a> Fold<'_, 'a> {
         let attempt = |(fit, validation_error): (&Fit, Estimate)| Attempt {
             train_error: error_scale * path.excess_risk(fit),
             validation_error,
+            is_scout: may_scout && fit.gap_bound.is_none(),
             nonzero_weights: fit.model.split().0.iter().filter(|&&weight| weight != 0.0).count(),
         };
         Ok(fits.iter().zip(errors).map(attempt).collect())

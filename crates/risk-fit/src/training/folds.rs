@@ -56,17 +56,15 @@ impl<'t, 'a> Folds<'t, 'a> {
         Self { whole, states: states.collect() }
     }
 
-    /// Tries `lambdas`, largest first, on every fold. `on_fits` is told how many more are done. Where
-    /// passes are the whole cost, the path on the `whole` of the rows goes along, so that the refit takes none.
+    /// Tries the λ of `task` on every fold. Where passes are the whole cost, the path on the `whole` of the rows goes along, so that the refit takes none.
     pub(crate) fn validate(
         &mut self,
         whole: &mut Learner<'a>,
-        lambdas: &[f64],
-        on_fits: &(dyn Fn(usize) + Sync),
+        task: &Validate,
     ) -> Result<Vec<FoldResult>, FitError> {
         let mut results = Vec::new();
-        let ahead = self.whole.setup.plan.is_side_by_side.then_some((whole, lambdas));
-        self.each(&Validate(lambdas, on_fits), ahead, |result| {
+        let ahead = self.whole.setup.plan.is_side_by_side.then_some((whole, task.lambdas));
+        self.each(task, ahead, |result| {
             results.push(result);
             Ok(())
         })?;

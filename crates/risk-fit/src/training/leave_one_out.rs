@@ -27,6 +27,7 @@ impl<'a> Training<'a> {
             weight = fitted.weight();
             attempts.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
                 |(fitted, validation_error)| Attempt {
+                    is_scout: false,
                     train_error: fitted.value,
                     validation_error,
                     nonzero_weights,

@@ -23,12 +23,12 @@ use std::sync::Arc;
 use risk_data::split::Expansion;
 use risk_data::{ColumnError, Dataset, Subset};
 use risk_grad::{Affine, Shape, View};
-use risk_optim::{Demand, DescentRun, Fit, Landscape, Plan, Solver};
+use risk_optim::{Algorithm, Demand, DescentRun, Fit, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Model};
-pub(crate) use fold::{Attempt, FoldResult};
+pub(crate) use fold::{Attempt, FoldResult, Validate};
 pub(crate) use folds::{Folds, KeptCounts, TrialRows};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
@@ -78,6 +78,11 @@ pub(crate) struct Training<'a> {
 }
 
 impl<'a> Setup<'a> {
+    /// Whether its fits take steps towards the optimum, and so can stop early.
+    pub(crate) fn may_scout(&self) -> bool {
+        self.estimator.descent.is_none() && self.plan.algorithm != Algorithm::Spectral
+    }
+
     /// Plans for all of `dataset` but about `test_rows`, and moves its rows to where they are to be.
     /// Several fits also try λ = 0, as a baseline, if that is cheap.
     pub(crate) fn plan(

@@ -221,21 +221,31 @@ impl<'a> Portion<'a> {
         }
         let width = self.shape.dense();
         copy.resize(rows.len() * width, 0.0);
-        for (&row, copy) in rows.iter().zip(copy.chunks_exact_mut(width.max(1))) {
-            let (cells, flags) = copy.split_at_mut(*numbers);
-            match row_of(row).to_slice() {
-                Some(values) => cells.copy_from_slice(values),
-                None => ndarray::aview_mut1(cells).assign(&row_of(row)),
-            }
-            for (&column, flag) in incomplete.iter().zip(flags) {
-                *flag = f64::from(cells[column].is_nan());
-                cells[column] =
-                    if cells[column].is_nan() { typical[column] } else { cells[column] };
-            }
-            if is_shifted {
-                cells.iter_mut().zip(typical).for_each(|(cell, origin)| *cell -= origin);
-            }
-        }
+        let (mut gathered, shift) = (Vec::new(), f64::from(is_shifted));
+        // An array may hold a NaN that no column is known to have, and that is refused later.
+        let fills = !incomplete.is_empty();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (&row, copy) in rows.iter().zip(copy.chunks_exact_mut(width.max(1))) {
+                    let values = match row_of(row).to_slice() {
+                        Some(values) => values,
+                        None => {
+                            gathered.clear();
+                            gathered.extend(row_of(row));
+                            &gathered
+                        }
+                    };
+                    let (cells, flags) = copy.split_at_mut(*numbers);
+                    for ((cell, &value), &usual) in cells.iter_mut().zip(values).zip(typical) {
+                        *cell = if value.is_nan() && fills { usual } else { value } - shift * usual;
+                    }
+                    for (&column, flag) in incomplete.iter().zip(flags) {
+                        *flag = f64::from(values[column].is_nan());
+                    }
+                }
+            },
+        );
         slices(copy, rows.len(), width)
     }
 }

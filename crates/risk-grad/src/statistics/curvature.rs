@@ -43,12 +43,14 @@ pub struct FullHessian<'a> {
     /// The number of features in x, and what picks them out if they are not all.
     features: usize,
     narrowing: Option<CopyFeatures>,
+    /// Whether it has only the pairs of an output with itself.
+    is_by_output: bool,
 }
 
 impl<'a> FullHessian<'a> {
     /// That of `loss` at `model`, in all the features.
     pub fn new(loss: Arc<dyn NewtonLoss + 'a>, model: Affine) -> Self {
-        Self { loss, features: model.features(), model, narrowing: None }
+        Self { loss, features: model.features(), model, narrowing: None, is_by_output: false }
     }
 
     /// Only in these `features` of stored rows of this `shape`, in rising order. It comes with the
@@ -59,6 +61,15 @@ impl<'a> FullHessian<'a> {
         (Self { features: features.len(), narrowing: Some(narrowing), ..self }, remaining)
     }
 
+    /// Only for the pairs (k, k).
+    pub fn by_output(self) -> Self {
+        Self { is_by_output: true, ..self }
+    }
+
+    fn own_pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        Self::pairs(self.model.outputs()).filter(|(k, l)| k == l || !self.is_by_output)
+    }
+
     /// The pairs (k, l), for `outputs` outputs.
     pub fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
         (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l)))
@@ -67,7 +78,7 @@ impl<'a> FullHessian<'a> {
     /// Takes in the features of `tile`, whose rows have these `hessians`.
     fn add_tile(&self, blocks: &mut [Vec<f64>], tile: &Tile, hessians: &[f64]) {
         let (outputs, dense) = (self.model.outputs(), tile.spelt_out(self.features));
-        for ((k, l), block) in Self::pairs(outputs).zip(blocks) {
+        for ((k, l), block) in self.own_pairs().zip(blocks) {
             let factors: Vec<f64> =
                 hessians[k * outputs + l..].iter().step_by(outputs * outputs).copied().collect();
             tile.add_sandwich(&dense, &factors, block);
@@ -80,7 +91,7 @@ impl Statistic for FullHessian<'_> {
     const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
-        Self::pairs(self.model.outputs()).map(|_| vec![0.0; (self.features + 1).pow(2)]).collect()
+        self.own_pairs().map(|_| vec![0.0; (self.features + 1).pow(2)]).collect()
     }
 
     fn add(&self, blocks: &mut Self::Partial, rows: &Portion) {
@@ -104,7 +115,9 @@ impl Statistic for FullHessian<'_> {
     }
 
     fn size(&self) -> usize {
-        (self.model.outputs() * (self.features + usize::from(self.model.has_bias()))).pow(2) / 16
+        let outputs = self.model.outputs();
+        let others = if self.is_by_output { 1 } else { outputs };
+        outputs * others * (self.features + usize::from(self.model.has_bias())).pow(2) / 16
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Information<'a> {
     outputs: Range<usize>,
     spread: Spread,
     takes_curvature: bool,
+    is_observed: bool,
     narrowing: CopyFeatures,
     /// The features and the 1.
     width: usize,
@@ -101,12 +102,27 @@ impl<'a> Information<'a> {
     ) -> Self {
         let narrowing = CopyFeatures::new(shape, scaling, features);
         let width = features.len() + 1;
-        Self { loss, model, outputs, spread, takes_curvature: true, narrowing, width, apart: None }
+        Self {
+            loss,
+            model,
+            outputs,
+            spread,
+            takes_curvature: true,
+            is_observed: false,
+            narrowing,
+            width,
+            apart: None,
+        }
     }
 
     /// Leaves the curvature at zero, for a caller that has it already.
     pub fn without_curvature(self) -> Self {
         Self { takes_curvature: false, ..self }
+    }
+
+    /// Takes the loss's own curvature in place of the expected one, as a Newton step needs.
+    pub fn observed(self) -> Self {
+        Self { is_observed: true, ..self }
     }
 
     /// Also takes the levels of one text `column` of rows of this `shape`, which are not to be among the features. There is to be one output.
@@ -138,7 +154,11 @@ impl<'a> Information<'a> {
             &mut slopes,
             &mut vec![0.0; tile.rows()],
         );
-        self.loss.expected_hessians(&scores, tile.targets, &mut curvatures);
+        if self.is_observed {
+            self.loss.hessians(&scores, tile.targets, &mut curvatures);
+        } else {
+            self.loss.expected_hessians(&scores, tile.targets, &mut curvatures);
+        }
         for (row, (with, without)) in tile.loss_weights.iter().zip(tile.weights).enumerate() {
             let own = slopes[row * outputs..][..outputs].iter_mut();
             for value in own.chain(&mut curvatures[row * outputs * outputs..][..outputs * outputs])

@@ -117,6 +117,18 @@ impl Elimination {
         Ok(Self { inverse_diagonal, means, root: scaling * root, scales, flat })
     }
 
+    /// Those in which H has no curvature, with the levels following the joint parameters.
+    pub(super) fn flat_directions(&self) -> impl Iterator<Item = Split> {
+        self.flat.col_iter().map(|direction| {
+            let joint = ColRef::from_slice(&self.scales).as_diagonal() * direction;
+            let levels = -(self.means.transpose() * &joint);
+            Split {
+                joint: joint.iter().copied().collect(),
+                levels: levels.iter().copied().collect(),
+            }
+        })
+    }
+
     /// Newton's step −H⁻¹g, for a `gradient` g whose levels come last.
     pub(super) fn downhill(&self, gradient: &[f64]) -> Split {
         let (joint, levels) = gradient.split_at(self.scales.len());

@@ -2,6 +2,7 @@
 
 mod elimination;
 mod middle;
+mod step;
 mod sums;
 mod system;
 
@@ -16,6 +17,7 @@ use risk_grad::statistics::Spread;
 use crate::problem::Problem;
 use crate::{OptimError, Path};
 use elimination::{Elimination, Split};
+pub(crate) use step::eliminated_step;
 use system::System;
 
 /// The most parameters that are solved for together, besides the levels of the largest text column.

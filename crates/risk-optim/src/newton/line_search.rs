@@ -56,6 +56,9 @@ impl Line {
         curved: Curved,
     ) -> Result<Point, OptimError> {
         let start_penalty = penalties.value(start.theta.parameters());
+        // Bounds can hold the objective far above that of the null model, by which the tolerances go.
+        let rounding =
+            tolerances.value.max(8.0 * f64::EPSILON * (start.risk.abs() + start_penalty));
         let descent = self.descent.abs();
         let slope_rounding = self.slope_rounding(penalties, tolerances);
         let mut low = Trial { t: 0.0, rise: 0.0, slope: -descent };
@@ -81,10 +84,10 @@ impl Line {
             // Near the optimum the gain drowns in rounding, but the slope can still be read.
             let descent_here =
                 chord.as_ref().map_or(descent, |_| -dot(&active.slopes, direction) / length);
-            let is_level = rise <= tolerances.value
+            let is_level = rise <= rounding
                 && slope <= 0.8 * descent_here + slope_rounding
                 && descent_here + slope_rounding >= 0.0;
-            let has_gained = -rise > 1e-4 * t * descent + tolerances.value;
+            let has_gained = -rise > 1e-4 * t * descent + rounding;
             let is_good = has_gained || is_level;
             // After a step that was too long, one that is far too short is no better.
             if is_good && (trial == 0 || slope >= -0.7 * descent || self.stays_on_active_set) {
@@ -99,7 +102,7 @@ impl Line {
             if high.t - low.t <= 1e-9 * high.t {
                 break;
             }
-            t = between(low, high, tolerances.value);
+            t = between(low, high, rounding);
         }
         Ok(best.unwrap_or_else(|| start.clone()))
     }

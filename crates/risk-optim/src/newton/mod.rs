@@ -1,12 +1,14 @@
 //! Any loss with any penalty, by quasi-Newton steps on the standardised parameters. Each step is
 //! one pass over the rows.
 
+mod by_output;
 mod diagonal;
 mod history;
 mod kronecker;
 mod line_search;
 mod preconditioner;
 mod rotation;
+mod scout;
 mod smoothing;
 mod stop_rule;
 mod unpenalised;
@@ -16,7 +18,7 @@ use risk_core::ObjectiveValue;
 use risk_grad::Affine;
 use risk_grad::vector::dot;
 
-use crate::certificate::{Certificate, estimate_gap};
+use crate::certificate::{Certificate, Correction, estimate_gap};
 use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::{NullSizes, Tolerances};
@@ -27,8 +29,10 @@ pub(crate) use rotation::Rotated;
 pub(crate) use smoothing::Roughness;
 use smoothing::Smoothing;
 use stop_rule::{StopRule, is_negligible};
-pub(crate) use unpenalised::{Escape, Tally, has_pure_indicator, solve_unpenalised};
-use warm_start::WarmStart;
+pub(crate) use unpenalised::{
+    Escape, Tally, has_pure_indicator, solve_by_elimination, solve_unpenalised,
+};
+use warm_start::{MOST_POINTS, WarmStart};
 
 /// Where there is slack, the steps have settled once the next would gain this share of it.
 const LAX_GAIN: f64 = 1e-2;
@@ -63,12 +67,19 @@ impl<'a> Newton<'a> {
         })
     }
 
-    /// The certified optimum at `lambda`, in the features of the problem's own rows.
+    /// The optimum at `lambda`, in the features of the problem's own rows. It is certified unless the problem is scouting.
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
         self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
-        if let Some(guess) = penalties.curvature.and_then(|strength| self.warm_start.at(strength)) {
+        if self.problem.is_scouting
+            && lambda > 0.0
+            && let Some((theta, value)) = self.scout(&penalties).await?
+        {
+            let unproven = Certificate { gap: f64::INFINITY, correction: Correction::default() };
+            return Ok((Fit { model: self.model_of(&theta), value, gap_bound: None }, unproven));
+        }
+        if let Some(guess) = self.guess(&penalties, MOST_POINTS) {
             self.try_start(guess, &penalties).await?;
         }
         let (certificate, passes) = self.minimise(&penalties).await?;
@@ -76,9 +87,11 @@ impl<'a> Newton<'a> {
             empirical_risk: self.risk(),
             penalty: penalties.value(self.point.theta.parameters()),
         };
-        let mut model = self.problem.scaling.to_raw(&self.point.theta);
-        self.problem.remove_shifts(&mut model, false);
-        let fit = Fit { model, value, gap_bound: Some(certificate.gap) };
+        let fit = Fit {
+            model: self.model_of(&self.point.theta),
+            value,
+            gap_bound: Some(certificate.gap),
+        };
         if passes {
             Ok((fit, certificate))
         } else {
@@ -86,21 +99,37 @@ impl<'a> Newton<'a> {
         }
     }
 
-    /// Moves to `guess` if the objective is lower there.
+    /// A start from the last few `points` of the path, if that is smooth.
+    fn guess(&self, penalties: &Penalties, points: usize) -> Option<Affine> {
+        self.warm_start.at(penalties.curvature?, points)
+    }
+
+    fn model_of(&self, theta: &Affine) -> Affine {
+        let mut model = self.problem.scaling.to_raw(theta);
+        self.problem.remove_shifts(&mut model, false);
+        model
+    }
+
+    /// Moves to `guess` if the objective is lower there, and says whether it did.
     async fn try_start(
         &mut self,
         mut guess: Affine,
         penalties: &Penalties,
-    ) -> Result<(), OptimError> {
+    ) -> Result<bool, OptimError> {
         self.problem.remove_shifts(&mut guess, penalties.ridge.is_some());
         let guess = self.problem.confined(guess);
-        let curved = if self.problem.outputs() == 1 { Curved::AllRows } else { Curved::Sample };
+        let curved = if self.problem.outputs() == 1 {
+            Curved::AllRows
+        } else {
+            self.preconditioner.wanted_curvature(&self.problem)
+        };
         let point = self.problem.evaluate(guess, curved).await?;
         let value = |point: &Point| point.risk + penalties.value(point.theta.parameters());
-        if value(&point) < value(&self.point) {
+        let is_lower = value(&point) < value(&self.point);
+        if is_lower {
             self.move_to(penalties, point);
         }
-        Ok(())
+        Ok(is_lower)
     }
 
     fn move_to(&mut self, penalties: &Penalties, point: Point) {

@@ -4,10 +4,12 @@ use ndarray::Array2;
 use risk_grad::Affine;
 use risk_grad::vector::add_scaled;
 
+use super::by_output::ByOutput;
 use super::diagonal::Diagonal;
 use super::history::History;
 use super::kronecker::Kronecker;
 use super::line_search::moved;
+use crate::covariance::eliminated_step;
 use crate::linalg::{largest_magnitude, second_moments};
 use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
@@ -30,11 +32,18 @@ const DRIFT_PER_DIAGONAL: f64 = 0.5;
 /// The share of the residual that a step need not remove: the Hessian is no more accurate.
 const LEEWAY: f64 = 1e-2;
 
+/// Even the outputs' own Hessians leave some steps slow, so they are kept for at least so many.
+const LEAST_OUTPUT_PRICE: usize = 6;
+
 enum Model {
     Diagonal(Option<Diagonal>),
     Gram(Array2<f64>, Option<Kronecker>),
+    /// Each output's own Hessian at some earlier point, unless they are due.
+    ByOutput(Option<ByOutput>),
     /// The Hessian at some earlier point.
     Hessian(Array2<f64>, Option<Box<dyn Minimiser>>),
+    /// With no penalty and many levels: the exact step at the point, which takes no matrix of the levels.
+    Eliminated(Option<Affine>),
     /// A Hessian is due.
     Wanted,
 }
@@ -44,6 +53,9 @@ pub(super) struct Preconditioner {
     history: History,
     /// What a Hessian costs, in passes.
     hessian_price: usize,
+    /// What the outputs' own Hessians cost, if they are worth having, and the passes spent on slow steps since the last.
+    output_price: Option<usize>,
+    stale_passes: usize,
     /// Passes spent on slow steps since the last Hessian.
     wasted_passes: usize,
     /// Whether every step is to have its own Hessian, and whether this one has.
@@ -52,6 +64,8 @@ pub(super) struct Preconditioner {
     /// The λ that the model was factored for, and whether factoring costs more than a few passes.
     factored_lambda: f64,
     is_dear_to_factor: bool,
+    /// Whether no step has been taken at this λ, so that weights may be about to enter.
+    is_new_lambda: bool,
     /// Added to each output's Hessian: curvature along the directions in which no feature varies.
     flat_directions: Option<Array2<f64>>,
 }
@@ -65,6 +79,7 @@ impl Preconditioner {
         let size = problem.size();
         let model = match start {
             Start::Diagonal => Model::Diagonal(None),
+            Start::Hessian if size.suits_hessians_by_output() => Model::ByOutput(None),
             Start::Hessian => Model::Wanted,
             Start::Gram => {
                 let moments = problem.stored.moments(problem.form)?;
@@ -80,7 +95,13 @@ impl Preconditioner {
             }
             work => 2 + (work / size.pass_work()) as usize,
         };
+        let output_work =
+            size.outputs as f64 * (size.gram_work() + (size.features as f64).powi(3) / 8.0);
+        let has_outputs = size.suits_hessians_by_output() && start != Start::Diagonal;
         Ok(Self {
+            output_price: has_outputs
+                .then(|| LEAST_OUTPUT_PRICE + (output_work / size.pass_work()) as usize),
+            stale_passes: 0,
             model,
             history: History::new(size.history()),
             hessian_price,
@@ -89,6 +110,7 @@ impl Preconditioner {
             is_fresh: false,
             factored_lambda: 0.0,
             is_dear_to_factor: (size.features as f64).powi(3) / 8.0 > size.pass_work(),
+            is_new_lambda: false,
             flat_directions: None,
         })
     }
@@ -99,6 +121,11 @@ impl Preconditioner {
             *gram += &projector;
         }
         self.flat_directions = Some(projector);
+    }
+
+    /// Takes every step exactly, by elimination.
+    pub(super) fn eliminate(&mut self) {
+        self.model = Model::Eliminated(None);
     }
 
     /// Whether the last step was the exact Newton step.
@@ -121,6 +148,8 @@ impl Preconditioner {
         match &mut self.model {
             Model::Diagonal(diagonal) => *diagonal = None,
             Model::Gram(_, factored) => *factored = None,
+            Model::ByOutput(outputs) => *outputs = None,
+            Model::Eliminated(_) => {}
             Model::Hessian(..) | Model::Wanted => self.model = Model::Wanted,
         }
     }
@@ -140,6 +169,7 @@ impl Preconditioner {
 
     pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
         self.wasted_passes += usize::from(is_slow);
+        self.stale_passes += usize::from(is_slow);
         let may_be_exact = is_unpenalised && self.may_be_exact();
         self.stays_exact |= may_be_exact && self.wasted_passes >= SLOW_UNPENALISED_STEPS;
     }
@@ -149,6 +179,7 @@ impl Preconditioner {
     pub(super) fn retune(&mut self, penalties: &Penalties, theta: &Affine) {
         self.history.retune(penalties, theta);
         self.stays_exact &= penalties.lambda == 0.0;
+        self.is_new_lambda = penalties.ridge.is_none();
         let ratio = penalties.lambda / self.factored_lambda;
         let may_stay = self.is_dear_to_factor && (0.5..2.0).contains(&ratio);
         match &mut self.model {
@@ -160,7 +191,9 @@ impl Preconditioner {
                 *method = None
             }
             Model::Hessian(_, method) => drop(method.take_if(|kept| !kept.reprice(penalties))),
-            Model::Diagonal(_) | Model::Wanted => {}
+            // The whole Hessian costs so much more that it must pay within one λ.
+            Model::ByOutput(_) => self.wasted_passes = 0,
+            Model::Diagonal(_) | Model::Eliminated(_) | Model::Wanted => {}
         }
     }
 
@@ -175,6 +208,10 @@ impl Preconditioner {
         sizes: &NullSizes,
         stuck: bool,
     ) -> Result<(), OptimError> {
+        if let Model::Eliminated(step) = &mut self.model {
+            (*step, self.is_fresh) = (Some(eliminated_step(problem, &point.theta).await?), true);
+            return Ok(());
+        }
         let has_hessian = matches!(self.model, Model::Hessian(..));
         let is_due =
             self.stays_exact || self.wasted_passes >= self.hessian_price || (stuck && has_hessian);
@@ -186,7 +223,24 @@ impl Preconditioner {
             self.wasted_passes = 0;
             self.is_fresh = true;
         }
+        let is_stale = self.output_price.is_some_and(|price| self.stale_passes >= price);
+        if is_stale
+            && penalties.lambda > 0.0
+            && matches!(self.model, Model::Gram(..) | Model::ByOutput(_))
+        {
+            (self.model, self.stale_passes) = (Model::ByOutput(None), 0);
+        }
         match &mut self.model {
+            Model::ByOutput(outputs) => {
+                let outputs = match outputs {
+                    Some(outputs) => outputs,
+                    None => {
+                        let damping = damping(problem, penalties, point, active, sizes);
+                        outputs.insert(ByOutput::at(problem, &point.theta, damping).await?)
+                    }
+                };
+                outputs.factor(&point.theta, active)?;
+            }
             Model::Diagonal(diagonal) => {
                 let is_old = !problem.size().is_mixed
                     && self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
@@ -218,7 +272,7 @@ impl Preconditioner {
                     Some(minimiser(hessian.view(), penalties, point.theta.parameters().to_vec())?);
                 self.factored_lambda = penalties.lambda;
             }
-            Model::Hessian(..) | Model::Wanted => {}
+            Model::Hessian(..) | Model::Eliminated(_) | Model::Wanted => {}
         }
         Ok(())
     }
@@ -245,19 +299,8 @@ impl Preconditioner {
                     .scaled_add(scale, projector);
             }
         }
-        if penalties.ridge.is_none() {
-            // A kink lends no curvature, so flat directions are damped, by an amount that vanishes
-            // at the optimum.
-            let size =
-                largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
-            let residual = active.residual(penalties);
-            let damping = DAMPING
-                * (residual + sizes.tolerances(&point.theta, &problem.features).slope)
-                / size;
-            hessian.diag_mut().indexed_iter_mut().for_each(|(index, entry)| {
-                *entry += damping.max(0.0) * penalties.size(index).powi(2)
-            });
-        }
+        let damping = damping(problem, penalties, point, active, sizes);
+        hessian.diag_mut().indexed_iter_mut().for_each(|(index, entry)| *entry += damping(index));
         Ok(hessian)
     }
 
@@ -284,11 +327,17 @@ impl Preconditioner {
                 self.history.solve(&mut step, free, true, diagonal.solver(active));
                 active.straighten(penalties, step.parameters_mut());
             }
+            Model::Eliminated(Some(exact)) => step.clone_from(exact),
+            Model::ByOutput(Some(outputs)) => {
+                self.history.solve(&mut step, free, false, |vector| outputs.solve(vector));
+                active.straighten(penalties, step.parameters_mut());
+            }
             Model::Gram(_, Some(kronecker)) => {
                 self.history.solve(&mut step, free, false, |vector| kronecker.solve(vector))
             }
             Model::Hessian(hessian, Some(method)) => {
-                let members = method.as_mask(theta, active, penalties);
+                let may_enter = std::mem::take(&mut self.is_new_lambda);
+                let members = method.as_mask(theta, active, penalties).filter(|_| !may_enter);
                 is_on_active_set = members.is_some();
                 if let Some(members) = members {
                     for (change, mask) in step.parameters_mut().iter_mut().zip(&members) {
@@ -321,4 +370,20 @@ impl Preconditioner {
             Err(OptimError::Decomposition)
         }
     }
+}
+
+/// The curvature to add to each parameter. A kink lends none, so flat directions are damped, by an amount that vanishes at the optimum.
+fn damping<'p>(
+    problem: &Problem,
+    penalties: &'p Penalties,
+    point: &Point,
+    active: &ActiveSet,
+    sizes: &NullSizes,
+) -> impl Fn(usize) -> f64 + use<'p> {
+    let size = largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
+    let residual =
+        active.residual(penalties) + sizes.tolerances(&point.theta, &problem.features).slope;
+    let damping =
+        if penalties.ridge.is_none() { (DAMPING * residual / size).max(0.0) } else { 0.0 };
+    move |index| damping * penalties.size(index).powi(2)
 }

@@ -14,7 +14,7 @@ pub(crate) struct Rotated<'a> {
     original: Problem<'a>,
     /// Each row is one axis, as standardised weights that give it a root mean square of 1.
     axes: Array2<f64>,
-    newton: Newton<'a>,
+    pub(crate) newton: Newton<'a>,
 }
 
 impl<'a> Rotated<'a> {

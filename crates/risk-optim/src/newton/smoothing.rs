@@ -125,8 +125,8 @@ impl Newton<'_> {
         let margin = (1.0 - INSIDE) * self.risk();
         let rounding = 4.0 * (self.sizes.tolerances(theta, &self.problem.features).value + margin);
         let objective = (self.risk() + penalties.value(theta.parameters())).min(self.sizes.excess);
-        let least =
-            if self.preconditioner.may_be_exact() { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };
+        let is_polished = self.preconditioner.may_be_exact() && self.problem.slack == 0.0;
+        let least = if is_polished { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };
         [KINKED_GAP_TOLERANCE, least]
             .map(|share| (share * self.sizes.excess).max(self.problem.slack * objective) + rounding)
     }
@@ -158,9 +158,10 @@ impl Newton<'_> {
                 tolerances.slope,
                 sizes.curvature,
             );
-            let line = self
-                .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
-                .await?;
+            // The step itself heeds every slope, since it corrects the certificate even where it is too short to take.
+            let finest = self.sizes.tolerances(theta, &self.problem.features);
+            let line =
+                self.next_line(penalties, &active, finest, rule.wants_new_preconditioner()).await?;
             let is_slow = rule.record(line.descent.abs());
             let is_stuck = rule.is_exhausted(steps, tolerances);
             let is_due = line.descent.abs() <= bar.min(STAGE_GAIN * gap.max(aim))

@@ -20,6 +20,9 @@ use crate::{Fit, OptimError, Start};
 /// Past this condition number a Hessian has too few digits left, and the features are rotated first.
 const ROTATION_CONDITION: f64 = 1e9;
 
+/// Exact steps that have not settled after so many never will.
+const EXACT_STEPS: usize = 60;
+
 /// The optimum of least standardised norm, from `start` if there is one.
 pub(crate) async fn solve_unpenalised(
     problem: &Problem<'_>,
@@ -50,6 +53,21 @@ pub(crate) async fn solve_unpenalised(
     if let Some(projector) = flat {
         newton.preconditioner.avoid(projector);
     }
+    Ok(newton.solve(0.0).await?.0)
+}
+
+/// The same by exact steps that eliminate the largest text column, from the null model.
+pub(crate) async fn solve_by_elimination(
+    problem: &Problem<'_>,
+    null: &NullModel,
+) -> Result<Fit, OptimError> {
+    if null.sizes.can_escape && has_pure_indicator(problem).await? {
+        return Err(OptimError::Separable);
+    }
+    let problem = Problem { max_steps: problem.max_steps.min(EXACT_STEPS), ..problem.clone() };
+    let point = problem.evaluate(null.point.theta.clone(), Curved::NoRows).await?;
+    let mut newton = Newton::new(problem, point, null.sizes, Start::Diagonal, true)?;
+    newton.preconditioner.eliminate();
     Ok(newton.solve(0.0).await?.0)
 }
 

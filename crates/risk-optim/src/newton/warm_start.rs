@@ -4,7 +4,7 @@ use risk_grad::Affine;
 use risk_grad::vector::add_scaled;
 
 const FEWEST_POINTS: usize = 3;
-const MOST_POINTS: usize = 6;
+pub(super) const MOST_POINTS: usize = 6;
 
 /// A polynomial in λ/(λ + h), in which the optimum is linear along a direction of curvature h.
 pub(super) struct WarmStart {
@@ -24,12 +24,12 @@ impl WarmStart {
         self.optima.truncate(MOST_POINTS);
     }
 
-    /// Lagrange's formula.
-    pub(super) fn at(&self, lambda: f64) -> Option<Affine> {
+    /// Lagrange's formula, through so many `points`.
+    pub(super) fn at(&self, lambda: f64, points: usize) -> Option<Affine> {
         let (place, mut guess) =
             (self.place(lambda), self.optima.get(FEWEST_POINTS - 1)?.1.zeros_like());
-        for (own, optimum) in &self.optima {
-            let others = self.optima.iter().filter(|(other, _)| other != own);
+        for (own, optimum) in self.optima.iter().take(points) {
+            let others = self.optima.iter().take(points).filter(|(other, _)| other != own);
             let share = others.map(|(other, _)| (place - other) / (own - other)).product();
             add_scaled(guess.parameters_mut(), share, optimum.parameters());
         }

@@ -52,7 +52,7 @@ impl<'a> Path<'a> {
 
     pub(super) fn is_spectral_at(&self, lambda: f64) -> bool {
         let is_direct = if lambda == 0.0 {
-            self.problem.size().allows_zero(true) && self.bounds.is_empty()
+            self.problem.size().allows_zero(true) && self.bounds.is_empty() && !self.plan.eliminates
         } else {
             self.plan.algorithm == Algorithm::Spectral
         };

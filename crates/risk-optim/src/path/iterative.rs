@@ -4,7 +4,7 @@ use risk_grad::{Affine, side_by_side};
 
 use super::{Path, State};
 use crate::lasso::Lasso;
-use crate::newton::{Newton, Rotated, has_pure_indicator, solve_unpenalised};
+use crate::newton::{Newton, Rotated, has_pure_indicator, solve_by_elimination, solve_unpenalised};
 use crate::problem::{Curved, Point, Problem};
 use crate::ridge::Ridge;
 use crate::size::MATRIX_LIMIT;
@@ -24,6 +24,12 @@ impl<'a> Path<'a> {
 
     /// The fit with no penalty, in at most so many `steps`.
     pub(super) async fn unpenalised(&mut self, steps: usize) -> Result<Fit, OptimError> {
+        if self.plan.eliminates {
+            match solve_by_elimination(&self.problem, &self.null).await {
+                Err(OptimError::NotCertified { .. }) if self.plan.may_decompose => {}
+                solved => return solved,
+            }
+        }
         let size = self.problem.size();
         let is_bounded = !self.bounds.is_empty();
         if !size.allows_zero(self.problem.is_quadratic() && !is_bounded) {

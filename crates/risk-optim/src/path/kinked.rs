@@ -46,6 +46,9 @@ impl Path<'_> {
                 kept *= GROWTH;
             }
             self.last = Some(rough);
+        } else if self.plan.algorithm == Algorithm::WorkingSet && lambda > 0.0 {
+            // Its stops on the way to λ need no more than the slack.
+            self.solve_one(lambda).await?;
         }
         self.solved.clear();
         self.release();

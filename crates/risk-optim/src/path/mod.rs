@@ -5,6 +5,7 @@ mod iterative;
 mod kinked;
 mod postprocess;
 mod scale;
+mod scout;
 
 use std::sync::Arc;
 
@@ -54,6 +55,9 @@ pub struct Path<'a> {
     last: Option<Affine>,
     /// The optima that were found side by side, each with its λ. Finding one again would cost passes.
     solved: Vec<(f64, Fit)>,
+    /// What scouts found, each with its λ, and the λ that was last solved.
+    scouts: Vec<(f64, Affine)>,
+    last_lambda: f64,
 }
 
 enum State<'a> {
@@ -137,6 +141,8 @@ impl<'a> Path<'a> {
             state: None,
             last: None,
             solved: Vec::new(),
+            scouts: Vec::new(),
+            last_lambda: 0.0,
         })
     }
 
@@ -221,6 +227,10 @@ impl<'a> Path<'a> {
                     self.decompose(run, &mut found)
                 } else if run == [0.0] {
                     self.unpenalised(BASELINE_STEPS).await.map(|fit| found.push(fit))
+                } else if self.problem.is_scouting {
+                    self.scout_along(run, &mut found).await
+                } else if !self.scouts.is_empty() {
+                    self.follow_scouts(run, &mut found).await
                 } else {
                     self.iterate(run, &mut found).await
                 };

@@ -87,6 +87,20 @@ impl ActiveSet {
         self.slopes.iter().enumerate().map(relative).fold(0.0, f64::max)
     }
 
+    /// Pins all that is only about to leave a kink at `theta`.
+    pub(crate) fn keep_present(&mut self, theta: &[f64]) {
+        let entrants: Vec<_> = self.open_blocks.extract_if(.., |block| block.is_entering).collect();
+        entrants
+            .iter()
+            .flat_map(|block| &block.normal)
+            .for_each(|&(index, _)| self.pin(index, 0.0));
+        for (index, &value) in theta.iter().enumerate() {
+            if value <= self.pieces[index].lower || value >= self.pieces[index].upper {
+                self.pin(index, value);
+            }
+        }
+    }
+
     fn pin(&mut self, index: usize, value: f64) {
         self.pieces[index] = pinned(value);
         self.slopes[index] = 0.0;

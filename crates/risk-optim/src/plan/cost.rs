@@ -37,6 +37,15 @@ impl Cost {
 }
 
 impl Size {
+    pub(super) fn elimination_cost(self) -> Cost {
+        let sums = 8 * (self.features - self.most_levels + 1) * (self.features + 1);
+        Cost {
+            per_fit: 8 * sums + 8 * 60 * self.parameters,
+            per_worker: 2 * sums,
+            ..Cost::default()
+        }
+    }
+
     pub(super) fn cost(self, algorithm: Algorithm, form: Form, fits: usize) -> Cost {
         let width = self.features + self.outputs;
         let summary =
@@ -88,7 +97,13 @@ impl Size {
                 both(both(steps(parameters, true), checks), gathered)
             }
             Algorithm::Newton { start: Start::Gram, may_form_hessian } => {
-                both(moments(5 + 2 * self.outputs), steps(self.parameters, may_form_hessian))
+                let mut own = steps(self.parameters, may_form_hessian);
+                if self.suits_hessians_by_output() && !may_form_hessian {
+                    let hessians = 8 * self.outputs * (self.features + 1).pow(2);
+                    own.per_fit += hessians;
+                    own.per_worker += hessians;
+                }
+                both(moments(5 + 2 * self.outputs), own)
             }
             Algorithm::Newton { may_form_hessian, .. } => steps(self.parameters, may_form_hessian),
         }

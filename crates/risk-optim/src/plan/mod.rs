@@ -3,7 +3,7 @@
 mod cost;
 mod preference;
 
-use risk_core::{Curvature, NewtonLoss};
+use risk_core::{Curvature, LossKind, NewtonLoss};
 use risk_grad::{Form, Shape};
 
 use crate::Solver;
@@ -21,6 +21,9 @@ const SMALL_PROBLEM: f64 = 2e7;
 const REMOTE_SUM_BYTES: usize = 100 << 20;
 /// So many λ at once save more passes than a Hessian does.
 const REMOTE_BATCH: usize = 10;
+
+/// A level's rows may have no curvature under these, or share it with other levels.
+const UNEVEN_LOSSES: [LossKind; 3] = [LossKind::Huber, LossKind::Quantile, LossKind::Cox];
 
 /// What is to be solved on one set of rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,6 +87,9 @@ pub struct Plan {
     pub is_side_by_side: bool,
     /// Whether λ = 0 costs no more than the rest of a path, and so can be a baseline.
     pub has_cheap_zero: bool,
+    /// Whether λ = 0 is solved by eliminating the largest text column and, should that fail, whether a decomposition has room.
+    pub(crate) eliminates: bool,
+    pub(crate) may_decompose: bool,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     /// Whether the columns are first summarised through their moments, which are needed anyway.
@@ -113,6 +119,12 @@ impl Plan {
             Form::Gram
         };
         let batch = ((1 << 20) / size.parameters).clamp(1, demand.lambdas.max(1));
+        let eliminates = demand.with_zero
+            && demand.lambdas == 0
+            && size.suits_elimination()
+            && solver.bias
+            && solver.bounds.is_empty()
+            && loss.spec().is_some_and(|spec| !UNEVEN_LOSSES.contains(&spec.kind()));
         let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
 
         let plan_of = |algorithm: Algorithm| {
@@ -145,6 +157,7 @@ impl Plan {
             let is_tall = size.features < size.rows - size.rows / demand.fits.max(5);
             let has_cheap_zero = algorithm == Algorithm::Spectral
                 || (is_tall
+                    && (is_quadratic || size.has_cheap_hessian())
                     && (algorithm == Algorithm::ActiveSet
                         || size.parameters <= 1500
                         || (!size.is_sparse && size.parameters <= MATRIX_LIMIT)));
@@ -157,6 +170,8 @@ impl Plan {
                 has_cheap_moments: is_quadratic
                     && !is_small
                     && size.gram_work() <= 15.0 * size.pass_work(),
+                eliminates: false,
+                may_decompose: has_zero && cost.bytes(1, 1) <= memory,
                 form,
                 starts_from_moments: uses_moments || (has_zero && demand.lambdas == 0),
             }
@@ -164,6 +179,10 @@ impl Plan {
         let preferred = plan_of(size.preferred(is_quadratic, penalty, demand));
         let smallest =
             plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
+        if eliminates {
+            let cost = if smallest.may_decompose { smallest.cost } else { size.elimination_cost() };
+            return Self { eliminates, starts_from_moments: false, cost, ..smallest };
+        }
         if size.is_remote {
             let lighter = match preferred.algorithm {
                 Algorithm::Newton { start: start @ (Start::Diagonal | Start::Gram), .. } => {

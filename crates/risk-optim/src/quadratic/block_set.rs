@@ -19,6 +19,9 @@ const PARAMETERS_PER_SWEEP: usize = 30;
 /// A Newton step that leaves more than this share of the residual had a stale factor.
 const SLOW_STEP: f64 = 0.3;
 
+/// Blocks enter once the slopes of those present are below this share of theirs.
+const SETTLED_SHARE: f64 = 0.1;
+
 pub(super) struct BlockSet {
     place: Place,
     /// Some parameters, and the factor of their Hessian at an earlier point.
@@ -54,27 +57,30 @@ impl Minimiser for BlockSet {
         let mut active = self.active_set(penalties, curvature);
         let mut residual = active.residual(penalties);
         let (goal, mut least) = (quadratic.leeway * residual, residual);
-        let (mut sweeps, mut idle_factors) = (0, 0);
+        let (mut sweeps, mut idle_factors, mut is_stepping) = (0, 0, self.factor.is_some());
         for _ in 0..MOST_ROUNDS {
             if residual <= goal.max(self.place.rounding) || idle_factors > PATIENCE {
                 break;
             }
+            // A block that came back before the others had settled would only be pushed out again.
+            active.keep_present(&self.place.point);
+            let before = active.residual(penalties);
             let free = (0..active.slopes.len()).filter(|&index| active.is_free(index)).count();
-            if sweeps > free / PARAMETERS_PER_SWEEP && !self.has_factor_of(&active) {
+            is_stepping |= sweeps > free / PARAMETERS_PER_SWEEP;
+            is_stepping &= before > (SETTLED_SHARE * residual).max(self.place.rounding);
+            if is_stepping && !self.has_factor_of(&active) {
                 self.refactor(quadratic, &active);
-                idle_factors += 1;
-                sweeps = 0;
+                (idle_factors, sweeps) = (idle_factors + 1, 0);
             }
-            let has_stepped =
-                self.has_factor_of(&active) && self.step(quadratic, penalties, &active);
-            if !has_stepped {
+            is_stepping &= self.has_factor_of(&active) && self.step(quadratic, penalties, &active);
+            if !is_stepping {
                 self.factor = None;
                 self.sweep(quadratic, penalties);
                 sweeps += 1;
             }
             active = self.active_set(penalties, curvature);
-            let before = std::mem::replace(&mut residual, active.residual(penalties));
-            if has_stepped && residual > (SLOW_STEP * before).max(self.place.rounding) {
+            residual = active.residual(penalties);
+            if is_stepping && residual > (SLOW_STEP * before).max(self.place.rounding) {
                 self.factor = None;
             }
             if residual < 0.9 * least || residual > 1e4 * self.place.rounding {
@@ -106,9 +112,6 @@ impl BlockSet {
     }
 
     fn refactor(&mut self, quadratic: &Quadratic, active: &ActiveSet) {
-        if active.open_blocks.iter().any(|block| block.is_entering) {
-            return;
-        }
         let members: Vec<usize> =
             (0..active.slopes.len()).filter(|&index| active.is_free(index)).collect();
         let mut matrix = Array2::from_shape_fn((members.len(), members.len()), |(a, b)| {
