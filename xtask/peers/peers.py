@@ -330,6 +330,32 @@ def riskfit_words() -> Work:
     return lambda: [model.fit(x, y).objective_]
 
 
+def default_logistic_cv() -> Work:
+    """On its own grid and at its own accuracy, so it has no answer to compare."""
+    from sklearn.linear_model import LogisticRegressionCV
+
+    frame = read_frame()
+    x, y = frame.drop("y").to_numpy(), frame["y"].to_numpy()
+    x = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
+    warnings.simplefilter("ignore")
+    model = LogisticRegressionCV(cv=splits(), scoring="neg_log_loss", n_jobs=-1)
+    return lambda: NO_ANSWER * len(model.fit(x, y).classes_)
+
+
+def sparse_ridge_cv() -> Work:
+    from scipy import sparse
+    from sklearn.linear_model import Ridge
+    from sklearn.model_selection import GridSearchCV
+
+    numbers, y = samples()
+    codes = load("codes").astype(int)
+    rows = np.repeat(np.arange(len(y)), len(codes) // len(y))
+    x = sparse.hstack([numbers, sparse.coo_array((np.ones(len(codes)), (rows, codes)))], "csr")
+    grid = {"alpha": 0.8 * len(y) * load("lambdas")[::5]}
+    search = GridSearchCV(Ridge(), grid, cv=splits(), scoring="neg_mean_squared_error", n_jobs=-1)
+    return lambda: -search.fit(x, y).cv_results_["mean_test_score"]
+
+
 def riskfit_small() -> Work:
     """The answer is the time that scikit-learn takes to validate the same arrays."""
     from riskfit import Regressor
@@ -356,6 +382,7 @@ for task in (polars, polars_ridge, gram, gradient, sgd, lasso_cv, adelie, logist
     TASKS[task.__name__] = task
 for task in (riskfit_ridge, riskfit_logistic, riskfit_levels, riskfit_words, riskfit_small):
     TASKS[task.__name__] = task
+TASKS |= {"default_logistic_cv": default_logistic_cv, "sparse_ridge_cv": sparse_ridge_cv}
 TASKS |= {"poisson": poisson, "glum": glum, "adelie_groups": adelie_groups}
 TASKS |= {"glum_poisson_cv": lambda: glum_cv(1), "glum_tweedie_cv": lambda: glum_cv(1.5)}
 

@@ -8,6 +8,7 @@ mod ours;
 mod peers;
 mod sharing;
 mod spark;
+mod survey;
 mod tables;
 mod workloads;
 
@@ -23,7 +24,7 @@ use workloads::{PYTHON_CALLS, Task, WORKLOADS, Workload};
 #[derive(clap::Args)]
 pub struct Args {
     /// What to run [default: everything]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["curves", "memory", "accuracy", "small-fit", "spark"])))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(["curves", "memory", "accuracy", "small-fit", "spark", "survey"])))]
     workloads: Vec<String>,
     /// Time risk alone, for tuning
     #[arg(long)]
@@ -113,6 +114,9 @@ pub fn run(args: &Args) -> Result {
     if is_chosen("spark") {
         faults += spark::run(&folder, args.alone)?;
     }
+    if is_chosen("survey") {
+        faults += survey::run(&folder)?;
+    }
     if is_chosen("memory") {
         faults += memory::run(&folder)?;
     }
@@ -137,7 +141,8 @@ fn compare(workload: &Workload, ours: &Timed, folder: &Path, file: &Path) -> Res
         let mut remarks: Vec<String> =
             theirs.kernel.into_iter().filter(|kernel| !kernel.is_empty()).collect();
         if !theirs.answer.is_empty() {
-            let difference = difference(&ours.answer, &theirs.answer);
+            let ours = Vec::from_iter(ours.answer.iter().copied().step_by(peer.stride()));
+            let difference = difference(&ours, &theirs.answer);
             let agrees = difference <= workload.tolerance;
             remarks.insert(
                 0,

@@ -38,7 +38,7 @@ pub fn share(workload: &Workload, file: &Path, lambdas: &[f64], folder: &Path) -
         Ok(std::fs::File::open(path)?.sync_all()?)
     };
     let mut dataset = read(file)?;
-    if matches!(workload.table, Table::Dense { classes: 1.., .. }) {
+    if matches!(workload.table, Table::Dense { classes: 1.., .. } | Table::Real("classes")) {
         dataset = dataset.with_classes()?;
     }
     let parts = dataset.split(Splitting::Folds { folds: 5, test: 0.0 }, 0)?.0.parts()?;
