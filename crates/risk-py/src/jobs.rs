@@ -53,7 +53,7 @@ pub fn solve(
             dataset = dataset.with_events(events)?;
         }
         let job = Job::new(dataset, None, spec.spec.clone())?;
-        let solution = job.run(|_| {})?;
+        let solution = job.run(|share| runner.note_progress(share))?;
         let mut found = Found::default();
         if let Solution::Check(_) = solution {
             let summary = Summary::new(&job, &solution, "X", &spec.caller)?;
@@ -125,7 +125,7 @@ pub fn sweep_table(
         let start = Instant::now();
         let job = Job::read(input.with_stop(runner.stop.clone()), asked).map_err(failed)?;
         let read = start.elapsed();
-        let solution = job.run(|_| {}).map_err(failed)?;
+        let solution = job.run(|share| runner.note_progress(share)).map_err(failed)?;
         let timings = timings.then_some([read, start.elapsed() - read]);
 
         let name = path.map_or_else(|| "the table".to_owned(), |path| path.display().to_string());

@@ -1,6 +1,7 @@
 //! Work that runs without the GIL, on threads of its own, and comes back as a result or an exception.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::PyRuntimeError;
@@ -17,6 +18,8 @@ static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
 pub struct Runner {
     pool: Arc<ThreadPool>,
     pub stop: Stop,
+    /// The bits of the share that is done.
+    done: AtomicU64,
 }
 
 #[pymethods]
@@ -39,7 +42,13 @@ impl Runner {
                 pool
             }
         };
-        Ok(Self { pool, stop: Stop::default() })
+        Ok(Self { pool, stop: Stop::default(), done: AtomicU64::new(0) })
+    }
+
+    /// About the share of the job that is done.
+    #[getter]
+    fn progress(&self) -> f64 {
+        f64::from_bits(self.done.load(Ordering::Relaxed))
     }
 
     /// Ends the job at its next pass over the rows.
@@ -49,6 +58,10 @@ impl Runner {
 }
 
 impl Runner {
+    pub fn note_progress(&self, share: f64) {
+        self.done.store(share.to_bits(), Ordering::Relaxed);
+    }
+
     /// Runs `work`. A panic in it becomes a `RuntimeError`.
     pub fn run<T: Send>(
         &self,

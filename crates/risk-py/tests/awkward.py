@@ -17,7 +17,12 @@ LOSSES = ["squared", "logistic", "poisson", "softmax", "tweedie", "huber", "gamm
 TERMS = [
     {},
     {"smooth": [AGE, SIZE, "when"], "interact": [(AGE, KIND)]},
-    {"bands": [AGE], "monotone": {SIZE: "up"}, "smooth": [SIZE], "interact": [(AGE, SHOP), (SIZE, SHOP)]},
+    {
+        "bands": [AGE],
+        "monotone": {SIZE: "up"},
+        "smooth": [SIZE],
+        "interact": [(AGE, SHOP), (SIZE, SHOP)],
+    },
     {"smooth": [AGE, SIZE], "interact": [(AGE, SIZE), (AGE, SIZE, "flag")]},
     {"interact": [(KIND, SHOP), (SIZE, "when"), ("when.weekday", "flag")], "l1_ratio": 0.5},
 ]

@@ -97,7 +97,9 @@ def test_the_guide_prints_what_it_shows(folder, capsys):
     assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^print.*  # (.*)", block)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/decisions.md", "crates/risk-py/README.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/decisions.md", "crates/risk-py/README.md"]
+)
 def test_the_examples_run(folder, page):
     blocks = re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

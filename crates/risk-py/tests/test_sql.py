@@ -56,7 +56,12 @@ def _query_postgres(folder, query, rows):
     def declared(name):
         kind = rows[name].dtype
         time = "timestamptz" if getattr(kind, "tz", None) else "timestamp"
-        types = {"f": f"float{getattr(kind, 'itemsize', 8)}", "i": "bigint", "b": "boolean", "M": time}
+        types = {
+            "f": f"float{getattr(kind, 'itemsize', 8)}",
+            "i": "bigint",
+            "b": "boolean",
+            "M": time,
+        }
         return '"' + name.replace('"', '""') + '" ' + types.get(kind.kind, "text")
 
     with psycopg.connect(host=folder, user="test", dbname="postgres") as database:

@@ -1,4 +1,4 @@
-"""Calls into Rust: their threads, Ctrl-C, and their notices."""
+"""Calls into Rust: their threads, their progress, Ctrl-C, and their notices."""
 
 import functools
 import os
@@ -15,6 +15,7 @@ from typing import TypeVar
 import joblib
 
 from ._native import Runner
+from ._progress import Progress
 
 T = TypeVar("T")
 Work = Callable[[Runner], T]
@@ -91,11 +92,14 @@ def call(work: Work[T], n_jobs: object, *, is_brief: bool = False) -> T:
             outcome.set_exception(error)
 
     thread = threading.Thread(target=run, name="riskfit", daemon=True)
+    progress = Progress()
     try:
         thread.start()
         # Windows does not interrupt a wait that has no end.
         while thread.is_alive():
+            progress.show(runner.progress)
             thread.join(0.1)
     finally:
         runner.stop()
+        progress.clear()
     return outcome.result()

@@ -117,7 +117,9 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
         asked = (most, bool(raising), subject)
         header, cells, texts, notices = self._on(
             rows,
-            lambda runner: _native.explain(runner, self._model, (rows.matrix(), rows.added), *asked),
+            lambda runner: _native.explain(
+                runner, self._model, (rows.matrix(), rows.added), *asked
+            ),
             lambda runner: _native.explain(runner, self._model, rows.table(), *asked),
         )
         warn(notices)

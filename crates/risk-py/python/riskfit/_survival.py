@@ -32,7 +32,9 @@ class FollowUps:
     def of(self, is_used: NDArray[np.bool_]) -> FollowUps:
         """Only some of the rows."""
         starts = None if self.starts is None else self.starts[is_used]
-        strata = self.strata and [own for own, kept in zip(self.strata, is_used, strict=True) if kept]
+        strata = self.strata and [
+            own for own, kept in zip(self.strata, is_used, strict=True) if kept
+        ]
         names = (self.time_name, self.event_name)
         return FollowUps(self.times[is_used], self.events[is_used], starts, strata, *names)
 
@@ -63,7 +65,9 @@ def follow_ups(y: Any) -> FollowUps:
         raise ValueError(f"y[{event!r}] must be true or false, not {events[row]!r} as in row {row}")
     [(time, times)] = fields.items()
     starts = None if starts is None else _times(starts, "start")
-    return FollowUps(_times(times, time), events.astype(bool), starts, strata_of(strata), time, event)
+    return FollowUps(
+        _times(times, time), events.astype(bool), starts, strata_of(strata), time, event
+    )
 
 
 def strata_of(values: Any) -> list[str] | None:

@@ -22,7 +22,18 @@ from ._tables import is_frame, labels_of, table_of, with_time_index
 Path: TypeAlias = str | os.PathLike[str]
 
 # The settings that take the name of a column, where an estimator takes its values.
-_COLUMNS = ("target", "exposure", "offset", "row_weights", "sample_weight", "group", "groups", "event", "start", "strata")
+_COLUMNS = (
+    "target",
+    "exposure",
+    "offset",
+    "row_weights",
+    "sample_weight",
+    "group",
+    "groups",
+    "event",
+    "start",
+    "strata",
+)
 # The settings in which False is a value. In any other it stands for None.
 _TRUTHS = ("fit_intercept", "standardize", "positive")
 

@@ -184,3 +184,11 @@ def test_the_examples_run(spark, folder):
     blocks = re.findall("```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     exec("".join(blocks).replace('"data/', f'"{folder}/data/'), {"spark": spark})
+
+
+def test_the_negative_binomial_needs_its_theta(rows):
+    asked = {"loss": "negative-binomial", "theta": 2}
+    there = on_spark("claims", **asked).fit(rows).local()
+    assert_allclose(there.coef_, on_one_machine(FRAME, "claims", **asked).coef_, atol=1e-5)
+    with pytest.raises(ValueError, match="needs theta"):
+        on_spark("claims", loss="negative-binomial").fit(rows)

@@ -32,6 +32,12 @@ class _Sweep(Stage, Estimator[Any]):
         local = self._as_local()
         has_classes = isinstance(local, _estimators.ClassifierCV)
         local._loss_for([] if has_classes else None)
+        if local.loss == "cox":
+            raise ValueError("loss='cox' needs one machine")
+        if local.loss == "negative-binomial" and local.theta is None:
+            raise ValueError(
+                "loss='negative-binomial' needs theta on Spark; fit a sample to find it"
+            )
         names = self._names(dataset)
         folds = count(self._given("numFolds"), "numFolds", 2)
         if folds > MOST_FOLDS or (names.fold and self.isSet("numFolds")):
