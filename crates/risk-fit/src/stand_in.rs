@@ -39,7 +39,8 @@ pub(crate) fn loss_at(
                     seen += weight * ((count - mean).powi(2) - mean);
                     squares += weight * mean * mean;
                 }
-                excess = (seen / squares).max(EXCESS_VARIANCE[0]).min(EXCESS_VARIANCE[1]);
+                excess = (seen / squares.max(f64::MIN_POSITIVE))
+                    .clamp(EXCESS_VARIANCE[0], EXCESS_VARIANCE[1]);
             }
             Some(Arc::new(NegativeBinomial::new(excess.recip()).ok()?))
         }

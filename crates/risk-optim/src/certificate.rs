@@ -13,7 +13,7 @@ use risk_core::Curvature;
 use risk_grad::Affine;
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
-use risk_grad::vector::add_scaled;
+use risk_grad::vector::{add_scaled, dot};
 use serde::{Deserialize, Serialize};
 
 use crate::OptimError;
@@ -277,7 +277,7 @@ impl SlopeRule for DualSlopes<'_> {
                 for (slope, curvatures) in
                     slopes[row * outputs..].iter_mut().zip(hessian.chunks_exact(outputs))
                 {
-                    *slope += curvatures.iter().zip(change).map(|(h, z)| h * z).sum::<f64>();
+                    *slope += dot(curvatures, change);
                 }
             });
         }

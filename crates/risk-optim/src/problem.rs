@@ -7,6 +7,7 @@ use risk_core::survival::Events;
 use risk_core::{Curvature, NewtonLoss, SeparablePenalty};
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, ScoredRows, SlopeRule};
+use risk_grad::vector::add_scaled;
 use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, View};
 use serde::{Deserialize, Serialize};
 
@@ -294,9 +295,7 @@ impl SlopeRule for Derivatives<'_> {
                 return;
             }
             for_each_hessian(&*self.loss, rows, scratch, |row, hessian| {
-                for (sum, entry) in sums[2..].iter_mut().zip(hessian) {
-                    *sum += rows.weights[row] * entry;
-                }
+                add_scaled(&mut sums[2..], rows.weights[row], hessian);
             });
         }
     }

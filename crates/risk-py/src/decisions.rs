@@ -94,8 +94,9 @@ pub fn evaluate(
 pub fn drift(py: Python, runner: &Runner, model: &Model, table: Table) -> PyResult<Found> {
     let (model, input) = (&model.0, table.batches()?.input().with_stop(runner.stop.clone()));
     runner.run(py, || {
-        let unseen =
-            &model.predict_table(input, &[], &new_rows(), |_, _| Ok(())).map_err(failed)?;
+        let unseen = &model
+            .predict_table(input, &[], &new_rows(), |_, _| Ok::<(), risk_fit::FitError>(()))
+            .map_err(failed)?;
         let own = Stability { model, unseen, source: "the table", dialect: &Caller::Estimator };
         Ok(Found {
             notices: own.notices(),

@@ -41,8 +41,7 @@ pub fn concordance(
 ) -> PyResult<Option<f64>> {
     let (events, times, scores) = (rows.events()?, rows.times.as_slice()?, scores.as_slice()?);
     let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-    py.detach(|| risk_fit::concordance(times, events, scores, weights))
-        .map_err(|error| failed(error.into()))
+    py.detach(|| risk_fit::concordance(times, events, scores, weights)).map_err(failed)
 }
 
 /// Row by row, the chance of lasting until each of `times`, and the notices.
@@ -64,5 +63,5 @@ pub fn survival<'py>(
         Ok::<_, DataError>(chances)
     });
     let notices = notes::spelt(notes::of_times(baselines, &times).as_slice(), &Caller::Estimator);
-    Ok((chances.map_err(|error| failed(error.into()))?.into_pyarray(py), notices))
+    Ok((chances.map_err(failed)?.into_pyarray(py), notices))
 }

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import riskfit
 from numpy.testing import assert_allclose
 from riskfit import Regressor, RegressorCV, RiskWarning
 from scipy import optimize, sparse, stats
 from sklearn.linear_model import QuantileRegressor
 from sklearn.model_selection import cross_val_score
-
-import riskfit
 
 MEMBERS = Path(__file__).parents[3] / "data/members.csv"
 

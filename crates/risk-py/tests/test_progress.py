@@ -6,10 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+import riskfit
 from riskfit import _calls, _progress
 from riskfit._native import Runner
-
-import riskfit
 
 
 class Terminal(io.StringIO):

@@ -30,6 +30,8 @@ fn fitted(text: &str, settings: &[(&'static str, &str)]) -> Model {
     job.run(|_| {}).unwrap().model().unwrap().clone()
 }
 
+type Explained = (f64, f64, Vec<f64>);
+
 #[test]
 fn the_base_is_the_mean_score_and_the_effects_make_up_the_rest() {
     let text = rows();
@@ -48,8 +50,7 @@ fn the_base_is_the_mean_score_and_the_effects_make_up_the_rest() {
         all
     });
     assert_eq!(own, again);
-    let mean =
-        |part: &dyn Fn(&(f64, f64, Vec<f64>)) -> f64| own.iter().map(part).sum::<f64>() / 900.0;
+    let mean = |part: &dyn Fn(&Explained) -> f64| own.iter().map(part).sum::<f64>() / 900.0;
     assert_abs_diff_eq!(mean(&|row| row.0), own[0].1, epsilon = 1e-12);
     for (score, base, effects) in &own {
         assert_abs_diff_eq!(base + effects.iter().sum::<f64>(), score, epsilon = 1e-12);

@@ -1,4 +1,6 @@
-use super::{Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, Poisson, TargetKind};
+use super::{
+    Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, Poisson, TargetKind,
+};
 use crate::survival::Spell;
 
 /// Cox's partial likelihood with Efron's ties, from the log of the relative hazard. Each target is a [`Spell`].
@@ -28,7 +30,11 @@ impl NewtonLoss for Cox {
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<(), &'static str> {
-        targets.iter().all(|&target| Spell::is_valid(target)).then_some(()).ok_or("spells, as Spell::to_target gives them")
+        targets
+            .iter()
+            .all(|&target| Spell::is_valid(target))
+            .then_some(())
+            .ok_or("spells, as Spell::to_target gives them")
     }
 
     /// The hazards take up any constant, so zero is as good as any.

@@ -77,7 +77,9 @@ impl NewtonLoss for Quantile {
     }
 
     fn expected_hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
-        let Some(bandwidth) = self.bandwidth else { return self.hessians(scores, targets, hessians) };
+        let Some(bandwidth) = self.bandwidth else {
+            return self.hessians(scores, targets, hessians);
+        };
         for ((z, y), density) in scores.iter().zip(targets).zip(hessians) {
             *density = exp(-0.5 * ((z - y) / bandwidth).powi(2)) / (TAU.sqrt() * bandwidth);
         }

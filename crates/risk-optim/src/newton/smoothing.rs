@@ -230,7 +230,9 @@ impl Newton<'_> {
             return Ok(());
         };
         // The gap falls as the width squared while many rows are within it, and then as the width.
-        let factor = (0.25 * aim / smoothing.gap).sqrt().max(NARROWING[0]).min(NARROWING[1]);
+        let factor = (0.25 * aim / smoothing.gap.max(f64::MIN_POSITIVE))
+            .sqrt()
+            .clamp(NARROWING[0], NARROWING[1]);
         smoothing.gap *= factor * factor.sqrt();
         smoothing.curvature /= factor;
         self.problem.smooth(factor * width);

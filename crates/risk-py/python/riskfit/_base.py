@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._calls import T, Work, call, warn
-from ._inputs import ArrayRows, Floats, Samples, TableRows, NewRows, unused, vector
+from ._inputs import ArrayRows, Floats, NewRows, Samples, TableRows, unused, vector
 from ._records import Records, records_of
 from ._settings import as_json, columns, listed, number, settings_of
 from ._tables import check_order, is_frame, labels_of, plain, with_time_index
@@ -147,7 +147,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         return X
 
     def _is_as_fitted(self, X: Any) -> bool:
-        """Whether X is an array that would pass every check as it is. They take longer than a row."""
+        """Whether X is an array that would pass every check, which take longer than a row."""
         is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
         has_names = hasattr(self, "feature_names_in_")
         return is_plain and X.shape[1] == self.n_features_in_ and not has_names

@@ -13,8 +13,8 @@ from ._settings import spelt
 from ._tables import column_at, is_frame, labels_of
 
 _FORM = (
-    "y for loss='cox' must be a structured array, a frame or a dict with each row's event and time, "
-    "and any 'start' and 'strata'"
+    "y for loss='cox' must be a structured array, a frame or a dict with each row's event and "
+    "time, and any 'start' and 'strata'"
 )
 
 
