@@ -212,7 +212,7 @@ pub(crate) fn scores(model: &Model, scores: &Scores) -> Value {
                     figures(target.baseline_mse, target.baseline_mae, target.baseline_r_squared());
                 let own = figures(target.mse, target.mae, target.r_squared());
                 (
-                    extended(own, json!({"predicted_over_actual": target.predicted_over_actual, "share_below": target.share_below})),
+                    extended(own, json!({"predicted_over_actual": target.predicted_over_actual, "share_below": target.share_below, "share_equal": target.share_equal})),
                     baseline,
                 )
             });

@@ -46,6 +46,9 @@ impl<'a> Summary<'a> {
         }
         let mut notes = notes::of_job(job);
         notes.extend(solution.model().and_then(|model| notes::of_dispersion(job, model)));
+        if solution.outcome().is_none_or(|outcome| outcome.group.is_none()) {
+            notes.extend(notes::of_subjects(job));
+        }
         if let Some(outcome) = solution.outcome() {
             notes.extend(notes::of_sweep(outcome, job.reading.as_ref(), dialect));
             if let Some(test) = &outcome.test {

@@ -77,3 +77,22 @@ fn no_step_size_is_vouched_for_at_a_kink() {
         run(&counts(None), json!({"target": "y", "loss": "quantile", "solver": "gd"})).unwrap_err();
     assert!(error.to_string().contains("kink"), "{error}");
 }
+
+#[test]
+fn a_quantile_of_mostly_zeros_rests_on_them() {
+    let text = crate::support::table("x,y", 500, |row| {
+        format!("{},{}", row % 7, if row % 5 == 0 { 1 + row % 3 } else { 0 })
+    });
+    let dataset = crate::support::read(&*text, "y").unwrap().0;
+    for quantile in [0.1, 0.7] {
+        let loss = risk_fit::LossSpec::from(risk_fit::LossKind::Quantile);
+        let loss = loss.with(&risk_core::Quantile::QUANTILE, quantile).unwrap();
+        let model = risk_fit::Estimator::new(loss).fit(&dataset, 0.0).unwrap().model;
+        assert_eq!(model.weights()[[0, 0]], 0.0);
+        let scored = model.score_table(crate::support::input(&*text), None, &Default::default());
+        let risk_fit::Metrics::Regression(targets) = scored.unwrap().scores.metrics else {
+            panic!()
+        };
+        assert_eq!((targets[0].share_below, targets[0].share_equal), (0.0, 0.8));
+    }
+}

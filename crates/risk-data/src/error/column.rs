@@ -84,6 +84,16 @@ pub enum ColumnError {
         "column \"{0}\" was in % in training, but these numbers fit its range only if they are multiplied by 100"
     )]
     SharesForPercentages(String),
+    /// Durations are read as seconds, and a model's column was in another unit.
+    #[error(
+        "column {column:?} holds durations, but the model's was in {unit}; give it as numbers in that unit"
+    )]
+    DurationForUnit {
+        /// Its name.
+        column: String,
+        /// The model's.
+        unit: String,
+    },
     /// A base was named that its column does not have.
     #[error(
         "\"{base}\" cannot be the base of column \"{column}\": no training row has such a value"

@@ -10,7 +10,7 @@ const NON_EVENTS: &[&str] =
     &["0", "f", "no", "n", "alive", "living", "survived", "censored", "censor"];
 
 /// Under a name with one of these, a 1 may as well mean that there was no event.
-const NEGATIVE_NAMES: &[&str] = &["cens", "alive", "surviv", "living"];
+const NEGATIVE_NAMES: &[&str] = &["cens", "cnsr", "alive", "surviv", "living"];
 
 /// The label of the event and that of a censored row, from the distinct `labels` of `column`. Either may be absent.
 pub(super) fn event_labels(
@@ -62,6 +62,7 @@ fn the_usual_codes_need_no_help_and_the_others_are_asked_about() {
     assert_eq!(event("censored", &["0", "1"], Some("0")).as_deref(), Some("0"));
     for (column, labels) in [
         ("censored", &["0", "1"][..]),
+        ("CNSR", &["0", "1"]),
         ("status", &["a", "b"]),
         ("status", &["0", "2"]),
         ("status", &["0"]),

@@ -15,7 +15,7 @@ use crate::{ColumnError, DataError};
 const LISTED_COLUMNS: usize = 12;
 
 /// `text` trimmed and in Unicode normal form C, so that what looks the same is the same.
-pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
+pub fn normalised(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }

@@ -46,7 +46,7 @@ impl Model {
     ) -> Result<Rival, FitError> {
         let order = self.places_in(other).ok_or(SettingError::conflict(
             "against",
-            "must be a model of targets with the same names, and of the same classes or strata",
+            "must be a model of targets with the same names, and of the same classes, or the same event, start and strata",
         ))?;
         let mut rival = Rival { places: Vec::new(), scores: Vec::new() };
         other.walk_labelled(input, row_weights, &[], options, |workspace, scored, _, _| {
@@ -80,8 +80,11 @@ impl Model {
 
     /// The place in `other` of each of its classes or targets, if the two have the same.
     fn places_in(&self, other: &Self) -> Option<Vec<usize>> {
-        let strata_of = |model: &Self| model.baselines().map(|own| own.columns.strata.clone());
-        if strata_of(self) != strata_of(other) {
+        let follow_up = |model: &Self| {
+            let columns = model.baselines()?.columns.clone();
+            Some((columns.event, columns.positive, columns.start, columns.strata))
+        };
+        if follow_up(self) != follow_up(other) {
             return None;
         }
         let targets = find_names(&other.targets, &self.targets).ok();

@@ -1,5 +1,7 @@
 //! Builds [`Scores`] a row at a time.
 
+use std::cmp::Ordering;
+
 use std::sync::Arc;
 
 use risk_core::TargetKind;
@@ -20,6 +22,19 @@ const RANKED_TARGETS: usize = 3;
 
 /// The columns that a report draws.
 const FOLLOWED_COLUMNS: usize = 16;
+
+/// A quantile within this share of its training loss of a target rests on it. Only the solver's last digits part them.
+const TIE: f64 = 1e-6;
+
+/// On which side of its prediction a target lies.
+fn side(model: &Model, actual: f64, predicted: f64) -> Ordering {
+    let margin = model.quantile().map_or(0.0, |_| TIE * model.certificate().empirical_risk);
+    if (actual - predicted).abs() <= margin {
+        Ordering::Equal
+    } else {
+        actual.total_cmp(&predicted)
+    }
+}
 
 enum Tally {
     Regression(Vec<RegressionTally>),
@@ -178,6 +193,7 @@ impl Scorer {
                 let exposure = exposure_of(model, offset);
                 for (output, tally) in tallies.iter_mut().enumerate() {
                     tally.add(actual[output], own[output], baseline[output], weight, exposure);
+                    tally.add_side(side(model, actual[output], own[output]), weight);
                 }
             }
         }
@@ -203,7 +219,7 @@ impl Scorer {
     ) -> Totals {
         let [actual, predicted] = match (model.classes(), &self.responses[0][..]) {
             (None, values) if let Some(quantile) = model.quantile() => {
-                [f64::from(actual[0] < values[0]), quantile]
+                [f64::from(side(model, actual[0], values[0]).is_lt()), quantile]
             }
             (None, values) => [actual[0], values[0]],
             (Some(_), &[_, positive]) => [actual[0], positive],

@@ -84,6 +84,14 @@ impl Baselines {
         Some((-self.expected(score, &row)?).exp())
     }
 
+    /// The time of the first event in training.
+    pub fn first_event(&self) -> f64 {
+        self.hazards
+            .iter()
+            .filter_map(|own| own.times.first().copied())
+            .fold(f64::INFINITY, f64::min)
+    }
+
     /// The time of the last event in training. Past it, the chance of lasting stays as it is.
     pub fn last_event(&self) -> f64 {
         self.hazards.iter().filter_map(|own| own.times.last().copied()).fold(0.0, f64::max)

@@ -25,6 +25,8 @@ pub struct RegressionMetrics {
     pub predicted_over_actual: Option<f64>,
     /// The share of the rows whose target is below its prediction.
     pub share_below: f64,
+    /// The share whose target equals it, as many do for a quantile of counts.
+    pub share_equal: f64,
     /// (actual, predicted) for up to 2,000 evenly spaced rows. If that is not all, the ten worst follow them.
     pub sample: Vec<(f64, f64)>,
     /// Tenths of the rows, by their prediction for each unit of exposure. Only the first few targets have them.
@@ -52,6 +54,7 @@ pub(crate) struct RegressionTally {
     scatter: f64,
     predicted: f64,
     below: f64,
+    equal: f64,
     has_negatives: bool,
     /// Σs·e² and Σs·|e|, for the model and then the baseline.
     errors: [(f64, f64); 2],
@@ -72,6 +75,7 @@ impl RegressionTally {
             scatter: 0.0,
             predicted: 0.0,
             below: 0.0,
+            equal: 0.0,
             has_negatives: false,
             errors: Default::default(),
             rows: 0,
@@ -110,9 +114,14 @@ impl RegressionTally {
         }
         self.worst.add((actual - predicted).abs(), (actual, predicted));
         self.predicted += weight * predicted;
-        self.below += weight * f64::from(actual < predicted);
         self.has_negatives |= actual < 0.0;
         self.rows += 1;
+    }
+
+    /// Notes on which `side` of its prediction that row's target lay.
+    pub(crate) fn add_side(&mut self, side: std::cmp::Ordering, weight: f64) {
+        self.below += weight * f64::from(side.is_lt());
+        self.equal += weight * f64::from(side.is_eq());
     }
 
     pub(crate) fn finish(self) -> RegressionMetrics {
@@ -134,6 +143,7 @@ impl RegressionTally {
             variance,
             predicted_over_actual,
             share_below: self.below / self.weight,
+            share_equal: self.equal / self.weight,
             sample,
             calibration: calibration(&ranks),
             gini,

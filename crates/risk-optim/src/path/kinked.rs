@@ -27,9 +27,36 @@ const GROWTH: usize = 4;
 /// The most values in the rows that are kept.
 const MOST_VALUES: usize = 1 << 21;
 
+/// A standardised weight below this share of the null model's loss is tried at zero.
+const FAINT_WEIGHT: f64 = 1e-8;
+
 impl Path<'_> {
     /// The certified optimum at `lambda`.
     pub(super) async fn fit_kinked(&mut self, lambda: f64) -> Result<Fit, OptimError> {
+        let fit = self.solve_kinked(lambda).await?;
+        // Tied targets make weights of exactly zero, which smoothing only nears.
+        let problem = &mut self.problem.clone();
+        let mut theta = problem.scaling.to_standardised(&fit.model);
+        let faint = FAINT_WEIGHT * self.null.sizes.excess;
+        if theta.split().0.iter().all(|&weight| weight == 0.0 || weight.abs() > faint) {
+            return Ok(fit);
+        }
+        theta.weights_mut().mapv_inplace(|weight| if weight.abs() > faint { weight } else { 0.0 });
+        problem.smooth(0.0);
+        let point = problem.evaluate(problem.confined(theta), Curved::NoRows).await?;
+        let penalty = problem.penalties(lambda).value(point.theta.parameters());
+        let value = ObjectiveValue { empirical_risk: point.risk, penalty };
+        let gap_bound = fit.gap_bound.map(|gap| gap + (value.total() - fit.value.total()).max(0.0));
+        let passes =
+            gap_bound.is_some_and(|gap| gap <= KINKED_GAP_TOLERANCE * self.null.sizes.excess);
+        Ok(if passes {
+            Fit { model: problem.scaling.to_raw(&point.theta), value, gap_bound }
+        } else {
+            fit
+        })
+    }
+
+    async fn solve_kinked(&mut self, lambda: f64) -> Result<Fit, OptimError> {
         let size = self.problem.size();
         let is_narrow = !size.is_remote
             && matches!(self.plan.algorithm, Algorithm::Newton { may_form_hessian: true, .. });

@@ -98,7 +98,7 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         ----------
         %(rows)s
         times : array-like of float
-            In the units of the target.
+            In the units of the target. Durations are seconds.
         strata : array-like, optional
             Each row's stratum, if the model has any and X lacks their column.
         %(offset)s
@@ -115,7 +115,11 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         check_order(X, strata=strata)
         names = strata_of(strata)
         if (None if names is None else len(names)) != (len(scores) if column else None):
-            raise ValueError("strata must have one label for each row, just if the model has any")
+            raise ValueError(
+                "strata needs a label for each row" if column else "the model has no strata"
+            )
+        if np.asarray(times).dtype.kind == "m":
+            times = np.asarray(times) / np.timedelta64(1, "s")
         asked = [number(time, "times") for time in listed(times)]
         chances, notices = _native.survival(self._model, scores, names, asked)
         warn(notices)
@@ -151,7 +155,10 @@ class Regression(RegressorMixin, Decisions):  # type: ignore[misc]
         check_order(X, y=y, sample_weight=sample_weight)
         if self.loss_ == "cox":
             weights = row_weights(sample_weight, len(scores))
-            share = _native.concordance(follow_ups(y), np.ascontiguousarray(scores[:, 0]), weights)
+            ends = follow_ups(y)
+            if ends.strata is None and json.loads(self._model.survival)["strata"]:
+                raise ValueError("y needs the 'strata' that the model was fitted with")
+            share = _native.concordance(ends, np.ascontiguousarray(scores[:, 0]), weights)
             return np.nan if share is None else share
         predicted = values[:, 0] if self.coef_.ndim == 1 else values
         return float(r2_score(plain(y), predicted, sample_weight=sample_weight))

@@ -156,7 +156,7 @@ fn finding(model: &Model, scores: &Scores) -> String {
             "has a pinball loss of {}, against {} with no features. {}",
             amount(scores.error.value, 3),
             amount(scores.baseline_error.value, 3),
-            words::share_below(targets[0].share_below, quantile)
+            words::share_below(&targets[0], quantile)
         ),
         Metrics::Regression(targets) => {
             let first = &targets[0];

@@ -9,7 +9,7 @@ use risk_fit::spec::Dialect;
 pub(crate) use reading::rows_left_out;
 pub use reading::{of_job, of_reading};
 pub(crate) use results::of_decisions;
-pub use results::{of_dispersion, of_guesses, of_points, of_times, of_unseen};
+pub use results::{of_dispersion, of_guesses, of_points, of_subjects, of_times, of_unseen};
 pub(crate) use splitting::of_sweep;
 pub use splitting::{of_notice, of_split};
 

@@ -56,9 +56,25 @@ pub fn of_dispersion(job: &Job, model: &Model) -> Option<Note> {
     }
 }
 
-/// That some of these `times` are past all that a Cox model has seen.
+/// That the rows of a `job` may be stretches of the same subjects, which nothing ties together.
+pub fn of_subjects(job: &Job) -> Option<Note> {
+    job.dataset.survival()?.columns.start.as_ref()?;
+    job.dataset.groups().is_none().then(|| {
+        Note::with_tips(
+            "each row is taken for a subject of its own",
+            &["if a subject has several, name its ID in `group` for a sweep, or in `cluster` for a fit"],
+        )
+    })
+}
+
+/// That some of these `times` are past all that a Cox model has seen, or that all are before it.
 pub fn of_times(baselines: &Baselines, times: &[f64]) -> Option<Note> {
-    let last = baselines.last_event();
+    let (first, last) = (baselines.first_event(), baselines.last_event());
+    if times.iter().all(|&time| time < first) {
+        return Some(Note::new(format!(
+            "training had no event before {first}, so every chance is 1; times are in the target's unit, which for durations is seconds"
+        )));
+    }
     times.iter().any(|&time| time > last).then(|| {
         Note::new(format!("training had no event after {last}, so the chance of lasting is held level from there, and may be too high"))
     })

@@ -40,6 +40,9 @@ impl Page<'_> {
                     format!("rows below (aim: {})", words::level(quantile)),
                     percent(targets[0].share_below),
                 ]);
+                if targets[0].share_equal > 0.0 {
+                    rows.push(vec!["rows equal".to_owned(), percent(targets[0].share_equal)]);
+                }
             }
             Metrics::Regression(targets) => {
                 if model.settings().loss() != LossKind::Squared {

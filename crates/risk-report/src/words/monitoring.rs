@@ -53,7 +53,9 @@ fn label(label: &Label, clock: &Clock, digits: usize) -> String {
     match label {
         Label::Level(name) => name.clone(),
         Label::Levels { first, others } => format!("{first} and {} more", grouped(*others)),
-        Label::Numbers([least, greatest]) if least == greatest => significant(*least, 15),
+        Label::Numbers([least, greatest]) if least == greatest => {
+            significant(*least, if least.fract() == 0.0 { 15 } else { digits.max(6) })
+        }
         Label::Numbers([f64::NEG_INFINITY, greatest]) => {
             format!("up to {}", number(*greatest, digits))
         }

@@ -1,6 +1,6 @@
 //! The sentences about how well a model does.
 
-use risk_fit::{ClassMetrics, Estimate, Link, LossKind, Metrics, Model, Scores};
+use risk_fit::{ClassMetrics, Estimate, Link, LossKind, Metrics, Model, RegressionMetrics, Scores};
 
 use crate::numbers::{Style, amount, counted, percent, significant};
 
@@ -66,7 +66,7 @@ fn figures(model: &Model, scores: &Scores) -> String {
             );
         }
         Metrics::Regression(targets) if let Some(quantile) = model.quantile() => {
-            return format!("{error}. {}", share_below(targets[0].share_below, quantile));
+            return format!("{error}. {}", share_below(&targets[0], quantile));
         }
         Metrics::Regression(targets) => {
             let [only] = &targets[..] else {
@@ -119,12 +119,15 @@ fn figures(model: &Model, scores: &Scores) -> String {
     }
 }
 
-/// How the `share` of the rows that are below their predictions stands to the `quantile`.
-pub fn share_below(share: f64, quantile: f64) -> String {
+/// How the share of the rows that are below their predictions stands to the `quantile`.
+pub fn share_below(metrics: &RegressionMetrics, quantile: f64) -> String {
+    let (below, aim) = (percent(metrics.share_below), super::level(quantile));
+    if metrics.share_equal < 0.01 {
+        return format!("{below} of the rows are below their predictions, where {aim} should be.");
+    }
+    let with_ties = percent(metrics.share_below + metrics.share_equal);
     format!(
-        "{} of the rows are below their predictions, where {} should be.",
-        percent(share),
-        super::level(quantile)
+        "{below} of the rows are below their predictions, and {with_ties} are at or below them. {aim} should lie between those."
     )
 }
 

@@ -248,6 +248,15 @@ fn open(
         .into());
     }
     let types = || request.columns.iter().map(|&(_, cell_type)| cell_type);
+    for (&(name, own), &column) in request.columns.iter().zip(&columns) {
+        if let (CellType::Number(Some(unit)), ColumnType::Duration) =
+            (own, &scan.layout.types[column])
+            && unit != SECONDS
+        {
+            let (column, unit) = (name.to_owned(), unit.to_owned());
+            return Err(ColumnError::DurationForUnit { column, unit }.into());
+        }
+    }
     let kinds = types().map(|own| match own {
         CellType::Number(Some(SECONDS)) => Kind::Duration,
         CellType::Number(_) => Kind::Number,
