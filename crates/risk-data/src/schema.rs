@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::shortened;
 use crate::text::find_names;
 use crate::time::{Clock, DatePart};
 use crate::{ColumnError, DataError, Offset, limits};
 
 /// A feature column.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     /// Its name.
     pub name: String,
@@ -22,7 +24,7 @@ pub struct Column {
 }
 
 /// What a column's values were in the table.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Numbers or text, as they are.
     #[default]
@@ -38,7 +40,7 @@ pub enum Origin {
 }
 
 /// The words in a dataset's columns of free text. A row's sparse entries count them, by position.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Vocabulary {
     /// The names of the columns.
     pub columns: Vec<String>,
@@ -51,6 +53,18 @@ impl Column {
         Self { name, levels: None, has_missing: false, origin: Origin::Plain }
     }
 
+    /// The column of levels that is this `part` of a column of dates.
+    pub(crate) fn part(&self, part: DatePart) -> Self {
+        let mut levels = Vec::from_iter(part.levels().iter().map(|&level| level.to_owned()));
+        levels.sort();
+        Self {
+            name: format!("{}.{}", self.name, part.name()),
+            levels: Some(levels),
+            has_missing: self.has_missing,
+            origin: Origin::Part(part),
+        }
+    }
+
     /// How many features the column becomes.
     pub fn width(&self) -> usize {
         self.levels.as_ref().map_or(1, Vec::len) + usize::from(self.has_missing)
@@ -61,7 +75,7 @@ impl Column {
 pub type MissingCodes = BTreeMap<String, Vec<f64>>;
 
 /// The columns of a dataset.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// The feature columns, in order.
     pub columns: Vec<Column>,

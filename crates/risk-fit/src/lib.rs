@@ -37,7 +37,7 @@ pub use scores::{
 pub use spec::{Estimator, Intervals, L1By, Selection, Spec, Threshold, Trial};
 pub use sweep::{Missed, Notice, Outcome, PathPoint, RowCounts, Suspect, Sweep, WeightPaths};
 pub use target::suitable_loss;
-pub use training::{Fitted, Pass};
+pub use training::{Fitted, Pass, run_errand};
 
 // The crates whose types stand in this one's signatures.
 pub use risk_data;

@@ -117,7 +117,8 @@ pub(crate) fn check_number(
 
 /// Checks every row, the test rows too.
 fn check_numbers(loss: &dyn NewtonLoss, dataset: &Dataset) -> Result<(), FitError> {
-    if loss.curvature() == Curvature::Identity {
+    // A spell was checked as it was made.
+    if loss.curvature() == Curvature::Identity || dataset.survival().is_some() {
         return Ok(());
     }
     let targets = &dataset.schema().targets;

@@ -51,6 +51,7 @@ pub use risk_grad;
 pub fn catalogue() -> risk_grad::remote::Catalogue {
     risk_grad::remote::Catalogue::default()
         .with_rule::<certificate::DualSlopes>()
+        .with_rule::<cox::CorrectedSlopes>()
         .with_rule::<newton::Escape>()
         .with_rule::<newton::Roughness>()
         .with_rule::<newton::Tally>()

@@ -29,6 +29,8 @@ pub(crate) struct Size {
     /// Whether the sparse features are mixtures, so that only scores and gradients are cheap.
     pub(crate) is_mixed: bool,
     pub(crate) is_remote: bool,
+    /// The slots of Cox's loss whose sums travel: none unless the rows are remote.
+    pub(crate) sent_slots: usize,
 }
 
 impl Size {
@@ -52,6 +54,7 @@ impl Size {
             most_levels: shape.one_hot_blocks().map(|block| block.len()).max().unwrap_or(0),
             entries,
             is_remote: shape.is_remote,
+            sent_slots: if shape.is_remote { shape.slots } else { 0 },
             is_sparse: features as f64 > 4.0 * (dense as f64 + entries),
         }
     }

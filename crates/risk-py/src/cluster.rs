@@ -1,4 +1,4 @@
-//! Rows on a cluster: what its driver knows of them, and what its executors do.
+//! Rows on a cluster: how its driver reaches them, and what its executors do.
 
 use std::sync::Arc;
 
@@ -7,32 +7,13 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use risk_data::remote::{Census, Cluster, LooseRows};
-use risk_data::schema::{Column, Origin};
-use risk_data::{DataError, Dataset, Offset, SparseRows};
+use risk_data::survival::FollowUp;
+use risk_data::{DataError, Dataset, SparseRows};
 use risk_fit::{Features, FitError, Pass};
 
-use crate::dialect::Caller;
-use crate::matrix::{Matrix, offset_kind};
-
-/// From the attributes of a `_blocks.Census`.
-fn census_of(given: &Bound<PyAny>) -> PyResult<Census> {
-    let column =
-        |(name, levels, has_missing)| Column { name, levels, has_missing, origin: Origin::Plain };
-    let kind = offset_kind(given.getattr("is_exposure")?.extract()?);
-    let offset: Option<String> = given.getattr("offset")?.extract()?;
-    Ok(Census {
-        columns: given.getattr("columns")?.extract::<Vec<_>>()?.into_iter().map(column).collect(),
-        sparse: given.getattr("sparse")?.extract()?,
-        scales_sparse: given.getattr("scales_sparse")?.extract()?,
-        target: given.getattr("target")?.extract()?,
-        classes: given.getattr("classes")?.extract()?,
-        target_range: given.getattr("target_range")?.extract()?,
-        typical: given.getattr("typical")?.extract()?,
-        has_weights: given.getattr("has_weights")?.extract()?,
-        part_rows: given.getattr("part_rows")?.extract()?,
-        offset: offset.map(|column| Offset { column, kind }),
-    })
-}
+use crate::census::{census_of, raised};
+use crate::matrix::Matrix;
+use crate::runner::Runner;
 
 /// Mirrors `riskfit._blocks.RemoteRows`.
 #[derive(FromPyObject)]
@@ -40,15 +21,24 @@ pub struct RemoteRows<'py> {
     #[pyo3(from_py_with = census_of)]
     census: Census,
     fulfil: Bound<'py, PyAny>,
+    send: Bound<'py, PyAny>,
     memory: usize,
 }
 
-/// A Python function from an order to its answer.
-struct Driver(Py<PyAny>);
+/// Python's functions for each.
+struct Driver {
+    fulfil: Py<PyAny>,
+    send: Py<PyAny>,
+}
 
 impl Cluster for Driver {
     fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, String> {
-        Python::attach(|py| self.0.call1(py, (PyBytes::new(py, order),))?.extract(py))
+        Python::attach(|py| self.fulfil.call1(py, (PyBytes::new(py, order),))?.extract(py))
+            .map_err(|error: PyErr| error.to_string())
+    }
+
+    fn send(&self, errands: &[Vec<u8>], share: f64) -> Result<Vec<Vec<u8>>, String> {
+        Python::attach(|py| self.send.call1(py, (errands, share))?.extract(py))
             .map_err(|error: PyErr| error.to_string())
     }
 }
@@ -57,7 +47,10 @@ impl RemoteRows<'_> {
     /// Makes the dataset, with no need of the GIL.
     pub fn loader(&self) -> impl FnOnce() -> Result<Dataset<'static>, DataError> + Send + use<> {
         let (census, memory) = (self.census.clone(), self.memory);
-        let driver = Arc::new(Driver(self.fulfil.clone().unbind()));
+        let driver = Arc::new(Driver {
+            fulfil: self.fulfil.clone().unbind(),
+            send: self.send.clone().unbind(),
+        });
         move || Dataset::remote(census, driver, memory)
     }
 }
@@ -71,15 +64,30 @@ struct Loose<'py> {
     targets: PyReadonlyArray1<'py, f64>,
     weights: PyReadonlyArray1<'py, f64>,
     offsets: PyReadonlyArray1<'py, f64>,
+    clusters: PyReadonlyArray1<'py, f64>,
     parts: PyReadonlyArray1<'py, u16>,
+    /// For the time until an event: whether each row had it, its stratum, and any start.
+    events: PyReadonlyArray1<'py, bool>,
+    strata: PyReadonlyArray1<'py, usize>,
+    starts: PyReadonlyArray1<'py, f64>,
+}
+
+impl Loose<'_> {
+    fn follow_ups(&self) -> PyResult<Vec<FollowUp>> {
+        let (strata, starts) = (self.strata.as_slice()?, self.starts.as_slice()?);
+        let rows = self.events.as_slice()?.iter().zip(self.targets.as_slice()?).enumerate();
+        let follow_up = |(row, (&is_event, &time)): (usize, _)| FollowUp {
+            stratum: strata.get(row).copied().unwrap_or(0),
+            start: starts.get(row).copied(),
+            time,
+            is_event,
+        };
+        Ok(rows.map(follow_up).collect())
+    }
 }
 
 #[pyclass(frozen, module = "riskfit._native")]
 pub struct Packer(risk_data::remote::Packer);
-
-fn raised(error: impl Into<FitError>) -> PyErr {
-    crate::errors::raised(error, Caller::Spark)
-}
 
 #[pymethods]
 impl Packer {
@@ -105,6 +113,8 @@ impl Packer {
             texts: texts.collect::<PyResult<_>>()?,
             sparse,
             targets: rows.targets.as_slice()?,
+            follow_ups: &rows.follow_ups()?,
+            clusters: rows.clusters.as_slice()?,
             weights: rows.weights.as_slice()?,
             offsets: rows.offsets.as_slice()?,
             parts: rows.parts.as_slice()?,
@@ -116,12 +126,13 @@ impl Packer {
     }
 }
 
-/// The answer of some `blocks` to an `order`.
+/// The answer to an `order` of the `blocks` in one `partition`.
 #[pyfunction]
-pub fn sum_blocks(order: &[u8], blocks: &Bound<PyAny>) -> PyResult<Vec<u8>> {
+pub fn sum_blocks(order: &[u8], partition: usize, blocks: &Bound<PyAny>) -> PyResult<Vec<u8>> {
     let mut failure = Ok(());
     let answer = Pass::read(order).map_err(raised)?.sum(|add| {
-        let mut first_row = 0;
+        // A sample goes by position, so no two partitions are to start at the same one.
+        let mut first_row = partition << 24;
         failure = blocks.try_iter().and_then(|mut blocks| {
             blocks.try_for_each(|block| {
                 let words: PyReadonlyArray1<u64> = block?.extract()?;
@@ -143,4 +154,23 @@ pub fn merge_answers(order: &[u8], answers: Vec<Bound<PyBytes>>) -> PyResult<Vec
     Pass::read(order)
         .and_then(|pass| pass.merge(answers.iter().map(|answer| answer.as_bytes())))
         .map_err(raised)
+}
+
+/// About the most bytes in an answer to `order`.
+#[pyfunction]
+pub fn answer_bytes(order: &[u8]) -> PyResult<usize> {
+    Ok(Pass::read(order).map_err(raised)?.answer_bytes())
+}
+
+/// The result of an `errand`, on the `block` of a sample.
+#[pyfunction]
+pub fn run_errand(
+    py: Python,
+    runner: &Runner,
+    errand: &[u8],
+    census: &Bound<PyAny>,
+    block: PyReadonlyArray1<u64>,
+) -> PyResult<Vec<u8>> {
+    let (census, block) = (census_of(census)?, block.as_slice()?.into());
+    runner.run(py, || risk_fit::run_errand(errand, &census, block).map_err(raised))
 }

@@ -24,6 +24,11 @@ const ON_SPARK: &[(&str, &str)] = &[
     ("exposure", "exposureCol"),
     ("categorical", "categoricalCols"),
     ("memory", "driverMemory"),
+    ("groups", "groupCol"),
+    ("time", "timeCol"),
+    ("event", "eventCol"),
+    ("start", "startCol"),
+    ("strata", "strataCol"),
 ];
 
 /// The settings of a sweep that no estimator has, besides those for reading a file.
@@ -42,22 +47,7 @@ const ONLY_IN_SWEEP: &[&str] = &[
     "strata",
 ];
 
-const NOT_ON_SPARK: &[&str] = &[
-    "solver",
-    "auto",
-    "smooth",
-    "interact",
-    "interact_order",
-    "monotone",
-    "bands",
-    "words",
-    "numeric",
-    "group",
-    "time",
-    "intervals",
-    "level",
-    "errors",
-];
+const NOT_ON_SPARK: &[&str] = &["solver", "words", "numeric"];
 
 /// Who is calling.
 #[pyclass(frozen, from_py_object, module = "riskfit._native")]
@@ -94,7 +84,8 @@ impl Caller {
 
 impl Caller {
     fn lacks(self, name: &str, value: Option<&str>) -> bool {
-        if self == Self::Sweep || (self, name) == (Self::Spark, "memory") {
+        let is_on_spark = ["memory", "event", "start", "strata"].contains(&name);
+        if self == Self::Sweep || (self == Self::Spark && is_on_spark) {
             return false;
         }
         if self == Self::Spark && NOT_ON_SPARK.contains(&name) {

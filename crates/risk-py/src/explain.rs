@@ -57,6 +57,25 @@ impl Texts {
     }
 }
 
+fn reasons(top: Option<usize>, raising: bool) -> Option<Reasons> {
+    top.map(if raising { Reasons::Raising } else { Reasons::Largest })
+}
+
+/// The name of each column that [`explain`] gives, and whether it holds text.
+#[pyfunction]
+pub fn explanation_header(
+    model: &Model,
+    top: Option<usize>,
+    raising: bool,
+    of: Option<&str>,
+) -> PyResult<Vec<(String, bool)>> {
+    let explainer = model.0.explainer(of).map_err(failed)?;
+    Ok(ExplanationColumns::new(&explainer, reasons(top, raising))
+        .map_err(failed)?
+        .header()
+        .to_vec())
+}
+
 #[pyfunction]
 pub fn explain<'py>(
     py: Python<'py>,
@@ -68,7 +87,7 @@ pub fn explain<'py>(
     of: Option<&str>,
 ) -> PyResult<Explanations<'py>> {
     let explainer = model.0.explainer(of).map_err(failed)?;
-    let reasons = top.map(if raising { Reasons::Raising } else { Reasons::Largest });
+    let reasons = reasons(top, raising);
     let layout = ExplanationColumns::new(&explainer, reasons).map_err(failed)?;
     let mut texts = Texts(model.0.classes().unwrap_or_default().iter().cloned().zip(0..).collect());
     let (mut values, width) = (Vec::new(), layout.header().len());

@@ -31,8 +31,9 @@ pub struct Found {
 }
 
 /// An estimator's job: any model, and what else was found. `classes` has the label of each value of the target.
+/// For rows on a cluster it also writes the summary and the report, which shows this `call`.
 #[pyfunction]
-#[pyo3(signature = (runner, rows, spec, classes = None, follow_ups = None))]
+#[pyo3(signature = (runner, rows, spec, classes = None, follow_ups = None, call = ""))]
 pub fn solve(
     py: Python,
     runner: &Runner,
@@ -40,6 +41,7 @@ pub fn solve(
     spec: &Spec,
     classes: Option<Vec<String>>,
     follow_ups: Option<FollowUps>,
+    call: &str,
 ) -> PyResult<(Option<Model>, Found)> {
     let events = follow_ups.as_ref().map(FollowUps::events).transpose()?;
     let load = rows.loader()?;
@@ -62,7 +64,12 @@ pub fn solve(
         } else if let Some(outcome) = solution.outcome() {
             let notices = outcome.notices.iter().filter(|notice| !notice.is_routine());
             notes.extend(notices.map(|notice| notes::of_notice(notice, None, &spec.caller)));
-            found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares}).to_string();
+            found.figures = serde_json::json!({"path": json::path(outcome), "kept_shares": outcome.kept_shares, "baseline_error": outcome.bias_only.value, "rows": job.dataset.rows()}).to_string();
+            if job.dataset.remote_rows().is_some() {
+                let summary = Summary::new(&job, &solution, "the DataFrame", &spec.caller)?;
+                found.text = summary.text().trim().to_owned();
+                found.report = summary.html(call)?.unwrap_or_default();
+            }
         }
         notes.extend(solution.model().and_then(|model| notes::of_dispersion(&job, model)));
         found.notices = notes::spelt(&notes, &spec.caller);

@@ -1,5 +1,6 @@
 //! `riskfit._native`: conversions between Python's values and the risk crates. It works out no number itself.
 
+mod census;
 mod cluster;
 mod decisions;
 mod dialect;
@@ -17,7 +18,9 @@ mod table;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::cluster::{Packer, merge_answers, sum_blocks};
+    use crate::census::{deal, event_among, fold_starts, survey_dates};
+    #[pymodule_export]
+    use crate::cluster::{Packer, answer_bytes, merge_answers, run_errand, sum_blocks};
     #[pymodule_export]
     use crate::decisions::{
         card, drift, effect_records, evaluate, to_sql, to_tables, transform, weight_records,
@@ -25,7 +28,7 @@ mod _native {
     #[pymodule_export]
     use crate::dialect::Caller;
     #[pymodule_export]
-    use crate::explain::explain;
+    use crate::explain::{explain, explanation_header};
     #[pymodule_export]
     use crate::jobs::{Found, command, solve, sweep_table};
 
@@ -40,6 +43,8 @@ mod _native {
     #[pymodule_export]
     use crate::survival::{concordance, survival};
 
+    #[pymodule_export]
+    const SAMPLED_TIMES: usize = risk_data::split::SAMPLED_TIMES;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

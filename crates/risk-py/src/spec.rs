@@ -57,7 +57,8 @@ impl Spec {
         {
             validation.test_share = 0.0;
             validation.audit = false;
-            validation.prediction_intervals = caller == Caller::Estimator;
+            // On a cluster they cost a pass, and come only with the other intervals.
+            validation.prediction_intervals |= caller == Caller::Estimator;
             // An estimator's class says whether its target is a number.
             own.spec.picks_loss = false;
             if let Some(trials) = trials {

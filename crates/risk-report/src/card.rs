@@ -59,7 +59,7 @@ impl<'a> Card<'a> {
 
     /// One self-contained page, which shows `command` as the way to make it again.
     pub fn html(&self, command: &str) -> String {
-        html::card(self.explanation(), self.shows_all_weights, command)
+        html::card(self.explanation(), None, self.shows_all_weights, command)
     }
 
     /// The weight table as CSV.

@@ -9,7 +9,7 @@ use risk_fit::{FitError, Importance, Job, Model, Outcome, Solution, WeightRow};
 use risk_optim::{Descent, Trace};
 use serde_json::Value;
 
-use crate::html::{Report, ScoredRows};
+use crate::html::{Report, ScoredRows, card};
 use crate::listing::Explanation;
 use crate::notes::{self, Note};
 use crate::numbers::counted;
@@ -168,6 +168,9 @@ impl<'a> Summary<'a> {
         let Some(explanation) = self.explanation() else { return Ok(None) };
         let dataset = &self.job.dataset;
         let outcome = self.solution.outcome();
+        if dataset.remote_rows().is_some() {
+            return Ok(Some(card(explanation, outcome, self.shows_all_weights, command)));
+        }
         let (rows, scores) = match outcome {
             Some(Outcome { test: Some(test), .. }) => (ScoredRows::Test, test.clone()),
             Some(Outcome { held_out: Some(held_out), .. }) => {

@@ -8,20 +8,29 @@ use ndarray::{Array1, Array2, Axis};
 use rand::Rng;
 use risk_data::remote::{Census, Cluster, LooseRows, Packer};
 use risk_data::schema::{Column, Origin};
+use risk_data::survival::{FollowUp, Survival, SurvivalColumns, Timeline};
 use risk_data::{ColumnRoles, DataError, Dataset, Offset, OffsetKind, SparseRows};
-use risk_fit::{Estimator, FitError, L1By, LossKind, Pass, Sweep, Threshold, WeightRules};
+use risk_fit::{
+    Direction, Estimator, FitError, Intervals, L1By, LossKind, Outcome, Pass, Pick, Sweep,
+    TermRequest, Threshold, WeightRules, run_errand,
+};
 
 use crate::support::{random, read_with};
 
 const SPELLINGS: [&str; 5] = ["north", " south", "south", "NA", "west"];
 const LAMBDAS: [f64; 4] = [0.3, 0.03, 0.003, 0.0003];
 
-/// Each partition's blocks.
-struct Partitions(Vec<Vec<Vec<u64>>>, AtomicUsize);
+struct Partitions {
+    /// Each partition's.
+    blocks: Vec<Vec<Vec<u64>>>,
+    /// All the rows as one block, which every errand takes for its sample.
+    sample: (Census, Arc<[u64]>),
+    passes: AtomicUsize,
+}
 
 impl Cluster for Partitions {
     fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, String> {
-        self.1.fetch_add(1, Ordering::Relaxed);
+        self.passes.fetch_add(1, Ordering::Relaxed);
         let answer = |blocks: &Vec<Vec<u64>>| {
             let sum = Pass::read(order).unwrap().sum(|add| {
                 blocks.iter().for_each(|words| add(risk_data::remote::unpack(words, 0).unwrap()));
@@ -29,8 +38,16 @@ impl Cluster for Partitions {
             });
             sum.unwrap()
         };
-        let answers: Vec<Vec<u8>> = self.0.iter().map(answer).collect();
+        let answers: Vec<Vec<u8>> = self.blocks.iter().map(answer).collect();
         Ok(Pass::read(order).unwrap().merge(answers.iter().map(Vec::as_slice)).unwrap())
+    }
+
+    fn send(&self, errands: &[Vec<u8>], _: f64) -> Result<Vec<Vec<u8>>, String> {
+        let (census, block) = &self.sample;
+        Ok(errands
+            .iter()
+            .map(|errand| run_errand(errand, census, block.clone()).unwrap())
+            .collect())
     }
 }
 
@@ -39,6 +56,7 @@ struct Made {
     cells: Vec<i32>,
     targets: Vec<f64>,
     weights: Vec<f64>,
+    follow_ups: Vec<FollowUp>,
     census: Census,
 }
 
@@ -63,6 +81,8 @@ impl Made {
                 score.round().clamp(0.0, classes as f64 - 1.0) + 0.0
             }
             LossKind::Poisson | LossKind::Tweedie => (score / 2.0).exp().floor(),
+            LossKind::NegativeBinomial => score.exp().floor(),
+            LossKind::Cox => (10.0 * (-score / 2.0).exp()).ceil(),
             _ => (score / 2.0).exp(),
         };
         let targets: Vec<f64> = scores.iter().map(target).collect();
@@ -74,7 +94,20 @@ impl Made {
             has_missing,
             origin: Origin::Plain,
         };
+        let follow_up = |(row, &time): (usize, &f64)| FollowUp {
+            stratum: 0,
+            start: None,
+            time,
+            is_event: row % 4 > 0,
+        };
+        let follow_ups = Vec::from_iter(targets.iter().enumerate().map(follow_up));
+        let survival = Survival {
+            columns: SurvivalColumns { event: "e".to_owned(), ..SurvivalColumns::default() },
+            strata: vec![String::new()],
+            timeline: Timeline::of(&follow_ups).unwrap().0,
+        };
         let census = Census {
+            survival: (loss == LossKind::Cox).then(|| survival.into()),
             columns: vec![
                 column("a", None, false),
                 column("b", None, true),
@@ -94,6 +127,7 @@ impl Made {
         Self {
             numbers,
             cells,
+            follow_ups,
             targets,
             weights: (0..rows).map(|_| random.random_range(0.5..2.0)).collect(),
             census,
@@ -105,19 +139,21 @@ impl Made {
             let side = usize::try_from(self.cells[row]).map_or("", |cell| SPELLINGS[cell]);
             let [a, b, c] = [0, 1, 2].map(|column| self.numbers[[row, column]]);
             format!(
-                "{a},{b},{c},{side},{0},{1},{1},{2}\n",
+                "{a},{b},{c},{side},{0},{1},{1},{2},{3}\n",
                 self.targets[row],
                 self.weights[row],
-                row % 3
+                row % 3,
+                self.follow_ups[row].is_event
             )
         };
-        let text = "a,b,c,side,y,w,o,fold\n".to_owned()
+        let text = "a,b,c,side,y,w,o,fold,e\n".to_owned()
             + &(0..self.targets.len()).map(line).collect::<String>();
         let roles = ColumnRoles {
             features: Some(["a", "b", "c", "side"].map(String::from).into()),
             row_weights: Some("w".to_owned()),
             fold: Some("fold".to_owned()),
             offset: self.census.offset.clone(),
+            survival: self.census.survival.as_ref().map(|own| own.columns.clone()),
             ..ColumnRoles::target("y")
         };
         read_with(text, &roles).unwrap()
@@ -130,6 +166,8 @@ impl Made {
             texts: vec![(&self.cells[rows.clone()], &SPELLINGS.map(String::from))],
             sparse: SparseRows::default(),
             targets: &self.targets[rows.clone()],
+            follow_ups: &self.follow_ups[rows.clone()],
+            clusters: &[],
             weights,
             offsets: weights,
             parts: &rows.map(|row| 1 + (row % 3) as u16).collect::<Vec<_>>(),
@@ -140,8 +178,11 @@ impl Made {
     fn remote(&self, memory: usize) -> (Dataset<'static>, Arc<Partitions>) {
         let [one, two, three] =
             [0..1, 1..100, 100..self.targets.len()].map(|rows| self.pack(rows).unwrap());
-        let cluster =
-            Arc::new(Partitions(vec![vec![], vec![one], vec![two, three]], AtomicUsize::new(0)));
+        let cluster = Arc::new(Partitions {
+            blocks: vec![vec![], vec![one], vec![two, three]],
+            sample: (self.census.clone(), self.pack(0..self.targets.len()).unwrap().into()),
+            passes: AtomicUsize::new(0),
+        });
         (Dataset::remote(self.census.clone(), cluster.clone(), memory).unwrap(), cluster)
     }
 }
@@ -201,6 +242,84 @@ fn every_loss_and_penalty_matches_one_machine() {
     }
 }
 
+/// The same sweep of `made` here and on a cluster, with the passes that it took there.
+fn swept(made: &Made, sweep: &Sweep, ask: impl Fn(Dataset) -> Dataset) -> (Outcome, usize) {
+    let (remote, cluster) = made.remote(1 << 31);
+    let [here, there] = [made.local(), remote].map(|dataset| sweep.run(&ask(dataset)).unwrap());
+    assert_eq!(here.model().features(), there.model().features());
+    assert_abs_diff_eq!(here.model().weights(), there.model().weights(), epsilon = 1e-5);
+    // Wherever the rows are, a fold's fit stops early if it is of a quantile, or has terms.
+    let slack = match here.model().settings().loss() {
+        LossKind::Quantile => 1e-3,
+        _ if ask(made.local()).has_terms() => 1e-4,
+        _ => 1e-5,
+    };
+    assert_eq!(here.path.len(), there.path.len());
+    for (here, there) in here.path.iter().zip(&there.path) {
+        assert_abs_diff_eq!(
+            here.validation_error.value,
+            there.validation_error.value,
+            epsilon = slack
+        );
+    }
+    let errors = |outcome: &Outcome| {
+        let rows = outcome.model().weight_table().into_iter();
+        Array1::from_iter(rows.filter_map(|row| Some(row.intervals?.ok()?[0].standard_error)))
+    };
+    assert_abs_diff_eq!(errors(&here), errors(&there), epsilon = 1e-5);
+    assert_eq!(errors(&there).is_empty(), there.model().uncertainty().is_none());
+    (there, cluster.passes.load(Ordering::Relaxed))
+}
+
+#[test]
+fn estimated_losses_quantiles_and_cox_match_with_their_intervals() {
+    use LossKind::{Cox, Huber, Logistic, NegativeBinomial, Quantile, Squared};
+    for loss in [Squared, Logistic, Huber, NegativeBinomial, Quantile, Cox] {
+        for l1_ratio in [0.0, 0.5] {
+            let intervals = Some(Intervals::default());
+            let sweep = Sweep::new(Estimator { l1_ratio, intervals, ..Estimator::new(loss) });
+            let sweep = sweep.lambdas([0.03, 0.003]).prediction_intervals(true);
+            let (there, _) = swept(&Made::new(900, loss, false), &sweep, |dataset| dataset);
+            assert_eq!(
+                there.model().clone().with_interval(0.9).is_ok(),
+                !matches!(loss, Logistic | Cox)
+            );
+        }
+    }
+}
+
+#[test]
+fn each_fold_has_the_terms_of_one_machine_and_all_share_their_passes() {
+    fn pick<T>(named: Vec<T>) -> Pick<T> {
+        Pick { named, auto: false }
+    }
+    let named = TermRequest {
+        smooth: pick(vec!["a".to_owned()]),
+        interact: pick(vec![vec!["b".to_owned(), "side".to_owned()]]),
+        bands: pick(vec!["c".to_owned()]),
+        ..TermRequest::default()
+    };
+    let auto = TermRequest { smooth: Pick::AUTO, interact: Pick::AUTO, ..TermRequest::default() };
+    let rising = WeightRules {
+        monotone: [("a".to_owned(), Direction::Up)].into(),
+        ..WeightRules::default()
+    };
+    for loss in [LossKind::Squared, LossKind::Logistic, LossKind::Cox, LossKind::Huber] {
+        for (terms, rules) in
+            [(&named, Default::default()), (&named, rising.clone()), (&auto, Default::default())]
+        {
+            let sweep = Sweep::new(Estimator::new(loss))
+                .picks_link(terms.smooth.auto && loss == LossKind::Squared);
+            let (there, passes) = swept(&Made::new(900, loss, false), &sweep, |dataset| {
+                dataset.with_terms(terms.clone()).unwrap().with_weight_rules(rules.clone())
+            });
+            // Apart, the three folds and the refit would each take so many.
+            assert!(loss != LossKind::Logistic || passes < 80, "{passes}");
+            assert!(there.model().has_profile() || there.model().encoding().terms.is_empty());
+        }
+    }
+}
+
 #[test]
 fn the_passes_grow_with_neither_the_rows_nor_the_lambdas() {
     for (loss, most) in [(LossKind::Squared, 5), (LossKind::Logistic, 20)] {
@@ -210,7 +329,7 @@ fn the_passes_grow_with_neither_the_rows_nor_the_lambdas() {
                 .map(|step| 1e-4_f64.powf(f64::from(step) / f64::from(lambdas)))
                 .collect();
             Sweep::new(estimator(loss)).lambdas(lambdas).run(&dataset).unwrap();
-            let passes = cluster.1.load(Ordering::Relaxed);
+            let passes = cluster.passes.load(Ordering::Relaxed);
             assert!(passes <= most, "{loss:?}: {passes}");
         }
     }
@@ -222,7 +341,7 @@ fn what_cannot_be_done_is_refused_before_any_pass() {
     let (dataset, cluster) = made.remote(1 << 20);
     assert!(matches!(Sweep::ridge().run(&dataset), Err(FitError::NeedsMemory { .. })));
     assert!(matches!(dataset.all().to_arrays(), Err(DataError::Remote)));
-    assert_eq!(cluster.1.load(Ordering::Relaxed), 0);
+    assert_eq!(cluster.passes.load(Ordering::Relaxed), 0);
 
     made.census.columns[3].levels.as_mut().unwrap().pop();
     assert!(matches!(made.pack(0..900), Err(DataError::Changed)));

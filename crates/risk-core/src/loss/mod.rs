@@ -1,12 +1,14 @@
 //! The loss of one row, as a function of its scores.
 
 mod description;
+mod recipe;
 mod spec;
 mod traits;
 
 use std::sync::Arc;
 
 pub use description::{Description, Link, Parameter, TargetKind};
+pub use recipe::LossRecipe;
 pub use spec::LossSpec;
 pub use traits::{Curvature, ListedLoss, Loss, NewtonLoss};
 use traits::{vectorised, write_diagonal};

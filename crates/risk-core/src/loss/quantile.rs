@@ -1,9 +1,11 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    Description, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss, Parameter, TargetKind,
-    write_diagonal,
+    Description, Link, ListedLoss, Loss, LossKind, LossRecipe, LossSpec, NewtonLoss, Parameter,
+    TargetKind, write_diagonal,
 };
 use crate::CoreError;
 use crate::elementary::exp;
@@ -14,7 +16,7 @@ const ON_THE_FIT: f64 = 1e-4;
 /// The pinball loss: ℓ = max(−τe, (1 − τ)e) with e = z − y, which is ½|e| + (½ − τ)e.
 ///
 /// [Smoothed](NewtonLoss::smoothed) to a width h, its |e| becomes √(e² + h²).
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Quantile {
     quantile: f64,
     width: f64,
@@ -102,6 +104,10 @@ impl NewtonLoss for Quantile {
 
     fn smoothed(&self, width: f64) -> Option<Arc<dyn NewtonLoss>> {
         Some(Arc::new(Self { width, ..*self }))
+    }
+
+    fn recipe(&self) -> Option<LossRecipe<'_>> {
+        Some(LossRecipe::Quantile(*self))
     }
 
     fn spec(&self) -> Option<LossSpec> {

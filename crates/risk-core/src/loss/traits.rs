@@ -170,9 +170,14 @@ pub trait NewtonLoss: Loss {
         false
     }
 
-    /// What another process builds the same loss from, if it is a listed one.
+    /// Its name and parameters, if it is a listed one.
     fn spec(&self) -> Option<LossSpec> {
         None
+    }
+
+    /// What another process builds the same loss from, if it can.
+    fn recipe(&self) -> Option<super::LossRecipe<'_>> {
+        self.spec().map(super::LossRecipe::Listed)
     }
 }
 

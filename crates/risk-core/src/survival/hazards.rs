@@ -1,9 +1,13 @@
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
 use super::{Events, SlotSums, Spell, Ties};
 use crate::elementary::{entropy_term, exp};
-use crate::{Loss, NewtonLoss};
+use crate::{Loss, LossRecipe, NewtonLoss};
 
 /// Totals over any spell of a few values that each slot adds, less what it spares its own events.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cumulative {
     width: usize,
     /// Slot by slot: the total before it, and the total through it for a row that is censored there and for an event.
@@ -52,10 +56,12 @@ impl Cumulative {
 /// and k is a constant of its slot.
 ///
 /// At those scores the total and the slopes are Cox's own. The curvature is never less than Cox's.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hazards {
     hazards: Cumulative,
     constants: Vec<f64>,
+    /// No sum over rows needs them.
+    #[serde(skip)]
     ties: Vec<Ties>,
 }
 
@@ -117,6 +123,10 @@ impl Loss for Hazards {
 }
 
 impl NewtonLoss for Hazards {
+    fn recipe(&self) -> Option<LossRecipe<'_>> {
+        Some(LossRecipe::Hazards(Cow::Borrowed(self)))
+    }
+
     #[inline(always)]
     fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
         for ((&z, &target), curvature) in scores.iter().zip(targets).zip(hessian) {

@@ -1,9 +1,11 @@
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Events, Spell};
 
 /// For each slot, the sums of a few values of each row: over the rows that leave there, over its events, and over those that enter.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SlotSums {
     width: usize,
     slots: Range<usize>,

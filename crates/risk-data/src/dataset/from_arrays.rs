@@ -146,7 +146,7 @@ impl<'a> Dataset<'a> {
         DataError::expect_size(what, self.rows, count)?;
         match &mut self.storage {
             Storage::Given(given) => Ok(given),
-            Storage::Table { .. } | Storage::Remote(_) => {
+            Storage::Table { .. } | Storage::Remote(_) | Storage::Packed(_) => {
                 Err(DataError::InvalidSetting { name: what, expected: "a column, for a table" })
             }
         }

@@ -4,13 +4,13 @@ mod arrays;
 mod bases;
 mod classes;
 mod from_arrays;
+mod on_cluster;
 mod storage;
 
 use std::sync::{Arc, Mutex};
 
 use ndarray::ArrayView1;
 
-use crate::remote::{Census, Cluster, Remote};
 use crate::schema::{Labels, TimeColumn};
 use crate::store::{Overlay, SpareId};
 use crate::survival::Survival;
@@ -20,6 +20,7 @@ use crate::{
     WeightRules,
 };
 pub use bases::{Amounts, Base, Bases};
+pub use on_cluster::Asked;
 pub(crate) use storage::Batches;
 pub use storage::Memory;
 use storage::Storage;
@@ -39,6 +40,8 @@ pub struct Dataset<'a> {
     pub(crate) labels: Labels,
     /// The column that gives the groups, if one does.
     pub(crate) group: Option<String>,
+    /// The number of groups that a census found, where the labels are of folds.
+    counted_groups: Option<usize>,
     pub(crate) spare_ids: Vec<SpareId>,
     pub(crate) is_independent: bool,
     are_features_named: bool,
@@ -96,21 +99,6 @@ impl Dataset<'static> {
         let memory_limit = options.budget();
         (Self { time, labels, group, spare_ids, target_values, memory_limit, ..plain }, reading)
     }
-
-    /// The table of `census`, whose rows `cluster` holds. A job on it may take this much `memory` here.
-    ///
-    /// # Errors
-    /// Unless it has features, and rows in each of two or more folds.
-    pub fn remote(
-        census: Census,
-        cluster: Arc<dyn Cluster>,
-        memory: usize,
-    ) -> Result<Self, DataError> {
-        let (schema, rows) = (census.schema()?, census.part_rows.iter().sum());
-        let labels = Labels::Folds(census.part_rows[1..].to_vec());
-        let storage = Storage::Remote(Arc::new(Remote { census, cluster }));
-        Ok(Self { labels, memory_limit: Some(memory), ..Self::plain(schema, storage, rows) })
-    }
 }
 
 impl<'a> Dataset<'a> {
@@ -127,6 +115,7 @@ impl<'a> Dataset<'a> {
             rows,
             labels: Labels::None,
             group: None,
+            counted_groups: None,
             spare_ids: Vec::new(),
             is_independent: false,
             are_features_named: false,
@@ -259,7 +248,11 @@ impl<'a> Dataset<'a> {
 
     /// The number of groups, if the rows have any.
     pub fn groups(&self) -> Option<usize> {
-        if let Labels::Groups(sizes) = &self.labels { Some(sizes.len()) } else { None }
+        if let Labels::Groups(sizes) = &self.labels {
+            Some(sizes.len())
+        } else {
+            self.counted_groups
+        }
     }
 
     /// The number of folds, if the rows carry their own.

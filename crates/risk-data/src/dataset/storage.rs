@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Dataset;
 use super::arrays::GivenRows;
-use crate::remote::Remote;
+use crate::remote::{Remote, unpack};
 use crate::store::{Record, Store};
 use crate::table::Lines;
 use crate::{Batch, DataError, Place};
@@ -12,8 +12,13 @@ use crate::{Batch, DataError, Place};
 #[derive(Debug, Clone)]
 pub(super) enum Storage<'a> {
     Given(GivenRows<'a>),
-    Table { store: Arc<Mutex<Arc<Store>>>, lines: Arc<Lines> },
+    Table {
+        store: Arc<Mutex<Arc<Store>>>,
+        lines: Arc<Lines>,
+    },
     Remote(Arc<Remote>),
+    /// One block of a cluster's rows.
+    Packed(Arc<[u64]>),
 }
 
 /// A dataset's batches, wherever they were when they were asked for.
@@ -22,6 +27,7 @@ pub(crate) enum Batches<'a> {
     Given(&'a GivenRows<'a>),
     Stored(Arc<Store>),
     Remote(&'a Remote),
+    Packed(&'a [u64]),
 }
 
 /// What a table takes, and what a job on it may.
@@ -46,6 +52,7 @@ impl Dataset<'_> {
             Batches::Given(given) => given.weights.is_some(),
             Batches::Stored(store) => store.layout.has_weight,
             Batches::Remote(remote) => remote.census.has_weights,
+            Batches::Packed(words) => unpack(words, 0).is_some_and(|batch| batch.weights.is_some()),
         }
     }
 
@@ -55,13 +62,14 @@ impl Dataset<'_> {
             Batches::Given(given) => given.sparse_values(),
             Batches::Stored(store) => store.sparse_values(),
             Batches::Remote(remote) => remote.census.sparse.1,
+            Batches::Packed(words) => unpack(words, 0).map_or(0, |batch| batch.sparse.values.len()),
         }
     }
 
     /// What the table takes, if it was read under a limit on memory.
     pub fn memory(&self) -> Option<Memory> {
         let (rows, batch) = match self.batches() {
-            Batches::Given(_) => return None,
+            Batches::Given(_) | Batches::Packed(_) => return None,
             Batches::Stored(store) => store.bytes(),
             Batches::Remote(_) => (0, 0),
         };
@@ -111,7 +119,7 @@ impl Dataset<'_> {
         match &self.storage {
             Storage::Table { lines, .. } => lines.places_of(rows),
             Storage::Given(_) => rows.iter().copied().map(Place::Row).collect(),
-            Storage::Remote(_) => vec![Place::Unknown; rows.len()],
+            Storage::Remote(_) | Storage::Packed(_) => vec![Place::Unknown; rows.len()],
         }
     }
 
@@ -123,6 +131,7 @@ impl Dataset<'_> {
         match &self.storage {
             Storage::Given(given) => Batches::Given(given),
             Storage::Remote(remote) => Batches::Remote(remote),
+            Storage::Packed(words) => Batches::Packed(words),
             Storage::Table { store, .. } => {
                 Batches::Stored(Arc::clone(&store.lock().unwrap_or_else(PoisonError::into_inner)))
             }
@@ -136,7 +145,7 @@ impl Batches<'_> {
         match self {
             Self::Given(given) => given.batch_rows(),
             Self::Stored(store) => store.batch_rows,
-            Self::Remote(_) => usize::MAX,
+            Self::Remote(_) | Self::Packed(_) => usize::MAX,
         }
     }
 
@@ -145,6 +154,7 @@ impl Batches<'_> {
             Self::Given(given) => Some(given.batch(index)),
             Self::Stored(store) => store.held(index),
             Self::Remote(_) => None,
+            Self::Packed(words) => unpack(words, 0),
         }
     }
 
@@ -157,6 +167,7 @@ impl Batches<'_> {
             Self::Given(given) => Ok(given.batch(index)),
             Self::Stored(store) => store.read(index, buffer),
             Self::Remote(_) => Err(DataError::Remote),
+            Self::Packed(words) => unpack(words, 0).ok_or(DataError::Changed),
         }
     }
 }

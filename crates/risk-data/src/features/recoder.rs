@@ -1,5 +1,7 @@
 //! From a dataset's stored rows to the cells of an encoding.
 
+use risk_core::SparseBuffer;
+
 use crate::features::{Coded, CodedRow, LearntColumn};
 use crate::schema::Origin;
 use crate::{Batch, Encoder, Schema, Value};
@@ -136,7 +138,18 @@ impl Recoder<'_> {
         }
     }
 
-    /// The sparse features of that row, with their indices as the file has them.
+    /// Fills `features` with those that the encoding's terms give the rows of `batch`.
+    pub fn expand(&self, batch: &Batch, features: &mut SparseBuffer) {
+        let (expander, mut coded) = (self.encoder.expander(), CodedRow::default());
+        features.clear();
+        for row in 0..batch.rows() {
+            self.code_row(batch, row, &mut coded);
+            expander.write(&mut coded, |feature, value| features.push(feature as u32, value));
+            features.end_row();
+        }
+    }
+
+    /// The sparse features of a row, with their indices as the file has them.
     pub fn entries(&self, batch: &Batch, row: usize) -> impl Iterator<Item = (u32, f64)> {
         let lifted =
             self.schema.lifted.iter().copied().zip(batch.numbers.row(row).into_iter().copied());

@@ -1,16 +1,21 @@
 //! Rows encoded once, as words that a cluster can cache and a pass reads in place.
 
-use bytemuck::Pod;
-use ndarray::{ArrayView2, aview_mut1, aview1};
+use std::sync::Arc;
 
-use super::Census;
+use bytemuck::Pod;
+use ndarray::{ArrayView1, ArrayView2, aview_mut1, aview1};
+
+use super::{Census, Dates};
+use crate::schema::{Column, Origin};
+use crate::survival::{FollowUp, Survival};
 use crate::text::{is_missing, level_name};
-use crate::{Batch, DataError, Schema, SparseRows};
+use crate::time::Moment;
+use crate::{Batch, DataError, Place, Schema, SparseRows};
 
 /// Some rows of a [`Census`]'s table, column by column.
 #[derive(Debug, Clone)]
 pub struct LooseRows<'a> {
-    /// The columns of numbers, in any layout, with NaN for a missing value.
+    /// The columns of numbers, in any layout, with NaN for a missing value. Dates are seconds.
     pub numbers: ArrayView2<'a, f64>,
     /// For each text column: each row's position among its spellings, or −1, and those.
     pub texts: Vec<(&'a [i32], &'a [String])>,
@@ -18,6 +23,10 @@ pub struct LooseRows<'a> {
     pub sparse: SparseRows<'a>,
     /// One for each row.
     pub targets: &'a [f64],
+    /// For the time until an event, one for each row. They take the place of its targets.
+    pub follow_ups: &'a [FollowUp],
+    /// The position of each row's group among the census's clusters, if it has any.
+    pub clusters: &'a [f64],
     /// One for each row, or none at all.
     pub weights: &'a [f64],
     /// The offsets or exposures: one for each row, or none at all.
@@ -31,6 +40,10 @@ pub struct LooseRows<'a> {
 pub struct Packer {
     schema: Schema,
     parts: usize,
+    clusters: usize,
+    /// Those of each column of dates, in order.
+    dates: Vec<Dates>,
+    survival: Option<Arc<Survival>>,
 }
 
 impl Packer {
@@ -39,7 +52,13 @@ impl Packer {
     /// # Errors
     /// As [`Dataset::remote`](crate::Dataset::remote).
     pub fn new(census: &Census) -> Result<Self, DataError> {
-        Ok(Self { schema: census.schema()?, parts: census.part_rows.len() })
+        Ok(Self {
+            schema: census.schema()?,
+            parts: census.part_rows.len(),
+            clusters: census.clusters,
+            dates: census.dates.values().cloned().collect(),
+            survival: census.survival.clone(),
+        })
     }
 
     /// `rows` as sections of words, each after its length in bytes.
@@ -47,18 +66,21 @@ impl Packer {
     /// # Errors
     /// [`DataError::Changed`] if they have a level, a missing value or a part that the census lacks. Others if they are malformed.
     pub fn pack(&self, rows: &LooseRows) -> Result<Vec<u64>, DataError> {
-        let LooseRows { numbers, sparse, targets, weights, offsets, parts, .. } = *rows;
-        let count = targets.len();
-        DataError::expect_size("numbers", count * self.schema.numbers().count(), numbers.len())?;
+        let LooseRows { numbers, sparse, weights, offsets, clusters, parts, .. } = *rows;
+        let count = rows.targets.len();
+        DataError::expect_size("rows of numbers", count, numbers.nrows())?;
+        DataError::expect_size("numbers", self.schema.numbers().count(), numbers.ncols())?;
         DataError::expect_size("parts", count, parts.len())?;
+        DataError::expect_size("clusters", count * self.clusters.min(1), clusters.len())?;
         if !self.schema.sparse.is_empty() {
             DataError::expect_size("sparse rows", count, sparse.check(self.schema.sparse.len())?)?;
         }
-        let is_whole = |(cells, column): (ndarray::ArrayView1<f64>, &crate::schema::Column)| {
+        let is_whole = |(cells, column): (ArrayView1<f64>, &Column)| {
             column.has_missing || !cells.sum().is_nan()
         };
         if !numbers.columns().into_iter().zip(self.schema.numbers()).all(is_whole)
             || parts.iter().any(|&part| usize::from(part) >= self.parts)
+            || clusters.iter().any(|own| !(0.0..self.clusters as f64).contains(own))
         {
             return Err(DataError::Changed);
         }
@@ -68,46 +90,109 @@ impl Packer {
             .iter()
             .flat_map(|offset| offsets.iter().map(|&value| offset.kind.added(value)));
 
+        let mut codes = vec![0; count * self.schema.texts().count()];
         let mut words = Vec::with_capacity(
-            numbers.len() + 2 * sparse.values.len() + (5 + rows.texts.len()) * (count + 4),
+            numbers.len() + codes.len() + 2 * sparse.values.len() + 6 * (count + 4),
         );
-        let cells = aview_mut1(section(&mut words, numbers.len()));
-        cells.into_shape_with_order(numbers.dim()).expect("one for each cell").assign(&numbers);
-        self.write_codes(&rows.texts, section(&mut words, count * rows.texts.len()))?;
+        let cells = section(&mut words, numbers.len());
+        aview_mut1(cells)
+            .into_shape_with_order(numbers.dim())
+            .expect("one for each cell")
+            .assign(&numbers);
+        self.encode(rows, cells, &mut codes)?;
+        add(&mut words, &codes);
         add(&mut words, sparse.starts);
         add(&mut words, sparse.indices);
-        for values in [sparse.values, targets, weights, &added.collect::<Vec<_>>()] {
+        for values in
+            [sparse.values, &self.targets(rows)?, weights, &Vec::from_iter(added), clusters]
+        {
             add(&mut words, values);
         }
         add(&mut words, parts);
         Ok(words)
     }
 
-    fn write_codes(
+    /// Writes the `codes` of `rows`, and turns the dates among their `cells` into trends.
+    fn encode(
         &self,
-        texts: &[(&[i32], &[String])],
+        rows: &LooseRows,
+        cells: &mut [f64],
         codes: &mut [u32],
     ) -> Result<(), DataError> {
-        DataError::expect_size("text columns", self.schema.texts().count(), texts.len())?;
-        let mut first = 0;
-        for (position, (column, &(cells, spellings))) in self.schema.texts().zip(texts).enumerate()
-        {
-            DataError::expect_size("text cells", codes.len(), cells.len() * texts.len())?;
-            let levels = column.levels.as_deref().unwrap_or_default();
-            let missing_code = column.has_missing.then_some(levels.len());
-            let level_of = |spelling: &String| {
-                let name = level_name(spelling);
-                let found = levels.binary_search_by(|level| level.as_str().cmp(&name)).ok();
-                found.or(missing_code.filter(|_| is_missing(&name, &self.schema.missing)))
+        let (numbers, texts) = (rows.numbers.ncols(), self.schema.texts().count());
+        let (mut given, mut dates) = (rows.texts.iter(), self.dates.iter());
+        let [mut number, mut text, mut first] = [0; 3];
+        let mut moments = Vec::new();
+        for column in &self.schema.columns {
+            let levels = match (&column.origin, &column.levels) {
+                (Origin::Date(clock), _) => {
+                    let dates = dates.next().ok_or(DataError::Changed)?;
+                    moments =
+                        rows.numbers.column(number).iter().map(|&own| dates.moment(own)).collect();
+                    for (row, moment) in cells.chunks_exact_mut(numbers).zip(&moments) {
+                        row[number] = moment.map_or(f64::NAN, |moment| clock.trend(moment));
+                    }
+                    None
+                }
+                (Origin::Part(part), _) => {
+                    let ranks = part.ranks();
+                    let level = |moment: &Option<Moment>| match moment.and_then(Moment::civil) {
+                        Some(time) => Some(ranks[part.of(time)]),
+                        None => column.has_missing.then_some(part.levels().len()),
+                    };
+                    Some(moments.iter().map(level).collect())
+                }
+                (_, Some(_)) => {
+                    Some(self.levels_of(column, *given.next().ok_or(DataError::Changed)?))
+                }
+                (_, None) => None,
             };
-            let found: Vec<Option<usize>> = spellings.iter().map(level_of).collect();
-            for (row, &cell) in codes.chunks_exact_mut(texts.len()).zip(cells) {
-                let level = usize::try_from(cell).map_or(missing_code, |cell| *found.get(cell)?);
-                row[position] = (first + level.ok_or(DataError::Changed)?) as u32;
+            let Some(levels) = levels else {
+                number += 1;
+                continue;
+            };
+            DataError::expect_size("text cells", rows.targets.len(), levels.len())?;
+            for (row, level) in codes.chunks_exact_mut(texts).zip(levels) {
+                row[text] = (first + level.ok_or(DataError::Changed)?) as u32;
             }
+            text += 1;
             first += column.width();
         }
         Ok(())
+    }
+
+    /// Each cell's position among the features of a text `column`, if it has one.
+    fn levels_of(
+        &self,
+        column: &Column,
+        (cells, spellings): (&[i32], &[String]),
+    ) -> Vec<Option<usize>> {
+        let levels = column.levels.as_deref().unwrap_or_default();
+        let missing_code = column.has_missing.then_some(levels.len());
+        let level_of = |spelling: &String| {
+            let name = level_name(spelling);
+            let found = levels.binary_search_by(|level| level.as_str().cmp(&name)).ok();
+            found.or(missing_code.filter(|_| is_missing(&name, &self.schema.missing)))
+        };
+        let found: Vec<Option<usize>> = spellings.iter().map(level_of).collect();
+        let level =
+            |&cell: &i32| usize::try_from(cell).map_or(missing_code, |cell| *found.get(cell)?);
+        cells.iter().map(level).collect()
+    }
+
+    fn targets(&self, rows: &LooseRows) -> Result<Vec<f64>, DataError> {
+        let Some(Survival { columns, timeline, .. }) = self.survival.as_deref() else {
+            return Ok(rows.targets.to_vec());
+        };
+        DataError::expect_size("follow-ups", rows.targets.len(), rows.follow_ups.len())?;
+        let names = [&*self.schema.targets[0], columns.start.as_deref().unwrap_or_default()];
+        let spell = |row: &FollowUp| {
+            row.check(names, || Place::Unknown)?;
+            let spell = timeline.spell(row);
+            let is_known = timeline.slots().get(spell.exit) == Some(&(row.stratum, row.time));
+            is_known.then(|| spell.to_target()).ok_or(DataError::Changed)
+        };
+        rows.follow_ups.iter().map(spell).collect()
     }
 }
 
@@ -116,10 +201,11 @@ pub fn unpack(mut words: &[u64], first_row: usize) -> Option<Batch<'_>> {
     let words = &mut words;
     let (numbers, codes): (&[f64], _) = (take(words)?, take(words)?);
     let sparse = SparseRows { starts: take(words)?, indices: take(words)?, values: take(words)? };
-    let [targets, weights, offsets]: [&[f64]; 3] = [take(words)?, take(words)?, take(words)?];
+    let [targets, weights, offsets, labels]: [&[f64]; 4] =
+        [take(words)?, take(words)?, take(words)?, take(words)?];
     let rows = targets.len();
-    let [weights, offsets] =
-        [weights, offsets].map(|values| (values.len() == rows).then(|| aview1(values)));
+    let [weights, offsets, labels] =
+        [weights, offsets, labels].map(|values| (values.len() == rows).then(|| aview1(values)));
     Some(Batch {
         first_row,
         numbers: ArrayView2::from_shape((rows, numbers.len() / rows.max(1)), numbers).ok()?,
@@ -128,7 +214,7 @@ pub fn unpack(mut words: &[u64], first_row: usize) -> Option<Batch<'_>> {
         targets: ArrayView2::from_shape((rows, 1), targets).ok()?,
         weights,
         offsets,
-        labels: None,
+        labels,
         parts: take(words)?,
     })
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Subset;
-use crate::features::CodedRow;
 use crate::schema::Origin;
 use crate::store::{Shelf, SparseBuffer, SparseShelves};
 use crate::terms::{Word, WordColumn};
 use crate::{DataError, Dataset, Encoder, FeatureMap, Terms};
 
 /// The size of the features that [`Subset::expanded`] made, over all of the dataset's rows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expansion {
     /// The number of features.
     pub features: usize,
@@ -36,17 +37,9 @@ impl<'a> Subset<'a> {
             expected: "of the dataset's columns of free text",
         })?;
         let (mut shelves, mut is_spilled) = (SparseShelves::new(false), false);
-        let (mut coded, mut record) = (CodedRow::default(), SparseBuffer::default());
+        let mut record = SparseBuffer::default();
         self.for_all_batches(|batch| {
-            record.clear();
-
-            for row in 0..batch.rows() {
-                recoder.code_row(batch, row, &mut coded);
-                encoder
-                    .expander()
-                    .write(&mut coded, |feature, value| record.push(feature as u32, value));
-                record.end_row();
-            }
+            recoder.expand(batch, &mut record);
             if !is_spilled && shelves.bytes().0 + 12 * record.values.len() > room {
                 (shelves, is_spilled) = (shelves.moved(true)?, true);
             }
@@ -76,6 +69,10 @@ impl<'a> Subset<'a> {
     /// # Errors
     /// If a temporary file fails.
     pub fn without_uncovered_parts(&self) -> Result<Option<Dataset<'a>>, DataError> {
+        // A cluster has no test rows, so its parts are covered as they were found.
+        if self.dataset().remote_rows().is_some() {
+            return Ok(None);
+        }
         let is_kept = self.covered_columns()?;
         if !is_kept.contains(&false) {
             return Ok(None);

@@ -5,7 +5,7 @@ use super::{Part, Splitting};
 use crate::{DataError, Dataset, SplitUnit};
 
 /// The most times that the cuts are placed among.
-const SAMPLED_TIMES: usize = 1 << 18;
+pub const SAMPLED_TIMES: usize = 1 << 18;
 
 /// The share of the rows outside the test that comes before the first of several folds.
 const FIRST_SHARE: f64 = 0.5;
@@ -13,9 +13,28 @@ const FIRST_SHARE: f64 = 0.5;
 /// The time at which each part but the training part starts.
 pub(super) struct Cuts(Vec<(f64, Part)>);
 
+/// The time at which each of so many forward `folds` starts, from a sample of the rows' `times`.
+///
+/// # Errors
+/// If too few are distinct.
+pub fn fold_starts(times: Vec<f64>, folds: usize) -> Result<Vec<f64>, DataError> {
+    let Cuts(cuts) = Cuts::among(times, Splitting::Folds { folds, test: 0.0 })?;
+    Ok(cuts.into_iter().map(|(start, _)| start).collect())
+}
+
 impl Cuts {
     /// As near to the shares of `splitting` as keeping equal times together allows.
     pub(super) fn new(dataset: &Dataset, splitting: Splitting) -> Result<Self, DataError> {
+        // An odd step does not keep time with the usual cycles.
+        let step = dataset.rows().div_ceil(SAMPLED_TIMES) | 1;
+        let mut times = Vec::new();
+        for_each_run(dataset, None, |run| {
+            times.extend(run.times.iter().step_by(step).filter(|time| !time.is_nan()));
+        })?;
+        Self::among(times, splitting)
+    }
+
+    fn among(mut times: Vec<f64>, splitting: Splitting) -> Result<Self, DataError> {
         let mut shares = splitting.shares()?;
         if let Splitting::Folds { test, .. } = splitting {
             shares
@@ -24,12 +43,6 @@ impl Cuts {
                 .for_each(|(_, share)| *share *= 1.0 - FIRST_SHARE);
             shares.insert(0, (Part::Train, FIRST_SHARE * (1.0 - test)));
         }
-        // An odd step does not keep time with the usual cycles.
-        let step = dataset.rows().div_ceil(SAMPLED_TIMES) | 1;
-        let mut times = Vec::new();
-        for_each_run(dataset, None, |run| {
-            times.extend(run.times.iter().step_by(step).filter(|time| !time.is_nan()));
-        })?;
         times.sort_unstable_by(f64::total_cmp);
         let starts: Vec<usize> =
             (0..times.len()).filter(|&row| row == 0 || times[row - 1] != times[row]).collect();

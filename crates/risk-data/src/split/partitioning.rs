@@ -14,7 +14,7 @@ use crate::{DataError, Dataset, SplitUnit, limits};
 
 /// Where the rows of a class went.
 #[derive(Clone, Copy, Default)]
-struct Spread {
+pub(super) struct Spread {
     /// The first part outside the test that has some.
     first: Option<u16>,
     is_always_seen: bool,
@@ -23,7 +23,12 @@ struct Spread {
 }
 
 impl Spread {
-    fn note(&mut self, code: u16) {
+    /// Whether some fit would never see the class, or else no fold would hold it out.
+    pub(super) fn is_rare(self, is_forward: bool) -> bool {
+        if is_forward { !self.is_in_training } else { !(self.is_always_seen && self.is_held_out) }
+    }
+
+    pub(super) fn note(&mut self, code: u16) {
         let is_training = code == Part::Train.code();
         self.is_held_out |= !is_training;
         self.is_in_training |= is_training;
@@ -66,7 +71,11 @@ impl<'a> Partition<'a> {
                 splitting == Splitting::Given,
                 "their own",
             )?;
-            let mut partition = Self::whole(dataset);
+            let mut partition = Self {
+                is_forward: dataset.time.is_some(),
+                rare_classes: remote.census.rare_classes.clone(),
+                ..Self::whole(dataset)
+            };
             partition.count(remote.census.part_rows.clone());
             return Ok(partition);
         }
@@ -163,11 +172,8 @@ impl<'a> Partition<'a> {
         look: Option<&mut Look>,
     ) -> Result<Self, DataError> {
         let (partition, spreads) = Self::dealt(dataset, rule, look, |run| rule.deal(run))?;
-        let is_rare = |spread: &Spread| match rule {
-            Rule::Forward(_) => !spread.is_in_training,
-            _ => !(spread.is_always_seen && spread.is_held_out),
-        };
-        let is_rare: Vec<bool> = spreads.iter().map(is_rare).collect();
+        let is_forward = matches!(rule, Rule::Forward(_));
+        let is_rare = Vec::from_iter(spreads.iter().map(|spread| spread.is_rare(is_forward)));
         if !is_rare.contains(&true) {
             return Ok(partition);
         }

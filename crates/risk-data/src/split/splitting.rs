@@ -118,7 +118,7 @@ impl Part {
         }
     }
 
-    pub(super) fn from_code(code: u16) -> Self {
+    pub(crate) fn from_code(code: u16) -> Self {
         match code {
             0 => Self::Train,
             u16::MAX => Self::Test,

@@ -71,6 +71,11 @@ impl<'a> Subset<'a> {
         sizes.filter(|&(&part, _)| self.selection.contains(part)).map(|(_, rows)| rows).sum()
     }
 
+    /// Whether they include the rows of `part`.
+    pub fn includes(&self, part: Part) -> bool {
+        self.selection.contains(part)
+    }
+
     /// The number of the dataset's batches. Each holds rows of every part, marked by their codes.
     pub fn batches(&self) -> usize {
         self.partition.batch_count()

@@ -13,7 +13,10 @@ const NON_EVENTS: &[&str] =
 const NEGATIVE_NAMES: &[&str] = &["cens", "cnsr", "alive", "surviv", "living"];
 
 /// The label of the event and that of a censored row, from the distinct `labels` of `column`. Either may be absent.
-pub(super) fn event_labels(
+///
+/// # Errors
+/// If there are over two, or neither `positive` nor their spelling says which is the event.
+pub fn event_labels(
     column: &str,
     labels: &[String],
     positive: Option<&str>,

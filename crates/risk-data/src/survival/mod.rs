@@ -9,6 +9,7 @@ mod timeline;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use labels::event_labels;
 use serde::{Deserialize, Serialize};
 pub use timeline::{FollowUp, Timeline};
 

@@ -50,34 +50,49 @@ pub struct Timeline {
     slots: Vec<(usize, f64)>,
 }
 
+/// Times are never negative, so their bits sort as they do.
+fn key(&(stratum, time): &(usize, f64)) -> (usize, u64) {
+    (stratum, time.to_bits())
+}
+
 impl Timeline {
     /// That of `rows`, which are to have been [checked](FollowUp::check), and each one's [spell](Spell::to_target).
     ///
     /// # Errors
     /// If they have too many distinct times.
     pub fn of(rows: &[FollowUp]) -> Result<(Self, Vec<f64>), SurvivalError> {
-        // Times are never negative, so their bits sort as they do.
-        let key = |stratum: usize, time: f64| (stratum, (time + 0.0).to_bits());
         let times_of =
-            |row: &FollowUp| [Some(row.time), row.start].map(|time| Some(key(row.stratum, time?)));
-        let mut keys = Vec::from_iter(rows.iter().flat_map(times_of).flatten());
-        keys.sort_unstable();
-        keys.dedup();
-        if keys.len() > Spell::MOST_SLOTS {
-            return Err(SurvivalError::TooManyTimes);
+            |row: &FollowUp| [Some(row.time), row.start].map(|time| Some((row.stratum, time?)));
+        let timeline = Self::through(rows.iter().flat_map(times_of).flatten())?;
+        let targets = rows.iter().map(|row| timeline.spell(row).to_target()).collect();
+        Ok((timeline, targets))
+    }
+
+    /// That of rows with these `times` and starts, each with its stratum, in any order.
+    ///
+    /// # Errors
+    /// If too many are distinct.
+    pub fn through(times: impl IntoIterator<Item = (usize, f64)>) -> Result<Self, SurvivalError> {
+        let mut slots = Vec::from_iter(times.into_iter().map(|(own, time)| (own, time + 0.0)));
+        slots.sort_unstable_by_key(key);
+        slots.dedup();
+        if slots.len() > Spell::MOST_SLOTS {
+            Err(SurvivalError::TooManyTimes)
+        } else {
+            Ok(Self { slots })
         }
-        let slot =
-            |stratum: usize, time: f64| keys.partition_point(|&own| own < key(stratum, time));
-        let spell = |row: &FollowUp| Spell {
-            entry: row
-                .start
-                .map_or_else(|| slot(row.stratum, 0.0), |start| slot(row.stratum, start) + 1),
-            exit: slot(row.stratum, row.time),
-            is_event: row.is_event,
+    }
+
+    /// The spell of one of its rows.
+    pub(crate) fn spell(&self, row: &FollowUp) -> Spell {
+        let slot = |time: f64| {
+            self.slots.partition_point(|own| key(own) < key(&(row.stratum, time + 0.0)))
         };
-        let targets = rows.iter().map(|row| spell(row).to_target()).collect();
-        let slots = keys.iter().map(|&(stratum, bits)| (stratum, f64::from_bits(bits))).collect();
-        Ok((Self { slots }, targets))
+        Spell {
+            entry: row.start.map_or_else(|| slot(0.0), |start| slot(start) + 1),
+            exit: slot(row.time),
+            is_event: row.is_event,
+        }
     }
 
     /// The stratum and the time of each slot.

@@ -1,11 +1,13 @@
 //! The terms that a caller asks for.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::shortened;
 use crate::schema::Origin;
 use crate::{ColumnError, DataError, Schema};
 
 /// Which columns, or sets of them, get a term.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pick<T> {
     /// These always do.
     pub named: Vec<T>,
@@ -33,7 +35,7 @@ impl<T> Pick<T> {
 }
 
 /// Curves and products, of columns that are given by name or by position among the features.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TermRequest<C = String> {
     /// The numbers whose effect is a curve.
     pub smooth: Pick<C>,

@@ -130,6 +130,13 @@ impl DatePart {
         }
     }
 
+    /// The position of each level once they are sorted by name, and then that of a missing value.
+    pub(crate) fn ranks(self) -> Vec<usize> {
+        let names = self.levels();
+        let rank = |name| names.iter().filter(|&other| other < name).count();
+        names.iter().map(rank).chain([names.len()]).collect()
+    }
+
     /// The position of `time` among the levels.
     pub(crate) fn of(self, time: DateTime) -> usize {
         match self {

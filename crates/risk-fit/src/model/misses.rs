@@ -19,7 +19,7 @@ const LOWER_SHARES: [f64; 5] = [0.5, 0.3, 0.7, 0.1, 0.9];
 const LIMIT_SHARE: f64 = 0.01;
 
 /// A held-out row.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Miss {
     pub(crate) predicted: f64,
     pub(crate) actual: f64,

@@ -41,7 +41,7 @@ pub(super) struct Histograms {
 /// A [`Profile`], as a file holds it.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SavedProfile {
+pub(crate) struct SavedProfile {
     histograms: Histograms,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     spreads: BTreeMap<String, Vec<f64>>,
@@ -71,7 +71,7 @@ impl Model {
     }
 
     /// Whether it knows how its training rows were spread. A model does not if it is from a file of format 1 or 2,
-    /// was fitted on a cluster or on sparse rows, or has over 2,000 columns.
+    /// was fitted on sparse rows or with no terms on a cluster, or has over 2,000 columns.
     pub fn has_profile(&self) -> bool {
         self.profile.sample.is_some() || self.histograms().is_some()
     }
@@ -111,7 +111,12 @@ impl Model {
         }
     }
 
-    pub(super) fn saved_profile(&self) -> Option<SavedProfile> {
+    /// Takes the profile that was `saved` of the same model elsewhere.
+    pub(crate) fn adopt_profile(&mut self, saved: Option<SavedProfile>) {
+        self.profile = saved.and_then(|own| own.opened(self.bias.len())).unwrap_or_default();
+    }
+
+    pub(crate) fn saved_profile(&self) -> Option<SavedProfile> {
         let histograms = self.histograms()?.clone();
         let mut spreads = BTreeMap::new();
         if !self.encoding().terms.is_empty() {

@@ -6,7 +6,7 @@ use risk_data::{DataError, Dataset};
 
 use super::run::{Candidate, Goal, Progress};
 use super::{Notice, Outcome, Sweep};
-use crate::spec::{Scheme, SettingError};
+use crate::spec::Scheme;
 use crate::{FitError, LossKind};
 
 /// A log link changes how a model reads, so it must lower the squared error to this share.
@@ -27,11 +27,6 @@ impl Sweep {
         dataset: &Dataset,
         progress: Progress,
     ) -> Result<Outcome, FitError> {
-        SettingError::refuse_if(
-            self.validation.picks_link && dataset.remote_rows().is_some(),
-            "loss",
-            "cannot be auto for rows on a cluster",
-        )?;
         let plain = dataset.without_auto_terms();
         let mut best = self.run_prepared(dataset, Goal::Outcome, progress)?;
         let mut notice = None;
@@ -117,7 +112,9 @@ impl Sweep {
             && ends.all(|end| end == 0.0 || end.is_infinite());
         // The test rows count too, since no Poisson deviance could be given for a negative one.
         let mut has_negative = false;
-        if is_open {
+        if let Some(remote) = dataset.remote_rows() {
+            has_negative = remote.census.target_range[0] < 0.0;
+        } else if is_open {
             dataset.all().for_all_batches(|batch| {
                 has_negative |= batch.targets.iter().any(|&target| target < 0.0);
                 Ok::<(), DataError>(())

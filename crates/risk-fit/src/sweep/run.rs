@@ -13,7 +13,7 @@ use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
 use crate::model::{Misses, Scoring};
 use crate::spec::{Scheme, Selection};
 use crate::training::{Fitted, Folds, KeptCounts, Learner, Setup, Training, Validate};
-use crate::{Comparison, FitError, LossKind, Metrics, Model, Pairing, Scores, SweepSettings};
+use crate::{Comparison, FitError, LossKind, Model, Pairing, Scores, SweepSettings};
 
 pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
@@ -197,7 +197,7 @@ impl Sweep {
             Some(_) => None,
         };
         whole.path.release();
-        let mut folds = Folds::of(training, trials.list());
+        let mut folds = Folds::of(training, trials.list())?;
         let done = AtomicUsize::new(0);
         let mut planned = 1;
         let (curve, mut notices) =
@@ -250,21 +250,13 @@ impl Sweep {
         }
         let least = curve.path[curve.least()];
         let mut comparable_error = least.validation_error.value;
-        if self.validation.picks_link
-            && self.estimator.loss.kind() == LossKind::Poisson
-            && let Metrics::Regression(targets) =
-                folds.scores(&split.held_out(), least.lambda, None)?.metrics
-        {
-            comparable_error = targets.iter().map(|target| target.mse).sum();
+        if self.validation.picks_link && self.estimator.loss.kind() == LossKind::Poisson {
+            comparable_error = folds.squared_error(least.lambda)?;
         }
         let mut misses = Vec::new();
         let has_numbers =
             !self.estimator.loss.kind().is_classification() && dataset.survival().is_none();
-        if self.validation.prediction_intervals
-            && has_numbers
-            && dataset.remote_rows().is_none()
-            && !training.setup.is_rough
-        {
+        if self.validation.prediction_intervals && has_numbers && !training.setup.is_rough {
             misses = folds.misses(rows.validation, best.lambda)?;
         }
         let kept = folds.kept_at(best.lambda);

@@ -26,6 +26,7 @@ use risk_data::features::LearntColumn;
 use risk_data::terms::WordColumn;
 use risk_data::{Subset, TermRequest, Terms};
 use risk_grad::Loadings;
+use serde::{Deserialize, Serialize};
 
 use crate::{Estimator, FitError};
 use constraints::Constraint;
@@ -45,7 +46,7 @@ const FIRST_BANDS: usize = 32;
 const BAND_ROUNDS: usize = 4;
 
 /// The terms of one fit.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ChosenTerms {
     pub(crate) terms: Terms,
     /// From a solver's weights to those of the terms' features. Their sizes set the strength of the penalty.
@@ -61,10 +62,11 @@ pub(crate) struct ChosenTerms {
 }
 
 impl ChosenTerms {
-    /// Learns from `rows` alone. Unless the rows of a sweep are shuffled, those to be predicted may be later than these.
+    /// Learns from `rows` alone, for a fit on `count` rows like them. Unless the rows of a sweep are shuffled, those to be predicted may be later than these.
     /// A fold takes two things from the terms of the `whole`: the λ at which its strengths are to hold, and which dates have seasons.
     pub(crate) fn learn(
         rows: &Subset,
+        count: usize,
         estimator: &Estimator,
         whole: Option<&Self>,
         is_shuffled: bool,
@@ -100,8 +102,18 @@ impl ChosenTerms {
         let is_ridge = estimator.has_plain_ridge() && estimator.descent.is_none();
         let lambda = whole.and_then(|whole| whole.lambda);
         let chosen =
-            strengths::chosen(&model, &scales.rulers, rows.rows(), lambda, is_sought && is_ridge);
+            strengths::chosen(&model, &scales.rulers, count, lambda, is_sought && is_ridge);
         Ok(Self { seasonal: scales.seasonal, ..chosen })
+    }
+
+    /// Just what a fold [takes](Self::learn) from them.
+    pub(crate) fn for_folds(&self) -> Self {
+        Self { lambda: self.lambda, seasonal: self.seasonal.clone(), ..Self::default() }
+    }
+
+    /// The most of `rows` that [`learn`](Self::learn) looks at.
+    pub(crate) fn sampled(rows: &Subset) -> usize {
+        Sample::rows_of(rows)
     }
 
     /// The number of features that a solver has for them.

@@ -1,9 +1,11 @@
 //! Whether counts vary more than a Poisson fit expects.
 
 use risk_core::LossKind;
+use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::vector::add_scaled;
 use risk_grad::{Affine, GradError, Models, Portion};
+use serde::{Deserialize, Serialize};
 
 use super::Learner;
 
@@ -17,7 +19,7 @@ pub(super) async fn overdispersion(
     model: &Affine,
 ) -> Result<Option<f64>, GradError> {
     let shape = learner.rows.shape();
-    if learner.spec.kind() != LossKind::Poisson || shape.outputs > 1 || shape.is_remote {
+    if learner.spec.kind() != LossKind::Poisson || shape.outputs > 1 {
         return Ok(None);
     }
     let stored = shape.unmix(learner.path.scaling().to_stored(model.clone()));
@@ -31,10 +33,12 @@ pub(super) async fn overdispersion(
 }
 
 /// The weighted sums of 1, of (y − μ)²/μ, of its square, and of the targets that are not whole.
-struct PearsonSums(Affine);
+#[derive(Serialize, Deserialize)]
+pub(super) struct PearsonSums(Affine);
 
 impl Statistic for PearsonSums {
     type Partial = [f64; 4];
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> [f64; 4] {
         [0.0; 4]

@@ -93,6 +93,19 @@ impl Task for SampleMisses {
     }
 }
 
+/// Gives the held-out rows' weight, and their total squared miss at this λ.
+pub(super) struct SquareMisses(pub(super) f64);
+
+impl Task for SquareMisses {
+    type Output = [f64; 2];
+
+    async fn run(&self, fold: Fold<'_, '_>) -> Result<[f64; 2], FitError> {
+        let mut fits = Vec::new();
+        fold.learner.solve(&[self.0], &mut fits).await?;
+        fold.held_out().squared_misses(fits.remove(0).model).await
+    }
+}
+
 /// Gives the model at this λ.
 pub(super) struct Finish(pub(super) f64);
 

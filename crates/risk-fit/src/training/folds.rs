@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use risk_data::{DataError, FeatureMap, Split, Subset};
 use risk_grad::{PartSet, both};
 
-use super::fold::{Finish, Fold, FoldResult, Rank, SampleMisses, Task, Validate};
+use super::fold::{Finish, Fold, FoldResult, Rank, SampleMisses, SquareMisses, Task, Validate};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
+use super::remote::Study;
 use super::{Learner, Training};
 use crate::model::{Misses, PERIODS, Scorer, find_places};
 use crate::scores::{MOST_RANKS, Ranking};
@@ -42,18 +43,26 @@ struct FoldState<'t, 'a> {
     paused: Option<(Learner<'a>, Option<Training<'a>>)>,
     /// Its terms, if it has let its rows go.
     terms: Option<ChosenTerms>,
+    /// What a sample of its rows showed, if they are remote.
+    study: Option<Study>,
     kept: Kept,
 }
 
 impl<'t, 'a> Folds<'t, 'a> {
-    pub(crate) fn of(whole: &'t Training<'a>, trials: Vec<TrialRows<'t, 'a>>) -> Self {
+    pub(crate) fn of(
+        whole: &'t Training<'a>,
+        trials: Vec<TrialRows<'t, 'a>>,
+    ) -> Result<Self, FitError> {
+        let sets = Vec::from_iter(trials.iter().map(|own| own.split.training(own.fold)));
+        let mut studies = Study::of_each(&whole.setup, &sets, Some(&whole.terms))?.into_iter();
         let states = trials.into_iter().map(|rows| FoldState {
             rows,
             paused: None,
             terms: None,
+            study: studies.next(),
             kept: Kept::default(),
         });
-        Self { whole, states: states.collect() }
+        Ok(Self { whole, states: states.collect() })
     }
 
     /// Tries the λ of `task` on every fold. Where passes are the whole cost, the path on the `whole` of the rows goes along, so that the refit takes none.
@@ -105,6 +114,17 @@ impl<'t, 'a> Folds<'t, 'a> {
             .map(|own| Misses::learn(own, power))
             .collect::<Option<_>>()
             .unwrap_or_default())
+    }
+
+    /// The mean squared miss of all the held-out rows, each by its own fold's model at `lambda`.
+    pub(crate) fn squared_error(&mut self, lambda: f64) -> Result<f64, FitError> {
+        let [mut weight, mut total] = [0.0; 2];
+        self.each(&SquareMisses(lambda), None, |[own_weight, own_total]| {
+            weight += own_weight;
+            total += own_total;
+            Ok(())
+        })?;
+        Ok(total / weight)
     }
 
     /// The scores of all the `held_out` rows, each by its own fold's model at `lambda` and any `threshold`.
@@ -194,12 +214,13 @@ impl<'a> FoldState<'_, 'a> {
         let end =
             if self.rows.split.time().is_some() { part + 1 } else { training.view.shape().parts };
         let rows = training.view.select(PartSet(vec![0..part, part + 1..end]));
+        let studied = self.study.as_ref().map(|study| study.loss);
         let mut learner = match learner {
             Some(learner) => learner,
             None if whole.setup.is_rough || whole.terms.lambda.is_some() => {
-                Learner::start(&training.setup, &rows).await?.only_for_scoring()
+                Learner::start(&training.setup, &rows, studied).await?.only_for_scoring()
             }
-            None => Learner::start(&training.setup, &rows).await?,
+            None => Learner::start(&training.setup, &rows, studied).await?,
         };
         let held_out = training.view.select(PartSet::of(part..part + 1));
         let own_work =
@@ -213,9 +234,10 @@ impl<'a> FoldState<'_, 'a> {
         if !whole.setup.allotment.keeps_all {
             learner.path.release();
         }
-        if is_resumed
-            && own.as_ref().is_none_or(|own| own.view.shape().stored_values <= KEPT_VALUES)
-        {
+        let is_light = |own: &Training| {
+            own.view.shape().is_remote || own.view.shape().stored_values <= KEPT_VALUES
+        };
+        if is_resumed && own.as_ref().is_none_or(is_light) {
             self.paused = Some((learner, own));
         } else if is_resumed {
             self.terms = own.map(|own| own.terms);
@@ -230,13 +252,19 @@ impl<'a> FoldState<'_, 'a> {
         if !dataset.has_terms() {
             return Ok((!is_shared).then(|| whole.setup.apart(split.development())));
         }
-        let terms = match self.terms.take() {
-            Some(terms) => terms,
-            None => {
-                whole.setup.learn_terms(&split.training(fold), split.folds(), Some(&whole.terms))?
+        let (setup, rows, folds) = (&whole.setup, split.development(), split.folds());
+        let own = match (self.study.clone(), self.terms.take()) {
+            (Some(study), _) => {
+                let mut own = setup.as_studied(study, rows, folds)?;
+                own.view = own.view.sharing_passes_with(&whole.view);
+                own
+            }
+            (None, Some(terms)) => setup.with_terms(terms, &rows, folds)?,
+            (None, None) => {
+                let terms = setup.learn_terms(&split.training(fold), folds, Some(&whole.terms))?;
+                setup.with_terms(terms, &rows, folds)?
             }
         };
-        let own = whole.setup.with_terms(terms, &split.development(), split.folds())?;
         if whole.setup.estimator.has_l1() {
             let map = FeatureMap::unlearnt(dataset.schema(), &own.terms.terms)?;
             self.kept.term_names = map.names().skip(map.of_terms().start).collect();

@@ -7,6 +7,7 @@ use risk_core::{Curvature, Logistic, NewtonLoss};
 use risk_data::Dataset;
 use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
+use risk_grad::vector::add_scaled;
 use risk_grad::{Affine, ColumnSummary, Form, Models, Portion, Projection, View, both};
 use risk_optim::cox_losses;
 use serde::{Deserialize, Serialize};
@@ -94,6 +95,12 @@ impl HeldOut<'_, '_> {
             .rows
             .reduce(SampledMisses { model, loss: Arc::clone(&self.learner.loss), stride })
             .await?)
+    }
+
+    /// The weighted sums of 1, and of the squared misses of what `model` predicts.
+    pub(super) async fn squared_misses(&self, model: Affine) -> Result<[f64; 2], FitError> {
+        let model = self.rows.shape().unmix(self.for_stored_rows(model));
+        Ok(self.rows.reduce(SquaredMisses { model, loss: Arc::clone(&self.learner.loss) }).await?)
     }
 
     /// `model`, with the training means standing in for missing values and for unseen levels.
@@ -186,14 +193,17 @@ impl Statistic for Probabilities {
     }
 }
 
-struct SampledMisses {
+#[derive(Serialize, Deserialize)]
+pub(super) struct SampledMisses {
     model: Affine,
+    #[serde(with = "risk_grad::remote::loss")]
     loss: Arc<dyn NewtonLoss>,
     stride: usize,
 }
 
 impl Statistic for SampledMisses {
     type Partial = Vec<Vec<Miss>>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Vec<Vec<Miss>> {
         vec![Vec::new(); self.model.outputs()]
@@ -221,6 +231,38 @@ impl Statistic for SampledMisses {
         for (own, more) in misses.iter_mut().zip(later) {
             own.extend(more);
         }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SquaredMisses {
+    model: Affine,
+    #[serde(with = "risk_grad::remote::loss")]
+    loss: Arc<dyn NewtonLoss>,
+}
+
+impl Statistic for SquaredMisses {
+    type Partial = [f64; 2];
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
+
+    fn empty(&self) -> [f64; 2] {
+        [0.0; 2]
+    }
+
+    fn add(&self, sums: &mut [f64; 2], rows: &Portion) {
+        let (models, mut predicted) = (Models::new([&self.model], rows.dense()), Vec::new());
+        rows.unmixed().for_each_tile(|tile| {
+            tile.scores(&models, &mut predicted);
+            self.loss.inverse_link(&mut predicted);
+            for (row, own) in predicted.chunks_exact(tile.outputs()).enumerate() {
+                let misses = own.iter().zip(tile.targets_of(row)).map(|(a, b)| (a - b).powi(2));
+                add_scaled(sums, tile.weights[row], &[1.0, misses.sum()]);
+            }
+        });
+    }
+
+    fn merge(&self, sums: &mut [f64; 2], later: [f64; 2]) {
+        add_scaled(sums, 1.0, &later);
     }
 }
 

@@ -27,10 +27,14 @@ pub(crate) struct Learner<'a> {
 }
 
 impl<'a> Learner<'a> {
-    /// Settles the loss on `rows`, and summarises them.
-    pub(super) async fn start(setup: &Setup<'a>, rows: &View<'a>) -> Result<Self, FitError> {
+    /// Settles the loss on `rows`, unless that was `studied` elsewhere, and summarises them.
+    pub(super) async fn start(
+        setup: &Setup<'a>,
+        rows: &View<'a>,
+        studied: Option<LossSpec>,
+    ) -> Result<Self, FitError> {
         let Setup { estimator, solver, plan, .. } = setup;
-        let spec = settled(estimator.loss, solver, rows).await?;
+        let spec = settled(studied.unwrap_or(estimator.loss), solver, rows).await?;
         let loss = spec.build();
         let path = Path::start(solver, Arc::clone(&loss), rows, *plan).await?;
         let solves_each = estimator.descent.is_some()
@@ -111,7 +115,11 @@ impl<'a> Learner<'a> {
 }
 
 /// `loss`, with what `rows` give any parameter that it lacks.
-async fn settled(loss: LossSpec, solver: &Solver, rows: &View<'_>) -> Result<LossSpec, FitError> {
+pub(super) async fn settled(
+    loss: LossSpec,
+    solver: &Solver,
+    rows: &View<'_>,
+) -> Result<LossSpec, FitError> {
     match (loss.unestimated(), loss.kind()) {
         (None, _) => Ok(loss),
         (Some(delta), LossKind::Huber) => {

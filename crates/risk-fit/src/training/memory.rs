@@ -35,6 +35,9 @@ const MODEL_BYTES: usize = 200;
 /// Fits with terms of their own are under way together only if each can have this.
 const TERMS_SHARE_BYTES: usize = 512 << 20;
 
+/// The same for remote rows, whose features are not held.
+const REMOTE_TERMS_SHARE_BYTES: usize = 160 << 20;
+
 /// How a job is to use memory.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Allotment {
@@ -63,6 +66,7 @@ pub(super) struct Budget {
     /// Minibatches are drawn from anywhere, so their rows cannot be streamed.
     needs_rows: bool,
     was_streamed: bool,
+    terms_share: usize,
     /// How many jobs have as much, of which this is one, and what they have between them.
     sharers: usize,
     whole_limit: usize,
@@ -85,7 +89,7 @@ impl Budget {
             batch: 0,
         });
         let needs_rows = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
-        let has_pilot = estimator.loss.unestimated().is_some();
+        let has_pilot = estimator.loss.unestimated().is_some() && !shape.is_remote;
         let classes = shape.classes.as_ref().map_or(0, Vec::len);
         let weights = shape.features() * shape.outputs;
         let local_rows = if shape.is_remote { 0 } else { dataset.rows() };
@@ -131,6 +135,7 @@ impl Budget {
                     .map_or(0, |_| 28 * 256 * shape.sparse_values / shape.rows),
             needs_rows,
             was_streamed: dataset.is_streamed(),
+            terms_share: if shape.is_remote { REMOTE_TERMS_SHARE_BYTES } else { TERMS_SHARE_BYTES },
             sharers: 1,
             whole_limit: limit,
         }
@@ -138,7 +143,7 @@ impl Budget {
 
     /// How many folds with terms of their own can be kept beside the fit on all rows: all or none.
     pub(super) fn folds_kept(&self, folds: usize) -> usize {
-        if folds <= MOST_FITS && self.free() / (folds + 1) >= TERMS_SHARE_BYTES { folds } else { 0 }
+        if folds <= MOST_FITS && self.free() / (folds + 1) >= self.terms_share { folds } else { 0 }
     }
 
     /// The part of this that each of so many `sharers` has. The rows stay where they are.

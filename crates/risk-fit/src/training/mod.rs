@@ -20,9 +20,10 @@ mod theta;
 
 use std::sync::Arc;
 
+use risk_core::LossSpec;
 use risk_data::split::Expansion;
 use risk_data::{ColumnError, Dataset, Subset};
-use risk_grad::{Affine, Shape, View};
+use risk_grad::{Affine, Shape, View, both};
 use risk_optim::{Algorithm, Demand, DescentRun, Fit, Landscape, Plan, Solver};
 
 use crate::model::Learnt;
@@ -33,7 +34,8 @@ pub(crate) use folds::{Folds, KeptCounts, TrialRows};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};
 pub(crate) use prepare::prepare;
-pub use remote::Pass;
+use remote::Study;
+pub use remote::{Pass, run_errand};
 use rows::{DatasetRows, Expanded, shape_of};
 
 /// Rows with more values than this do not stay in the cache, so fits share their passes.
@@ -75,6 +77,8 @@ pub(crate) struct Training<'a> {
     rows: Subset<'a>,
     view: View<'a>,
     pub(crate) terms: ChosenTerms,
+    /// The loss, if it was settled on a sample of remote rows.
+    studied: Option<LossSpec>,
 }
 
 impl<'a> Setup<'a> {
@@ -159,14 +163,34 @@ impl<'a> Setup<'a> {
 
     /// Takes up `rows`, which are those for training and this many `folds`.
     pub(crate) fn on(&self, rows: Subset<'a>, folds: usize) -> Result<Training<'a>, FitError> {
-        if rows.dataset().has_terms() {
-            return self.with_terms(self.learn_terms(&rows, folds, None)?, &rows, folds);
-        }
-        let mut training = self.clone().train(rows, folds, ChosenTerms::default(), None);
+        let has_terms = rows.dataset().has_terms();
+        let mut training = match Study::of_each(self, std::slice::from_ref(&rows), None)?.pop() {
+            Some(study) => self.as_studied(study, rows, folds)?,
+            None if has_terms => {
+                return self.with_terms(self.learn_terms(&rows, folds, None)?, &rows, folds);
+            }
+            None => self.clone().train(rows, folds, ChosenTerms::default(), None),
+        };
         if training.view.shape().values() > CACHED_VALUES || training.view.shape().is_remote {
             training.view = training.view.sharing_passes();
         }
         Ok(training)
+    }
+
+    /// Takes up remote `rows` with the terms and the loss of `study`.
+    fn as_studied(
+        &self,
+        study: Study,
+        rows: Subset<'a>,
+        folds: usize,
+    ) -> Result<Training<'a>, FitError> {
+        let Study { terms, expansion, loss } = study;
+        let training = if rows.dataset().has_terms() {
+            self.with_expansion(terms, expansion, rows, folds)?
+        } else {
+            self.clone().train(rows, folds, terms, None)
+        };
+        Ok(Training { studied: Some(loss), ..training })
     }
 
     /// Takes up `rows` that have no terms and one fold, and share their passes with no others.
@@ -189,7 +213,7 @@ impl<'a> Setup<'a> {
         whole: Option<&ChosenTerms>,
     ) -> Result<ChosenTerms, FitError> {
         self.share(rows.dataset(), folds).1.require(ChosenTerms::search_bytes(rows))?;
-        ChosenTerms::learn(rows, self.estimator, whole, self.is_shuffled)
+        ChosenTerms::learn(rows, rows.rows(), self.estimator, whole, self.is_shuffled)
     }
 
     /// Takes up `rows` with these `terms`.
@@ -199,15 +223,27 @@ impl<'a> Setup<'a> {
         rows: &Subset<'a>,
         folds: usize,
     ) -> Result<Training<'a>, FitError> {
+        let is_stochastic = self.estimator.descent.is_some_and(|own| own.method.is_stochastic());
+        let room =
+            if is_stochastic { usize::MAX } else { self.share(rows.dataset(), folds).1.free() / 3 };
+        let (rows, expansion) = rows.expanded(&terms.terms, room)?;
+        self.with_expansion(terms, expansion, rows, folds)
+    }
+
+    /// The same for `rows` that have their features, or whose holders work them out.
+    fn with_expansion(
+        &self,
+        terms: ChosenTerms,
+        expansion: Expansion,
+        rows: Subset<'a>,
+        folds: usize,
+    ) -> Result<Training<'a>, FitError> {
         let Self { estimator, demand, test_rows, folds_kept, .. } = *self;
         let dataset = rows.dataset();
-        let (sharers, budget) = self.share(dataset, folds);
+        let (sharers, _) = self.share(dataset, folds);
         if dataset.schema().features() + terms.directions() == 0 {
             return Err(ColumnError::NoFeatures.into());
         }
-        let is_stochastic = estimator.descent.is_some_and(|descent| descent.method.is_stochastic());
-        let room = if is_stochastic { usize::MAX } else { budget.free() / 3 };
-        let (rows, expansion) = rows.expanded(&terms.terms, room)?;
         let setup = Self::plan_with(
             estimator,
             dataset,
@@ -238,7 +274,7 @@ impl<'a> Setup<'a> {
             self.allotment.workers,
         )));
 
-        Training { setup: self, rows, view, terms }
+        Training { setup: self, rows, view, terms, studied: None }
     }
 }
 
@@ -254,7 +290,7 @@ impl<'a> Training<'a> {
 
     /// A path on all the rows.
     pub(crate) fn start_whole(&self) -> Result<Learner<'a>, FitError> {
-        self.view.run(Learner::start(&self.setup, &self.view))
+        self.view.run(Learner::start(&self.setup, &self.view, self.studied))
     }
 
     /// The λ that the search for terms found for the path on the `whole` of the rows, if it holds for this penalty.
@@ -309,16 +345,22 @@ impl<'a> Training<'a> {
         let (fit, descent) = self.run(whole.fit(lambda))?;
         whole.path.release();
         let uncertainty = self.uncertainty(whole, &fit.model, lambda)?;
-        let tallies = self.run(support::tally(self.rows.dataset(), &self.view))?;
-        let overdispersion = self.run(dispersion::overdispersion(whole, &fit.model))?;
-        let learnt = Learnt {
-            tallies,
-            descent: descent.as_ref(),
-            ..self.run(self.learnt(whole, fit, lambda))?
-        };
+        // These share their passes.
+        let (counts, learnt) = self.run(both(
+            both(
+                support::tally(self.rows.dataset(), &self.view),
+                dispersion::overdispersion(whole, &fit.model),
+            ),
+            self.learnt(whole, fit.clone(), lambda),
+        ));
+        let (tallies, overdispersion) = (counts.0?, counts.1?);
+        let learnt = Learnt { tallies, descent: descent.as_ref(), ..learnt? };
         let mut model = Model::new(self.setup.estimator, &self.rows, learnt)?;
         model.choose_bases(self.rows.dataset())?;
         model.take_sample(&self.rows.unexpanded())?;
+        if self.view.shape().is_remote && !self.terms.terms.is_empty() {
+            remote::fetch_profile(&mut model, &self.rows, self.setup.estimator)?;
+        }
         model.overdispersion = overdispersion;
         model.uncertainty = uncertainty.map(Arc::new);
         Ok(Fitted { model, descent })

@@ -47,7 +47,7 @@ pub(super) fn bytes(shape: &Shape) -> usize {
         + solver(&risk_core::HalfSquared).max(solver(&Poisson))
 }
 
-fn stride(shape: &Shape) -> usize {
+pub(super) fn stride(shape: &Shape) -> usize {
     let by_values = (shape.values() + 6 * shape.rows * shape.outputs) / SAMPLE_VALUES;
     by_values.min(shape.rows / (SAMPLE_ROWS_PER_FEATURE * shape.features())).max(1)
 }

@@ -36,19 +36,11 @@ pub(crate) fn prepare<'a>(
             "needs an intercept, which the steps start from",
         )?;
     }
-    if dataset.remote_rows().is_some() {
-        let local = "does not apply to rows on a cluster";
-        SettingError::refuse_if(estimator.descent.is_some(), "solver", local)?;
-        SettingError::refuse_if(dataset.has_terms(), "smooth", &format!("or `interact` {local}"))?;
-        SettingError::refuse_if(estimator.intervals.is_some(), "intervals", local)?;
-        if let Some(parameter) = estimator.loss.unestimated() {
-            return Err(SettingError::conflict(
-                parameter.name,
-                "must be given for rows on a cluster",
-            )
-            .into());
-        }
-    }
+    SettingError::refuse_if(
+        estimator.descent.is_some() && dataset.remote_rows().is_some(),
+        "solver",
+        "does not apply to rows on a cluster",
+    )?;
     rules::check_bounds(dataset)?;
     target::prepared(estimator.loss, dataset)
 }

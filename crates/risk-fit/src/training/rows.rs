@@ -8,6 +8,7 @@ use risk_data::split::Expansion;
 use risk_data::{Batch, DataError, Dataset, Subset};
 use risk_grad::{GradError, Rows, Shape};
 
+use super::remote::recipe;
 use crate::Estimator;
 use crate::target::{class_values, output_names};
 use crate::terms::ChosenTerms;
@@ -16,6 +17,8 @@ pub(super) struct DatasetRows<'a> {
     pub(super) rows: Subset<'a>,
     pub(super) shape: Shape,
     pub(super) workers: usize,
+    /// For remote rows with terms.
+    recipe: Vec<u8>,
 }
 
 /// Terms, and the size of their features.
@@ -54,6 +57,7 @@ pub(super) fn shape_of(
         has_offsets: schema.offset.is_some(),
         exposure_power: estimator.exposure_power(dataset),
         is_remote: dataset.remote_rows().is_some(),
+        slots: dataset.survival().map_or(0, |own| own.timeline.slots().len()),
         classes: class_values(loss, dataset),
         typical: Vec::new(),
     }
@@ -74,12 +78,13 @@ impl<'a> DatasetRows<'a> {
         };
         if let Some(Remote { census, .. }) = rows.dataset().remote_rows() {
             shape.parts = census.part_rows.len() as u16;
-            shape.typical =
-                census.typical[..shape.numbers + usize::from(shape.classes.is_none())].to_vec();
+            shape.typical = census.stored_typical();
+            shape.typical.truncate(shape.numbers + usize::from(shape.classes.is_none()));
             shape.typical.resize(shape.numbers + shape.outputs, 0.0);
-            return Self { rows, shape, workers };
+            let recipe = expanded.map(|own| recipe(rows.dataset().schema(), &own.terms.terms));
+            return Self { rows, shape, workers, recipe: recipe.unwrap_or_default() };
         }
-        let mut own = Self { rows, shape: Shape::default(), workers };
+        let mut own = Self { rows, shape: Shape::default(), workers, recipe: Vec::new() };
         let mut unseen = 0..own.batches();
         // Rows that cannot be read now fail the first pass too.
         shape.find_typical(|look| {
@@ -114,6 +119,10 @@ impl Rows for DatasetRows<'_> {
     fn fulfil(&self, order: &[u8]) -> Result<Vec<u8>, GradError> {
         let remote = self.rows.dataset().remote_rows().ok_or(GradError::NotHeld)?;
         remote.cluster.fulfil(order).map_err(GradError::Unreadable)
+    }
+
+    fn recipe(&self) -> &[u8] {
+        &self.recipe
     }
 
     fn workers(&self) -> usize {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use risk_core::{LossKind, LossSpec, NegativeBinomial};
+use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::vector::add_scaled;
 use risk_grad::{Affine, Models, Portion, Rows, View};
 use risk_optim::{LambdaScale, OptimError, Solver};
+use serde::{Deserialize, Serialize};
 use statrs::function::gamma::digamma;
 
 use super::pilot;
@@ -83,13 +85,15 @@ pub(super) async fn likeliest_loss(
 }
 
 /// The slope of the log-likelihood in ln θ at each of two `thetas`, and the weighted sums of the means and of their squares.
-struct ThetaSlopes {
+#[derive(Serialize, Deserialize)]
+pub(super) struct ThetaSlopes {
     model: Affine,
     thetas: [f64; 2],
 }
 
 impl Statistic for ThetaSlopes {
     type Partial = [f64; 4];
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> [f64; 4] {
         [0.0; 4]

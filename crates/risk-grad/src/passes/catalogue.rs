@@ -9,7 +9,10 @@ use super::scan::AnyStatistic;
 use crate::GradError;
 use crate::moments::{ExactResiduals, PartSums, Summarise};
 use crate::statistics::transport::{Parcel, read};
-use crate::statistics::{DiagonalHessian, FullHessian, SlopeRule, Statistic};
+use crate::statistics::{
+    DiagonalHessian, EventCounts, FullHessian, Information, Misses, RiskMoments, Risks,
+    ScoreResiduals, SlopeRule, Statistic,
+};
 
 type Openers<T> = HashMap<&'static str, fn(&[u8]) -> Result<Box<T>, GradError>>;
 
@@ -26,6 +29,12 @@ impl Default for Catalogue {
             .with_statistic::<ExactResiduals>()
             .with_statistic::<FullHessian>()
             .with_statistic::<PartSums>()
+            .with_statistic::<EventCounts>()
+            .with_statistic::<Information>()
+            .with_statistic::<Misses>()
+            .with_statistic::<RiskMoments>()
+            .with_statistic::<Risks>()
+            .with_statistic::<ScoreResiduals>()
             .with_statistic::<Summarise>()
     }
 }

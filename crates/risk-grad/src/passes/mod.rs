@@ -40,7 +40,13 @@ const GATHERED_BYTES: usize = 16 << 20;
 const SAMPLED_MISSES: usize = 1 << 16;
 
 /// Requests that wait for the next pass, each with a place for their answers.
-type Queue<'a> = Mutex<Vec<(Vec<Request<'a>>, Arc<Mutex<Option<Vec<Answer>>>>)>>;
+type Queue<'a> = Mutex<Vec<Waiting<'a>>>;
+
+struct Waiting<'a> {
+    rows: Arc<dyn Rows + 'a>,
+    requests: Vec<Request<'a>>,
+    place: Arc<Mutex<Option<Vec<Answer>>>>,
+}
 
 /// Some of the rows, in some coordinates. Clones are cheap.
 #[derive(Clone)]
@@ -97,6 +103,11 @@ impl<'a> View<'a> {
     /// That pays unless the rows fit in the cache. Which others share a pass changes no result.
     pub fn sharing_passes(self) -> Self {
         Self { queue: Some(Arc::default()), ..self }
+    }
+
+    /// Makes it share the passes of `other`, which has the same rows with other features.
+    pub fn sharing_passes_with(self, other: &Self) -> Self {
+        Self { queue: other.queue.clone(), ..self }
     }
 
     /// The rows as [`Scaling::to_view`] expects them.
@@ -312,19 +323,32 @@ impl<'a> View<'a> {
     }
 
     fn answer_all(&self) {
-        let waiting = self.queue.as_ref().map(|queue| std::mem::take(&mut *locked(queue)));
-        let (mut requests, mut places) = (Vec::new(), Vec::new());
-        for (own, place) in waiting.into_iter().flatten() {
-            places.push((own.len(), place));
-            requests.extend(own);
+        let mut waiting = self
+            .queue
+            .as_ref()
+            .map(|queue| std::mem::take(&mut *locked(queue)))
+            .unwrap_or_default();
+        waiting.sort_by_key(|own| Arc::as_ptr(&own.rows).addr());
+        let mut sections: Vec<(Arc<dyn Rows>, Vec<Request>)> = Vec::new();
+        let mut places = Vec::new();
+        for Waiting { rows, requests, place } in waiting {
+            places.push((requests.len(), place));
+            match sections.last_mut() {
+                Some((known, all)) if Arc::ptr_eq(known, &rows) => all.extend(requests),
+                _ => sections.push((rows, requests)),
+            }
         }
-        let mut answers = serve(&*self.rows, &requests, true).into_iter();
+        let asked = sections.iter().map(|(rows, requests)| (&**rows as &dyn Rows, &requests[..]));
+        let mut answers = serve(&Vec::from_iter(asked), true).into_iter();
         for (count, place) in places {
             *locked(&place) = Some(answers.by_ref().take(count).collect());
         }
     }
 
     async fn ask<T: 'static>(&self, jobs: Vec<Job<'a>>) -> Result<Vec<T>, GradError> {
+        if jobs.is_empty() {
+            return Ok(Vec::new());
+        }
         let request = |job| Request {
             job,
             selection: Arc::clone(&self.selection),
@@ -332,10 +356,11 @@ impl<'a> View<'a> {
         };
         let requests: Vec<Request> = jobs.into_iter().map(request).collect();
         let answers = match &self.queue {
-            None => serve(&*self.rows, &requests, false),
+            None => serve(&[(&*self.rows, &requests)], false),
             Some(queue) => {
                 let place = Arc::default();
-                locked(queue).push((requests, Arc::clone(&place)));
+                let rows = Arc::clone(&self.rows);
+                locked(queue).push(Waiting { rows, requests, place: Arc::clone(&place) });
                 std::future::poll_fn(|_| locked(&place).take().map_or(Poll::Pending, Poll::Ready))
                     .await
             }

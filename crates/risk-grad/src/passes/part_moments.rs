@@ -72,7 +72,7 @@ impl PartMoments {
     ) -> Result<Vec<Option<Moments>>, GradError> {
         let job = Job::Statistic(Box::new(PartSums { shape: shape.clone(), form }));
         let request = Request { job, selection: Arc::clone(&self.scope), frame: frame.clone() };
-        let partials = serve(rows, &[request], false).remove(0)?;
+        let partials = serve(&[(rows, &[request])], false).remove(0)?;
         let mut partials: BTreeMap<u16, Partial> =
             *partials.downcast().expect("its own partial sum");
         Ok((0..shape.parts).map(|part| partials.remove(&part).map(Partial::finish)).collect())

@@ -29,6 +29,8 @@ pub(crate) trait AnyStatistic: Send + Sync {
     fn add(&self, partial: &mut Partial, rows: &Portion);
     fn merge(&self, partial: &mut Partial, later: Partial);
     fn size(&self) -> usize;
+    /// About the most values in a partial sum, if it travels.
+    fn sent_size(&self) -> usize;
     fn parcel(&self) -> Option<Parcel>;
     fn write(&self, partial: &Partial) -> Result<Vec<u8>, GradError>;
     fn read(&self, bytes: &[u8]) -> Result<Partial, GradError>;
@@ -55,6 +57,12 @@ impl<S: Statistic> AnyStatistic for S {
 
     fn size(&self) -> usize {
         Statistic::size(self)
+    }
+
+    fn sent_size(&self) -> usize {
+        // Some sums start empty, and those count only a triangle of each matrix.
+        let empty = self.write(&AnyStatistic::empty(self)).map_or(0, |bytes| bytes.len() / 8);
+        empty.max(2 * Statistic::size(self))
     }
 
     fn parcel(&self) -> Option<Parcel> {
@@ -97,48 +105,10 @@ impl Sums<'_> {
         let triples = self.statistics.iter().zip(partials).zip(later);
         triples.for_each(|(((_, statistic), partial), later)| statistic.merge(partial, later));
     }
-}
 
-/// The sum for each of `requests`, with `take` to go over the rows. Remote rows are gone over once.
-pub(crate) fn scan<E>(
-    shape: &Shape,
-    requests: &[Request],
-    is_shared: bool,
-    mut take: impl FnMut(&Sums) -> Result<Vec<Partial>, E>,
-) -> Result<Vec<Partial>, E> {
-    let mut by_frame: BTreeMap<_, Vec<(usize, &Pull)>> = BTreeMap::new();
-    let mut alone: Vec<(Vec<usize>, &dyn AnyStatistic)> = Vec::new();
-    for (index, request) in requests.iter().enumerate() {
-        match &request.job {
-            Job::Pull(pull) => {
-                by_frame.entry(request.frame.identity()).or_default().push((index, pull))
-            }
-            Job::Statistic(statistic) => alone.push((vec![index], &**statistic)),
-        }
-    }
-    let together = by_frame.values().map(|pulls| {
-        let dense = requests[pulls[0].0].frame.dense(shape);
-        let pulls = pulls.iter().map(|&(index, pull)| (pull, &*requests[index].selection));
-        PullTogether::new(pulls.collect(), shape, dense, is_shared)
-    });
-    let together: Vec<PullTogether> = together.collect();
-    let shared = by_frame.values().zip(&together).map(|(pulls, statistic)| {
-        (pulls.iter().map(|&(index, _)| index).collect(), statistic as &dyn AnyStatistic)
-    });
-
-    // A request's lanes, and so its rounding, must not depend on the company that it keeps.
-    let mut by_size: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    for (askers, statistic) in shared.chain(alone) {
-        let size = statistic.size().max(shape.features() * shape.outputs);
-        by_size
-            .entry(if shape.is_remote { 0 } else { size })
-            .or_default()
-            .push((askers, statistic));
-    }
-    let mut answers: BTreeMap<usize, Partial> = BTreeMap::new();
-    for (size, statistics) in by_size {
-        let sums = Sums { shape, requests, statistics, size };
-        for ((askers, _), partial) in sums.statistics.iter().zip(take(&sums)?) {
+    /// Puts the finished `partials` among the `answers`, by the positions of their requests.
+    pub(super) fn hand_out(&self, partials: Vec<Partial>, answers: &mut BTreeMap<usize, Partial>) {
+        for ((askers, _), partial) in self.statistics.iter().zip(partials) {
             let own = match partial.downcast::<Vec<PullSums>>() {
                 Ok(pulls) => pulls.into_iter().map(|sums| Box::new(sums) as Partial).collect(),
                 Err(partial) => vec![partial],
@@ -146,5 +116,51 @@ pub(crate) fn scan<E>(
             answers.extend(askers.iter().copied().zip(own));
         }
     }
-    Ok(answers.into_values().collect())
+}
+
+/// Requests on the same rows, with the pulls that see them alike joined.
+pub(super) struct Scan<'s> {
+    shape: &'s Shape,
+    requests: &'s [Request<'s>],
+    pulls: Vec<(Vec<usize>, PullTogether<'s>)>,
+}
+
+impl<'s> Scan<'s> {
+    pub(super) fn new(shape: &'s Shape, requests: &'s [Request<'s>], is_shared: bool) -> Self {
+        let mut by_frame: BTreeMap<_, Vec<(usize, &Pull)>> = BTreeMap::new();
+        for (index, request) in requests.iter().enumerate() {
+            if let Job::Pull(pull) = &request.job {
+                by_frame.entry(request.frame.identity()).or_default().push((index, pull));
+            }
+        }
+        let together = by_frame.into_values().map(|pulls| {
+            let dense = requests[pulls[0].0].frame.dense(shape);
+            let askers = pulls.iter().map(|&(index, _)| index).collect();
+            let pulls = pulls.iter().map(|&(index, pull)| (pull, &*requests[index].selection));
+            (askers, PullTogether::new(pulls.collect(), shape, dense, is_shared))
+        });
+        Self { shape, requests, pulls: together.collect() }
+    }
+
+    /// Its statistics, by the size of their sums.
+    pub(super) fn sums(&self) -> Vec<Sums<'_>> {
+        let Self { shape, requests, .. } = *self;
+        let pulls =
+            self.pulls.iter().map(|(askers, own)| (askers.clone(), own as &dyn AnyStatistic));
+        let others =
+            requests.iter().enumerate().filter_map(|(index, request)| match &request.job {
+                Job::Pull(_) => None,
+                Job::Statistic(statistic) => Some((vec![index], &**statistic as &dyn AnyStatistic)),
+            });
+        // A request's lanes, and so its rounding, must not depend on the company that it keeps.
+        let mut by_size: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        for (askers, statistic) in pulls.chain(others) {
+            let size = statistic.size().max(shape.features() * shape.outputs);
+            by_size.entry(size).or_default().push((askers, statistic));
+        }
+        by_size
+            .into_iter()
+            .map(|(size, statistics)| Sums { shape, requests, statistics, size })
+            .collect()
+    }
 }

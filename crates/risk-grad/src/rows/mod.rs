@@ -62,6 +62,11 @@ pub trait Rows: Send + Sync {
         Err(GradError::NotHeld)
     }
 
+    /// For remote rows: what tells their holders which features to work out. It is empty for those that are stored.
+    fn recipe(&self) -> &[u8] {
+        &[]
+    }
+
     /// How many threads may each hold a partial sum and a batch. It never changes a result.
     fn workers(&self) -> usize {
         rayon::current_num_threads()

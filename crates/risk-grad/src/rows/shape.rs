@@ -49,6 +49,8 @@ pub struct Shape {
     pub exposure_power: f64,
     /// Whether other processes hold the rows, so that every pass is dear and none may copy them.
     pub is_remote: bool,
+    /// If the one target is a [spell](risk_core::survival::Spell): the number of slots.
+    pub slots: usize,
     /// If the one target is a class: the value that stands for each. With one output the loss sees 1
     /// for the second and 0 for the first. With more they rise, and it sees a 1 among zeros.
     pub classes: Option<Vec<f64>>,

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use risk_core::NewtonLoss;
+use serde::{Deserialize, Serialize};
 
+use super::transport::Transport;
 use super::{CopyFeatures, FullHessian, Statistic};
 use crate::vector::add_scaled;
 use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
@@ -13,7 +15,7 @@ use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
 const TILE_ROWS: usize = 256;
 
 /// Which sums of the rows' slopes s an [`Information`] takes, besides the gradient.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spread {
     /// None.
     Nothing,
@@ -26,7 +28,9 @@ pub enum Spread {
 /// Sums in some of the features, with the dense ones standardised and a 1 after the last.
 ///
 /// One text column can be kept *apart*. Its levels share no rows, so they need no matrix among themselves.
+#[derive(Serialize, Deserialize)]
 pub struct Information<'a> {
+    #[serde(with = "super::transport::loss")]
     loss: Arc<dyn NewtonLoss + 'a>,
     model: Affine,
     outputs: Range<usize>,
@@ -41,7 +45,7 @@ pub struct Information<'a> {
 }
 
 /// A symmetric matrix that is diagonal among the levels that are apart.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Bordered {
     /// For each pair of outputs, as [`FullHessian`] has them.
     pub blocks: Vec<Vec<f64>>,
@@ -50,7 +54,7 @@ pub struct Bordered {
 }
 
 /// What an [`Information`] adds up to.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct InformationSums {
     /// Σ w·D·xxᵀ, for the expected curvature D.
     pub curvature: Bordered,
@@ -245,6 +249,7 @@ fn add_row(tile: &Tile, row: usize, factor: f64, sums: &mut [f64]) {
 
 impl Statistic for Information<'_> {
     type Partial = InformationSums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> InformationSums {
         let matrix = || Bordered {

@@ -1,11 +1,14 @@
 //! The misses of a model with one output, and a copy of the rows that it nearly fits.
 
+use serde::{Deserialize, Serialize};
+
+use super::transport::Transport;
 use super::{CopyFeatures, Statistic};
 use crate::vector::add_scaled;
 use crate::{Affine, HeldRows, Models, Portion};
 
 /// The target less the score of about one row in `stride`, each with its weight.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Misses {
     /// On the rows as they are stored.
     pub model: Affine,
@@ -15,6 +18,7 @@ pub struct Misses {
 
 impl Statistic for Misses {
     type Partial = Vec<(f64, f64)>;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
         Vec::new()

@@ -4,17 +4,20 @@ use std::ops::Range;
 
 use risk_core::exp;
 use risk_core::survival::{SlotSums, Spell};
+use serde::{Deserialize, Serialize};
 
+use super::transport::Transport;
 use super::{CopyFeatures, Statistic};
 use crate::simd::vectorised;
 use crate::{Affine, Models, Portion, Scaling, Shape};
 
 /// For each slot, the sums of 1 and of the row weights w.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct EventCounts;
 
 impl Statistic for EventCounts {
     type Partial = SlotSums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> SlotSums {
         SlotSums::new(2, 0..Spell::MOST_SLOTS)
@@ -39,7 +42,7 @@ impl Statistic for EventCounts {
 }
 
 /// For each slot, the sum of w·eᶻ under each of some models. Beside those is each model's sum of w·z over all the events.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Risks {
     models: Vec<Affine>,
     slots: usize,
@@ -68,6 +71,7 @@ impl Risks {
 
 impl Statistic for Risks {
     type Partial = (SlotSums, Vec<f64>);
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Self::Partial {
         (SlotSums::new(self.width(), 0..self.slots), vec![0.0; self.models.len()])
@@ -125,6 +129,7 @@ impl Statistic for Risks {
 }
 
 /// For each of some slots, the sum of w·eᶻ·\[x 1\] in some of the features, with the dense ones standardised.
+#[derive(Serialize, Deserialize)]
 pub struct RiskMoments {
     model: Affine,
     narrowing: CopyFeatures,
@@ -149,6 +154,7 @@ impl RiskMoments {
 
 impl Statistic for RiskMoments {
     type Partial = SlotSums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> SlotSums {
         SlotSums::new(self.width, self.slots.clone())

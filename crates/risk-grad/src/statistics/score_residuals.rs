@@ -6,13 +6,16 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use risk_core::exp;
 use risk_core::survival::{Cumulative, Hazards, Spell};
+use serde::{Deserialize, Serialize};
 
+use super::transport::Transport;
 use super::{Bordered, CopyFeatures, InformationSums, Spread, Statistic};
 use crate::vector::add_scaled;
 use crate::{Affine, Portion, Scaling, Shape};
 
 /// As [`Information`](super::Information), without the curvature. A row's s·x becomes (A·eᶻ − δ)·x − eᶻ·C + δ·x̄, where x̄ is
 /// the mean of a risk set and C the total of hazard × x̄ over the row's spell.
+#[derive(Serialize, Deserialize)]
 pub struct ScoreResiduals {
     model: Affine,
     narrowing: CopyFeatures,
@@ -44,6 +47,7 @@ impl ScoreResiduals {
 
 impl Statistic for ScoreResiduals {
     type Partial = InformationSums;
+    const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> InformationSums {
         InformationSums {

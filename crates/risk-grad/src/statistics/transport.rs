@@ -41,21 +41,20 @@ pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, GradError> {
     postcard::from_bytes(bytes).map_err(|_| GradError::Garbled)
 }
 
-/// For `#[serde(with)]`: a shared loss travels as its [`LossSpec`](risk_core::LossSpec), and any width.
+/// For `#[serde(with)]`: a shared loss travels as its [recipe](risk_core::LossRecipe).
 pub mod loss {
     use std::sync::Arc;
 
-    use risk_core::{LossSpec, NewtonLoss};
+    use risk_core::{LossRecipe, NewtonLoss};
     use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
     /// # Errors
-    /// If it is not a listed loss.
+    /// If it has none.
     pub fn serialize<S: Serializer>(
         loss: &Arc<dyn NewtonLoss + '_>,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        let spec = loss.spec().ok_or_else(|| ser::Error::custom("not a listed loss"))?;
-        (spec, loss.width()).serialize(serializer)
+        loss.recipe().ok_or_else(|| ser::Error::custom("not a listed loss"))?.serialize(serializer)
     }
 
     /// # Errors
@@ -63,8 +62,6 @@ pub mod loss {
     pub fn deserialize<'de, 'a, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Arc<dyn NewtonLoss + 'a>, D::Error> {
-        let (spec, width) = <(LossSpec, Option<f64>)>::deserialize(deserializer)?;
-        let loss = spec.build();
-        Ok(width.and_then(|width| loss.smoothed(width)).unwrap_or(loss))
+        Ok(LossRecipe::deserialize(deserializer)?.build())
     }
 }

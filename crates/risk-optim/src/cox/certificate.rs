@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use risk_core::survival::{Cumulative, Events, Hazards, Spell};
 use risk_core::{NewtonLoss, exp};
+use risk_grad::remote::Parcel;
 use risk_grad::statistics::{PulledBack, Risks, ScoredRows, SlopeRule};
 use risk_grad::{Affine, GradError};
+use serde::{Deserialize, Serialize};
 
 use crate::problem::Problem;
 
@@ -69,13 +71,18 @@ impl Problem<'_> {
 }
 
 /// u = ∇L + HΔz. Its sums are ΔzᵀHΔz, and the rows whose scores change too much.
-struct CorrectedSlopes {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CorrectedSlopes {
     hazards: Arc<Hazards>,
     /// How far the step lowers each hazard, to first order.
     falls: Cumulative,
 }
 
 impl SlopeRule for CorrectedSlopes {
+    fn parcel(&self) -> Option<Parcel> {
+        Parcel::of(self)
+    }
+
     fn sums(&self) -> usize {
         2
     }

@@ -12,6 +12,8 @@ use risk_core::survival::{Events, Hazards};
 use risk_grad::statistics::{EventCounts, Risks};
 use risk_grad::{Affine, GradError, View};
 
+pub(crate) use certificate::CorrectedSlopes;
+
 use crate::problem::{Curved, NullModel, Problem, SharedLoss};
 use crate::tolerances::NullSizes;
 use crate::{OptimError, Path};
@@ -20,7 +22,7 @@ use crate::{OptimError, Path};
 const ROUNDING: f64 = 16.0;
 
 /// The most values that a pass sums by slot, for several models or features.
-const SLOT_VALUES: usize = 1 << 17;
+pub(crate) const SLOT_VALUES: usize = 1 << 17;
 
 impl<'a> Problem<'a> {
     /// The loss of one row that has the problem's value and slopes at `theta`.

@@ -3,6 +3,7 @@
 use risk_grad::Form;
 
 use super::{Algorithm, SPARSE_HESSIAN_LIMIT, Start};
+use crate::cox::SLOT_VALUES;
 use crate::size::{MATRIX_LIMIT, Size};
 
 /// The most bytes that a plan holds, apart from the rows.
@@ -61,10 +62,14 @@ impl Size {
         };
         let steps = |parameters: usize, has_hessian: bool| {
             let hessian = if has_hessian { 8 * parameters.pow(2) } else { 0 };
+            // Hazards go out and their sums come back, and for a Hessian so do each slot's moments.
+            let moments = (self.sent_slots * parameters).min(SLOT_VALUES.max(parameters.pow(2)));
+            let by_slot = 72 * self.sent_slots + if has_hessian { 24 * moments } else { 0 };
             Cost {
                 per_fit: 8 * ((30 + 2 * self.history()) * parameters + 8 * self.features)
-                    + 4 * hessian,
-                per_worker: 8 * (3 * parameters + self.outputs.pow(2) * 4) + hessian,
+                    + 4 * hessian
+                    + 3 * by_slot,
+                per_worker: 8 * (3 * parameters + self.outputs.pow(2) * 4) + hessian + by_slot,
                 ..Cost::default()
             }
         };

@@ -4,9 +4,9 @@ Rows arrive as Arrow batches with the columns that ``riskfit.spark._census`` lea
 goes back as a row's ``fault``, so that Spark neither retries it nor wraps it in a stack trace.
 """
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import _native
-from ._calls import call
 from ._inputs import Csr, Floats, matrix
-from ._tables import Table
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -30,11 +28,31 @@ SHIPMENT = "key long, load binary, rows long, digest long, fault string"
 
 
 @dataclass(frozen=True)
+class Endings:
+    """What is known of the time until an event."""
+
+    # The columns, and how the first spells an event and a censored row.
+    event: str
+    start: str | None
+    strata: str | None
+    positive: str
+    negative: str | None
+    # The strata, and each distinct time with the position of its own.
+    names: list[str]
+    of_times: NDArray[np.uintp]
+    times: Floats
+    # The value in ``kind`` that marks an event.
+    mark: Any
+
+
+@dataclass(frozen=True)
 class Census:
     """What a first look over all the rows found."""
 
     # Each one's name, its spellings if it is text, and whether it has missing values.
     columns: list[tuple[str, list[str] | None, bool]]
+    # For those of dates, their positions and what their rows showed.
+    dates: list[tuple[int, str]]
     sparse: tuple[int, int]
     scales_sparse: bool
     target: str
@@ -45,13 +63,19 @@ class Census:
     offset: str | None
     is_exposure: bool
     part_rows: list[int]
+    rare_classes: list[str]
+    group: str | None
+    # The groups, if each row is to be labelled with its own.
+    clusters: list[str]
+    time: str | None
+    endings: Endings | None
     digest: int
     # The Vector column, if that holds the features.
     vector: str | None
-    # The values in ``fold`` and in ``y``, and whether each class is never held out.
-    folds: list[Any]
-    labels: list[Any]
-    is_rare: list[bool]
+    # The values in ``kind`` and in ``unit``, and the code of the part of each pair.
+    kinds: list[Any]
+    units: list[Any]
+    parts: NDArray[np.uint16]
 
     @property
     def width(self) -> int:
@@ -62,6 +86,7 @@ class Census:
 class RemoteRows:
     census: Census
     fulfil: Callable[[bytes], bytes]
+    send: Callable[[list[bytes], float], list[bytes]]
     memory: int
 
 
@@ -73,10 +98,14 @@ class Loose:
     targets: Floats
     weights: Floats
     offsets: Floats
+    clusters: Floats
     parts: NDArray[np.uint16]
+    events: NDArray[np.bool_]
+    strata: NDArray[np.uintp]
+    starts: Floats
 
 
-def shipment(key: int, load: Any, rows: int, digest: int) -> pa.RecordBatch:
+def shipment(key: int, load: Any, rows: int = 0, digest: int = 0) -> pa.RecordBatch:
     buffer = pa.py_buffer(load)
     ends = pa.py_buffer(np.array([0, buffer.size], np.int32))
     loads = pa.Array.from_buffers(pa.binary(), 1, [None, ends, buffer])
@@ -103,10 +132,9 @@ def answer(blocks: Batches, key: int, order: bytes) -> Iterator[pa.RecordBatch]:
     def words() -> Iterator[NDArray[np.uint64]]:
         for batch in blocks:
             totals[:] += _totals(batch)
-            for load in batch["load"]:
-                yield np.require(np.frombuffer(load.as_buffer(), np.uint64), requirements="A")
+            yield from map(_words, batch["load"])
 
-    load = _native.sum_blocks(order, words())
+    load = _native.sum_blocks(order, key, words())
     yield shipment(key, load, *totals.tolist())
 
 
@@ -116,55 +144,42 @@ def pack_and_answer(
     return answer(pack(batches, key, census), key, order)
 
 
-def merge(answers: Batches, key: int, order: bytes) -> Iterator[pa.RecordBatch]:
-    """Merges answers in the order of their keys."""
-    if batches := list(filter(len, answers)):
-        table = pa.Table.from_batches(batches)
-        totals, loads = _totals(table), table["load"]
-        in_order = [loads[place].as_py() for place in table["key"].to_numpy().argsort()]
-        yield shipment(key, _native.merge_answers(order, in_order), *totals)
+def merge(answers: Batches, _: int, order: bytes, fan_in: int) -> Iterator[pa.RecordBatch]:
+    """Merges each `fan_in` neighbours among answers that come in the order of their keys."""
+    each = (batch.slice(row, 1) for batch in answers for row in range(len(batch)))
+    for key, branch in groupby(each, lambda own: own["key"][0].as_py() // fan_in):
+        table = pa.Table.from_batches(list(branch))
+        totals = _totals(table)
+        yield shipment(key, _native.merge_answers(order, table["load"].to_pylist()), *totals)
 
 
-def huber_delta(batches: Batches, key: int, census: Census) -> Iterator[pa.RecordBatch]:
-    """The default δ of some rows, as JSON."""
-    from ._estimators import Regressor
-
-    rows = pa.Table.from_batches(list(batches)).sort_by("hash").combine_chunks().to_batches()[0]
-    texts = _texts(census)
-    columns = {f"n{place}": cells for place, cells in enumerate(_numbers(rows).T)}
-    x = (
-        _vectors(rows, census)
-        if census.vector
-        else pa.table(columns | {name: rows[name] for name in texts})
-    )
-    weights, offsets = (_floats(rows[name]) if name in rows.schema.names else None for name in "wo")
-    # δ is found before the fit, which a large alpha makes quick.
-    pilot = Regressor(1e9, loss="huber", categorical=texts, n_jobs=1)
-    pilot.fit(x, _floats(rows["y"]), weights, offset=offsets)
-    yield shipment(key, str(json.loads(pilot._model.settings)["huber_delta"]).encode(), 0, 0)
+def pack_sample(batches: Batches, key: int, census: Census) -> Iterator[pa.RecordBatch]:
+    """Encodes all the rows as one block, in an order that no partition has a say in."""
+    if rows := list(filter(len, batches)):
+        table = pa.Table.from_batches(rows).sort_by("hash")
+        yield from pack(table.combine_chunks().to_batches(), key, census)
 
 
-def predict(
-    model: _native.Model, columns: dict[str, pa.Array], vector: str | None
-) -> tuple[pa.StructArray, list[str]]:
-    """Each row's ``values``, ``scores`` and ``class``, and the notices. Any offset comes last."""
-    batch = pa.record_batch(columns)
-    if vector:
-        x = vectors(batch, vector, model.width)
-        x = matrix(x if sparse.issparse(x) else np.ascontiguousarray(x))
-        offsets = np.ascontiguousarray(_floats(batch["o"])) if model.offset else None
-        found = call(lambda runner: model.predict_matrix(runner, x, offsets), 1)
-    else:
-        table = Table(batch, [], [*model.columns, *(model.offset or ())[:1]])
-        found = call(lambda runner: model.predict_table(runner, table), 1)
+def run_errands(
+    samples: Batches, _: int, census: Census, errands: list[bytes]
+) -> Iterator[pa.RecordBatch]:
+    """Runs the errand that each copy of the sample has for its key."""
+    for batch in samples:
+        _totals(batch)
+        for key, load in zip(batch["key"].to_pylist(), batch["load"], strict=True):
+            runner = _native.Runner(1)
+            yield shipment(key, _native.run_errand(runner, errands[key], census, _words(load)))
 
-    def lists(values: Floats) -> pa.ListArray:
-        starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
-        return pa.ListArray.from_arrays(starts, values.ravel())
 
-    classes = found[2].astype(np.int32) if model.classes else np.zeros(len(batch), np.int32)
-    arrays = [lists(found[0]), lists(found[1]), pa.array(classes)]
-    return pa.StructArray.from_arrays(arrays, ["values", "scores", "class"]), found[3]
+def survey_dates(
+    batches: Batches, key: int, zones: dict[str, str | None]
+) -> Iterator[pa.RecordBatch]:
+    """What the columns of dates that have these `zones` show, as a line for each."""
+    found = {name: _native.survey_dates(zone, [], np.empty(0)) for name, zone in zones.items()}
+    for batch in batches:
+        for name, zone in zones.items():
+            found[name] = _native.survey_dates(zone, [found[name]], floats(batch[name]))
+    yield shipment(key, "\n".join(found.values()).encode())
 
 
 def vectors(batch: pa.RecordBatch, name: str, width: int) -> Any:
@@ -172,7 +187,7 @@ def vectors(batch: pa.RecordBatch, name: str, width: int) -> Any:
     lists, sizes = batch["values"], batch["size"]
     if lists.null_count or pc.any(pc.not_equal(sizes, width)).as_py():
         raise ValueError(f'column "{name}" must hold a Vector of size {width} in every row')
-    values = _floats(lists.flatten())
+    values = floats(lists.flatten())
     if not np.isfinite(values).all():
         raise ValueError(f'column "{name}" holds a Vector with NaN or infinity in it')
     is_dense = batch["indices"].is_null().to_numpy(zero_copy_only=False)
@@ -208,21 +223,31 @@ def _loose(batch: pa.RecordBatch, census: Census) -> Loose:
         entries = x
     else:
         numbers = x
-    parts = 1 + _positions(batch["fold"], census.folds)
-    if census.classes is None:
-        targets = _floats(batch["y"])
-    else:
-        classes = _positions(batch["y"], census.labels)
-        targets = classes.astype(np.float64)
-        parts[np.array(census.is_rare)[classes]] = 0
-    weights, offsets = (
-        _floats(batch[name]) if name in batch.schema.names else np.empty(0) for name in "wo"
+    kinds = _positions(batch["kind"], census.kinds)
+    parts = census.parts[kinds, _positions(batch["unit"], census.units)]
+    targets = floats(batch["y"]) if census.classes is None else kinds.astype(np.float64)
+    weights, offsets, starts = (
+        floats(batch[name]) if name in batch.schema.names else np.empty(0)
+        for name in ("w", "o", "start")
     )
-    return Loose(numbers, texts, entries, targets, weights, offsets, parts.astype(np.uint16))
+    clusters, events, strata = np.empty(0), np.empty(0, np.bool_), np.empty(0, np.uintp)
+    if census.clusters:
+        clusters = _positions(batch["group"], census.clusters).astype(np.float64)
+    if census.endings:
+        events = kinds == census.kinds.index(census.endings.mark)
+        if census.endings.strata:
+            strata = _positions(batch["stratum"], census.endings.names).astype(np.uintp)
+    return Loose(
+        numbers, texts, entries, targets, weights, offsets, clusters, parts, events, strata, starts
+    )
+
+
+def _words(load: pa.Scalar) -> NDArray[np.uint64]:
+    return np.asarray(np.require(np.frombuffer(load.as_buffer(), np.uint64), requirements="A"))
 
 
 def _numbers(batch: pa.RecordBatch) -> Floats:
-    cells = _floats(batch["numbers"].flatten())
+    cells = floats(batch["numbers"].flatten())
     return cells.reshape(len(batch), len(cells) // len(batch))
 
 
@@ -230,7 +255,7 @@ def _texts(census: Census) -> list[str]:
     return [f"c{place}" for place, column in enumerate(census.columns) if column[1] is not None]
 
 
-def _floats(column: pa.Array) -> Floats:
+def floats(column: pa.Array) -> Floats:
     """With NaN for null."""
     return np.asarray(column.to_numpy(zero_copy_only=False))
 

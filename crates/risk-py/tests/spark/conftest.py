@@ -24,6 +24,7 @@ def spark(tmp_path_factory):
         "spark.deploy.maxExecutorRetries": "-1",
         "spark.executor.maxNumFailures": "100",
         "spark.locality.wait": "0",
+        "spark.sql.session.timeZone": "Europe/Berlin",
     }
     session = (
         SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()

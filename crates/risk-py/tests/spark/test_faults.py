@@ -2,15 +2,13 @@
 
 import contextlib
 import os
-import signal
-import subprocess
 
 import pytest
 from numpy.testing import assert_allclose
-from policies import on_one_machine, on_spark, policies
+from policies import lose_an_executor, on_one_machine, on_spark, policies, spread
 from pyspark import TaskContext
 from pyspark.sql import functions as sql
-from riskfit.spark import _estimators, _passes
+from riskfit.spark import _estimators, _jobs, _passes, _versions
 
 FRAME = policies()
 LOSSES = {
@@ -31,9 +29,7 @@ def assert_matches(rows, loss):
     assert list(there.get_feature_names_out()) == list(here.get_feature_names_out())
     assert_allclose(there.coef_, here.coef_, atol=1e-5)
     assert_allclose(there.intercept_, here.intercept_, atol=1e-5)
-    # On one machine each fold has a δ of its own.
-    if loss != "huber":
-        assert_allclose(there.path_["validation_error"], here.path_["validation_error"], rtol=1e-5)
+    assert_allclose(there.path_["validation_error"], here.path_["validation_error"], rtol=1e-5)
 
 
 @pytest.fixture(scope="module")
@@ -41,23 +37,27 @@ def rows(spark):
     return spark.createDataFrame(FRAME)
 
 
-@pytest.mark.parametrize("partitions", [1, 7, 200])
+@pytest.mark.parametrize("partitions", [1, 200])
 @pytest.mark.parametrize("loss", LOSSES)
 def test_any_partitions(rows, loss, partitions):
-    """The first holds half of the rows, and of 200 most are empty."""
-    place = sql.expr("cast(if(row < 300, 0, row % 40) AS int)")
-    assert_matches(rows.repartitionById(partitions, place), loss)
+    assert_matches(spread(rows, partitions), loss)
 
 
-def test_many_answers_merge_as_a_tree(rows, monkeypatch):
-    monkeypatch.setattr(_passes, "PARTITION_BYTES", 1000)
+@pytest.mark.short
+@pytest.mark.parametrize(("held_bytes", "most"), [(1 << 20, 3), (1, 1)])
+def test_many_or_large_answers_merge_as_a_tree(rows, monkeypatch, held_bytes, most):
+    monkeypatch.setattr(_passes, "PARTITION_BYTES", 4000)
     monkeypatch.setattr(_passes, "FAN_IN", 3)
-    collected, collect = [], _passes._collected
-    monkeypatch.setattr(
-        _passes, "_collected", lambda f: collected.append(collect(f)) or collected[-1]
-    )
-    assert_matches(rows.repartitionById(11, sql.expr("cast(row % 9 AS int)")), "squared")
-    assert max(map(len, collected)) <= 3
+    monkeypatch.setattr(_passes, "HELD_BYTES", held_bytes)
+    sent = []
+    monkeypatch.setattr(_passes, "collected", lambda f: sent.append(_jobs.collected(f)) or sent[-1])
+    assert_matches(spread(rows, 11), "squared")
+    assert max(map(len, sent)) <= most
+
+
+def test_each_shipment_goes_to_its_own_place(spark):
+    placed = _jobs.placed(spark.range(21).toDF("key"), 7, "key div 3")
+    assert all(row[0] // 3 == row[1] for row in placed.select("key", sql.spark_partition_id()).collect())
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -69,19 +69,13 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
                 (tmp_path / "armed").replace(tmp_path / "failed")
                 raise OSError("the disk is gone")
 
-    def parent_of(process):
-        return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(process)]))
-
     fulfil, ended = _passes.Passes.fulfil, []
 
     def with_faults(passes, order):
         if passes.count == 0 and not (tmp_path / "failed").exists():
             (tmp_path / "armed").touch()
         if passes.count == 2:
-            # A task's parent is its executor's daemon.
-            daemon = spark.sparkContext.range(1, numSlices=1).map(lambda _: os.getppid()).first()
-            ended.append(parent_of(daemon))
-            os.kill(ended[0], signal.SIGKILL)
+            ended.append(lose_an_executor(spark))
         return fulfil(passes, order)
 
     monkeypatch.setattr(_passes.Passes, "fulfil", with_faults)
@@ -91,7 +85,7 @@ def test_a_failed_task_and_a_lost_executor(spark, rows, loss, monkeypatch, tmp_p
     else:
         monkeypatch.setattr(_estimators, "_held_still", lambda *_, **__: contextlib.nullcontext())
     # mapInArrow takes no column with a dot in its name.
-    plain = rows.withColumnRenamed("car.value", "value")
+    plain = spread(rows, 7).withColumnRenamed("car.value", "value")
     assert_matches(plain.mapInArrow(fail_once, plain.schema).toDF(*rows.columns), loss)
     assert ended and (tmp_path / "failed").exists()
 
@@ -111,6 +105,7 @@ def test_long_labels_keep_their_digits(rows):
     assert sorted(row[0] for row in found.collect()) == [10**17, 10**17 + 1]
 
 
+@pytest.mark.short
 def test_transform_tells_of_unseen_levels(rows):
     model = on_spark("size").fit(rows)
     with pytest.warns(UserWarning, match="unseen in training, in region"):
@@ -129,7 +124,7 @@ def test_a_label_that_never_repeats_is_named(rows):
 
 
 def test_another_version_on_the_executors_is_an_error(rows, monkeypatch):
-    monkeypatch.setattr(_passes, "VERSION", "99.0.0")
+    monkeypatch.setattr(_jobs, "VERSION", "99.0.0")
     with pytest.raises(ValueError, match="an executor has riskfit .*, and the driver 99.0.0"):
         on_spark("size").fit(rows)
 
@@ -151,7 +146,16 @@ def test_ctrl_c_releases_the_cache(rows, monkeypatch):
     ("column", "value", "params", "words"),
     [
         ("age", "double('inf')", {}, '"age" holds infinity'),
-        ("size", "NULL", {}, '"size" has a null'),
+        ("size", "double('inf')", {}, '"size" has a null, NaN or infinity'),
+        ("broker", "NULL", {"foldCol": None, "groupCol": "broker"}, '"broker" has a null'),
+        ("signed", "NULL", {"foldCol": None, "timeCol": "signed"}, '"signed" has a null'),
+        ("age", "1", {"groupCol": "broker"}, "only one of foldCol"),
+        ("age", "1", {"foldCol": None, "groupCol": "has_claim"}, "too few groups for 5 folds"),
+        ("age", "1", {"foldCol": None, "timeCol": "fold"}, "times"),
+        ("age", "1", {"smooth": ["region"]}, "region"),
+        ("age", "1", {"loss": "cox"}, "eventCol"),
+        ("age", "1", {"eventCol": "cause"}, '"cause" must have two values'),
+        ("since", "NULL", {"eventCol": "status", "startCol": "since"}, '"since" has a null'),
         ("size", "-1", {"loss": "gamma"}, '"size"'),
         ("share", "-1", {"weightCol": "share"}, '"share" has a weight below zero'),
         ("years", "0", {"loss": "poisson", "exposureCol": "years"}, '"years" has an exposure'),
@@ -168,3 +172,16 @@ def test_bad_data_is_named_before_any_pass(rows, column, value, params, words, m
         on_spark("size", **params).fit(
             rows.withColumn(column, sql.expr(f"if(row = 77, {value}, {column})"))
         )
+
+
+def test_a_start_after_its_time_is_named(rows):
+    with pytest.raises(ValueError, match='"since".*before the row\'s time'):
+        on_spark("size", eventCol="status", startCol="since").fit(rows)
+
+
+def test_an_old_spark_and_connect_are_refused_by_name():
+    with pytest.raises(ImportError, match="3.5 or later, and this is 3.4.4"):
+        _versions.check_version("3.4.4")
+    remote = type("DataFrame", (), {"__module__": "pyspark.sql.connect.dataframe"})()
+    with pytest.raises(TypeError, match="Spark Connect"):
+        on_spark("size").fit(remote)

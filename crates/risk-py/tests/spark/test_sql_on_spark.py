@@ -13,10 +13,7 @@ def on_spark(spark, tmp_path):
         answer = spark.sql(query)
         return pd.DataFrame(answer.collect(), columns=answer.columns)
 
-    zone = spark.conf.get("spark.sql.session.timeZone")
-    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
-    yield run
-    spark.conf.set("spark.sql.session.timeZone", zone)
+    return run
 
 
 # These have every loss, every kind of term and every kind of zone.

@@ -26,6 +26,7 @@ def rows(spark):
     return spark.createDataFrame(FRAME)
 
 
+@pytest.mark.short
 def test_a_pipeline_is_saved_and_predicts_as_one_machine_does(rows, folder, risk):
     flag = SQLTransformer(statement="SELECT *, double(has_claim) AS flag FROM __THIS__")
     stage = on_spark("has_claim", labelCol="flag", positive=0, threshold="balanced")
@@ -83,7 +84,7 @@ def test_a_cost_is_a_weighted_rate_and_rows_with_no_exposure_are_left_out(spark)
     assert_allclose(there.local().coef_, here.coef_, atol=1e-5)
 
 
-@pytest.mark.parametrize("dense_rows", [0, 1, 300])
+@pytest.mark.parametrize("dense_rows", [0, pytest.param(1, marks=pytest.mark.short), 300])
 def test_plain_vectors_are_sparse_features_only_if_all_are_sparse(spark, xy, dense_rows):
     x, y = np.where(abs(xy[0]) > 1, xy[0], 0), xy[1]
 
@@ -125,6 +126,7 @@ def test_assembled_numbers_are_scaled_however_they_are_stored(spark, width, loss
     assert_allclose(there.path["validation_error"], here.path_["validation_error"], rtol=1e-5)
 
 
+@pytest.mark.short
 def test_labels_are_positions_among_the_probabilities_as_in_mllib(rows):
     rows = rows.selectExpr("*", "if(cause = 'crash', 1, if(cause = 'theft', 2, 4)) AS label")
     model = on_spark("cause", labelCol="label").fit(rows)
@@ -179,16 +181,9 @@ def test_a_class_in_one_fold_stays_in_training(rows):
         assert on_spark("cause").fit(rows).classes == ["crash", "fire", "theft"]
 
 
+@pytest.mark.short
 def test_the_examples_run(spark, folder):
     page = Path(__file__).parents[4] / "docs/spark.md"
     blocks = re.findall("```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     exec("".join(blocks).replace('"data/', f'"{folder}/data/'), {"spark": spark})
-
-
-def test_the_negative_binomial_needs_its_theta(rows):
-    asked = {"loss": "negative-binomial", "theta": 2}
-    there = on_spark("claims", **asked).fit(rows).local()
-    assert_allclose(there.coef_, on_one_machine(FRAME, "claims", **asked).coef_, atol=1e-5)
-    with pytest.raises(ValueError, match="needs theta"):
-        on_spark("claims", loss="negative-binomial").fit(rows)

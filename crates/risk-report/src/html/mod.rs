@@ -107,8 +107,13 @@ impl Report<'_> {
     }
 }
 
-/// The page of a model whose rows are not at hand.
-pub fn card(explanation: Explanation, shows_all_weights: bool, command: &str) -> String {
+/// The page of a model whose rows are not at hand, with any `outcome` of the sweep that chose it.
+pub fn card(
+    explanation: Explanation,
+    outcome: Option<&Outcome>,
+    shows_all_weights: bool,
+    command: &str,
+) -> String {
     let (model, effects) = (explanation.model, explanation.model.training_effects());
     let body = html! {
         p { (words::origin(model)) }
@@ -117,6 +122,7 @@ pub fn card(explanation: Explanation, shows_all_weights: bool, command: &str) ->
         (drivers::section(explanation, &effects, None))
         (effects::section(model, explanation.table, &effects, None))
         (weights::section(explanation, shows_all_weights))
+        @if let Some(outcome) = outcome { (sweep::section(outcome)) }
         (certificate(model))
     };
     page(&title(model), body, command)

@@ -1,4 +1,4 @@
-//! Sweeps on Spark beside MLlib's `CrossValidator`, and at ten times the rows.
+//! Sweeps on Spark beside MLlib's `CrossValidator` and `GBTRegressor`, and at ten times the rows.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -41,18 +41,23 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
         Ok(swept)
     };
     let mut faults = 0;
-    for (model, target) in [("ridge", 10.0), ("logistic", 5.0)] {
-        say!("\nspark: {model}, 50 features, 5 folds × 10 λ, two executors");
+    let sweeps = "50 features, 5 folds × 10 λ";
+    for (model, target, job) in [("ridge", 10.0, sweeps), ("logistic", 5.0, sweeps), ("auto", 1.0, "20 features, beside boosted trees")] {
+        say!("\nspark: {model}, {job}, two executors");
         let ours = sweep("risk", model, ROWS)?;
         if is_alone {
             continue;
         }
         let theirs = sweep("mllib", model, ROWS)?;
-        let (ratio, apart) =
-            (theirs.seconds / ours.seconds, difference(&ours.answer, &theirs.answer));
-        faults += judge(&format!("speed {ratio:.2}×, to reach {target:.2}×"), ratio >= target)?;
-        faults +=
-            judge(&format!("curves differ by {apart:.0e}, to stay within 1e-3"), apart <= 1e-3)?;
+        let ratio = theirs.first / ours.first;
+        faults += judge(&format!("first runs {ratio:.2}×, to reach {target:.2}×"), ratio >= target)?;
+        faults += if model == "auto" {
+            let [ours, theirs] = [&ours, &theirs].map(|side| side.answer[0]);
+            judge(&format!("MSE on new rows {ours:.3}, against {theirs:.3}"), ours <= theirs)?
+        } else {
+            let apart = difference(&ours.answer, &theirs.answer);
+            judge(&format!("curves differ by {apart:.0e}, to stay within 1e-3"), apart <= 1e-3)?
+        };
         let tall = sweep("risk", model, 10 * ROWS)?;
         let is_level = tall.passes <= ours.passes.map(|passes| passes + 1)
             && tall.megabytes <= 1.1 * ours.megabytes;

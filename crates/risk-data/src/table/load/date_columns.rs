@@ -1,12 +1,10 @@
 //! A table's date columns, turned into a trend and the levels of their cycles.
 
-use std::collections::BTreeMap;
-
 use jiff::civil::DateTime;
 
-use crate::schema::{Column, Origin};
+use crate::schema::Origin;
 use crate::store::Store;
-use crate::time::{Clock, DatePart, Moment, century};
+use crate::time::{Calendar, Clock, DatePart, Moment, century};
 use crate::{DataError, Schema};
 
 /// One date column, and what its moments show.
@@ -21,13 +19,9 @@ struct Dates {
 impl Dates {
     /// The column's `clock` has all that was known before it was read.
     fn survey(store: &Store, cell: usize, mut clock: Clock) -> Result<Self, DataError> {
-        let mut zones: BTreeMap<i32, usize> = BTreeMap::new();
         let (mut short_years, mut long_walls) = ([0; 100], None::<[i64; 2]>);
         store.for_each_cell(cell, |_, slot| {
             let Some(moment) = Moment::unpacked(slot) else { return };
-            if let Some(offset) = moment.offset {
-                *zones.entry(offset).or_default() += 1;
-            }
             if !moment.has_short_year {
                 let wall = moment.wall;
                 long_walls = Some(
@@ -37,33 +31,21 @@ impl Dates {
                 short_years[time.year() as usize % 100] += 1;
             }
         })?;
-        clock.offsets = zones.keys().copied().collect();
-        clock.offsets.sort_by_key(|offset| std::cmp::Reverse(zones[offset]));
         let year = |wall: i64| Moment::new(wall, None).civil().map(DateTime::year);
         let by_long_years =
             long_walls.and_then(|[first, last]| Some(century::around(year(first)?, year(last)?)));
         clock.first_year = century::first_year(&short_years).or(by_long_years);
 
-        let mut span: Option<[DateTime; 2]> = None;
-        // A bit for each level of each part, and for each day of the month.
-        let (mut seen, mut days) = ([0_u32; 3], 0_u32);
+        let mut calendar = Calendar::default();
         store.for_each_cell(cell, |_, slot| {
-            let Some(time) = settled(&clock, slot).and_then(Moment::civil) else { return };
-            span = Some(span.map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]));
-            seen.iter_mut().zip(DatePart::ALL).for_each(|(seen, part)| *seen |= 1 << part.of(time));
-            days |= 1 << time.day().min(28);
+            if let Some(moment) = settled(&clock, slot) {
+                calendar.add(moment);
+            }
         })?;
-        // The weekday of a monthly figure means nothing.
-        let is_telling = |&(part, seen): &(DatePart, u32)| {
-            seen.count_ones() > 1
-                && (part != DatePart::Weekday || days.count_ones() > 1)
-                && span.is_some_and(|[first, last]| part.is_covered(first, last))
-        };
-        let parts =
-            DatePart::ALL.into_iter().zip(seen).filter(is_telling).map(|(part, _)| part).collect();
-        let short_years =
-            span.filter(|_| short_years != [0; 100]).map(|ends| ends.map(DateTime::year));
-        Ok(Self { cell, clock, parts, short_years })
+        clock.offsets = calendar.offsets();
+        let span = calendar.span().filter(|_| short_years != [0; 100]);
+        let short_years = span.map(|ends| ends.map(DateTime::year));
+        Ok(Self { cell, clock, parts: calendar.parts(), short_years })
     }
 }
 
@@ -97,11 +79,7 @@ pub(crate) fn expand_dates(
             let dates = Dates::survey(store, numbers, clock.clone())?;
             clock.clone_from(&dates.clock);
             for &part in &dates.parts {
-                let own = part_column(&column, part);
-                let position = |name: &&str| {
-                    own.levels.iter().flatten().take_while(|level| level != name).count()
-                };
-                let positions = part.levels().iter().map(position).chain([part.levels().len()]);
+                let (own, positions) = (column.part(part), part.ranks().into_iter());
                 let codes = positions.map(|position| (levels + added + position) as u32).collect();
                 sources.push(CodeSource::Part { date: all_dates.len(), part, codes });
                 added += own.width();
@@ -139,15 +117,4 @@ pub(crate) fn expand_dates(
         })
     })?;
     Ok(short_years)
-}
-
-fn part_column(date: &Column, part: DatePart) -> Column {
-    let mut levels: Vec<String> = part.levels().iter().map(|&level| level.to_owned()).collect();
-    levels.sort();
-    Column {
-        name: format!("{}.{}", date.name, part.name()),
-        levels: Some(levels),
-        has_missing: date.has_missing,
-        origin: Origin::Part(part),
-    }
 }

@@ -1,7 +1,7 @@
 """A caller's columns, under names and types of our own.
 
-The features are ``c0``, ``c1`` and so on, or a Vector's ``size``, ``indices`` and ``values``. The
-label is ``y``, the weight ``w`` and the offset ``o``. No name of the caller's ever stands in SQL.
+The features are ``c0``, ``c1`` and so on, or a Vector's ``size``, ``indices`` and ``values``. Dates
+are seconds. No name of the caller's ever stands in SQL.
 """
 
 from collections.abc import Collection
@@ -11,6 +11,8 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 _TEXT = (types.StringType, types.CharType, types.VarcharType, types.BooleanType)
+_DATES = (types.DateType, types.TimestampType, types.TimestampNTZType)
+_DAY_SECONDS = 86_400
 _LONG_DIGITS = 18
 
 
@@ -47,21 +49,49 @@ def vector_among(frame: DataFrame, features: list[str]) -> str | None:
 
 def is_text(frame: DataFrame, name: str) -> bool:
     kind = type_of(frame, name)
-    if not isinstance(kind, (*_TEXT, types.NumericType)):
+    if not isinstance(kind, (*_TEXT, *_DATES, types.NumericType)):
         raise TypeError(
-            f'column "{name}" is of type {kind.simpleString()}; give numbers or strings'
+            f'column "{name}" is of type {kind.simpleString()}; give numbers, strings or dates'
         )
     return isinstance(kind, _TEXT)
 
 
+def is_date(frame: DataFrame, name: str) -> bool:
+    return isinstance(type_of(frame, name), _DATES)
+
+
 def number(frame: DataFrame, name: str) -> Column:
-    if is_text(frame, name) and not isinstance(type_of(frame, name), types.BooleanType):
+    is_truth = isinstance(type_of(frame, name), types.BooleanType)
+    if is_date(frame, name) or (is_text(frame, name) and not is_truth):
         raise TypeError(f'column "{name}" must hold numbers')
     return column(name).cast("double")
 
 
-def cell(frame: DataFrame, name: str, *, as_text: bool = False) -> Column:
-    return column(name).cast("string" if is_text(frame, name) or as_text else "double")
+def seconds(frame: DataFrame, name: str) -> Column:
+    """Since 1970 began: in UTC for a timestamp, and otherwise on the column's own clock."""
+    cells, kind = column(name), type_of(frame, name)
+    if isinstance(kind, types.TimestampType):
+        return sql.unix_seconds(cells).cast("double")
+    days = sql.unix_date(cells.cast("date")).cast("double") * _DAY_SECONDS
+    if isinstance(kind, types.DateType):
+        return days
+    return days + 3600 * sql.hour(cells) + 60 * sql.minute(cells) + sql.second(cells)
+
+
+def time(frame: DataFrame, name: str) -> Column:
+    return (seconds if is_date(frame, name) else number)(frame, name)
+
+
+def text(frame: DataFrame, name: str) -> Column:
+    """With 1 for 1.0, as a file would have it, and with null for NaN."""
+    if is_text(frame, name) or not isinstance(type_of(frame, name), types.FractionalType):
+        return column(name).cast("string")
+    known = sql.when(~sql.isnan(column(name)), column(name))
+    return sql.regexp_replace(known.cast("string"), r"\.0+$", "")
+
+
+def cell(frame: DataFrame, name: str) -> Column:
+    return column(name).cast("string") if is_text(frame, name) else time(frame, name)
 
 
 def label(frame: DataFrame, name: str) -> Column:
@@ -69,6 +99,8 @@ def label(frame: DataFrame, name: str) -> Column:
     kind = type_of(frame, name)
     if isinstance(kind, types.DecimalType) and kind.scale == 0:
         return column(name).cast("long" if kind.precision <= _LONG_DIGITS else "string")
+    if is_date(frame, name):
+        return text(frame, name)
     is_exact = isinstance(kind, types.BooleanType | types.LongType)
     return column(name) if is_exact else cell(frame, name)
 
@@ -87,7 +119,21 @@ def features_of(
 
     def feature(name: str) -> Column:
         if name.lower() in coded:
-            return cell(frame, name, as_text=True)
+            is_text(frame, name)  # That refuses any other type.
+            return column(name).cast("string")
         return number(frame, name) if is_matrix else cell(frame, name)
 
     return {f"c{place}": feature(name) for place, name in enumerate(names)}
+
+
+def zones_of(
+    frame: DataFrame, names: list[str], categorical: Collection[str]
+) -> dict[str, str | None]:
+    """The features that are dates, each with any zone that shows its hours."""
+    session = frame.sparkSession.conf.get("spark.sql.session.timeZone")
+    levels = {name.lower() for name in categorical}
+    return {
+        f"c{place}": session if isinstance(type_of(frame, name), types.TimestampType) else None
+        for place, name in enumerate(names)
+        if is_date(frame, name) and name.lower() not in levels
+    }

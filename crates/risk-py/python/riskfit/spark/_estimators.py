@@ -16,12 +16,28 @@ from .._calls import call, warn
 from .._inputs import Samples
 from .._settings import as_json, count, listed, settings_of
 from . import _columns
-from ._census import MOST_FOLDS, Names, take_census
+from ._census import MOST_FOLDS, take_census
+from ._folds import Folds
+from ._jobs import check_executors
 from ._models import ClassifierCVModel, Fitted, RegressorCVModel
 from ._params import Classification, Regression, Stage
-from ._passes import Passes, check_executors, default_huber_delta
+from ._passes import Passes
+from ._rows import Names, rows_of
+from ._versions import check_session
 
 _SPARK = _native.Caller.Spark
+# Our name for each column that is neither a feature nor the label, and its parameter.
+_ROLES = (
+    ("w", "weightCol"),
+    ("o", "offsetCol"),
+    ("o", "exposureCol"),
+    ("fold", "foldCol"),
+    ("group", "groupCol"),
+    ("time", "timeCol"),
+    ("event", "eventCol"),
+    ("start", "startCol"),
+    ("stratum", "strataCol"),
+)
 
 
 class _Sweep(Stage, Estimator[Any]):
@@ -29,40 +45,37 @@ class _Sweep(Stage, Estimator[Any]):
     _MODEL: ClassVar[type[Fitted]]
 
     def _fit(self, dataset: DataFrame) -> Fitted:
+        check_session(dataset)
         local = self._as_local()
-        has_classes = isinstance(local, _estimators.ClassifierCV)
-        local._loss_for([] if has_classes else None)
-        if local.loss == "cox":
-            raise ValueError("loss='cox' needs one machine")
-        if local.loss == "negative-binomial" and local.theta is None:
-            raise ValueError(
-                "loss='negative-binomial' needs theta on Spark; fit a sample to find it"
-            )
-        names = self._names(dataset)
-        folds = count(self._given("numFolds"), "numFolds", 2)
-        if folds > MOST_FOLDS or (names.fold and self.isSet("numFolds")):
-            raise ValueError(f"numFolds must be at most {MOST_FOLDS}, and cannot go with foldCol")
-        seed = count(self._given("seed"), "seed", -(2**63)) % 2**63
+        names = self._names(dataset, has_classes=isinstance(local, _estimators.ClassifierCV))
+        local._loss_for([] if names.has_classes else None)
+        if (local.loss == "cox") != ("event" in names.roles):
+            raise ValueError("loss='cox' and eventCol, which marks the events, need each other")
+        folds = self._folds(names)
         memory = count(self._given("driverMemory"), "driverMemory", 1) << 20
-        local.set_params(cv=folds, random_state=seed)
-        rows = self._rows(dataset, names, has_classes)
+        local.set_params(cv=folds.count, random_state=folds.seed)
+        has_intervals = bool(local.intervals or local.level or local.errors)
+        rows = rows_of(dataset, names)
 
         check_executors(dataset.sparkSession)
         with _held_still(rows, is_already=dataset.is_cached):
-            dealt, census = take_census(
-                rows, names, has_classes=has_classes, folds=folds, seed=seed, memory=memory
+            used, census = take_census(
+                rows,
+                folds,
+                has_clusters=has_intervals and "group" in names.roles,
+                positive=self._given("positive"),
+                memory=memory,
             )
-            if local.loss == "huber" and local.huber_delta is None:
-                local.huber_delta = default_huber_delta(dealt, census)
-            model, findings = _solve(dealt, census, _settings(local, census), memory)
+            model, findings = _solve(used, census, _settings(local, census), memory, self._call())
         attributes = _columns.field_of(dataset, names.label).metadata.get("ml_attr", {})
         findings |= {
-            "labels": _as_doubles(census.labels),
+            "labels": _as_doubles(census.kinds if names.has_classes else []),
             "label_names": attributes.get("vals"),
             "has_vectors": bool(names.vector),
         }
         # With this stage's uid, the model answers to its parameters in a map.
         fitted: Fitted = self._copyValues(self._MODEL()._resetUid(self.uid))
+        fitted._training = dataset
         if self.isSet("featureCols"):
             fitted.setParams(featureCols=names.features)
         if model.threshold is not None:
@@ -75,43 +88,55 @@ class _Sweep(Stage, Estimator[Any]):
         for name in local.get_params():
             if (value := self._given(_SPARK.parameter(name))) is not None:
                 setattr(local, name, value)
+        if self._given("eventCol") and not self._given("loss"):
+            local.loss = "cox"
         return local
 
-    def _names(self, dataset: DataFrame) -> Names:
-        def found(name: Any) -> Any:
-            return name and _columns.field_of(dataset, name).name
+    def _names(self, dataset: DataFrame, *, has_classes: bool) -> Names:
+        def found(name: str) -> str:
+            return _columns.field_of(dataset, name).name
 
-        label, weight, fold, offset, exposure = (
-            found(self._given(role + "Col"))
-            for role in ("label", "weight", "fold", "offset", "exposure")
-        )
-        features = [name for name in map(found, self._features()) if name not in (offset, exposure)]
-        if offset and exposure:
+        label = found(self._given("labelCol"))
+        roles = {own: found(self._given(role)) for own, role in _ROLES if self._given(role)}
+        no_features = [roles.get(own) for own in ("o", "event", "start", "stratum")]
+        features = [name for name in map(found, self._features()) if name not in no_features]
+        if self._given("offsetCol") and self._given("exposureCol"):
             raise ValueError("give offsetCol or exposureCol, not both")
+        if roles.keys() & {"start", "stratum"} and "event" not in roles:
+            raise ValueError("startCol and strataCol apply only with eventCol")
         if not features or len({*features, label}) <= len(features):
             raise ValueError("featureCols must name some columns, each once, and not labelCol")
         vector = _columns.vector_among(dataset, features)
-        if set(map(found, listed(self._given("categoricalCols")))) - (set(features) - {vector}):
+        categorical = [found(name) for name in listed(self._given("categoricalCols"))]
+        if set(categorical) - (set(features) - {vector}):
             raise ValueError("categoricalCols must be among featureCols, and hold no Vectors")
         asked = self._given("standardize")
-        holds_numbers = bool(
-            vector and (_columns.is_assembled(dataset, vector) if asked is None else asked)
-        )
         return Names(
-            features, vector, holds_numbers, label, weight, offset or exposure, bool(exposure), fold
+            features=features,
+            categorical=categorical,
+            zones=_columns.zones_of(dataset, features, categorical),
+            vector=vector,
+            holds_numbers=bool(
+                vector and (_columns.is_assembled(dataset, vector) if asked is None else asked)
+            ),
+            label=label,
+            has_classes=has_classes,
+            is_exposure=bool(self._given("exposureCol")),
+            roles=roles,
         )
 
-    def _rows(self, dataset: DataFrame, names: Names, has_classes: bool) -> DataFrame:
-        columns = _columns.features_of(
-            dataset, names.features, listed(self._given("categoricalCols"))
-        )
-        columns["y"] = (_columns.label if has_classes else _columns.number)(dataset, names.label)
-        if names.fold:
-            columns["fold"] = _columns.label(dataset, names.fold)
-        for own, name in (("w", names.weight), ("o", names.offset)):
-            if name:
-                columns[own] = _columns.number(dataset, name)
-        return dataset.select(*columns.values()).toDF(*columns)
+    def _folds(self, names: Names) -> Folds:
+        folds = count(self._given("numFolds"), "numFolds", 2)
+        if folds > MOST_FOLDS or ("fold" in names.roles and self.isSet("numFolds")):
+            raise ValueError(f"numFolds must be at most {MOST_FOLDS}, and cannot go with foldCol")
+        if len(names.roles.keys() & {"fold", "group", "time"}) > 1:
+            raise ValueError("give only one of foldCol, groupCol and timeCol")
+        return Folds(names, folds, count(self._given("seed"), "seed", -(2**63)) % 2**63)
+
+    def _call(self) -> str:
+        """As the report shows it."""
+        given = [f"{own.name}={self._given(own.name)!r}" for own in self.params if self.isSet(own)]
+        return f"riskfit.spark.{type(self).__name__}({', '.join(given)}).fit(rows)"
 
 
 def _settings(local: Any, census: Census) -> dict[str, Any]:
@@ -121,7 +146,7 @@ def _settings(local: Any, census: Census) -> dict[str, Any]:
     )
     if census.vector:
         # JSON has turned the positions in a Vector into text.
-        for rule in ("penalty_factor", "bounds"):
+        for rule in ("penalty_factor", "bounds", "monotone"):
             if isinstance(given := getattr(local, rule), dict):
                 setattr(
                     local, rule, {int(key) if key.isdecimal() else key: given[key] for key in given}
@@ -151,22 +176,25 @@ def _as_doubles(labels: list[Any]) -> list[Any]:
 
 
 def _solve(
-    rows: DataFrame, census: Census, settings: dict[str, Any], memory: int
+    rows: DataFrame, census: Census, settings: dict[str, Any], memory: int, shown: str
 ) -> tuple[_native.Model, dict[str, Any]]:
     spec = _native.Spec.sweep(as_json(settings), _SPARK)
-    with Passes(rows, census, expects_many=settings["loss"] != "squared") as passes:
-        model, found = passes.serve(
-            lambda fulfil: call(
-                lambda runner: _native.solve(runner, RemoteRows(census, fulfil, memory), spec), None
-            )
-        )
-    notices = found.notices
-    if rare := [
-        name for name, is_rare in zip(census.classes or (), census.is_rare, strict=True) if is_rare
-    ]:
-        notices.append(f"too rare to split, and so kept in training: class {', '.join(rare[:8])}")
-    warn(notices)
-    return model, json.loads(found.figures) | {"passes": passes.count}
+
+    def solve(remote: RemoteRows) -> tuple[_native.Model, _native.Found]:
+        return call(lambda runner: _native.solve(runner, remote, spec, call=shown), None)
+
+    extras = ("auto", "smooth", "interact", "bands", "intervals")
+    expects_many = settings["loss"] != "squared" or any(settings[name] for name in extras)
+    with Passes(rows, census, expects_many=expects_many) as passes:
+        model, found = passes.serve(solve, memory)
+    warn(found.notices)
+    return model, json.loads(found.figures) | {
+        "passes": passes.count,
+        "text": found.text,
+        "report": found.report,
+        # A model's file lacks the intervals.
+        "weight_table": _native.weight_records(model) if model.has_intervals else None,
+    }
 
 
 class RegressorCV(Regression, _Sweep):

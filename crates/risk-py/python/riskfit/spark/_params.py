@@ -28,7 +28,7 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     """What an estimator and its model both know of."""
 
     featuresCol = param("featuresCol", "the one column of features, unless featureCols is set")
-    featureCols = param("featureCols", "columns of numbers or strings, or one column of Vectors")
+    featureCols = param("featureCols", "columns of numbers, strings or dates, or one of Vectors")
     categoricalCols = param("categoricalCols", "columns of numbers to take as levels")
     labelCol = param("labelCol", "what to predict")
     offsetCol = param("offsetCol", "what is added to each row's score")
@@ -37,9 +37,13 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     probabilityCol = param("probabilityCol", "where a classifier's probabilities go")
     rawPredictionCol = param("rawPredictionCol", "where a classifier's scores go")
     weightCol = param("weightCol", "row weights: a weight of 2 counts as the row twice")
-    foldCol = param("foldCol", "each row's fold; without it, a hash of the row decides")
-    numFolds = param("numFolds", "how many folds the hash deals")
-    seed = param("seed", "seeds that hash")
+    foldCol = param("foldCol", "each row's fold, if they are not to be dealt")
+    groupCol = param(
+        "groupCol", "rows with one value here share a fold, and a cluster in intervals"
+    )
+    timeCol = param("timeCol", "dates or numbers, by which each fold follows its training rows")
+    numFolds = param("numFolds", "how many folds there are, unless foldCol gives them")
+    seed = param("seed", "seeds the dealing of the folds")
     alphas = param("alphas", "the penalty strengths to try; by default 100 from the data")
     select = param("select", "'min', or '1se' for the largest alpha within one standard error")
     loss = param("loss", "the loss, as a local estimator names it")
@@ -48,6 +52,15 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     penaltyFactor = param("penaltyFactor", "a dict from a column to the factor on its penalty")
     bounds = param("bounds", "a dict from a column to the (lower, upper) of its weights")
     nonNegative = param("nonNegative", "whether every weight must be zero or more")
+    auto = param("auto", "whether to find the curves and the interactions")
+    smooth = param("smooth", "the columns that get a curve, or 'auto'")
+    interact = param("interact", "the pairs and triples of columns that act together, or 'auto'")
+    interactOrder = param("interactOrder", "the most columns in an interaction that is found")
+    monotone = param("monotone", "a dict from a column to 'up' or 'down'")
+    bands = param("bands", "the columns that are cut into bands, or 'auto'")
+    intervals = param("intervals", "whether the effects and the predictions get intervals")
+    level = param("level", "the confidence of the effects' intervals: 0.95 by default")
+    errors = param("errors", "'robust' standard errors, or the textbook ones of the 'model'")
     fitIntercept = param("fitIntercept", "whether the model has an intercept")
     standardize = param(
         "standardize", "whether numbers are standardised, or if set, sparse Vectors"
@@ -69,6 +82,8 @@ class Stage(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
             l1Ratio=0.0,
             l1By="feature",
             nonNegative=False,
+            auto=False,
+            intervals=False,
             fitIntercept=True,
             checkedRows=10_000,
             driverMemory=2048,
@@ -103,6 +118,10 @@ class Regression(Stage):
     tweediePower = param("tweediePower", "between 1 and 2: 1.5 by default")
     quantile = param("quantile", "the share of the rows below the prediction: 0.5 by default")
     theta = param("theta", "the negative binomial's variance is mu + mu^2 / theta")
+    eventCol = param("eventCol", "for Cox: whether the label's time ended in the event")
+    positive = param("positive", "the value of eventCol that marks an event, if that is unclear")
+    startCol = param("startCol", "for Cox: the time after which each row was at risk")
+    strataCol = param("strataCol", "for Cox: each value has its own baseline hazard")
 
 
 class Classification(Stage):

@@ -1,81 +1,27 @@
-"""Passes over the rows, as Spark jobs. Spark schedules, caches and retries them."""
+"""A solver's orders and errands, as Spark jobs."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from .. import _blocks
-from .._blocks import CHANGED, SHIPMENT, Census
-from .._native import VERSION, merge_answers
+from .._blocks import CHANGED, Census, RemoteRows
+from .._native import answer_bytes, merge_answers
+from ._jobs import collected, mapped, placed
+from ._rows import sampled
 
 T = TypeVar("T")
 
-# No process holds more answers than this at once.
+# No process holds more answers than this at once, or more than fit in these bytes if that is fewer.
 FAN_IN = 8
+HELD_BYTES = 128 << 20
 # Every task costs time and sends an answer, so small partitions are joined up to about this size.
 PARTITION_BYTES = 256 << 20
-# The values that the default Huber δ is taken from, or this many rows for each feature.
-_PILOT_VALUES = 1 << 19
-_PILOT_ROWS_PER_FEATURE = 10
-
-
-def _mapped(
-    frame: DataFrame, task: Callable[..., Iterator[Any]] | None, *arguments: object
-) -> DataFrame:
-    """`task` on each partition, once it is certain that the executor has this version."""
-    version, payload = VERSION, pickle.dumps((task, arguments))
-
-    # This travels as code, so it runs whatever the executor has installed.
-    def guarded(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        from importlib import import_module, util
-
-        from pyspark import TaskContext
-
-        context = TaskContext.get()
-        key = context.partitionId() if context else 0
-        own = import_module("riskfit").__version__ if util.find_spec("riskfit") else None
-        try:
-            if own != version:
-                has = f"riskfit {own}" if own else "no riskfit"
-                raise ValueError(
-                    f"an executor has {has}, and the driver {version}; install the same on all"
-                )
-            work, given = pickle.loads(payload)
-            yield from work(batches, key, *given) if work else ()
-        except ValueError as fault:
-            yield pa.record_batch(
-                {"key": [key], "load": [b""], "rows": [0], "digest": [0], "fault": [str(fault)]}
-            )
-
-    return frame.mapInArrow(guarded, SHIPMENT)
-
-
-def _collected(shipments: DataFrame) -> list[Any]:
-    rows = sorted(shipments.collect(), key=lambda row: row["key"])
-    for fault in (row["fault"] for row in rows if row["fault"]):
-        raise ValueError(fault)
-    return rows
-
-
-def check_executors(spark: SparkSession) -> None:
-    """Refuses another version of the package before any row is read."""
-    tasks = spark.sparkContext.defaultParallelism
-    _collected(_mapped(spark.range(0, tasks, 1, tasks), None))
-
-
-def default_huber_delta(rows: DataFrame, census: Census) -> float:
-    """One executor works it out, from a sample that the partitions have no say in."""
-    count = sum(census.part_rows)
-    features = census.width + sum(len(levels or ()) for _, levels, _ in census.columns)
-    by_values = (count * (len(census.columns) + 6) + census.sparse[1]) // _PILOT_VALUES
-    stride = max(1, min(by_values, count // (_PILOT_ROWS_PER_FEATURE * features)))
-    sample = rows.where(f"pmod(shiftright(hash, 32), {stride}) = 0").repartition(1)
-    return float(_collected(_mapped(sample, _blocks.huber_delta, census))[0]["load"])
 
 
 class Passes:
@@ -87,51 +33,67 @@ class Passes:
         self._partitions = max(cores, size // PARTITION_BYTES)
         self._rows, self._census = rows.coalesce(self._partitions), census
         self._expects_many = expects_many
-        self._cached: DataFrame | None = None
+        self._blocks: DataFrame | None = None
+        self._samples: dict[float, DataFrame] = {}
         self.count = 0
 
     def __enter__(self) -> "Passes":
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._cached is not None:
-            self._cached.unpersist(blocking=True)
+        for cached in (self._blocks, *self._samples.values()):
+            if cached is not None:
+                cached.unpersist(blocking=True)
 
     def fulfil(self, order: bytes) -> bytes:
-        if self._cached is None and (self._expects_many or self.count > 0):
-            self._cached = _mapped(self._rows, _blocks.pack, self._census).persist()
+        if self._blocks is None and (self._expects_many or self.count > 0):
+            self._blocks = mapped(self._rows, _blocks.pack, self._census).persist()
         self.count += 1
-        if self._cached is None:
-            answers = _mapped(self._rows, _blocks.pack_and_answer, self._census, order)
+        if self._blocks is None:
+            answers = mapped(self._rows, _blocks.pack_and_answer, self._census, order)
         else:
-            answers = _mapped(self._cached, _blocks.answer, order)
-        waiting = self._partitions
-        while waiting > FAN_IN:
-            waiting = -(-waiting // FAN_IN)
-            branch = (answers["key"] / FAN_IN).cast("int")
-            answers = _mapped(answers.repartitionById(waiting, branch), _blocks.merge, order)
-        rows = _collected(answers)
+            answers = mapped(self._blocks, _blocks.answer, order)
+        waiting, room = self._partitions, min(FAN_IN, HELD_BYTES // (answer_bytes(order) + 1))
+        while waiting > max(room, 1):
+            fan_in = max(room, 2)
+            waiting = -(-waiting // fan_in)
+            branches = placed(answers, waiting, f"key div {fan_in}").sortWithinPartitions("key")
+            answers = mapped(branches, _blocks.merge, order, fan_in)
+        rows = collected(answers)
         counted = [sum(row[name] for row in rows) for name in ("rows", "digest")]
         if counted != [sum(self._census.part_rows), self._census.digest]:
             raise ValueError(CHANGED)
         return merge_answers(order, [bytes(row["load"]) for row in rows])
 
-    def serve(self, solve: Callable[[Callable[[bytes], bytes]], T]) -> T:
-        """Runs `solve` aside, and its passes on this thread, which has the job group and Ctrl-C."""
-        orders: SimpleQueue[tuple[bytes, Future[bytes]] | None] = SimpleQueue()
-        ended: Future[bytes] = Future()
+    def send(self, errands: list[bytes], share: float) -> list[bytes]:
+        """Runs each in a task of its own, on a copy of one sample."""
+        if share not in self._samples:
+            rows = sampled(self._rows, share).repartition(1)
+            self._samples[share] = mapped(rows, _blocks.pack_sample, self._census).persist()
+        keys = sql.explode(sql.sequence(sql.lit(0), sql.lit(len(errands) - 1)))
+        copies = self._samples[share].withColumn("key", keys)
+        if len(errands) > 1:
+            copies = placed(copies, len(errands), "key")
+        results = collected(mapped(copies, _blocks.run_errands, self._census, errands))
+        return [bytes(row["load"]) for row in results]
 
-        def place(order: bytes) -> bytes:
-            reply: Future[bytes] = Future()
-            orders.put((order, reply))
+    def serve(self, solve: Callable[[RemoteRows], T], memory: int) -> T:
+        """Runs `solve` aside, and its jobs on this thread, which has the job group and Ctrl-C."""
+        jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        ended: Future[Any] = Future()
+
+        def ask(job: Callable[..., Any], *arguments: object) -> Any:
+            reply: Future[Any] = Future()
+            jobs.put((partial(job, *arguments), reply))
             return next(iter(wait([reply, ended], return_when=FIRST_COMPLETED).done)).result()
 
+        rows = RemoteRows(self._census, partial(ask, self.fulfil), partial(ask, self.send), memory)
         pool = ThreadPoolExecutor(1)
         try:
-            solving = pool.submit(solve, place)
-            solving.add_done_callback(lambda _: orders.put(None))
-            while waiting := orders.get():
-                waiting[1].set_result(self.fulfil(waiting[0]))
+            solving = pool.submit(solve, rows)
+            solving.add_done_callback(lambda _: jobs.put(None))
+            while waiting := jobs.get():
+                waiting[1].set_result(waiting[0]())
             return solving.result()
         finally:
             ended.set_exception(RuntimeError("the job has ended"))
