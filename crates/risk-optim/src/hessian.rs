@@ -1,9 +1,9 @@
 //! The Hessian of the mean loss, as a matrix in the standardised parameters.
 
 use ndarray::Array2;
-use risk_grad::statistics::FullHessian;
+use risk_grad::statistics::{FullHessian, SampledGram};
 use risk_grad::vector::add_scaled;
-use risk_grad::{Affine, GradError, Scaling};
+use risk_grad::{Affine, ColumnSummary, GradError, Scaling};
 
 use crate::problem::Problem;
 
@@ -73,6 +73,28 @@ impl Problem<'_> {
             self.make_exact(events, theta, features, &mut hessian).await?;
         }
         Ok(hessian)
+    }
+
+    /// The mean of xxᵀ for the standardised features, from a sample of the rows that have this `summary`.
+    pub(crate) async fn sampled_gram(
+        &self,
+        summary: &ColumnSummary,
+    ) -> Result<Array2<f64>, GradError> {
+        let (features, stride) = (self.scaling.scales.len(), self.size().gram_stride());
+        let block = self.view.reduce(SampledGram { features, stride }).await?;
+        let weight = block[block.len() - 1].max(f64::MIN_POSITIVE);
+        let block = standardised_block(block, &self.scaling);
+        let mut gram = Array2::from_shape_fn((features, features), |(i, j)| {
+            block[i * (features + 1) + j] / weight
+        });
+        // A rare level may have missed the sample, and steps along it would then be far too long.
+        for (feature, inverse) in self.scaling.inverse_scales.iter().enumerate() {
+            let variance = (summary.deviations[feature] * inverse).powi(2);
+            if gram[[feature; 2]] < 0.5 * variance {
+                gram[[feature; 2]] = variance;
+            }
+        }
+        Ok(gram)
     }
 
     /// From the `blocks` of a [`FullHessian`], whose features `scaling` standardises.

@@ -70,6 +70,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) is_scouting: bool,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
+    /// The features' second moments in a sample, if steps are to start from those.
+    pub(crate) sampled_gram: Option<Arc<Array2<f64>>>,
     pub(crate) observer: Option<Observer<'a>>,
 }
 
@@ -98,6 +100,7 @@ impl<'a> Problem<'a> {
             slack: 0.0,
             is_scouting: false,
             form,
+            sampled_gram: None,
             observer: None,
         }
     }
@@ -110,6 +113,7 @@ impl<'a> Problem<'a> {
             view: rows,
             scaling,
             features: Arc::new(features),
+            sampled_gram: None,
             observer: None,
             ..self.clone()
         }

@@ -8,6 +8,7 @@ pub(crate) const MATRIX_LIMIT: usize = 6000;
 /// The stored columns of mixtures are too many for the cache, so each entry costs as much as this many others.
 const MIXED_ENTRY_COST: usize = 4;
 
+const SAMPLED_ROWS_PER_FEATURE: usize = 100;
 const MANY_OUTPUTS: usize = 4;
 const MANY_LEVELS: usize = 300;
 
@@ -96,6 +97,11 @@ impl Size {
         self.rows as f64
             * spelt_out
                 .min(dense * (dense / 4.0 + 4.0) + self.entries * (dense + 4.0 * self.entries))
+    }
+
+    /// One row in so many gives a Gram matrix that is right to about a fifth in every direction.
+    pub(crate) fn gram_stride(self) -> usize {
+        (self.rows / (SAMPLED_ROWS_PER_FEATURE * self.features.max(1))).max(1)
     }
 
     /// The work in forming the Hessian and factoring it.

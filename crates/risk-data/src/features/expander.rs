@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use risk_core::SparseBuffer;
+
 use super::row::Values;
 use crate::features::{Coded, CodedRow, LearntColumn};
 use crate::terms::{Axis, Basis};
@@ -42,6 +44,20 @@ struct TiedTerm {
     layers: usize,
 }
 
+/// One axis's functions in some rows.
+#[derive(Debug, Default)]
+pub(crate) struct AxisRoom {
+    starts: Vec<usize>,
+    values: Values,
+}
+
+impl AxisRoom {
+    #[inline(always)]
+    fn of(&self, row: usize) -> &[(usize, f64)] {
+        &self.values[self.starts[row]..self.starts[row + 1]]
+    }
+}
+
 impl TiedAxis {
     fn new(
         axis: &Axis,
@@ -68,6 +84,11 @@ impl TiedAxis {
     #[inline]
     fn at(&self, cell: Coded, values: &mut Values) {
         values.clear();
+        self.add(cell, values);
+    }
+
+    #[inline(always)]
+    fn add(&self, cell: Coded, values: &mut Values) {
         match if cell == Coded::Missing { self.stand_in.map_or(cell, Coded::Number) } else { cell }
         {
             Coded::Number(number) => {
@@ -88,14 +109,20 @@ impl TiedAxis {
 }
 
 impl TiedTerm {
-    #[inline]
+    #[inline(always)]
     fn write<'v>(
         &self,
-        mut axes: impl Iterator<Item = &'v Values>,
+        mut axes: impl Iterator<Item = &'v [(usize, f64)]>,
         emit: &mut impl FnMut(usize, f64),
     ) {
-        let [first, second, third] =
-            [(); 3].map(|()| axes.next().map_or(&[(0, 1.0)][..], Vec::as_slice));
+        let first = axes.next().unwrap_or_default();
+        let Some(second) = axes.next() else {
+            // A curve has a feature for each function.
+            let start = self.features.first().map_or(0, |own| own.start);
+            let own = first.iter().take_while(|(function, _)| *function < self.features.len());
+            return own.for_each(|&(function, value)| emit(start + function, value));
+        };
+        let third = axes.next().unwrap_or(&[(0, 1.0)]);
         for &(function, value) in first {
             let Some(features) = self.features.get(function) else { break };
             for (other, factor) in second {
@@ -170,8 +197,39 @@ impl Expander {
             axis.at(cells[axis.column], values);
         }
         for term in &self.terms {
-            term.write(term.axes.iter().map(|&axis| &functions[axis]), &mut emit);
+            term.write(term.axes.iter().map(|&axis| &functions[axis][..]), &mut emit);
         }
+        self.write_words(words, emit);
+    }
+
+    /// Adds the features of each of `rows` to `features`. It takes an axis at a time, so that the searches among its knots overlap.
+    pub(crate) fn write_all(
+        &self,
+        rows: &[CodedRow],
+        room: &mut Vec<AxisRoom>,
+        features: &mut SparseBuffer,
+    ) {
+        room.resize_with(self.axes.len(), AxisRoom::default);
+        for (axis, AxisRoom { starts, values }) in self.axes.iter().zip(&mut *room) {
+            values.clear();
+            starts.splice(.., [0]);
+            for row in rows {
+                axis.add(row.cells[axis.column], values);
+                starts.push(values.len());
+            }
+        }
+        for (position, row) in rows.iter().enumerate() {
+            let mut emit = |feature: usize, value: f64| features.push(feature as u32, value);
+            for term in &self.terms {
+                term.write(term.axes.iter().map(|&axis| room[axis].of(position)), &mut emit);
+            }
+            self.write_words(&row.words, emit);
+            features.end_row();
+        }
+    }
+
+    #[inline]
+    fn write_words(&self, words: &[(u32, f64)], mut emit: impl FnMut(usize, f64)) {
         for column in &self.word_columns {
             let own = words.iter().filter(|(word, _)| column.contains(&(*word as usize)));
             let values = own.map(|&(word, count)| {
@@ -201,7 +259,7 @@ impl Expander {
         for ((&axis, &cell), values) in term.axes.iter().zip(cells).zip(&mut functions) {
             self.axes[axis].at(cell, values);
         }
-        term.write(functions[..term.axes.len()].iter(), &mut emit);
+        term.write(functions[..term.axes.len()].iter().map(Vec::as_slice), &mut emit);
     }
 
     /// Calls `emit` with each function of one `axis` of a `term` that is not zero at `cell`, and its value.

@@ -6,6 +6,9 @@ use crate::features::{Coded, CodedRow, LearntColumn};
 use crate::schema::Origin;
 use crate::{Batch, Encoder, Schema, Value};
 
+/// So many rows are expanded together.
+const RUN_ROWS: usize = 64;
+
 /// What one dataset's codes are in an [`Encoding`](crate::Encoding).
 #[derive(Debug)]
 pub struct Recoder<'s> {
@@ -140,12 +143,14 @@ impl Recoder<'_> {
 
     /// Fills `features` with those that the encoding's terms give the rows of `batch`.
     pub fn expand(&self, batch: &Batch, features: &mut SparseBuffer) {
-        let (expander, mut coded) = (self.encoder.expander(), CodedRow::default());
+        let (mut coded, mut room) = (vec![CodedRow::default(); RUN_ROWS], Vec::new());
         features.clear();
-        for row in 0..batch.rows() {
-            self.code_row(batch, row, &mut coded);
-            expander.write(&mut coded, |feature, value| features.push(feature as u32, value));
-            features.end_row();
+        for first in (0..batch.rows()).step_by(RUN_ROWS) {
+            let run = &mut coded[..RUN_ROWS.min(batch.rows() - first)];
+            for (row, own) in (first..).zip(&mut *run) {
+                self.code_row(batch, row, own);
+            }
+            self.encoder.expander().write_all(run, &mut room, features);
         }
     }
 

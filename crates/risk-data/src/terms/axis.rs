@@ -136,7 +136,7 @@ impl Basis {
     }
 
     /// The interval between knots that holds `value`, or is nearest, and the share of it that lies below.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, value: f64) -> Option<(usize, f64)> {
         if let Self::Yearly { hats } = *self {
             let place = (value / YEAR).rem_euclid(1.0) * hats as f64;
@@ -153,7 +153,7 @@ impl Basis {
     }
 
     /// Calls `emit` with each function that may not be zero at `value`, in order, and what it is there.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, value: f64, mut emit: impl FnMut(usize, f64)) {
         match self {
             Self::Line { centre } => emit(0, value - centre),

@@ -1,8 +1,8 @@
 //! What a weight table measures each column against, and the values at which it lists a curve.
 
-use risk_data::dataset::Base;
+use risk_data::dataset::{Amounts, Base};
 use risk_data::features::{Coded, LearntColumn, Source};
-use risk_data::{ColumnError, Dataset};
+use risk_data::{ColumnError, Dataset, Schema};
 
 use super::Model;
 use crate::FitError;
@@ -34,36 +34,36 @@ impl Model {
         let (schema, encoding) = (dataset.schema(), self.encoder.encoding());
         let learnt = || schema.columns.iter().zip(&encoding.columns);
         let mut bases = risk_data::dataset::Bases::new();
-        if dataset.remote_rows().is_none() {
-            let numbers = schema.numbers().enumerate();
-            let (positions, curves): (Vec<usize>, Vec<(&String, &[f64])>) = numbers
-                .filter_map(|(number, column)| {
-                    Some((number, (&column.name, encoding.knots(&column.name)?)))
-                })
-                .unzip();
-            let amounts = dataset.amounts(&positions)?;
-            for ((name, knots), [mean, spread]) in curves.into_iter().zip(amounts.numbers) {
-                let nearest =
-                    knots.iter().min_by(|a, b| (*a - mean).abs().total_cmp(&(*b - mean).abs()));
-                let value = match nearest {
-                    _ if encoding.bands(name).is_some() => mean,
-                    Some(&knot) if knots.len() <= FEW_KNOTS => knot,
-                    _ => rounded(mean, spread / 2.0),
-                };
-                bases.insert(name.clone(), Base::Value(value));
-            }
-            let texts =
-                learnt().filter_map(|(column, learnt)| Some((column.levels.as_ref()?, learnt)));
-            for ((names, learnt), amounts) in texts.zip(amounts.levels) {
-                let amount = |level: &risk_data::features::Level| {
-                    names.binary_search(&level.name).map_or(0.0, |at| amounts[at])
-                };
-                if let Some(level) = largest(learnt.levels().iter().map(amount)) {
-                    bases.insert(
-                        learnt.name().to_owned(),
-                        Base::Level(learnt.levels()[level].name.clone()),
-                    );
-                }
+        let numbers = schema.numbers().enumerate();
+        let (positions, curves): (Vec<usize>, Vec<(&String, &[f64])>) = numbers
+            .filter_map(|(number, column)| {
+                Some((number, (&column.name, encoding.knots(&column.name)?)))
+            })
+            .unzip();
+        let amounts = match dataset.remote_rows() {
+            Some(_) => self.own_amounts(schema, &positions),
+            None => dataset.amounts(&positions)?,
+        };
+        for ((name, knots), [mean, spread]) in curves.into_iter().zip(amounts.numbers) {
+            let nearest =
+                knots.iter().min_by(|a, b| (*a - mean).abs().total_cmp(&(*b - mean).abs()));
+            let value = match nearest {
+                _ if encoding.bands(name).is_some() => mean,
+                Some(&knot) if knots.len() <= FEW_KNOTS => knot,
+                _ => rounded(mean, spread / 2.0),
+            };
+            bases.insert(name.clone(), Base::Value(value));
+        }
+        let texts = learnt().filter_map(|(column, learnt)| Some((column.levels.as_ref()?, learnt)));
+        for ((names, learnt), amounts) in texts.zip(amounts.levels) {
+            let amount = |level: &risk_data::features::Level| {
+                names.binary_search(&level.name).map_or(0.0, |at| amounts[at])
+            };
+            if let Some(level) = largest(learnt.levels().iter().map(amount)) {
+                bases.insert(
+                    learnt.name().to_owned(),
+                    Base::Level(learnt.levels()[level].name.clone()),
+                );
             }
         }
         for (column, learnt) in learnt() {
@@ -86,6 +86,30 @@ impl Model {
         }
         self.bases = bases;
         Ok(())
+    }
+
+    /// As [`Dataset::amounts`], from what it learnt of the rows that have this `schema`. A number's go by the row weights alone.
+    fn own_amounts(&self, schema: &Schema, numbers: &[usize]) -> Amounts {
+        let (mut levels, mut moments) = (Vec::new(), Vec::new());
+        for (position, (column, learnt)) in
+            schema.columns.iter().zip(&self.encoding().columns).enumerate()
+        {
+            let first = self.feature_map().of(Source::Column(position)).start;
+            if let LearntColumn::Number { mean, missing_share, .. } = *learnt {
+                moments.push([mean, self.scales[first] / (1.0 - missing_share).sqrt()]);
+                continue;
+            }
+            let names = column.levels.as_deref().unwrap_or_default();
+            let mut amounts = vec![0.0; names.len()];
+            for (feature, level) in (first..).zip(learnt.levels()) {
+                if let Ok(at) = names.binary_search(&level.name) {
+                    // Rounding is not to break a tie.
+                    amounts[at] = f64::from(self.amount_of(feature).unwrap_or(level.share) as f32);
+                }
+            }
+            levels.push(amounts);
+        }
+        Amounts { levels, numbers: numbers.iter().map(|&number| moments[number]).collect() }
     }
 
     /// The cell of `column` in the base row. A number that is listed by the unit is at zero.

@@ -39,6 +39,11 @@ const FIRST_PRODUCT_LEEWAY: f64 = 2.0;
 /// With fewer rows than this a chance finding does more harm, so every term must beat its rivals.
 const FEW_ROWS: f64 = 200.0;
 
+/// On a large table every term costs seconds. So past this many rows of the sample, each row adds this much to the evidence
+/// that one needs, which is about a ten-thousandth of the error.
+const MANY_ROWS: usize = 20_000;
+const EVIDENCE_PER_ROW: f64 = 1e-4;
+
 struct Search<'m, 's> {
     model: Backfit<'s>,
     margins: &'m Margins<'m>,
@@ -122,8 +127,10 @@ impl Search<'_, '_> {
     /// What one of so many `rivals` must gain, if its kind needs this much `evidence`.
     fn bar(&self, evidence: f64, rivals: usize) -> f64 {
         let by_chance = (rivals.max(1) as f64).ln();
+        let rows = self.model.residuals.sample.rows();
+        let evidence = evidence + EVIDENCE_PER_ROW * rows.saturating_sub(MANY_ROWS) as f64;
         if self.has_found {
-            evidence + by_chance * (FEW_ROWS / self.model.residuals.sample.rows() as f64).min(1.0)
+            evidence + by_chance * (FEW_ROWS / rows as f64).min(1.0)
         } else {
             evidence.max(FIRST_EVIDENCE) + by_chance
         }

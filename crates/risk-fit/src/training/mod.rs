@@ -120,7 +120,10 @@ impl<'a> Setup<'a> {
         let fits = if share.is_some() { 1 } else { demand.fits };
         let loss = estimator.loss.build();
         let setup = |demand: Demand| {
-            let plan = Plan::choose(&solver, &*loss, &shape, demand, budget.for_solver(fits));
+            // A plan for remote rows is for all the fits that share its passes.
+            let together = share.filter(|_| shape.is_remote).map_or(1, |(sharers, _)| sharers);
+            let memory = budget.for_solver(fits).saturating_mul(together);
+            let plan = Plan::choose(&solver, &*loss, &shape, demand, memory);
             let plan = if estimator.descent.is_some() { plan.in_reserve() } else { plan };
             let allotment = budget.allot(plan.cost, fits)?;
             Ok::<_, FitError>(Self {

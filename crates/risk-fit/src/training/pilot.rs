@@ -14,7 +14,10 @@ const SAMPLE_ROWS_PER_FEATURE: usize = 10;
 const SOLVER_BYTES: usize = 64 << 20;
 
 pub(super) async fn sample(rows: &View<'_>) -> Result<HeldRows, GradError> {
-    rows.sample(stride(rows.shape())).await
+    let mut sample = rows.sample(stride(rows.shape())).await?;
+    // A typical value depends on the order of the rows.
+    sample.fill_with_means(rows.shape());
+    Ok(sample)
 }
 
 /// The fit of `loss` on `sample`, at the λ that `lambda` picks.

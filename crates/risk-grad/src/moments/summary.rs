@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
+use crate::simd::vectorised;
 use crate::statistics::Statistic;
 use crate::statistics::transport::Transport;
 use crate::vector::add_scaled;
@@ -53,7 +54,7 @@ pub(crate) struct Sums {
     columns: Columns,
     squares: Vec<f64>,
     /// Σ s·x and Σ s·x² for each other feature.
-    entries: Vec<[f64; 2]>,
+    entries: [Vec<f64>; 2],
     /// For each of those, its one value so far: zero if it has had none, and NaN if it has had several.
     only_values: Vec<f64>,
 }
@@ -67,25 +68,40 @@ impl Statistic for Summarise {
         Sums {
             columns: Columns::empty(width),
             squares: vec![0.0; width],
-            entries: vec![[0.0; 2]; self.0.features() - self.0.dense()],
+            entries: [(); 2].map(|()| vec![0.0; self.0.features() - self.0.dense()]),
             only_values: vec![0.0; self.0.features() - self.0.dense()],
         }
     }
 
     fn add(&self, sums: &mut Sums, rows: &Portion) {
-        let dense = self.0.dense();
-        let mut buffer = Vec::new();
-        let rows = if self.0.loadings.is_some() { *rows } else { rows.unmixed() };
-        rows.for_each_tile(|tile| {
+        let (dense, first_sparse) = (self.0.dense(), self.0.levels.iter().sum::<usize>());
+        let [mut buffer, mut mixed] = [Vec::new(), Vec::new()];
+        rows.unmixed().for_each_tile(|tile| {
             tile.write_rows(dense, &mut buffer);
             add_squares(&mut sums.squares, sums.columns.absorb(&mut buffer, Some(tile.weights)));
-            for (row, weight) in tile.weights.iter().enumerate() {
-                tile.for_each_entry(row, |feature, value| {
-                    let [sum, squares] = &mut sums.entries[feature - dense];
-                    *sum += weight * value;
-                    *squares += weight * value * value;
-                    note_value(&mut sums.only_values[feature - dense], value);
-                });
+            for (row, &weight) in tile.weights.iter().enumerate() {
+                let Some(loadings) = &self.0.loadings else {
+                    tile.for_each_entry(row, |feature, value| {
+                        sums.add(feature - dense, weight, &[value])
+                    });
+                    continue;
+                };
+                for &code in tile.codes(row) {
+                    sums.add(code as usize, weight, &[1.0]);
+                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        loadings.for_each_run(
+                            tile.sparse(row),
+                            &mut mixed,
+                            #[inline(always)]
+                            |run, values| {
+                                sums.add(first_sparse + run.start, weight, values);
+                            },
+                        );
+                    },
+                );
             }
         });
     }
@@ -93,7 +109,9 @@ impl Statistic for Summarise {
     fn merge(&self, sums: &mut Sums, later: Sums) {
         add_scaled(&mut sums.squares, 1.0, &later.squares);
         add_squares(&mut sums.squares, &sums.columns.merge(&later.columns).unwrap_or_default());
-        add_scaled(sums.entries.as_flattened_mut(), 1.0, later.entries.as_flattened());
+        for (own, more) in sums.entries.iter_mut().zip(&later.entries) {
+            add_scaled(own, 1.0, more);
+        }
         sums.only_values
             .iter_mut()
             .zip(later.only_values)
@@ -104,12 +122,28 @@ impl Statistic for Summarise {
 
 #[inline(always)]
 fn note_value(only: &mut f64, value: f64) {
-    *only = if *only == 0.0 || *only == value { value } else { f64::NAN };
+    *only = if (*only == 0.0) | (*only == value) { value } else { f64::NAN };
 }
 
 impl Sums {
+    /// Takes in one row's `values` of the entries from the `first` on.
+    #[inline(always)]
+    fn add(&mut self, first: usize, weight: f64, values: &[f64]) {
+        let ([sums, squares], run) = (&mut self.entries, first..first + values.len());
+        let own = sums[run.clone()]
+            .iter_mut()
+            .zip(&mut squares[run.clone()])
+            .zip(&mut self.only_values[run]);
+        for (((sum, squares), only), &value) in own.zip(values) {
+            *sum += weight * value;
+            *squares += weight * value * value;
+            note_value(only, value);
+        }
+    }
+
     pub(crate) fn finish(self, shape: &Shape) -> Result<ColumnSummary, GradError> {
-        let Self { mut columns, mut squares, entries, only_values } = self;
+        let Self { mut columns, mut squares, entries: [firsts, seconds], only_values } = self;
+        let entries = Vec::from_iter(firsts.into_iter().zip(seconds).map(<[f64; 2]>::from));
         let weight = columns.weight;
         // What is left of Σ s·x² for a constant is the rounding of the two sums.
         let rounding = 16.0 * f64::EPSILON * (columns.rows as f64).sqrt();

@@ -11,7 +11,7 @@ use crate::moments::{ExactResiduals, PartSums, Summarise};
 use crate::statistics::transport::{Parcel, read};
 use crate::statistics::{
     DiagonalHessian, EventCounts, FullHessian, Information, Misses, RiskMoments, Risks,
-    ScoreResiduals, SlopeRule, Statistic,
+    SampledGram, ScoreResiduals, SlopeRule, Statistic,
 };
 
 type Openers<T> = HashMap<&'static str, fn(&[u8]) -> Result<Box<T>, GradError>>;
@@ -34,6 +34,7 @@ impl Default for Catalogue {
             .with_statistic::<Misses>()
             .with_statistic::<RiskMoments>()
             .with_statistic::<Risks>()
+            .with_statistic::<SampledGram>()
             .with_statistic::<ScoreResiduals>()
             .with_statistic::<Summarise>()
     }

@@ -1,6 +1,6 @@
 //! A copy of some rows.
 
-use ndarray::{ArrayView2, aview1};
+use ndarray::{Array1, ArrayView2, aview1};
 use risk_core::SparseBuffer;
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +115,19 @@ impl HeldRows {
         let (batch, selection) = (&self.batch(), &PartSet::of(0..1));
         let portion = Portion::new(batch, &self.shape, selection, &Frame::Stored);
         work(portion.tile(rows, &mut Scratch::default()))
+    }
+
+    /// Puts its column's mean in place of each value that was missing in rows of this `shape`, and so was filled by a typical one.
+    pub fn fill_with_means(&mut self, shape: &Shape) {
+        for (flag, &column) in (shape.numbers..).zip(&shape.incomplete) {
+            let rows = self.numbers.chunks_exact(shape.dense());
+            let known =
+                Array1::from_iter(rows.filter(|row| row[flag] == 0.0).map(|row| row[column]));
+            let mean = known.mean().unwrap_or(shape.typical[column]);
+            for row in self.numbers.chunks_exact_mut(shape.dense()).filter(|row| row[flag] != 0.0) {
+                row[column] = mean;
+            }
+        }
     }
 
     /// Hides each row for which `is_seen` is false, and shows the others.

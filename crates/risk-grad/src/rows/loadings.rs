@@ -5,6 +5,7 @@ use std::ops::Range;
 use risk_core::SparseBuffer;
 use serde::{Deserialize, Serialize};
 
+use crate::simd::vectorised;
 use crate::vector::{add_scaled, dot};
 
 /// A matrix L from a solver's weights θ to those of the stored sparse columns, w = Lθ. The solver's features are
@@ -91,20 +92,50 @@ impl Loadings {
         }
     }
 
-    /// Adds xL to `rows`, for the row x with these `indices` and `values`.
-    pub(super) fn push_row(&self, indices: &[u32], values: &[f64], rows: &mut SparseBuffer) {
+    /// Hands `visit` each run of directions in xL with its values, for the row x with these `indices` and `values`.
+    #[inline(always)]
+    pub(crate) fn for_each_run(
+        &self,
+        (indices, values): (&[u32], &[f64]),
+        mixed: &mut Vec<f64>,
+        mut visit: impl FnMut(Range<usize>, &[f64]),
+    ) {
         let mut last = 0..0;
+        mixed.clear();
         for (&column, &value) in indices.iter().zip(values) {
             let (run, loadings) = self.of(column as usize);
             if run == last {
-                let start = rows.values.len() - run.len();
-                add_scaled(&mut rows.values[start..], value, loadings);
+                add_scaled(mixed, value, loadings);
             } else if !run.is_empty() {
-                rows.indices.extend(run.start as u32..run.end as u32);
-                rows.values.extend(loadings.iter().map(|loading| value * loading));
-                last = run;
+                visit(std::mem::replace(&mut last, run), mixed);
+                mixed.clear();
+                mixed.extend(loadings.iter().map(|loading| value * loading));
             }
         }
+        visit(last, mixed);
+    }
+
+    /// Adds xL to `rows`, for that `row` x.
+    pub(super) fn push_row(
+        &self,
+        row: (&[u32], &[f64]),
+        mixed: &mut Vec<f64>,
+        rows: &mut SparseBuffer,
+    ) {
+        vectorised(
+            #[inline(always)]
+            || {
+                self.for_each_run(
+                    row,
+                    mixed,
+                    #[inline(always)]
+                    |run, values| {
+                        rows.indices.extend(run.start as u32..run.end as u32);
+                        rows.values.extend_from_slice(values);
+                    },
+                );
+            },
+        );
         rows.end_row();
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use risk_core::SparseBuffer;
 use serde::{Deserialize, Serialize};
 
-use super::tile::Tile;
+use super::tile::{Tile, is_sampled};
 use super::{Batch, Loadings, PartSet, Projection, Shape};
 use crate::simd::vectorised;
 
@@ -55,6 +55,7 @@ pub struct Portion<'a> {
 pub(crate) struct Scratch {
     dense: Vec<f64>,
     mixed: SparseBuffer,
+    run: Vec<f64>,
     projected: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
@@ -137,6 +138,24 @@ impl<'a> Portion<'a> {
         }
     }
 
+    /// Visits about one in `stride` of the rows, in tiles of up to `span`.
+    pub(crate) fn in_sampled_tiles(
+        &self,
+        span: usize,
+        stride: usize,
+        mut visit: impl FnMut(&Tile),
+    ) {
+        let is_wanted = |&row: &usize| {
+            is_sampled(self.batch.first_row + row, stride)
+                && self.selection.contains(self.batch.part_of(row))
+        };
+        let (rows, mut scratch) =
+            (Vec::from_iter((0..self.batch.rows()).filter(is_wanted)), Scratch::default());
+        for rows in rows.chunks(span) {
+            visit(&self.tile(rows, &mut scratch));
+        }
+    }
+
     pub(crate) fn tile<'t>(&'t self, rows: &'t [usize], scratch: &'t mut Scratch) -> Tile<'t> {
         let Self { batch, shape, .. } = *self;
         scratch.weights.clear();
@@ -156,8 +175,7 @@ impl<'a> Portion<'a> {
         scratch.mixed.clear();
         if let Some(loadings) = self.loadings {
             for &row in rows {
-                let (indices, values) = batch.sparse.slices(row);
-                loadings.push_row(indices, values, &mut scratch.mixed);
+                loadings.push_row(batch.sparse.slices(row), &mut scratch.run, &mut scratch.mixed);
             }
         }
         let tile = Tile {

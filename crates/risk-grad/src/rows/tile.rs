@@ -44,8 +44,7 @@ impl<'t> Tile<'t> {
 
     /// Whether `row` is in a sample of about one in `stride`.
     pub fn is_sampled(&self, row: usize, stride: usize) -> bool {
-        // A scrambled position, since the rows may repeat with a period of their own.
-        (self.position(row).wrapping_mul(0x9e37_79b9) >> 8).is_multiple_of(stride)
+        is_sampled(self.position(row), stride)
     }
 
     /// The group of `row`, or 0 if rows have none.
@@ -160,4 +159,10 @@ impl<'t> Tile<'t> {
             (_, None) => self.batch.sparse.slices(self.rows[row]),
         }
     }
+}
+
+/// Whether the row at `position` is in a sample of about one in `stride`.
+pub(super) fn is_sampled(position: usize, stride: usize) -> bool {
+    // A scrambled position, since the rows may repeat with a period of their own.
+    (position.wrapping_mul(0x9e37_79b9) >> 8).is_multiple_of(stride)
 }

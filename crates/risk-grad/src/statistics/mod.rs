@@ -7,6 +7,7 @@ mod near;
 mod pull_back;
 mod risk_sets;
 mod row_sizes;
+mod sampled_gram;
 mod score_residuals;
 pub(crate) mod transport;
 
@@ -21,6 +22,7 @@ pub use pull_back::{LossSlopes, PulledBack, ScoredRows, SlopeRule};
 pub(crate) use pull_back::{Pull, PullSums, PullTogether};
 pub use risk_sets::{EventCounts, RiskMoments, Risks};
 pub use row_sizes::RowSizes;
+pub use sampled_gram::SampledGram;
 pub use score_residuals::ScoreResiduals;
 
 /// A sum that can be taken over any rows, and merged with that of others.

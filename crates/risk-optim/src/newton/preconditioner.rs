@@ -81,6 +81,10 @@ impl Preconditioner {
             Start::Diagonal => Model::Diagonal(None),
             Start::Hessian if size.suits_hessians_by_output() => Model::ByOutput(None),
             Start::Hessian => Model::Wanted,
+            Start::Sample => match &problem.sampled_gram {
+                Some(gram) => Model::Gram(Array2::clone(gram), None),
+                None => Model::Diagonal(None),
+            },
             Start::Gram => {
                 let moments = problem.stored.moments(problem.form)?;
                 Model::Gram(second_moments(&moments, &problem.scaling, problem.bias).0, None)

@@ -10,7 +10,7 @@ mod scout;
 use std::sync::Arc;
 
 use risk_core::{L2, NewtonLoss, ObjectiveValue};
-use risk_grad::{Affine, ColumnSummary, GradError, Moments, Samples, Scaling, View};
+use risk_grad::{Affine, ColumnSummary, GradError, Moments, Samples, Scaling, View, both};
 
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated};
@@ -18,7 +18,7 @@ use crate::problem::{Curved, NullModel, Point, Problem, SETTLED_STEP};
 use crate::ridge::Ridge;
 use crate::size::MATRIX_LIMIT;
 use crate::working_set::WorkingSet;
-use crate::{Demand, Fit, OptimError, Plan, Solver};
+use crate::{Algorithm, Demand, Fit, OptimError, Plan, Solver, Start};
 pub use scale::LambdaScale;
 
 /// Along a path λ = 0 is only a baseline, and each of its steps costs a Hessian.
@@ -116,16 +116,16 @@ impl<'a> Path<'a> {
         }
         let mut problem = Problem::new(solver, loss, rows, &summary, plan.form);
         let moments = moments.filter(|_| problem.is_quadratic()).map(Arc::new);
-        let null = match &moments {
-            Some(moments) => NullModel::of_moments(&problem, moments)?,
-            None if problem.loss.width().is_some() => {
-                let null = NullModel::of_kinked(&mut problem).await?;
-                problem.slack = kinked::SLACK;
-                null
-            }
-            None if problem.loss.has_risk_sets() => NullModel::of_risk_sets(&mut problem).await?,
-            None => NullModel::find(&problem, &summary).await?,
-        };
+        let (is_sampled, plain) = (
+            matches!(plan.algorithm, Algorithm::Newton { start: Start::Sample, .. }),
+            problem.clone(),
+        );
+        let sample =
+            async { if is_sampled { Some(plain.sampled_gram(&summary).await) } else { None } };
+        let (null, gram) =
+            both(NullModel::of(&mut problem, &summary, moments.as_deref()), sample).await;
+        let null = null?;
+        problem.sampled_gram = gram.transpose()?.map(Arc::new);
         let risk_scale = solver.reduction.scale_of_mean(summary.weight);
         Ok(Self {
             problem,
@@ -292,5 +292,25 @@ impl<'a> Path<'a> {
         self.moments
             .take()
             .map_or_else(|| Ok(Arc::new(self.problem.stored.moments(self.plan.form)?)), Ok)
+    }
+}
+
+impl NullModel {
+    /// By the way that suits the loss of `problem`, which it readies for steps.
+    async fn of(
+        problem: &mut Problem<'_>,
+        summary: &ColumnSummary,
+        moments: Option<&Moments>,
+    ) -> Result<Self, OptimError> {
+        Ok(match moments {
+            Some(moments) => Self::of_moments(problem, moments)?,
+            None if problem.loss.width().is_some() => {
+                let null = Self::of_kinked(problem).await?;
+                problem.slack = kinked::SLACK;
+                null
+            }
+            None if problem.loss.has_risk_sets() => Self::of_risk_sets(problem).await?,
+            None => Self::find(problem, summary).await?,
+        })
     }
 }

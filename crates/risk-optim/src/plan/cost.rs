@@ -110,6 +110,12 @@ impl Size {
                 }
                 both(moments(5 + 2 * self.outputs), own)
             }
+            Algorithm::Newton { start: Start::Sample, may_form_hessian } => {
+                let gram = 8 * width * width;
+                let own =
+                    Cost { per_fit: 4 * gram, per_summariser: fits * gram, ..Cost::default() };
+                both(own, steps(self.parameters, may_form_hessian))
+            }
             Algorithm::Newton { may_form_hessian, .. } => steps(self.parameters, may_form_hessian),
         }
     }

@@ -70,6 +70,8 @@ pub enum Start {
     Diagonal,
     /// The features' Gram matrix.
     Gram,
+    /// That of a sample of the rows.
+    Sample,
     /// All of it.
     Hessian,
 }
@@ -185,9 +187,10 @@ impl Plan {
         }
         if size.is_remote {
             let lighter = match preferred.algorithm {
-                Algorithm::Newton { start: start @ (Start::Diagonal | Start::Gram), .. } => {
-                    plan_of(Algorithm::Newton { start, may_form_hessian: false })
-                }
+                Algorithm::Newton {
+                    start: start @ (Start::Diagonal | Start::Gram | Start::Sample),
+                    ..
+                } => plan_of(Algorithm::Newton { start, may_form_hessian: false }),
                 _ => preferred,
             };
             let [preferred, lighter, smallest] =

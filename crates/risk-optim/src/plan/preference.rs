@@ -14,6 +14,9 @@ const FEW_ENTRIES: f64 = 4e6;
 const GRAM_FEATURES: usize = 600;
 const PATH_GRAM_FEATURES: usize = 1500;
 
+/// From this many mixed features on, their Gram matrix costs more than the steps that it would save.
+const SAMPLED_FEATURES: usize = 300;
+
 /// Up to this many rows, work that is cubic in the rows is slight.
 const FEW_ROWS: usize = 2000;
 
@@ -65,7 +68,14 @@ impl Size {
             && (!self.is_sparse || demand.lambdas == 0 || self.spectrum_work() <= pass_budget);
         let is_worth_factoring = !self.is_sparse || self.spectrum_work() / 4.0 <= pass_budget;
         let is_narrow = self.features <= self.rows.max(WORKING_SET_FEATURES);
+        let is_worth_sampling = self.is_mixed
+            && self.gram_stride() > 2
+            && (SAMPLED_FEATURES..=PATH_GRAM_FEATURES).contains(&self.features)
+            && !demand.with_zero;
         match (is_quadratic, penalty) {
+            (_, Ridge | UnevenRidge) if is_worth_sampling && (is_quadratic || self.is_remote) => {
+                newton(Start::Sample)
+            }
             (true, Ridge) if is_worth_decomposing => Algorithm::Spectral,
             (false, Ridge)
                 if self.features > self.rows
