@@ -20,6 +20,17 @@ const PACKAGES: &[&str] = &[
 /// What builds the wheel, and what runs it on a cluster.
 const FOR_WHEEL: &[&str] = &["maturin==1.17.3", "pyspark==4.3.0"];
 
+/// The oldest Spark that the package runs on, and what its tests import.
+const OLDEST_SPARK: &[&str] = &[
+    "numpy==2.4.6",
+    "pandas==2.3.3",
+    "pyarrow==27.0.0",
+    "pyspark==3.5.10",
+    "pytest==9.2.0",
+    "scikit-learn==1.9.1",
+    "setuptools==80.9.0",
+];
+
 /// The Python of an environment at `home` that has `packages`.
 pub fn environment(home: &Path, packages: &[&str]) -> Result<PathBuf> {
     let python = home.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
@@ -45,6 +56,16 @@ pub fn with_wheel() -> Result<PathBuf> {
     let mut build = Command::new(python.with_file_name("maturin"));
     build.args(["build", "--quiet", "--release", "--out"]).arg(&wheels);
     output_of(build.current_dir(workspace()))?;
+    install_wheel(python)
+}
+
+/// A Python that has the oldest Spark, and the wheel that was last built.
+pub fn with_oldest_spark() -> Result<PathBuf> {
+    install_wheel(environment(&output_folder(None, "python-oldest-spark")?, OLDEST_SPARK)?)
+}
+
+fn install_wheel(python: PathBuf) -> Result<PathBuf> {
+    let wheels = output_folder(None, "python/wheel")?;
     let wheel = wheels.read_dir()?.next().ok_or("maturin built no wheel")??.path();
     output_of(pip_install(&python).args(["--force-reinstall", "--no-deps"]).arg(wheel))?;
     Ok(python)

@@ -12,7 +12,7 @@ pub struct Args {
     /// Test only the Python package
     #[arg(long)]
     python: bool,
-    /// Build and install the wheel for the Python tests, and test it on Spark too. That needs Java and PostgreSQL
+    /// Build and install the wheel for the Python tests, and test it on the newest Spark and the oldest. That needs Java and PostgreSQL
     #[arg(long)]
     full: bool,
     /// Arguments for pytest
@@ -35,7 +35,17 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
         pytest = Command::new(python::for_tests()?);
         pytest.env("PYTHONPATH", staged_package()?);
     }
-    Ok(pytest.args(["-m", "pytest", "-rs"]).args(&args.pytest).current_dir(workspace()).status()?)
+    let status = pytest
+        .args(["-m", "pytest", "-rs"])
+        .args(&args.pytest)
+        .current_dir(workspace())
+        .status()?;
+    if !(args.full && args.pytest.is_empty() && status.success()) {
+        return Ok(status);
+    }
+    let mut oldest = Command::new(python::with_oldest_spark()?);
+    oldest.args(["-m", "pytest", "-m", "short", "crates/risk-py/tests/spark"]);
+    Ok(oldest.env("RISK_TEST_FULL", "1").current_dir(workspace()).status()?)
 }
 
 fn cargo(arguments: &[&str]) -> Command {

@@ -40,6 +40,7 @@ const ONLY_IN_SWEEP: &[&str] = &[
     "split",
     "fold_column",
     "refit_all",
+    "all_weights",
     "base",
     "cluster",
     "event",

@@ -57,7 +57,9 @@ def test_many_or_large_answers_merge_as_a_tree(rows, monkeypatch, held_bytes, mo
 
 def test_each_shipment_goes_to_its_own_place(spark):
     placed = _jobs.placed(spark.range(21).toDF("key"), 7, "key div 3")
-    assert all(row[0] // 3 == row[1] for row in placed.select("key", sql.spark_partition_id()).collect())
+    assert all(
+        row[0] // 3 == row[1] for row in placed.select("key", sql.spark_partition_id()).collect()
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)

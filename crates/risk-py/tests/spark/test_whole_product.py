@@ -210,3 +210,6 @@ def test_the_summary_is_mllibs(rows):
     assert_allclose(ours.coefficientMatrix.toArray(), theirs.coefficientMatrix.toArray(), rtol=1e-4)
     for name in ("accuracy", "areaUnderROC"):
         assert_allclose(getattr(ours.summary, name), getattr(theirs.summary, name), rtol=1e-4)
+    # MLlib's own summary leaves its scores cached.
+    for cached in rows.sparkSession.sparkContext._jsc.getPersistentRDDs().values():
+        cached.unpersist(True)

@@ -32,7 +32,7 @@ impl Page<'_> {
         let Listing { header, mut rows, mut remarks, omitted } =
             explanation.listing((!shows_all).then_some(LISTED_FEATURES));
         if let Some(omitted) = omitted {
-            remarks.push(omitted + &self.spell("; see `all_weights=true`."));
+            remarks.push(omitted + &self.spell("; see `all_weights=true`") + ".");
         }
         if has_one_weight_each && importances.len() > 1 {
             let sizes: HashMap<&str, f64> =

@@ -42,7 +42,11 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
     };
     let mut faults = 0;
     let sweeps = "50 features, 5 folds × 10 λ";
-    for (model, target, job) in [("ridge", 10.0, sweeps), ("logistic", 5.0, sweeps), ("auto", 1.0, "20 features, beside boosted trees")] {
+    for (model, target, job) in [
+        ("ridge", 10.0, sweeps),
+        ("logistic", 5.0, sweeps),
+        ("auto", 1.0, "20 features, beside boosted trees"),
+    ] {
         say!("\nspark: {model}, {job}, two executors");
         let ours = sweep("risk", model, ROWS)?;
         if is_alone {
@@ -50,7 +54,8 @@ pub fn run(folder: &Path, is_alone: bool) -> Result<usize> {
         }
         let theirs = sweep("mllib", model, ROWS)?;
         let ratio = theirs.first / ours.first;
-        faults += judge(&format!("first runs {ratio:.2}×, to reach {target:.2}×"), ratio >= target)?;
+        faults +=
+            judge(&format!("first runs {ratio:.2}×, to reach {target:.2}×"), ratio >= target)?;
         faults += if model == "auto" {
             let [ours, theirs] = [&ours, &theirs].map(|side| side.answer[0]);
             judge(&format!("MSE on new rows {ours:.3}, against {theirs:.3}"), ours <= theirs)?

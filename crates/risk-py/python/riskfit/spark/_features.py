@@ -29,7 +29,8 @@ def dates_of(rows: DataFrame, zones: dict[str, str | None]) -> list[tuple[int, s
     """The position of each column of dates, and what it shows."""
     if not zones:
         return []
-    found = collected(mapped(rows.select(*zones), _blocks.survey_dates, zones))
+    cores = rows.sparkSession.sparkContext.defaultParallelism
+    found = collected(mapped(rows.select(*zones).coalesce(cores), _blocks.survey_dates, zones))
     lines = [bytes(row["load"]).decode().split("\n") for row in found]
     return [
         (int(own[1:]), _native.survey_dates(zone, [line[place] for line in lines], np.empty(0)))

@@ -61,8 +61,9 @@ class Folds:
     def _starts(self, rows: DataFrame) -> list[float]:
         rows = rows.where("kind IS NOT NULL AND NOT isnan(time) AND abs(time) < double('inf')")
         share = _native.SAMPLED_TIMES / max(rows.count(), _native.SAMPLED_TIMES)
-        counts = np.array(sampled(rows, share).groupBy("time").count().collect()).reshape(-1, 2)
-        return _native.fold_starts(counts[:, 0].repeat(counts[:, 1].astype(int)), self.count)
+        counts = sampled(rows, share).groupBy("time").count().collect()
+        times = np.array([time for time, count in counts for _ in range(count)], np.float64)
+        return _native.fold_starts(times, self.count)
 
     def deal(self, heaps: Heaps) -> Deal:
         roles = self.names.roles

@@ -158,7 +158,7 @@ class Fitted(Stage, Model):
             return pd.DataFrame({f"f{place}": own for place, own in enumerate(found)})
 
         struct = ", ".join(f"f{place} {kind}" for place, kind in enumerate(kinds))
-        found = sql.pandas_udf(apply, struct)(*columns.values())  # type: ignore[call-overload]
+        found = sql.pandas_udf(apply, struct)(*columns.values())  # type: ignore[attr-defined]
         return [found[f"f{place}"] for place in range(len(kinds))]
 
     def _scorer(self, dataset: DataFrame) -> tuple[Scorer, dict[str, Column]]:
@@ -234,11 +234,11 @@ class ClassifierCVModel(Classification, Fitted):
     def coefficientMatrix(self) -> DenseMatrix:
         """A row of weights for each of `classes`, or one row for two."""
         weights = self.local().coef_
-        return DenseMatrix(*weights.shape, weights.ravel(), isTransposed=True)
+        return DenseMatrix(len(weights), self.numFeatures, weights.ravel(order="F"))
 
     @property
     def interceptVector(self) -> DenseVector:
-        return DenseVector(self.local().intercept_)
+        return DenseVector(np.ravel(self.local().intercept_))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         model = self._model
