@@ -79,6 +79,13 @@ impl Size {
             && !(self.is_remote || self.is_mixed)
     }
 
+    /// Whether one such elimination costs less than the twenty or so passes of a λ.
+    pub(crate) fn has_cheap_elimination(self) -> bool {
+        let rest = (self.features - self.most_levels) as f64;
+        self.suits_elimination()
+            && rest * rest * (self.most_levels as f64 / 4.0 + rest) <= 20.0 * self.pass_work()
+    }
+
     /// Whether a penalty with kinks is best minimised with the whole Hessian.
     pub(crate) fn suits_hessian(self) -> bool {
         self.parameters <= (2 * self.rows * self.outputs).clamp(1500, MATRIX_LIMIT)

@@ -152,3 +152,38 @@ fn a_bound_far_from_zero_is_an_offset() {
         assert_abs_diff_eq!(found.model.bias_of(0), expected.model.bias_of(0), epsilon = 1e-5);
     }
 }
+
+#[test]
+fn ridge_by_eliminating_levels_has_the_curve_of_single_fits() {
+    let mut random = random(0);
+    let mut text = "shop,region,size,w,fold,y\n".to_owned();
+    for row in 0..12_000 {
+        // Some shops are in one fold alone, each is in one region, and some sizes are missing.
+        let shop = (random.random::<f64>().powi(2) * 2500.0) as usize;
+        let (size, noise) = (random.random::<f64>(), random.random::<f64>());
+        let (y, cell) = ((shop % 7) as f64 / 3.0 + size + 3.0 * noise, 1000.0 + size);
+        let cell = if row % 9 == 0 { String::new() } else { cell.to_string() };
+        text += &format!("s{shop},r{},{cell},{},{},{y}\n", shop % 5, 1 + row % 2, row % 3);
+    }
+    let roles = risk_data::ColumnRoles {
+        features: Some(["shop", "region", "size"].map(String::from).into()),
+        row_weights: Some("w".to_owned()),
+        fold: Some("fold".to_owned()),
+        ..risk_data::ColumnRoles::target("y")
+    };
+    let dataset = crate::support::read_with(text, &roles).unwrap();
+    let sweep =
+        |lambdas: &[f64]| Sweep::ridge().audit(false).lambdas(lambdas).run(&dataset).unwrap();
+    let direct = sweep(&[1e-2, 1e-4, 1e-7]);
+    assert!(direct.model().certificate().gap_bound.unwrap() < 1e-9);
+    for point in &direct.path {
+        // One λ alone is solved by steps, with a certificate.
+        let by_steps = sweep(&[point.lambda]).path[0];
+        assert_relative_eq!(
+            point.validation_error.value,
+            by_steps.validation_error.value,
+            max_relative = 1e-5
+        );
+        assert_relative_eq!(point.train_error, by_steps.train_error, max_relative = 1e-5);
+    }
+}

@@ -84,7 +84,9 @@ pub(crate) struct Training<'a> {
 impl<'a> Setup<'a> {
     /// Whether its fits take steps towards the optimum, and so can stop early.
     pub(crate) fn may_scout(&self) -> bool {
-        self.estimator.descent.is_none() && self.plan.algorithm != Algorithm::Spectral
+        self.estimator.descent.is_none()
+            && self.plan.algorithm != Algorithm::Spectral
+            && !self.plan.is_by_levels
     }
 
     /// Plans for all of `dataset` but about `test_rows`, and moves its rows to where they are to be.

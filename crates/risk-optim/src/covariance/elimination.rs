@@ -2,8 +2,9 @@
 //!
 //! With those levels' diagonal D and their border B, the rest of H becomes the Schur complement A − BᵀD⁻¹B. Only that is inverted.
 
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{ColRef, Mat, MatRef, Par, Side};
+use faer::{Accum, ColRef, Mat, MatRef, Par, Side};
 use faer_ext::{IntoFaer, IntoNdarray};
 use risk_grad::statistics::{Bordered, FullHessian};
 
@@ -72,12 +73,26 @@ impl Elimination {
         curvature: &Bordered,
         penalties: &Split,
     ) -> Result<Self, OptimError> {
-        let (mut joint, border) = layout.matrices(curvature);
+        let (joint, border) = layout.matrices(curvature);
+        Self::of(layout, joint, border.as_ref(), &layout.diagonal(curvature), penalties)
+    }
+
+    /// The same, from the curvature's `joint` part, its `border` and its `diagonal`.
+    pub(super) fn of(
+        layout: &Layout,
+        mut joint: Mat<f64>,
+        border: MatRef<f64>,
+        diagonal: &[f64],
+        penalties: &Split,
+    ) -> Result<Self, OptimError> {
         let inverse = |total: f64| if total > 0.0 { total.recip() } else { 0.0 };
-        let diagonal = layout.diagonal(curvature).into_iter().zip(&penalties.levels);
+        let diagonal = diagonal.iter().zip(&penalties.levels);
         let inverse_diagonal: Vec<f64> =
             diagonal.map(|(own, penalty)| inverse(own + penalty)).collect();
-        let means = &border * ColRef::from_slice(&inverse_diagonal).as_diagonal();
+        let mut means = border.to_owned();
+        for (level, inverse) in inverse_diagonal.iter().enumerate() {
+            means.col_as_slice_mut(level).iter_mut().for_each(|mean| *mean *= inverse);
+        }
         let mut scales = Vec::new();
         for (place, penalty) in penalties.joint.iter().enumerate() {
             joint[(place, place)] += penalty;
@@ -87,7 +102,19 @@ impl Elimination {
                 1.0
             });
         }
-        joint -= &means * border.transpose();
+        // Only the lower triangle is read.
+        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        matmul(
+            joint.as_mut(),
+            lower,
+            Accum::Add,
+            means.as_ref(),
+            full,
+            border.transpose(),
+            full,
+            -1.0,
+            Par::Seq,
+        );
         let scaling = ColRef::from_slice(&scales).as_diagonal();
         let scaled = scaling * joint * scaling;
 

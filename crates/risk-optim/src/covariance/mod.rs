@@ -2,6 +2,7 @@
 
 mod elimination;
 mod middle;
+mod ridge;
 mod step;
 mod sums;
 mod system;
@@ -17,6 +18,7 @@ use risk_grad::statistics::Spread;
 use crate::problem::Problem;
 use crate::{OptimError, Path};
 use elimination::{Elimination, Split};
+pub(crate) use ridge::LevelRidge;
 pub(crate) use step::eliminated_step;
 use system::System;
 

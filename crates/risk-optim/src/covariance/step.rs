@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 use risk_grad::Affine;
-use risk_grad::statistics::{Information, Spread};
+use risk_grad::statistics::{Information, InformationSums, Spread};
 use risk_grad::vector::{add_scaled, dot};
 
 use super::Layout;
@@ -13,20 +13,32 @@ use crate::OptimError;
 use crate::linalg::{Cholesky, product};
 use crate::problem::Problem;
 
+impl Layout {
+    /// The slopes and the curvature of one output's total loss, at `theta`.
+    pub(super) async fn derivatives(
+        &self,
+        problem: &Problem<'_>,
+        theta: &Affine,
+    ) -> Result<InformationSums, OptimError> {
+        let (scaling, shape) = (&*problem.scaling, problem.stored.shape());
+        let (loss, model) = (Arc::clone(&problem.loss), scaling.to_stored(scaling.to_raw(theta)));
+        let mut statistic =
+            Information::new(loss, model, 0..1, (shape, scaling), &self.joint, Spread::Nothing)
+                .observed();
+        if let Some((column, _)) = self.apart {
+            statistic = statistic.with_apart(shape, column);
+        }
+        Ok(problem.stored.reduce(statistic).await?)
+    }
+}
+
 /// The exact step from `theta`, for one output. Of all such steps, it has the least standardised norm.
 pub(crate) async fn eliminated_step(
     problem: &Problem<'_>,
     theta: &Affine,
 ) -> Result<Affine, OptimError> {
-    let (layout, scaling, shape) = (Layout::of(problem), &*problem.scaling, problem.stored.shape());
-    let (loss, model) = (Arc::clone(&problem.loss), scaling.to_stored(scaling.to_raw(theta)));
-    let mut statistic =
-        Information::new(loss, model, 0..1, (shape, scaling), &layout.joint, Spread::Nothing)
-            .observed();
-    if let Some((column, _)) = layout.apart {
-        statistic = statistic.with_apart(shape, column);
-    }
-    let sums = problem.stored.reduce(statistic).await?;
+    let (layout, scaling) = (Layout::of(problem), &*problem.scaling);
+    let sums = layout.derivatives(problem, theta).await?;
     let elimination = Elimination::new(&layout, &sums.curvature, &layout.gather(|_| 0.0))?;
     let zeros = problem.zeros();
     let in_theta = |change: &Split| scaling.to_standardised(&layout.moved(&zeros, 0..1, change));

@@ -3,6 +3,7 @@
 use risk_grad::{Affine, side_by_side};
 
 use super::{Path, State};
+use crate::covariance::LevelRidge;
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, has_pure_indicator, solve_by_elimination, solve_unpenalised};
 use crate::problem::{Curved, Point, Problem};
@@ -82,6 +83,28 @@ impl<'a> Path<'a> {
         }
         self.state = Some(state);
         self.last = fits.last().map(|fit| fit.model.clone());
+        Ok(())
+    }
+
+    /// Solves at `lambdas` by eliminating the largest text column, as far as that is accurate.
+    pub(super) async fn eliminate(
+        &mut self,
+        lambdas: &[f64],
+        fits: &mut Vec<Fit>,
+    ) -> Result<(), OptimError> {
+        let ridge = match self.by_levels.take() {
+            Some(ridge) => ridge,
+            None => LevelRidge::at(&self.problem, &self.null.point).await?.into(),
+        };
+        for &lambda in lambdas {
+            let Some(fit) = ridge.solve(&self.problem, lambda)? else {
+                self.iterate(&[lambda], fits).await?;
+                continue;
+            };
+            (self.state, self.last) = (None, Some(fit.model.clone()));
+            fits.push(fit);
+        }
+        self.by_levels = Some(ridge);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use risk_core::{L2, NewtonLoss, ObjectiveValue};
 use risk_grad::{Affine, ColumnSummary, GradError, Moments, Samples, Scaling, View, both};
 
+use crate::covariance::LevelRidge;
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated};
 use crate::problem::{Curved, NullModel, Point, Problem, SETTLED_STEP};
@@ -50,6 +51,7 @@ pub struct Path<'a> {
     origin: Option<Point>,
     pub(crate) plan: Plan,
     moments: Option<Arc<Moments>>,
+    by_levels: Option<Box<LevelRidge>>,
     state: Option<State<'a>>,
     /// The last optimum, in the features as given.
     last: Option<Affine>,
@@ -139,6 +141,7 @@ impl<'a> Path<'a> {
             plan,
             moments,
             state: None,
+            by_levels: None,
             last: None,
             solved: Vec::new(),
             scouts: Vec::new(),
@@ -199,6 +202,10 @@ impl<'a> Path<'a> {
             if self.problem.size().pass_work() <= SLIGHT_PASS && !self.plan.is_side_by_side {
                 self.problem.settled_step = POLISHED_STEP;
             }
+            if self.plan.is_by_levels && lambda > 0.0 {
+                // The steps then have only to prove it.
+                self.eliminate(&[lambda], &mut Vec::new()).await?;
+            }
             let solved = self.solve_one(lambda).await;
             self.problem.settled_step = SETTLED_STEP;
             match (&mut self.state, solved?) {
@@ -227,6 +234,8 @@ impl<'a> Path<'a> {
                     self.decompose(run, &mut found)
                 } else if run == [0.0] {
                     self.unpenalised(BASELINE_STEPS).await.map(|fit| found.push(fit))
+                } else if self.plan.is_by_levels {
+                    self.eliminate(run, &mut found).await
                 } else if self.problem.is_scouting {
                     self.scout_along(run, &mut found).await
                 } else if !self.scouts.is_empty() {
@@ -263,6 +272,7 @@ impl<'a> Path<'a> {
     pub fn release(&mut self) {
         self.state = None;
         self.moments = None;
+        self.by_levels = None;
     }
 
     /// The objective at `model`, in the features as given, and a bound on its gap from duality alone.

@@ -87,6 +87,8 @@ pub struct Plan {
     pub batch: usize,
     /// Whether those take their steps in the same passes, and not each from the one before.
     pub is_side_by_side: bool,
+    /// Whether each positive λ is solved directly, by eliminating the largest text column. Steps then only prove a fit.
+    pub is_by_levels: bool,
     /// Whether λ = 0 costs no more than the rest of a path, and so can be a baseline.
     pub has_cheap_zero: bool,
     /// Whether λ = 0 is solved by eliminating the largest text column and, should that fail, whether a decomposition has room.
@@ -168,6 +170,7 @@ impl Plan {
                 cost,
                 batch,
                 is_side_by_side: false,
+                is_by_levels: false,
                 has_cheap_zero: has_cheap_zero && !size.is_remote,
                 has_cheap_moments: is_quadratic
                     && !is_small
@@ -184,6 +187,19 @@ impl Plan {
         if eliminates {
             let cost = if smallest.may_decompose { smallest.cost } else { size.elimination_cost() };
             return Self { eliminates, starts_from_moments: false, cost, ..smallest };
+        }
+        if is_quadratic
+            && matches!(penalty, PenaltyForm::Ridge | PenaltyForm::UnevenRidge)
+            && matches!(preferred.algorithm, Algorithm::Newton { .. })
+            && demand.lambdas > 1
+            && solver.bias
+            && size.has_cheap_elimination()
+        {
+            let (steps, own) = (smallest.cost, size.elimination_cost());
+            let cost = Cost { per_fit: steps.per_fit + own.per_fit, ..steps.at_least(own) };
+            if cost.bytes(1, 1) <= memory {
+                return Self { is_by_levels: true, cost, ..smallest };
+            }
         }
         if size.is_remote {
             let lighter = match preferred.algorithm {
