@@ -130,3 +130,18 @@ pub fn event_among(
 ) -> PyResult<(String, Option<String>)> {
     event_labels(column, &labels, positive).map_err(|error| raised(DataError::from(error)))
 }
+
+/// How many distinct rows of so many cells [`are_copies`] takes.
+#[pyfunction]
+pub fn compared_rows(width: usize) -> usize {
+    risk_data::split::compared_rows(width)
+}
+
+/// Whether rows repeat more than chance explains, from this `share` of the `distinct` ones: each one's count and its cells' hashes.
+#[pyfunction]
+pub fn are_copies(distinct: Vec<(usize, Vec<i64>)>, share: f64, folds: usize) -> bool {
+    let unsigned = |(count, cells): (usize, Vec<i64>)| {
+        (count, cells.into_iter().map(i64::cast_unsigned).collect())
+    };
+    risk_data::split::are_copies(&Vec::from_iter(distinct.into_iter().map(unsigned)), share, folds)
+}

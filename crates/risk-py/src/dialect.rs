@@ -106,8 +106,12 @@ impl Dialect for Caller {
             return None;
         }
         let renamed = RENAMED.iter().find(|(setting, _)| *setting == name);
-        // `predict_interval` has its own word for this one.
-        let name = if name == "interval" { "level" } else { name };
+        // The methods that predict have their own words for these.
+        let name = match name {
+            "interval" => "level",
+            "survival_at" => "times",
+            name => name,
+        };
         let name = self.parameter(renamed.map_or(name, |(_, parameter)| parameter));
         Some(match value {
             None => name,

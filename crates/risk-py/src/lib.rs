@@ -18,7 +18,7 @@ mod table;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::census::{deal, event_among, fold_starts, survey_dates};
+    use crate::census::{are_copies, compared_rows, deal, event_among, fold_starts, survey_dates};
     #[pymodule_export]
     use crate::cluster::{Packer, answer_bytes, merge_answers, run_errand, sum_blocks};
     #[pymodule_export]

@@ -31,7 +31,7 @@ impl fmt::Display for Place {
             Self::Line(line) => write!(f, "line {line}"),
             Self::Row(row) => write!(f, "row {row}"),
             Self::Blank => f.write_str("a blank row"),
-            Self::Unknown => f.write_str("a row"),
+            Self::Unknown => f.write_str("some row"),
         }
     }
 }

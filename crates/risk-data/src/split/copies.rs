@@ -115,7 +115,7 @@ fn equal_pairs(mut hashes: Vec<u64>) -> f64 {
 fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64, DataError> {
     let schema = dataset.schema();
     let width = schema.lifted.len() + schema.columns.len() + schema.targets.len() + 2;
-    let count = distinct.len().min((COMPARED_CELLS / width).clamp(2, COMPARED_ROWS));
+    let count = distinct.len().min(compared_rows(width));
     distinct.sort_unstable_by_key(|row| row.hash);
     let share = count as f64 / distinct.len() as f64;
     let compared = &mut distinct[..count];
@@ -128,12 +128,24 @@ fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64
         }
         Ok::<(), DataError>(())
     })?;
-    let all_pairs = (count * (count - 1) / 2).max(1) as f64;
+    let hashes = Vec::from_iter(compared.iter().map(|row| row.hash));
+    // A sample keeps a row's copies together, but holds its near misses only as often as it does any row.
+    Ok(pairs_by_chance(&cells, &hashes, width) / (share * share * searched_share(dataset)))
+}
+
+/// How many distinct rows, of so many cells, are compared with each other.
+pub fn compared_rows(width: usize) -> usize {
+    (COMPARED_CELLS / width.max(1)).clamp(2, COMPARED_ROWS)
+}
+
+/// About how many pairs of rows like these would be equal by chance. Each of `hashes` is the sum of those of its `width` cells.
+fn pairs_by_chance(cells: &[u64], hashes: &[u64], width: usize) -> f64 {
+    let all_pairs = (hashes.len() * hashes.len().saturating_sub(1) / 2).max(1) as f64;
     let (mut by_near_misses, mut if_independent) = (0.0_f64, all_pairs);
     for column in 0..width {
         let own = || cells.iter().skip(column).step_by(width).copied();
         let agreement = equal_pairs(own().collect()) / all_pairs;
-        let others = compared.iter().zip(own()).map(|(row, cell)| row.hash.wrapping_sub(cell));
+        let others = hashes.iter().zip(own()).map(|(hash, cell)| hash.wrapping_sub(cell));
         if agreement < 1.0 {
             // As many pairs agree in this cell too, for each that does not.
             let odds = agreement / (1.0 - agreement);
@@ -141,8 +153,24 @@ fn repeats_by_chance(dataset: &Dataset, distinct: &mut [Distinct]) -> Result<f64
         }
         if_independent *= agreement;
     }
-    // A sample keeps a row's copies together, but holds its near misses only as often as it does any row.
-    Ok(by_near_misses.max(if_independent) / (share * share * searched_share(dataset)))
+    by_near_misses.max(if_independent)
+}
+
+fn is_beyond_chance(repeated: f64, by_chance: f64) -> bool {
+    repeated > 4.0 * by_chance + 5.0 * by_chance.sqrt()
+}
+
+/// Whether rows that are elsewhere have copies, which so many `folds` must keep together.
+///
+/// It takes this `share` of the distinct rows, with how often each stands and a hash of each of its cells.
+pub fn are_copies(distinct: &[(usize, Vec<u64>)], share: f64, folds: usize) -> bool {
+    let cells = Vec::from_iter(distinct.iter().flat_map(|(_, cells)| cells).copied());
+    let hash = |(_, cells): &(usize, Vec<u64>)| cells.iter().copied().fold(0, u64::wrapping_add);
+    let width = cells.len() / distinct.len().max(1);
+    let by_chance =
+        pairs_by_chance(&cells, &Vec::from_iter(distinct.iter().map(hash)), width) / share;
+    let repeated = distinct.iter().filter(|(count, _)| *count > 1).count();
+    distinct.len() >= 2 * folds && is_beyond_chance(repeated as f64, by_chance)
 }
 
 impl Copies {
@@ -160,7 +188,7 @@ impl Copies {
             return Ok(None);
         }
         let by_chance = repeats_by_chance(dataset, &mut distinct)?;
-        if repeated <= 4.0 * by_chance + 5.0 * by_chance.sqrt() {
+        if !is_beyond_chance(repeated, by_chance) {
             return Ok(None);
         }
         distinct.sort_unstable_by_key(|row| row.first);

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use crate::table::Lines;
 use crate::{DataError, Dataset};
+pub use copies::{are_copies, compared_rows};
 pub use derived::Expansion;
 pub use forward::{SAMPLED_TIMES, fold_starts};
 pub use heaps::{Dealing, Heap};

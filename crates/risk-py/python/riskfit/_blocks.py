@@ -115,6 +115,20 @@ def shipment(key: int, load: Any, rows: int = 0, digest: int = 0) -> pa.RecordBa
     )
 
 
+def in_pieces(
+    batches: Batches,
+    key: int,
+    size: int,
+    task: Callable[..., Iterator[pa.RecordBatch]],
+    *arguments: object,
+) -> Iterator[pa.RecordBatch]:
+    """The shipments of `task`, each as several with loads of at most this `size`."""
+    for whole in task(batches, key, *arguments):
+        load = whole["load"][0].as_buffer()
+        for start in range(0, max(load.size, 1), size):
+            yield shipment(whole["key"][0].as_py(), load[start : start + size], *_totals(whole))
+
+
 def pack(batches: Batches, key: int, census: Census) -> Iterator[pa.RecordBatch]:
     """Encodes each batch as a block."""
     packer = _native.Packer(census)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from policies import lose_an_executor, on_one_machine, on_spark, policies, spread
 from pyspark import TaskContext
 from pyspark.sql import functions as sql
-from riskfit.spark import _estimators, _jobs, _passes, _versions
+from riskfit.spark import RegressorCV, _estimators, _jobs, _passes, _versions
 
 FRAME = policies()
 LOSSES = {
@@ -50,9 +50,33 @@ def test_many_or_large_answers_merge_as_a_tree(rows, monkeypatch, held_bytes, mo
     monkeypatch.setattr(_passes, "FAN_IN", 3)
     monkeypatch.setattr(_passes, "HELD_BYTES", held_bytes)
     sent = []
-    monkeypatch.setattr(_passes, "collected", lambda f: sent.append(_jobs.collected(f)) or sent[-1])
+    monkeypatch.setattr(_jobs, "PIECE_BYTES", 500)
+
+    def collected(*job):
+        sent.append(_jobs.collected(*job))
+        return sent[-1]
+
+    monkeypatch.setattr(_passes, "collected", collected)
     assert_matches(spread(rows, 11), "squared")
     assert max(map(len, sent)) <= most
+
+
+def test_the_default_heap_takes_the_largest_answer(spark, monkeypatch):
+    """That of 5 folds and 1,350 features is 73 MB from each task."""
+    rows = spark.range(0, 6750, 1, 2).selectExpr(
+        "string(id % 1350) AS shop", "id % 1350 % 7 AS label"
+    )
+    assert spark.sparkContext._jvm.Runtime.getRuntime().maxMemory() <= 1 << 30
+    fulfil, sizes = _passes.Passes.fulfil, []
+
+    def measured(passes, order):
+        sizes.append(len(answer := fulfil(passes, order)))
+        return answer
+
+    monkeypatch.setattr(_passes.Passes, "fulfil", measured)
+    model = RegressorCV(featureCols=["shop"], alphas=[1e-9]).fit(rows)
+    assert max(sizes) > 70e6
+    assert_allclose(model.local().predict([{"shop": "12"}, {"shop": "700"}]), [5, 0], atol=1e-4)
 
 
 def test_each_shipment_goes_to_its_own_place(spark):

@@ -175,6 +175,13 @@ def test_hashed_folds_depend_on_the_seed_and_not_on_the_partitions(rows, repeats
     assert not repeats or first.max() < 0.25
 
 
+def test_copies_of_a_row_stay_in_one_fold(spark):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "label"])
+    rows = spark.createDataFrame(pd.concat([noise.assign(id=noise.index.astype(str))] * 6))
+    summary = RegressorCV(featureCols=["id", "x"], alphas=[10, 1e-4]).fit(rows).summary
+    assert summary.validationError > 0.95 * summary.baselineError
+
+
 def test_a_class_in_one_fold_stays_in_training(rows):
     rows = rows.where("cause != 'fire' OR row = 0")
     with pytest.warns(riskfit.RiskWarning, match="too rare.*fire"):

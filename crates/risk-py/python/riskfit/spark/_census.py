@@ -92,8 +92,9 @@ def _counted(rows: DataFrame, folds: Folds) -> tuple[DataFrame, Heaps]:
         _check_exposures(rows, names)
         rows = rows.where(f"NOT ({_IS_UNEXPOSED})")
         heaps = _heaps(rows.selectExpr("*", unit), folds)
-    # Equal rows would all share a fold, or two of a few groups might.
-    if (folds.is_by_row and _repeats(heaps) > _MOST_REPEATS) or folds.has_few_groups(heaps):
+    # Equal rows share a fold, which is right only for copies. Two of a few groups might too.
+    by_chance = folds.is_by_row and _repeats(heaps) > _MOST_REPEATS and not folds.has_copies(rows)
+    if by_chance or folds.has_few_groups(heaps):
         unit = f"{folds.unit(rows, is_fine=True)} AS unit"
         heaps = _heaps(rows.selectExpr("*", unit), folds)
     return rows.selectExpr("*", unit), heaps

@@ -10,7 +10,7 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-_TEXT = (types.StringType, types.CharType, types.VarcharType, types.BooleanType)
+_TEXT = (types.StringType, types.CharType, types.VarcharType, types.BooleanType, types.NullType)
 _DATES = (types.DateType, types.TimestampType, types.TimestampNTZType)
 _DAY_SECONDS = 86_400
 _LONG_DIGITS = 18
@@ -79,6 +79,8 @@ def seconds(frame: DataFrame, name: str) -> Column:
 
 
 def time(frame: DataFrame, name: str) -> Column:
+    if is_text(frame, name):
+        raise TypeError(f'column "{name}" must hold dates or numbers; try to_date or to_timestamp')
     return (seconds if is_date(frame, name) else number)(frame, name)
 
 

@@ -144,13 +144,11 @@ def _settings(local: Any, census: Census) -> dict[str, Any]:
     samples = Samples(
         empty, np.empty((0, 1)), [name for name, _, _ in census.columns], [census.target]
     )
-    if census.vector:
-        # JSON has turned the positions in a Vector into text.
-        for rule in ("penalty_factor", "bounds", "monotone"):
-            if isinstance(given := getattr(local, rule), dict):
-                setattr(
-                    local, rule, {int(key) if key.isdecimal() else key: given[key] for key in given}
-                )
+    for rule in ("penalty_factor", "bounds", "monotone"):
+        if isinstance(given := getattr(local, rule), dict):
+            # JSON has turned any positions into text.
+            keys = (int(k) if k.isdecimal() and k not in samples.names else k for k in given)
+            setattr(local, rule, dict(zip(keys, given.values(), strict=True)))
     return settings_of(
         local.get_params() | {"loss": local._loss_for(census.classes)}, samples, _SPARK
     )

@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 
 from .. import _blocks, _native
 from ._folds import Heaps
-from ._jobs import collected, mapped
+from ._jobs import collected
 from ._rows import Names
 
 MOST_LEVELS = 1_000_000
@@ -29,9 +29,16 @@ def dates_of(rows: DataFrame, zones: dict[str, str | None]) -> list[tuple[int, s
     """The position of each column of dates, and what it shows."""
     if not zones:
         return []
+    try:
+        for zone in zones.values():
+            _native.survey_dates(zone, [], np.empty(0))
+    except ValueError:
+        raise ValueError(
+            f'spark.sql.session.timeZone is "{zone}"; give a name such as America/Los_Angeles'
+        ) from None
     cores = rows.sparkSession.sparkContext.defaultParallelism
-    found = collected(mapped(rows.select(*zones).coalesce(cores), _blocks.survey_dates, zones))
-    lines = [bytes(row["load"]).decode().split("\n") for row in found]
+    found = collected(rows.select(*zones).coalesce(cores), _blocks.survey_dates, zones)
+    lines = [own.load.decode().split("\n") for own in found]
     return [
         (int(own[1:]), _native.survey_dates(zone, [line[place] for line in lines], np.empty(0)))
         for place, (own, zone) in enumerate(zones.items())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from .. import _native
 from ._rows import Names, sampled
@@ -40,7 +41,7 @@ class Folds:
         return not self.names.roles.keys() & {"fold", "group", "time"}
 
     def unit(self, rows: DataFrame, *, is_fine: bool = False) -> str:
-        """The SQL for each row's. If it `is_fine`, no two groups share one, and copies part."""
+        """The SQL for each row's. If it `is_fine`, no two groups share one, nor do equal rows."""
         if "fold" in self.names.roles:
             return "fold"
         if "time" in self.names.roles:
@@ -57,6 +58,16 @@ class Folds:
     def has_few_groups(self, heaps: Heaps) -> bool:
         units = len({heap["unit"] for heap in heaps})
         return "group" in self.names.roles and units <= _FEW_UNITS * self.count
+
+    def has_copies(self, rows: DataFrame) -> bool:
+        """Whether rows repeat more than chance explains. The driver sees only hashes."""
+        own = [name for name in rows.columns if name not in ("numbers", "hash", "kind")]
+        cells = ", ".join(f"xxhash64({place}, `{name}`)" for place, name in enumerate(own))
+        most = _native.compared_rows(len(own))
+        sums = (sql.count("*"), sql.expr(f"first(array({cells}))"))
+        distinct = rows.groupBy("hash").agg(*sums).orderBy("hash").limit(most).collect()
+        share = 1 if len(distinct) < most else 0.5 + distinct[-1]["hash"] / 2**64
+        return _native.are_copies([(row[1], row[2]) for row in distinct], share, self.count)
 
     def _starts(self, rows: DataFrame) -> list[float]:
         rows = rows.where("kind IS NOT NULL AND NOT isnan(time) AND abs(time) < double('inf')")

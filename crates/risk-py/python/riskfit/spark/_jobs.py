@@ -2,19 +2,30 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from itertools import groupby
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from .._blocks import SHIPMENT
+from .._blocks import SHIPMENT, in_pieces
 from .._native import VERSION
 
+# The driver's JVM takes many times a cell's size to hand it to Python, so results come in pieces.
+PIECE_BYTES = 1 << 20
 
-def mapped(
-    frame: DataFrame, task: Callable[..., Iterator[Any]] | None, *arguments: object
-) -> DataFrame:
+Task = Callable[..., Iterator[pa.RecordBatch]]
+
+
+@dataclass(frozen=True)
+class Result:
+    load: bytes
+    rows: int
+    digest: int
+
+
+def mapped(frame: DataFrame, task: Task | None, *arguments: object) -> DataFrame:
     """`task` on each partition, once it is certain that the executor has this version."""
     version, payload = VERSION, pickle.dumps((task, arguments))
 
@@ -43,17 +54,23 @@ def mapped(
     return frame.mapInArrow(guarded, SHIPMENT)
 
 
-def collected(shipments: DataFrame) -> list[Any]:
-    rows = sorted(shipments.collect(), key=lambda row: row["key"])
-    for fault in (row["fault"] for row in rows if row["fault"]):
+def collected(frame: DataFrame, task: Task | None, *arguments: object) -> list[Result]:
+    """The results of `task` on each partition, in the order of their keys."""
+    pieces = mapped(frame, task and in_pieces, PIECE_BYTES, task, *arguments).collect()
+    for fault in (piece["fault"] for piece in pieces if piece["fault"]):
         raise ValueError(fault)
-    return rows
+    pieces.sort(key=lambda piece: piece["key"])
+    wholes = (list(own) for _, own in groupby(pieces, lambda piece: piece["key"]))
+    return [
+        Result(b"".join(piece["load"] for piece in own), own[0]["rows"], own[0]["digest"])
+        for own in wholes
+    ]
 
 
 def check_executors(spark: SparkSession) -> None:
     """Refuses another version of the package before any row is read."""
     tasks = spark.sparkContext.defaultParallelism
-    collected(mapped(spark.range(0, tasks, 1, tasks), None))
+    collected(spark.range(0, tasks, 1, tasks), None)
 
 
 def placed(shipments: DataFrame, partitions: int, place: str) -> DataFrame:

@@ -27,7 +27,7 @@ from .._scoring import Found, Scorer, notices_of
 from .._settings import count, listed, number, spelt
 from . import _columns
 from ._census import MOST_CLASSES
-from ._jobs import collected, mapped
+from ._jobs import collected
 from ._params import Classification, Regression, Stage, param
 from ._summary import Summary
 from ._versions import check_session
@@ -181,9 +181,9 @@ class Fitted(Stage, Model):
         if checked and model.texts and not dataset.isStreaming:
             # An executor's warning would reach only its own log.
             first = dataset.select(*columns.values()).toDF(*columns).limit(checked)
-            for found in collected(mapped(first, notices_of, scorer)):
-                notices = json.loads(bytes(found["load"]))
-                warn(f"of the first {found['rows']:,} rows, {notice}" for notice in notices)
+            for found in collected(first, notices_of, scorer):
+                notices = json.loads(found.load)
+                warn(f"of the first {found.rows:,} rows, {notice}" for notice in notices)
         return scorer, columns
 
     def _by_role(self, outputs: dict[str, Column]) -> dict[str, Column]:

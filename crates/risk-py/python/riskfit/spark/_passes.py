@@ -49,24 +49,26 @@ class Passes:
         if self._blocks is None and (self._expects_many or self.count > 0):
             self._blocks = mapped(self._rows, _blocks.pack, self._census).persist()
         self.count += 1
+        job: tuple[Any, ...] = (self._blocks, _blocks.answer, order)
         if self._blocks is None:
-            answers = mapped(self._rows, _blocks.pack_and_answer, self._census, order)
-        else:
-            answers = mapped(self._blocks, _blocks.answer, order)
+            job = (self._rows, _blocks.pack_and_answer, self._census, order)
         waiting, room = self._partitions, min(FAN_IN, HELD_BYTES // (answer_bytes(order) + 1))
         while waiting > max(room, 1):
             fan_in = max(room, 2)
             waiting = -(-waiting // fan_in)
-            branches = placed(answers, waiting, f"key div {fan_in}").sortWithinPartitions("key")
-            answers = mapped(branches, _blocks.merge, order, fan_in)
-        rows = collected(answers)
-        counted = [sum(row[name] for row in rows) for name in ("rows", "digest")]
-        if counted != [sum(self._census.part_rows), self._census.digest]:
+            branches = placed(mapped(*job), waiting, f"key div {fan_in}")
+            job = (branches.sortWithinPartitions("key"), _blocks.merge, order, fan_in)
+        if not (answers := collected(*job)):
+            raise RuntimeError("Spark returned no sums. Its log says why, such as too small a heap")
+        counted = sum(own.rows for own in answers), sum(own.digest for own in answers)
+        if counted != (sum(self._census.part_rows), self._census.digest):
             raise ValueError(CHANGED)
-        return merge_answers(order, [bytes(row["load"]) for row in rows])
+        return merge_answers(order, [own.load for own in answers])
 
     def send(self, errands: list[bytes], share: float) -> list[bytes]:
         """Runs each in a task of its own, on a copy of one sample."""
+        if len(errands) > FAN_IN:
+            return self.send(errands[:FAN_IN], share) + self.send(errands[FAN_IN:], share)
         if share not in self._samples:
             rows = sampled(self._rows, share).repartition(1)
             self._samples[share] = mapped(rows, _blocks.pack_sample, self._census).persist()
@@ -74,8 +76,7 @@ class Passes:
         copies = self._samples[share].withColumn("key", keys)
         if len(errands) > 1:
             copies = placed(copies, len(errands), "key")
-        results = collected(mapped(copies, _blocks.run_errands, self._census, errands))
-        return [bytes(row["load"]) for row in results]
+        return [own.load for own in collected(copies, _blocks.run_errands, self._census, errands)]
 
     def serve(self, solve: Callable[[RemoteRows], T], memory: int) -> T:
         """Runs `solve` aside, and its jobs on this thread, which has the job group and Ctrl-C."""

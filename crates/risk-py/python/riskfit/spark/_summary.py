@@ -18,6 +18,8 @@ from . import _columns
 if TYPE_CHECKING:
     from ._models import Fitted
 
+_OUTPUTS = ("prediction", "probability", "rawPrediction")
+
 
 class Summary:
     """How a sweep went. Printing it gives what ``risk sweep`` shows.
@@ -68,7 +70,7 @@ class Summary:
         if not self._findings["weight_table"]:
             raise RuntimeError("standard errors need a fit with intervals=True")
         if not model.takes_matrix or len(model.bias) > 1:
-            raise RuntimeError("with levels, curves or many classes, read weightTable instead")
+            raise RuntimeError("this is only for plain numbers with no nulls; read weightTable")
         found = {record["column"]: record.get(key) for record in self.weightTable}
         own = [found.pop(name, None) for name in model.features()]
         return [math.nan if value is None else value for value in (*own, *found.values())]
@@ -79,7 +81,9 @@ class Summary:
         if (rows := self._stage._training) is None:
             raise RuntimeError("a model that was loaded has no training rows")
         known = _columns.text(rows, self._stage._given("labelCol")).isNotNull()
-        return self._stage.transform(rows.where(known))
+        # An earlier model may have left its own.
+        taken = (self._stage._given(f"{own}Col") for own in _OUTPUTS)
+        return self._stage.transform(rows.where(known).drop(*filter(None, taken)))
 
     @property
     def rootMeanSquaredError(self) -> float:
