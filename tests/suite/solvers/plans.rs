@@ -18,7 +18,9 @@ fn problem_for(algorithm: Algorithm) -> (LossKind, f64, (usize, usize)) {
         Algorithm::ActiveSet => (LossKind::Squared, 1.0, (200, 10)),
         Algorithm::WorkingSet => (LossKind::Logistic, 1.0, (60, 500)),
         Algorithm::Rotated => (LossKind::Logistic, 0.0, (30, 80)),
-        Algorithm::Newton { start: Start::Gram, .. } => (LossKind::Poisson, 0.0, (200, 10)),
+        Algorithm::Newton { start: Start::Gram | Start::Sample, .. } => {
+            (LossKind::Poisson, 0.0, (200, 10))
+        }
         Algorithm::Newton { start: Start::Hessian, .. } => (LossKind::Logistic, 0.5, (200, 10)),
         Algorithm::Newton { start: Start::Diagonal, .. } => (LossKind::Logistic, 0.0, (800, 700)),
     }

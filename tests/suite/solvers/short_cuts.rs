@@ -187,3 +187,20 @@ fn ridge_by_eliminating_levels_has_the_curve_of_single_fits() {
         assert_relative_eq!(point.train_error, by_steps.train_error, max_relative = 1e-5);
     }
 }
+
+#[test]
+fn a_default_cox_sweep_ends_where_a_column_orders_the_events() {
+    for seed in 0..6 {
+        let x = normals(&mut random(seed), (90, 6));
+        let times =
+            Array1::from_iter(x.rows().into_iter().map(|row| (row[0] + row[1] / 9.0).exp()));
+        let happened = Vec::from_iter((0..90).map(|row| row % 3 > 0));
+        let dataset =
+            Dataset::new(x, times).unwrap().with_events(risk_fit::Events::new(&happened)).unwrap();
+        let outcome = Sweep::new(Estimator { l1_ratio: 1.0, ..Estimator::new(LossKind::Cox) })
+            .run(&dataset)
+            .unwrap();
+        assert!(outcome.model().weights()[[0, 0]] < -5.0);
+        assert!(outcome.model().certificate().gap_bound.unwrap() < 1e-6);
+    }
+}

@@ -8,6 +8,7 @@ use risk_optim::{Demand, OptimError};
 use super::curve::Curve;
 use super::grid::{FEW_POINTS, POINTS};
 use super::paths::weight_paths;
+use super::search::is_beyond_reach;
 use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
 use crate::model::{Misses, Scoring};
@@ -19,6 +20,9 @@ pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// A model that removes this share of the baseline's error leaves only rounding.
 const EXACT: f64 = 1.0 - 1e-9;
+
+/// If the chosen λ cannot be refitted, the choice is made again among those over this many times as large.
+const RETREAT: f64 = 10.0;
 
 /// The level of the prediction intervals whose coverage the test rows show.
 const TESTED_LEVEL: f64 = 0.9;
@@ -99,9 +103,25 @@ impl Sweep {
             Goal::Beat(best) => error < best,
             Goal::Estimate => false,
         };
-        let outcome =
-            goes_on.then(|| self.conclude(training, whole, split, test_rows, rows, choice));
-        Ok(Candidate { error, outcome })
+        let chosen = choice.best.lambda;
+        let lambdas = choice.curve.path.iter().map(|point| point.lambda);
+        let larger = Vec::from_iter(lambdas.filter(|&lambda| lambda > RETREAT * chosen));
+        match goes_on.then(|| self.conclude(training, whole, split, test_rows, rows, choice)) {
+            // A grid of our own choosing may end where the refit's accuracy does, as it may where a fold's does.
+            Some(Err(FitError::Optim(fault)))
+                if is_beyond_reach(&fault)
+                    && validation.lambdas.is_none()
+                    && !larger.is_empty() =>
+            {
+                let mut shorter =
+                    self.clone().lambdas(larger).run_prepared(dataset, goal, progress)?;
+                if let Some(Ok(outcome)) = &mut shorter.outcome {
+                    outcome.notices.push(Notice::GridCutShort(chosen));
+                }
+                Ok(shorter)
+            }
+            outcome => Ok(Candidate { error, outcome }),
+        }
     }
 
     /// Fits the chosen λ, tests it and audits it.

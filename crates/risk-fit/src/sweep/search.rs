@@ -64,12 +64,12 @@ impl Sweep {
         let mut notices = Vec::new();
         // A grid of our own choosing may end where accuracy does. A caller's may not.
         match curve.failure.take() {
-            Some((
-                lambda,
-                OptimError::NotCertified { .. }
-                | OptimError::StepCap { .. }
-                | OptimError::Decomposition,
-            )) if grid.as_ref().is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) => {
+            Some((lambda, error))
+                if is_beyond_reach(&error)
+                    && grid
+                        .as_ref()
+                        .is_some_and(|grid| curve.path.len() >= grid.lambdas.len() / 2) =>
+            {
                 notices.push(Notice::GridCutShort(lambda));
             }
             Some((_, error)) => return Err(error.into()),
@@ -90,6 +90,14 @@ impl Sweep {
         notices.retain(|notice| !(is_excuse(notice) && split.development().dataset().has_terms()));
         Ok((curve, notices))
     }
+}
+
+/// Whether a fit failed only for want of accuracy, which a larger λ may restore.
+pub(super) fn is_beyond_reach(error: &OptimError) -> bool {
+    matches!(
+        error,
+        OptimError::NotCertified { .. } | OptimError::StepCap { .. } | OptimError::Decomposition
+    )
 }
 
 /// What the curve says beyond its best λ. It `is_cut_short` if it may still be falling at an end.
