@@ -88,7 +88,8 @@ impl Model {
         Ok(())
     }
 
-    /// As [`Dataset::amounts`], from what it learnt of the rows that have this `schema`. A number's go by the row weights alone.
+    /// As [`Dataset::amounts`], but from what the model learnt, with no pass over the rows. A number's mean and spread
+    /// ignore any exposure.
     fn own_amounts(&self, schema: &Schema, numbers: &[usize]) -> Amounts {
         let (mut levels, mut moments) = (Vec::new(), Vec::new());
         for (position, (column, learnt)) in

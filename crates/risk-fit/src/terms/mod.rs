@@ -106,13 +106,13 @@ impl ChosenTerms {
         Ok(Self { seasonal: scales.seasonal, ..chosen })
     }
 
-    /// Just what a fold [takes](Self::learn) from them.
+    /// A small copy to send to a cluster: a fold that [learns](Self::learn) its own terms reads only these fields.
     pub(crate) fn for_folds(&self) -> Self {
         Self { lambda: self.lambda, seasonal: self.seasonal.clone(), ..Self::default() }
     }
 
     /// The most of `rows` that [`learn`](Self::learn) looks at.
-    pub(crate) fn sampled(rows: &Subset) -> usize {
+    pub(crate) fn sample_size(rows: &Subset) -> usize {
         Sample::rows_of(rows)
     }
 

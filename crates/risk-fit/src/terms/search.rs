@@ -39,8 +39,8 @@ const FIRST_PRODUCT_LEEWAY: f64 = 2.0;
 /// With fewer rows than this a chance finding does more harm, so every term must beat its rivals.
 const FEW_ROWS: f64 = 200.0;
 
-/// On a large table every term costs seconds. So past this many rows of the sample, each row adds this much to the evidence
-/// that one needs, which is about a ten-thousandth of the error.
+/// On a large table every term costs seconds, so it must earn them. Each sampled row past `MANY_ROWS` raises the evidence
+/// that a term needs by `EVIDENCE_PER_ROW`. A term must then remove up to about a ten-thousandth of the error.
 const MANY_ROWS: usize = 20_000;
 const EVIDENCE_PER_ROW: f64 = 1e-4;
 

@@ -71,9 +71,8 @@ impl Task for Rank {
     type Output = Ranking;
 
     async fn run(&self, fold: Fold<'_, '_>) -> Result<Ranking, FitError> {
-        let mut fits = Vec::new();
-        fold.learner.solve(&[self.0], &mut fits).await?;
-        fold.held_out().ranking(fits.remove(0).model).await
+        let fit = fold.learner.solve_at(self.0).await?;
+        fold.held_out().ranking(fit.model).await
     }
 }
 
@@ -87,22 +86,20 @@ impl Task for SampleMisses {
     type Output = Vec<Vec<Miss>>;
 
     async fn run(&self, fold: Fold<'_, '_>) -> Result<Vec<Vec<Miss>>, FitError> {
-        let mut fits = Vec::new();
-        fold.learner.solve(&[self.lambda], &mut fits).await?;
-        fold.held_out().misses(fits.remove(0).model, self.stride).await
+        let fit = fold.learner.solve_at(self.lambda).await?;
+        fold.held_out().misses(fit.model, self.stride).await
     }
 }
 
 /// Gives the held-out rows' weight, and their total squared miss at this λ.
-pub(super) struct SquareMisses(pub(super) f64);
+pub(super) struct SumSquaredMisses(pub(super) f64);
 
-impl Task for SquareMisses {
+impl Task for SumSquaredMisses {
     type Output = [f64; 2];
 
     async fn run(&self, fold: Fold<'_, '_>) -> Result<[f64; 2], FitError> {
-        let mut fits = Vec::new();
-        fold.learner.solve(&[self.0], &mut fits).await?;
-        fold.held_out().squared_misses(fits.remove(0).model).await
+        let fit = fold.learner.solve_at(self.0).await?;
+        fold.held_out().squared_misses(fit.model).await
     }
 }
 
@@ -114,13 +111,12 @@ impl Task for Finish {
     const AT_ONCE: usize = 1;
 
     async fn run(&self, Fold { training, learner, .. }: Fold<'_, '_>) -> Result<Model, FitError> {
-        let mut fits = Vec::new();
-        learner.solve(&[self.0], &mut fits).await?;
+        let fit = learner.solve_at(self.0).await?;
         learner.path.release();
         Model::new(
             training.setup.estimator,
             &training.rows,
-            training.learnt(learner, fits.remove(0), self.0).await?,
+            training.learnt(learner, fit, self.0).await?,
         )
     }
 }

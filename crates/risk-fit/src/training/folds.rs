@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use risk_data::{DataError, FeatureMap, Split, Subset};
 use risk_grad::{PartSet, both};
 
-use super::fold::{Finish, Fold, FoldResult, Rank, SampleMisses, SquareMisses, Task, Validate};
+use super::fold::{Finish, Fold, FoldResult, Rank, SampleMisses, SumSquaredMisses, Task, Validate};
 use super::kept::Kept;
 use super::memory::MOST_FITS;
 use super::remote::Study;
@@ -119,7 +119,7 @@ impl<'t, 'a> Folds<'t, 'a> {
     /// The mean squared miss of all the held-out rows, each by its own fold's model at `lambda`.
     pub(crate) fn squared_error(&mut self, lambda: f64) -> Result<f64, FitError> {
         let [mut weight, mut total] = [0.0; 2];
-        self.each(&SquareMisses(lambda), None, |[own_weight, own_total]| {
+        self.each(&SumSquaredMisses(lambda), None, |[own_weight, own_total]| {
             weight += own_weight;
             total += own_total;
             Ok(())

@@ -234,6 +234,7 @@ impl Statistic for SampledMisses {
     }
 }
 
+/// The rows' weight, and their total squared miss.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SquaredMisses {
     model: Affine,

@@ -78,6 +78,13 @@ impl<'a> Learner<'a> {
         Ok(())
     }
 
+    /// As [`solve`](Self::solve), for one λ.
+    pub(super) async fn solve_at(&mut self, lambda: f64) -> Result<Fit, OptimError> {
+        let mut fits = Vec::new();
+        self.solve(&[lambda], &mut fits).await?;
+        Ok(fits.remove(0))
+    }
+
     /// Solves at `lambdas` only so that the path knows them. A λ that fails here is tried again if it is wanted.
     pub(super) async fn solve_ahead(&mut self, lambdas: &[f64]) {
         for batch in lambdas.chunks(self.batch) {

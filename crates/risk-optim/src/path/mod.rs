@@ -118,12 +118,10 @@ impl<'a> Path<'a> {
         }
         let mut problem = Problem::new(solver, loss, rows, &summary, plan.form);
         let moments = moments.filter(|_| problem.is_quadratic()).map(Arc::new);
-        let (is_sampled, plain) = (
-            matches!(plan.algorithm, Algorithm::Newton { start: Start::Sample, .. }),
-            problem.clone(),
-        );
-        let sample =
-            async { if is_sampled { Some(plain.sampled_gram(&summary).await) } else { None } };
+        // The sample shares the null model's first pass, so it needs a problem of its own to borrow.
+        let to_sample = matches!(plan.algorithm, Algorithm::Newton { start: Start::Sample, .. })
+            .then(|| problem.clone());
+        let sample = async { Some(to_sample?.sampled_gram(&summary).await) };
         let (null, gram) =
             both(NullModel::of(&mut problem, &summary, moments.as_deref()), sample).await;
         let null = null?;

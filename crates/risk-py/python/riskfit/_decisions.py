@@ -17,10 +17,11 @@ from . import _native
 from ._base import LinearModel, row_weights
 from ._calls import call, warn
 from ._docs import documented
+from ._explanations import decoded, explanation_request
 from ._inputs import NewRows, unused
 from ._pages import Evaluation, Report
 from ._records import Records, column_of, records_of
-from ._settings import count, listed, number, spelt
+from ._settings import listed, number
 from ._survival import FollowUps, follow_ups
 from ._tables import Table, check_order, is_frame, labels_of, plain, with_time_index
 
@@ -109,12 +110,7 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
             up to ``score``.
         """
         rows = self._new_rows(X, offset=offset, exposure=exposure)
-        if raising and top is None:
-            raise ValueError("raising applies only with top")
-        most = None if top is None else count(top, "top", 1)
-        subject = None if of is None else spelt(of)
-
-        asked = (most, bool(raising), subject)
+        asked = explanation_request(top, raising, of)
         header, cells, texts, notices = self._on(
             rows,
             lambda runner: _native.explain(
@@ -123,13 +119,14 @@ class Decisions(TransformerMixin, LinearModel):  # type: ignore[misc]
             lambda runner: _native.explain(runner, self._model, rows.table(), *asked),
         )
         warn(notices)
-        columns = dict(zip(dict(header), cells.reshape(-1, len(header)).T, strict=True))
+        columns: dict[str, NDArray[Any]] = dict(
+            zip(dict(header), cells.reshape(-1, len(header)).T, strict=True)
+        )
         for name in (name for name, is_text in header if is_text):
-            codes = np.nan_to_num(columns[name], nan=len(texts)).astype(np.intp)
             if name in ("prediction", "class"):
-                columns[name] = self.classes_[self._places.argsort()][codes]
+                columns[name] = self.classes_[self._places.argsort()][columns[name].astype(np.intp)]
             else:
-                columns[name] = np.array([*texts, None], dtype=object)[codes]
+                columns[name] = decoded(columns[name], texts)
         return columns
 
     @documented

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from . import _native
 from ._blocks import Batches, floats, shipment, vectors
+from ._explanations import decoded
 from ._inputs import Floats, Matrix, matrix
 from ._tables import Table
 
@@ -32,7 +33,10 @@ class Scorer:
     def predict(self, batch: pa.RecordBatch) -> Found:
         """A column for each value and each score, and then any class."""
         values, scores, classes, notices, _ = self._predicted(self.model, batch)
-        return [*values.T, *scores.T, *[classes.astype(np.int32)] * bool(classes.size)], notices
+        columns = [*values.T, *scores.T]
+        if classes.size:
+            columns.append(classes.astype(np.int32))
+        return columns, notices
 
     def intervals(self, batch: pa.RecordBatch, level: float) -> Found:
         """The lower ends and the upper."""
@@ -56,9 +60,9 @@ class Scorer:
         header, cells, texts, notices = _native.explain(
             _native.Runner(1), self.model, self._rows(batch), top, raising, of
         )
-        columns, spellings = list(cells.reshape(-1, len(header)).T), np.array([*texts, None])
+        columns: list[NDArray[Any]] = list(cells.reshape(-1, len(header)).T)
         for place in (place for place, (_, is_text) in enumerate(header) if is_text):
-            columns[place] = spellings[np.nan_to_num(columns[place], nan=len(texts)).astype(int)]
+            columns[place] = decoded(columns[place], texts)
         return columns, notices
 
     def _predicted(self, model: _native.Model, batch: pa.RecordBatch) -> Any:

@@ -64,28 +64,29 @@ impl Study {
         send(sets, &estimator, chore)?.iter().map(|bytes| Self::read(bytes)).collect()
     }
 
-    /// From `rows`, which are a sample of `count` among `all` of a dataset's.
+    /// From `rows`, which are a sample of the `fitted_rows` that one fit uses. The cluster holds `all_rows`.
     fn of(
         rows: &Subset,
-        [count, all]: [usize; 2],
+        fitted_rows: usize,
+        all_rows: usize,
         estimator: &Estimator,
         whole: Option<&ChosenTerms>,
         is_shuffled: bool,
     ) -> Result<Self, FitError> {
         let dataset = rows.dataset();
-        let terms = ChosenTerms::learn(rows, count, estimator, whole, is_shuffled)?;
-        let (mut rows, mut expanded) = (rows.clone(), None);
-        if dataset.has_terms() {
-            let expansion;
-            (rows, expansion) = rows.expanded(&terms.terms, usize::MAX)?;
-            expanded = Some(Expanded { terms: &terms, expansion });
-        }
+        let terms = ChosenTerms::learn(rows, fitted_rows, estimator, whole, is_shuffled)?;
+        let (rows, expanded) = if dataset.has_terms() {
+            let (rows, expansion) = rows.expanded(&terms.terms, usize::MAX)?;
+            (rows, Some(Expanded { terms: &terms, expansion }))
+        } else {
+            (rows.clone(), None)
+        };
         let view = View::of(Arc::new(DatasetRows::new(rows, expanded, estimator, 0, 1)));
         let solver = prepare::solver(estimator, dataset, &terms)?;
         let loss = view.run(learner::settled(estimator.loss, &solver, &view))?;
         let Expansion { features, values, .. } =
             expanded.map(|own| own.expansion).unwrap_or_default();
-        let values = (values as f64 * all as f64 / dataset.rows() as f64) as usize;
+        let values = (values as f64 * all_rows as f64 / dataset.rows() as f64) as usize;
         Ok(Self { terms, expansion: Expansion { features, values, ..Expansion::default() }, loss })
     }
 
@@ -141,7 +142,7 @@ fn send(
 fn share(dataset: &Dataset, census: &Census, estimator: &Estimator) -> f64 {
     let rows = dataset.rows();
     let wanted = if dataset.has_terms() {
-        ChosenTerms::sampled(&dataset.all())
+        ChosenTerms::sample_size(&dataset.all())
     } else {
         rows.div_ceil(pilot::stride(&shape_of(dataset, None, estimator, rows)))
     };
@@ -169,9 +170,10 @@ pub fn run_errand(errand: &[u8], census: &Census, block: Arc<[u64]>) -> Result<V
     }
     let rows = dataset.split_as(&parts)?.development();
     let result = match chore {
-        Chore::Study { estimator, rows: count, whole, is_shuffled } => {
-            let counts = [count, census.part_rows.iter().sum()];
-            Study::of(&rows, counts, &estimator, whole.as_deref(), is_shuffled)?.write()
+        Chore::Study { estimator, rows: fitted_rows, whole, is_shuffled } => {
+            let all_rows = census.part_rows.iter().sum();
+            Study::of(&rows, fitted_rows, all_rows, &estimator, whole.as_deref(), is_shuffled)?
+                .write()
         }
         Chore::Profile(file) => {
             let mut model = Model::from_json(&file).map_err(|_| GradError::Garbled)?;

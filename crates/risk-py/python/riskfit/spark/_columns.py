@@ -20,6 +20,11 @@ def column(name: str) -> Column:
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
+def selected(frame: DataFrame, columns: dict[str, Column]) -> DataFrame:
+    """Only these `columns`, each named by its key."""
+    return frame.select(*columns.values()).toDF(*columns)
+
+
 def field_of(frame: DataFrame, name: str) -> types.StructField:
     """As in Spark's SQL, a name may be in another letter case."""
     if name in frame.schema.names:
@@ -47,13 +52,17 @@ def vector_among(frame: DataFrame, features: list[str]) -> str | None:
     return vectors[0] if vectors else None
 
 
-def is_text(frame: DataFrame, name: str) -> bool:
+def check_type(frame: DataFrame, name: str) -> None:
     kind = type_of(frame, name)
     if not isinstance(kind, (*_TEXT, *_DATES, types.NumericType)):
         raise TypeError(
             f'column "{name}" is of type {kind.simpleString()}; give numbers, strings or dates'
         )
-    return isinstance(kind, _TEXT)
+
+
+def is_text(frame: DataFrame, name: str) -> bool:
+    check_type(frame, name)
+    return isinstance(type_of(frame, name), _TEXT)
 
 
 def is_date(frame: DataFrame, name: str) -> bool:
@@ -121,7 +130,7 @@ def features_of(
 
     def feature(name: str) -> Column:
         if name.lower() in coded:
-            is_text(frame, name)  # That refuses any other type.
+            check_type(frame, name)
             return column(name).cast("string")
         return number(frame, name) if is_matrix else cell(frame, name)
 

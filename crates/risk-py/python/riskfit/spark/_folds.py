@@ -1,4 +1,9 @@
-"""Folds. SQL only counts the rows of each ``kind`` in each ``unit``, and Rust deals those heaps."""
+"""Deals the rows into folds, without bringing them to the driver.
+
+A row's *kind* is what the folds are stratified by, such as its class. Its *unit* is its given fold,
+its period of time, or a bucket of hashed groups or rows. The rows of one kind in one unit are a
+*heap*, and share a fold. SQL counts the rows of each heap, and Rust deals the heaps.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +16,7 @@ from pyspark.sql import functions as sql
 from .. import _native
 from ._rows import Names, sampled
 
-# About so many units take the rows of each kind, or the groups, by a hash.
+# A hash puts the rows, or the groups, into about so many units.
 _ROW_UNITS = 256
 _GROUP_UNITS = 1024
 # With no more units than this for each fold, two groups that share one would unbalance them.
@@ -41,7 +46,10 @@ class Folds:
         return not self.names.roles.keys() & {"fold", "group", "time"}
 
     def unit(self, rows: DataFrame, *, is_fine: bool = False) -> str:
-        """The SQL for each row's. If it `is_fine`, no two groups share one, nor do equal rows."""
+        """The SQL for a row's unit.
+
+        If `is_fine`, each group has a unit to itself, and equal rows are spread over the units.
+        """
         if "fold" in self.names.roles:
             return "fold"
         if "time" in self.names.roles:

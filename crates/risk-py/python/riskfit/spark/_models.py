@@ -20,6 +20,7 @@ from .. import _native
 from .._base import path_of
 from .._calls import warn
 from .._estimators import Classifier, Regressor
+from .._explanations import explanation_request
 from .._inputs import Floats
 from .._pages import Report
 from .._saved import estimator_of
@@ -125,10 +126,7 @@ class Fitted(Stage, Model):
 
         `top`, `raising` and `of` are as in a local estimator's ``explain``.
         """
-        if raising and top is None:
-            raise ValueError("raising applies only with top")
-        most = None if top is None else count(top, "top", 1)
-        asked = (most, bool(raising), None if of is None else spelt(of))
+        asked = explanation_request(top, raising, of)
         header = _native.explanation_header(self._model, *asked)
         kinds = ["string" if is_text else "double" for _, is_text in header]
         found = self._applied(dataset, kinds, Scorer.explain, *asked)
@@ -146,7 +144,7 @@ class Fitted(Stage, Model):
         """The columns that the `task` of a `Scorer` gives, which have these `kinds`."""
         scorer, columns = self._scorer(dataset)
         columns |= more or {}
-        given = dataset.select(*columns.values()).toDF(*columns).schema
+        given = _columns.selected(dataset, columns).schema
         fields = [(field.name, to_arrow_type(field.dataType)) for field in given]
 
         def apply(*series: pd.Series) -> pd.DataFrame:
@@ -180,7 +178,7 @@ class Fitted(Stage, Model):
         checked = count(self._given("checkedRows"), "checkedRows", 0)
         if checked and model.texts and not dataset.isStreaming:
             # An executor's warning would reach only its own log.
-            first = dataset.select(*columns.values()).toDF(*columns).limit(checked)
+            first = _columns.selected(dataset, columns).limit(checked)
             for found in collected(first, notices_of, scorer):
                 notices = json.loads(found.load)
                 warn(f"of the first {found.rows:,} rows, {notice}" for notice in notices)

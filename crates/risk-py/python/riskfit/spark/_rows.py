@@ -41,7 +41,7 @@ def rows_of(dataset: DataFrame, names: Names) -> DataFrame:
     }
     for own, name in names.roles.items():
         columns[own] = readers.get(own, _columns.number)(dataset, name)
-    return dataset.select(*columns.values()).toDF(*columns)
+    return _columns.selected(dataset, columns)
 
 
 def prepared(rows: DataFrame, names: Names, seed: int) -> tuple[DataFrame, list[str]]:
