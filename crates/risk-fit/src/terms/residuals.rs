@@ -36,7 +36,8 @@ pub(super) struct Residuals<'s> {
     pub(super) noise: Noise,
     /// The mean curvature under the bias alone.
     first_curvature: f64,
-    least_dispersion: f64,
+    /// The dispersion under the bias alone, once that is known.
+    first_dispersion: f64,
     /// Room for each row's loss.
     values: Vec<f64>,
 }
@@ -85,7 +86,7 @@ impl<'s> Residuals<'s> {
                 free_share: sample.degrees() / outputs as f64,
             },
             first_curvature: 1.0,
-            least_dispersion: f64::MIN_POSITIVE,
+            first_dispersion: f64::MIN_POSITIVE / LEAST_DISPERSION,
             values: vec![0.0; sample.rows()],
         };
         residuals.differentiate();
@@ -93,7 +94,7 @@ impl<'s> Residuals<'s> {
         if residuals.noise.dispersion < 1e-300 {
             residuals.noise.dispersion = 1.0;
         }
-        residuals.least_dispersion = LEAST_DISPERSION * residuals.noise.dispersion;
+        residuals.first_dispersion = residuals.noise.dispersion;
         residuals.first_curvature = residuals.curvatures.iter().sum::<f64>() / sample.rows() as f64;
         Ok(residuals)
     }
@@ -101,6 +102,11 @@ impl<'s> Residuals<'s> {
     /// The variance of one row's noise, on the scale of the scores.
     pub(super) fn unit(&self) -> f64 {
         self.noise.dispersion / self.first_curvature
+    }
+
+    /// About the log-likelihood that a perfect fit has over the bias alone, at the present noise.
+    pub(super) fn whole_gain(&self) -> f64 {
+        0.5 * self.sample.rows() as f64 * self.first_dispersion / self.noise.dispersion
     }
 
     /// Adds so many `times` these `changes` to the scores.
@@ -186,8 +192,8 @@ impl<'s> Residuals<'s> {
         };
         self.squares = self.slopes.chunks_exact(outputs).map(square).collect();
         if *has_dispersion {
-            self.noise.dispersion =
-                (self.squares.iter().sum::<f64>() / total).max(self.least_dispersion);
+            self.noise.dispersion = (self.squares.iter().sum::<f64>() / total)
+                .max(LEAST_DISPERSION * self.first_dispersion);
         }
         for square in &mut self.squares {
             *square /= self.noise.dispersion;

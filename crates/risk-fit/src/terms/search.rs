@@ -39,10 +39,8 @@ const FIRST_PRODUCT_LEEWAY: f64 = 2.0;
 /// With fewer rows than this a chance finding does more harm, so every term must beat its rivals.
 const FEW_ROWS: f64 = 200.0;
 
-/// On a large table every term costs seconds, so it must earn them. Each sampled row past `MANY_ROWS` raises the evidence
-/// that a term needs by `EVIDENCE_PER_ROW`. A term must then remove up to about a ten-thousandth of the error.
-const MANY_ROWS: usize = 20_000;
-const EVIDENCE_PER_ROW: f64 = 1e-4;
+/// Where next to no noise is left, anything has evidence. So a term must also remove this share of what the bias alone leaves.
+const LEAST_SHARE: f64 = 1e-6;
 
 struct Search<'m, 's> {
     model: Backfit<'s>,
@@ -128,7 +126,7 @@ impl Search<'_, '_> {
     fn bar(&self, evidence: f64, rivals: usize) -> f64 {
         let by_chance = (rivals.max(1) as f64).ln();
         let rows = self.model.residuals.sample.rows();
-        let evidence = evidence + EVIDENCE_PER_ROW * rows.saturating_sub(MANY_ROWS) as f64;
+        let evidence = evidence + LEAST_SHARE * self.model.residuals.whole_gain();
         if self.has_found {
             evidence + by_chance * (FEW_ROWS / rows as f64).min(1.0)
         } else {
