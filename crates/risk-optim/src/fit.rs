@@ -19,6 +19,20 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// The point at this `share` of the way to `other`, with about its objective.
+    pub(crate) fn towards(&self, other: &Self, share: f64) -> Self {
+        let mix = |own: f64, other: f64| own + share * (other - own);
+        let mut model = self.model.clone();
+        for (own, &other) in model.parameters_mut().iter_mut().zip(other.model.parameters()) {
+            *own = mix(*own, other);
+        }
+        let value = ObjectiveValue {
+            empirical_risk: mix(self.value.empirical_risk, other.value.empirical_risk),
+            penalty: mix(self.value.penalty, other.value.penalty),
+        };
+        Self { model, value, gap_bound: None }
+    }
+
     /// The same fit, for an objective `factor` times as large.
     pub(crate) fn scaled(mut self, factor: f64) -> Self {
         self.value.empirical_risk *= factor;

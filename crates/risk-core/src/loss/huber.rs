@@ -1,13 +1,18 @@
-use super::{
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{LossRecipe, 
     Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss,
     Parameter, TargetKind, write_diagonal,
 };
 use crate::CoreError;
 
 /// ℓ = ½e² for |e| ≤ δ and δ(|e| − δ/2) beyond, with e = z − y, summed over outputs.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Huber {
     delta: f64,
+    caution: f64,
 }
 
 impl Huber {
@@ -27,7 +32,7 @@ impl Huber {
     /// # Errors
     /// [`CoreError::InvalidSetting`] unless `delta` is positive and finite.
     pub fn new(delta: f64) -> Result<Self, CoreError> {
-        Ok(Self { delta: Self::DELTA.check(delta)? })
+        Ok(Self { delta: Self::DELTA.check(delta)?, caution: 0.0 })
     }
 }
 
@@ -50,10 +55,11 @@ impl Loss for Huber {
 impl NewtonLoss for Huber {
     #[inline(always)]
     fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
-        write_diagonal(
-            hessian,
-            scores.iter().zip(targets).map(|(z, y)| f64::from((z - y).abs() < self.delta)),
-        );
+        let curvature = |(z, y): (&f64, &f64)| {
+            let size = (z - y).abs();
+            if size < self.delta { 1.0 } else { self.caution * self.delta / size }
+        };
+        write_diagonal(hessian, scores.iter().zip(targets).map(curvature));
     }
 
     #[inline(always)]
@@ -63,6 +69,14 @@ impl NewtonLoss for Huber {
         } else {
             f64::INFINITY
         }
+    }
+
+    fn cautious(&self, caution: f64) -> Option<Arc<dyn NewtonLoss>> {
+        Some(Arc::new(Self { caution, ..*self }))
+    }
+
+    fn recipe(&self) -> Option<LossRecipe<'_>> {
+        Some(LossRecipe::Huber(*self))
     }
 
     fn spec(&self) -> Option<LossSpec> {
@@ -83,6 +97,6 @@ impl ListedLoss for Huber {
     };
 
     fn from_spec(spec: &LossSpec) -> Self {
-        Self { delta: spec.get(&Self::DELTA).unwrap_or(Self::DELTA.default) }
+        Self { delta: spec.get(&Self::DELTA).unwrap_or(Self::DELTA.default), caution: 0.0 }
     }
 }

@@ -20,6 +20,7 @@ const ON_THE_FIT: f64 = 1e-4;
 pub struct Quantile {
     quantile: f64,
     width: f64,
+    caution: f64,
     bandwidth: Option<f64>,
 }
 
@@ -40,7 +41,7 @@ impl Quantile {
     /// # Errors
     /// [`CoreError::InvalidSetting`] unless 0 < `quantile` < 1.
     pub fn new(quantile: f64) -> Result<Self, CoreError> {
-        Ok(Self { quantile: Self::QUANTILE.check(quantile)?, width: 0.0, bandwidth: None })
+        Ok(Self { quantile: Self::QUANTILE.check(quantile)?, width: 0.0, caution: 0.0, bandwidth: None })
     }
 
     /// The same for standard errors. Its expected curvature is the density of the residuals at zero, by a normal kernel of this `bandwidth`.
@@ -73,7 +74,7 @@ impl NewtonLoss for Quantile {
     fn hessian(&self, scores: &[f64], targets: &[f64], hessian: &mut [f64]) {
         let curvature = |(z, y): (&f64, &f64)| {
             let inverse = self.size(z - y).recip();
-            0.5 * (self.width * inverse).powi(2) * inverse
+            0.5 * inverse * (self.caution + (1.0 - self.caution) * (self.width * inverse).powi(2))
         };
         write_diagonal(hessian, scores.iter().zip(targets).map(curvature));
     }
@@ -106,6 +107,10 @@ impl NewtonLoss for Quantile {
         Some(Arc::new(Self { width, ..*self }))
     }
 
+    fn cautious(&self, caution: f64) -> Option<Arc<dyn NewtonLoss>> {
+        Some(Arc::new(Self { caution, ..*self }))
+    }
+
     fn recipe(&self) -> Option<LossRecipe<'_>> {
         Some(LossRecipe::Quantile(*self))
     }
@@ -129,6 +134,6 @@ impl ListedLoss for Quantile {
 
     fn from_spec(spec: &LossSpec) -> Self {
         let quantile = spec.get(&Self::QUANTILE).unwrap_or(Self::QUANTILE.default);
-        Self { quantile, width: 0.0, bandwidth: None }
+        Self { quantile, width: 0.0, caution: 0.0, bandwidth: None }
     }
 }

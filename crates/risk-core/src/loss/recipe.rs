@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LossSpec, NewtonLoss, Quantile};
+use super::{Huber, LossSpec, NewtonLoss, Quantile};
 use crate::survival::Hazards;
 
 /// All that another process needs to build the same loss.
@@ -13,6 +13,8 @@ pub enum LossRecipe<'a> {
     Listed(LossSpec),
     /// With its smoothing.
     Quantile(Quantile),
+    /// With its caution.
+    Huber(Huber),
     /// Cox's, at some scores.
     Hazards(Cow<'a, Hazards>),
 }
@@ -23,6 +25,7 @@ impl LossRecipe<'_> {
         match self {
             Self::Listed(spec) => spec.build(),
             Self::Quantile(loss) => Arc::new(loss),
+            Self::Huber(loss) => Arc::new(loss),
             Self::Hazards(hazards) => Arc::new(hazards.into_owned()),
         }
     }

@@ -18,16 +18,45 @@ impl Softmax {
     #[inline(always)]
     pub fn probabilities(scores: &[f64], probabilities: &mut [f64]) -> (f64, f64) {
         let largest = largest(scores);
-        probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = (z - largest).exp());
-        let total: f64 = probabilities.iter().sum();
+        probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = exp(z - largest));
+        let total = total(probabilities);
         probabilities.iter_mut().for_each(|p| *p *= total.recip());
         (largest, total.ln())
     }
 }
 
+/// Joins `values` eight at a time, which vectorises.
+#[inline(always)]
+fn joined(values: &[f64], start: f64, join: impl Fn(f64, f64) -> f64) -> f64 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let mut all = rest.iter().fold(start, |all, &value| join(all, value));
+    if let Some((&(mut lanes), later)) = eights.split_first() {
+        for eight in later {
+            lanes = std::array::from_fn(|lane| join(lanes[lane], eight[lane]));
+        }
+        let [a, b, c, d] = std::array::from_fn(|lane| join(lanes[lane], lanes[lane + 4]));
+        all = join(all, join(join(a, c), join(b, d)));
+    }
+    all
+}
+
 #[inline(always)]
 fn largest(scores: &[f64]) -> f64 {
-    scores.iter().fold(f64::NEG_INFINITY, |largest, &z| if z > largest { z } else { largest })
+    joined(scores, f64::NEG_INFINITY, |largest, z| if z > largest { z } else { largest })
+}
+
+#[inline(always)]
+fn total(values: &[f64]) -> f64 {
+    joined(values, 0.0, |total, value| total + value)
+}
+
+/// Writes each row's `scores` less their largest into `shifted`.
+#[inline(always)]
+fn shift_rows(scores: &[f64], classes: usize, shifted: &mut [f64]) {
+    for (scores, shifted) in scores.chunks(classes).zip(shifted.chunks_mut(classes)) {
+        let largest = largest(scores);
+        shifted.iter_mut().zip(scores).for_each(|(shifted, z)| *shifted = z - largest);
+    }
 }
 
 impl Loss for Softmax {
@@ -50,32 +79,25 @@ impl Loss for Softmax {
         values: &mut [f64],
     ) {
         let classes = scores.len().div_ceil(values.len().max(1)).max(1);
+        let (mut products, mut totals) = (vec![0.0; scores.len()], vec![0.0; values.len()]);
+        let (products, totals) = (&mut products[..], &mut totals[..]);
         vectorised(
             #[inline(always)]
             move || {
-                let rows = scores.chunks(classes).zip(targets.chunks(classes));
-                for (((scores, targets), shifted), value) in
-                    rows.zip(gradients.chunks_mut(classes)).zip(&mut *values)
-                {
-                    let largest = largest(scores);
-                    *value = 0.0;
-                    for ((z, y), shifted) in scores.iter().zip(targets).zip(shifted) {
-                        *shifted = z - largest;
-                        *value -= y * *shifted;
-                    }
+                shift_rows(scores, classes, gradients);
+                for ((shifted, y), product) in gradients.iter_mut().zip(targets).zip(&mut *products) {
+                    (*product, *shifted) = (y * *shifted, exp(*shifted));
                 }
-                for shifted in &mut *gradients {
-                    *shifted = exp(*shifted);
+                let rows = gradients.chunks_mut(classes).zip(targets.chunks(classes));
+                for ((odds, targets), sum) in rows.zip(&mut *totals) {
+                    *sum = total(odds);
+                    let share = sum.recip();
+                    odds.iter_mut().zip(targets).for_each(|(odds, y)| *odds = *odds * share - y);
                 }
-                for ((odds, targets), value) in
-                    gradients.chunks_mut(classes).zip(targets.chunks(classes)).zip(values)
-                {
-                    let total: f64 = odds.iter().sum();
-                    for (odds, y) in odds.iter_mut().zip(targets) {
-                        *odds = *odds * total.recip() - y;
-                    }
-                    *value += ln(total);
+                for (products, value) in products.chunks(classes).zip(&mut *values) {
+                    *value = total(products);
                 }
+                values.iter_mut().zip(totals).for_each(|(value, sum)| *value = ln(*sum) - *value);
             },
         );
     }
@@ -103,6 +125,21 @@ impl NewtonLoss for Softmax {
         let first = p[0];
         p.iter_mut().for_each(|entry| *entry *= -first);
         p[0] += first;
+    }
+
+    /// p(1 − p).
+    fn diagonals(&self, scores: &[f64], _: &[f64], classes: usize, diagonals: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            move || {
+                shift_rows(scores, classes.max(1), diagonals);
+                diagonals.iter_mut().for_each(|shifted| *shifted = exp(*shifted));
+                for odds in diagonals.chunks_mut(classes.max(1)) {
+                    let share = total(odds).recip();
+                    odds.iter_mut().for_each(|odds| *odds *= share * (1.0 - *odds * share));
+                }
+            },
+        );
     }
 
     #[inline(always)]

@@ -80,7 +80,21 @@ pub trait NewtonLoss: Loss {
         );
     }
 
-    /// The same, as expected of targets that the scores predict rightly. Standard errors rest on these.
+    /// Only the diagonals of those, for rows of so many `outputs`.
+    fn diagonals(&self, scores: &[f64], targets: &[f64], outputs: usize, diagonals: &mut [f64]) {
+        if outputs <= 1 {
+            return self.hessians(scores, targets, diagonals);
+        }
+        let mut hessian = vec![0.0; outputs * outputs];
+        let rows = scores.chunks(outputs).zip(targets.chunks(outputs));
+        for ((z, y), diagonal) in rows.zip(diagonals.chunks_mut(outputs)) {
+            self.hessian(z, y, &mut hessian);
+            let own = hessian.iter().step_by(outputs + 1);
+            diagonal.iter_mut().zip(own).for_each(|(entry, own)| *entry = *own);
+        }
+    }
+
+    /// [`hessians`](Self::hessians), as expected of targets that the scores predict rightly. Standard errors rest on these.
     fn expected_hessians(&self, scores: &[f64], targets: &[f64], hessians: &mut [f64]) {
         let Some(power) = self.variance_power() else {
             return self.hessians(scores, targets, hessians);
@@ -162,6 +176,12 @@ pub trait NewtonLoss: Loss {
     /// If it has a kink: the same loss at another `width`. That must never lie below the loss at a width of zero,
     /// and must keep to the same range of slopes, which then certify that loss too.
     fn smoothed(&self, _width: f64) -> Option<Arc<dyn NewtonLoss>> {
+        None
+    }
+
+    /// If it is all but straight for most rows: the same loss, whose Hessians lean by `caution`, from 0 to 1, towards those of
+    /// reweighted least squares. A Newton step then heeds the rows that it is about to meet.
+    fn cautious(&self, _caution: f64) -> Option<Arc<dyn NewtonLoss>> {
         None
     }
 

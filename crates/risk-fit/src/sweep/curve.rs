@@ -9,6 +9,9 @@ use crate::{Estimate, PathPoint};
 /// A scout's error is taken to be off by up to this many times the most that any was found to be.
 const DOUBT: f64 = 4.0;
 
+/// More rivals than this mean a curve that is flat within the scouts' errors, on which the choice makes no difference.
+const MOST_REFITS: usize = 12;
+
 pub(super) struct Curve {
     /// Largest λ first.
     pub(super) path: Vec<PathPoint>,
@@ -22,6 +25,7 @@ pub(super) struct Curve {
     /// The λ at which some fold has only scouted, and the most that a full fit has moved such an error.
     scouted: Vec<f64>,
     largest_correction: f64,
+    refits: usize,
 }
 
 impl Curve {
@@ -36,6 +40,7 @@ impl Curve {
             failure: None,
             scouted: Vec::new(),
             largest_correction: 0.0,
+            refits: 0,
         };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let attempts: Result<Vec<Attempt>, _> =
@@ -89,12 +94,21 @@ impl Curve {
             let allowance = if *position <= simplest { standard_error.unwrap_or(0.0) } else { 0.0 };
             point.validation_error.value <= bar + allowance && self.scouted.contains(&point.lambda)
         };
-        let points = self.path.iter().enumerate().filter(could_win);
-        Some(Vec::from_iter(points.map(|(_, point)| point.lambda))).filter(|all| !all.is_empty())
+        let mut points = Vec::from_iter(self.path.iter().enumerate().filter(could_win));
+        // The two themselves come first, and then their nearest rivals.
+        let distance =
+            |position: usize| position.abs_diff(self.least()).min(position.abs_diff(simplest));
+        points.sort_by_cached_key(|&(position, _)| distance(position));
+        let chosen = points.iter().filter(|&&(position, _)| distance(position) == 0).count();
+        points.truncate(MOST_REFITS.saturating_sub(self.refits).max(chosen));
+        points.sort_by_key(|&(position, _)| position);
+        Some(Vec::from_iter(points.iter().map(|(_, point)| point.lambda)))
+            .filter(|all| !all.is_empty())
     }
 
     /// Puts the `full` fits in the place of their scouts. If one failed, the path ends before it.
     pub(super) fn correct(&mut self, mut full: Self) {
+        self.refits += full.path.len();
         for new in &full.path {
             if let Some(position) = self.path.iter().position(|old| old.lambda == new.lambda) {
                 let change =

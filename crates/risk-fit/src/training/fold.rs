@@ -136,7 +136,7 @@ impl<'a> Fold<'_, 'a> {
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
-            for batch in run.chunks(self.learner.batch) {
+            for batch in run.chunks(self.learner.batch.max(self.learner.path.least_batch())) {
                 self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;

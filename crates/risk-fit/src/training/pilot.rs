@@ -13,6 +13,9 @@ const SAMPLE_ROWS_PER_FEATURE: usize = 10;
 /// What its solver may take, unless even the smallest needs more.
 const SOLVER_BYTES: usize = 64 << 20;
 
+/// Its residuals have long settled by then, whether or not its weights have.
+const MOST_STEPS: usize = 100;
+
 pub(super) async fn sample(rows: &View<'_>) -> Result<HeldRows, GradError> {
     let mut sample = rows.sample(stride(rows.shape())).await?;
     // A typical value depends on the order of the rows.
@@ -27,7 +30,7 @@ pub(super) async fn fit(
     sample: &HeldRows,
     lambda: impl Fn(Plan, LambdaScale) -> f64,
 ) -> Result<Affine, OptimError> {
-    let solver = Solver { bias, ..Solver::default() };
+    let solver = Solver { bias, max_steps: MOST_STEPS, ..Solver::default() };
     let plan = plan(&solver, &*loss, sample.shape());
     let mut path = Path::start(&solver, loss, &View::of(Arc::new(sample)), plan).await?;
     let scale = path.lambda_scale().await?;

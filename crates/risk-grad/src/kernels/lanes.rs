@@ -1,7 +1,7 @@
-//! Products with rows of a few numbers and some levels, for several models at once.
+//! Products with rows of a few numbers or of many outputs, for several models at once.
 //!
-//! Such a row is too short to fill a vector, so the models fill it instead: one feature's weights
-//! in eight models share a cache line, and one read serves them all. Each lane does the sums that a
+//! Such a row is too short to fill a vector, so the models' outputs fill it instead: one feature's weights
+//! in eight of them share a cache line, and one read serves them all. Each lane does the sums that a
 //! model would do alone, in the same order.
 
 use bytemuck::{Pod, Zeroable};
@@ -13,6 +13,11 @@ use crate::{Shape, Tile};
 const LANES: usize = 8;
 /// With more numbers than this, a row fills vectors by itself.
 const MOST_NUMBERS: usize = 12;
+/// With at least so many outputs, lanes serve any row that has levels, or no more than so many numbers for each output.
+const SEVERAL_OUTPUTS: usize = 3;
+const NUMBERS_PER_OUTPUT: usize = 4;
+/// The rows, or numbers, whose sums are under way at once, so that none waits for the one before it.
+const BLOCK: usize = 6;
 /// The lines of more features than this would not stay in the cache.
 const MOST_FEATURES: usize = 1 << 14;
 
@@ -31,9 +36,13 @@ pub(crate) struct Lanes {
 impl Lanes {
     /// Whether rows of this `shape` are best served by lanes, when their first `dense` of `features` are dense.
     pub(crate) fn suit(shape: &Shape, dense: usize, features: usize) -> bool {
-        shape.sparse == 0
-            && dense <= MOST_NUMBERS
-            && (dense + 1..=MOST_FEATURES).contains(&features)
+        let has_levels = features > dense;
+        let is_short = if shape.outputs >= SEVERAL_OUTPUTS {
+            has_levels || dense <= NUMBERS_PER_OUTPUT * shape.outputs
+        } else {
+            has_levels && dense <= MOST_NUMBERS
+        };
+        is_short && shape.sparse == 0 && (1..=MOST_FEATURES).contains(&features)
     }
 
     pub(crate) fn zeros(vectors: usize, features: usize) -> Self {
@@ -109,6 +118,11 @@ impl<const L: usize> Places<L> {
         };
         Self { firsts: std::array::from_fn(first), used: L.min(vectors - group * L), outputs }
     }
+
+    /// Whether a row's values for all the lanes lie side by side, as those of one model's outputs do.
+    fn are_adjacent(&self) -> bool {
+        L > 1 && self.outputs >= L && self.firsts[L - 1] == self.firsts[0] + L - 1
+    }
 }
 
 #[inline(always)]
@@ -125,30 +139,58 @@ fn multiply<const L: usize>(
 ) {
     let (numbers, levels) = weights.split_at(tile.dense_width());
     let biases: [f64; L] = std::array::from_fn(|lane| biases[lane.min(places.used - 1)]);
-    let mut products = vec![[0.0; L]; tile.rows()];
+    let mut products = vec![biases; tile.rows()];
     let reach = tile.reach();
     vectorised(
         #[inline(always)]
         || {
-            for (row, (product, values)) in products.iter_mut().zip(&tile.dense).enumerate() {
-                // The next tile's rows arrive while this one's are worked on.
-                prefetch(values.as_ptr().wrapping_add(reach));
+            let ((blocks, last), (rows, last_rows)) =
+                (products.as_chunks_mut::<BLOCK>(), tile.dense.as_chunks::<BLOCK>());
+            for (sums, &rows) in blocks.iter_mut().zip(rows) {
+                add_numbers(sums, rows, numbers, reach);
+            }
+            for (sums, &row) in last.iter_mut().zip(last_rows) {
+                add_numbers(std::array::from_mut(sums), [row], numbers, reach);
+            }
+            for (row, product) in products.iter_mut().enumerate().filter(|_| !levels.is_empty()) {
                 prefetch(tile.codes(row).as_ptr().wrapping_add(tile.rows() * tile.text_columns));
-                let mut sums = biases;
-                for (&value, &weights) in values.iter().zip(numbers) {
-                    add_times(&mut sums, value, weights);
-                }
+                let mut sums = *product;
                 for &code in tile.codes(row) {
                     add_times(&mut sums, 1.0, levels[code as usize]);
                 }
                 *product = sums;
             }
+            if places.are_adjacent() {
+                let own = scores[places.firsts[0]..].chunks_mut(places.outputs);
+                return own.zip(&products).for_each(|(own, all)| own[..L].copy_from_slice(all));
+            }
+            for (lane, &first) in places.firsts[..places.used].iter().enumerate() {
+                let own = scores[first..].chunks_mut(places.outputs);
+                own.zip(&products).for_each(|(score, product)| score[0] = product[lane]);
+            }
         },
     );
-    for (lane, &first) in places.firsts[..places.used].iter().enumerate() {
-        let own = scores[first..].chunks_mut(places.outputs);
-        own.zip(&products).for_each(|(score, product)| score[0] = product[lane]);
+}
+
+/// Adds to the `sums` of R `rows` their products with `weights`. The rows that lie `ahead` arrive meanwhile.
+#[inline(always)]
+fn add_numbers<const L: usize, const R: usize>(
+    sums: &mut [[f64; L]; R],
+    mut rows: [&[f64]; R],
+    weights: &[[f64; L]],
+    ahead: usize,
+) {
+    for row in &mut rows {
+        *row = &row[..weights.len()];
+        prefetch(row.as_ptr().wrapping_add(ahead));
     }
+    let mut own = *sums;
+    for (number, &weights) in weights.iter().enumerate() {
+        for (own, row) in own.iter_mut().zip(rows) {
+            add_times(own, row[number], weights);
+        }
+    }
+    *sums = own;
 }
 
 fn pull_back<const L: usize>(
@@ -159,21 +201,56 @@ fn pull_back<const L: usize>(
 ) {
     let (numbers, levels) = sums.split_at_mut(tile.dense_width());
     let mut factors = vec![[0.0; L]; tile.rows()];
-    for (lane, &first) in places.firsts[..places.used].iter().enumerate() {
-        let own = slopes[first..].chunks(places.outputs);
-        factors.iter_mut().zip(own).for_each(|(factor, slope)| factor[lane] = slope[0]);
-    }
     vectorised(
         #[inline(always)]
         || {
-            for (row, (&factors, values)) in factors.iter().zip(&tile.dense).enumerate() {
-                for (&value, sums) in values.iter().zip(&mut *numbers) {
-                    add_times(sums, value, factors);
+            if places.are_adjacent() {
+                let own = slopes[places.firsts[0]..].chunks(places.outputs);
+                factors.iter_mut().zip(own).for_each(|(all, own)| all.copy_from_slice(&own[..L]));
+            } else {
+                for (lane, &first) in places.firsts[..places.used].iter().enumerate() {
+                    let own = slopes[first..].chunks(places.outputs);
+                    factors.iter_mut().zip(own).for_each(|(factor, slope)| factor[lane] = slope[0]);
                 }
+            }
+            let (blocks, last) = numbers.as_chunks_mut::<BLOCK>();
+            for (block, sums) in blocks.iter_mut().enumerate() {
+                add_rows(sums, BLOCK * block, &tile.dense, &factors);
+            }
+            let (first, (pairs, odd)) = (BLOCK * blocks.len(), last.as_chunks_mut::<2>());
+            for (pair, sums) in pairs.iter_mut().enumerate() {
+                add_rows(sums, first + 2 * pair, &tile.dense, &factors);
+            }
+            for sums in odd {
+                add_rows(
+                    std::array::from_mut(sums),
+                    first + 2 * pairs.len(),
+                    &tile.dense,
+                    &factors,
+                );
+            }
+            for (row, &factors) in factors.iter().enumerate() {
                 for &code in tile.codes(row) {
                     add_times(&mut levels[code as usize], 1.0, factors);
                 }
             }
         },
     );
+}
+
+/// Adds to the `sums` of C numbers, from the `first`, their values in `rows` times those rows' `factors`.
+#[inline(always)]
+fn add_rows<const L: usize, const C: usize>(
+    sums: &mut [[f64; L]; C],
+    first: usize,
+    rows: &[&[f64]],
+    factors: &[[f64; L]],
+) {
+    let mut own = *sums;
+    for (row, &factors) in rows.iter().zip(factors) {
+        for (own, &value) in own.iter_mut().zip(&row[first..first + C]) {
+            add_times(own, value, factors);
+        }
+    }
+    *sums = own;
 }

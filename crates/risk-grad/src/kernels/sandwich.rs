@@ -38,12 +38,17 @@ impl Tile<'_> {
     pub(crate) fn add_sandwich(&self, dense: &[f64], factors: &[f64], sums: &mut [f64]) {
         let size = sums.len().isqrt();
         let width = dense.len() / self.rows().max(1);
-        let mut weighted = Vec::with_capacity(dense.len());
-        for (row, factor) in dense.chunks_exact(width.max(1)).zip(factors) {
-            weighted.extend(row.iter().map(|value| factor * value));
+        let rows = Vec::from_iter((0..self.rows()).filter(|&row| factors[row] != 0.0));
+        let (mut kept, mut weighted) = (Vec::new(), Vec::with_capacity(rows.len() * width));
+        for &row in &rows {
+            let (values, factor) = (&dense[row * width..][..width], factors[row]);
+            weighted.extend(values.iter().map(|value| factor * value));
+            if rows.len() < self.rows() {
+                kept.extend_from_slice(values);
+            }
         }
-        let [plain, scaled] = [dense, &weighted]
-            .map(|values| MatRef::from_row_major_slice(values, self.rows(), width));
+        let [plain, scaled] = [if rows.len() < self.rows() { &kept } else { dense }, &weighted]
+            .map(|values| MatRef::from_row_major_slice(values, rows.len(), width));
         let corner =
             MatMut::from_row_major_slice_mut(sums, size, size).submatrix_mut(0, 0, width, width);
         let full = BlockStructure::Rectangular;
@@ -59,8 +64,8 @@ impl Tile<'_> {
             Par::Seq,
         );
 
-        for (row, &factor) in factors.iter().enumerate().filter(|_| size > width + 1) {
-            let weighted = &weighted[row * width..][..width];
+        for (place, &row) in rows.iter().enumerate().filter(|_| size > width + 1) {
+            let (weighted, factor) = (&weighted[place * width..][..width], factors[row]);
             self.for_each_entry(row, |feature, value| {
                 let sums = &mut sums[feature * size..][..=feature];
                 sums.iter_mut().zip(weighted).for_each(|(sum, other)| *sum += value * other);

@@ -7,27 +7,40 @@ use serde::{Deserialize, Serialize};
 
 use super::{CopyFeatures, Statistic};
 use crate::statistics::transport::Transport;
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, sum};
 use crate::{Affine, Models, Portion, Scaling, Shape, Tile};
 
 /// Rows in one matrix product.
 const PRODUCT_ROWS: usize = 256;
 
-/// Writes each row's weighted ∂²ℓ/∂z², m×m, into `hessians`.
-fn row_hessians(loss: &dyn NewtonLoss, models: &Models, tile: &Tile, hessians: &mut Vec<f64>) {
-    let mut scores = Vec::new();
+/// An output's own Hessian only steers, so it leaves out rows of numbers with less than this share of the mean curvature.
+const FAINT_CURVATURE: f64 = 0.02;
+
+/// Writes each row's weighted ∂²ℓ/∂z² into `hessians`: m×m if it `is_whole`, and else its diagonal.
+fn row_hessians(
+    loss: &dyn NewtonLoss,
+    models: &Models,
+    tile: &Tile,
+    is_whole: bool,
+    hessians: &mut Vec<f64>,
+) {
+    let (mut scores, outputs) = (Vec::new(), tile.outputs());
     tile.scores(models, &mut scores);
-    hessians.resize(scores.len() * tile.outputs(), 0.0);
-    loss.hessians(&scores, tile.targets, hessians);
-    for (hessian, weight) in hessians.chunks_exact_mut(tile.outputs().pow(2)).zip(tile.loss_weights)
-    {
+    let size = if is_whole { outputs * outputs } else { outputs };
+    hessians.resize(tile.rows() * size, 0.0);
+    if is_whole {
+        loss.hessians(&scores, tile.targets, hessians);
+    } else {
+        loss.diagonals(&scores, tile.targets, outputs, hessians);
+    }
+    for (hessian, weight) in hessians.chunks_exact_mut(size).zip(tile.loss_weights) {
         hessian.iter_mut().for_each(|entry| *entry *= weight);
     }
 }
 
-/// Rows in a tile, so that their m×m Hessians stay small.
-fn span(outputs: usize) -> usize {
-    ((1 << 17) / (outputs * outputs)).clamp(1, PRODUCT_ROWS)
+/// Rows in a tile, so that their Hessians of this `size` stay small.
+fn span(size: usize) -> usize {
+    ((1 << 17) / size).clamp(1, PRODUCT_ROWS)
 }
 
 fn add_all(sums: &mut [Vec<f64>], more: &[Vec<f64>]) {
@@ -66,6 +79,11 @@ impl<'a> FullHessian<'a> {
         Self { is_by_output: true, ..self }
     }
 
+    /// The values that it takes of each row's Hessian.
+    fn row_size(&self) -> usize {
+        self.model.outputs().pow(if self.is_by_output { 1 } else { 2 })
+    }
+
     fn own_pairs(&self) -> impl Iterator<Item = (usize, usize)> {
         Self::pairs(self.model.outputs()).filter(|(k, l)| k == l || !self.is_by_output)
     }
@@ -79,8 +97,13 @@ impl<'a> FullHessian<'a> {
     fn add_tile(&self, blocks: &mut [Vec<f64>], tile: &Tile, hessians: &[f64]) {
         let (outputs, dense) = (self.model.outputs(), tile.spelt_out(self.features));
         for ((k, l), block) in self.own_pairs().zip(blocks) {
-            let factors: Vec<f64> =
-                hessians[k * outputs + l..].iter().step_by(outputs * outputs).copied().collect();
+            let first = if self.is_by_output { k } else { k * outputs + l };
+            let mut factors: Vec<f64> =
+                hessians[first..].iter().step_by(self.row_size()).copied().collect();
+            if self.is_by_output && tile.dense_width() == self.features {
+                let least = FAINT_CURVATURE * sum(&factors) / factors.len() as f64;
+                factors.iter_mut().for_each(|own| *own = if *own < least { 0.0 } else { *own });
+            }
             tile.add_sandwich(&dense, &factors, block);
         }
     }
@@ -95,11 +118,10 @@ impl Statistic for FullHessian<'_> {
     }
 
     fn add(&self, blocks: &mut Self::Partial, rows: &Portion) {
-        let outputs = self.model.outputs();
-        let models = Models::new([&self.model], rows.dense());
+        let models = Models::new([&self.model], rows.dense()).suiting(rows.shape, rows.dense());
         let mut hessians = Vec::new();
-        rows.in_tiles_of(span(outputs), rows.selection, |tile| {
-            row_hessians(&*self.loss, &models, tile, &mut hessians);
+        rows.in_tiles_of(span(self.row_size()), rows.selection, |tile| {
+            row_hessians(&*self.loss, &models, tile, !self.is_by_output, &mut hessians);
             let Some(narrowing) = &self.narrowing else {
                 return self.add_tile(blocks, tile, &hessians);
             };
@@ -144,10 +166,9 @@ impl Statistic for DiagonalHessian<'_> {
         let models = Models::new([&self.model], rows.dense()).suiting(rows.shape, rows.dense());
         let mut hessians = Vec::new();
         rows.in_tiles_of(span(outputs), rows.selection, |tile| {
-            row_hessians(&*self.loss, &models, tile, &mut hessians);
+            row_hessians(&*self.loss, &models, tile, false, &mut hessians);
             for (output, [firsts, seconds]) in sums.as_chunks_mut().0.iter_mut().enumerate() {
-                let curvatures =
-                    hessians[output * (outputs + 1)..].iter().step_by(outputs * outputs);
+                let curvatures = hessians[output..].iter().step_by(outputs);
                 for (row, curvature) in curvatures.enumerate() {
                     firsts[features] += curvature;
                     tile.for_each_value(row, |feature, value| {

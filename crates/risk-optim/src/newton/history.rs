@@ -28,6 +28,10 @@ impl History {
         Self { secants: VecDeque::new(), capacity, curvatures: Vec::new() }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.secants.is_empty()
+    }
+
     pub(super) fn clear(&mut self) {
         self.secants.clear();
     }

@@ -45,7 +45,7 @@ impl Line {
     }
 
     /// The next point after `start`: the step's end if that improves the objective, or else a
-    /// point near the minimum on the way.
+    /// point near the minimum on the way. It comes with the share of the step that leads there.
     pub(super) async fn search(
         &self,
         problem: &Problem<'_>,
@@ -54,7 +54,7 @@ impl Line {
         active: &ActiveSet,
         tolerances: Tolerances,
         curved: Curved,
-    ) -> Result<Point, OptimError> {
+    ) -> Result<(Point, f64), OptimError> {
         let start_penalty = penalties.value(start.theta.parameters());
         // Bounds can hold the objective far above that of the null model, by which the tolerances go.
         let rounding =
@@ -91,11 +91,11 @@ impl Line {
             let is_good = has_gained || is_level;
             // After a step that was too long, one that is far too short is no better.
             if is_good && (trial == 0 || slope >= -0.7 * descent || self.stays_on_active_set) {
-                return Ok(end);
+                return Ok((end, t));
             }
             if is_good {
                 low = Trial { t, rise, slope };
-                best = Some(end);
+                best = Some((end, t));
             } else {
                 high = Trial { t, rise, slope };
             }
@@ -104,7 +104,7 @@ impl Line {
             }
             t = between(low, high, rounding);
         }
-        Ok(best.unwrap_or_else(|| start.clone()))
+        Ok(best.unwrap_or_else(|| (start.clone(), t)))
     }
 }
 

@@ -2,6 +2,7 @@
 //! one pass over the rows.
 
 mod by_output;
+mod caution;
 mod diagonal;
 mod history;
 mod kronecker;
@@ -46,6 +47,8 @@ pub(crate) struct Newton<'a> {
     warm_start: WarmStart,
     /// For a loss with a kink, once the steps have begun.
     smoothing: Option<Smoothing>,
+    /// The steps of the last solve.
+    pub(crate) steps: usize,
 }
 
 impl<'a> Newton<'a> {
@@ -64,17 +67,22 @@ impl<'a> Newton<'a> {
             preconditioner,
             warm_start: WarmStart::new(sizes.curvature),
             smoothing: None,
+            steps: 0,
         })
     }
 
     /// The optimum at `lambda`, in the features of the problem's own rows. It is certified unless the problem is scouting.
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
+        self.steps = 0;
         self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
         if self.problem.is_scouting
             && lambda > 0.0
-            && let Some((theta, value)) = self.scout(&penalties).await?
+            && let Some((theta, value)) = match self.smoothing {
+                Some(_) => self.scout_in_stages(&penalties).await?,
+                None => self.scout(&penalties).await?,
+            }
         {
             let unproven = Certificate { gap: f64::INFINITY, correction: Correction::default() };
             return Ok((Fit { model: self.model_of(&theta), value, gap_bound: None }, unproven));
@@ -229,8 +237,10 @@ impl<'a> Newton<'a> {
         } else {
             self.preconditioner.wanted_curvature(&self.problem)
         };
-        let next =
+        let (next, share) =
             line.search(&self.problem, penalties, &self.point, active, tolerances, curved).await?;
+        self.preconditioner.note_length(share);
+        self.steps += 1;
         self.move_to(penalties, next);
         Ok(())
     }

@@ -5,6 +5,7 @@ use risk_grad::Affine;
 use risk_grad::vector::add_scaled;
 
 use super::by_output::ByOutput;
+use super::caution::Caution;
 use super::diagonal::Diagonal;
 use super::history::History;
 use super::kronecker::Kronecker;
@@ -51,6 +52,7 @@ enum Model {
 pub(super) struct Preconditioner {
     model: Model,
     history: History,
+    pub(super) caution: Caution,
     /// What a Hessian costs, in passes.
     hessian_price: usize,
     /// What the outputs' own Hessians cost, if they are worth having, and the passes spent on slow steps since the last.
@@ -108,6 +110,7 @@ impl Preconditioner {
             stale_passes: 0,
             model,
             history: History::new(size.history()),
+            caution: Caution::default(),
             hessian_price,
             wasted_passes: 0,
             stays_exact: false,
@@ -134,11 +137,13 @@ impl Preconditioner {
 
     /// Whether the last step was the exact Newton step.
     pub(super) fn is_exact(&self) -> bool {
-        self.is_fresh
+        self.is_fresh && self.caution.is_off()
     }
 
     pub(super) fn insist_on_exact(&mut self) {
         self.stays_exact = true;
+        self.is_fresh = self.is_exact();
+        self.caution.waive();
     }
 
     pub(super) fn may_be_exact(&self) -> bool {
@@ -169,6 +174,14 @@ impl Preconditioner {
     pub(super) fn learn(&mut self, penalties: &Penalties, from: &Point, to: &Point) {
         self.history.learn(penalties, from, to);
         self.is_fresh = false;
+    }
+
+    /// Takes in the `share` of a step that was good. Finding it cost about a pass for each fifth.
+    pub(super) fn note_length(&mut self, share: f64) {
+        self.caution.learn(share);
+        let trials = (-share.log(5.0)).ceil() as usize;
+        self.wasted_passes += trials;
+        self.stale_passes += trials;
     }
 
     pub(super) fn note_step(&mut self, is_slow: bool, is_unpenalised: bool) {
@@ -221,6 +234,7 @@ impl Preconditioner {
             self.stays_exact || self.wasted_passes >= self.hessian_price || (stuck && has_hessian);
         if matches!(self.model, Model::Wanted) || (is_due && !self.is_fresh) {
             self.model = Model::Wanted;
+            let problem = &self.caution.applied(problem);
             self.model =
                 Model::Hessian(self.hessian(problem, penalties, point, active, sizes).await?, None);
             self.history.clear();
@@ -246,8 +260,8 @@ impl Preconditioner {
                 outputs.factor(&point.theta, active)?;
             }
             Model::Diagonal(diagonal) => {
-                let is_old = !problem.size().is_mixed
-                    && self.wasted_passes % SLOW_STEPS_PER_DIAGONAL == SLOW_STEPS_PER_DIAGONAL - 1;
+                let is_old =
+                    !problem.size().is_mixed && self.stale_passes >= SLOW_STEPS_PER_DIAGONAL;
                 let has_moved = |old: &Diagonal| {
                     !problem.is_quadratic()
                         && (is_old
@@ -255,7 +269,8 @@ impl Preconditioner {
                                 > DRIFT_PER_DIAGONAL * point.theta.norm())
                 };
                 if diagonal.as_ref().is_none_or(has_moved) {
-                    *diagonal = None;
+                    (*diagonal, self.stale_passes) = (None, 0);
+                    let problem = &self.caution.applied(problem);
                     *diagonal = Some(Diagonal::at(problem, &point.theta, sizes.curvature).await?);
                 }
             }
@@ -370,6 +385,10 @@ impl Preconditioner {
         }
         if step.norm().is_finite() {
             Ok((step, is_on_active_set))
+        } else if !self.history.is_empty() {
+            // Where every row is far from its border, a secant can show next to no curvature.
+            self.history.clear();
+            self.step(penalties, point, active, tolerances)
         } else {
             Err(OptimError::Decomposition)
         }

@@ -14,6 +14,9 @@ use crate::penalties::Penalties;
 /// objective by about a whole part for each weight.
 const LAST_GAIN: f64 = 0.02;
 
+/// Past so many steps, that share grows as their square. A scout that is so slow is far from the best λ, or will be done again.
+const PATIENT_STEPS: f64 = 4.0;
+
 /// Fewer rows than this are held to the same share of the whole.
 const FEW_ROWS: usize = 2000;
 
@@ -40,7 +43,8 @@ impl Newton<'_> {
                 .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
                 .await?;
             let gain = line.descent.abs();
-            if gain <= last_gain * excess.min(self.sizes.excess) + tolerances.value {
+            let impatience = (self.steps as f64 / PATIENT_STEPS).max(1.0).powi(2);
+            if gain <= impatience * last_gain * excess.min(self.sizes.excess) + tolerances.value {
                 let start = &self.point.theta;
                 let mut end = moved(start, &line.step, 1.0);
                 if line.stays_on_active_set {

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use risk_core::ObjectiveValue;
 use risk_grad::Affine;
 use risk_grad::remote::Parcel;
 use risk_grad::statistics::{ScoredRows, SlopeRule};
@@ -118,6 +119,26 @@ impl Newton<'_> {
         Ok((certificate, true))
     }
 
+    /// As [`scout`](Self::scout): about the optimum at a width that leaves little of the promised gap.
+    pub(super) async fn scout_in_stages(
+        &mut self,
+        penalties: &Penalties,
+    ) -> Result<Option<(Affine, ObjectiveValue)>, OptimError> {
+        for _ in 0..MOST_STAGES {
+            self.steps = 0;
+            let Some((optimum, value)) = self.scout(penalties).await? else { break };
+            let [aim, _] = self.gaps_to_reach(penalties);
+            if self.measure().await? <= 0.5 * aim {
+                return Ok(Some((
+                    optimum,
+                    ObjectiveValue { empirical_risk: self.risk(), ..value },
+                )));
+            }
+            self.narrow(penalties, aim, &optimum, None).await?;
+        }
+        Ok(None)
+    }
+
     /// The gap that passes, and the one that is worth seeking.
     fn gaps_to_reach(&self, penalties: &Penalties) -> [f64; 2] {
         let theta = &self.point.theta;
@@ -180,6 +201,9 @@ impl Newton<'_> {
                 let certificate = self.certify_by(penalties, &line, aim).await?;
                 if certificate.gap <= aim || is_stuck {
                     return Ok(Stage { certificate: Some(certificate), is_stuck, optimum });
+                }
+                if self.problem.slack == 0.0 {
+                    self.preconditioner.caution.waive();
                 }
                 (bar, failures, waited) = (RETRY_GAIN * line.descent.abs(), failures + 1, 0);
             }

@@ -58,7 +58,7 @@ pub struct Path<'a> {
     /// The optima that were found side by side, each with its λ. Finding one again would cost passes.
     solved: Vec<(f64, Fit)>,
     /// What scouts found, each with its λ, and the λ that was last solved.
-    scouts: Vec<(f64, Affine)>,
+    scouts: Vec<(f64, Fit)>,
     last_lambda: f64,
 }
 

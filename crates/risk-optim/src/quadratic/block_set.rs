@@ -13,6 +13,8 @@ const MOST_ROUNDS: usize = 5000;
 /// Fresh factors that bring no new least residual, after which rounding is taken to be in the way.
 const PATIENCE: usize = 12;
 
+const DIVERGED: f64 = 1e10;
+
 /// A factor of this many parameters costs as much as one sweep.
 const PARAMETERS_PER_SWEEP: usize = 30;
 
@@ -56,10 +58,18 @@ impl Minimiser for BlockSet {
         let curvature = largest_magnitude(quadratic.hessian.diag());
         let mut active = self.active_set(penalties, curvature);
         let mut residual = active.residual(penalties);
-        let (goal, mut least) = (quadratic.leeway * residual, residual);
+        // No step can be finer than the last digit of the point.
+        let digits = self.place.point.iter().enumerate().map(|(index, value)| {
+            quadratic.row(index)[index] * value.abs() / penalties.size(index).max(f64::EPSILON)
+        });
+        self.place.rounding = self.place.rounding.max(f64::EPSILON * digits.sum::<f64>());
+        let (goal, first, mut least) = (quadratic.leeway * residual, residual, residual);
         let (mut sweeps, mut idle_factors, mut is_stepping) = (0, 0, self.factor.is_some());
         for _ in 0..MOST_ROUNDS {
-            if residual <= goal.max(self.place.rounding) || idle_factors > PATIENCE {
+            // Rounding can leave a Hessian that is not convex.
+            let has_diverged = residual.is_nan() || residual > DIVERGED * first;
+            if residual <= goal.max(self.place.rounding) || idle_factors > PATIENCE || has_diverged
+            {
                 break;
             }
             // A block that came back before the others had settled would only be pushed out again.
