@@ -68,6 +68,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) slack: f64,
     /// Whether a solve ends, with no certificate, once its next step would gain next to nothing.
     pub(crate) is_scouting: bool,
+    /// What a scout's tolerances are multiplied by.
+    pub(crate) haste: f64,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     /// The features' second moments in a sample, if steps are to start from those.
@@ -99,6 +101,7 @@ impl<'a> Problem<'a> {
             settled_step: SETTLED_STEP,
             slack: 0.0,
             is_scouting: false,
+            haste: 1.0,
             form,
             sampled_gram: None,
             observer: None,

@@ -9,6 +9,8 @@ pub(crate) const MATRIX_LIMIT: usize = 6000;
 const MIXED_ENTRY_COST: usize = 4;
 
 const SAMPLED_ROWS_PER_FEATURE: usize = 100;
+const PATH_PASSES: f64 = 400.0;
+const SLIGHT_WORK: f64 = 3e8;
 const MANY_OUTPUTS: usize = 4;
 const MANY_LEVELS: usize = 300;
 
@@ -97,6 +99,11 @@ impl Size {
             * (2.0 * self.dense as f64 + 8.0 * self.read_entries + 40.0)
     }
 
+    /// The same with a step's products and solves, if it has a Hessian.
+    pub(crate) fn step_work(self) -> f64 {
+        self.pass_work() + 4.0 * (self.parameters.min(MATRIX_LIMIT) as f64).powi(2)
+    }
+
     /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.
     pub(crate) fn gram_work(self) -> f64 {
         let dense = self.dense as f64;
@@ -125,9 +132,18 @@ impl Size {
             && !self.is_remote
     }
 
-    /// Whether a few Hessians cost no more than a path of passes, or next to nothing.
-    pub(crate) fn has_cheap_hessian(self) -> bool {
-        self.hessian_work() <= (100.0 * self.pass_work()).max(1e8)
+    /// Whether so many Hessians cost no more than a path of passes, or next to nothing.
+    pub(crate) fn has_cheap_hessians(self, count: f64) -> bool {
+        self.is_within_a_path(count * self.hessian_work())
+    }
+
+    /// The same for one spectral decomposition.
+    pub(crate) fn has_cheap_spectrum(self) -> bool {
+        self.is_within_a_path(self.spectrum_work())
+    }
+
+    fn is_within_a_path(self, work: f64) -> bool {
+        work <= (PATH_PASSES * self.pass_work()).max(SLIGHT_WORK)
     }
 
     /// The work in a spectral decomposition of the features.

@@ -18,7 +18,7 @@ use crate::tolerances::NullSizes;
 use crate::{Fit, OptimError, Start};
 
 /// How many λ share one working set and one check.
-const BATCH: usize = 6;
+pub(crate) const BATCH: usize = 6;
 
 /// How many zero features a working set holds, at the least.
 const SPARE_FEATURES: usize = 100;
@@ -73,6 +73,10 @@ impl<'a> WorkingSet<'a> {
             let attempts = self.attempt(&batch).await?;
             let checks = self.dual_gradients(&attempts).await?;
 
+            let width = attempts.last().and_then(|(_, correction)| correction.width);
+            if let Some(width) = width.filter(|_| self.problem.is_scouting) {
+                self.problem.smooth(width);
+            }
             let furthest = attempts.last().map(|(fit, _)| fit.model.clone());
             let mut has_advanced = false;
             let mut is_spoilt = false;
@@ -115,6 +119,26 @@ impl<'a> WorkingSet<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether steps on all the features would cost little more. They need no checks, and keep their Hessian from λ to λ.
+    pub(crate) fn is_outgrown(&self) -> bool {
+        let used = self.features.len() + self.spare();
+        !self.problem.is_quadratic()
+            && 2 * used >= self.entries.len()
+            && self.suits_hessian(&self.problem)
+    }
+
+    fn suits_hessian(&self, narrow: &Problem) -> bool {
+        if self.problem.size().is_sparse {
+            narrow.size().parameters <= SPARSE_HESSIAN_LIMIT
+        } else {
+            narrow.size().suits_hessian()
+        }
+    }
+
+    fn spare(&self) -> usize {
+        SPARE_FEATURES + self.features.len() / 2
     }
 
     /// For each of `attempts`, the gradient in every feature of the dual point that certified it.
@@ -168,7 +192,7 @@ impl<'a> WorkingSet<'a> {
     fn add_spare_features(&mut self) {
         let is_outside = |feature: &usize| self.features.binary_search(feature).is_err();
         let mut others: Vec<usize> = (0..self.entries.len()).filter(is_outside).collect();
-        let spare = SPARE_FEATURES + self.features.len() / 2;
+        let spare = self.spare();
         if spare < others.len() {
             others.select_nth_unstable_by(spare, |&a, &b| {
                 self.entries[b].total_cmp(&self.entries[a]).then(a.cmp(&b))
@@ -188,12 +212,7 @@ impl<'a> WorkingSet<'a> {
             self.theta.bias(),
         )?;
         let is_sparse = self.problem.size().is_sparse;
-        let parameters = narrow.size().parameters;
-        let suits_hessian = if is_sparse {
-            parameters <= SPARSE_HESSIAN_LIMIT
-        } else {
-            narrow.size().suits_hessian()
-        };
+        let suits_hessian = self.suits_hessian(&narrow);
         let scaling = Arc::clone(&narrow.scaling);
         let widened = |fit: Fit| Fit {
             model: self.problem.confined(self.widened(&scaling.to_standardised(&fit.model))),

@@ -12,6 +12,9 @@ const DOUBT: f64 = 4.0;
 /// More rivals than this mean a curve that is flat within the scouts' errors, on which the choice makes no difference.
 const MOST_REFITS: usize = 12;
 
+/// Where even a scout of the best λ is laboured, no more than this are fitted in full, whichever is then the best.
+const MOST_LABOURED_REFITS: usize = 3;
+
 pub(super) struct Curve {
     /// Largest λ first.
     pub(super) path: Vec<PathPoint>,
@@ -26,6 +29,8 @@ pub(super) struct Curve {
     scouted: Vec<f64>,
     largest_correction: f64,
     refits: usize,
+    /// The λ at which some fold's scout was laboured.
+    laboured: Vec<f64>,
 }
 
 impl Curve {
@@ -41,6 +46,7 @@ impl Curve {
             scouted: Vec::new(),
             largest_correction: 0.0,
             refits: 0,
+            laboured: Vec::new(),
         };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let attempts: Result<Vec<Attempt>, _> =
@@ -59,6 +65,9 @@ impl Curve {
                 ));
                 if attempts.iter().any(|attempt| attempt.is_scout) {
                     curve.scouted.push(lambda);
+                }
+                if attempts.iter().any(|attempt| attempt.is_laboured) {
+                    curve.laboured.push(lambda);
                 }
                 let errors = attempts.iter().map(|attempt| attempt.validation_error).collect();
                 PathPoint {
@@ -80,6 +89,7 @@ impl Curve {
     pub(super) fn extend(&mut self, more: Self) {
         self.failure = more.failure;
         self.scouted.extend(more.scouted);
+        self.laboured.extend(more.laboured);
         self.differences.extend(more.differences);
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
@@ -100,7 +110,11 @@ impl Curve {
             |position: usize| position.abs_diff(self.least()).min(position.abs_diff(simplest));
         points.sort_by_cached_key(|&(position, _)| distance(position));
         let chosen = points.iter().filter(|&&(position, _)| distance(position) == 0).count();
-        points.truncate(MOST_REFITS.saturating_sub(self.refits).max(chosen));
+        points.truncate(if self.laboured.contains(&least.lambda) {
+            chosen.min(MOST_LABOURED_REFITS.saturating_sub(self.refits))
+        } else {
+            chosen.max(MOST_REFITS.saturating_sub(self.refits))
+        });
         points.sort_by_key(|&(position, _)| position);
         Some(Vec::from_iter(points.iter().map(|(_, point)| point.lambda)))
             .filter(|all| !all.is_empty())

@@ -14,6 +14,10 @@ use crate::{Estimate, FitError, Model};
 /// Models wait to be scored until they have about this many weights between them.
 const WAITING_WEIGHTS: usize = 1 << 16;
 
+/// An error has clearly risen by this share of its least or of the model's gain, whichever is less, but never by under the second share of its least.
+const CLEAR_RISE: f64 = 0.03;
+const LEAST_RISE: f64 = 1e-3;
+
 /// How one fold's models did.
 #[derive(Debug)]
 pub(crate) struct FoldResult {
@@ -33,6 +37,8 @@ pub(crate) struct Attempt {
     pub(crate) nonzero_weights: usize,
     /// Whether it only [scouted](risk_optim::Path::scout).
     pub(crate) is_scout: bool,
+    /// Whether even that was [hard work](risk_optim::Path::is_labouring).
+    pub(crate) is_laboured: bool,
 }
 
 /// What is asked of every fold.
@@ -136,7 +142,10 @@ impl<'a> Fold<'_, 'a> {
         for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
-            for batch in run.chunks(self.learner.batch.max(self.learner.path.least_batch())) {
+            let mut rest = run;
+            while !rest.is_empty() {
+                let batch;
+                (batch, rest) = rest.split_at(self.learner.path.stride(rest, self.learner.batch));
                 self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
@@ -148,7 +157,8 @@ impl<'a> Fold<'_, 'a> {
                 let weights: usize = waiting.iter().map(|fit| fit.model.parameters().len()).sum();
                 if solved.is_err()
                     || weights > WAITING_WEIGHTS
-                    || attempts.len() + waiting.len() == end
+                    || rest.is_empty()
+                    || self.learner.path.is_labouring()
                 {
                     let scoring = self.score(std::mem::take(&mut waiting), run[0] > 0.0, may_scout);
                     let scored = if baseline.is_some() {
@@ -160,6 +170,11 @@ impl<'a> Fold<'_, 'a> {
                         scored?
                     };
                     attempts.extend(scored.into_iter().map(Ok));
+                    if self.learner.path.is_labouring()
+                        && let Some((errors, _)) = &baseline
+                    {
+                        self.learner.path.hasten(is_past_best(&attempts, errors[0].value));
+                    }
                 }
                 on_fits(batch.len());
                 if let Err(error) = solved {
@@ -198,6 +213,7 @@ impl<'a> Fold<'_, 'a> {
             train_error: error_scale * path.excess_risk(fit),
             validation_error,
             is_scout: may_scout && fit.gap_bound.is_none(),
+            is_laboured: path.is_labouring(),
             nonzero_weights: fit.model.split().0.iter().filter(|&&weight| weight != 0.0).count(),
         };
         Ok(fits.iter().zip(errors).map(attempt).collect())
@@ -215,6 +231,14 @@ impl<'a> Fold<'_, 'a> {
             is_grouped: is_only_fold && self.training.rows.dataset().groups().is_some(),
         }
     }
+}
+
+/// Whether the last of `attempts` is clearly worse than an earlier one. The model with no weights has the error `bias_only`.
+fn is_past_best(attempts: &[Result<Attempt, OptimError>], bias_only: f64) -> bool {
+    let errors = attempts.iter().flatten().map(|attempt| attempt.validation_error.value);
+    let least = errors.clone().fold(f64::INFINITY, f64::min);
+    let clear = (CLEAR_RISE * least.min(bias_only - least)).max(LEAST_RISE * least);
+    errors.last().is_some_and(|last| last > least + clear)
 }
 
 /// `error`, cheap to copy.

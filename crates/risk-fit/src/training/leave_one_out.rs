@@ -28,6 +28,7 @@ impl<'a> Training<'a> {
             attempts.extend(fitted.finish().into_iter().zip(left_out.finish()).map(
                 |(fitted, validation_error)| Attempt {
                     is_scout: false,
+                    is_laboured: false,
                     train_error: fitted.value,
                     validation_error,
                     nonzero_weights,

@@ -34,6 +34,8 @@ pub(super) async fn fit(
     let plan = plan(&solver, &*loss, sample.shape());
     let mut path = Path::start(&solver, loss, &View::of(Arc::new(sample)), plan).await?;
     let scale = path.lambda_scale().await?;
+    path.scout(true);
+    path.hasten(true);
     match path.fit(lambda(plan, scale)).await {
         Err(OptimError::NotCertified { best }) => Ok(best.model),
         fit => Ok(fit?.model),

@@ -84,7 +84,8 @@ impl<'a> Newton<'a> {
                 None => self.scout(&penalties).await?,
             }
         {
-            let unproven = Certificate { gap: f64::INFINITY, correction: Correction::default() };
+            let correction = Correction { width: self.problem.loss.width(), ..Correction::default() };
+            let unproven = Certificate { gap: f64::INFINITY, correction };
             return Ok((Fit { model: self.model_of(&theta), value, gap_bound: None }, unproven));
         }
         if let Some(guess) = self.guess(&penalties, MOST_POINTS) {
@@ -173,7 +174,8 @@ impl<'a> Newton<'a> {
             let line = self
                 .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
                 .await?;
-            let is_slow = rule.record(line.descent.abs());
+            let is_slow = rule.record(line.descent.abs())
+                && (penalties.ridge.is_none() || is_unpenalised || !rule.is_nearly_done(tolerances));
             self.problem.report(rule.progress(tolerances.gap));
             if can_drift && self.is_drifting(&line, &active, tolerances).await? {
                 return Err(OptimError::Separable);

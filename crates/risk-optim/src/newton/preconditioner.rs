@@ -95,10 +95,7 @@ impl Preconditioner {
         let hessian_price = match size.hessian_work() {
             _ if !may_form_hessian => usize::MAX,
             work if work < 2e5 => 0,
-            // A step with a Hessian also multiplies by it, and solves with its factor.
-            work if start == Start::Hessian => {
-                2 + (work / (size.pass_work() + 4.0 * (size.parameters as f64).powi(2))) as usize
-            }
+            work if start == Start::Hessian => 2 + (work / size.step_work()) as usize,
             work => 2 + (work / size.pass_work()) as usize,
         };
         let output_work =
@@ -379,6 +376,12 @@ impl Preconditioner {
                     method.minimise(&quadratic, penalties);
                     step.parameters_mut().copy_from_slice(&method.place().point);
                     add_scaled(step.parameters_mut(), -1.0, theta);
+                    if step.norm() == 0.0 && method.as_mask(theta, active, penalties).is_some() {
+                        // What is too slight for the method still counts in a certificate.
+                        add_scaled(step.parameters_mut(), -1.0, &active.slopes);
+                        method.solve(step.parameters_mut());
+                        is_on_active_set = true;
+                    }
                 }
             }
             _ => {}

@@ -30,7 +30,7 @@ impl Newton<'_> {
         penalties: &Penalties,
     ) -> Result<Option<(Affine, ObjectiveValue)>, OptimError> {
         let mut guess = self.guess(penalties, GUESS_POINTS);
-        let last_gain = LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
+        let last_gain = self.problem.haste * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
         let mut rule = StopRule::new();
         loop {
             let (theta, gradient) =

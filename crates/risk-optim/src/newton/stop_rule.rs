@@ -24,6 +24,8 @@ const QUICK_FALL: f64 = 0.01;
 const SETTLED_GAIN: f64 = 1e-4;
 const HOPELESS_GAIN: f64 = 1e-6;
 
+const FEW_STEPS: f64 = 8.0;
+
 /// Follows the gain that each step promises.
 pub(super) struct StopRule {
     steps: usize,
@@ -32,22 +34,31 @@ pub(super) struct StopRule {
     /// The last gain that was clearly below all before it, and the steps since.
     least: f64,
     stalled: usize,
+    /// The steps in a row that left the gain exactly as it was.
+    repeats: usize,
 }
 
 impl StopRule {
     pub(super) fn new() -> Self {
-        Self { steps: 0, first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0 }
+        Self { steps: 0, first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0, repeats: 0 }
     }
 
     /// Takes in the next gain, and says whether it fell slowly.
     pub(super) fn record(&mut self, gain: f64) -> bool {
         self.first.get_or_insert(gain);
         self.stalled += 1;
+        self.repeats = if gain == self.last { self.repeats + 1 } else { 0 };
         if gain < CLEAR_FALL * self.least {
             self.stalled = 0;
             self.least = gain;
         }
         gain > QUICK_FALL * std::mem::replace(&mut self.last, gain)
+    }
+
+    /// Whether a few more steps at the rate so far would end the solve, so that no better preconditioner can pay.
+    pub(super) fn is_nearly_done(&self, tolerances: Tolerances) -> bool {
+        let fall = self.first.map_or(1.0, |first| self.last / first);
+        self.last * fall.powf(FEW_STEPS / self.steps.max(1) as f64) <= SETTLED_GAIN * tolerances.gap
     }
 
     pub(super) fn count_step(&mut self) {
@@ -66,6 +77,7 @@ impl StopRule {
     /// Whether no more steps are to be taken, whatever the certificate says.
     pub(super) fn is_exhausted(&self, max_steps: usize, tolerances: Tolerances) -> bool {
         self.steps >= max_steps
+            || (self.repeats > 2 * REBUILDING_STEP && self.last > tolerances.gap)
             || (self.stalled > 2 * PATIENCE && self.least <= HOPELESS_GAIN * tolerances.gap)
     }
 

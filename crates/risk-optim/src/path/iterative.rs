@@ -182,9 +182,17 @@ impl<'a> Path<'a> {
                 (Start::Diagonal, problem.size().parameters <= 1500)
             }
         };
+        self.begin_steps(start, may_form_hessian).await
+    }
+
+    pub(super) async fn begin_steps(
+        &mut self,
+        start: Start,
+        may_form_hessian: bool,
+    ) -> Result<State<'a>, OptimError> {
         let point = self.resumed().await?;
         Ok(State::Newton(Box::new(Newton::new(
-            problem,
+            self.problem.clone(),
             point,
             self.null.sizes,
             start,

@@ -70,6 +70,19 @@ enum State<'a> {
     Newton(Box<Newton<'a>>),
 }
 
+impl<'a> State<'a> {
+    /// Its own copy of the problem.
+    fn problem(&mut self) -> Option<&mut Problem<'a>> {
+        match self {
+            Self::Newton(newton) => Some(&mut newton.problem),
+            Self::Rotated(rotated) => Some(&mut rotated.newton.problem),
+            Self::WorkingSet(working_set) => Some(&mut working_set.problem),
+            Self::ActiveSet(lasso) => Some(&mut lasso.problem),
+            Self::Spectral(_) => None,
+        }
+    }
+}
+
 impl Solver {
     /// The optimum at `lambda`. For many λ, or rows that are not in memory, use a [`Path`].
     ///

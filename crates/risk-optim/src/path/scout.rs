@@ -1,7 +1,7 @@
 //! A path that is first scouted, and then solved in full only where that matters.
 
 use super::{Path, SLIGHT_PASS, State};
-use crate::{Fit, OptimError};
+use crate::{Algorithm, Fit, OptimError, Start, working_set};
 
 /// With slight passes and no more parameters than this, a full fit costs too little to avoid.
 const FEW_PARAMETERS: usize = 50;
@@ -12,13 +12,24 @@ const KEPT_PARAMETERS: usize = 1 << 19;
 /// Within this factor in λ, what a solver knows of the curvature still serves.
 const NEAR: f64 = 2.0;
 
-/// After a scout of so many steps, the next leaps over the rest of a batch of `LEAP`, unless λ would fall by more than this factor.
+/// After a scout of so many steps, the next leaps over up to `LEAP` λ, and a factor of `LONGEST_LEAP`.
 const HARD_STEPS: usize = 3;
 const LEAP: usize = 4;
 const LONGEST_LEAP: f64 = 3.0;
 
+/// A scout is laboured if it takes so many steps, and this much work in them. After three times as many, a leap covers any number of λ.
+const LABOURED_STEPS: usize = 5;
+const LABOURED_WORK: f64 = 5e6;
+
+/// In haste, scouts leap this factor in λ, and their last gain may be this many times as large.
+const HASTY_LEAP: f64 = 6.0;
+const HASTE: f64 = 30.0;
+
 /// The share of its excess loss that the gap of a fit after scouts may be. Its held-out error is then right to about five digits.
 const SLACK: f64 = 1e-7;
+
+/// The same under a penalty with no curvature, whose gap is linear in the error of the weights.
+const LINEAR_SLACK: f64 = 1e-5;
 
 impl Path<'_> {
     /// While it `is_on`, a solver's steps may end with no certificate, once the next would gain far less than chance moves the
@@ -28,22 +39,71 @@ impl Path<'_> {
         let is_dear = size.pass_work() > SLIGHT_PASS || size.parameters > FEW_PARAMETERS;
         // λ side by side take no passes of their own.
         let is_on = is_on && is_dear && !self.plan.is_side_by_side;
-        self.problem.is_scouting = is_on;
         if is_on {
-            self.problem.slack = self.problem.slack.max(SLACK);
+            let is_linear = self.problem.penalty.piece(0, 1.0, true).curvature == 0.0;
+            self.problem.slack =
+                self.problem.slack.max(if is_linear { LINEAR_SLACK } else { SLACK });
         }
-        match &mut self.state {
-            Some(State::Newton(newton)) => newton.problem.is_scouting = is_on,
-            Some(State::Rotated(rotated)) => rotated.newton.problem.is_scouting = is_on,
-            Some(State::WorkingSet(working_set)) => working_set.problem.is_scouting = is_on,
-            Some(State::ActiveSet(lasso)) => lasso.problem.is_scouting = is_on,
-            Some(State::Spectral(_)) | None => {}
+        self.set_pace(is_on, 1.0);
+    }
+
+    /// While it `is_on`, scouts are fewer and rougher. That suits λ that are well past the best.
+    pub fn hasten(&mut self, is_on: bool) {
+        self.set_pace(self.problem.is_scouting, if is_on { HASTE } else { 1.0 });
+    }
+
+    fn set_pace(&mut self, is_scouting: bool, haste: f64) {
+        let own = self.state.as_mut().and_then(State::problem);
+        for problem in own.into_iter().chain([&mut self.problem]) {
+            (problem.is_scouting, problem.haste) = (is_scouting, haste);
         }
     }
 
-    /// How many λ to ask for at once, so that some can be leapt over.
-    pub fn least_batch(&self) -> usize {
-        if self.problem.is_scouting { LEAP.min(self.plan.batch) } else { 1 }
+    /// Whether scouts cost so much that they should [hasten](Self::hasten) where they can.
+    pub fn is_labouring(&self) -> bool {
+        let work = self.steps() as f64 * self.problem.size().step_work();
+        let is_laboured = self.steps() >= LABOURED_STEPS && work >= LABOURED_WORK;
+        self.problem.is_scouting && (is_laboured || self.problem.haste > 1.0)
+    }
+
+    /// How many of `lambdas` to ask for next, where a `batch` is usual.
+    pub fn stride(&self, lambdas: &[f64], batch: usize) -> usize {
+        let takes_steps = self.problem.is_scouting && !self.problem.is_quadratic();
+        let stride = match self.leap_length(lambdas) {
+            0 if takes_steps && self.is_on_working_set() => batch.min(working_set::BATCH),
+            0 if takes_steps => 1,
+            0 => batch,
+            length => length,
+        };
+        stride.min(lambdas.len())
+    }
+
+    fn is_on_working_set(&self) -> bool {
+        self.plan.algorithm == Algorithm::WorkingSet && !matches!(self.state, Some(State::Newton(_)))
+    }
+
+    /// The steps of the last solve.
+    fn steps(&self) -> usize {
+        match &self.state {
+            Some(State::Newton(newton)) => newton.steps,
+            Some(State::Rotated(rotated)) => rotated.newton.steps,
+            _ => 0,
+        }
+    }
+
+    /// How many of `lambdas` the next scout is to cover: none unless the last was hard to find.
+    fn leap_length(&self, lambdas: &[f64]) -> usize {
+        let (most, factor) = match self.problem.haste > 1.0 {
+            _ if !self.problem.is_scouting || self.scouts.is_empty() => return 0,
+            true => (usize::MAX, HASTY_LEAP),
+            false if self.is_labouring() && self.steps() >= 3 * LABOURED_STEPS => {
+                (usize::MAX, LONGEST_LEAP)
+            }
+            false if self.steps() >= HARD_STEPS => (LEAP, LONGEST_LEAP),
+            false => return 0,
+        };
+        let is_close = |next: &&f64| (1.0..=factor).contains(&(self.last_lambda / **next));
+        lambdas.iter().take(most.min(self.plan.batch)).take_while(is_close).count()
     }
 
     pub(super) async fn scout_along(
@@ -52,7 +112,8 @@ impl Path<'_> {
         fits: &mut Vec<Fit>,
     ) -> Result<(), OptimError> {
         let known = fits.len();
-        let result = match (self.leap_from(lambdas), lambdas) {
+        let start = self.scouts.last().filter(|_| self.leap_length(lambdas) == lambdas.len());
+        let result = match (start.map(|(_, fit)| fit.clone()), lambdas) {
             (Some(start), [between @ .., end]) => self.leap(&start, between, *end, fits).await,
             _ => self.iterate(lambdas, fits).await,
         };
@@ -64,19 +125,13 @@ impl Path<'_> {
             // Those that stay are still spread along the path.
             self.scouts = self.scouts.drain(..).rev().step_by(2).rev().collect();
         }
+        if let Some(State::WorkingSet(set)) = &self.state
+            && set.is_outgrown()
+        {
+            self.problem.loss = set.problem.loss.clone();
+            self.state = Some(self.begin_steps(Start::Hessian, true).await?);
+        }
         result
-    }
-
-    /// The last scout, if it was hard to find and `lambdas` follow closely.
-    fn leap_from(&self, lambdas: &[f64]) -> Option<Fit> {
-        let steps = match &self.state {
-            Some(State::Newton(newton)) => newton.steps,
-            Some(State::Rotated(rotated)) => rotated.newton.steps,
-            _ => 0,
-        };
-        let (lambda, fit) = self.scouts.last().filter(|_| steps >= HARD_STEPS)?;
-        let is_close = |next: &f64| (1.0..=LONGEST_LEAP).contains(&(lambda / next));
-        lambdas.iter().all(is_close).then(|| fit.clone())
     }
 
     /// Scouts only the `end`. The fits `between` lie on the line from the `start` to that, by the log of λ.
@@ -116,9 +171,11 @@ impl Path<'_> {
             }
             if self.state.is_none() || distance(self.last_lambda) > NEAR.ln() {
                 self.last = Some(scout.model.clone());
-                if let Some(State::Newton(newton)) = &self.state {
-                    // The scouts have narrowed any smoothing.
-                    self.problem.loss = newton.problem.loss.clone();
+                if let Some(problem) = self.state.as_mut().and_then(State::problem)
+                    && problem.loss.width().is_some()
+                {
+                    // The scouts have narrowed the smoothing.
+                    self.problem.loss = problem.loss.clone();
                 }
                 // A rotation and the moments hold at every λ.
                 self.state

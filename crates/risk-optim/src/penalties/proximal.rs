@@ -1,5 +1,7 @@
 //! The minimum of a penalty plus Σ ½kθ² − pθ, for a curvature k and a pull p on each parameter.
 
+use risk_core::Piece;
+
 use super::Penalties;
 use super::blocks::BlockTerm;
 
@@ -45,6 +47,9 @@ impl BlockTerm<'_> {
         if pull_at_zero <= self.strength {
             return self.members().map(|_| 0.0).collect();
         }
+        if let Some(values) = self.proximal_of_parabolas(&pull, &curvature) {
+            return values;
+        }
         let solve = |length: f64| -> (Vec<f64>, f64) {
             let (tension, mut squares) = (self.strength / length, 0.0);
             let values = self.members().map(|(index, unit)| {
@@ -82,5 +87,48 @@ impl BlockTerm<'_> {
             }
         }
         values
+    }
+
+    /// The same for a block that is not zero, if each own term is one parabola about zero, or holds its weight there.
+    ///
+    /// With curvatures a and pulls b in u, the minimum is u = ηb/(ηa + c), where ‖b/(ηa + c)‖ = 1. The inverse of
+    /// that norm is concave in η and nearly a line, so Newton's steps rise to it from zero.
+    fn proximal_of_parabolas(
+        self,
+        pull: impl Fn(usize) -> f64,
+        curvature: impl Fn(usize) -> f64,
+    ) -> Option<Vec<f64>> {
+        let mut terms = Vec::with_capacity(self.features.len() * self.penalties.outputs);
+        for (index, unit) in self.members() {
+            let piece = self.penalties.piece(index, 0.0, true);
+            if self.penalties.size(index) == 0.0 && self.penalties.is_inside(index, 0.0) {
+                terms.push((0.0, 0.0));
+            } else if piece == Piece::parabola(piece.curvature) {
+                let inverse = unit.recip();
+                let a = (curvature(index) + piece.curvature) * inverse * inverse;
+                terms.push((a, pull(index) * inverse));
+            } else {
+                return None;
+            }
+        }
+        let mut length = 0.0;
+        for _ in 0..MOST_TRIALS {
+            let (mut squares, mut fall) = (0.0, 0.0);
+            for &(a, b) in &terms {
+                let inverse = (length * a + self.strength).recip();
+                let square = (b * inverse).powi(2);
+                squares += square;
+                fall += square * a * inverse;
+            }
+            let step = (squares.sqrt() - 1.0) * squares / fall;
+            length += step;
+            if step <= 1e-9 * length {
+                break;
+            }
+        }
+        let value = |((_, unit), (a, b)): ((usize, f64), (f64, f64))| {
+            length.max(0.0) * b / ((length * a + self.strength) * unit)
+        };
+        length.is_finite().then(|| self.members().zip(terms).map(value).collect())
     }
 }

@@ -131,6 +131,9 @@ impl Plan {
             && loss.spec().is_some_and(|spec| !UNEVEN_LOSSES.contains(&spec.kind()));
         let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
 
+        // With a kink, or curvature in only some rows, exact steps are many more.
+        let hessians_at_zero = if loss.cautious(1.0).is_some() { 25.0 } else { 5.0 };
+
         let plan_of = |algorithm: Algorithm| {
             let mut cost = size.cost(algorithm, form, demand.fits);
             if has_zero {
@@ -161,7 +164,8 @@ impl Plan {
             let is_tall = size.features < size.rows - size.rows / demand.fits.max(5);
             let has_cheap_zero = algorithm == Algorithm::Spectral
                 || (is_tall
-                    && (is_quadratic || size.has_cheap_hessian())
+                    && size.has_cheap_spectrum()
+                    && (is_quadratic || size.has_cheap_hessians(hessians_at_zero))
                     && (algorithm == Algorithm::ActiveSet
                         || size.parameters <= 1500
                         || (!size.is_sparse && size.parameters <= MATRIX_LIMIT)));

@@ -63,6 +63,11 @@ impl Minimiser for BlockSet {
             quadratic.row(index)[index] * value.abs() / penalties.size(index).max(f64::EPSILON)
         });
         self.place.rounding = self.place.rounding.max(f64::EPSILON * digits.sum::<f64>());
+        if quadratic.leeway > 0.0 && residual <= self.place.rounding && !self.has_factor_of(&active) {
+            // With a factor, the caller can still find a step that is too short to add to the point.
+            active.keep_present(&self.place.point);
+            self.refactor(quadratic, &active);
+        }
         let (goal, first, mut least) = (quadratic.leeway * residual, residual, residual);
         let (mut sweeps, mut idle_factors, mut is_stepping) = (0, 0, self.factor.is_some());
         for _ in 0..MOST_ROUNDS {

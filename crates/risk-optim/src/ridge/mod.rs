@@ -75,6 +75,7 @@ impl Ridge {
                     gram.view(),
                     linear.view(),
                     known_nulls(problem.stored.shape(), &scaling, bias),
+                    &exact_features(problem.stored.shape(), &scaling),
                 )?
             }
             Scatter::Factor(factor) => factor_spectrum(&moments, factor, &scaling, bias)?,
@@ -197,6 +198,16 @@ fn known_nulls(shape: &Shape, scaling: &Scaling, bias: bool) -> usize {
     let varies = |feature: usize| scaling.scales.get(feature).is_some_and(|&scale| scale > 0.0);
     let blocks = shape.one_hot_blocks().filter(|block| block.clone().any(varies)).count();
     scaling.scales.len() - scaling.varying() + blocks.saturating_sub(usize::from(!bias))
+}
+
+/// For each feature, whether it is a level or is constant.
+fn exact_features(shape: &Shape, scaling: &Scaling) -> Vec<bool> {
+    let mut are_exact = Vec::from_iter(scaling.scales.iter().map(|&scale| scale == 0.0));
+    let levels = shape.one_hot_blocks().flatten();
+    for feature in levels.filter(|&feature| feature < scaling.scales.len()) {
+        are_exact[feature] = true;
+    }
+    are_exact
 }
 
 fn factor_spectrum(

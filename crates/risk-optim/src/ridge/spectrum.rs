@@ -24,13 +24,22 @@ pub(crate) struct Spectrum {
 }
 
 impl Spectrum {
-    /// From G (d×d) and c (m×d), where G is known to have at least `nulls` zero eigenvalues.
+    /// From G (d×d) and c (m×d), where G is known to have at least `nulls` zero eigenvalues. There may be more among
+    /// the features that `are_exact`: counts leave no room for a dependence that is only nearly one.
     pub(crate) fn of_gram(
         gram: ArrayView2<f64>,
         linear: ArrayView2<f64>,
-        nulls: usize,
+        mut nulls: usize,
+        are_exact: &[bool],
     ) -> Result<Self, OptimError> {
         let (eigenvalues, basis) = symmetric_eigen(gram)?;
+        let is_exact_null = |&(eigenvalue, direction): &(&f64, ArrayView1<f64>)| {
+            let mut entries = direction.iter().zip(are_exact);
+            *eigenvalue <= 1e-14 * eigenvalues[0]
+                && entries.all(|(entry, &is_exact)| is_exact || entry.abs() <= 1e-10)
+        };
+        let smallest_first = eigenvalues.iter().zip(basis.outer_iter()).rev();
+        nulls = nulls.max(smallest_first.take_while(is_exact_null).count());
         let is_null = |eigenvalue: &&f64| **eigenvalue <= 1e-12 * eigenvalues[0];
         let rank =
             eigenvalues.len() - eigenvalues.iter().rev().take(nulls).take_while(is_null).count();
