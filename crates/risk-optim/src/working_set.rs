@@ -25,6 +25,7 @@ const SPARE_FEATURES: usize = 100;
 
 /// The most that λ falls between two solves. Longer jumps bring in features that do not stay.
 const LEAST_RATIO: f64 = 0.8;
+const HASTY_RATIO: f64 = 0.4;
 
 pub(crate) struct WorkingSet<'a> {
     pub(crate) problem: Problem<'a>,
@@ -38,6 +39,8 @@ pub(crate) struct WorkingSet<'a> {
     features: Vec<usize>,
     /// For every feature, the λ at which it would enter if the slopes stayed as they last were.
     entries: Vec<f64>,
+    /// The steps of the last solve.
+    pub(crate) steps: usize,
 }
 
 /// A subproblem's optimum, with the correction behind its certificate.
@@ -57,7 +60,7 @@ impl<'a> WorkingSet<'a> {
         let lambda = if last.is_some() { 0.0 } else { first_lambda };
         let theta = last.unwrap_or(origin.theta);
         let features = (0..theta.features()).filter(|&feature| uses(&theta, feature)).collect();
-        Self { problem, sizes, theta, lambda, first_lambda, features, entries }
+        Self { problem, sizes, theta, lambda, first_lambda, features, entries, steps: 0 }
     }
 
     /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed.
@@ -176,10 +179,11 @@ impl<'a> WorkingSet<'a> {
     fn with_stepping_stones(&self, lambdas: &[f64]) -> VecDeque<(f64, bool)> {
         let mut stops = VecDeque::new();
         let mut reached = self.lambda;
+        let ratio = if self.problem.haste > 1.0 { HASTY_RATIO } else { LEAST_RATIO };
         for &lambda in lambdas {
             // Far down the path the set of features hardly changes any more.
-            while reached * LEAST_RATIO > lambda && reached > 1e-4 * self.first_lambda {
-                reached *= LEAST_RATIO;
+            while reached * ratio > lambda && reached > 1e-4 * self.first_lambda {
+                reached *= ratio;
                 stops.push_back((reached, false));
             }
             reached = reached.min(lambda);
@@ -205,7 +209,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// The optimum on the set alone at each of `lambdas`, as standardised weights of all features.
-    async fn attempt(&self, lambdas: &[f64]) -> Result<Vec<Attempt>, OptimError> {
+    async fn attempt(&mut self, lambdas: &[f64]) -> Result<Vec<Attempt>, OptimError> {
         let narrow = self.problem.restricted(&self.features).await?;
         let start = Affine::new(
             self.theta.weights().select(Axis(1), &self.features).view(),
@@ -214,10 +218,6 @@ impl<'a> WorkingSet<'a> {
         let is_sparse = self.problem.size().is_sparse;
         let suits_hessian = self.suits_hessian(&narrow);
         let scaling = Arc::clone(&narrow.scaling);
-        let widened = |fit: Fit| Fit {
-            model: self.problem.confined(self.widened(&scaling.to_standardised(&fit.model))),
-            ..fit
-        };
         let mut results = Vec::new();
         let are_outputs_apart = narrow.outputs() == 1 || narrow.features.blocks.is_empty();
         if narrow.is_quadratic() && are_outputs_apart && suits_hessian && !is_sparse {
@@ -240,7 +240,12 @@ impl<'a> WorkingSet<'a> {
                     );
                 }
             }
+            self.steps = newton.steps;
         }
+        let widened = |fit: Fit| Fit {
+            model: self.problem.confined(self.widened(&scaling.to_standardised(&fit.model))),
+            ..fit
+        };
         let results = results.into_iter().map(|result| match result {
             // A bound for a few features says nothing of the whole problem.
             Err(OptimError::NotCertified { best }) => {

@@ -3,6 +3,7 @@ mod clusters;
 mod exact_values;
 mod forms;
 mod gradients;
+mod hard_paths;
 mod leave_one_out;
 mod losses;
 mod moments;

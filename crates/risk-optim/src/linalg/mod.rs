@@ -82,6 +82,16 @@ pub(crate) fn second_moments(
     (gram, &products.slice(s![features.., ..features]) * inverse)
 }
 
+/// These rows of a square `matrix`, in the same columns.
+pub(crate) fn submatrix(matrix: ArrayView2<f64>, members: &[usize]) -> Array2<f64> {
+    let mut entries = Vec::with_capacity(members.len().pow(2));
+    for &member in members {
+        let row = matrix.row(member);
+        entries.extend(members.iter().map(|&other| row[other]));
+    }
+    Array2::from_shape_vec((members.len(), members.len()), entries).expect("a square")
+}
+
 /// The Cholesky factor of a positive semidefinite matrix plus a diagonal.
 pub(crate) struct Cholesky(Llt<f64>);
 
@@ -92,7 +102,8 @@ impl Cholesky {
         let scale = largest_magnitude(matrix.diag());
         let scale = if scale > 0.0 { scale } else { 1.0 };
         let factor = |damping: f64| {
-            let mut damped = matrix.into_faer().to_owned();
+            // It is symmetric, and its transpose is copied in order.
+            let mut damped = matrix.t().into_faer().to_owned();
             diagonal.iter().enumerate().for_each(|(i, entry)| {
                 damped[(i, i)] += entry + damping * damped[(i, i)].max(1e-4 * scale)
             });

@@ -7,7 +7,7 @@ use risk_grad::Affine;
 
 use crate::OptimError;
 use crate::hessian::place;
-use crate::linalg::Cholesky;
+use crate::linalg::{Cholesky, submatrix};
 use crate::penalties::ActiveSet;
 use crate::problem::Problem;
 
@@ -59,9 +59,7 @@ impl ByOutput {
             let serves = own.members.len() == members.len()
                 && own.members.iter().zip(&members).all(is_close);
             if own.factor.is_none() || !serves {
-                let shape = (places.len(), places.len());
-                let matrix =
-                    Array2::from_shape_fn(shape, |(a, b)| own.hessian[[places[a], places[b]]]);
+                let matrix = submatrix(own.hessian.view(), &places);
                 own.factor = Some(Cholesky::damped(matrix.view(), &curvatures)?);
                 own.members = members;
             }

@@ -128,7 +128,7 @@ impl Newton<'_> {
             self.steps = 0;
             let Some((optimum, value)) = self.scout(penalties).await? else { break };
             let [aim, _] = self.gaps_to_reach(penalties);
-            if self.measure().await? <= 0.5 * aim * self.problem.haste {
+            if self.measure().await? <= 0.5 * aim * self.problem.haste.max(1.0) {
                 return Ok(Some((
                     optimum,
                     ObjectiveValue { empirical_risk: self.risk(), ..value },

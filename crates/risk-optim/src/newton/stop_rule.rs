@@ -36,17 +36,20 @@ pub(super) struct StopRule {
     stalled: usize,
     /// The steps in a row that left the gain exactly as it was.
     repeats: usize,
+    /// The largest of the gains, each halved for every step since.
+    recent: f64,
 }
 
 impl StopRule {
     pub(super) fn new() -> Self {
-        Self { steps: 0, first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0, repeats: 0 }
+        Self { steps: 0, first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0, repeats: 0, recent: 0.0 }
     }
 
     /// Takes in the next gain, and says whether it fell slowly.
     pub(super) fn record(&mut self, gain: f64) -> bool {
         self.first.get_or_insert(gain);
         self.stalled += 1;
+        self.recent = gain.max(0.5 * self.recent);
         self.repeats = if gain == self.last { self.repeats + 1 } else { 0 };
         if gain < CLEAR_FALL * self.least {
             self.stalled = 0;
@@ -78,7 +81,7 @@ impl StopRule {
     pub(super) fn is_exhausted(&self, max_steps: usize, tolerances: Tolerances) -> bool {
         self.steps >= max_steps
             || (self.repeats > 2 * REBUILDING_STEP && self.last > tolerances.gap)
-            || (self.stalled > 2 * PATIENCE && self.least <= HOPELESS_GAIN * tolerances.gap)
+            || (self.stalled > 2 * PATIENCE && self.least <= HOPELESS_GAIN * tolerances.gap && self.recent <= SETTLED_GAIN * tolerances.gap)
     }
 
     /// Whether rounding is all that is left of the slopes, or of the gain along `line`.

@@ -57,8 +57,8 @@ pub struct Path<'a> {
     last: Option<Affine>,
     /// The optima that were found side by side, each with its λ. Finding one again would cost passes.
     solved: Vec<(f64, Fit)>,
-    /// What scouts found, each with its λ, and the λ that was last solved.
-    scouts: Vec<(f64, Fit)>,
+    /// What scouts found, and the λ that was last solved.
+    scouts: Vec<scout::Scout>,
     last_lambda: f64,
 }
 

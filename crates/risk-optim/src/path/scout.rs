@@ -19,17 +19,29 @@ const LONGEST_LEAP: f64 = 3.0;
 
 /// A scout is laboured if it takes so many steps, and this much work in them. After three times as many, a leap covers any number of λ.
 const LABOURED_STEPS: usize = 5;
-const LABOURED_WORK: f64 = 5e6;
+const LABOURED_WORK: f64 = 1e7;
 
 /// In haste, scouts leap this factor in λ, and their last gain may be this many times as large.
 const HASTY_LEAP: f64 = 6.0;
 const HASTE: f64 = 30.0;
+
+/// A certificate can cost ten laboured scouts, so one of those is only done again, to this share of its last gain.
+const CARE: f64 = 0.1;
 
 /// The share of its excess loss that the gap of a fit after scouts may be. Its held-out error is then right to about five digits.
 const SLACK: f64 = 1e-7;
 
 /// The same under a penalty with no curvature, whose gap is linear in the error of the weights.
 const LINEAR_SLACK: f64 = 1e-5;
+
+/// What is known of the optimum at one λ.
+pub(super) struct Scout {
+    lambda: f64,
+    fit: Fit,
+    is_laboured: bool,
+    /// Whether it has been done again.
+    is_final: bool,
+}
 
 impl Path<'_> {
     /// While it `is_on`, a solver's steps may end with no certificate, once the next would gain far less than chance moves the
@@ -87,6 +99,7 @@ impl Path<'_> {
         match &self.state {
             Some(State::Newton(newton)) => newton.steps,
             Some(State::Rotated(rotated)) => rotated.newton.steps,
+            Some(State::WorkingSet(working_set)) => working_set.steps,
             _ => 0,
         }
     }
@@ -113,12 +126,13 @@ impl Path<'_> {
     ) -> Result<(), OptimError> {
         let known = fits.len();
         let start = self.scouts.last().filter(|_| self.leap_length(lambdas) == lambdas.len());
-        let result = match (start.map(|(_, fit)| fit.clone()), lambdas) {
+        let result = match (start.map(|scout| scout.fit.clone()), lambdas) {
             (Some(start), [between @ .., end]) => self.leap(&start, between, *end, fits).await,
             _ => self.iterate(lambdas, fits).await,
         };
         for (&lambda, fit) in lambdas.iter().zip(&fits[known..]) {
-            self.scouts.push((lambda, fit.clone()));
+            let (is_laboured, is_final) = (self.is_labouring(), fit.gap_bound.is_some());
+            self.scouts.push(Scout { lambda, fit: fit.clone(), is_laboured, is_final });
             self.last_lambda = lambda;
         }
         if self.scouts.len() * self.problem.size().parameters > KEPT_PARAMETERS {
@@ -152,7 +166,7 @@ impl Path<'_> {
         Ok(())
     }
 
-    /// Solves with a certificate. A λ that is far from the last starts afresh from the nearest scout.
+    /// Solves in full, or else as well as is worth while. A λ that is far from the last starts afresh from the nearest scout.
     pub(super) async fn follow_scouts(
         &mut self,
         lambdas: &[f64],
@@ -161,11 +175,11 @@ impl Path<'_> {
         for &lambda in lambdas {
             let distance = |other: f64| (other / lambda).ln().abs();
             let by_distance = |&a: &usize, &b: &usize| {
-                distance(self.scouts[a].0).total_cmp(&distance(self.scouts[b].0))
+                distance(self.scouts[a].lambda).total_cmp(&distance(self.scouts[b].lambda))
             };
             let nearest = (0..self.scouts.len()).min_by(by_distance).unwrap_or(0);
-            let (known, scout) = &self.scouts[nearest];
-            if *known == lambda && scout.gap_bound.is_some() {
+            let Scout { lambda: known, fit: ref scout, is_laboured, is_final } = self.scouts[nearest];
+            if known == lambda && is_final {
                 fits.push(scout.clone());
                 continue;
             }
@@ -181,9 +195,17 @@ impl Path<'_> {
                 self.state
                     .take_if(|state| !matches!(state, State::Rotated(_) | State::ActiveSet(_)));
             }
-            self.iterate(&[lambda], fits).await?;
+            self.set_pace(is_laboured, CARE);
+            let solved = self.iterate(&[lambda], fits).await;
+            self.set_pace(false, 1.0);
+            match solved {
+                // It is still better than its scout, and has a true bound.
+                Err(OptimError::NotCertified { best }) if known == lambda => fits.push(*best),
+                solved => solved?,
+            }
             self.last_lambda = lambda;
-            self.scouts[nearest] = (lambda, fits[fits.len() - 1].clone());
+            let fit = fits[fits.len() - 1].clone();
+            self.scouts[nearest] = Scout { lambda, fit, is_laboured, is_final: true };
         }
         Ok(())
     }

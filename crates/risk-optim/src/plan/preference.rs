@@ -20,6 +20,9 @@ const SAMPLED_FEATURES: usize = 300;
 /// Up to this many rows, work that is cubic in the rows is slight.
 const FEW_ROWS: usize = 2000;
 
+/// About the passes that a rotation saves.
+const ROTATION_PASSES: f64 = 600.0;
+
 /// What the choice of a method depends on in a penalty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum PenaltyForm {
@@ -81,6 +84,7 @@ impl Size {
                 if self.features > self.rows
                     && !self.is_sparse
                     && self.rows <= FEW_ROWS
+                    && self.spectrum_work() <= (ROTATION_PASSES * self.pass_work()).max(1e9)
                     && !self.is_remote =>
             {
                 Algorithm::Rotated

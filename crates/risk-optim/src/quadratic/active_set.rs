@@ -2,12 +2,13 @@
 //! method solves it, pins any parameter that reaches a kink on the way, then frees those that would
 //! gain by moving. Unlike coordinate descent, it does not slow down on correlated features.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 use risk_core::Piece;
 
 use super::factor::Factor;
 use super::{FLAT_DAMPING, Minimiser, Place, Quadratic};
 use crate::OptimError;
+use crate::linalg::submatrix;
 use crate::penalties::{ActiveSet, Penalties};
 
 /// A pinned parameter whose slope is within this many times the members' may be only tied with its
@@ -51,10 +52,8 @@ impl ActiveSetMinimiser {
         let factor = if members.len() == point.len() {
             Factor::of(hessian, &diagonal)?
         } else {
-            let block = Array2::from_shape_fn((members.len(), members.len()), |(a, b)| {
-                hessian[[members[a].index, members[b].index]]
-            });
-            Factor::of(block.view(), &diagonal)?
+            let indices = Vec::from_iter(members.iter().map(|member| member.index));
+            Factor::of(submatrix(hessian, &indices).view(), &diagonal)?
         };
         Ok(Self { place, members, factor })
     }

@@ -1,11 +1,10 @@
 //! A penalty on blocks has no linear pieces. Sweeps of proximal steps find which blocks are zero, and
 //! often finish the job. Once they have cost as much as a factor, Newton steps on the others take over.
 
-use ndarray::Array2;
 use risk_grad::vector::{add_scaled, dot};
 
 use super::{FLAT_DAMPING, Minimiser, Place, Quadratic};
-use crate::linalg::{Cholesky, largest_magnitude};
+use crate::linalg::{Cholesky, largest_magnitude, submatrix};
 use crate::penalties::{ActiveSet, Penalties};
 
 const MOST_ROUNDS: usize = 5000;
@@ -129,9 +128,7 @@ impl BlockSet {
     fn refactor(&mut self, quadratic: &Quadratic, active: &ActiveSet) {
         let members: Vec<usize> =
             (0..active.slopes.len()).filter(|&index| active.is_free(index)).collect();
-        let mut matrix = Array2::from_shape_fn((members.len(), members.len()), |(a, b)| {
-            quadratic.hessian[[members[a], members[b]]]
-        });
+        let mut matrix = submatrix(quadratic.hessian, &members);
         for (entry, &index) in matrix.diag_mut().iter_mut().zip(&members) {
             *entry += FLAT_DAMPING * *entry + active.pieces[index].curvature;
         }
