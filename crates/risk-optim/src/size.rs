@@ -99,11 +99,6 @@ impl Size {
             * (2.0 * self.dense as f64 + 8.0 * self.read_entries + 40.0)
     }
 
-    /// The same with a step's products and solves, if it has a Hessian.
-    pub(crate) fn step_work(self) -> f64 {
-        self.pass_work() + 4.0 * (self.parameters.min(MATRIX_LIMIT) as f64).powi(2)
-    }
-
     /// The work in one Gram matrix. A matrix product does about two multiplications for a pass's one.
     pub(crate) fn gram_work(self) -> f64 {
         let dense = self.dense as f64;

@@ -11,7 +11,7 @@ use risk_grad::{Affine, Form};
 
 use crate::certificate::{Correction, DualSlopes};
 use crate::lasso::Lasso;
-use crate::newton::Newton;
+use crate::newton::{Effort, Newton};
 use crate::plan::SPARSE_HESSIAN_LIMIT;
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::NullSizes;
@@ -39,8 +39,8 @@ pub(crate) struct WorkingSet<'a> {
     features: Vec<usize>,
     /// For every feature, the λ at which it would enter if the slopes stayed as they last were.
     entries: Vec<f64>,
-    /// The steps of the last solve.
-    pub(crate) steps: usize,
+    /// That of the last solve.
+    pub(crate) effort: Effort,
 }
 
 /// A subproblem's optimum, with the correction behind its certificate.
@@ -60,7 +60,7 @@ impl<'a> WorkingSet<'a> {
         let lambda = if last.is_some() { 0.0 } else { first_lambda };
         let theta = last.unwrap_or(origin.theta);
         let features = (0..theta.features()).filter(|&feature| uses(&theta, feature)).collect();
-        Self { problem, sizes, theta, lambda, first_lambda, features, entries, steps: 0 }
+        Self { problem, sizes, theta, lambda, first_lambda, features, entries, effort: Effort::default() }
     }
 
     /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed.
@@ -240,7 +240,7 @@ impl<'a> WorkingSet<'a> {
                     );
                 }
             }
-            self.steps = newton.steps;
+            self.effort = newton.effort;
         }
         let widened = |fit: Fit| Fit {
             model: self.problem.confined(self.widened(&scaling.to_standardised(&fit.model))),

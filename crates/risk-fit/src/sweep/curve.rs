@@ -12,7 +12,7 @@ const DOUBT: f64 = 4.0;
 /// More rivals than this mean a curve that is flat within the scouts' errors, on which the choice makes no difference.
 const MOST_REFITS: usize = 12;
 
-/// Where even a scout of the best λ is laboured, no more than this are fitted in full, whichever is then the best.
+/// Where that is hard work, no more than this are done again, whichever is then the best.
 const MOST_LABOURED_REFITS: usize = 3;
 
 pub(super) struct Curve {
@@ -29,8 +29,8 @@ pub(super) struct Curve {
     scouted: Vec<f64>,
     largest_correction: f64,
     refits: usize,
-    /// The λ at which some fold's scout was laboured.
-    laboured: Vec<f64>,
+    /// Whether some fold found it hard work to do a scout again.
+    is_laboured: bool,
 }
 
 impl Curve {
@@ -46,7 +46,7 @@ impl Curve {
             scouted: Vec::new(),
             largest_correction: 0.0,
             refits: 0,
-            laboured: Vec::new(),
+            is_laboured: false,
         };
         for (index, &lambda) in lambdas.iter().enumerate() {
             let attempts: Result<Vec<Attempt>, _> =
@@ -66,9 +66,7 @@ impl Curve {
                 if attempts.iter().any(|attempt| attempt.is_scout) {
                     curve.scouted.push(lambda);
                 }
-                if attempts.iter().any(|attempt| attempt.is_laboured) {
-                    curve.laboured.push(lambda);
-                }
+                curve.is_laboured |= attempts.iter().any(|attempt| attempt.is_laboured);
                 let errors = attempts.iter().map(|attempt| attempt.validation_error).collect();
                 PathPoint {
                     lambda,
@@ -89,7 +87,7 @@ impl Curve {
     pub(super) fn extend(&mut self, more: Self) {
         self.failure = more.failure;
         self.scouted.extend(more.scouted);
-        self.laboured.extend(more.laboured);
+        self.is_laboured |= more.is_laboured;
         self.differences.extend(more.differences);
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
@@ -110,7 +108,7 @@ impl Curve {
             |position: usize| position.abs_diff(self.least()).min(position.abs_diff(simplest));
         points.sort_by_cached_key(|&(position, _)| distance(position));
         let chosen = points.iter().filter(|&&(position, _)| distance(position) == 0).count();
-        points.truncate(if self.laboured.contains(&least.lambda) {
+        points.truncate(if self.is_laboured {
             chosen.min(MOST_LABOURED_REFITS.saturating_sub(self.refits))
         } else {
             chosen.max(MOST_REFITS.saturating_sub(self.refits))

@@ -37,7 +37,7 @@ pub(crate) struct Attempt {
     pub(crate) nonzero_weights: usize,
     /// Whether it only [scouted](risk_optim::Path::scout).
     pub(crate) is_scout: bool,
-    /// Whether even that was [hard work](risk_optim::Path::is_labouring).
+    /// Whether doing a scout again was [hard work](risk_optim::Path::is_labouring).
     pub(crate) is_laboured: bool,
 }
 
@@ -213,7 +213,7 @@ impl<'a> Fold<'_, 'a> {
             train_error: error_scale * path.excess_risk(fit),
             validation_error,
             is_scout: may_scout && fit.gap_bound.is_none(),
-            is_laboured: path.is_labouring(),
+            is_laboured: !may_scout && path.is_labouring(),
             nonzero_weights: fit.model.split().0.iter().filter(|&&weight| weight != 0.0).count(),
         };
         Ok(fits.iter().zip(errors).map(attempt).collect())

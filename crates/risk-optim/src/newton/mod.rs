@@ -4,6 +4,7 @@
 mod by_output;
 mod caution;
 mod diagonal;
+mod effort;
 mod history;
 mod kronecker;
 mod line_search;
@@ -24,6 +25,7 @@ use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::{NullSizes, Tolerances};
 use crate::{Fit, OptimError, Start};
+pub(crate) use effort::Effort;
 use line_search::{Line, moved};
 use preconditioner::Preconditioner;
 pub(crate) use rotation::Rotated;
@@ -47,8 +49,8 @@ pub(crate) struct Newton<'a> {
     warm_start: WarmStart,
     /// For a loss with a kink, once the steps have begun.
     smoothing: Option<Smoothing>,
-    /// The steps of the last solve.
-    pub(crate) steps: usize,
+    /// That of the last solve.
+    pub(crate) effort: Effort,
 }
 
 impl<'a> Newton<'a> {
@@ -67,14 +69,14 @@ impl<'a> Newton<'a> {
             preconditioner,
             warm_start: WarmStart::new(sizes.curvature),
             smoothing: None,
-            steps: 0,
+            effort: Effort::default(),
         })
     }
 
     /// The optimum at `lambda`, in the features of the problem's own rows. It is certified unless the problem is scouting.
     pub(crate) async fn solve(&mut self, lambda: f64) -> Result<(Fit, Certificate), OptimError> {
         let penalties = self.problem.penalties(lambda);
-        self.steps = 0;
+        self.effort = Effort::default();
         self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
         if self.problem.is_scouting
@@ -242,7 +244,9 @@ impl<'a> Newton<'a> {
         let (next, share) =
             line.search(&self.problem, penalties, &self.point, active, tolerances, curved).await?;
         self.preconditioner.note_length(share);
-        self.steps += 1;
+        self.effort.steps += 1;
+        self.effort.in_passes += self.problem.size().pass_work();
+        self.effort.in_matrices += self.preconditioner.step_work(penalties, active);
         self.move_to(penalties, next);
         Ok(())
     }

@@ -95,7 +95,10 @@ impl Preconditioner {
         let hessian_price = match size.hessian_work() {
             _ if !may_form_hessian => usize::MAX,
             work if work < 2e5 => 0,
-            work if start == Start::Hessian => 2 + (work / size.step_work()) as usize,
+            // A step with a Hessian also multiplies by it, and solves with its factor.
+            work if start == Start::Hessian => {
+                2 + (work / (size.pass_work() + 4.0 * (size.parameters as f64).powi(2))) as usize
+            }
             work => 2 + (work / size.pass_work()) as usize,
         };
         let output_work =
@@ -145,6 +148,13 @@ impl Preconditioner {
 
     pub(super) fn may_be_exact(&self) -> bool {
         self.hessian_price < usize::MAX
+    }
+
+    /// About the work of a step on `active`, apart from its pass. Blocks take a new factor for nearly every step.
+    pub(super) fn step_work(&self, penalties: &Penalties, active: &ActiveSet) -> f64 {
+        let Model::Hessian(..) = self.model else { return 0.0 };
+        let free = (0..active.slopes.len()).filter(|&index| active.is_free(index)).count() as f64;
+        free * free * if penalties.has_blocks() { 8.0 + free / 8.0 } else { 8.0 }
     }
 
     /// Lets go of all that it knows of a loss that has changed.
@@ -227,8 +237,10 @@ impl Preconditioner {
             return Ok(());
         }
         let has_hessian = matches!(self.model, Model::Hessian(..));
-        let is_due =
-            self.stays_exact || self.wasted_passes >= self.hessian_price || (stuck && has_hessian);
+        // A hasty scout ends too soon to repay a dear one.
+        let is_repaid = self.wasted_passes >= self.hessian_price
+            && (has_hessian || problem.haste <= 1.0);
+        let is_due = self.stays_exact || is_repaid || (stuck && has_hessian);
         if matches!(self.model, Model::Wanted) || (is_due && !self.is_fresh) {
             self.model = Model::Wanted;
             let problem = &self.caution.applied(problem);

@@ -43,7 +43,7 @@ impl Newton<'_> {
                 .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
                 .await?;
             let gain = line.descent.abs();
-            let impatience = (self.steps as f64 / PATIENT_STEPS).max(1.0).powi(2);
+            let impatience = (rule.steps() as f64 / PATIENT_STEPS).max(1.0).powi(2);
             if gain <= impatience * last_gain * excess.min(self.sizes.excess) + tolerances.value {
                 let start = &self.point.theta;
                 let mut end = moved(start, &line.step, 1.0);

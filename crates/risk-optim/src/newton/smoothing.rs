@@ -125,7 +125,6 @@ impl Newton<'_> {
         penalties: &Penalties,
     ) -> Result<Option<(Affine, ObjectiveValue)>, OptimError> {
         for _ in 0..MOST_STAGES {
-            self.steps = 0;
             let Some((optimum, value)) = self.scout(penalties).await? else { break };
             let [aim, _] = self.gaps_to_reach(penalties);
             if self.measure().await? <= 0.5 * aim * self.problem.haste.max(1.0) {

@@ -64,6 +64,10 @@ impl StopRule {
         self.last * fall.powf(FEW_STEPS / self.steps.max(1) as f64) <= SETTLED_GAIN * tolerances.gap
     }
 
+    pub(super) fn steps(&self) -> usize {
+        self.steps
+    }
+
     pub(super) fn count_step(&mut self) {
         self.steps += 1;
     }

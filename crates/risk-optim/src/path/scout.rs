@@ -1,6 +1,7 @@
 //! A path that is first scouted, and then solved in full only where that matters.
 
 use super::{Path, SLIGHT_PASS, State};
+use crate::newton::Effort;
 use crate::{Algorithm, Fit, OptimError, Start, working_set};
 
 /// With slight passes and no more parameters than this, a full fit costs too little to avoid.
@@ -17,9 +18,11 @@ const HARD_STEPS: usize = 3;
 const LEAP: usize = 4;
 const LONGEST_LEAP: f64 = 3.0;
 
-/// A scout is laboured if it takes so many steps, and this much work in them. After three times as many, a leap covers any number of λ.
-const LABOURED_STEPS: usize = 5;
-const LABOURED_WORK: f64 = 1e7;
+/// After a laboured one of so many, a leap covers any number of λ.
+const HARDER_STEPS: usize = 15;
+
+/// After a full fit of so many, no more are tried.
+const HARDEST_STEPS: usize = 60;
 
 /// In haste, scouts leap this factor in λ, and their last gain may be this many times as large.
 const HASTY_LEAP: f64 = 6.0;
@@ -61,7 +64,7 @@ impl Path<'_> {
 
     /// While it `is_on`, scouts are fewer and rougher. That suits λ that are well past the best.
     pub fn hasten(&mut self, is_on: bool) {
-        self.set_pace(self.problem.is_scouting, if is_on { HASTE } else { 1.0 });
+        self.set_pace(self.problem.is_scouting, if is_on && self.problem.is_scouting { HASTE } else { 1.0 });
     }
 
     fn set_pace(&mut self, is_scouting: bool, haste: f64) {
@@ -71,11 +74,13 @@ impl Path<'_> {
         }
     }
 
-    /// Whether scouts cost so much that they should [hasten](Self::hasten) where they can.
+    /// Whether scouts cost so much that they should [hasten](Self::hasten) where they can or, after them, that few should be done again.
     pub fn is_labouring(&self) -> bool {
-        let work = self.steps() as f64 * self.problem.size().step_work();
-        let is_laboured = self.steps() >= LABOURED_STEPS && work >= LABOURED_WORK;
-        self.problem.is_scouting && (is_laboured || self.problem.haste > 1.0)
+        if self.problem.is_scouting {
+            self.effort().is_laboured() || self.problem.haste > 1.0
+        } else {
+            self.scouts.iter().any(|scout| scout.is_laboured && scout.is_final)
+        }
     }
 
     /// How many of `lambdas` to ask for next, where a `batch` is usual.
@@ -94,13 +99,13 @@ impl Path<'_> {
         self.plan.algorithm == Algorithm::WorkingSet && !matches!(self.state, Some(State::Newton(_)))
     }
 
-    /// The steps of the last solve.
-    fn steps(&self) -> usize {
+    /// That of the last solve.
+    fn effort(&self) -> Effort {
         match &self.state {
-            Some(State::Newton(newton)) => newton.steps,
-            Some(State::Rotated(rotated)) => rotated.newton.steps,
-            Some(State::WorkingSet(working_set)) => working_set.steps,
-            _ => 0,
+            Some(State::Newton(newton)) => newton.effort,
+            Some(State::Rotated(rotated)) => rotated.newton.effort,
+            Some(State::WorkingSet(working_set)) => working_set.effort,
+            _ => Effort::default(),
         }
     }
 
@@ -109,10 +114,10 @@ impl Path<'_> {
         let (most, factor) = match self.problem.haste > 1.0 {
             _ if !self.problem.is_scouting || self.scouts.is_empty() => return 0,
             true => (usize::MAX, HASTY_LEAP),
-            false if self.is_labouring() && self.steps() >= 3 * LABOURED_STEPS => {
+            false if self.is_labouring() && self.effort().steps >= HARDER_STEPS => {
                 (usize::MAX, LONGEST_LEAP)
             }
-            false if self.steps() >= HARD_STEPS => (LEAP, LONGEST_LEAP),
+            false if self.effort().steps >= HARD_STEPS => (LEAP, LONGEST_LEAP),
             false => return 0,
         };
         let is_close = |next: &&f64| (1.0..=factor).contains(&(self.last_lambda / **next));
@@ -203,9 +208,12 @@ impl Path<'_> {
                 Err(OptimError::NotCertified { best }) if known == lambda => fits.push(*best),
                 solved => solved?,
             }
+            if self.effort().steps >= HARDEST_STEPS && self.effort().is_laboured() {
+                self.scouts.iter_mut().for_each(|scout| scout.is_laboured = true);
+            }
             self.last_lambda = lambda;
             let fit = fits[fits.len() - 1].clone();
-            self.scouts[nearest] = Scout { lambda, fit, is_laboured, is_final: true };
+            self.scouts[nearest] = Scout { lambda, fit, is_final: true, ..self.scouts[nearest] };
         }
         Ok(())
     }

@@ -113,6 +113,7 @@ impl Plan {
     ) -> Self {
         let size = Size::of(shape, solver.bias);
         let is_quadratic = loss.curvature() == Curvature::Identity;
+        let is_uneven = loss.spec().is_none_or(|spec| UNEVEN_LOSSES.contains(&spec.kind()));
         let penalty = PenaltyForm::of(solver);
         // With very many folds, their Gram matrices would outweigh their rows.
         let has_thin_folds = demand.fits * size.features > 8 * size.rows;
@@ -128,7 +129,7 @@ impl Plan {
             && size.suits_elimination()
             && solver.bias
             && solver.bounds.is_empty()
-            && loss.spec().is_some_and(|spec| !UNEVEN_LOSSES.contains(&spec.kind()));
+            && !is_uneven;
         let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
 
         // With a kink, or curvature in only some rows, exact steps are many more.
@@ -185,7 +186,7 @@ impl Plan {
                 starts_from_moments: uses_moments || (has_zero && demand.lambdas == 0),
             }
         };
-        let preferred = plan_of(size.preferred(is_quadratic, penalty, demand));
+        let preferred = plan_of(size.preferred((is_quadratic, is_uneven), penalty, demand));
         let smallest =
             plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
         if eliminates {

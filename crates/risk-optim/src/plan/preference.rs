@@ -20,7 +20,7 @@ const SAMPLED_FEATURES: usize = 300;
 /// Up to this many rows, work that is cubic in the rows is slight.
 const FEW_ROWS: usize = 2000;
 
-/// About the passes that a rotation saves.
+/// About the passes that a rotation saves, unless the loss's curvature is uneven.
 const ROTATION_PASSES: f64 = 600.0;
 
 /// What the choice of a method depends on in a penalty.
@@ -53,7 +53,7 @@ impl PenaltyForm {
 impl Size {
     pub(super) fn preferred(
         self,
-        is_quadratic: bool,
+        (is_quadratic, is_uneven): (bool, bool),
         penalty: PenaltyForm,
         demand: Demand,
     ) -> Algorithm {
@@ -84,7 +84,7 @@ impl Size {
                 if self.features > self.rows
                     && !self.is_sparse
                     && self.rows <= FEW_ROWS
-                    && self.spectrum_work() <= (ROTATION_PASSES * self.pass_work()).max(1e9)
+                    && (is_uneven || self.spectrum_work() <= (ROTATION_PASSES * self.pass_work()).max(1e9))
                     && !self.is_remote =>
             {
                 Algorithm::Rotated
