@@ -9,6 +9,7 @@ use risk_grad::{Affine, Form, Moments};
 
 use crate::fit::GAP_TOLERANCE;
 use crate::linalg::second_moments;
+use crate::newton::Effort;
 use crate::penalties::Penalties;
 use crate::problem::Problem;
 use crate::quadratic::{Minimiser, Place, Quadratic, minimiser};
@@ -23,6 +24,8 @@ pub(crate) struct Lasso<'a> {
     moments: Arc<Moments>,
     gram: Array2<f64>,
     outputs: Vec<Output>,
+    /// That of the last solve.
+    pub(crate) effort: Effort,
 }
 
 /// One output's problem: they share the Gram matrix and nothing else.
@@ -46,7 +49,7 @@ impl<'a> Lasso<'a> {
             weights: theta.weights_of(output).to_vec(),
             minimiser: None,
         });
-        Self { outputs: outputs.collect(), problem, moments, gram }
+        Self { outputs: outputs.collect(), problem, moments, gram, effort: Effort::default() }
     }
 
     /// The optimum at `lambda`, which is certified unless the problem is scouting.
@@ -72,7 +75,8 @@ impl<'a> Lasso<'a> {
                 leeway: if is_scout { SCOUT_LEEWAY } else { 0.0 },
             };
             minimiser.minimise(&quadratic, &penalties);
-            let Place { point, gradient, rounding } = minimiser.place();
+            let Place { point, gradient, rounding, rounds } = minimiser.place();
+            self.effort.steps = *rounds;
             weights.clone_from(point);
 
             let slack = 3.0 * rounding;

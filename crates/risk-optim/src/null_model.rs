@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use risk_core::Link;
 use risk_grad::remote::Transport;
 use risk_grad::statistics::Statistic;
 use risk_grad::vector::add_scaled;
@@ -26,9 +27,16 @@ impl NullModel {
         if problem.view.shape().has_offsets {
             let sums = problem.without_features().view.reduce(OffsetSums(theta.outputs())).await?;
             offset = (sums[1] / problem.weight).sqrt();
-            scores = sums[2..].iter().map(|sum| sum / problem.weight).collect();
+            scores = sums[3..].iter().map(|sum| sum / problem.weight).collect();
             problem.loss.link(&mut scores);
-            scores.iter_mut().for_each(|score| *score -= sums[0] / problem.weight);
+            // Under a log link, this makes the means add up to the targets.
+            let is_logged =
+                problem.loss.spec().is_some_and(|spec| spec.description().link == Link::Log);
+            let in_all =
+                Some((sums[2] / problem.weight).ln()).filter(|own| is_logged && own.is_finite());
+            scores
+                .iter_mut()
+                .for_each(|score| *score -= in_all.unwrap_or(sums[0] / problem.weight));
         } else {
             for (score, &mean) in scores.iter_mut().zip(summary.means.iter().skip(theta.features()))
             {
@@ -156,7 +164,7 @@ pub(crate) async fn sizes_at(
     })
 }
 
-/// The weighted sums of the offsets, of their squares, and of each of so many targets.
+/// The weighted sums of the offsets, of their squares, of their exponentials, and of each of so many targets.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct OffsetSums(usize);
 
@@ -165,13 +173,13 @@ impl Statistic for OffsetSums {
     const TRANSPORT: Option<Transport<Self>> = Some(Transport::SERDE);
 
     fn empty(&self) -> Vec<f64> {
-        vec![0.0; 2 + self.0]
+        vec![0.0; 3 + self.0]
     }
 
     fn add(&self, sums: &mut Vec<f64>, rows: &Portion) {
         rows.for_each_tile(|tile| {
             for (row, (weight, offset)) in tile.weights.iter().zip(tile.offsets).enumerate() {
-                let terms = [*offset, offset * offset]
+                let terms = [*offset, offset * offset, risk_core::exp(*offset)]
                     .into_iter()
                     .chain(tile.targets_of(row).iter().copied());
                 sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);

@@ -60,7 +60,16 @@ impl<'a> WorkingSet<'a> {
         let lambda = if last.is_some() { 0.0 } else { first_lambda };
         let theta = last.unwrap_or(origin.theta);
         let features = (0..theta.features()).filter(|&feature| uses(&theta, feature)).collect();
-        Self { problem, sizes, theta, lambda, first_lambda, features, entries, effort: Effort::default() }
+        Self {
+            problem,
+            sizes,
+            theta,
+            lambda,
+            first_lambda,
+            features,
+            entries,
+            effort: Effort::default(),
+        }
     }
 
     /// Adds the optimum at each of `lambdas` to `fits`, as far as they succeed.
@@ -226,6 +235,7 @@ impl<'a> WorkingSet<'a> {
             results.extend(
                 lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Correction::default()))),
             );
+            self.effort = lasso.effort;
         } else {
             let point = narrow.evaluate(start, Curved::NoRows).await?;
             let start = if suits_hessian { Start::Hessian } else { Start::Diagonal };

@@ -93,6 +93,10 @@ impl Curve {
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
     }
 
+    pub(super) fn has_scouted(&self, lambda: f64) -> bool {
+        self.scouted.contains(&lambda)
+    }
+
     /// The λ that were only scouted, and could be the best or the largest within one standard error of it.
     pub(super) fn in_doubt(&self) -> Option<Vec<f64>> {
         let (least, simplest) = (self.path.get(self.least())?, self.within_one_standard_error());
@@ -100,7 +104,7 @@ impl Curve {
         let bar = value + DOUBT * self.largest_correction;
         let could_win = |(position, point): &(usize, &PathPoint)| {
             let allowance = if *position <= simplest { standard_error.unwrap_or(0.0) } else { 0.0 };
-            point.validation_error.value <= bar + allowance && self.scouted.contains(&point.lambda)
+            point.validation_error.value <= bar + allowance && self.has_scouted(point.lambda)
         };
         let mut points = Vec::from_iter(self.path.iter().enumerate().filter(could_win));
         // The two themselves come first, and then their nearest rivals.

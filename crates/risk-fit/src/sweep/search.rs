@@ -61,6 +61,9 @@ impl Sweep {
         while let Some(lambdas) = curve.in_doubt() {
             curve.correct(validate(&lambdas, false)?);
         }
+        if wants_zero && curve.has_scouted(0.0) {
+            curve.unregularised = validate(&[0.0], false)?.unregularised;
+        }
         let mut notices = Vec::new();
         // A grid of our own choosing may end where accuracy does. A caller's may not.
         match curve.failure.take() {

@@ -80,13 +80,14 @@ impl<'a> Newton<'a> {
         self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
         if self.problem.is_scouting
-            && lambda > 0.0
+            && (lambda > 0.0 || self.may_scout_unpenalised())
             && let Some((theta, value)) = match self.smoothing {
                 Some(_) => self.scout_in_stages(&penalties).await?,
                 None => self.scout(&penalties).await?,
             }
         {
-            let correction = Correction { width: self.problem.loss.width(), ..Correction::default() };
+            let correction =
+                Correction { width: self.problem.loss.width(), ..Correction::default() };
             let unproven = Certificate { gap: f64::INFINITY, correction };
             return Ok((Fit { model: self.model_of(&theta), value, gap_bound: None }, unproven));
         }
@@ -177,7 +178,9 @@ impl<'a> Newton<'a> {
                 .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
                 .await?;
             let is_slow = rule.record(line.descent.abs())
-                && (penalties.ridge.is_none() || is_unpenalised || !rule.is_nearly_done(tolerances));
+                && (penalties.ridge.is_none()
+                    || is_unpenalised
+                    || !rule.is_nearly_done(tolerances));
             self.problem.report(rule.progress(tolerances.gap));
             if can_drift && self.is_drifting(&line, &active, tolerances).await? {
                 return Err(OptimError::Separable);

@@ -23,14 +23,22 @@ const FEW_ROWS: usize = 2000;
 /// A polynomial through more optima than this would magnify their errors.
 const GUESS_POINTS: usize = 4;
 
+/// With no penalty, exact steps tell whether there is an optimum at all. Only Hessians of more work than this are worth avoiding.
+const DEAR_HESSIAN: f64 = 2e8;
+
 impl Newton<'_> {
+    pub(super) fn may_scout_unpenalised(&self) -> bool {
+        self.smoothing.is_none() && self.problem.size().hessian_work() > DEAR_HESSIAN
+    }
+
     /// About the optimum and its objective, unless the steps run out. The last step is taken on trust, which saves a pass.
     pub(super) async fn scout(
         &mut self,
         penalties: &Penalties,
     ) -> Result<Option<(Affine, ObjectiveValue)>, OptimError> {
         let mut guess = self.guess(penalties, GUESS_POINTS);
-        let last_gain = self.problem.haste * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
+        let last_gain =
+            self.problem.haste * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
         let mut rule = StopRule::new();
         loop {
             let (theta, gradient) =
@@ -68,7 +76,8 @@ impl Newton<'_> {
                 continue;
             }
             let is_slow = rule.record(gain);
-            if rule.is_exhausted(self.problem.max_steps, tolerances) {
+            let may_escape = is_slow && penalties.lambda == 0.0;
+            if may_escape || rule.is_exhausted(self.problem.max_steps, tolerances) {
                 return Ok(None);
             }
             self.step(&line, penalties, &active, tolerances).await?;

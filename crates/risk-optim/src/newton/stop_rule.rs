@@ -42,7 +42,15 @@ pub(super) struct StopRule {
 
 impl StopRule {
     pub(super) fn new() -> Self {
-        Self { steps: 0, first: None, last: f64::INFINITY, least: f64::INFINITY, stalled: 0, repeats: 0, recent: 0.0 }
+        Self {
+            steps: 0,
+            first: None,
+            last: f64::INFINITY,
+            least: f64::INFINITY,
+            stalled: 0,
+            repeats: 0,
+            recent: 0.0,
+        }
     }
 
     /// Takes in the next gain, and says whether it fell slowly.
@@ -85,7 +93,9 @@ impl StopRule {
     pub(super) fn is_exhausted(&self, max_steps: usize, tolerances: Tolerances) -> bool {
         self.steps >= max_steps
             || (self.repeats > 2 * REBUILDING_STEP && self.last > tolerances.gap)
-            || (self.stalled > 2 * PATIENCE && self.least <= HOPELESS_GAIN * tolerances.gap && self.recent <= SETTLED_GAIN * tolerances.gap)
+            || (self.stalled > 2 * PATIENCE
+                && self.least <= HOPELESS_GAIN * tolerances.gap
+                && self.recent <= SETTLED_GAIN * tolerances.gap)
     }
 
     /// Whether rounding is all that is left of the slopes, or of the gain along `line`.

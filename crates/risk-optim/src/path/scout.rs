@@ -64,7 +64,10 @@ impl Path<'_> {
 
     /// While it `is_on`, scouts are fewer and rougher. That suits λ that are well past the best.
     pub fn hasten(&mut self, is_on: bool) {
-        self.set_pace(self.problem.is_scouting, if is_on && self.problem.is_scouting { HASTE } else { 1.0 });
+        self.set_pace(
+            self.problem.is_scouting,
+            if is_on && self.problem.is_scouting { HASTE } else { 1.0 },
+        );
     }
 
     fn set_pace(&mut self, is_scouting: bool, haste: f64) {
@@ -85,7 +88,8 @@ impl Path<'_> {
 
     /// How many of `lambdas` to ask for next, where a `batch` is usual.
     pub fn stride(&self, lambdas: &[f64], batch: usize) -> usize {
-        let takes_steps = self.problem.is_scouting && !self.problem.is_quadratic();
+        let takes_steps = self.problem.is_scouting
+            && (!self.problem.is_quadratic() || self.problem.penalty.block_strength() > 0.0);
         let stride = match self.leap_length(lambdas) {
             0 if takes_steps && self.is_on_working_set() => batch.min(working_set::BATCH),
             0 if takes_steps => 1,
@@ -96,7 +100,8 @@ impl Path<'_> {
     }
 
     fn is_on_working_set(&self) -> bool {
-        self.plan.algorithm == Algorithm::WorkingSet && !matches!(self.state, Some(State::Newton(_)))
+        self.plan.algorithm == Algorithm::WorkingSet
+            && !matches!(self.state, Some(State::Newton(_)))
     }
 
     /// That of the last solve.
@@ -105,7 +110,8 @@ impl Path<'_> {
             Some(State::Newton(newton)) => newton.effort,
             Some(State::Rotated(rotated)) => rotated.newton.effort,
             Some(State::WorkingSet(working_set)) => working_set.effort,
-            _ => Effort::default(),
+            Some(State::ActiveSet(lasso)) => lasso.effort,
+            Some(State::Spectral(_)) | None => Effort::default(),
         }
     }
 
@@ -183,7 +189,8 @@ impl Path<'_> {
                 distance(self.scouts[a].lambda).total_cmp(&distance(self.scouts[b].lambda))
             };
             let nearest = (0..self.scouts.len()).min_by(by_distance).unwrap_or(0);
-            let Scout { lambda: known, fit: ref scout, is_laboured, is_final } = self.scouts[nearest];
+            let Scout { lambda: known, fit: ref scout, is_laboured, is_final } =
+                self.scouts[nearest];
             if known == lambda && is_final {
                 fits.push(scout.clone());
                 continue;

@@ -84,7 +84,9 @@ impl Size {
                 if self.features > self.rows
                     && !self.is_sparse
                     && self.rows <= FEW_ROWS
-                    && (is_uneven || self.spectrum_work() <= (ROTATION_PASSES * self.pass_work()).max(1e9))
+                    && (is_uneven
+                        || self.spectrum_work()
+                            <= (ROTATION_PASSES * self.pass_work()).max(1e9))
                     && !self.is_remote =>
             {
                 Algorithm::Rotated

@@ -62,14 +62,16 @@ impl Minimiser for BlockSet {
             quadratic.row(index)[index] * value.abs() / penalties.size(index).max(f64::EPSILON)
         });
         self.place.rounding = self.place.rounding.max(f64::EPSILON * digits.sum::<f64>());
-        if quadratic.leeway > 0.0 && residual <= self.place.rounding && !self.has_factor_of(&active) {
+        if quadratic.leeway > 0.0 && residual <= self.place.rounding && !self.has_factor_of(&active)
+        {
             // With a factor, the caller can still find a step that is too short to add to the point.
             active.keep_present(&self.place.point);
             self.refactor(quadratic, &active);
         }
         let (goal, first, mut least) = (quadratic.leeway * residual, residual, residual);
         let (mut sweeps, mut idle_factors, mut is_stepping) = (0, 0, self.factor.is_some());
-        for _ in 0..MOST_ROUNDS {
+        for round in 0..MOST_ROUNDS {
+            self.place.rounds = round;
             // Rounding can leave a Hessian that is not convex.
             let has_diverged = residual.is_nan() || residual > DIVERGED * first;
             if residual <= goal.max(self.place.rounding) || idle_factors > PATIENCE || has_diverged
@@ -115,7 +117,7 @@ impl BlockSet {
     }
 
     fn active_set(&self, penalties: &Penalties, curvature: f64) -> ActiveSet {
-        let Place { point, gradient, rounding } = &self.place;
+        let Place { point, gradient, rounding, .. } = &self.place;
         penalties.active_set(point, gradient, *rounding, curvature)
     }
 
@@ -148,7 +150,7 @@ impl BlockSet {
     fn step(&mut self, quadratic: &Quadratic, penalties: &Penalties, active: &ActiveSet) -> bool {
         let mut step: Vec<f64> = active.slopes.iter().map(|slope| -slope).collect();
         self.solve(&mut step);
-        let Place { point, gradient, rounding } = &mut self.place;
+        let Place { point, gradient, rounding, .. } = &mut self.place;
         let start = penalties.value(point);
         // Just past the first kink, so that it is met.
         let reach = active.reach(point, &step) * (1.0 + 1e-9);

@@ -42,6 +42,8 @@ pub(crate) struct Place {
     pub(crate) gradient: Vec<f64>,
     /// The rounding to expect in the slope of a feature of size 1.
     pub(crate) rounding: f64,
+    /// The rounds that an iterative method took to come here.
+    pub(crate) rounds: usize,
 }
 
 impl Place {
@@ -87,7 +89,7 @@ pub(crate) fn minimiser(
     penalties: &Penalties,
     point: Vec<f64>,
 ) -> Result<Box<dyn Minimiser>, OptimError> {
-    let place = Place { gradient: vec![0.0; point.len()], rounding: 0.0, point };
+    let place = Place { gradient: vec![0.0; point.len()], rounding: 0.0, rounds: 0, point };
     Ok(if penalties.has_blocks() {
         Box::new(BlockSet::new(place))
     } else {
