@@ -8,9 +8,11 @@ pub(crate) const MATRIX_LIMIT: usize = 6000;
 /// The stored columns of mixtures are too many for the cache, so each entry costs as much as this many others.
 const MIXED_ENTRY_COST: usize = 4;
 
-const SAMPLED_ROWS_PER_FEATURE: usize = 100;
+/// About the passes of a path, and the work that is never worth avoiding.
 const PATH_PASSES: f64 = 400.0;
 const SLIGHT_WORK: f64 = 3e8;
+
+const SAMPLED_ROWS_PER_FEATURE: usize = 100;
 const MANY_OUTPUTS: usize = 4;
 const MANY_LEVELS: usize = 300;
 
@@ -127,18 +129,11 @@ impl Size {
             && !self.is_remote
     }
 
-    /// Whether so many Hessians cost no more than a path of passes, or next to nothing.
-    pub(crate) fn has_cheap_hessians(self, count: f64) -> bool {
-        self.is_within_a_path(count * self.hessian_work())
-    }
-
-    /// The same for one spectral decomposition.
-    pub(crate) fn has_cheap_spectrum(self) -> bool {
-        self.is_within_a_path(self.spectrum_work())
-    }
-
-    fn is_within_a_path(self, work: f64) -> bool {
-        work <= (PATH_PASSES * self.pass_work()).max(SLIGHT_WORK)
+    /// Whether a decomposition and so many `hessians` cost no more than a path does, or next to nothing. With none, the
+    /// path is on the moments, and takes no passes.
+    pub(crate) fn has_cheap_zero(self, hessians: f64) -> bool {
+        let path = if hessians == 0.0 { self.gram_work() } else { PATH_PASSES * self.pass_work() };
+        self.spectrum_work().max(hessians * self.hessian_work()) <= path.max(SLIGHT_WORK)
     }
 
     /// The work in a spectral decomposition of the features.

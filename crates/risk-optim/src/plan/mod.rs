@@ -132,8 +132,12 @@ impl Plan {
             && !is_uneven;
         let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
 
-        // With a kink, or curvature in only some rows, exact steps are many more.
-        let hessians_at_zero = if loss.cautious(1.0).is_some() { 25.0 } else { 5.0 };
+        let hessians_at_zero = match loss.cautious(1.0) {
+            _ if is_quadratic => 0.0,
+            // With its curvature in only some rows, a loss takes many more exact steps.
+            Some(_) => 25.0,
+            None => 5.0,
+        };
 
         let plan_of = |algorithm: Algorithm| {
             let mut cost = size.cost(algorithm, form, demand.fits);
@@ -165,8 +169,7 @@ impl Plan {
             let is_tall = size.features < size.rows - size.rows / demand.fits.max(5);
             let has_cheap_zero = algorithm == Algorithm::Spectral
                 || (is_tall
-                    && size.has_cheap_spectrum()
-                    && (is_quadratic || size.has_cheap_hessians(hessians_at_zero))
+                    && size.has_cheap_zero(hessians_at_zero)
                     && (algorithm == Algorithm::ActiveSet
                         || size.parameters <= 1500
                         || (!size.is_sparse && size.parameters <= MATRIX_LIMIT)));
