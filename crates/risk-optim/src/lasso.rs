@@ -56,7 +56,7 @@ impl<'a> Lasso<'a> {
     pub(crate) fn solve(&mut self, lambda: f64) -> Result<Fit, OptimError> {
         let penalties = self.penalties(lambda);
         // Without blocks, the exact optimum comes in a few steps anyway.
-        let is_scout = self.problem.is_scouting && penalties.has_blocks();
+        let is_scout = self.problem.pace.is_scouting() && penalties.has_blocks();
         let zeros = vec![0.0; self.moments.features()];
         let mut value = ObjectiveValue::default();
         let (mut gap, mut target) = (0.0, 0.0);
@@ -76,7 +76,8 @@ impl<'a> Lasso<'a> {
             };
             minimiser.minimise(&quadratic, &penalties);
             let Place { point, gradient, rounding, rounds } = minimiser.place();
-            self.effort.steps = *rounds;
+            let in_matrices = (rounds * self.gram.len()) as f64;
+            self.effort = Effort { steps: *rounds, in_passes: 0.0, in_matrices };
             weights.clone_from(point);
 
             let slack = 3.0 * rounding;

@@ -14,6 +14,7 @@ mod linalg;
 mod newton;
 mod null_model;
 mod origin;
+mod pace;
 mod path;
 mod penalties;
 mod plan;

@@ -12,6 +12,7 @@ use risk_grad::{Affine, ColumnSummary, Form, GradError, Projection, Scaling, Vie
 use serde::{Deserialize, Serialize};
 
 use crate::features::Features;
+use crate::pace::Pace;
 use crate::penalties::Penalties;
 use crate::size::Size;
 use crate::tolerances::NullSizes;
@@ -66,10 +67,7 @@ pub(crate) struct Problem<'a> {
     pub(crate) settled_step: f64,
     /// A gap of this share of the excess loss at a point also passes there, however the weights still move.
     pub(crate) slack: f64,
-    /// Whether a solve ends, with no certificate, once its next step would gain next to nothing.
-    pub(crate) is_scouting: bool,
-    /// What a scout's tolerances are multiplied by.
-    pub(crate) haste: f64,
+    pub(crate) pace: Pace,
     /// The form in which moments are first taken.
     pub(crate) form: Form,
     /// The features' second moments in a sample, if steps are to start from those.
@@ -100,8 +98,7 @@ impl<'a> Problem<'a> {
             max_steps: solver.max_steps,
             settled_step: SETTLED_STEP,
             slack: 0.0,
-            is_scouting: false,
-            haste: 1.0,
+            pace: Pace::Certifying,
             form,
             sampled_gram: None,
             observer: None,

@@ -12,6 +12,7 @@ use risk_grad::{Affine, Form};
 use crate::certificate::{Correction, DualSlopes};
 use crate::lasso::Lasso;
 use crate::newton::{Effort, Newton};
+use crate::pace::Pace;
 use crate::plan::SPARSE_HESSIAN_LIMIT;
 use crate::problem::{Curved, Point, Problem};
 use crate::tolerances::NullSizes;
@@ -86,7 +87,7 @@ impl<'a> WorkingSet<'a> {
             let checks = self.dual_gradients(&attempts).await?;
 
             let width = attempts.last().and_then(|(_, correction)| correction.width);
-            if let Some(width) = width.filter(|_| self.problem.is_scouting) {
+            if let Some(width) = width.filter(|_| self.problem.pace.is_scouting()) {
                 self.problem.smooth(width);
             }
             let furthest = attempts.last().map(|(fit, _)| fit.model.clone());
@@ -188,7 +189,7 @@ impl<'a> WorkingSet<'a> {
     fn with_stepping_stones(&self, lambdas: &[f64]) -> VecDeque<(f64, bool)> {
         let mut stops = VecDeque::new();
         let mut reached = self.lambda;
-        let ratio = if self.problem.haste > 1.0 { HASTY_RATIO } else { LEAST_RATIO };
+        let ratio = if self.problem.pace == Pace::Hasty { HASTY_RATIO } else { LEAST_RATIO };
         for &lambda in lambdas {
             // Far down the path the set of features hardly changes any more.
             while reached * ratio > lambda && reached > 1e-4 * self.first_lambda {

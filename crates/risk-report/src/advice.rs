@@ -254,7 +254,7 @@ fn for_solver(error: &OptimError) -> Remedies {
             &["Add rows of the other classes or counts, or use fewer `folds`."]
         }
         OptimError::NotCertified { .. } | OptimError::Decomposition => &[
-            "Give a larger `lambda`, or leave out nearly identical columns.",
+            "Give a larger `lambda` to a fit, or larger `lambdas` to a sweep, or leave out nearly identical columns.",
             "More `memory` may help too.",
         ],
         OptimError::StepTooLarge { .. } | OptimError::Diverged { .. } => {

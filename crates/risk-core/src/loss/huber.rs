@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LossRecipe, 
-    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, LossSpec, NewtonLoss,
-    Parameter, TargetKind, write_diagonal,
+use super::{
+    Curvature, Description, HalfSquared, Link, ListedLoss, Loss, LossKind, LossRecipe, LossSpec,
+    NewtonLoss, Parameter, TargetKind, write_diagonal,
 };
 use crate::CoreError;
 

@@ -41,7 +41,12 @@ impl Quantile {
     /// # Errors
     /// [`CoreError::InvalidSetting`] unless 0 < `quantile` < 1.
     pub fn new(quantile: f64) -> Result<Self, CoreError> {
-        Ok(Self { quantile: Self::QUANTILE.check(quantile)?, width: 0.0, caution: 0.0, bandwidth: None })
+        Ok(Self {
+            quantile: Self::QUANTILE.check(quantile)?,
+            width: 0.0,
+            caution: 0.0,
+            bandwidth: None,
+        })
     }
 
     /// The same for standard errors. Its expected curvature is the density of the residuals at zero, by a normal kernel of this `bandwidth`.

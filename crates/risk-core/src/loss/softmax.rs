@@ -18,8 +18,9 @@ impl Softmax {
     #[inline(always)]
     pub fn probabilities(scores: &[f64], probabilities: &mut [f64]) -> (f64, f64) {
         let largest = largest(scores);
-        probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = exp(z - largest));
-        let total = total(probabilities);
+        // Saved models predict through this, so its rounding must never change.
+        probabilities.iter_mut().zip(scores).for_each(|(p, z)| *p = (z - largest).exp());
+        let total: f64 = probabilities.iter().sum();
         probabilities.iter_mut().for_each(|p| *p *= total.recip());
         (largest, total.ln())
     }
@@ -85,7 +86,8 @@ impl Loss for Softmax {
             #[inline(always)]
             move || {
                 shift_rows(scores, classes, gradients);
-                for ((shifted, y), product) in gradients.iter_mut().zip(targets).zip(&mut *products) {
+                for ((shifted, y), product) in gradients.iter_mut().zip(targets).zip(&mut *products)
+                {
                     (*product, *shifted) = (y * *shifted, exp(*shifted));
                 }
                 let rows = gradients.chunks_mut(classes).zip(targets.chunks(classes));

@@ -13,7 +13,7 @@ const DOUBT: f64 = 4.0;
 const MOST_REFITS: usize = 12;
 
 /// Where that is hard work, no more than this are done again, whichever is then the best.
-const MOST_LABOURED_REFITS: usize = 3;
+const MOST_LABOURED_REFITS: usize = 4;
 
 pub(super) struct Curve {
     /// Largest λ first.
@@ -102,16 +102,19 @@ impl Curve {
         let (least, simplest) = (self.path.get(self.least())?, self.within_one_standard_error());
         let Estimate { value, standard_error } = least.validation_error;
         let bar = value + DOUBT * self.largest_correction;
-        let could_win = |(position, point): &(usize, &PathPoint)| {
-            let allowance = if *position <= simplest { standard_error.unwrap_or(0.0) } else { 0.0 };
-            point.validation_error.value <= bar + allowance && self.has_scouted(point.lambda)
+        let valley = self.second_valley().filter(|_| self.refits == 0);
+        let could_win = |&(position, point): &(usize, &PathPoint)| {
+            let allowance = if position <= simplest { standard_error.unwrap_or(0.0) } else { 0.0 };
+            (point.validation_error.value <= bar + allowance || valley == Some(position))
+                && self.has_scouted(point.lambda)
         };
         let mut points = Vec::from_iter(self.path.iter().enumerate().filter(could_win));
-        // The two themselves come first, and then their nearest rivals.
+        // Those themselves come first, and then their nearest rivals.
+        let firsts = [self.least(), simplest, valley.unwrap_or(simplest)];
         let distance =
-            |position: usize| position.abs_diff(self.least()).min(position.abs_diff(simplest));
+            |position: usize| firsts.map(|first| first.abs_diff(position)).into_iter().min();
         points.sort_by_cached_key(|&(position, _)| distance(position));
-        let chosen = points.iter().filter(|&&(position, _)| distance(position) == 0).count();
+        let chosen = points.iter().filter(|&&(position, _)| firsts.contains(&position)).count();
         points.truncate(if self.is_laboured {
             chosen.min(MOST_LABOURED_REFITS.saturating_sub(self.refits))
         } else {
@@ -120,6 +123,19 @@ impl Curve {
         points.sort_by_key(|&(position, _)| position);
         Some(Vec::from_iter(points.iter().map(|(_, point)| point.lambda)))
             .filter(|all| !all.is_empty())
+    }
+
+    /// The lowest point past the least that lies over a standard error below a hill between them. Scouts come slowly into such a valley.
+    fn second_valley(&self) -> Option<usize> {
+        let (mut peak, mut lowest) = (f64::NEG_INFINITY, (f64::INFINITY, None));
+        for (position, point) in self.path.iter().enumerate().skip(self.least()) {
+            let Estimate { value, standard_error } = point.validation_error;
+            peak = peak.max(value);
+            if value + standard_error.unwrap_or(0.0) < peak && value < lowest.0 {
+                lowest = (value, Some(position));
+            }
+        }
+        lowest.1
     }
 
     /// Puts the `full` fits in the place of their scouts. If one failed, the path ends before it.

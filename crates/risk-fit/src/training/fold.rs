@@ -37,7 +37,7 @@ pub(crate) struct Attempt {
     pub(crate) nonzero_weights: usize,
     /// Whether it only [scouted](risk_optim::Path::scout).
     pub(crate) is_scout: bool,
-    /// Whether doing a scout again was [hard work](risk_optim::Path::is_labouring).
+    /// Whether doing a scout again was [hard work](risk_optim::Path::has_dear_refits).
     pub(crate) is_laboured: bool,
 }
 
@@ -213,7 +213,7 @@ impl<'a> Fold<'_, 'a> {
             train_error: error_scale * path.excess_risk(fit),
             validation_error,
             is_scout: may_scout && fit.gap_bound.is_none(),
-            is_laboured: !may_scout && path.is_labouring(),
+            is_laboured: path.has_dear_refits(),
             nonzero_weights: fit.model.split().0.iter().filter(|&&weight| weight != 0.0).count(),
         };
         Ok(fits.iter().zip(errors).map(attempt).collect())
@@ -233,12 +233,17 @@ impl<'a> Fold<'_, 'a> {
     }
 }
 
-/// Whether the last of `attempts` is clearly worse than an earlier one. The model with no weights has the error `bias_only`.
+/// Whether the last of `attempts` is clearly worse than the best, and not clearly better than any since. The model with no
+/// weights has the error `bias_only`.
 fn is_past_best(attempts: &[Result<Attempt, OptimError>], bias_only: f64) -> bool {
-    let errors = attempts.iter().flatten().map(|attempt| attempt.validation_error.value);
-    let least = errors.clone().fold(f64::INFINITY, f64::min);
+    let [mut least, mut peak, mut last] = [f64::INFINITY; 3];
+    for attempt in attempts.iter().flatten() {
+        last = attempt.validation_error.value;
+        peak = if last < least { last } else { peak.max(last) };
+        least = least.min(last);
+    }
     let clear = (CLEAR_RISE * least.min(bias_only - least)).max(LEAST_RISE * least);
-    errors.last().is_some_and(|last| last > least + clear)
+    last > least + clear && last > peak - clear
 }
 
 /// `error`, cheap to copy.

@@ -79,7 +79,7 @@ impl<'a> Newton<'a> {
         self.effort = Effort::default();
         self.begin_smoothing().await?;
         self.preconditioner.retune(&penalties, &self.point.theta);
-        if self.problem.is_scouting
+        if self.problem.pace.is_scouting()
             && (lambda > 0.0 || self.may_scout_unpenalised())
             && let Some((theta, value)) = match self.smoothing {
                 Some(_) => self.scout_in_stages(&penalties).await?,

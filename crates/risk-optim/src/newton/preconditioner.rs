@@ -12,6 +12,7 @@ use super::kronecker::Kronecker;
 use super::line_search::moved;
 use crate::covariance::eliminated_step;
 use crate::linalg::{largest_magnitude, second_moments};
+use crate::pace::Pace;
 use crate::penalties::{ActiveSet, Penalties};
 use crate::problem::{Curved, Point, Problem};
 use crate::quadratic::{Minimiser, Quadratic, minimiser};
@@ -238,8 +239,8 @@ impl Preconditioner {
         }
         let has_hessian = matches!(self.model, Model::Hessian(..));
         // A hasty scout ends too soon to repay a dear one.
-        let is_repaid =
-            self.wasted_passes >= self.hessian_price && (has_hessian || problem.haste <= 1.0);
+        let is_repaid = self.wasted_passes >= self.hessian_price
+            && (has_hessian || problem.pace != Pace::Hasty);
         let is_due = self.stays_exact || is_repaid || (stuck && has_hessian);
         if matches!(self.model, Model::Wanted) || (is_due && !self.is_fresh) {
             self.model = Model::Wanted;

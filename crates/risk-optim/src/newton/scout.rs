@@ -8,14 +8,18 @@ use super::Newton;
 use super::line_search::moved;
 use super::stop_rule::StopRule;
 use crate::OptimError;
+use crate::linalg::largest_magnitude;
 use crate::penalties::Penalties;
 
 /// A scout stops once its next step would gain this share of one row's part in the objective's excess. Chance moves the
 /// objective by about a whole part for each weight.
 const LAST_GAIN: f64 = 0.02;
 
-/// Past so many steps, that share grows as their square. A scout that is so slow is far from the best λ, or will be done again.
+/// Past so many steps of a hard scout, that share grows as their square.
 const PATIENT_STEPS: f64 = 4.0;
+
+/// A step of this share of the largest weight may be the first of many, along a direction that is nearly flat.
+const GROWTH: f64 = 0.1;
 
 /// Fewer rows than this are held to the same share of the whole.
 const FEW_ROWS: usize = 2000;
@@ -38,7 +42,7 @@ impl Newton<'_> {
     ) -> Result<Option<(Affine, ObjectiveValue)>, OptimError> {
         let mut guess = self.guess(penalties, GUESS_POINTS);
         let last_gain =
-            self.problem.haste * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
+            self.problem.pace.leeway() * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
         let mut rule = StopRule::new();
         loop {
             let (theta, gradient) =
@@ -51,8 +55,13 @@ impl Newton<'_> {
                 .next_line(penalties, &active, tolerances, rule.wants_new_preconditioner())
                 .await?;
             let gain = line.descent.abs();
-            let impatience = (rule.steps() as f64 / PATIENT_STEPS).max(1.0).powi(2);
-            if gain <= impatience * last_gain * excess.min(self.sizes.excess) + tolerances.value {
+            let spent =
+                if self.effort.is_hard() { rule.steps() as f64 / PATIENT_STEPS } else { 0.0 };
+            let bar = spent.max(1.0).powi(2) * last_gain * excess.min(self.sizes.excess);
+            let [stride, size] =
+                [&line.step, &self.point.theta].map(|own| largest_magnitude(own.split().0));
+            let is_growing = size > 0.0 && stride > GROWTH * size;
+            if (gain <= bar && !is_growing) || gain <= tolerances.value {
                 let start = &self.point.theta;
                 let mut end = moved(start, &line.step, 1.0);
                 if line.stays_on_active_set {

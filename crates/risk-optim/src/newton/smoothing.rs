@@ -127,7 +127,7 @@ impl Newton<'_> {
         for _ in 0..MOST_STAGES {
             let Some((optimum, value)) = self.scout(penalties).await? else { break };
             let [aim, _] = self.gaps_to_reach(penalties);
-            if self.measure().await? <= 0.5 * aim * self.problem.haste.max(1.0) {
+            if self.measure().await? <= 0.5 * aim * self.problem.pace.leeway().max(1.0) {
                 return Ok(Some((
                     optimum,
                     ObjectiveValue { empirical_risk: self.risk(), ..value },

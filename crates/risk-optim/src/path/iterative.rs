@@ -6,6 +6,7 @@ use super::{Path, State};
 use crate::covariance::LevelRidge;
 use crate::lasso::Lasso;
 use crate::newton::{Newton, Rotated, has_pure_indicator, solve_by_elimination, solve_unpenalised};
+use crate::pace::Pace;
 use crate::problem::{Curved, Point, Problem};
 use crate::ridge::Ridge;
 use crate::size::MATRIX_LIMIT;
@@ -50,8 +51,9 @@ impl<'a> Path<'a> {
         }
         self.release();
         let start = self.last.as_ref().map(|last| self.problem.scaling.to_standardised(last));
+        let pace = if self.problem.pace.is_scouting() { Pace::Careful } else { Pace::Certifying };
         let problem =
-            Problem { max_steps: self.problem.max_steps.min(steps), ..self.problem.clone() };
+            Problem { max_steps: self.problem.max_steps.min(steps), pace, ..self.problem.clone() };
         solve_unpenalised(&problem, &self.null, start.as_ref()).await
     }
 

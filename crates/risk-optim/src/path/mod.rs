@@ -197,7 +197,7 @@ impl<'a> Path<'a> {
         (fit.value.empirical_risk / self.risk_scale - self.null.sizes.least_risk).max(0.0)
     }
 
-    /// The certified optimum at `lambda`, as accurate as the rows allow.
+    /// The certified optimum at `lambda`, as accurate as the rows allow, unless the path is [scouting](Self::scout).
     ///
     /// # Errors
     /// If `lambda` is negative, no finite optimum exists, none could be certified, or the rows cannot be read.
@@ -247,7 +247,7 @@ impl<'a> Path<'a> {
                     self.unpenalised(BASELINE_STEPS).await.map(|fit| found.push(fit))
                 } else if self.plan.is_by_levels {
                     self.eliminate(run, &mut found).await
-                } else if self.problem.is_scouting {
+                } else if self.problem.pace.is_scouting() {
                     self.scout_along(run, &mut found).await
                 } else if !self.scouts.is_empty() {
                     self.follow_scouts(run, &mut found).await

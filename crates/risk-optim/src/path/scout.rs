@@ -2,6 +2,7 @@
 
 use super::{Path, SLIGHT_PASS, State};
 use crate::newton::Effort;
+use crate::pace::Pace;
 use crate::{Algorithm, Fit, OptimError, Start, working_set};
 
 /// With slight passes and no more parameters than this, a full fit costs too little to avoid.
@@ -13,23 +14,18 @@ const KEPT_PARAMETERS: usize = 1 << 19;
 /// Within this factor in λ, what a solver knows of the curvature still serves.
 const NEAR: f64 = 2.0;
 
-/// After a scout of so many steps, the next leaps over up to `LEAP` λ, and a factor of `LONGEST_LEAP`.
-const HARD_STEPS: usize = 3;
+/// After a hard scout, the next leaps over up to `LEAP` λ, and a factor of `LONGEST_LEAP`.
 const LEAP: usize = 4;
 const LONGEST_LEAP: f64 = 3.0;
 
 /// After a laboured one of so many, a leap covers any number of λ.
 const HARDER_STEPS: usize = 15;
 
-/// After a full fit of so many, no more are tried.
+/// After a full fit of so many, or one that fails, no more are tried.
 const HARDEST_STEPS: usize = 60;
 
-/// In haste, scouts leap this factor in λ, and their last gain may be this many times as large.
+/// In haste, scouts leap this factor in λ.
 const HASTY_LEAP: f64 = 6.0;
-const HASTE: f64 = 30.0;
-
-/// A certificate can cost ten laboured scouts, so one of those is only done again, to this share of its last gain.
-const CARE: f64 = 0.1;
 
 /// The share of its excess loss that the gap of a fit after scouts may be. Its held-out error is then right to about five digits.
 const SLACK: f64 = 1e-7;
@@ -59,36 +55,43 @@ impl Path<'_> {
             self.problem.slack =
                 self.problem.slack.max(if is_linear { LINEAR_SLACK } else { SLACK });
         }
-        self.set_pace(is_on, 1.0);
+        self.set_pace(if is_on { Pace::Usual } else { Pace::Certifying });
     }
 
     /// While it `is_on`, scouts are fewer and rougher. That suits λ that are well past the best.
     pub fn hasten(&mut self, is_on: bool) {
-        self.set_pace(
-            self.problem.is_scouting,
-            if is_on && self.problem.is_scouting { HASTE } else { 1.0 },
-        );
-    }
-
-    fn set_pace(&mut self, is_scouting: bool, haste: f64) {
-        let own = self.state.as_mut().and_then(State::problem);
-        for problem in own.into_iter().chain([&mut self.problem]) {
-            (problem.is_scouting, problem.haste) = (is_scouting, haste);
+        if self.problem.pace.is_scouting() {
+            self.set_pace(if is_on { Pace::Hasty } else { Pace::Usual });
         }
     }
 
-    /// Whether scouts cost so much that they should [hasten](Self::hasten) where they can or, after them, that few should be done again.
+    fn set_pace(&mut self, pace: Pace) {
+        self.problem.pace = pace;
+        if let Some(problem) = self.state.as_mut().and_then(State::problem) {
+            problem.pace = pace;
+        }
+    }
+
+    /// Whether scouts cost so much that they should [hasten](Self::hasten) where they can.
     pub fn is_labouring(&self) -> bool {
-        if self.problem.is_scouting {
-            self.effort().is_laboured() || self.problem.haste > 1.0
-        } else {
-            self.scouts.iter().any(|scout| scout.is_laboured && scout.is_final)
+        match self.problem.pace {
+            Pace::Certifying | Pace::Careful => false,
+            // A certificate on the moments takes no pass.
+            Pace::Usual => {
+                self.effort().is_laboured() && !matches!(self.state, Some(State::ActiveSet(_)))
+            }
+            Pace::Hasty => true,
         }
+    }
+
+    /// Whether doing a scout again has proved such hard work that few should be.
+    pub fn has_dear_refits(&self) -> bool {
+        self.scouts.iter().any(|scout| scout.is_laboured && scout.is_final)
     }
 
     /// How many of `lambdas` to ask for next, where a `batch` is usual.
     pub fn stride(&self, lambdas: &[f64], batch: usize) -> usize {
-        let takes_steps = self.problem.is_scouting
+        let takes_steps = self.problem.pace.is_scouting()
             && (!self.problem.is_quadratic() || self.problem.penalty.block_strength() > 0.0);
         let stride = match self.leap_length(lambdas) {
             0 if takes_steps && self.is_on_working_set() => batch.min(working_set::BATCH),
@@ -117,14 +120,15 @@ impl Path<'_> {
 
     /// How many of `lambdas` the next scout is to cover: none unless the last was hard to find.
     fn leap_length(&self, lambdas: &[f64]) -> usize {
-        let (most, factor) = match self.problem.haste > 1.0 {
-            _ if !self.problem.is_scouting || self.scouts.is_empty() => return 0,
-            true => (usize::MAX, HASTY_LEAP),
-            false if self.is_labouring() && self.effort().steps >= HARDER_STEPS => {
+        let steps = self.effort().steps;
+        let (most, factor) = match self.problem.pace {
+            _ if self.scouts.is_empty() => return 0,
+            Pace::Hasty => (usize::MAX, HASTY_LEAP),
+            Pace::Usual if steps >= HARDER_STEPS && self.is_labouring() => {
                 (usize::MAX, LONGEST_LEAP)
             }
-            false if self.effort().steps >= HARD_STEPS => (LEAP, LONGEST_LEAP),
-            false => return 0,
+            Pace::Usual if self.effort().is_hard() => (LEAP, LONGEST_LEAP),
+            _ => return 0,
         };
         let is_close = |next: &&f64| (1.0..=factor).contains(&(self.last_lambda / **next));
         lambdas.iter().take(most.min(self.plan.batch)).take_while(is_close).count()
@@ -207,15 +211,18 @@ impl Path<'_> {
                 self.state
                     .take_if(|state| !matches!(state, State::Rotated(_) | State::ActiveSet(_)));
             }
-            self.set_pace(is_laboured, CARE);
+            // A certificate can cost ten laboured scouts.
+            self.set_pace(if is_laboured { Pace::Careful } else { Pace::Certifying });
             let solved = self.iterate(&[lambda], fits).await;
-            self.set_pace(false, 1.0);
+            self.set_pace(Pace::Certifying);
+            let has_failed = solved.is_err();
             match solved {
-                // It is still better than its scout, and has a true bound.
-                Err(OptimError::NotCertified { best }) if known == lambda => fits.push(*best),
+                Err(OptimError::NotCertified { .. }) if known == lambda => {
+                    fits.push(self.scouts[nearest].fit.clone())
+                }
                 solved => solved?,
             }
-            if self.effort().steps >= HARDEST_STEPS && self.effort().is_laboured() {
+            if has_failed || (self.effort().steps >= HARDEST_STEPS && self.effort().is_laboured()) {
                 self.scouts.iter_mut().for_each(|scout| scout.is_laboured = true);
             }
             self.last_lambda = lambda;
