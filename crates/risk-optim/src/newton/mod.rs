@@ -195,16 +195,20 @@ impl<'a> Newton<'a> {
                 tolerances,
             ) || (is_lax && line.descent.abs() <= LAX_GAIN * slack)
                 || (!can_escape && rule.is_flat(&line, &active, penalties, tolerances));
-            if is_unpenalised && !self.preconditioner.is_exact() && (has_settled || is_last) {
-                // Without a penalty, the certificate needs the exact Newton step.
+            let is_last_resort = is_last && has_settled && self.preconditioner.may_be_exact();
+            let needs_exact = is_last_resort || (is_unpenalised && (has_settled || is_last));
+            if needs_exact && !self.preconditioner.is_exact() {
+                // The certificate needs the exact Newton step without a penalty, and where rounding is in the way.
                 self.preconditioner.insist_on_exact();
                 continue;
             }
             if is_last || (has_settled && (is_unpenalised || self.may_pass(penalties, tolerances)))
             {
-                let newton_step = is_unpenalised.then_some(&line.step);
-                let certificate =
-                    self.problem.certify(penalties, &self.point, newton_step, &self.sizes).await?;
+                let certificate = if needs_exact {
+                    self.certify_by(penalties, &line, tolerances.gap).await?
+                } else {
+                    self.problem.certify(penalties, &self.point, None, &self.sizes).await?
+                };
                 let passes = has_settled && certificate.gap <= tolerances.gap;
                 if passes || is_last {
                     if let Some(strength) = penalties.curvature {
@@ -221,6 +225,25 @@ impl<'a> Newton<'a> {
             self.preconditioner.note_step(is_slow, penalties.lambda == 0.0);
             rule.count_step();
         }
+    }
+
+    /// An exact step along `line` corrects the slopes in every weight at once, where rounding leaves no step that the weights could take.
+    async fn certify_by(
+        &self,
+        penalties: &Penalties,
+        line: &Line,
+        aim: f64,
+    ) -> Result<Certificate, OptimError> {
+        let certify = |step| self.problem.certify(penalties, &self.point, step, &self.sizes);
+        if !self.preconditioner.is_exact() {
+            return certify(None).await;
+        }
+        let exact = certify(Some(&line.step)).await?;
+        if exact.gap <= aim || penalties.lambda == 0.0 && penalties.ridge.is_some() {
+            return Ok(exact);
+        }
+        let plain = certify(None).await?;
+        Ok(if plain.gap < exact.gap { plain } else { exact })
     }
 
     /// Whether an estimate of the gap, which takes no pass, leaves hope for a certificate.

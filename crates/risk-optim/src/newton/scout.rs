@@ -8,7 +8,6 @@ use super::Newton;
 use super::line_search::moved;
 use super::stop_rule::StopRule;
 use crate::OptimError;
-use crate::linalg::largest_magnitude;
 use crate::penalties::Penalties;
 
 /// A scout stops once its next step would gain this share of one row's part in the objective's excess. Chance moves the
@@ -18,7 +17,7 @@ const LAST_GAIN: f64 = 0.02;
 /// Past so many steps of a hard scout, that share grows as their square.
 const PATIENT_STEPS: f64 = 4.0;
 
-/// A step of this share of the largest weight may be the first of many, along a direction that is nearly flat.
+/// A step of this share of the weights' length may be the first of many, along a direction that is nearly flat.
 const GROWTH: f64 = 0.1;
 
 /// Fewer rows than this are held to the same share of the whole.
@@ -43,7 +42,7 @@ impl Newton<'_> {
         let mut guess = self.guess(penalties, GUESS_POINTS);
         let last_gain =
             self.problem.pace.leeway() * LAST_GAIN / self.problem.size().rows.max(FEW_ROWS) as f64;
-        let mut rule = StopRule::new();
+        let (mut rule, mut last_size) = (StopRule::new(), 0.0);
         loop {
             let (theta, gradient) =
                 (self.point.theta.parameters(), self.point.gradient.parameters());
@@ -59,8 +58,9 @@ impl Newton<'_> {
                 if self.effort.is_hard() { rule.steps() as f64 / PATIENT_STEPS } else { 0.0 };
             let bar = spent.max(1.0).powi(2) * last_gain * excess.min(self.sizes.excess);
             let [stride, size] =
-                [&line.step, &self.point.theta].map(|own| largest_magnitude(own.split().0));
-            let is_growing = size > 0.0 && stride > GROWTH * size;
+                [&line.step, &self.point.theta].map(|own| dot(own.split().0, own.split().0).sqrt());
+            // Long steps that are only cut short show nothing.
+            let is_growing = stride > GROWTH * size && size > (1.0 + 0.25 * GROWTH) * last_size;
             if (gain <= bar && !is_growing) || gain <= tolerances.value {
                 let start = &self.point.theta;
                 let mut end = moved(start, &line.step, 1.0);
@@ -92,6 +92,7 @@ impl Newton<'_> {
             self.step(&line, penalties, &active, tolerances).await?;
             self.preconditioner.note_step(is_slow, false);
             rule.count_step();
+            last_size = size;
         }
     }
 }

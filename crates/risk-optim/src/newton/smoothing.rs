@@ -11,7 +11,7 @@ use risk_grad::statistics::{ScoredRows, SlopeRule};
 use serde::{Deserialize, Serialize};
 
 use super::Newton;
-use super::line_search::{Line, moved};
+use super::line_search::moved;
 use super::stop_rule::StopRule;
 use crate::OptimError;
 use crate::certificate::{Certificate, DualSlopes, INSIDE};
@@ -193,7 +193,9 @@ impl Newton<'_> {
                 if is_narrowing {
                     return Ok(Stage { certificate: None, is_stuck, optimum });
                 }
-                if is_unpenalised && !self.preconditioner.is_exact() {
+                let is_last_resort =
+                    (is_stuck || failures >= 2) && self.preconditioner.may_be_exact();
+                if (is_unpenalised || is_last_resort) && !self.preconditioner.is_exact() {
                     self.preconditioner.insist_on_exact();
                     continue;
                 }
@@ -211,25 +213,6 @@ impl Newton<'_> {
             rule.count_step();
             waited += 1;
         }
-    }
-
-    /// An exact step along `line` corrects the slopes in every weight at once, where rounding leaves no step that the weights could take.
-    async fn certify_by(
-        &self,
-        penalties: &Penalties,
-        line: &Line,
-        aim: f64,
-    ) -> Result<Certificate, OptimError> {
-        let certify = |step| self.problem.certify(penalties, &self.point, step, &self.sizes);
-        if !self.preconditioner.is_exact() {
-            return certify(None).await;
-        }
-        let exact = certify(Some(&line.step)).await?;
-        if exact.gap <= aim || penalties.lambda == 0.0 && penalties.ridge.is_some() {
-            return Ok(exact);
-        }
-        let plain = certify(None).await?;
-        Ok(if plain.gap < exact.gap { plain } else { exact })
     }
 
     /// Takes the true loss at the point, and returns the share of the gap that the width leaves there.
