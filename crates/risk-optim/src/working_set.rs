@@ -82,7 +82,7 @@ impl<'a> WorkingSet<'a> {
         let mut stops = self.with_stepping_stones(lambdas);
         while !stops.is_empty() {
             self.add_spare_features();
-            let batch: Vec<f64> = stops.iter().take(BATCH).map(|&(lambda, _)| lambda).collect();
+            let batch = Vec::from_iter(stops.iter().take(BATCH).copied());
             let attempts = self.attempt(&batch).await?;
             let checks = self.dual_gradients(&attempts).await?;
 
@@ -94,7 +94,9 @@ impl<'a> WorkingSet<'a> {
             let mut has_advanced = false;
             let mut is_spoilt = false;
             let mut spoilers = Vec::new();
-            for (((fit, _), gradient), lambda) in attempts.into_iter().zip(checks).zip(batch) {
+            for (((fit, _), gradient), (lambda, is_wanted)) in
+                attempts.into_iter().zip(checks).zip(batch)
+            {
                 let rounding = self.sizes.tolerances(&fit.model, &self.problem.features).slope;
                 self.entries = entries(&self.problem, &gradient, rounding);
                 if is_spoilt {
@@ -115,7 +117,8 @@ impl<'a> WorkingSet<'a> {
                     has_advanced = true;
                     self.theta.clone_from(&fit.model);
                     self.lambda = lambda;
-                    if stops.pop_front().is_some_and(|(_, is_wanted)| is_wanted) {
+                    stops.pop_front();
+                    if is_wanted {
                         fits.push(self.finished(fit));
                     }
                     self.problem.report(1.0 - stops.len() as f64 / (stops.len() + BATCH) as f64);
@@ -218,8 +221,8 @@ impl<'a> WorkingSet<'a> {
         self.problem.features.complete_blocks(&mut self.features);
     }
 
-    /// The optimum on the set alone at each of `lambdas`, as standardised weights of all features.
-    async fn attempt(&mut self, lambdas: &[f64]) -> Result<Vec<Attempt>, OptimError> {
+    /// The optimum on the set alone at each of `stops`, as standardised weights of all features. Those that are not wanted are only scouted.
+    async fn attempt(&mut self, stops: &[(f64, bool)]) -> Result<Vec<Attempt>, OptimError> {
         let narrow = self.problem.restricted(&self.features).await?;
         let start = Affine::new(
             self.theta.weights().select(Axis(1), &self.features).view(),
@@ -229,19 +232,25 @@ impl<'a> WorkingSet<'a> {
         let suits_hessian = self.suits_hessian(&narrow);
         let scaling = Arc::clone(&narrow.scaling);
         let mut results = Vec::new();
+        let pace = |is_wanted: bool| match self.problem.pace {
+            Pace::Certifying if !is_wanted => Pace::Usual,
+            pace => pace,
+        };
         let are_outputs_apart = narrow.outputs() == 1 || narrow.features.blocks.is_empty();
         if narrow.is_quadratic() && are_outputs_apart && suits_hessian && !is_sparse {
             let moments = Arc::new(narrow.view.moments(Form::Gram)?);
             let mut lasso = Lasso::new(narrow, moments, &start);
-            results.extend(
-                lambdas.iter().map(|&lambda| Ok((lasso.solve(lambda)?, Correction::default()))),
-            );
+            for &(lambda, is_wanted) in stops {
+                lasso.problem.pace = pace(is_wanted);
+                results.push(lasso.solve(lambda).map(|fit| (fit, Correction::default())));
+            }
             self.effort = lasso.effort;
         } else {
             let point = narrow.evaluate(start, Curved::NoRows).await?;
             let start = if suits_hessian { Start::Hessian } else { Start::Diagonal };
             let mut newton = Newton::new(narrow, point, self.sizes, start, suits_hessian)?;
-            for &lambda in lambdas {
+            for &(lambda, is_wanted) in stops {
+                newton.problem.pace = pace(is_wanted);
                 if results.last().is_none_or(Result::is_ok) {
                     results.push(
                         newton

@@ -103,6 +103,11 @@ impl Estimator {
         self.l1_ratio > 0.0
     }
 
+    /// Whether its loss has curvature in only some rows, which makes every fit slow.
+    pub(crate) fn is_robust(&self) -> bool {
+        matches!(self.loss.kind(), LossKind::Huber | LossKind::Quantile)
+    }
+
     /// Whether the penalty is a ridge on standardised weights, as the search for terms takes it to be.
     pub(crate) fn has_plain_ridge(&self) -> bool {
         !self.has_l1() && self.standardize

@@ -5,6 +5,7 @@
 use risk_data::{DataError, Dataset};
 
 use super::run::{Candidate, Goal, Progress};
+use super::search::is_beyond_reach;
 use super::{Notice, Outcome, Sweep};
 use crate::spec::Scheme;
 use crate::{FitError, LossKind};
@@ -28,7 +29,16 @@ impl Sweep {
         progress: Progress,
     ) -> Result<Outcome, FitError> {
         let plain = dataset.without_auto_terms();
-        let mut best = self.run_prepared(dataset, Goal::Outcome, progress)?;
+        let mut best = match self.run_prepared(dataset, Goal::Outcome, progress) {
+            // Found terms that cannot be fitted give way to the plain model.
+            Err(FitError::Optim(fault))
+            | Ok(Candidate { outcome: Some(Err(FitError::Optim(fault))), .. })
+                if plain.is_some() && is_beyond_reach(&fault) =>
+            {
+                Candidate { error: f64::INFINITY, outcome: Some(Err(fault.into())) }
+            }
+            candidate => candidate?,
+        };
         let mut notice = None;
         let mut plain_error = best.error;
         if let Some(plain) = &plain

@@ -75,6 +75,17 @@ impl Sweep {
         goal: Goal,
         progress: Progress,
     ) -> Result<Candidate, FitError> {
+        self.run_on_grid(dataset, goal, progress, self.validation.lambdas.is_none())
+    }
+
+    /// A grid that `is_own`, and not the caller's, may end where the refit's accuracy does, as it may where a fold's does.
+    fn run_on_grid(
+        &self,
+        dataset: &Dataset,
+        goal: Goal,
+        progress: Progress,
+        is_own: bool,
+    ) -> Result<Candidate, FitError> {
         let validation = &self.validation;
         let is_rough = matches!(goal, Goal::Estimate);
         let mut setup = self.plan(dataset, is_rough)?;
@@ -84,7 +95,7 @@ impl Sweep {
         };
         let split = &trials.split;
         if let Some(narrower) = split.development().without_uncovered_parts()? {
-            return self.run_prepared(&narrower, goal, progress);
+            return self.run_on_grid(&narrower, goal, progress, is_own);
         }
         if self.leaves_one_out() {
             self.check_leave_one_out(dataset, split)?;
@@ -107,15 +118,14 @@ impl Sweep {
         let lambdas = choice.curve.path.iter().map(|point| point.lambda);
         let larger = Vec::from_iter(lambdas.filter(|&lambda| lambda > RETREAT * chosen));
         match goes_on.then(|| self.conclude(training, whole, split, test_rows, rows, choice)) {
-            // A grid of our own choosing may end where the refit's accuracy does, as it may where a fold's does.
             Some(Err(FitError::Optim(fault)))
-                if is_beyond_reach(&fault)
-                    && validation.lambdas.is_none()
-                    && !larger.is_empty() =>
+                if is_beyond_reach(&fault) && is_own && !larger.is_empty() =>
             {
                 let mut shorter =
-                    self.clone().lambdas(larger).run_prepared(dataset, goal, progress)?;
-                if let Some(Ok(outcome)) = &mut shorter.outcome {
+                    self.clone().lambdas(larger).run_on_grid(dataset, goal, progress, is_own)?;
+                if let Some(Ok(outcome)) = &mut shorter.outcome
+                    && !outcome.notices.iter().any(|own| matches!(own, Notice::GridCutShort(_)))
+                {
                     outcome.notices.push(Notice::GridCutShort(chosen));
                 }
                 Ok(shorter)

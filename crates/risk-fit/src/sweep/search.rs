@@ -9,7 +9,7 @@ use super::{Notice, Sweep};
 use crate::FitError;
 use crate::training::{FoldResult, Learner, Training};
 
-/// With no more λ than this, every fit is certified.
+/// With no more λ than this, every fit is certified, unless the grid is our own and the loss robust.
 const FEW_LAMBDAS: usize = 10;
 
 impl Sweep {
@@ -46,7 +46,8 @@ impl Sweep {
         lambdas.sort_by(|a, b| b.total_cmp(a));
         lambdas.dedup();
 
-        let may_scout = lambdas.iter().filter(|&&lambda| lambda > 0.0).count() > FEW_LAMBDAS;
+        let may_scout = lambdas.iter().filter(|&&lambda| lambda > 0.0).count() > FEW_LAMBDAS
+            || (grid.is_some() && self.estimator.is_robust());
         let mut validate = |lambdas: &[f64], may_scout| {
             Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas, may_scout)?))
         };

@@ -45,6 +45,9 @@ const FIRST_BANDS: usize = 32;
 /// The most fits that bands are cut from.
 const BAND_ROUNDS: usize = 4;
 
+/// A robust loss takes dozens of Hessians, whose cost is cubic in the directions.
+const MOST_ROBUST_DIRECTIONS: usize = 600;
+
 /// The terms of one fit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ChosenTerms {
@@ -100,9 +103,10 @@ impl ChosenTerms {
         let model =
             search(&sample, &request, &Margins::new(&sample, &request, &constraints, &scales))?;
         let is_ridge = estimator.has_plain_ridge() && estimator.descent.is_none();
+        let most = if estimator.is_robust() { MOST_ROBUST_DIRECTIONS } else { usize::MAX };
         let lambda = whole.and_then(|whole| whole.lambda);
         let chosen =
-            strengths::chosen(&model, &scales.rulers, count, lambda, is_sought && is_ridge);
+            strengths::chosen(&model, &scales.rulers, count, lambda, is_sought && is_ridge, most);
         Ok(Self { seasonal: scales.seasonal, ..chosen })
     }
 

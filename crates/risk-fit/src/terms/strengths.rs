@@ -45,16 +45,19 @@ struct Strengths<'s> {
     unit: f64,
     /// N over the rows of the sample.
     growth: f64,
+    /// A direction with less signal than this is left out.
+    least_signal: f64,
 }
 
 /// The terms of `model`, for a fit on so many `rows` at `lambda`, or else at the λ that suits the columns' own weights.
-/// If `sets_factors`, each text column gets a strength of its own, and so do the numbers.
+/// If `sets_factors`, each text column gets a strength of its own, and so do the numbers. Found terms keep no more than the `most_directions`.
 pub(super) fn chosen(
     model: &Backfit,
     rulers: &[Option<Ruler>],
     rows: usize,
     lambda: Option<f64>,
     sets_factors: bool,
+    most_directions: usize,
 ) -> ChosenTerms {
     let sample = model.residuals.sample;
     let own: Vec<&Block> = model
@@ -75,12 +78,20 @@ pub(super) fn chosen(
         / (freedom + weight);
     let product = model.residuals.noise.dispersion / rows as f64;
     let lambda = lambda.unwrap_or(product / pooled);
-    let strengths = Strengths {
+    let mut strengths = Strengths {
         model,
         rulers,
         unit: product / lambda,
         growth: rows as f64 / sample.rows() as f64,
+        least_signal: (rows as f64 / ROWS_PER_SIGNAL).clamp(LEAST_SIGNAL[0], LEAST_SIGNAL[1]),
     };
+    let found = model.terms().filter(|(block, _)| block.role == Role::FoundTerm);
+    let mut signals = Vec::from_iter(found.flat_map(|(block, _)| strengths.signals(block)));
+    if signals.len() > most_directions {
+        let (_, cut, _) =
+            signals.select_nth_unstable_by(most_directions - 1, |a, b| b.total_cmp(a));
+        strengths.least_signal = strengths.least_signal.max(*cut);
+    }
 
     let mut chosen = ChosenTerms { lambda: Some(lambda), ..ChosenTerms::default() };
     let mut loadings = Loadings::default();
@@ -166,17 +177,21 @@ impl Strengths<'_> {
         Some(term)
     }
 
+    /// The signal of each direction of `block`, over its noise.
+    fn signals(&self, block: &Block) -> Vec<f64> {
+        let variances = block.variances.map(|variance| SHORTFALL * variance);
+        let dispersion = self.model.residuals.noise.dispersion;
+        let directions = block.spectrum.directions.iter();
+        directions.map(|direction| self.growth * direction.signal(&variances, dispersion)).collect()
+    }
+
     /// What each direction of `block` is multiplied by: zero for one that would hardly show above the noise.
     fn scales(&self, block: &Block) -> Vec<f64> {
         let directions = &block.spectrum.directions;
         let variances = block.variances.map(|variance| SHORTFALL * variance);
-        let signal = |direction: &Direction| {
-            self.growth * direction.signal(&variances, self.model.residuals.noise.dispersion)
-        };
-        let rows = self.growth * self.model.residuals.sample.rows() as f64;
-        let least = (rows / ROWS_PER_SIGNAL).clamp(LEAST_SIGNAL[0], LEAST_SIGNAL[1]);
-        let mut is_kept: Vec<bool> =
-            directions.iter().map(|direction| signal(direction) >= least).collect();
+        let mut is_kept = Vec::from_iter(
+            self.signals(block).into_iter().map(|signal| signal >= self.least_signal),
+        );
         if block.role == Role::NamedTerm {
             // It is always fitted, so that λ = 0 frees each level's line, and each of a few values.
             let loadings = &block.spectrum.loadings;

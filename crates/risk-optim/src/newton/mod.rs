@@ -269,7 +269,7 @@ impl<'a> Newton<'a> {
         };
         let (next, share) =
             line.search(&self.problem, penalties, &self.point, active, tolerances, curved).await?;
-        self.preconditioner.note_length(share);
+        self.preconditioner.note_length(share, line.descent <= tolerances.gap);
         self.effort.steps += 1;
         self.effort.in_passes += self.problem.size().pass_work();
         self.effort.in_matrices += self.preconditioner.step_work(penalties, active);

@@ -189,10 +189,15 @@ impl Preconditioner {
         self.is_fresh = false;
     }
 
-    /// Takes in the `share` of a step that was good. Finding it cost about a pass for each fifth.
-    pub(super) fn note_length(&mut self, share: f64) {
+    /// Takes in the `share` of a step that was good. Finding it cost about a pass for each fifth. One that `is_slight` may be
+    /// only rounding, and earns no trust.
+    pub(super) fn note_length(&mut self, share: f64, is_slight: bool) {
         self.caution.learn(share);
-        self.damping = (0.5 * self.damping / share.sqrt()).clamp(LEAST_DAMPING, DAMPING);
+        self.damping = if is_slight {
+            DAMPING
+        } else {
+            (0.5 * self.damping / share.sqrt()).clamp(LEAST_DAMPING, DAMPING)
+        };
         let trials = (-share.log(5.0)).ceil() as usize;
         self.wasted_passes += trials;
         self.stale_passes += trials;

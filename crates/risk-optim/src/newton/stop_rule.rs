@@ -95,7 +95,7 @@ impl StopRule {
             || (self.repeats > 2 * REBUILDING_STEP && self.last > tolerances.gap)
             || (self.stalled > 2 * PATIENCE
                 && self.least <= HOPELESS_GAIN * tolerances.gap
-                && self.recent <= SETTLED_GAIN * tolerances.gap)
+                && (self.recent <= SETTLED_GAIN * tolerances.gap || self.stalled > 10 * PATIENCE))
     }
 
     /// Whether rounding is all that is left of the slopes, or of the gain along `line`.
