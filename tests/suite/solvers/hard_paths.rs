@@ -25,7 +25,7 @@ fn laboured_scouts_choose_about_as_well_as_full_fits() {
     for loss in [LossKind::Quantile.into(), huber(0.05)] {
         let estimator = Estimator { l1_ratio: 1.0, ..Estimator::new(loss) };
         let sweep = |lambdas: &[f64]| {
-            let sweep = Sweep::new(estimator.clone()).folds(3).audit(false);
+            let sweep = Sweep::new(estimator).folds(3).audit(false);
             sweep.lambdas(lambdas).run(&dataset).unwrap()
         };
         // Ten λ at a time are all fitted in full.
@@ -136,5 +136,5 @@ fn nested_levels_with_no_penalty_fit_the_means_of_the_finest() {
     for (row, found) in predictions(&model, &text).unwrap().into_iter().enumerate() {
         assert_relative_eq!(found, means[row % SHOPS], max_relative = 1e-10);
     }
-    assert!(largest(&model.weights()) < 1.0);
+    assert!(largest(model.weights()) < 1.0);
 }
