@@ -127,6 +127,10 @@ impl Path<'_> {
             Pace::Usual if steps >= HARDER_STEPS && self.is_labouring() => {
                 (usize::MAX, LONGEST_LEAP)
             }
+            // On the moments a scout is so close that a longer leap would be most of its error.
+            Pace::Usual if self.effort().is_hard() && self.problem.is_quadratic() => {
+                (2, LONGEST_LEAP)
+            }
             Pace::Usual if self.effort().is_hard() => (LEAP, LONGEST_LEAP),
             _ => return 0,
         };
