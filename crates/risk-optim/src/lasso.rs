@@ -24,7 +24,7 @@ pub(crate) struct Lasso<'a> {
     moments: Arc<Moments>,
     gram: Array2<f64>,
     outputs: Vec<Output>,
-    /// That of the last solve.
+    /// What the last solve cost.
     pub(crate) effort: Effort,
 }
 

@@ -32,11 +32,11 @@ impl NullModel {
             // Under a log link, this makes the means add up to the targets.
             let is_logged =
                 problem.loss.spec().is_some_and(|spec| spec.description().link == Link::Log);
-            let in_all =
+            let pooled_offset =
                 Some((sums[2] / problem.weight).ln()).filter(|own| is_logged && own.is_finite());
             scores
                 .iter_mut()
-                .for_each(|score| *score -= in_all.unwrap_or(sums[0] / problem.weight));
+                .for_each(|score| *score -= pooled_offset.unwrap_or(sums[0] / problem.weight));
         } else {
             for (score, &mean) in scores.iter_mut().zip(summary.means.iter().skip(theta.features()))
             {

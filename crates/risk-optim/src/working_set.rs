@@ -26,6 +26,8 @@ const SPARE_FEATURES: usize = 100;
 
 /// The most that λ falls between two solves. Longer jumps bring in features that do not stay.
 const LEAST_RATIO: f64 = 0.8;
+
+/// The same for hasty scouts, which need not find the right features.
 const HASTY_RATIO: f64 = 0.4;
 
 pub(crate) struct WorkingSet<'a> {
@@ -40,7 +42,7 @@ pub(crate) struct WorkingSet<'a> {
     features: Vec<usize>,
     /// For every feature, the λ at which it would enter if the slopes stayed as they last were.
     entries: Vec<f64>,
-    /// That of the last solve.
+    /// What the last solve cost.
     pub(crate) effort: Effort,
 }
 

@@ -185,6 +185,11 @@ pub trait NewtonLoss: Loss {
         None
     }
 
+    /// Whether its curvature is in only some rows, so that a fit takes many more steps.
+    fn is_robust(&self) -> bool {
+        self.cautious(1.0).is_some()
+    }
+
     /// Whether it is [Cox's](crate::Cox), whose rows meet in risk sets. Its targets are then [spells](crate::survival::Spell).
     fn has_risk_sets(&self) -> bool {
         false

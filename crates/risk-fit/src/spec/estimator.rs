@@ -105,7 +105,7 @@ impl Estimator {
 
     /// Whether its loss has curvature in only some rows, which makes every fit slow.
     pub(crate) fn is_robust(&self) -> bool {
-        matches!(self.loss.kind(), LossKind::Huber | LossKind::Quantile)
+        self.loss.build().is_robust()
     }
 
     /// Whether the penalty is a ridge on standardised weights, as the search for terms takes it to be.

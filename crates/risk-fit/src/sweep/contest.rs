@@ -46,7 +46,9 @@ impl Sweep {
         {
             plain_error = rival.error;
             if plain_error < best.error {
-                (best, notice) = (rival, Some(Notice::PlainWins));
+                let is_unfitted = best.error.is_infinite();
+                notice = Some(if is_unfitted { Notice::TermsUnfitted } else { Notice::PlainWins });
+                best = rival;
             }
         }
         let mut counts = self.clone();

@@ -142,6 +142,8 @@ pub enum Notice {
     Shuffled(String),
     /// The terms that a search found did not lower the validation error, so the model has none of them.
     PlainWins,
+    /// The terms that a search found could not be fitted accurately, so the model has none of them.
+    TermsUnfitted,
     /// The Poisson loss was picked, since it lowered the squared validation error by this share.
     LogLinkWins(f64),
 }
@@ -171,8 +173,9 @@ impl Notice {
                 "the intercept-only baseline wins: no {lambda} made the features useful on held-out rows"
             ),
             Self::PlainWins => "the search found no curves or interactions that help on held-out rows, so the model has none of them".to_owned(),
-Self::LogLinkWins(share) => format!("took the Poisson loss, whose effects multiply: its squared error on held-out rows is {:.0}% lower", 100.0 * share),
-Self::BestIsLargest => format!(
+            Self::TermsUnfitted => "the curves and interactions that the search found could not be fitted accurately, so the model has none of them".to_owned(),
+            Self::LogLinkWins(share) => format!("took the Poisson loss, whose effects multiply: its squared error on held-out rows is {:.0}% lower", 100.0 * share),
+            Self::BestIsLargest => format!(
                 "the best {lambda} is at the end of the grid, the largest tried; a larger one may do better"
             ),
             Self::BestIsSmallest => format!(

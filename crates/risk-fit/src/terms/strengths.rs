@@ -47,6 +47,8 @@ struct Strengths<'s> {
     growth: f64,
     /// A direction with less signal than this is left out.
     least_signal: f64,
+    /// So is one of a found term with less than this.
+    least_found_signal: f64,
 }
 
 /// The terms of `model`, for a fit on so many `rows` at `lambda`, or else at the λ that suits the columns' own weights.
@@ -84,13 +86,14 @@ pub(super) fn chosen(
         unit: product / lambda,
         growth: rows as f64 / sample.rows() as f64,
         least_signal: (rows as f64 / ROWS_PER_SIGNAL).clamp(LEAST_SIGNAL[0], LEAST_SIGNAL[1]),
+        least_found_signal: 0.0,
     };
     let found = model.terms().filter(|(block, _)| block.role == Role::FoundTerm);
     let mut signals = Vec::from_iter(found.flat_map(|(block, _)| strengths.signals(block)));
     if signals.len() > most_directions {
         let (_, cut, _) =
             signals.select_nth_unstable_by(most_directions - 1, |a, b| b.total_cmp(a));
-        strengths.least_signal = strengths.least_signal.max(*cut);
+        strengths.least_found_signal = *cut;
     }
 
     let mut chosen = ChosenTerms { lambda: Some(lambda), ..ChosenTerms::default() };
@@ -189,9 +192,10 @@ impl Strengths<'_> {
     fn scales(&self, block: &Block) -> Vec<f64> {
         let directions = &block.spectrum.directions;
         let variances = block.variances.map(|variance| SHORTFALL * variance);
-        let mut is_kept = Vec::from_iter(
-            self.signals(block).into_iter().map(|signal| signal >= self.least_signal),
-        );
+        let cut = if block.role == Role::FoundTerm { self.least_found_signal } else { 0.0 };
+        let least = self.least_signal.max(cut);
+        let mut is_kept =
+            Vec::from_iter(self.signals(block).into_iter().map(|signal| signal >= least));
         if block.role == Role::NamedTerm {
             // It is always fitted, so that λ = 0 frees each level's line, and each of a few values.
             let loadings = &block.spectrum.loadings;

@@ -3,6 +3,7 @@
 
 mod by_output;
 mod caution;
+mod damping;
 mod diagonal;
 mod effort;
 mod history;
@@ -49,7 +50,7 @@ pub(crate) struct Newton<'a> {
     warm_start: WarmStart,
     /// For a loss with a kink, once the steps have begun.
     smoothing: Option<Smoothing>,
-    /// That of the last solve.
+    /// What the last solve cost.
     pub(crate) effort: Effort,
 }
 

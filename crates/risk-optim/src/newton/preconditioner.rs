@@ -6,6 +6,7 @@ use risk_grad::vector::add_scaled;
 
 use super::by_output::ByOutput;
 use super::caution::Caution;
+use super::damping::Damping;
 use super::diagonal::Diagonal;
 use super::history::History;
 use super::kronecker::Kronecker;
@@ -18,12 +19,6 @@ use crate::problem::{Curved, Point, Problem};
 use crate::quadratic::{Minimiser, Quadratic, minimiser};
 use crate::tolerances::{NullSizes, Tolerances};
 use crate::{OptimError, Start};
-
-/// A step along a flat direction is at most the size of the weights over this.
-const DAMPING: f64 = 0.3;
-
-/// Whole steps earn trust, which lowers that as far as this. Else the weights would crawl along a valley between nearly equal columns.
-const LEAST_DAMPING: f64 = 1e-4;
 
 /// Without a penalty, so many slow steps suggest an optimum at infinity, which only exact ones show.
 const SLOW_UNPENALISED_STEPS: usize = 3;
@@ -57,7 +52,7 @@ pub(super) struct Preconditioner {
     model: Model,
     history: History,
     pub(super) caution: Caution,
-    damping: f64,
+    damping: Damping,
     /// What a Hessian costs, in passes.
     hessian_price: usize,
     /// What the outputs' own Hessians cost, if they are worth having, and the passes spent on slow steps since the last.
@@ -116,7 +111,7 @@ impl Preconditioner {
             model,
             history: History::new(size.history()),
             caution: Caution::default(),
-            damping: DAMPING,
+            damping: Damping::new(),
             hessian_price,
             wasted_passes: 0,
             stays_exact: false,
@@ -189,15 +184,10 @@ impl Preconditioner {
         self.is_fresh = false;
     }
 
-    /// Takes in the `share` of a step that was good. Finding it cost about a pass for each fifth. One that `is_slight` may be
-    /// only rounding, and earns no trust.
+    /// Takes in the `share` of a step that was good. Finding it cost about a pass for each fifth.
     pub(super) fn note_length(&mut self, share: f64, is_slight: bool) {
         self.caution.learn(share);
-        self.damping = if is_slight {
-            DAMPING
-        } else {
-            (0.5 * self.damping / share.sqrt()).clamp(LEAST_DAMPING, DAMPING)
-        };
+        self.damping.learn(share, is_slight);
         let trials = (-share.log(5.0)).ceil() as usize;
         self.wasted_passes += trials;
         self.stale_passes += trials;
@@ -274,8 +264,7 @@ impl Preconditioner {
                 let outputs = match outputs {
                     Some(outputs) => outputs,
                     None => {
-                        let damping =
-                            damping(self.damping, problem, penalties, point, active, sizes);
+                        let damping = self.damping.at(problem, penalties, point, active, sizes);
                         outputs.insert(ByOutput::at(problem, &point.theta, damping).await?)
                     }
                 };
@@ -340,7 +329,7 @@ impl Preconditioner {
                     .scaled_add(scale, projector);
             }
         }
-        let damping = damping(self.damping, problem, penalties, point, active, sizes);
+        let damping = self.damping.at(problem, penalties, point, active, sizes);
         hessian.diag_mut().indexed_iter_mut().for_each(|(index, entry)| *entry += damping(index));
         Ok(hessian)
     }
@@ -421,22 +410,4 @@ impl Preconditioner {
             Err(OptimError::Decomposition)
         }
     }
-}
-
-/// The curvature to add to each parameter. A kink lends none, so flat directions are damped, by an amount that vanishes at the optimum.
-fn damping<'p>(
-    share: f64,
-    problem: &Problem,
-    penalties: &'p Penalties,
-    point: &Point,
-    active: &ActiveSet,
-    sizes: &NullSizes,
-) -> impl Fn(usize) -> f64 + use<'p> {
-    // Along a shift of all the classes, nothing else holds a step back.
-    let share = if problem.loss.is_shift_invariant() { DAMPING } else { share };
-    let size = largest_magnitude(point.theta.parameters()).max(sizes.slope / sizes.curvature);
-    let residual =
-        active.residual(penalties) + sizes.tolerances(&point.theta, &problem.features).slope;
-    let damping = if penalties.ridge.is_none() { (share * residual / size).max(0.0) } else { 0.0 };
-    move |index| damping * penalties.size(index).powi(2)
 }

@@ -24,6 +24,7 @@ const QUICK_FALL: f64 = 0.01;
 const SETTLED_GAIN: f64 = 1e-4;
 const HOPELESS_GAIN: f64 = 1e-6;
 
+/// No better preconditioner can repay its cost within so many steps.
 const FEW_STEPS: f64 = 8.0;
 
 /// Follows the gain that each step promises.

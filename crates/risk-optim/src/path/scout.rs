@@ -18,11 +18,11 @@ const NEAR: f64 = 2.0;
 const LEAP: usize = 4;
 const LONGEST_LEAP: f64 = 3.0;
 
-/// After a laboured one of so many, a leap covers any number of λ.
-const HARDER_STEPS: usize = 15;
+/// After a laboured scout of so many steps, a leap covers any number of λ.
+const FREE_LEAP_STEPS: usize = 15;
 
-/// After a full fit of so many, or one that fails, no more are tried.
-const HARDEST_STEPS: usize = 60;
+/// After a laboured full fit of so many steps, or one that fails, no more are tried.
+const MOST_REFIT_STEPS: usize = 60;
 
 /// In haste, scouts leap this factor in λ.
 const HASTY_LEAP: f64 = 6.0;
@@ -107,7 +107,7 @@ impl Path<'_> {
             && !matches!(self.state, Some(State::Newton(_)))
     }
 
-    /// That of the last solve.
+    /// What the last solve cost.
     fn effort(&self) -> Effort {
         match &self.state {
             Some(State::Newton(newton)) => newton.effort,
@@ -124,7 +124,7 @@ impl Path<'_> {
         let (most, factor) = match self.problem.pace {
             _ if self.scouts.is_empty() => return 0,
             Pace::Hasty => (usize::MAX, HASTY_LEAP),
-            Pace::Usual if steps >= HARDER_STEPS && self.is_labouring() => {
+            Pace::Usual if steps >= FREE_LEAP_STEPS && self.is_labouring() => {
                 (usize::MAX, LONGEST_LEAP)
             }
             // On the moments a scout is so close that a longer leap would be most of its error.
@@ -226,7 +226,9 @@ impl Path<'_> {
                 }
                 solved => solved?,
             }
-            if has_failed || (self.effort().steps >= HARDEST_STEPS && self.effort().is_laboured()) {
+            if has_failed
+                || (self.effort().steps >= MOST_REFIT_STEPS && self.effort().is_laboured())
+            {
                 self.scouts.iter_mut().for_each(|scout| scout.is_laboured = true);
             }
             self.last_lambda = lambda;

@@ -3,7 +3,7 @@
 mod cost;
 mod preference;
 
-use risk_core::{Curvature, LossKind, NewtonLoss};
+use risk_core::{Curvature, NewtonLoss};
 use risk_grad::{Form, Shape};
 
 use crate::Solver;
@@ -22,8 +22,10 @@ const REMOTE_SUM_BYTES: usize = 100 << 20;
 /// So many λ at once save more passes than a Hessian does.
 const REMOTE_BATCH: usize = 10;
 
-/// A level's rows may have no curvature under these, or share it with other levels.
-const UNEVEN_LOSSES: [LossKind; 3] = [LossKind::Huber, LossKind::Quantile, LossKind::Cox];
+/// Whether a level's rows may have no curvature under `loss`, or share it with other levels.
+fn is_uneven(loss: &dyn NewtonLoss) -> bool {
+    loss.is_robust() || loss.has_risk_sets() || loss.spec().is_none()
+}
 
 /// What is to be solved on one set of rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,7 +115,6 @@ impl Plan {
     ) -> Self {
         let size = Size::of(shape, solver.bias);
         let is_quadratic = loss.curvature() == Curvature::Identity;
-        let is_uneven = loss.spec().is_none_or(|spec| UNEVEN_LOSSES.contains(&spec.kind()));
         let penalty = PenaltyForm::of(solver);
         // With very many folds, their Gram matrices would outweigh their rows.
         let has_thin_folds = demand.fits * size.features > 8 * size.rows;
@@ -129,14 +130,15 @@ impl Plan {
             && size.suits_elimination()
             && solver.bias
             && solver.bounds.is_empty()
-            && !is_uneven;
+            && !is_uneven(loss);
         let has_zero = demand.with_zero && size.allows_zero(is_quadratic);
 
-        let hessians_at_zero = match loss.cautious(1.0) {
-            _ if is_quadratic => 0.0,
-            // With its curvature in only some rows, a loss takes many more exact steps.
-            Some(_) => 25.0,
-            None => 5.0,
+        let hessians_at_zero = if is_quadratic {
+            0.0
+        } else if loss.is_robust() {
+            25.0
+        } else {
+            5.0
         };
 
         let plan_of = |algorithm: Algorithm| {
@@ -189,7 +191,7 @@ impl Plan {
                 starts_from_moments: uses_moments || (has_zero && demand.lambdas == 0),
             }
         };
-        let preferred = plan_of(size.preferred((is_quadratic, is_uneven), penalty, demand));
+        let preferred = plan_of(size.preferred(loss, penalty, demand));
         let smallest =
             plan_of(Algorithm::Newton { start: Start::Diagonal, may_form_hessian: false });
         if eliminates {

@@ -1,6 +1,8 @@
 //! The quickest method for a problem of some size, were there memory enough.
 
-use super::{Algorithm, Demand, Start};
+use risk_core::{Curvature, NewtonLoss};
+
+use super::{Algorithm, Demand, Start, is_uneven};
 use crate::Solver;
 use crate::size::{MATRIX_LIMIT, Size};
 
@@ -53,11 +55,12 @@ impl PenaltyForm {
 impl Size {
     pub(super) fn preferred(
         self,
-        (is_quadratic, is_uneven): (bool, bool),
+        loss: &dyn NewtonLoss,
         penalty: PenaltyForm,
         demand: Demand,
     ) -> Algorithm {
         use PenaltyForm::{Blocks, Kinked, LooseRidge, Ridge, UnevenRidge};
+        let is_quadratic = loss.curvature() == Curvature::Identity;
         let newton =
             |start| Algorithm::Newton { start, may_form_hessian: self.parameters <= MATRIX_LIMIT };
         let is_decomposable = self.rows.min(self.features) <= MATRIX_LIMIT
@@ -84,7 +87,7 @@ impl Size {
                 if self.features > self.rows
                     && !self.is_sparse
                     && self.rows <= FEW_ROWS
-                    && (is_uneven
+                    && (is_uneven(loss)
                         || self.spectrum_work()
                             <= (ROTATION_PASSES * self.pass_work()).max(1e9))
                     && !self.is_remote =>
