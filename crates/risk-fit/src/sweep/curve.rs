@@ -3,7 +3,7 @@
 use risk_optim::OptimError;
 
 use crate::scores::Means;
-use crate::training::{Attempt, FoldResult};
+use crate::training::{Attempt, FoldResult, is_past_best};
 use crate::{Estimate, PathPoint};
 
 /// A scout's error is taken to be off by up to this many times the most that any was found to be.
@@ -34,7 +34,7 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    /// Pools `folds`, which tried `lambdas`. A λ of zero is kept apart.
+    /// Pools `folds`, which all tried `lambdas`. A λ of zero is kept apart.
     pub(super) fn new(lambdas: &[f64], folds: &[FoldResult]) -> Self {
         let bias_only = pooled(folds, folds.iter().map(|fold| fold.bias_only).collect());
         let mut curve = Self {
@@ -86,11 +86,18 @@ impl Curve {
 
     pub(super) fn extend(&mut self, more: Self) {
         self.failure = more.failure;
+        self.unregularised = self.unregularised.take().or(more.unregularised);
         self.scouted.extend(more.scouted);
         self.is_laboured |= more.is_laboured;
         self.differences.extend(more.differences);
         self.path.extend(more.path);
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
+    }
+
+    /// Whether the error at the smallest λ has clearly risen from the least.
+    pub(super) fn is_past_best(&self) -> bool {
+        let errors = self.path.iter().map(|point| point.validation_error.value);
+        is_past_best(errors, self.bias_only.value)
     }
 
     pub(super) fn has_scouted(&self, lambda: f64) -> bool {

@@ -13,7 +13,7 @@ use super::trials::Trials;
 use super::{Notice, Outcome, PathPoint, RowCounts, Sweep, audit, leaks};
 use crate::model::{Misses, Scoring};
 use crate::spec::{Scheme, Selection};
-use crate::training::{Fitted, Folds, KeptCounts, Learner, Setup, Training, Validate};
+use crate::training::{Depth, Fitted, Folds, KeptCounts, Learner, Setup, Training, Validate};
 use crate::{Comparison, FitError, LossKind, Model, Pairing, Scores, SweepSettings};
 
 pub(super) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -231,16 +231,16 @@ impl Sweep {
         let done = AtomicUsize::new(0);
         let mut planned = 1;
         let (curve, mut notices) =
-            self.trace_curve(grid, training.setup.tries_zero, split, |lambdas, may_scout| {
+            self.trace_curve(grid, training.setup.tries_zero, split, |lambdas, depth| {
                 if self.leaves_one_out() {
                     return Ok(vec![training.leave_one_out(whole, lambdas)?]);
                 }
-                let may_scout = may_scout && training.setup.may_scout();
+                let depth = if training.setup.may_scout() { depth } else { Depth::Full };
                 planned += rows.folds * lambdas.len();
                 let on_fits =
                     |fits: usize| progress(done.fetch_add(fits, Ordering::Relaxed) + fits, planned);
                 on_fits(0);
-                folds.validate(whole, &Validate { lambdas, may_scout, on_fits: &on_fits })
+                folds.validate(whole, &Validate { lambdas, depth, on_fits: &on_fits })
             })?;
         if !split.rare_classes().is_empty() {
             notices.push(Notice::RareClasses(split.rare_classes().to_vec()));

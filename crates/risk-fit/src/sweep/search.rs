@@ -7,7 +7,7 @@ use super::curve::Curve;
 use super::grid::{FEW_POINTS, Grid, POINTS};
 use super::{Notice, Sweep};
 use crate::FitError;
-use crate::training::{FoldResult, Learner, Training};
+use crate::training::{Depth, FoldResult, Learner, Training};
 
 /// With no more λ than this, every fit is certified, unless the grid is our own and the loss robust.
 const FEW_LAMBDAS: usize = 10;
@@ -27,14 +27,14 @@ impl Sweep {
         Ok(Grid::new(training.run(whole.path.lambda_scale())?, points))
     }
 
-    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens. `validate` is told whether its fits may
-    /// only scout. Those that could change the choice of λ are then done again in full.
+    /// Validates the given λ, or a `grid` that grows until the curve turns or flattens. Its fits may only scout.
+    /// Those that could change the choice of λ are then done again in full.
     pub(super) fn trace_curve(
         &self,
         mut grid: Option<Grid>,
         tries_zero: bool,
         split: &Split,
-        mut validate: impl FnMut(&[f64], bool) -> Result<Vec<FoldResult>, FitError>,
+        mut validate: impl FnMut(&[f64], Depth) -> Result<Vec<FoldResult>, FitError>,
     ) -> Result<(Curve, Vec<Notice>), FitError> {
         let first = grid.as_ref().map(|grid| &grid.lambdas).or(self.validation.lambdas.as_ref());
         let mut lambdas: Vec<f64> =
@@ -48,22 +48,34 @@ impl Sweep {
 
         let may_scout = lambdas.iter().filter(|&&lambda| lambda > 0.0).count() > FEW_LAMBDAS
             || (grid.is_some() && self.estimator.is_robust());
-        let mut validate = |lambdas: &[f64], may_scout| {
-            Ok::<_, FitError>(Curve::new(lambdas, &validate(lambdas, may_scout)?))
+        let depth = if may_scout { Depth::Scouting } else { Depth::Full };
+        let may_pause = may_scout && grid.is_some() && self.estimator.has_l1();
+        let first_depth = if may_pause { Depth::Pausing } else { depth };
+        // Gives the curve of the λ that every fold tried, and the others.
+        let mut validate = |lambdas: &[f64], depth| {
+            let folds = validate(lambdas, depth)?;
+            let tried = folds.iter().map(|fold| fold.attempts.len()).min().unwrap_or(0);
+            Ok::<_, FitError>((Curve::new(&lambdas[..tried], &folds), lambdas[tried..].to_vec()))
         };
-        let mut curve = validate(&lambdas, may_scout)?;
+        let (mut curve, mut untried) = validate(&lambdas, first_depth)?;
+        while !untried.is_empty() && curve.failure.is_none() && !curve.is_past_best() {
+            let more;
+            (more, untried) = validate(&untried, first_depth)?;
+            curve.extend(more);
+        }
         while curve.failure.is_none()
+            && untried.is_empty()
             && let Some(more) = grid.as_mut().and_then(|grid| {
                 grid.extension(&curve.path, curve.bias_only.value, self.estimator.loss.kind())
             })
         {
-            curve.extend(validate(&more, may_scout)?);
+            curve.extend(validate(&more, depth)?.0);
         }
         while let Some(lambdas) = curve.in_doubt() {
-            curve.correct(validate(&lambdas, false)?);
+            curve.correct(validate(&lambdas, Depth::Full)?.0);
         }
         if wants_zero && curve.has_scouted(0.0) {
-            curve.unregularised = validate(&[0.0], false)?.unregularised;
+            curve.unregularised = validate(&[0.0], Depth::Full)?.0.unregularised;
         }
         let mut notices = Vec::new();
         // A grid of our own choosing may end where accuracy does. A caller's may not.

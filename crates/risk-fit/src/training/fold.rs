@@ -18,12 +18,15 @@ const WAITING_WEIGHTS: usize = 1 << 16;
 const CLEAR_RISE: f64 = 0.03;
 const LEAST_RISE: f64 = 1e-3;
 
+/// With no more rows than this for each weight that is not zero, a model is crowded.
+const CROWDED_ROWS: usize = 3;
+
 /// How one fold's models did.
 #[derive(Debug)]
 pub(crate) struct FoldResult {
     /// The total weight of the held-out rows.
     pub(crate) weight: f64,
-    /// One for each λ. A positive λ that fails takes the smaller ones with it, but not λ = 0.
+    /// One for each λ, unless the fold [paused](Depth::Pausing). A positive λ that fails takes the smaller ones with it, but not λ = 0.
     pub(crate) attempts: Vec<Result<Attempt, OptimError>>,
     /// The held-out error of the model with no weights.
     pub(crate) bias_only: Estimate,
@@ -50,11 +53,20 @@ pub(super) trait Task: Sync {
     fn run(&self, fold: Fold) -> impl Future<Output = Result<Self::Output, FitError>> + Send;
 }
 
+/// How much work a fold puts into its λ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Full,
+    /// Its fits may only [scout](risk_optim::Path::scout).
+    Scouting,
+    /// It may also leave the rest untried, once they are dear and look to be overfitted.
+    Pausing,
+}
+
 /// Tries some λ, largest first.
 pub(crate) struct Validate<'v> {
     pub(crate) lambdas: &'v [f64],
-    /// Whether the fits may only scout.
-    pub(crate) may_scout: bool,
+    pub(crate) depth: Depth,
     /// Is told how many more are done.
     pub(crate) on_fits: &'v (dyn Fn(usize) + Sync),
 }
@@ -63,7 +75,7 @@ impl Task for Validate<'_> {
     type Output = FoldResult;
 
     async fn run(&self, mut fold: Fold<'_, '_>) -> Result<FoldResult, FitError> {
-        fold.learner.path.scout(self.may_scout);
+        fold.learner.path.scout(self.depth != Depth::Full);
         let result = fold.validate(self).await;
         fold.learner.path.scout(false);
         result
@@ -136,10 +148,11 @@ pub(super) struct Fold<'f, 'a> {
 
 impl<'a> Fold<'_, 'a> {
     async fn validate(&mut self, task: &Validate<'_>) -> Result<FoldResult, FitError> {
-        let Validate { lambdas, may_scout, on_fits } = *task;
+        let Validate { lambdas, depth, on_fits } = *task;
+        let may_scout = depth != Depth::Full;
         let bias_only = self.learner.path.bias_only().clone();
         let (mut attempts, mut baseline) = (Vec::new(), None);
-        for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
+        'runs: for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
             let mut rest = run;
@@ -173,7 +186,7 @@ impl<'a> Fold<'_, 'a> {
                     if self.learner.path.is_labouring()
                         && let Some((errors, _)) = &baseline
                     {
-                        self.learner.path.hasten(is_past_best(&attempts, errors[0].value));
+                        self.learner.path.hasten(is_past_best(values(&attempts), errors[0].value));
                     }
                 }
                 on_fits(batch.len());
@@ -181,11 +194,23 @@ impl<'a> Fold<'_, 'a> {
                     attempts.resize(end, Err(without_model(error)));
                     break;
                 }
+                if depth == Depth::Pausing && waiting.is_empty() && self.is_crowded(&attempts) {
+                    on_fits(lambdas.len() - attempts.len());
+                    break 'runs;
+                }
             }
         }
         let (errors, weight) = baseline
             .ok_or(DataError::InvalidSetting { name: "the lambdas", expected: "at least one" })?;
         Ok(FoldResult { weight, attempts, bias_only: errors[0] })
+    }
+
+    /// Whether the last of `attempts` took hard work and many weights for its rows, and was not the best.
+    fn is_crowded(&self, attempts: &[Result<Attempt, OptimError>]) -> bool {
+        let (Some(Ok(last)), path) = (attempts.last(), &self.learner.path) else { return false };
+        path.is_labouring()
+            && CROWDED_ROWS * last.nonzero_weights >= path.summary().rows
+            && values(attempts).any(|error| error < last.validation_error.value)
     }
 
     async fn score(
@@ -233,12 +258,16 @@ impl<'a> Fold<'_, 'a> {
     }
 }
 
-/// Whether the last of `attempts` is clearly worse than the best, and not clearly better than any since. The model with no
+fn values(attempts: &[Result<Attempt, OptimError>]) -> impl Iterator<Item = f64> {
+    attempts.iter().flatten().map(|attempt| attempt.validation_error.value)
+}
+
+/// Whether the last of `errors` is clearly worse than the best, and not clearly better than any since. The model with no
 /// weights has the error `bias_only`.
-fn is_past_best(attempts: &[Result<Attempt, OptimError>], bias_only: f64) -> bool {
+pub(crate) fn is_past_best(errors: impl Iterator<Item = f64>, bias_only: f64) -> bool {
     let [mut least, mut peak, mut last] = [f64::INFINITY; 3];
-    for attempt in attempts.iter().flatten() {
-        last = attempt.validation_error.value;
+    for error in errors {
+        last = error;
         peak = if last < least { last } else { peak.max(last) };
         least = least.min(last);
     }

@@ -29,7 +29,7 @@ use risk_optim::{Algorithm, Demand, DescentRun, Fit, Landscape, Plan, Solver};
 use crate::model::Learnt;
 use crate::terms::ChosenTerms;
 use crate::{Estimator, FitError, Model};
-pub(crate) use fold::{Attempt, FoldResult, Validate};
+pub(crate) use fold::{Attempt, Depth, FoldResult, Validate, is_past_best};
 pub(crate) use folds::{Folds, KeptCounts, TrialRows};
 pub(crate) use learner::Learner;
 use memory::{Allotment, Budget};

@@ -30,6 +30,9 @@ const STAGE_GAIN: f64 = 1e-2;
 /// Once the promised gap is proven, a stage that seeks more digits gets only so many steps.
 const POLISHING_STEPS: usize = 200;
 
+/// Each of those may take a Hessian, so none is sought where one costs more multiplications than this.
+const POLISHING_WORK: f64 = 3e8;
+
 /// A certificate that fails is tried again after the gain has fallen to this share, or after so many steps.
 const RETRY_GAIN: f64 = 0.03;
 const RETRY_STEPS: usize = 8;
@@ -70,7 +73,7 @@ impl Newton<'_> {
         Ok(())
     }
 
-    /// As [`minimise`](Self::minimise). Where Hessians are at hand it goes on past the promised gap, so that the weights settle too.
+    /// As [`minimise`](Self::minimise). Where Hessians are cheap it goes on past the promised gap, so that the weights settle too.
     pub(super) async fn minimise_in_stages(
         &mut self,
         penalties: &Penalties,
@@ -145,7 +148,9 @@ impl Newton<'_> {
         let margin = (1.0 - INSIDE) * self.risk();
         let rounding = 4.0 * (self.sizes.tolerances(theta, &self.problem.features).value + margin);
         let objective = (self.risk() + penalties.value(theta.parameters())).min(self.sizes.excess);
-        let is_polished = self.preconditioner.may_be_exact() && self.problem.slack == 0.0;
+        let is_polished = self.preconditioner.may_be_exact()
+            && self.problem.slack == 0.0
+            && self.problem.size().hessian_work() <= POLISHING_WORK;
         let least = if is_polished { GAP_TOLERANCE } else { KINKED_GAP_TOLERANCE };
         [KINKED_GAP_TOLERANCE, least]
             .map(|share| (share * self.sizes.excess).max(self.problem.slack * objective) + rounding)

@@ -140,9 +140,18 @@ impl Path<'_> {
 
     pub(super) async fn scout_along(
         &mut self,
-        lambdas: &[f64],
+        mut lambdas: &[f64],
         fits: &mut Vec<Fit>,
     ) -> Result<(), OptimError> {
+        while let [first, rest @ ..] = lambdas
+            && let Some(scout) = self.scouts.iter().find(|scout| scout.lambda == *first)
+        {
+            fits.push(scout.fit.clone());
+            lambdas = rest;
+        }
+        if lambdas.is_empty() {
+            return Ok(());
+        }
         let known = fits.len();
         let start = self.scouts.last().filter(|_| self.leap_length(lambdas) == lambdas.len());
         let result = match (start.map(|scout| scout.fit.clone()), lambdas) {
