@@ -49,7 +49,9 @@ impl Sweep {
         let may_scout = lambdas.iter().filter(|&&lambda| lambda > 0.0).count() > FEW_LAMBDAS
             || (grid.is_some() && self.estimator.is_robust());
         let depth = if may_scout { Depth::Scouting } else { Depth::Full };
-        let may_pause = may_scout && grid.is_some() && self.estimator.has_l1();
+        let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
+        // With more rows than features, a crowded model can still lie short of a second valley.
+        let may_pause = may_scout && grid.is_some() && self.estimator.has_l1() && is_wide;
         let first_depth = if may_pause { Depth::Pausing } else { depth };
         // Gives the curve of the λ that every fold tried, and the others.
         let mut validate = |lambdas: &[f64], depth| {
@@ -97,7 +99,6 @@ impl Sweep {
             _ => {}
         }
         let is_cut_short = !notices.is_empty() || grid.is_none_or(|grid| grid.is_exhausted());
-        let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
         notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
         // Terms rest on their penalty, so λ = 0 is no baseline for them.
         let is_excuse = |notice: &Notice| {
