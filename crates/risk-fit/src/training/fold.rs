@@ -21,6 +21,9 @@ const LEAST_RISE: f64 = 1e-3;
 /// With no more rows than this for each weight that is not zero, a model is crowded.
 const CROWDED_ROWS: usize = 3;
 
+/// A fold that may pause takes at most so many λ at once, or it would leap far among crowded models.
+const PAUSING_STRIDE: usize = 8;
+
 /// How one fold's models did.
 #[derive(Debug)]
 pub(crate) struct FoldResult {
@@ -59,7 +62,7 @@ pub(crate) enum Depth {
     Full,
     /// Its fits may only [scout](risk_optim::Path::scout).
     Scouting,
-    /// It may also leave the rest untried, once they are dear and look to be overfitted.
+    /// It may also leave the rest untried, once its models are dear and crowded.
     Pausing,
 }
 
@@ -151,14 +154,17 @@ impl<'a> Fold<'_, 'a> {
         let Validate { lambdas, depth, on_fits } = *task;
         let may_scout = depth != Depth::Full;
         let bias_only = self.learner.path.bias_only().clone();
-        let (mut attempts, mut baseline) = (Vec::new(), None);
+        let (mut attempts, mut baseline): (Vec<Result<Attempt, _>>, _) = (Vec::new(), None);
         'runs: for run in lambdas.chunk_by(|&a, &b| a > 0.0 && b > 0.0) {
             let end = attempts.len() + run.len();
             let mut waiting = Vec::new();
             let mut rest = run;
             while !rest.is_empty() {
+                let most = if depth == Depth::Pausing { PAUSING_STRIDE } else { usize::MAX };
+                let stride =
+                    self.learner.path.stride(&rest[..most.min(rest.len())], self.learner.batch);
                 let batch;
-                (batch, rest) = rest.split_at(self.learner.path.stride(rest, self.learner.batch));
+                (batch, rest) = rest.split_at(stride);
                 self.training.rows.dataset().stop().check()?;
                 let known = waiting.len();
                 let solved = self.learner.solve(batch, &mut waiting).await;
@@ -186,7 +192,9 @@ impl<'a> Fold<'_, 'a> {
                     if self.learner.path.is_labouring()
                         && let Some((errors, _)) = &baseline
                     {
-                        self.learner.path.hasten(is_past_best(values(&attempts), errors[0].value));
+                        let values =
+                            attempts.iter().flatten().map(|own| own.validation_error.value);
+                        self.learner.path.hasten(is_past_best(values, errors[0].value));
                     }
                 }
                 on_fits(batch.len());
@@ -205,12 +213,10 @@ impl<'a> Fold<'_, 'a> {
         Ok(FoldResult { weight, attempts, bias_only: errors[0] })
     }
 
-    /// Whether the last of `attempts` took hard work and many weights for its rows, and was not the best.
+    /// Whether the last of `attempts` took hard work and many weights for its rows.
     fn is_crowded(&self, attempts: &[Result<Attempt, OptimError>]) -> bool {
         let (Some(Ok(last)), path) = (attempts.last(), &self.learner.path) else { return false };
-        path.is_labouring()
-            && CROWDED_ROWS * last.nonzero_weights >= path.summary().rows
-            && values(attempts).any(|error| error < last.validation_error.value)
+        path.is_labouring() && CROWDED_ROWS * last.nonzero_weights >= path.summary().rows
     }
 
     async fn score(
@@ -256,10 +262,6 @@ impl<'a> Fold<'_, 'a> {
             is_grouped: is_only_fold && self.training.rows.dataset().groups().is_some(),
         }
     }
-}
-
-fn values(attempts: &[Result<Attempt, OptimError>]) -> impl Iterator<Item = f64> {
-    attempts.iter().flatten().map(|attempt| attempt.validation_error.value)
 }
 
 /// Whether the last of `errors` is clearly worse than the best, and not clearly better than any since. The model with no
