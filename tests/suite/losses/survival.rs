@@ -125,6 +125,25 @@ fn a_column_that_gives_the_time_away_is_named() {
     assert_eq!(solution.outcome().unwrap().suspects[0].column, "followed");
 }
 
+/// The weight then grows without end as λ falls, and takes ordinary rows past what eᶻ can hold.
+#[test]
+fn a_skewed_column_that_fixes_the_order_of_events_is_swept() {
+    for seed in 0..6 {
+        let mut random = random(seed);
+        let text = table("x,other,days,status", 200, |_| {
+            let days = (4.0 * random.random::<f64>().powi(3)).exp();
+            let (other, status) = (random.random::<f64>(), u8::from(random.random_bool(0.7)));
+            format!("{},{other},{days},{status}", 2.0 * days + 1.0)
+        });
+        for mut more in
+            [json!({}), json!({"l1_ratio": 1}), json!({"l1_ratio": 1, "l1_by": "column"})]
+        {
+            more["folds"] = json!(5);
+            assert!(fitted(&text, cox(more)).weights()[[0, 0]] < 0.0, "{seed}");
+        }
+    }
+}
+
 #[test]
 fn dense_and_sparse_rows_give_one_fit() {
     let mut random = random(1);

@@ -20,6 +20,9 @@ use crate::{Estimate, FitError};
 /// The most probabilities of one fold that are kept apart, when a threshold is picked.
 pub(super) const HELD_OUT_RANKS: usize = 1 << 15;
 
+/// A cell within so many standard deviations of its mean is ordinary. If it takes a score too far, the weight is at fault.
+const ORDINARY_DEVIATIONS: f64 = 10.0;
+
 pub(super) struct HeldOut<'h, 'a> {
     pub(super) rows: &'h View<'a>,
     pub(super) learner: &'h Learner<'a>,
@@ -74,8 +77,11 @@ impl HeldOut<'_, '_> {
         let together = training.joined(self.rows);
         let (all, own) = both(cox_losses(&together, models), cox_losses(training, models)).await;
         let weight = self.rows.projected(Projection::nothing()).summary().await?.weight;
-        let error =
-            |(all, own): (f64, f64)| Estimate { value: (all - own) / weight, standard_error: None };
+        // A risk set whose every eᶻ has vanished gives −∞, which must not pass for the least error.
+        let error = |(all, own): (f64, f64)| Estimate {
+            value: if (all - own).is_finite() { (all - own) / weight } else { f64::INFINITY },
+            standard_error: None,
+        };
         Ok((all?.into_iter().zip(own?).map(error).collect(), weight))
     }
 
@@ -267,7 +273,7 @@ impl Statistic for SquaredMisses {
     }
 }
 
-/// Refuses the first of `rows` in which one cell alone, by its distance from its training mean,
+/// Refuses the first of `rows` in which one unusual cell alone, by its distance from its training mean,
 /// takes a score of `model` past what eᶻ can hold.
 pub(super) async fn refuse_wild_cell(
     dataset: &Dataset<'_>,
@@ -275,7 +281,8 @@ pub(super) async fn refuse_wild_cell(
     model: &Affine,
     training: &ColumnSummary,
 ) -> Result<(), FitError> {
-    match rows.reduce(WildCell { model: model.clone(), means: training.means.clone() }).await? {
+    let (means, deviations) = (training.means.clone(), training.deviations.clone());
+    match rows.reduce(WildCell { model: model.clone(), means, deviations }).await? {
         Some((row, feature)) => Err(FitError::NotFinite {
             place: Some(dataset.place_of(row)),
             column: dataset.schema().name_at(feature),
@@ -288,6 +295,7 @@ pub(super) async fn refuse_wild_cell(
 pub(super) struct WildCell {
     model: Affine,
     means: Array1<f64>,
+    deviations: Array1<f64>,
 }
 
 impl Statistic for WildCell {
@@ -304,10 +312,10 @@ impl Statistic for WildCell {
         rows.for_each_tile(|tile| {
             for row in 0..tile.rows() {
                 tile.for_each_value(row, |feature, value| {
-                    if weights
-                        .column(feature)
-                        .iter()
-                        .any(|weight| (value - self.means[feature]) * weight > 0.9 * f64::MAX.ln())
+                    let distance = value - self.means[feature];
+                    let overflows = |weight: &f64| distance * weight > 0.9 * f64::MAX.ln();
+                    if distance.abs() > ORDINARY_DEVIATIONS * self.deviations[feature]
+                        && weights.column(feature).iter().any(overflows)
                     {
                         found.get_or_insert((tile.position(row), feature));
                     }

@@ -118,9 +118,14 @@ impl SurvivalTally {
 
     /// Each row's share of Cox's loss under these `scores`. It includes what the row adds to the others' risk sets.
     pub(crate) fn errors(&self, scores: &[f64], spells: &[f64]) -> Vec<f64> {
+        // The loss ignores a common shift. Centred, scores twice as far apart keep an eᶻ that an f64 holds.
+        let low = scores.iter().copied().fold(f64::INFINITY, f64::min);
+        let high = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let shift = f64::midpoint(low, high).max(high - 0.9 * f64::MAX.ln());
+        let scores = Vec::from_iter(scores.iter().map(|score| score - shift));
         let (mut slopes, mut errors) = (vec![0.0; scores.len()], vec![0.0; scores.len()]);
-        Hazards::of_rows(scores, spells, &self.weights).values_and_gradients(
-            scores,
+        Hazards::of_rows(&scores, spells, &self.weights).values_and_gradients(
+            &scores,
             spells,
             &mut slopes,
             &mut errors,
