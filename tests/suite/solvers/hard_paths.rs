@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use approx::assert_relative_eq;
+use approx::{assert_abs_diff_eq, assert_relative_eq};
 use ndarray::{Array1, Array2, Axis, s};
 use rand::Rng;
 use risk_core::{ElasticNet, GroupLasso, NewtonLoss, Quantile};
 use risk_data::Dataset;
-use risk_fit::{Estimator, Huber, LossKind, PathPoint, Sweep};
+use risk_fit::spec::Options;
+use risk_fit::{Estimator, Huber, Job, LossKind, PathPoint, Spec, Sweep};
 use risk_grad::Samples;
 use risk_optim::Solver;
 
-use crate::support::{huber, largest, normals, predictions, problem, random, read, table};
+use crate::support::{huber, input, largest, normals, predictions, problem, random, read, table};
 
 fn error(point: &PathPoint) -> f64 {
     point.validation_error.value
@@ -137,4 +138,50 @@ fn nested_levels_with_no_penalty_fit_the_means_of_the_finest() {
         assert_relative_eq!(found, means[row % SHOPS], max_relative = 1e-10);
     }
     assert!(largest(model.weights()) < 1.0);
+}
+
+/// With few features in the truth the best model is small. With many, it is among the crowded ones.
+#[test]
+fn a_wide_grid_ends_early_only_past_its_best() {
+    for (true_features, ends_early) in [(5, true), (150, false)] {
+        let mut random = random(0);
+        let x = normals(&mut random, (600, 600));
+        let noise = normals(&mut random, (600, 1)).remove_axis(Axis(1));
+        let y = x.slice(s![.., ..true_features]).sum_axis(Axis(1)) + noise;
+        let dataset = Dataset::new(x, y).unwrap();
+        let estimator = Estimator { l1_ratio: 1.0, ..Estimator::new(LossKind::Quantile) };
+        let sweep = Sweep::new(estimator).folds(3).audit(false);
+        let own = sweep.run(&dataset).unwrap();
+        if ends_early {
+            assert!(own.path.len() < 100);
+        } else {
+            assert!(own.best.nonzero_weights > 150.0);
+        }
+        // A caller's grid is always covered.
+        let (first, ratio) = (own.path[0].lambda, own.path[1].lambda / own.path[0].lambda);
+        let lambdas = Vec::from_iter((0..100).map(|step| first * ratio.powi(step)));
+        let whole = sweep.lambdas(lambdas).run(&dataset).unwrap();
+        assert_eq!(whole.path.len(), 100);
+        let noise = whole.best.validation_error.standard_error.unwrap();
+        assert!(error(&own.best) <= error(&whole.best) + 0.25 * noise, "{true_features}");
+    }
+}
+
+/// Only terms that a search found are cut to their strongest directions. Here each of 900 cells needs its own.
+#[test]
+fn a_named_interaction_stays_whole_under_a_robust_loss() {
+    let mut random = random(0);
+    let (effects, noise) = (normals(&mut random, (30, 30)), normals(&mut random, (3600, 1)));
+    let cell = |row: usize| [row % 30, row / 30 % 30];
+    let text = table("a,b,y", noise.len(), |row| {
+        let [a, b] = cell(row);
+        format!("a{a},b{b},{}", effects[[a, b]] + 0.01 * noise[[row, 0]])
+    });
+    let mut options = Options::default();
+    options.set("target", "y").set("interact", "a:b").set("loss", "huber").set("huber_delta", 0.1);
+    let job = Job::read(input(&*text), Spec::fit(&mut options).unwrap()).unwrap();
+    let found = predictions(job.run(|_| {}).unwrap().model().unwrap(), &text).unwrap();
+    for (row, found) in found.into_iter().enumerate() {
+        assert_abs_diff_eq!(found, effects[cell(row)], epsilon = 0.1);
+    }
 }

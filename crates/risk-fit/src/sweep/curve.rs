@@ -100,6 +100,12 @@ impl Curve {
         is_past_best(errors, self.bias_only.value)
     }
 
+    /// How many λ come before those at the end whose errors are too large to hold.
+    pub(super) fn scored(&self) -> usize {
+        let is_finite = |point: &PathPoint| point.validation_error.value.is_finite();
+        self.path.iter().rposition(is_finite).map_or(0, |last| last + 1)
+    }
+
     pub(super) fn has_scouted(&self, lambda: f64) -> bool {
         self.scouted.contains(&lambda)
     }

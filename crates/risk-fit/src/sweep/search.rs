@@ -51,7 +51,9 @@ impl Sweep {
         let depth = if may_scout { Depth::Scouting } else { Depth::Full };
         let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
         // With more rows than features, a crowded model can still lie short of a second valley.
-        let may_pause = may_scout && grid.is_some() && self.estimator.has_l1() && is_wide;
+        // Going forwards, the first fold is crowded long before the last.
+        let is_always_wide = is_wide && split.time().is_none();
+        let may_pause = may_scout && grid.is_some() && self.estimator.has_l1() && is_always_wide;
         let first_depth = if may_pause { Depth::Pausing } else { depth };
         // Gives the curve of the λ that every fold tried, and the others.
         let mut validate = |lambdas: &[f64], depth| {
@@ -98,7 +100,10 @@ impl Sweep {
             Some(Err(error)) if curve.path.is_empty() => return Err(error.clone().into()),
             _ => {}
         }
-        let is_cut_short = !notices.is_empty() || grid.is_none_or(|grid| grid.is_exhausted());
+        let is_cut_short = !notices.is_empty()
+            || !untried.is_empty()
+            || curve.scored() < curve.path.len()
+            || grid.is_none_or(|grid| grid.is_exhausted());
         notices.splice(..0, read_curve(&curve, is_cut_short, is_wide));
         // Terms rest on their penalty, so λ = 0 is no baseline for them.
         let is_excuse = |notice: &Notice| {
@@ -137,7 +142,7 @@ fn read_curve(curve: &Curve, is_cut_short: bool, is_wide: bool) -> Vec<Notice> {
         None => notices.push(Notice::UnregularisedTooDear),
     }
     if is_cut_short && curve.path.len() > 1 {
-        let is_smallest = position + 1 == curve.path.len() && !is_beaten;
+        let is_smallest = position + 1 == curve.scored() && !is_beaten;
         if position == 0 {
             notices.push(Notice::BestIsLargest);
         }
