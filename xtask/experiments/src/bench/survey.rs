@@ -1,6 +1,5 @@
-//! Every loss and penalty on many real tables: none may be refused by a solver, and none may crawl.
+//! Every loss and penalty on many real tables: none may be refused, and none may crawl.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -53,44 +52,47 @@ impl Table {
     }
 }
 
+/// The seconds that a sweep of `table` takes, and its error if it fails.
+fn sweep(home: &Path, table: &Table, arguments: &[&str]) -> Result<(f64, Option<String>)> {
+    let mut sweep = Command::new("timeout");
+    sweep.arg(TIME_LIMIT).arg(ours::binary()?).arg("sweep").current_dir(home);
+    sweep.arg(format!("{}.csv", table.name)).args(arguments);
+    let start = Instant::now();
+    let output = sweep.output()?;
+    let notes = String::from_utf8_lossy(&output.stderr);
+    let error = notes.split_once("error: ").and_then(|(_, rest)| rest.lines().next());
+    let error = (!output.status.success()).then(|| error.unwrap_or("stopped").to_owned());
+    Ok((start.elapsed().as_secs_f64(), error))
+}
+
 /// Returns how many targets were missed.
 pub fn run(folder: &Path) -> Result<usize> {
     let home = folder.join("survey");
     std::fs::create_dir_all(&home)?;
     let tables: Vec<Table> =
         serde_json::from_slice(&output_of(peers::real_tables(folder)?.arg(&home))?)?;
-    let (mut times, mut failures, mut refusals) = (Vec::new(), 0, BTreeMap::new());
-    say!("\nsurvey: every loss and penalty on {} tables", tables.len());
+    let (mut times, mut failures, mut swept) = (Vec::new(), 0, 0);
+    say!("\nsurvey: every loss and penalty on real tables");
     for table in &tables {
+        // A fault of the table, such as a column of both numbers and text, stops even the simplest job.
+        let simplest = ["--target", &table.number, "--lambdas", "1"];
+        if let (_, Some(error)) = sweep(&home, table, &simplest)? {
+            say!("  left out: {error}");
+            continue;
+        }
+        swept += 1;
         for loss in table.losses() {
             for (flags, limit) in PENALTIES {
-                let job = format!("{} {} {flags}", table.name, loss.join(" "));
-                let mut sweep = Command::new("timeout");
-                sweep.arg(TIME_LIMIT).arg(ours::binary()?).arg("sweep").current_dir(&home);
-                sweep.arg(format!("{}.csv", table.name)).args(&loss).args(flags.split_whitespace());
-                let start = Instant::now();
-                let output = sweep.output()?;
-                times.push((start.elapsed().as_secs_f64(), limit, job.clone()));
-                let notes = String::from_utf8_lossy(&output.stderr);
-                let error = notes.split_once("error: ").and_then(|(_, rest)| rest.lines().next());
-                match error {
-                    None if output.status.success() => {}
-                    // The table is at fault, as when a column is both a number and text.
-                    Some(error)
-                        if !(error.contains("certify") || error.contains("decomposition")) =>
-                    {
-                        *refusals.entry(error.to_owned()).or_insert(0) += 1;
-                    }
-                    _ => {
-                        say!("  FAILED {job}: {}", error.unwrap_or("stopped"));
-                        failures += 1;
-                    }
+                let arguments = [loss.clone(), flags.split_whitespace().collect()].concat();
+                let job = format!("{} {}", table.name, arguments.join(" "));
+                let (seconds, error) = sweep(&home, table, &arguments)?;
+                if let Some(error) = error {
+                    say!("  FAILED {job}: {error}");
+                    failures += 1;
                 }
+                times.push((seconds, limit, job));
             }
         }
-    }
-    for (error, count) in &refusals {
-        say!("  {count} refused for their input: {error}");
     }
     times.sort_by(|a, b| b.0.total_cmp(&a.0));
     say!(
@@ -104,6 +106,7 @@ pub fn run(folder: &Path) -> Result<usize> {
     let all = times.iter().map(|(seconds, _, job)| format!("{seconds:.2} {job}\n"));
     std::fs::write(folder.join("survey.txt"), all.collect::<String>())?;
     let slow = times.iter().filter(|(seconds, limit, _)| seconds > limit).count();
-    Ok(judge(&format!("{failures} failed in a solver, to reach 0"), failures == 0)?
+    Ok(judge(&format!("{swept} tables, to reach 200"), swept >= 200)?
+        + judge(&format!("{failures} failed, to reach 0"), failures == 0)?
         + judge(&format!("{slow} over 3 s, or 10 s with --auto, to reach 0"), slow == 0)?)
 }
