@@ -166,6 +166,19 @@ fn a_fold_has_no_say_in_its_own_terms() {
 }
 
 #[test]
+fn a_large_table_gets_its_true_pair_and_next_to_none_by_chance() {
+    let mut random = random(5);
+    let text = table("a,b,c,d,e,f,g,h,i,j,k,l,y", 60_000, |_| {
+        let x: [f64; 12] = std::array::from_fn(|_| random.sample(StandardNormal));
+        let y = x[0] * x[1] + random.sample::<f64, _>(StandardNormal);
+        format!("{},{y}", x.map(|value| format!("{value:.3}")).join(","))
+    });
+    let request = TermRequest { interact: Pick::AUTO, ..TermRequest::default() };
+    let found = terms(Sweep::ridge().run(&with(&text, request)).unwrap().model());
+    assert!(found.contains(&"a:b".to_string()) && found.len() <= 2, "{found:?}");
+}
+
+#[test]
 fn a_line_is_the_fallback() {
     let straight = made(4, 1000, |[a, b, c], _, noise| a - b + 0.5 * c + noise);
     let error =

@@ -39,6 +39,9 @@ const FIRST_PRODUCT_LEEWAY: f64 = 2.0;
 /// With fewer rows than this a chance finding does more harm, so every term must beat its rivals.
 const FEW_ROWS: f64 = 200.0;
 
+/// On a large table a chance product costs seconds. Past this many rows, the bar rises towards the best of its rivals by chance.
+const MANY_ROWS: f64 = 20_000.0;
+
 /// Where next to no noise is left, anything has evidence. So a term must also remove this share of what the bias alone leaves.
 const LEAST_SHARE: f64 = 1e-6;
 
@@ -164,10 +167,12 @@ impl Search<'_, '_> {
     fn admit_products(&mut self, order: usize) {
         let offers = self.screen.ranked(order, &self.model);
         let (evidence, rivals) = (PRODUCT_EVIDENCE[order - 2], offers.len());
+        let by_chance = (rivals as f64).ln();
+        let dearness = 1.0 - MANY_ROWS / self.model.residuals.sample.rows() as f64;
         for (gain, columns) in offers.into_iter().take(TRIED[order - 2]) {
-            let mut bar = self.bar(evidence, rivals);
+            let mut bar = self.bar(evidence, rivals).max(dearness * by_chance);
             if !self.model.terms().any(|(_, table)| table.margins.len() == order) {
-                bar = bar.max((rivals as f64).ln() - FIRST_PRODUCT_LEEWAY);
+                bar = bar.max(by_chance - FIRST_PRODUCT_LEEWAY);
             }
             // The screen misses what is fine, so a third of the bar earns a closer look.
             if gain <= bar / 3.0 {
