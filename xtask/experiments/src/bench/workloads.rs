@@ -271,8 +271,8 @@ pub const WORKLOADS: &[Workload] = &[
         target: 5.0,
         // Few weights are not zero, so the scores cost nothing.
         least: Least::gradients(1e7, 8.0, 4.0 * 100.0 / 2.0),
-        rivals: &[peer("adelie", "adelie")],
-        others: &[peer("cv.glmnet", "glmnet_lasso")],
+        rivals: &[peer("adelie", "adelie"), peer("cv.glmnet", "glmnet_lasso")],
+        others: &[],
         tolerance: 1e-2,
     },
     Workload {
