@@ -15,6 +15,10 @@ const MOST_REFITS: usize = 12;
 /// Where that is hard work, no more than this are done again, whichever is then the best.
 const MOST_LABOURED_REFITS: usize = 4;
 
+/// Far past the best, a model has so many times its error and its weights. Where many features matter, a nearer rise is often a bump.
+const FAR_ERROR: f64 = 1.03;
+const FAR_WEIGHTS: f64 = 2.0;
+
 pub(super) struct Curve {
     /// Largest λ first.
     pub(super) path: Vec<PathPoint>,
@@ -94,10 +98,14 @@ impl Curve {
         self.path.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
     }
 
-    /// Whether the error at the smallest λ has clearly risen from the least.
-    pub(super) fn is_past_best(&self) -> bool {
-        let errors = self.path.iter().map(|point| point.validation_error.value);
-        is_past_best(errors, self.bias_only.value)
+    /// Whether the smallest λ is so far past the best that the grid can end.
+    pub(super) fn is_far_past_best(&self) -> bool {
+        let error = |point: &PathPoint| point.validation_error.value;
+        let best = self.path.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
+        let (Some(best), Some(last)) = (best, self.path.last()) else { return false };
+        is_past_best(self.path.iter().map(error), self.bias_only.value)
+            && error(last) > FAR_ERROR * error(best)
+            && last.nonzero_weights >= FAR_WEIGHTS * best.nonzero_weights
     }
 
     /// How many λ come before those at the end whose errors are too large to hold.

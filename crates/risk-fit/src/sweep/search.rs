@@ -62,7 +62,7 @@ impl Sweep {
             Ok::<_, FitError>((Curve::new(&lambdas[..tried], &folds), lambdas[tried..].to_vec()))
         };
         let (mut curve, mut untried) = validate(&lambdas, first_depth)?;
-        while !untried.is_empty() && curve.failure.is_none() && !curve.is_past_best() {
+        while !untried.is_empty() && curve.failure.is_none() && !curve.is_far_past_best() {
             let more;
             (more, untried) = validate(&untried, first_depth)?;
             curve.extend(more);
