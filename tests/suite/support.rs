@@ -7,7 +7,10 @@ use ndarray_rand::rand_distr::StandardNormal;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use risk_data::{ColumnRoles, DataError, Dataset, Input, ReadOptions, Reading};
-use risk_fit::{Estimator, FitError, Huber, LossKind, LossSpec, Model, NegativeBinomial};
+use risk_fit::spec::Options;
+use risk_fit::{
+    Estimator, FitError, Huber, Job, LossKind, LossSpec, Model, NegativeBinomial, Spec,
+};
 
 /// Those that are smooth sums over rows. The quantile loss and Cox's have tests of their own.
 pub const LOSSES: &[LossKind] = &[
@@ -165,6 +168,17 @@ pub fn read_with(
 pub fn model(text: &str) -> Model {
     let dataset = read(text, "y").unwrap().0;
     Estimator::new(risk_fit::suitable_loss(&dataset)).fit(&dataset, 0.1).unwrap().model
+}
+
+/// One fit of the column y of `text`. The `settings` are named as the command's flags are.
+pub fn fit_of(text: &str, settings: &[(&'static str, &str)]) -> Model {
+    let mut options = Options::default();
+    options.set("target", "y");
+    for &(name, value) in settings {
+        options.set(name, value);
+    }
+    let job = Job::read(input(text), Spec::fit(&mut options).unwrap()).unwrap();
+    job.run(|_| {}).unwrap().model().unwrap().clone()
 }
 
 pub fn predictions(model: &Model, text: &str) -> Result<Vec<f64>, FitError> {

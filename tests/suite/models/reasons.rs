@@ -3,10 +3,9 @@
 use approx::assert_abs_diff_eq;
 use rand::Rng;
 use risk_data::{ReadOptions, Value};
-use risk_fit::spec::Options;
-use risk_fit::{FitError, Job, Model, Reasons, Spec};
+use risk_fit::{FitError, Model, Reasons};
 
-use crate::support::{input, random, table};
+use crate::support::{fit_of, input, random, table};
 
 fn rows() -> String {
     let mut random = random(4);
@@ -21,13 +20,7 @@ fn rows() -> String {
 }
 
 fn fitted(text: &str, settings: &[(&'static str, &str)]) -> Model {
-    let mut options = Options::default();
-    options.set("target", "y").set("lambda", 1e-4);
-    for &(name, value) in settings {
-        options.set(name, value);
-    }
-    let job = Job::read(input(text), Spec::fit(&mut options).unwrap()).unwrap();
-    job.run(|_| {}).unwrap().model().unwrap().clone()
+    fit_of(text, &[&[("lambda", "1e-4")], settings].concat())
 }
 
 type Explained = (f64, f64, Vec<f64>);

@@ -7,12 +7,11 @@ use ndarray::{Array1, Array2, Axis, s};
 use rand::Rng;
 use risk_core::{ElasticNet, GroupLasso, NewtonLoss, Quantile};
 use risk_data::Dataset;
-use risk_fit::spec::Options;
-use risk_fit::{Estimator, Huber, Job, LossKind, PathPoint, Spec, Sweep};
+use risk_fit::{Estimator, Huber, LossKind, PathPoint, Sweep};
 use risk_grad::Samples;
 use risk_optim::Solver;
 
-use crate::support::{huber, input, largest, normals, predictions, problem, random, read, table};
+use crate::support::{fit_of, huber, largest, normals, predictions, problem, random, read, table};
 
 fn error(point: &PathPoint) -> f64 {
     point.validation_error.value
@@ -177,10 +176,8 @@ fn a_named_interaction_stays_whole_under_a_robust_loss() {
         let [a, b] = cell(row);
         format!("a{a},b{b},{}", effects[[a, b]] + 0.01 * noise[[row, 0]])
     });
-    let mut options = Options::default();
-    options.set("target", "y").set("interact", "a:b").set("loss", "huber").set("huber_delta", 0.1);
-    let job = Job::read(input(&*text), Spec::fit(&mut options).unwrap()).unwrap();
-    let found = predictions(job.run(|_| {}).unwrap().model().unwrap(), &text).unwrap();
+    let model = fit_of(&text, &[("interact", "a:b"), ("loss", "huber"), ("huber_delta", "0.1")]);
+    let found = predictions(&model, &text).unwrap();
     for (row, found) in found.into_iter().enumerate() {
         assert_abs_diff_eq!(found, effects[cell(row)], epsilon = 0.1);
     }

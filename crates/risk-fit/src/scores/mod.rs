@@ -25,6 +25,9 @@ pub(crate) use regression::RegressionTally;
 pub use survival::{RiskGroup, SurvivalMetrics, concordance};
 pub(crate) use survival::{RowLabel, SurvivalTally};
 
+/// The largest score whose eᶻ leaves room in an `f64` for sums of it.
+pub(crate) const LARGEST_EXPONENT: f64 = 0.9 * f64::MAX_EXP as f64 * std::f64::consts::LN_2;
+
 /// A model's results on labelled rows, beside those of its intercept-only baseline.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scores {

@@ -15,7 +15,8 @@ const MOST_REFITS: usize = 12;
 /// Where that is hard work, no more than this are done again, whichever is then the best.
 const MOST_LABOURED_REFITS: usize = 4;
 
-/// Far past the best, a model has so many times its error and its weights. Where many features matter, a nearer rise is often a bump.
+/// A model is far past the best once it has these multiples of the best one's error and nonzero weights.
+/// Where many features matter, the error often falls again after a smaller rise.
 const FAR_ERROR: f64 = 1.03;
 const FAR_WEIGHTS: f64 = 2.0;
 
@@ -101,14 +102,14 @@ impl Curve {
     /// Whether the smallest λ is so far past the best that the grid can end.
     pub(super) fn is_far_past_best(&self) -> bool {
         let error = |point: &PathPoint| point.validation_error.value;
-        let best = self.path.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
-        let (Some(best), Some(last)) = (best, self.path.last()) else { return false };
+        let Some(last) = self.path.last() else { return false };
+        let best = &self.path[self.least()];
         is_past_best(self.path.iter().map(error), self.bias_only.value)
             && error(last) > FAR_ERROR * error(best)
             && last.nonzero_weights >= FAR_WEIGHTS * best.nonzero_weights
     }
 
-    /// How many λ come before those at the end whose errors are too large to hold.
+    /// The length of the path, without any λ at its end whose errors have overflowed.
     pub(super) fn scored(&self) -> usize {
         let is_finite = |point: &PathPoint| point.validation_error.value.is_finite();
         self.path.iter().rposition(is_finite).map_or(0, |last| last + 1)

@@ -51,7 +51,7 @@ impl Sweep {
         let depth = if may_scout { Depth::Scouting } else { Depth::Full };
         let is_wide = split.development().dataset().schema().features() >= split.training(0).rows();
         // With more rows than features, a crowded model can still lie short of a second valley.
-        // Going forwards, the first fold is crowded long before the last.
+        // With rows in time order, only the first fold may be wide: each later one has more rows.
         let is_always_wide = is_wide && split.time().is_none();
         let may_pause = may_scout && grid.is_some() && self.estimator.has_l1() && is_always_wide;
         let first_depth = if may_pause { Depth::Pausing } else { depth };

@@ -39,7 +39,8 @@ const FIRST_PRODUCT_LEEWAY: f64 = 2.0;
 /// With fewer rows than this a chance finding does more harm, so every term must beat its rivals.
 const FEW_ROWS: f64 = 200.0;
 
-/// On a large table a chance product costs seconds. Past this many rows, the bar rises towards the best of its rivals by chance.
+/// On a large table, a product that is found by chance costs seconds. So on n rows, one of R rivals must gain
+/// (1 − `MANY_ROWS`/n)·ln R, where ln R is about what the best of them gains by chance.
 const MANY_ROWS: f64 = 20_000.0;
 
 /// Where next to no noise is left, anything has evidence. So a term must also remove this share of what the bias alone leaves.
@@ -168,9 +169,9 @@ impl Search<'_, '_> {
         let offers = self.screen.ranked(order, &self.model);
         let (evidence, rivals) = (PRODUCT_EVIDENCE[order - 2], offers.len());
         let by_chance = (rivals as f64).ln();
-        let dearness = 1.0 - MANY_ROWS / self.model.residuals.sample.rows() as f64;
+        let least_bar = (1.0 - MANY_ROWS / self.model.residuals.sample.rows() as f64) * by_chance;
         for (gain, columns) in offers.into_iter().take(TRIED[order - 2]) {
-            let mut bar = self.bar(evidence, rivals).max(dearness * by_chance);
+            let mut bar = self.bar(evidence, rivals).max(least_bar);
             if !self.model.terms().any(|(_, table)| table.margins.len() == order) {
                 bar = bar.max(by_chance - FIRST_PRODUCT_LEEWAY);
             }

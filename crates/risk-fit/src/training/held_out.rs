@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use crate::model::Miss;
-use crate::scores::{Means, Ranking};
+use crate::scores::{LARGEST_EXPONENT, Means, Ranking};
 use crate::{Estimate, FitError};
 
 /// The most probabilities of one fold that are kept apart, when a threshold is picked.
@@ -313,7 +313,7 @@ impl Statistic for WildCell {
             for row in 0..tile.rows() {
                 tile.for_each_value(row, |feature, value| {
                     let distance = value - self.means[feature];
-                    let overflows = |weight: &f64| distance * weight > 0.9 * f64::MAX.ln();
+                    let overflows = |weight: &f64| distance * weight > LARGEST_EXPONENT;
                     if distance.abs() > ORDINARY_DEVIATIONS * self.deviations[feature]
                         && weights.column(feature).iter().any(overflows)
                     {

@@ -10,6 +10,7 @@ use risk_core::survival::Hazards;
 use risk_data::survival::{Events, FollowUp, Timeline};
 use risk_data::{DataError, Place};
 
+use super::LARGEST_EXPONENT;
 use crate::Baselines;
 
 /// How well a Cox model tells who has the event first, and when.
@@ -118,10 +119,11 @@ impl SurvivalTally {
 
     /// Each row's share of Cox's loss under these `scores`. It includes what the row adds to the others' risk sets.
     pub(crate) fn errors(&self, scores: &[f64], spells: &[f64]) -> Vec<f64> {
-        // The loss ignores a common shift. Centred, scores twice as far apart keep an eᶻ that an f64 holds.
+        // The loss ignores a common shift, so centre the scores to keep eᶻ within an f64.
+        // If they are too far apart for that, the lowest vanish and the highest still fit.
         let low = scores.iter().copied().fold(f64::INFINITY, f64::min);
         let high = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let shift = f64::midpoint(low, high).max(high - 0.9 * f64::MAX.ln());
+        let shift = f64::midpoint(low, high).max(high - LARGEST_EXPONENT);
         let scores = Vec::from_iter(scores.iter().map(|score| score - shift));
         let (mut slopes, mut errors) = (vec![0.0; scores.len()], vec![0.0; scores.len()]);
         Hazards::of_rows(&scores, spells, &self.weights).values_and_gradients(
